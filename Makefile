@@ -1,0 +1,27 @@
+# `make help` lists the commands. Each part of the project keeps its rules in mk/.
+
+PYTHON  ?= python3
+CFLAGS  ?= -O2 -g
+BUILD   ?= build
+CACHE   ?= .cache
+VERSION := $(shell cat VERSION)
+
+WARNINGS := -Wall -Wextra -Wpedantic
+COMPILE   = $(CC) $(WARNINGS) -Iinclude $(CPPFLAGS) $(CFLAGS)
+LDLIBS   += -ldl
+GENERATE  = PYTHONPATH=gen $(PYTHON) -m cuload_gen
+
+.DELETE_ON_ERROR:
+.PHONY: all help clean
+all: ## Build the pair, the libraries and the tools
+
+# Later parts use the variables of these, and the last two collect what the others declare.
+FIRST := mk/setup.mk mk/library.mk
+LAST  := mk/test.mk mk/lint.mk
+include $(FIRST) $(filter-out $(FIRST) $(LAST),$(sort $(wildcard mk/*.mk))) $(LAST)
+
+clean: ## Remove what was built, and keep what was downloaded
+	rm -rf $(BUILD)
+
+help: ## Show this list
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 12

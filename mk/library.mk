@@ -1,0 +1,3 @@
+# The vendored pair, and the libraries made of it.
+
+PAIR := include/cuload.h src/cuload.c

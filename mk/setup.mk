@@ -1,0 +1,55 @@
+# What development needs and users do not, fetched into $(CACHE) on first use.
+
+# A stamp is named for the contents of its input, so a fresh checkout does not redo the work.
+checksum = $(firstword $(shell cat $(1) | cksum))
+
+VENV       := $(CACHE)/venv
+VENV_READY := $(VENV)/ready-$(call checksum,tools/setup/requirements.txt)
+LINT_READY := $(VENV)/lint-$(call checksum,tools/setup/requirements-lint.txt)
+
+# Debian's Python comes without the pip that a virtual environment starts from.
+$(VENV)/bin/pip:
+	if $(PYTHON) -c 'import ensurepip' 2>/dev/null; then $(PYTHON) -m venv $(VENV); else \
+	    $(PYTHON) -m venv --without-pip $(VENV) && \
+	    tools/setup/unpack-debs $(CACHE)/pip python3-pip-whl && \
+	    wheel=$$(echo $(CACHE)/pip/usr/share/python-wheels/pip-*.whl) && \
+	    $(VENV)/bin/python $$wheel/pip install -q $$wheel; fi
+
+$(VENV_READY): | $(VENV)/bin/pip
+	$(VENV)/bin/python -m pip install -q -r tools/setup/requirements.txt
+	touch $@
+
+$(LINT_READY): | $(VENV_READY)
+	$(VENV)/bin/python -m pip install -q -r tools/setup/requirements-lint.txt
+	touch $@
+
+# NVIDIA's headers, as $(TOOLKITS)/12.4/cuda.h and so on.
+TOOLKITS       := $(CACHE)/toolkits
+TOOLKITS_READY := $(TOOLKITS)/ready-$(call checksum,spec/toolkits.toml)
+
+$(TOOLKITS_READY): | $(VENV_READY)
+	PYTHONPATH=gen $(VENV)/bin/python -m cuload_gen.extract fetch spec/toolkits.toml $(TOOLKITS)
+	touch $@
+
+# Real drivers, which load without a GPU, and the toolkit's link-time stub, from conda-forge.
+# Without micromamba they stay absent, and the tests that need them are listed as skipped.
+DRIVERS       := $(CACHE)/drivers
+DRIVERS_READY := $(if $(shell command -v micromamba),$(DRIVERS)/575 $(DRIVERS)/595 $(DRIVERS)/stub)
+
+conda_folder = micromamba create -qy --no-deps -p $(abspath $@).env -c conda-forge $(1) && \
+	ln -sfn $(@F).env/$(2) $@
+$(DRIVERS)/575: ; $(call conda_folder,cuda-compat-impl=575.57.08,cuda-compat)
+$(DRIVERS)/595: ; $(call conda_folder,cuda-compat-impl=595.45.04,cuda-compat)
+$(DRIVERS)/stub: ; $(call conda_folder,cuda-driver-dev_linux-64=13.2.75,targets/x86_64-linux/lib/stubs)
+
+# A private Criterion, so that testing needs no root.
+# To use another, set CRITERION to its prefix and CRITERION_LIBDIR.
+CRITERION        ?= $(CACHE)/criterion/usr
+CRITERION_LIBDIR ?= $(CRITERION)/lib/$(shell uname -m)-linux-gnu
+CRITERION_READY  := $(CRITERION)/include/criterion/criterion.h
+CRITERION_CFLAGS  = -isystem $(CRITERION)/include
+CRITERION_LIBS    = -L$(CRITERION_LIBDIR) -lcriterion \
+                    -Wl,--disable-new-dtags,-rpath,$(abspath $(CRITERION_LIBDIR))
+
+$(CACHE)/criterion/usr/include/criterion/criterion.h:
+	tools/setup/unpack-debs $(CACHE)/criterion libcriterion-dev

@@ -1,0 +1,45 @@
+"""Paths and helpers that every pytest suite shares."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / os.environ.get("BUILD", "build")
+CACHE = ROOT / os.environ.get("CACHE", ".cache")
+WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+
+
+def run(*command, check=True, env=None, timeout=900, **options):
+    """Runs a command with `env` added to the environment; a failure shows all that it printed."""
+    words = [str(word) for word in command]
+    added = {name: str(value) for name, value in (env or {}).items()}
+    done = subprocess.run(
+        words, capture_output=True, text=True, env=os.environ | added, timeout=timeout, **options
+    )
+    assert not check or done.returncode == 0, (
+        f"{' '.join(words)} exited with {done.returncode}\n{done.stdout}{done.stderr}"
+    )
+    return done
+
+
+def lacking(what, remedy):
+    """Skips the test for want of an optional tool. CI installs them all, so there it fails."""
+    stop = pytest.fail if os.environ.get("CULOAD_NO_SKIPS") else pytest.skip
+    stop(f"needs {what}: {remedy}")
+
+
+def need(program, remedy):
+    """The path of an optional program."""
+    return shutil.which(program) or lacking(program, remedy)
+
+
+def real_driver(name):
+    """NVIDIA's libcuda "575" or "595", which loads without a GPU, or the toolkit's "stub"."""
+    path = CACHE / "drivers" / name / ("libcuda.so" if name == "stub" else "libcuda.so.1")
+    if not path.exists():
+        lacking(f"NVIDIA's libcuda ({name})", "install micromamba and run `make test` again")
+    return path
