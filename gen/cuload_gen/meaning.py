@@ -1,0 +1,132 @@
+"""What spec/rules.toml says about parameters, struct members and entry points."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+
+class Direction(StrEnum):
+    """Who writes what a pointer points at. Handles, callbacks and addresses are always IN."""
+
+    IN = auto()
+    OUT = auto()
+    INOUT = auto()
+
+
+class Null(StrEnum):
+    """What NULL means. Only REQUIRED gives rise to a check."""
+
+    REQUIRED = auto()  # The driver refuses it or crashes, at least under `Rule.when`.
+    OPTIONAL = auto()  # It has a use: the default stream, "none", "do not tell me".
+    UNCHECKED = auto()  # It has no documented use, but the driver takes it or may take it.
+
+
+class Shape(StrEnum):
+    """What is at the other end. For `T **` or `Handle *` this describes the outer pointer."""
+
+    HANDLE = auto()  # An object of the driver.
+    ONE = auto()  # One element of the pointee's type; a `void *` element is an address.
+    ARRAY = auto()  # `Rule.length` elements; `void *` elements are addresses.
+    BYTES = auto()  # Host memory of `Rule.length` bytes, or of a size that no argument gives.
+    STRING = auto()  # A NUL-terminated string.
+    TEXT = auto()  # A buffer of `Rule.length` bytes that receives a NUL-terminated string.
+    IMAGE = auto()  # A cubin or fat binary, which gives its own size, or NUL-terminated PTX.
+    ADDRESS = auto()  # A number to the caller: an allocation, or an object of another API.
+    CALLBACK = auto()  # A function that the driver may call for `Rule.lifetime`.
+    USER_DATA = auto()  # Passed back to the callback beside it, and never read.
+    KERNEL_PARAMS = auto()  # One pointer per parameter of a kernel.
+    KERNEL_EXTRA = auto()  # CU_LAUNCH_PARAM_* keys and values, up to CU_LAUNCH_PARAM_END.
+    OPTION_VALUES = auto()  # `Rule.length` pointer-sized values, typed by the array `selector`.
+    ATTRIBUTE = auto()  # A value whose type `Rule.variants` gives for the enumerator `selector`.
+    ATTRIBUTES = auto()  # `Rule.length` pointers to such values; `selector` is an array.
+    DRIVER_STRING = auto()  # Receives a pointer to a NUL-terminated string of the driver's.
+    DRIVER_ARRAY = auto()  # Receives a pointer to `Rule.length` elements of the driver's.
+
+
+class Lifetime(StrEnum):
+    """How long the driver may call a callback."""
+
+    CALL = auto()  # Until the call returns.
+    ONCE = auto()  # Once, later; but at every launch if a graph captures the call.
+    REGISTERED = auto()  # Until it is unregistered or its owner is destroyed.
+
+
+@dataclass(frozen=True)
+class Length:
+    """A number of elements: a constant, or a sibling (an argument, or a member of the struct).
+
+    An `indirect` sibling points at the number. If that sibling is INOUT the call is
+    count-then-fill: with NULL for the array it stores how many elements there are.
+    """
+
+    constant: int | None = None
+    sibling: str | None = None
+    indirect: bool = False
+
+
+@dataclass(frozen=True)
+class Variant:
+    """What one enumerator selects: `count` elements of a type, or 0 if `Rule.length` decides.
+
+    `type` is a name in the spec, a C scalar type, "void *" (an address), or "char" for text.
+    `direction` is set for options, whose values sit in the pointer-sized slot itself unless
+    `count` is 0: the slot then points at text or at an array.
+    """
+
+    enumerator: str
+    type: str
+    count: int = 1
+    direction: Direction = Direction.IN
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The meaning of one pointer, handle or callback, as a parameter or as a struct member.
+
+    `length` is None where it does not apply or is unknown. For the ATTRIBUTE shapes it is the
+    size in bytes of one value, if an argument gives that. `kept` says that the driver may go
+    on using the memory after the call has returned.
+    """
+
+    shape: Shape
+    direction: Direction = Direction.IN
+    null: Null = Null.UNCHECKED
+    length: Length | None = None
+    kept: bool = False
+    lifetime: Lifetime | None = None
+    selector: str | None = None
+    variants: tuple[Variant, ...] = ()
+
+    @property
+    def optional(self) -> bool:
+        return self.null is Null.OPTIONAL
+
+    @property
+    def reads(self) -> bool:
+        return self.direction is not Direction.OUT
+
+    @property
+    def writes(self) -> bool:
+        return self.direction is not Direction.IN
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What holds for an entry point as a whole."""
+
+    never_blocks: bool = False  # It neither waits nor runs a callback.
+    query: bool = False  # CUDA_ERROR_NOT_READY is an answer, not a failure.
+
+
+@dataclass(frozen=True)
+class Check:
+    """`pointer` must not be NULL `when` a condition holds, or the call returns `code`.
+
+    Both are C expressions over the parameters, safe to evaluate once the earlier checks of the
+    entry point have passed. `given` lists the assignments (C lvalue, C value) that make `when`
+    true for arguments that have no NULL in them.
+    """
+
+    pointer: str
+    when: str | None
+    code: str
+    given: tuple[tuple[str, str], ...] = ()
