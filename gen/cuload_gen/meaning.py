@@ -15,7 +15,7 @@ class Direction(StrEnum):
 class Null(StrEnum):
     """What NULL means. Only REQUIRED gives rise to a check."""
 
-    REQUIRED = auto()  # The driver refuses it or crashes, at least under `Rule.when`.
+    REQUIRED = auto()  # The driver refuses it or crashes, perhaps only under a condition.
     OPTIONAL = auto()  # It has a use: the default stream, "none", "do not tell me".
     UNCHECKED = auto()  # It has no documented use, but the driver takes it or may take it.
 
@@ -25,7 +25,7 @@ class Shape(StrEnum):
 
     HANDLE = auto()  # An object of the driver.
     ONE = auto()  # One element of the pointee's type; a `void *` element is an address.
-    ARRAY = auto()  # `Rule.length` elements; `void *` elements are addresses.
+    ARRAY = auto()  # `Rule.length` elements; elements that are pointers are addresses.
     BYTES = auto()  # Host memory of `Rule.length` bytes, or of a size that no argument gives.
     STRING = auto()  # A NUL-terminated string.
     TEXT = auto()  # A buffer of `Rule.length` bytes that receives a NUL-terminated string.
@@ -54,27 +54,30 @@ class Lifetime(StrEnum):
 class Length:
     """A number of elements: a constant, or a sibling (an argument, or a member of the struct).
 
-    An `indirect` sibling points at the number. If that sibling is INOUT the call is
-    count-then-fill: with NULL for the array it stores how many elements there are.
+    An `indirect` sibling points at the number. If that sibling is INOUT it receives how many
+    were filled; and if the array is also OPTIONAL the call is count-then-fill: with NULL for the
+    array it stores how many there are. `less` is subtracted from the sibling's value.
     """
 
     constant: int | None = None
     sibling: str | None = None
     indirect: bool = False
+    less: int = 0
 
 
 @dataclass(frozen=True)
 class Variant:
-    """What one enumerator selects: `count` elements of a type, or 0 if `Rule.length` decides.
+    """What one enumerator selects: one value of a type, or an array of them.
 
-    `type` is a name in the spec, a C scalar type, "void *" (an address), or "char" for text.
-    `direction` is set for options, whose values sit in the pointer-sized slot itself unless
-    `count` is 0: the slot then points at text or at an array.
+    `type` is a name in the spec, a C scalar type, "void *" (an address) or "char *" (a string);
+    an array of "char" is text. Zero a value before the driver fills it: some are written narrow.
+    An option's value sits in the pointer-sized slot itself, and its array is pointed at from
+    there; only options have a `direction` of their own.
     """
 
     enumerator: str
     type: str
-    count: int = 1
+    array: bool = False
     direction: Direction = Direction.IN
 
 
@@ -82,9 +85,9 @@ class Variant:
 class Rule:
     """The meaning of one pointer, handle or callback, as a parameter or as a struct member.
 
-    `length` is None where it does not apply or is unknown. For the ATTRIBUTE shapes it is the
-    size in bytes of one value, if an argument gives that. `kept` says that the driver may go
-    on using the memory after the call has returned.
+    `length` is None where it does not apply or is unknown. For an ATTRIBUTE it is the size in
+    bytes, if an argument gives that; `sizes` names the array of such sizes for ATTRIBUTES.
+    `kept` says that the driver may go on using the memory after the call has returned.
     """
 
     shape: Shape
@@ -94,6 +97,7 @@ class Rule:
     kept: bool = False
     lifetime: Lifetime | None = None
     selector: str | None = None
+    sizes: str | None = None
     variants: tuple[Variant, ...] = ()
 
     @property
