@@ -1,0 +1,142 @@
+/* The one driver of this process.
+ *
+ * No lock is held while a driver is opened or called: the system's loader has a lock of its own,
+ * under which a plugin's constructor may call us. Threads race instead, and the first to publish
+ * wins. */
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sync.h"
+#include "platform.h"
+#ifdef _WIN32
+#  include "platform_windows.c"
+#else
+#  include "platform_posix.c"
+#endif
+#include "failure.c"
+#include "search.c"
+
+typedef void *cul_lookup(const char *symbol, void *user);
+
+/* The arguments of cuload_load_with, each set once. `user` is unset while it points here. */
+static struct {
+    void *lookup;
+    void *user;
+} cul_custom = {NULL, &cul_custom};
+
+/* NULL, then for ever a library's handle or &cul_custom. */
+static void *cul_driver;
+
+static CUL_COLD CUresult cul_refuse_second(const char *wanted) {
+    const char *current = cuload_driver_path();
+    return cul_fail(CUDA_ERROR_SHARED_OBJECT_INIT_FAILED,
+                    "cannot use %s: a driver is already loaded, from %s", cul_tail(wanted, 220),
+                    current ? cul_tail(current, 220) : "cuload_load_with");
+}
+
+typedef enum { CUL_QUIETLY, CUL_FOR_CALL, CUL_RETRY } cul_purpose;
+
+static CUL_COLD CUresult cul_acquire(const char *path, cul_purpose purpose) {
+    cul_search search;
+    cul_errors saved = cul_save_errors();
+    CUresult status = cul_run_search(&search, path);
+    if (status != CUDA_SUCCESS) {
+        cul_remember(status, search.message, purpose == CUL_RETRY);
+        if (purpose != CUL_QUIETLY) cul_fail(status, "%s", search.message);
+    } else if (cul_publish(&cul_driver, NULL, search.library) != search.library) {
+        cul_close(search.library);
+    }
+    cul_restore_errors(saved);
+    return status;
+}
+
+static CUresult cul_ensure(cul_purpose purpose) {
+    if (cul_load(&cul_driver)) return CUDA_SUCCESS;
+    if (cul_thread.probing) {
+        cul_thread.probing = 2;
+        return CUDA_ERROR_NOT_INITIALIZED;
+    }
+    CUresult status = cul_remembered_status();
+    if (status == CUDA_SUCCESS) return cul_acquire(NULL, purpose);
+    return purpose == CUL_QUIETLY ? status : cul_fail_again(status);
+}
+
+static CUL_COLD void *cul_address(const char *symbol) {
+    void *driver = cul_load(&cul_driver), *address;
+    cul_errors saved = cul_save_errors();
+    if (driver == &cul_custom) {
+        cul_lookup *lookup;
+        address = cul_load(&cul_custom.lookup);
+        memcpy(&lookup, &address, sizeof address);
+        address = lookup(symbol, cul_load(&cul_custom.user));
+    } else {
+        address = cul_symbol(driver, symbol);
+    }
+    cul_restore_errors(saved);
+    return address;
+}
+
+/* Loads the driver on first use. A symbol that it lacks is a success, with a NULL address. */
+static CUL_COLD CUresult cul_find(const char *symbol, void **address) {
+    CUresult status = cul_ensure(CUL_FOR_CALL);
+    *address = status == CUDA_SUCCESS ? cul_address(symbol) : NULL;
+    return status;
+}
+
+/* The same for a question, which leaves this thread's last error alone. */
+static CUL_COLD void *cul_peek(const char *symbol) {
+    return cul_ensure(CUL_QUIETLY) == CUDA_SUCCESS ? cul_address(symbol) : NULL;
+}
+
+/* Compares by handle, so any name of the file will do, and another file is never even loaded. */
+static int cul_is_driver(const char *path) {
+    char reason[CUL_MESSAGE_SIZE];
+    cul_errors saved = cul_save_errors();
+    void *library = *path ? cul_open(path, CUL_MAPPED, reason) : NULL;
+    if (library) cul_close(library);
+    cul_restore_errors(saved);
+    return library == cul_load(&cul_driver);
+}
+
+CUresult cuload_load(const char *path) {
+    CUresult status = cul_load(&cul_driver) ? CUDA_SUCCESS : cul_acquire(path, CUL_RETRY);
+    if (status != CUDA_SUCCESS || !path || cul_is_driver(path)) return status;
+    return cul_refuse_second(path);
+}
+
+CUresult cuload_load_with(void *(*lookup)(const char *symbol, void *user), void *user) {
+    void *address;
+    int version = 0;
+    if (!lookup) return cul_fail(CUDA_ERROR_INVALID_VALUE, "cuload_load_with: lookup is NULL");
+    address = cul_load(&cul_driver) ? NULL : lookup("cuDriverGetVersion", user);
+    if (address && cul_probe(address, &version) == CUL_ITSELF)
+        return cul_fail(CUDA_ERROR_INVALID_VALUE,
+                        "cuload_load_with: lookup returns cuload's own functions");
+    memcpy(&address, &lookup, sizeof address);
+    if (cul_publish(&cul_custom.lookup, NULL, address) == address &&
+        cul_publish(&cul_custom.user, &cul_custom, user) == user &&
+        cul_publish(&cul_driver, NULL, &cul_custom) == &cul_custom)
+        return CUDA_SUCCESS;
+    return cul_refuse_second("this lookup function");
+}
+
+int cuload_driver_version(void) {
+    int version = 0;
+    void *get_version = cul_peek("cuDriverGetVersion");
+    if (get_version) cul_probe(get_version, &version);
+    return version;
+}
+
+const char *cuload_driver_path(void) {
+    if (cul_ensure(CUL_QUIETLY) != CUDA_SUCCESS || cul_load(&cul_driver) == &cul_custom)
+        return NULL;
+    cul_errors saved = cul_save_errors();
+    const char *path = cul_path(cul_load(&cul_driver), NULL);
+    cul_restore_errors(saved);
+    return path;
+}

@@ -1,0 +1,90 @@
+/* Why a call failed: one message for each thread, and the failed load that all threads share.
+ * Neither is on the heap, so retrying costs no memory and an unloaded plugin leaves none behind. */
+
+static CUL_THREAD_LOCAL struct {
+    char message[CUL_MESSAGE_SIZE];
+    char inherited; /* the message is that of cul_failed_load, and has not been fetched */
+    char probing;   /* see cul_probe */
+} cul_thread;
+
+/* A sequence lock on which nobody waits, so that fork cannot catch it held. */
+static struct {
+    void *status;
+    void *edition; /* odd while the message is being written */
+    void *message[CUL_MESSAGE_SIZE / sizeof(void *)];
+} cul_failed_load;
+
+static CUL_COLD int cul_read_debug_setting(void) {
+    char buffer[CUL_TEXT_SIZE];
+    cul_errors saved = cul_save_errors();
+    const char *value = cul_setting("CULOAD_DEBUG", buffer);
+    cul_restore_errors(saved);
+    return value && *value && *value != '0';
+}
+
+static int cul_debugging(void) {
+    static void *known; /* the answer plus one */
+    if (!cul_load(&known)) cul_store(&known, (void *)(uintptr_t)(cul_read_debug_setting() + 1));
+    return (uintptr_t)cul_load(&known) == 2;
+}
+
+static CUL_COLD void cul_print(const char *message) {
+    cul_errors saved = cul_save_errors();
+    fprintf(stderr, "cuload: %s\n", message);
+    cul_restore_errors(saved);
+}
+
+/* Sets this thread's last error, and returns `code`. */
+static CUL_COLD CUL_PRINTF(2) CUresult cul_fail(CUresult code, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cul_thread.message, CUL_MESSAGE_SIZE, format, arguments);
+    va_end(arguments);
+    cul_thread.inherited = 0;
+    if (cul_debugging()) cul_print(cul_thread.message);
+    return code;
+}
+
+static CUresult cul_remembered_status(void) {
+    return (CUresult)(uintptr_t)cul_load(&cul_failed_load.status);
+}
+
+/* Of two threads that fail at once, one is remembered. Only a retry replaces an earlier failure. */
+static CUL_COLD void cul_remember(CUresult status, const char *message, int retry) {
+    uintptr_t edition = retry ? (uintptr_t)cul_load(&cul_failed_load.edition) & ~(uintptr_t)1 : 0;
+    void *unlocked = (void *)edition;
+    if (cul_compare_swap(&cul_failed_load.edition, unlocked, (void *)(edition + 1)) != unlocked)
+        return;
+    for (size_t i = 0; i < CUL_MESSAGE_SIZE / sizeof(void *); i++) {
+        void *word;
+        memcpy(&word, message + i * sizeof word, sizeof word);
+        cul_store(&cul_failed_load.message[i], word);
+    }
+    cul_store(&cul_failed_load.status, (void *)(uintptr_t)status);
+    cul_store(&cul_failed_load.edition, (void *)(edition + 2));
+}
+
+static CUL_COLD const char *cul_recall(char *message) {
+    void *edition = cul_load(&cul_failed_load.edition);
+    for (size_t i = 0; i < CUL_MESSAGE_SIZE / sizeof(void *); i++) {
+        void *word = cul_load(&cul_failed_load.message[i]);
+        memcpy(message + i * sizeof word, &word, sizeof word);
+    }
+    if ((uintptr_t)edition % 2 || cul_load(&cul_failed_load.edition) != edition)
+        return "no CUDA driver is loaded, and another thread is trying again";
+    return message;
+}
+
+const char *cuload_last_error(void) {
+    if (!cul_thread.inherited) return cul_thread.message;
+    const char *message = cul_recall(cul_thread.message);
+    cul_thread.inherited = (char)(message != cul_thread.message);
+    return message;
+}
+
+/* Fails with the remembered load, at the cost of a flag: the text is fetched if anyone asks. */
+static CUresult cul_fail_again(CUresult status) {
+    cul_thread.inherited = 1;
+    if (cul_debugging()) cul_print(cuload_last_error());
+    return status;
+}

@@ -1,0 +1,44 @@
+/* What the runtime asks of an operating system. Text is UTF-8 on Windows, and bytes elsewhere. */
+
+enum { CUL_PATH_SIZE = 4096, CUL_MESSAGE_SIZE = 512 };
+
+/* Each platform also defines CUL_PLACES, its search in words; CUL_TEXT_SIZE, the room that it needs
+ * to convert a path; and cul_save_errors and cul_restore_errors, for errno and its kin. */
+
+typedef enum {
+    CUL_MAPPED, /* a library that the process has already: never load it anew */
+    CUL_FILE    /* a path, or a bare name for the system to resolve */
+} cul_kind;
+
+/* Returns nonzero to end the walk. */
+typedef int cul_visitor(const char *place, cul_kind kind, void *context);
+
+/* Visits the places where a driver may be, best first. A name that does not fit is left out. */
+static void cul_each_place(cul_visitor *visit, void *context);
+
+/* A handle, or NULL with the system's reason in `reason`, of CUL_MESSAGE_SIZE bytes. */
+static void *cul_open(const char *place, cul_kind kind, char *reason);
+
+/* Whether something is at `place`, which cul_open has just refused for `reason`. */
+static int cul_exists(const char *place, const char *reason);
+
+static void cul_close(void *library);
+static void *cul_symbol(void *library, const char *symbol);
+
+/* The file of `library`. `buffer`, of CUL_TEXT_SIZE bytes, may be used to hold it. With NULL, which
+ * is for the accepted driver only, the text lasts as long as the library. */
+static const char *cul_path(void *library, char *buffer);
+
+/* An environment variable, or NULL if it is unset or the program runs with borrowed privileges.
+ * `buffer`, of CUL_TEXT_SIZE bytes, may be used to hold it. */
+static const char *cul_setting(const char *name, char *buffer);
+
+/* The end of a text too long for a message: the telling part of a path or of a system's reason. */
+static CUL_COLD const char *cul_tail(const char *text, size_t limit) {
+    size_t length = strlen(text);
+    if (length <= limit) return text;
+    text += length - limit;
+    while ((*text & 0xC0) == 0x80)
+        text++;
+    return text;
+}

@@ -1,0 +1,119 @@
+/* Windows. The working directory and PATH are never searched: anyone can plant a file there. */
+
+#include <windows.h>
+
+#define CUL_PLACES "nvcuda.dll in the process and in System32"
+#define CUL_TEXT_SIZE CUL_PATH_SIZE
+
+typedef struct {
+    int runtime;
+    DWORD system;
+} cul_errors;
+
+static cul_errors cul_save_errors(void) {
+    cul_errors saved;
+    saved.system = GetLastError();
+    saved.runtime = errno;
+    return saved;
+}
+
+static void cul_restore_errors(cul_errors saved) {
+    errno = saved.runtime;
+    SetLastError(saved.system);
+}
+
+/* `length` is what the call that filled `wide`, of `size` characters, returned. Text that does not
+ * fit becomes a name that no file can have. */
+static const char *cul_narrow(const WCHAR *wide, DWORD length, char *text, DWORD size) {
+    if (length == 0) return "";
+    if (length >= size || !WideCharToMultiByte(CP_UTF8, 0, wide, -1, text, (int)size, NULL, NULL))
+        return "<too long>";
+    return text;
+}
+
+static int cul_full_path(const char *place, WCHAR *full) {
+    WCHAR wide[CUL_PATH_SIZE];
+    if (!MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, place, -1, wide, CUL_PATH_SIZE))
+        return 0;
+    DWORD length = GetFullPathNameW(wide, CUL_PATH_SIZE, full, NULL);
+    if (length >= CUL_PATH_SIZE) SetLastError(ERROR_FILENAME_EXCED_RANGE);
+    return length > 0 && length < CUL_PATH_SIZE;
+}
+
+static const char *cul_setting(const char *name, char *buffer) {
+    WCHAR key[32], value[CUL_PATH_SIZE];
+    MultiByteToWideChar(CP_UTF8, 0, name, -1, key, 32);
+    DWORD length = GetEnvironmentVariableW(key, value, CUL_PATH_SIZE);
+    return length ? cul_narrow(value, length, buffer, CUL_PATH_SIZE) : NULL;
+}
+
+static void cul_describe_error(DWORD code, char *reason) {
+    WCHAR wide[CUL_MESSAGE_SIZE / 2];
+    char text[CUL_MESSAGE_SIZE / 2];
+    DWORD length = FormatMessageW(FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS |
+                                      FORMAT_MESSAGE_MAX_WIDTH_MASK,
+                                  NULL, code, 0, wide, sizeof text, NULL);
+    snprintf(reason, CUL_MESSAGE_SIZE, "%s(error %lu)", cul_narrow(wide, length, text, sizeof text),
+             (unsigned long)code);
+}
+
+static void *cul_open(const char *place, cul_kind kind, char *reason) {
+    WCHAR path[CUL_PATH_SIZE];
+    HMODULE library = NULL;
+    DWORD mode = 0;
+    SetThreadErrorMode(SEM_FAILCRITICALERRORS, &mode); /* no dialog for a damaged file */
+    if (cul_full_path(place, path)) {
+        if (kind == CUL_MAPPED)
+            GetModuleHandleExW(0, path, &library);
+        else
+            library = LoadLibraryExW(
+                path, NULL, LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_SYSTEM32);
+    }
+    if (!library) cul_describe_error(GetLastError(), reason);
+    SetThreadErrorMode(mode, NULL);
+    return library;
+}
+
+static int cul_exists(const char *place, const char *reason) {
+    WCHAR path[CUL_PATH_SIZE];
+    (void)reason;
+    return cul_full_path(place, path) && GetFileAttributesW(path) != INVALID_FILE_ATTRIBUTES;
+}
+
+static void cul_close(void *library) {
+    FreeLibrary((HMODULE)library);
+}
+
+static void *cul_symbol(void *library, const char *symbol) {
+    FARPROC function = GetProcAddress((HMODULE)library, symbol);
+    void *address;
+    memcpy(&address, &function, sizeof address);
+    return address;
+}
+
+static const char *cul_path(void *library, char *buffer) {
+    static void *kept;
+    WCHAR wide[CUL_PATH_SIZE];
+    if (buffer) {
+        DWORD length = GetModuleFileNameW((HMODULE)library, wide, CUL_PATH_SIZE);
+        return cul_narrow(wide, length, buffer, CUL_PATH_SIZE);
+    }
+    if (!cul_load(&kept)) {
+        char text[CUL_PATH_SIZE];
+        char *copy = _strdup(cul_path(library, text));
+        if (!copy) return "";
+        if (cul_publish(&kept, NULL, copy) != copy) free(copy);
+    }
+    return (const char *)cul_load(&kept);
+}
+
+static void cul_each_place(cul_visitor *visit, void *context) {
+    WCHAR wide[MAX_PATH];
+    char path[CUL_PATH_SIZE], folder[MAX_PATH];
+    HMODULE mapped = GetModuleHandleW(L"nvcuda.dll");
+    if (mapped && visit(cul_path(mapped, path), CUL_MAPPED, context)) return;
+    UINT length = GetSystemDirectoryW(wide, MAX_PATH);
+    if (length == 0) return;
+    snprintf(path, sizeof path, "%s\\nvcuda.dll", cul_narrow(wide, length, folder, MAX_PATH));
+    visit(path, CUL_FILE, context);
+}

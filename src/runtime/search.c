@@ -1,0 +1,97 @@
+/* Finds a library that is a driver. Nothing here is shared between threads. */
+
+/* In order of weight: a failed search reports the first of its heaviest outcomes. */
+typedef enum { CUL_ABSENT, CUL_ITSELF, CUL_STUB, CUL_UNUSABLE, CUL_ACCEPTED } cul_outcome;
+
+/* cuload-info defines this to follow the search. */
+#ifndef CUL_OBSERVE
+#  define CUL_OBSERVE(place, kind, outcome, detail) ((void)0)
+#endif
+
+typedef struct {
+    int named; /* the user chose the place, so anything but a driver there is an error */
+    void *library;
+    cul_outcome outcome;
+    char message[CUL_MESSAGE_SIZE];
+} cul_search;
+
+/* Calls a cuDriverGetVersion. Should that lead back into this loader, cul_ensure notes it in
+ * cul_thread.probing and fails, where searching again would never end. */
+static CUL_COLD cul_outcome cul_probe(void *address, int *version) {
+    CUresult(CUDAAPI * get_version)(int *);
+    memcpy(&get_version, &address, sizeof address);
+    cul_thread.probing = 1;
+    CUresult status = get_version(version);
+    int came_back = cul_thread.probing > 1;
+    cul_thread.probing = 0;
+    if (came_back) return CUL_ITSELF;
+    return status == CUDA_ERROR_STUB_LIBRARY ? CUL_STUB : CUL_ACCEPTED;
+}
+
+static cul_outcome cul_judge(void *library) {
+    int version = 0;
+    void *get_version = cul_symbol(library, "cuDriverGetVersion");
+    if (!get_version) return CUL_UNUSABLE;
+    /* A failing look-up is slow, so NVIDIA's driver is spared it by an export that cuload lacks. */
+    if (!cul_symbol(library, "cudbgGetAPI") && cul_symbol(library, "cuload_load"))
+        return CUL_ITSELF;
+    return cul_probe(get_version, &version);
+}
+
+static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
+    cul_search *search = (cul_search *)context;
+    char reason[CUL_MESSAGE_SIZE], buffer[CUL_TEXT_SIZE];
+    const char *detail = reason, *file = place;
+    cul_outcome outcome = CUL_UNUSABLE;
+    void *library = cul_open(place, kind, reason);
+    if (library) {
+        outcome = cul_judge(library);
+        detail = outcome == CUL_ACCEPTED ? "accepted"
+                 : outcome == CUL_STUB   ? "it is the toolkit's link-time stub, not a driver"
+                 : outcome == CUL_ITSELF ? "it is cuload itself, not a driver"
+                                         : "it lacks cuDriverGetVersion, so it is not a driver";
+        if (outcome == CUL_STUB || outcome == CUL_ITSELF) file = cul_path(library, buffer);
+        if (outcome == CUL_ITSELF && search->named) outcome = CUL_UNUSABLE;
+    } else if (!search->named && (kind == CUL_MAPPED || !cul_exists(place, reason))) {
+        outcome = CUL_ABSENT;
+        detail = "not found";
+    }
+
+    CUL_OBSERVE(file, kind, outcome, detail);
+    if (cul_debugging()) fprintf(stderr, "cuload: %s: %s\n", file, detail);
+    if (outcome == CUL_ACCEPTED) {
+        search->library = library;
+        return 1;
+    }
+    if (outcome >= CUL_STUB && outcome > search->outcome) {
+        const char *shown = cul_tail(file, 220);
+        search->outcome = outcome;
+        snprintf(search->message, CUL_MESSAGE_SIZE, "cannot use %s%.220s: %.270s",
+                 shown == file ? "" : "...", shown, detail);
+    }
+    if (library) cul_close(library); /* an open stub would answer to the driver's name */
+    return 0;
+}
+
+/* Tries `path`, else CULOAD_DRIVER, else the platform's places. Fills search->library on success,
+ * and search->message otherwise. */
+static CUresult cul_run_search(cul_search *search, const char *path) {
+    char buffer[CUL_TEXT_SIZE];
+    memset(search, 0, sizeof *search);
+    const char *named = path ? path : cul_setting("CULOAD_DRIVER", buffer);
+    search->named = named && *named;
+    if (search->named) {
+        cul_try(named, CUL_FILE, search);
+    } else if (path) { /* dlopen would take an empty name for the program itself */
+        snprintf(search->message, CUL_MESSAGE_SIZE, "%s", "the driver's path is empty");
+        search->outcome = CUL_UNUSABLE;
+    } else {
+        cul_each_place(cul_try, search);
+    }
+
+    if (search->library) return CUDA_SUCCESS;
+    if (search->outcome == CUL_STUB) return CUDA_ERROR_STUB_LIBRARY;
+    if (search->outcome == CUL_UNUSABLE) return CUDA_ERROR_SHARED_OBJECT_INIT_FAILED;
+    snprintf(search->message, CUL_MESSAGE_SIZE, "%s", "no CUDA driver found: tried " CUL_PLACES);
+    return CUDA_ERROR_NO_DEVICE;
+}

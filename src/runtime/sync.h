@@ -1,0 +1,40 @@
+/* What C99 lacks: atomic pointers, thread-local storage and a few hints. */
+
+#if defined(__GNUC__) || defined(__clang__)
+
+#  define CUL_THREAD_LOCAL __thread
+#  define CUL_COLD __attribute__((cold, noinline, unused))
+#  ifdef __MINGW_PRINTF_FORMAT
+#    define CUL_PRINTF(at) __attribute__((format(__MINGW_PRINTF_FORMAT, at, (at) + 1)))
+#  else
+#    define CUL_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
+#  endif
+
+#  define cul_load(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
+#  define cul_store(p, value) __atomic_store_n(p, value, __ATOMIC_RELEASE)
+#  define cul_compare_swap(p, expected, value) __sync_val_compare_and_swap(p, expected, value)
+
+#else
+
+#  include <intrin.h>
+
+#  define CUL_THREAD_LOCAL __declspec(thread)
+#  define CUL_COLD __declspec(noinline)
+#  define CUL_PRINTF(at)
+
+#  if defined(_M_ARM64) || defined(_M_ARM64EC)
+#    define cul_load(p) ((void *)__ldar64((unsigned __int64 volatile *)(p)))
+#  else
+#    define cul_load(p) (*(void *volatile *)(p))
+#  endif
+#  define cul_store(p, value) ((void)_InterlockedExchangePointer(p, value))
+#  define cul_compare_swap(p, expected, value)                                                     \
+      _InterlockedCompareExchangePointer(p, value, expected)
+
+#endif
+
+/* Sets *p unless another thread has. Returns the value that stands. */
+static void *cul_publish(void **p, void *unset, void *value) {
+    void *earlier = cul_compare_swap(p, unset, value);
+    return earlier == unset ? value : earlier;
+}
