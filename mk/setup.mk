@@ -28,7 +28,7 @@ TOOLKITS       := $(CACHE)/toolkits
 TOOLKITS_READY := $(TOOLKITS)/ready-$(call checksum,spec/toolkits.toml)
 
 $(TOOLKITS_READY): | $(VENV_READY)
-	PYTHONPATH=gen $(VENV)/bin/python -m cuload_gen.extract fetch spec/toolkits.toml $(TOOLKITS)
+	PYTHONPATH=gen $(VENV)/bin/python -m cuload_gen.extract spec/toolkits.toml $(TOOLKITS)
 	touch $@
 
 # Real drivers, which load without a GPU, and the toolkit's link-time stub, from conda-forge.

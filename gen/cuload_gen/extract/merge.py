@@ -1,0 +1,228 @@
+"""Many releases into one spec: the newest word on everything, and what older majors differ in."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from cuload_gen.errors import InputError
+from cuload_gen.extract.release import Release
+from cuload_gen.model import PLATFORMS
+from cuload_gen.spec import FORMAT, Json
+
+SYMBOL = re.compile(r"(?P<name>\w+?)(?:_v(?P<number>\d+))?(?:_(?P<stream>ptds|ptsz))?")
+History = dict[int, Any]  # by release, oldest first
+
+
+def merge(releases: list[Release]) -> Json:
+    majors = {release.version // 1000: release for release in releases}
+    last = [release.version for release in majors.values()]
+    types = _types(releases, last)
+    functions = _functions(releases)
+    for entry in (*types.values(), *functions.values()):
+        _pin(entry, types)
+    return {
+        "format": FORMAT,
+        "toolkits": [release.version for release in releases],
+        "functions": functions,
+        "wrappers": dict(sorted(w for r in releases for w in r.declared.wrappers.items())),
+        "names": _names(majors, functions),
+        "pointer_aliases": _pointer_aliases(majors),
+        "types": types,
+        "constants": _constants(releases),
+    }
+
+
+def _histories(
+    releases: list[Release], section: Callable[[Release], Mapping[str, Any]]
+) -> dict[str, History]:
+    histories: dict[str, History] = defaultdict(dict)
+    for release in releases:
+        for name, entry in section(release).items():
+            histories[name][release.version] = entry
+    return dict(sorted(histories.items()))
+
+
+def _newest(history: History) -> Any:
+    return history[max(history)]
+
+
+def _older(history: History, last: list[int]) -> Json:
+    """Where a major's last release differs from the newest. One too early follows the next."""
+    older = {}
+    for version in last:
+        known = [history[later] for later in last if later >= version and later in history]
+        if known and known[0] != _newest(history):
+            older[str(version // 1000)] = known[0]
+    return {"older": older} if older else {}
+
+
+def _changed(releases: list[Release], name: str, what: str) -> InputError:
+    place = next(r.declared.places[name] for r in releases[::-1] if name in r.declared.places)
+    return InputError(f"{place}: {name}: {what}")
+
+
+def _types(releases: list[Release], last: list[int]) -> Json:
+    types = {}
+    values = _histories(releases, _enumerators)
+    for name, history in _histories(releases, lambda r: r.declared.types).items():
+        entry = {"toolkit": min(history)} | _newest(history)
+        alike = {v: old for v, old in history.items() if old["kind"] == entry["kind"]}
+        if entry["kind"] == "enum":
+            entry = _enum(name, entry, values, last)
+        elif entry["kind"] == "alias":
+            entry |= _older({v: old["target"] for v, old in alike.items()}, last)
+        elif "members" in entry:
+            # A struct that grew has its newest layout, alignment included, in every major.
+            same = {
+                v: old["align"] for v, old in alike.items() if old["members"] == entry["members"]
+            }
+            entry |= _older(same, last)
+        elif any(old != _newest(history) for old in history.values()):
+            raise _changed(releases, name, "its definition changed between releases")
+        types[name] = entry
+    return types
+
+
+def _enumerators(release: Release) -> dict[str, tuple[str, int]]:
+    return {
+        enumerator: (name, value)
+        for name, entry in release.declared.types.items()
+        for enumerator, value in entry.get("values", {}).items()
+    }
+
+
+def _enum(name: str, entry: Json, values: dict[str, History], last: list[int]) -> Json:
+    """With the enumerators that later releases dropped. A renamed enum becomes an alias."""
+    own = [value for value, history in values.items() if _newest(history)[0] == name]
+    if not own:
+        successor = _newest(values[next(iter(entry["values"]))])[0]
+        kept = {key: entry[key] for key in ("toolkit", "header")}
+        return kept | {"kind": "alias", "target": {"type": successor}}
+    merged = []
+    for value in (v for v in dict.fromkeys([*entry["values"], *own]) if v in own):
+        history = {version: number for version, (_, number) in values[value].items()}
+        later = {"toolkit": min(history)} if min(history) != entry["toolkit"] else {}
+        merged.append({"name": value, "value": _newest(history)} | later | _older(history, last))
+    return entry | {"values": merged}
+
+
+def _pin(entry: Json, types: Json) -> None:
+    """An ABI is fixed, so it must not be spelled with a typedef that depends on the major."""
+    for use in (*entry.get("params", ()), *entry.get("members", ())):
+        if not isinstance(use["type"], str):
+            _pin(use["type"], types)
+        elif (used := types.get(use["type"], {})).get("kind") == "alias" and "older" in used:
+            use["type"] = used["target"]["type"]
+
+
+def _constants(releases: list[Release]) -> Json:
+    constants = {}
+    for name, history in _histories(releases, lambda r: r.constants).items():
+        if any(old["value"] != _newest(history)["value"] for old in history.values()):
+            raise _changed(releases, name, "its value changed between releases")
+        constants[name] = {"toolkit": min(history)} | _newest(history)
+    return constants
+
+
+def _functions(releases: list[Release]) -> Json:
+    functions = {}
+    since = _driver_versions(releases)
+    abis = _histories(releases, _abis)
+    for symbol, history in _histories(releases, lambda r: r.declared.functions).items():
+        if len(set(abis[symbol].values())) > 1:
+            raise _changed(releases, symbol, "its prototype changed between releases")
+        name, _, stream = _split(symbol)
+        entry, newest = {"name": name, "since": since[symbol]}, _newest(history)
+        entry |= {"stream": stream} if stream else {}
+        entry |= {"toolkit": min(history), "header": newest["header"]}
+        if deprecated := [r.version for r in releases if symbol in r.declared.deprecated]:
+            entry["deprecated"] = deprecated[0]
+        if tuple(newest["platforms"]) != PLATFORMS:
+            entry["platforms"] = newest["platforms"]
+        functions[symbol] = entry | {"params": newest["params"]}
+    return functions
+
+
+def _abis(release: Release) -> dict[str, tuple[Any, ...]]:
+    """Each prototype with its aliases followed, since a typedef may be respelled harmlessly."""
+
+    def abi(use: Json) -> Any:
+        entry = release.declared.types.get(use["type"], {})
+        # A struct keeps its layout when it gains a _v1 name.
+        base = abi(entry["target"]) if "target" in entry else (use["type"].removesuffix("_v1"), 0)
+        return base[0], base[1] + use.get("pointers", 0)
+
+    return {s: tuple(map(abi, f["params"])) for s, f in release.declared.functions.items()}
+
+
+def _split(symbol: str) -> tuple[str, int, str]:
+    match = SYMBOL.fullmatch(symbol)
+    assert match
+    return match["name"], int(match["number"] or 1), match["stream"] or ""
+
+
+def _driver_versions(releases: list[Release]) -> dict[str, int]:
+    """Within a name and stream suffix, the n-th symbol pairs with the n-th PFN_ typedef.
+
+    Prototypes cannot do the matching: many ABIs of one name have the same.
+    """
+    symbols: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
+    versions: dict[tuple[str, str], set[int]] = defaultdict(set)
+    for release in releases:
+        for symbol in release.declared.functions:
+            name, number, stream = _split(symbol)
+            symbols[name, stream][number] = symbol
+        for typedef in release.declared.pointer_types:
+            name, number, stream = _split(typedef.removeprefix("PFN_"))
+            if (name, stream) not in symbols:
+                raise _changed(releases, typedef, "no function goes with this typedef")
+            versions[name, stream].add(number)
+    since: dict[str, int] = {}
+    for key, numbered in symbols.items():
+        ranked = [numbered[number] for number in sorted(numbered)]
+        if len(ranked) != len(versions[key]):
+            problem = f"{len(versions[key])} PFN_ typedefs cannot date {len(ranked)} symbols"
+            raise _changed(releases, ranked[-1], problem)
+        since |= dict(zip(ranked, sorted(versions[key]), strict=True))
+    return since
+
+
+def _names(majors: dict[int, Release], functions: Json) -> Json:
+    """A name that a major lacks binds as in the nearest major that has it."""
+    variants = {s[:-5]: s for s, function in functions.items() if "stream" in function}
+
+    def target(name: str, major: int, mode: str) -> str:
+        for near in sorted(majors, key=lambda other: abs(other - major)):
+            if found := majors[near].bindings.get(name, {}).get(mode):
+                return str(found)
+        # An older major calls a later ABI by its suffixed name, which must not lose the mode.
+        later = functions[name]["toolkit"] // 1000 > min(majors)
+        return variants.get(name, name) if later and mode == "per_thread" else name
+
+    names = {}
+    plain = {function["name"] for function in functions.values()}
+    for name in sorted(plain | set(variants)):
+        entry = {}
+        for major, release in majors.items():
+            entry[str(major)] = _brief(
+                release.bindings.get(name, {})
+                | {mode: target(name, major, mode) for mode in ("legacy", "per_thread")}
+            )
+        if name in plain or any(targets != {"legacy": name} for targets in entry.values()):
+            names[name] = entry
+    return names
+
+
+def _pointer_aliases(majors: dict[int, Release]) -> Json:
+    return {
+        name: {str(version // 1000): _brief(targets) for version, targets in history.items()}
+        for name, history in _histories(list(majors.values()), lambda r: r.bindings).items()
+        if name.startswith("PFN_")
+    }
+
+
+def _brief(targets: Json) -> Json:
+    same = targets["per_thread"] == targets["legacy"]
+    keys = ["legacy", "macro"] if same else ["legacy", "per_thread", "macro"]
+    return {key: targets[key] for key in keys if key in targets}

@@ -1,0 +1,78 @@
+"""Everything that one toolkit's headers declare, over both platforms and both stream modes."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from clang.cindex import Cursor, CursorKind
+
+from cuload_gen.errors import InputError
+from cuload_gen.extract import declarations, macros
+from cuload_gen.extract.unit import FOREIGN, STEMS, Unit, header_of, place_of
+from cuload_gen.spec import Json
+
+MODES = {"legacy": (), "per_thread": ("CUDA_API_PER_THREAD_DEFAULT_STREAM",)}
+
+
+@dataclass
+class Release:
+    version: int
+    declared: declarations.Declarations = field(default_factory=declarations.Declarations)
+    constants: dict[str, Json] = field(default_factory=dict)
+    # name -> stream mode -> what a program that writes the name gets
+    bindings: dict[str, Json] = field(default_factory=dict)
+
+
+def read(folder: Path, version: int) -> Release:
+    release = Release(version)
+    for platform in STEMS:
+        # This macro uncovers the superseded symbols and their types, but also enumerators that
+        # are not public. The ordinary parses come later, and replace the enums that they see.
+        found, _ = _parse(Unit(folder, platform, ("__CUDA_API_VERSION_INTERNAL",)))
+        _add_types(release, found)
+        release.declared.pointer_types |= found.pointer_types
+        for symbol, function in found.functions.items():
+            known = release.declared.functions.setdefault(symbol, function)
+            known.setdefault("platforms", []).append(platform)
+    for platform in STEMS:
+        for mode, defines in MODES.items():
+            _add_public_view(release, Unit(folder, platform, defines), mode)
+    _check_nothing_is_missed(release, folder)
+    return release
+
+
+def _parse(unit: Unit) -> tuple[declarations.Declarations, list[Cursor]]:
+    cursors = [c for c in unit.parse().cursor.get_children() if c.location.file]
+    defined = [c for c in cursors if c.kind == CursorKind.MACRO_DEFINITION]
+    found = declarations.read([c for c in cursors if not c.kind.is_preprocessing()])
+    return found, [c for c in defined if header_of(c) != FOREIGN.name]
+
+
+def _add_types(release: Release, found: declarations.Declarations) -> None:
+    release.declared.types |= found.types
+    release.declared.places |= found.places
+
+
+def _add_public_view(release: Release, unit: Unit, mode: str) -> None:
+    found, definitions = _parse(unit)
+    defined = macros.read(unit, definitions)
+    _add_types(release, found)
+    release.declared.deprecated |= found.deprecated
+    release.declared.wrappers |= found.wrappers
+    release.constants |= defined.constants
+    release.declared.places |= {macro.spelling: place_of(macro) for macro in definitions}
+    for name, target in ({name: name for name in found.functions} | defined.renames).items():
+        binding = release.bindings.setdefault(name, {})
+        binding[mode] = target
+        if mode == "legacy" and defined.renames.get(name) == name:
+            binding["macro"] = True
+
+
+def _check_nothing_is_missed(release: Release, folder: Path) -> None:
+    """A new header, or an #if that no parse enters, would hide declarations from libclang."""
+    for header in sorted(folder.glob("cuda*.h")):
+        text = header.read_text(encoding="latin-1")
+        for match in re.finditer(r"\bCUDAAPI\s+(cu\w+)\s*\(", text):
+            if match[1] not in release.declared.functions and match[1] not in release.bindings:
+                line = text.count("\n", 0, match.start()) + 1
+                raise InputError(f"{header}:{line}: {match[1]}: no parse reached this declaration")

@@ -1,0 +1,93 @@
+"""The pinned toolkits, and fetching their headers from NVIDIA's wheels."""
+
+import re
+import subprocess
+import sys
+import tempfile
+import tomllib
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from cuload_gen.errors import InputError
+from cuload_gen.files import read_text
+
+LINUX = ["manylinux1_x86_64", "manylinux2014_x86_64", "manylinux_2_28_x86_64"]
+WINDOWS = ["win_amd64"]
+
+
+@dataclass(frozen=True, order=True)
+class Toolkit:
+    major: int
+    minor: int
+    patch: int
+
+    @property
+    def release(self) -> str:
+        return f"{self.major}.{self.minor}"
+
+    @property
+    def version(self) -> int:
+        return self.major * 1000 + self.minor * 10
+
+    @property
+    def wheels(self) -> list[tuple[str, list[str]]]:
+        """Requirements, each with its platforms. Only the Windows wheel has Direct3D."""
+        suffix = "" if self.major >= 13 else f"-cu{self.major}"
+        runtime = f"nvidia-cuda-runtime{suffix}=={self.release}.{self.patch}"
+        profiler = f"nvidia-cuda-profiler-api{suffix}=={self.release}.*"
+        # cuda_runtime.h, which the tests include, needs the crt/ folder. It moved out in 13.
+        crt = [(f"nvidia-cuda-crt=={self.release}.*", LINUX)] if self.major >= 13 else []
+        return [(runtime, WINDOWS), (runtime, LINUX), (profiler, LINUX), *crt]
+
+
+def read(path: Path) -> list[Toolkit]:
+    try:
+        pins = tomllib.loads(read_text(path)).get("toolkits")
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: {error}") from None
+    if not isinstance(pins, list) or not pins:
+        raise InputError(f"{path}: expected a list named toolkits")
+    toolkits: dict[str, Toolkit] = {}
+    for pin in pins:
+        if not re.fullmatch(r"\d+\.\d+\.\d+", str(pin)):
+            raise InputError(f'{path}: {pin!r} is not a version such as "12.4.127"')
+        toolkit = Toolkit(*map(int, pin.split(".")))
+        if toolkits.setdefault(toolkit.release, toolkit) is not toolkit:
+            raise InputError(f"{path}: release {toolkit.release} is listed twice")
+    return sorted(toolkits.values())
+
+
+def fetch(toolkits: list[Toolkit], cache: Path) -> None:
+    """Leaves each toolkit's headers in cache/RELEASE, a link to a folder named for its pin."""
+    cache.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda toolkit: _fetch(toolkit, cache), toolkits))
+
+
+def _fetch(toolkit: Toolkit, cache: Path) -> None:
+    folder = cache / f"{toolkit.release}.{toolkit.patch}"
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=cache) as work:
+            for requirement, platforms in toolkit.wheels:
+                _unpack_headers(requirement, platforms, Path(work, "include"))
+            Path(work, "include").rename(folder)
+    link = cache / toolkit.release
+    if link.resolve() != folder.resolve():
+        link.unlink(missing_ok=True)
+        link.symlink_to(folder.name)
+
+
+def _unpack_headers(requirement: str, platforms: list[str], into: Path) -> None:
+    with tempfile.TemporaryDirectory() as work:
+        pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--only-binary=:all:"]
+        pip += [f"--platform={platform}" for platform in platforms]
+        done = subprocess.run([*pip, "-d", work, requirement], capture_output=True, text=True)
+        if done.returncode:
+            raise InputError(f"cannot download {requirement}:\n{done.stderr.strip()}")
+        with zipfile.ZipFile(next(Path(work).iterdir())) as wheel:
+            for member in wheel.infolist():
+                _, found, member.filename = member.filename.partition("/include/")
+                if found and member.filename:
+                    wheel.extract(member, into)

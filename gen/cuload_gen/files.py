@@ -1,0 +1,36 @@
+"""Reading what people save, and writing so that a failure leaves earlier output as it was."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from cuload_gen.errors import InputError
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: not UTF-8 text") from None
+
+
+def write_all(folder: Path, files: Mapping[str, str]) -> None:
+    """Writes every file beside its place, and moves them in only once all are whole."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for name, text in files.items():
+            path = folder / name
+            if path.is_dir():
+                raise InputError(f"{path}: cannot write: it is a folder")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            drafts[path] = path.with_name(f".{path.name}.{os.getpid()}")
+            drafts[path].write_text(text, encoding="utf-8", newline="\n")
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+        raise InputError(f"{path}: cannot write: {error.strerror}") from None

@@ -1,0 +1,338 @@
+"""The driver API as emitters see it: the spec's facts, joined with the rules' meanings."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
+from functools import cached_property
+
+from cuload_gen.meaning import Check, Rule, Traits
+
+CORE_HEADER = "cuda.h"
+PLATFORMS = ("linux", "windows")
+
+
+class Kind(StrEnum):
+    VOID = auto()
+    INTEGER = auto()
+    FLOAT = auto()
+    ENUM = auto()
+    DEVICE_POINTER = auto()
+    HANDLE = auto()
+    CALLBACK = auto()
+    RECORD = auto()
+    POINTER = auto()
+    ARRAY = auto()
+
+
+@dataclass(frozen=True)
+class Base:
+    """What a type's name comes to once every alias is followed, on a 64-bit platform."""
+
+    name: str  # of a builtin, or of an Enum, Handle, Callback or Record in `Api.types`
+    kind: Kind
+    size: int
+    signed: bool = False
+
+
+BUILTINS = {
+    base.name: base
+    for base in (
+        Base("void", Kind.VOID, 0),
+        Base("char", Kind.INTEGER, 1, signed=True),
+        Base("unsigned char", Kind.INTEGER, 1),
+        Base("short", Kind.INTEGER, 2, signed=True),
+        Base("unsigned short", Kind.INTEGER, 2),
+        Base("int", Kind.INTEGER, 4, signed=True),
+        Base("unsigned int", Kind.INTEGER, 4),
+        Base("long long", Kind.INTEGER, 8, signed=True),
+        Base("unsigned long long", Kind.INTEGER, 8),
+        Base("int32_t", Kind.INTEGER, 4, signed=True),
+        Base("uint32_t", Kind.INTEGER, 4),
+        Base("uint64_t", Kind.INTEGER, 8),
+        Base("size_t", Kind.INTEGER, 8),
+        Base("float", Kind.FLOAT, 4, signed=True),
+        Base("double", Kind.FLOAT, 8, signed=True),
+    )
+}
+# The base of an alias of `void *`, such as EGLImageKHR.
+ADDRESS = Base("void *", Kind.POINTER, 8)
+
+
+@dataclass(frozen=True)
+class Type:
+    """A use of a type: `const name **x[dims]`. `const` is said of what `name` names."""
+
+    name: str
+    base: Base
+    const: bool = False
+    pointers: int = 0
+    dims: tuple[int, ...] = ()
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.ARRAY if self.dims else Kind.POINTER if self.pointers else self.base.kind
+
+    @property
+    def size(self) -> int:
+        if self.dims:
+            return self.dims[0] * self.element.size
+        return 8 if self.pointers else self.base.size
+
+    @property
+    def element(self) -> "Type":
+        """Of an ARRAY."""
+        return replace(self, dims=self.dims[1:])
+
+    @property
+    def pointee(self) -> "Type":
+        """Of a POINTER."""
+        if self.pointers:
+            return replace(self, pointers=self.pointers - 1)
+        return Type("void", BUILTINS["void"])
+
+    def declare(self, name: str = "") -> str:
+        """The C declaration of `name`, or with no name the type as a cast spells it."""
+        declarator = "*" * self.pointers + name + "".join(f"[{dim}]" for dim in self.dims)
+        return f"{'const ' * self.const}{self.name} {declarator}".rstrip()
+
+
+@dataclass(frozen=True)
+class Param:
+    name: str
+    type: Type
+    rule: Rule | None = None
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str  # empty for an anonymous struct or union
+    type: Type
+    offset: int
+    rule: Rule | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declaration:
+    name: str
+    header: str  # NVIDIA's header that has it; empty for a type of another API
+    toolkit: int  # the first in the spec that has it, such as 12040
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alias(Declaration):
+    """A typedef. No prototype or member uses one that has `older` targets."""
+
+    target: Type
+    older: Mapping[int, Type]  # by major version, where it differs
+
+    @property
+    def foreign(self) -> bool:
+        """Whether it belongs to OpenGL, EGL, VDPAU or Direct3D; `target` then has its ABI."""
+        return not self.header
+
+    def target_at(self, major: int) -> Type:
+        return self.older.get(major, self.target)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Handle(Declaration):
+    tag: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Enumerator(Declaration):
+    value: int
+    older: Mapping[int, int]
+
+    def value_at(self, major: int) -> int:
+        return self.older.get(major, self.value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Enum(Declaration):
+    tag: str
+    values: tuple[Enumerator, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record(Declaration):
+    """A struct or union. A `nested` one has no name in C, and is here called Parent_member."""
+
+    tag: str
+    union: bool
+    nested: bool
+    size: int
+    align: int
+    older: Mapping[int, int]  # alignments
+    members: tuple[Member, ...]
+
+    @property
+    def keyword(self) -> str:
+        return "union" if self.union else "struct"
+
+    @property
+    def over_aligned(self) -> bool:
+        return self.align > 8
+
+    def align_at(self, major: int) -> int:
+        return self.older.get(major, self.align)
+
+
+class Prototype:
+    params: tuple[Param, ...]
+
+    @property
+    def c_params(self) -> str:
+        return ", ".join(p.type.declare(p.name) for p in self.params) or "void"
+
+    @property
+    def c_types(self) -> str:
+        return ", ".join(p.type.declare() for p in self.params) or "void"
+
+    @property
+    def c_args(self) -> str:
+        return ", ".join(p.name for p in self.params)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Callback(Declaration, Prototype):
+    result: Type
+    params: tuple[Param, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Constant(Declaration):
+    """A macro: an integer of some type, or another name for an enumerator."""
+
+    type: Type
+    value: int
+    enumerator: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Function(Declaration, Prototype):
+    """One export of the driver. It returns CUresult. `name` is `symbol` without its suffixes."""
+
+    symbol: str
+    stream: str  # "ptds" or "ptsz" for a per-thread variant, else empty
+    since: int  # the driver version that introduced it
+    deprecated: int  # the first toolkit that deprecates it, or 0
+    platforms: tuple[str, ...]
+    params: tuple[Param, ...]
+    traits: Traits = field(default_factory=Traits)
+    checks: tuple[Check, ...] = ()
+
+    @property
+    def per_thread(self) -> bool:
+        return bool(self.stream)
+
+    @property
+    def legacy_symbol(self) -> str:
+        """The same ABI on the legacy default stream."""
+        return self.symbol.removesuffix(f"_{self.stream}") if self.stream else self.symbol
+
+    @property
+    def pointer_type(self) -> str:
+        return f"PFN_{self.name}_v{self.since}" + (f"_{self.stream}" if self.stream else "")
+
+    @property
+    def prototype(self) -> str:
+        return f"CUresult {self.symbol}({self.c_params})"
+
+
+@dataclass(frozen=True)
+class Binding:
+    """What a name in a program's source stands for, at one major version and stream mode."""
+
+    symbol: str
+    # An inline function in between, which calls `symbol` with the per-thread flag by default.
+    wrapper: str = ""
+    macro: bool = False  # whether NVIDIA's header makes the name a macro
+
+    @property
+    def expansion(self) -> str:
+        return self.wrapper or self.symbol
+
+
+TypeDeclaration = Alias | Handle | Enum | Record | Callback
+View = tuple[int, bool]  # a major version, and whether in per-thread mode
+
+
+@dataclass(frozen=True)
+class Api:
+    toolkits: tuple[int, ...]  # oldest first
+    types: Mapping[str, TypeDeclaration]
+    constants: Mapping[str, Constant]
+    functions: Mapping[str, Function]  # by symbol
+    # Every plain name, and each suffixed name that per-thread mode redirects.
+    names: Mapping[str, Mapping[View, Binding]]
+    # The unversioned PFN_ macros, in the views that have them.
+    pointer_aliases: Mapping[str, Mapping[View, str]]
+
+    @cached_property
+    def majors(self) -> dict[int, int]:
+        """Each major version, oldest first, with its last release."""
+        return {toolkit // 1000: toolkit for toolkit in self.toolkits}
+
+    @property
+    def newest_major(self) -> int:
+        return self.toolkits[-1] // 1000
+
+    @cached_property
+    def enums(self) -> dict[str, Enum]:
+        return {name: t for name, t in self.types.items() if isinstance(t, Enum)}
+
+    @cached_property
+    def records(self) -> dict[str, Record]:
+        return {name: t for name, t in self.types.items() if isinstance(t, Record)}
+
+    @cached_property
+    def enumerators(self) -> dict[str, Enumerator]:
+        return {value.name: value for enum in self.enums.values() for value in enum.values}
+
+    def functions_on(self, platform: str) -> list[Function]:
+        return [f for f in self.functions.values() if platform in f.platforms]
+
+    def bindings(self, major: int, per_thread: bool = False) -> dict[str, Binding]:
+        return {name: views[major, per_thread] for name, views in self.names.items()}
+
+    def fields(self, record: Record) -> Iterator[Member]:
+        """The members that C can name, with those of anonymous structs and unions drawn up."""
+        for member in record.members:
+            if member.name:
+                yield member
+            else:
+                for inner in self.fields(self.records[member.type.name]):
+                    yield replace(inner, offset=member.offset + inner.offset)
+
+    def needed_types(self, names: Iterable[str]) -> list[TypeDeclaration]:
+        """The named types and all that they use, each after those that it uses."""
+        seen = set(BUILTINS)
+        order: list[TypeDeclaration] = []
+
+        def visit(name: str) -> None:
+            if name not in seen:
+                seen.add(name)
+                for used in _uses(self.types[name]):
+                    visit(used.name)
+                order.append(self.types[name])
+
+        for name in names:
+            visit(name)
+        return order
+
+
+def _uses(declaration: TypeDeclaration) -> list[Type]:
+    match declaration:
+        case Alias():
+            return [declaration.target, *declaration.older.values()]
+        case Record():
+            return [member.type for member in declaration.members]
+        case Callback():
+            return [declaration.result, *(param.type for param in declaration.params)]
+    return []
+
+
+def release_name(version: int) -> str:
+    """12040 as "12.4"."""
+    return f"{version // 1000}.{version % 1000 // 10}"

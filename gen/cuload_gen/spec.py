@@ -1,0 +1,180 @@
+"""Reads spec/cuda.json into the model. docs/spec.md describes the format."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cuload_gen import model
+from cuload_gen.errors import InputError
+from cuload_gen.files import read_text
+from cuload_gen.model import Api, Base, Binding, Kind, Type, View
+
+FORMAT = 1
+MODES = {"legacy": False, "per_thread": True}
+
+Json = dict[str, Any]
+
+
+def load(path: Path) -> Api:
+    """The facts alone: no parameter has its rule yet."""
+    try:
+        spec = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: {error.msg}") from None
+    found = spec.get("format") if isinstance(spec, dict) else None
+    if found != FORMAT:
+        raise InputError(f"{path}: expected a spec of format {FORMAT}, found format {found}")
+    reader = _Reader(spec)
+    try:
+        return reader.api()
+    except KeyError as error:
+        raise InputError(f"{path}: {reader.entry}: {error} is missing or unknown") from None
+    except (TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise InputError(f"{path}: {reader.entry}: malformed: {error}") from None
+
+
+class _Reader:
+    def __init__(self, spec: Json) -> None:
+        self.spec = spec
+        self.entry = "top level"
+        self.types: dict[str, model.TypeDeclaration] = {}
+        self.bases = dict(model.BUILTINS)
+
+    def api(self) -> Api:
+        toolkits = tuple(self.spec["toolkits"])
+        self.views = [(toolkit // 1000, mode) for toolkit in toolkits for mode in (False, True)]
+        # Nested records enter self.types on the way.
+        self.types |= self.section("types", self.declaration)
+        return Api(
+            toolkits,
+            self.types,
+            self.section("constants", self.constant),
+            self.section("functions", self.function),
+            self.section("names", self.bindings),
+            self.section("pointer_aliases", lambda _, majors: _by_view(majors)),
+        )
+
+    def section(self, key: str, read: Any) -> dict[str, Any]:
+        entries = {}
+        for name, entry in self.spec[key].items():
+            self.entry = name
+            entries[name] = read(name, entry)
+        self.entry = "top level"
+        return entries
+
+    def base(self, name: str) -> Base:
+        if name not in self.bases:
+            entry = self.spec["types"][name]
+            match entry["kind"]:
+                case "alias" | "foreign":
+                    target = entry["target"]
+                    base = model.ADDRESS if target.get("pointers") else self.base(target["type"])
+                    if name.startswith("CUdeviceptr"):
+                        base = replace(base, kind=Kind.DEVICE_POINTER)
+                case "struct" | "union":
+                    base = Base(name, Kind.RECORD, entry["size"])
+                case "enum":
+                    base = Base(name, Kind.ENUM, 4, any(v["value"] < 0 for v in entry["values"]))
+                case kind:
+                    base = Base(name, Kind(kind), 8)
+            self.bases[name] = base
+        return self.bases[name]
+
+    def use(self, use: Json) -> Type:
+        name, dims = use["type"], tuple(use.get("dims", ()))
+        return Type(name, self.base(name), use.get("const", False), use.get("pointers", 0), dims)
+
+    def params(self, entry: Json) -> tuple[model.Param, ...]:
+        return tuple(model.Param(param["name"], self.use(param)) for param in entry["params"])
+
+    def declaration(self, name: str, entry: Json) -> model.TypeDeclaration:
+        common = _common(name, entry)
+        match entry["kind"]:
+            case "alias" | "foreign":
+                older = {major: self.use(target) for major, target in _older(entry).items()}
+                return model.Alias(**common, target=self.use(entry["target"]), older=older)
+            case "handle":
+                return model.Handle(**common, tag=entry["tag"])
+            case "callback":
+                result = self.use(entry["result"])
+                return model.Callback(**common, result=result, params=self.params(entry))
+            case "enum":
+                values = tuple(
+                    model.Enumerator(
+                        **_common(v["name"], entry | v), value=v["value"], older=_older(v)
+                    )
+                    for v in entry["values"]
+                )
+                return model.Enum(**common, tag=entry.get("tag", ""), values=values)
+            case "struct" | "union":
+                return self.record(common, entry, nested=False)
+        raise KeyError(entry["kind"])
+
+    def record(self, common: Json, entry: Json, nested: bool) -> model.Record:
+        members = []
+        for index, member in enumerate(entry["members"]):
+            if not isinstance(member["type"], str):
+                name = f"{common['name']}_{member.get('name', f'anonymous{index}')}"
+                self.types[name] = self.record(common | {"name": name}, member["type"], nested=True)
+                self.bases[name] = Base(name, Kind.RECORD, member["type"]["size"])
+                member = member | {"type": name}
+            members.append(model.Member(member.get("name", ""), self.use(member), member["offset"]))
+        return model.Record(
+            **common,
+            tag=entry.get("tag", ""),
+            union=entry["kind"] == "union",
+            nested=nested,
+            size=entry["size"],
+            align=entry["align"],
+            older=_older(entry),
+            members=tuple(members),
+        )
+
+    def constant(self, name: str, entry: Json) -> model.Constant:
+        return model.Constant(
+            **_common(name, entry),
+            type=self.use({"type": "int"} | entry),
+            value=entry["value"],
+            enumerator=entry.get("enumerator", ""),
+        )
+
+    def function(self, symbol: str, entry: Json) -> model.Function:
+        return model.Function(
+            **_common(entry["name"], entry),
+            symbol=symbol,
+            stream=entry.get("stream", ""),
+            since=entry["since"],
+            deprecated=entry.get("deprecated", 0),
+            platforms=tuple(entry.get("platforms", model.PLATFORMS)),
+            params=self.params(entry),
+        )
+
+    def bindings(self, name: str, majors: Json) -> dict[View, Binding]:
+        targets = _by_view(majors)
+        bindings = {}
+        for view in dict.fromkeys(self.views):
+            target = targets[view]
+            symbol = self.spec["wrappers"].get(target, target)
+            if symbol not in self.spec["functions"]:
+                raise KeyError(symbol)
+            macro = target != name or majors[str(view[0])].get("macro", False)
+            bindings[view] = Binding(symbol, target if target != symbol else "", macro)
+        return bindings
+
+
+def _common(name: str, entry: Json) -> Json:
+    return {"name": name, "header": entry.get("header", ""), "toolkit": entry["toolkit"]}
+
+
+def _older(entry: Json) -> dict[int, Any]:
+    return {int(major): value for major, value in entry.get("older", {}).items()}
+
+
+def _by_view(majors: Json) -> dict[View, str]:
+    """Per-thread mode is only spelled out where it differs."""
+    return {
+        (int(major), per_thread): targets.get(mode, targets["legacy"])
+        for major, targets in majors.items()
+        for mode, per_thread in MODES.items()
+    }
