@@ -1,0 +1,148 @@
+"""Parameters and struct members, and the selectors of spec/rules.toml that pick them out."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+
+from cuload_gen.model import Alias, Api, Declaration, Function, Kind, Member, Param, Record, Type
+
+# The symbol or type that holds it, and its name there: "dptr", or for a member that an entry
+# point reaches through a parameter, a path such as "pCopy.srcHost".
+Place = tuple[str, str]
+
+
+class SelectorError(Exception):
+    """What is wrong with a selector; the caller knows where it stands."""
+
+
+def is_pointer(type: Type) -> bool:
+    return type.kind in (Kind.POINTER, Kind.HANDLE, Kind.CALLBACK)
+
+
+def key_of(owner: Declaration) -> str:
+    return owner.symbol if isinstance(owner, Function) else owner.name
+
+
+def names_of(owner: Declaration) -> tuple[str, ...]:
+    """The name that covers every version, and the one that picks this version alone."""
+    if isinstance(owner, Function):
+        first = owner.legacy_symbol == owner.name
+        return owner.name, owner.legacy_symbol + "_v1" * first
+    return re.sub(r"_([vV]|anonymous)\d+", "", owner.name), owner.name
+
+
+@dataclass(frozen=True)
+class Reach:
+    """A member as seen from the outermost struct."""
+
+    path: str  # "res.array.hArray"
+    member: Member
+    record: Record  # that declares it
+    scope: Record  # the innermost one around it that has a name in C
+    prefix: str  # the path of `scope`: empty, or ending in a dot
+    arms: tuple["Reach", ...] = ()  # the members of unions on the way, itself included
+
+    @property
+    def place(self) -> Place:
+        return self.record.name, self.member.name
+
+
+def reachable(api: Api, record: Record, outer: Reach | None = None) -> Iterator[Reach]:
+    """Every member that is not itself a struct or union."""
+    path = outer.path + "." * bool(outer.member.name) if outer else ""
+    scope, prefix = (outer.scope, outer.prefix) if outer and record.nested else (record, path)
+    for member in record.members:
+        reach = Reach(
+            path + member.name, member, record, scope, prefix, outer.arms if outer else ()
+        )
+        if record.union:
+            reach = replace(reach, arms=(*reach.arms, reach))
+        if member.type.kind is Kind.RECORD:
+            yield from reachable(api, api.records[member.type.base.name], reach)
+        else:
+            yield reach
+
+
+def record_behind(api: Api, param: Param) -> Record | None:
+    return api.records.get(param.type.base.name) if param.type.pointers == 1 else None
+
+
+@cache
+def _expand(pattern: str) -> tuple[str, ...]:
+    """The patterns that `{a,b}` stands for."""
+    found = re.search(r"\{([^{}]*)\}", pattern)
+    if not found:
+        return (pattern,)
+    head, tail = pattern[: found.start()], pattern[found.end() :]
+    return tuple(p for choice in found[1].split(",") for p in _expand(head + choice + tail))
+
+
+def _among(pattern: str, lines: str) -> list[str]:
+    """The lines that match. One scan of a text is many times faster than one match per name."""
+    return re.findall("^" + "[^.\n]*".join(map(re.escape, pattern.split("*"))) + "$", lines, re.M)
+
+
+def matching(pattern: str, names: Iterable[str]) -> list[str]:
+    lines = "\n".join(names)
+    found = [name for choice in _expand(pattern) for name in _among(choice, lines)]
+    if not found:
+        raise SelectorError(f"{pattern} matches nothing")
+    return found
+
+
+class _Names:
+    """Finds places by one of their names."""
+
+    def __init__(self) -> None:
+        self.places: defaultdict[str, set[Place]] = defaultdict(set)
+        self.found: dict[str, set[Place]] = {}
+
+    def __getitem__(self, pattern: str) -> set[Place]:
+        if "*" not in pattern or pattern in self.places:
+            return self.places.get(pattern, set())
+        if pattern not in self.found:
+            names = _among(pattern, "\n".join(self.places))
+            self.found[pattern] = set().union(*(self.places[name] for name in names))
+        return self.found[pattern]
+
+
+class Index:
+    """Add every place first, then select."""
+
+    def __init__(self, api: Api) -> None:
+        self.api = api
+        self.owners, self.names, self.types = _Names(), _Names(), _Names()
+
+    def add(self, owner: Declaration, name: str, type: Type) -> None:
+        place = key_of(owner), name
+        for owner_name in names_of(owner):
+            self.owners.places[owner_name].add(place)
+        self.names.places[name].add(place)
+        if "." not in name:
+            for type_name in (type.declare(), self._class_of(type)):
+                self.types.places[type_name].add(place)
+
+    def _class_of(self, type: Type) -> str:
+        alias = self.api.types.get(type.name)
+        if type.kind is not Kind.POINTER:
+            return type.kind.name
+        if isinstance(alias, Alias) and alias.foreign and type.pointers < 2:
+            return "FOREIGN"
+        if type.pointers == 1 and type.name not in ("void", "char"):
+            return "const " * type.const + "T *"
+        return type.declare()
+
+    def select(self, selector: str) -> set[Place]:
+        """A `*` in a type is C's. Each `{a,b}` may miss, so that two lists can be crossed."""
+        places: set[Place] = set()
+        for choice in _expand(selector):
+            where, _, type = choice.partition(": ") if "." in choice else ("", "", choice)
+            owner, _, name = where.partition(".")
+            sets = [self.owners[owner], self.names[name]] if where else []
+            sets += [self.types.places.get(type, set())] if type else []
+            places |= set.intersection(*sorted(sets, key=len)) if sets else set()
+        if not places:
+            raise SelectorError("matches nothing")
+        return places
