@@ -9,14 +9,14 @@ VERSION := $(shell cat VERSION)
 WARNINGS := -Wall -Wextra -Wpedantic
 COMPILE   = $(CC) $(WARNINGS) -Iinclude $(CPPFLAGS) $(CFLAGS)
 LDLIBS   += -ldl
-GENERATE  = PYTHONPATH=gen $(PYTHON) -m cuload_gen
+GENERATE  = PYTHONPATH=gen:tests $(PYTHON) -m cuload_gen.build
 
 .DELETE_ON_ERROR:
 .PHONY: all help clean
 all: ## Build the pair, the libraries and the tools
 
 # Later parts use the variables of these, and the last two collect what the others declare.
-FIRST := mk/setup.mk mk/library.mk
+FIRST := mk/setup.mk mk/library.mk mk/fake.mk
 LAST  := mk/test.mk mk/lint.mk
 include $(FIRST) $(filter-out $(FIRST) $(LAST),$(sort $(wildcard mk/*.mk))) $(LAST)
 

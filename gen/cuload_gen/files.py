@@ -25,6 +25,8 @@ def write_all(folder: Path, files: Mapping[str, str]) -> None:
             path = folder / name
             if path.is_dir():
                 raise InputError(f"{path}: cannot write: it is a folder")
+            if path.exists() and path.read_bytes() == text.encode():
+                continue  # Its date stays, so nothing is rebuilt.
             path.parent.mkdir(parents=True, exist_ok=True)
             drafts[path] = path.with_name(f".{path.name}.{os.getpid()}")
             drafts[path].write_text(text, encoding="utf-8", newline="\n")

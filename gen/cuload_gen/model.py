@@ -7,7 +7,6 @@ from functools import cached_property
 
 from cuload_gen.meaning import Check, Rule, Traits
 
-CORE_HEADER = "cuda.h"
 PLATFORMS = ("linux", "windows")
 
 
@@ -261,6 +260,7 @@ View = tuple[int, bool]  # a major version, and whether in per-thread mode
 @dataclass(frozen=True)
 class Api:
     toolkits: tuple[int, ...]  # oldest first
+    headers: tuple[str, ...]  # those of NVIDIA's that declare functions
     types: Mapping[str, TypeDeclaration]
     constants: Mapping[str, Constant]
     functions: Mapping[str, Function]  # by symbol
@@ -289,6 +289,12 @@ class Api:
     @cached_property
     def enumerators(self) -> dict[str, Enumerator]:
         return {value.name: value for enum in self.enums.values() for value in enum.values}
+
+    @cached_property
+    def wrappers(self) -> dict[str, Function]:
+        """The header's inline functions, each with the entry point that it calls."""
+        bindings = (binding for views in self.names.values() for binding in views.values())
+        return {b.wrapper: self.functions[b.symbol] for b in bindings if b.wrapper}
 
     def functions_on(self, platform: str) -> list[Function]:
         return [f for f in self.functions.values() if platform in f.platforms]

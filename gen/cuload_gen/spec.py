@@ -46,11 +46,13 @@ class _Reader:
         self.views = [(toolkit // 1000, mode) for toolkit in toolkits for mode in (False, True)]
         # Nested records enter self.types on the way.
         self.types |= self.section("types", self.declaration)
+        functions = self.section("functions", self.function)
         return Api(
             toolkits,
+            tuple(sorted({function.header for function in functions.values()})),
             self.types,
             self.section("constants", self.constant),
-            self.section("functions", self.function),
+            functions,
             self.section("names", self.bindings),
             self.section("pointer_aliases", lambda _, majors: _by_view(majors)),
         )

@@ -81,14 +81,7 @@ static CUL_COLD void *cul_address(const char *symbol) {
     return address;
 }
 
-/* Loads the driver on first use. A symbol that it lacks is a success, with a NULL address. */
-static CUL_COLD CUresult cul_find(const char *symbol, void **address) {
-    CUresult status = cul_ensure(CUL_FOR_CALL);
-    *address = status == CUDA_SUCCESS ? cul_address(symbol) : NULL;
-    return status;
-}
-
-/* The same for a question, which leaves this thread's last error alone. */
+/* Loads the driver on first use. NULL, for no driver or no symbol, leaves the last error alone. */
 static CUL_COLD void *cul_peek(const char *symbol) {
     return cul_ensure(CUL_QUIETLY) == CUDA_SUCCESS ? cul_address(symbol) : NULL;
 }

@@ -56,7 +56,7 @@ def read(cursors: list[Cursor]) -> Declarations:
 
 
 def _wrapped(cursor: Cursor) -> str:
-    """The header's own code cannot be extracted, so each wrapper is written again in api.h."""
+    """Code cannot be extracted, so only the wrappers whose effect api.h has are let through."""
     if cursor.spelling not in ("cuGetProcAddress_ptsz", "cuGetProcAddress_v2_ptsz"):
         raise not_understood(cursor, "an inline function")
     return str(cursor.spelling).removesuffix("_ptsz")

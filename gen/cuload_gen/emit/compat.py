@@ -1,0 +1,68 @@
+"""compat/: stand-ins that let a program written for NVIDIA's headers build on cuload.h."""
+
+from cuload_gen import ctext
+from cuload_gen.model import Api
+
+# The headers that make cuload.h declare each interop part.
+PREREQUISITES = {
+    "cudaGL.h": ["GL/gl.h"],
+    "cudaEGL.h": ["EGL/egl.h", "EGL/eglext.h"],
+    "cudaVDPAU.h": ["vdpau/vdpau.h"],
+    "cudaD3D9.h": ["d3d9.h"],
+    "cudaD3D10.h": ["d3d10_1.h"],
+    "cudaD3D11.h": ["d3d11.h"],
+}
+
+TYPEDEFS = """\
+#include "{header}"
+
+#ifndef CULOAD_IS_CUDA_H
+/* NVIDIA's cuda.h came first, and only the typedefs of its own toolkit fit its types. */
+#pragma GCC system_header
+#include_next <{name}>
+#elif !defined({guard})
+#define {guard}
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+{typedefs}
+
+#ifdef __cplusplus
+}}
+#endif
+
+{aliases}
+
+#endif
+"""
+
+
+def emit(api: Api) -> dict[str, str]:
+    files = {}
+    for header in api.headers:
+        includes = [f"<{name}>" for name in PREREQUISITES.get(header, [])] + ['"../cuload.h"']
+        files[header] = "".join(f"#include {name}\n" for name in includes)
+        name = header.replace(".h", "Typedefs.h")
+        files[name] = typedefs(api, header, name)
+    return {f"compat/{name}": ctext.BANNER + text for name, text in files.items()}
+
+
+def typedefs(api: Api, header: str, name: str) -> str:
+    functions = {f.pointer_type: f for f in api.functions.values() if f.header == header}
+    aliases = {
+        alias: targets
+        for alias, targets in api.pointer_aliases.items()
+        if any(target in functions for target in targets.values())
+    }
+    return TYPEDEFS.format(
+        header=header,
+        name=name,
+        guard=name.upper().replace(".", "_"),
+        typedefs=ctext.grouped(
+            (ctext.on_platform(f), f"typedef CUresult (CUDAAPI *{pointer})({f.c_params});")
+            for pointer, f in functions.items()
+        ),
+        aliases=ctext.defines(api, aliases),
+    )

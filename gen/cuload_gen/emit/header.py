@@ -1,0 +1,204 @@
+"""cuload.h: the declarations that go into src/runtime/api.h."""
+
+from collections.abc import Iterator
+from textwrap import indent
+
+from cuload_gen import ctext, project
+from cuload_gen.model import (
+    Alias,
+    Api,
+    Callback,
+    Constant,
+    Enum,
+    Function,
+    Handle,
+    Kind,
+    Member,
+    Record,
+    TypeDeclaration,
+)
+
+# The CUDA runtime's headers declare these types too, under these guards.
+SHARED_TYPES = {"CUuuid": "CU_UUID_HAS_BEEN_DEFINED"}
+# Whether this type is already declared is a question of its own, which api.h asks.
+OWN_GUARD = {"HGPUNV"}
+
+
+def emit(api: Api) -> dict[str, str]:
+    pieces = {
+        "version.inc": f'#define CULOAD_VERSION "{project.VERSION}"',
+        "majors.inc": majors(api),
+        "wrapped.inc": "\n".join(
+            f'#define CULOAD_WRAPPER_{name} ~, "{function.symbol}"'
+            for name, function in api.wrappers.items()
+        ),
+        "names.inc": "\n\n".join(names(api, header) for header in api.headers),
+    }
+    for header in api.headers:
+        pieces[f"{header[:-2]}.inc"] = part(api, header)
+        pieces[f"{header[:-2]}-foreign.inc"] = foreign_types(api, header)
+    return {"cuload.h": ctext.BANNER + ctext.stitch("api.h", pieces)}
+
+
+def majors(api: Api) -> str:
+    lines = ["#ifndef CULOAD_CUDA_MAJOR", f"#define CULOAD_CUDA_MAJOR {api.newest_major}", "#endif"]
+    for index, (major, release) in enumerate(api.majors.items()):
+        lines.append(f"#{'elif' if index else 'if'} CULOAD_CUDA_MAJOR == {major}")
+        lines.append(f"#define CULOAD_CUDA_VERSION {release}")
+        for other in api.majors:
+            lines.append(
+                f"#define CULOAD_DEPRECATED_{other}" + " CULOAD_WARN_DEPRECATED" * (other <= major)
+            )
+    choices = ", ".join(map(str, api.majors))
+    return "\n".join(
+        [*lines, "#else", f'#error "CULOAD_CUDA_MAJOR must be one of {choices}"', "#endif"]
+    )
+
+
+def part(api: Api, header: str) -> str:
+    """What one of NVIDIA's headers declares."""
+    own = [name for name, declaration in api.types.items() if declaration.header == header]
+    types = [
+        typedef(api, t)
+        for t in api.needed_types(sorted(own))
+        if t.header == header and not (isinstance(t, Record) and t.nested)
+    ]
+    functions = [f for f in api.functions.values() if f.header == header]
+    sections = [
+        f"#define {unbound(header)}",
+        "\n".join(constant(c) for c in api.constants.values() if c.header == header),
+        "\n".join(f"\n{text}\n" if "\n" in text else text for text in types),
+        ctext.grouped((visible(api, f), prototype(f)) for f in functions),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def unbound(header: str) -> str:
+    return f"CULOAD_UNBOUND_{header[:-2].upper()}"
+
+
+def foreign_types(api: Api, header: str) -> str:
+    """Stand-ins for another API's types, for when its header is not there."""
+    used = {p.type.name for f in api.functions.values() if f.header == header for p in f.params}
+    lines = []
+    for name in sorted(used - OWN_GUARD):
+        alias = api.types.get(name)
+        if isinstance(alias, Alias) and alias.foreign:
+            lines.append(
+                guarded(f"CULOAD_STAND_IN_{name}", f"typedef {alias.target.declare(name)};")
+            )
+    return "\n".join(lines)
+
+
+def number(value: int) -> str:
+    return hex(value) if value >= 1 << 12 else str(value)
+
+
+def constant(macro: Constant) -> str:
+    text = number(macro.value)
+    if macro.enumerator:
+        text = macro.enumerator
+    elif macro.type.name == "unsigned int":
+        text += "u"
+    elif macro.type.name != "int" or macro.type.kind is Kind.POINTER:
+        text = f"(({macro.type.declare()}){text})"
+    elif macro.value < 0:
+        text = f"({text})"
+    return f"#define {macro.name} {text}"
+
+
+def typedef(api: Api, declaration: TypeDeclaration) -> str:
+    name = declaration.name
+    match declaration:
+        case Alias():
+            texts = {m: f"typedef {declaration.target_at(m).declare(name)};" for m in api.majors}
+            text = ctext.conditional(ctext.by_major(api, texts))
+        case Handle():
+            text = f"typedef struct {declaration.tag} *{name};"
+        case Callback():
+            result = declaration.result.declare()
+            text = f"typedef {result} (CUDA_CB *{name})({declaration.c_params});"
+        case Enum():
+            text = (
+                f"typedef {braced('enum', declaration.tag, enumerators(api, declaration))} {name};"
+            )
+        case Record():
+            text = f"typedef {record(api, declaration)} {name};"
+    return guarded(SHARED_TYPES[name], text) if name in SHARED_TYPES else text
+
+
+def guarded(guard: str, text: str) -> str:
+    return f"#ifndef {guard}\n#define {guard}\n{text}\n#endif"
+
+
+def braced(keyword: str, tag: str, body: str) -> str:
+    body = indent(body, "    ", lambda line: not line.startswith("#"))
+    return f"{keyword} {tag}".rstrip() + f" {{\n{body}\n}}"
+
+
+def enumerators(api: Api, enum: Enum) -> str:
+    return ctext.conditional(
+        line
+        for value in enum.values
+        for line in ctext.by_major(
+            api, {major: f"{value.name} = {number(value.value_at(major))}," for major in api.majors}
+        )
+    )
+
+
+def record(api: Api, declaration: Record) -> str:
+    return braced(declaration.keyword, declaration.tag, "\n".join(members(api, declaration)))
+
+
+def members(api: Api, parent: Record) -> Iterator[str]:
+    if parent.over_aligned:
+        texts = {major: f"CULOAD_ALIGNED({parent.align_at(major)})" for major in api.majors}
+        yield ctext.conditional(ctext.by_major(api, texts))
+    for each in parent.members:
+        yield member(api, parent, each) + ";"
+
+
+def member(api: Api, parent: Record, each: Member) -> str:
+    text = each.type.declare(each.name)
+    inner = api.records.get(each.type.name)
+    if inner is parent:  # whose typedef is not complete yet
+        return text.replace(parent.name, f"{parent.keyword} {parent.tag}", 1)
+    if inner and inner.nested:
+        text = text.replace(inner.name, record(api, inner), 1)
+    return text if each.name else f"CULOAD_ANONYMOUS {text}"
+
+
+def visible(api: Api, function: Function) -> str:
+    """A superseded symbol is left undeclared where its name stands for its successor."""
+    views = api.names.get(function.symbol)
+    own = [m for m in api.majors if not views or views[m, False].symbol == function.symbol]
+    runs = [condition for condition, _ in ctext.by_major(api, dict.fromkeys(own, ""))]
+    shadowed = "" if runs == [""] else f"({' || '.join(['defined(CULOAD_EVERY_SYMBOL)', *runs])})"
+    return ctext.both(ctext.on_platform(function), shadowed)
+
+
+def prototype(function: Function) -> str:
+    warning = f"CULOAD_DEPRECATED_{function.deprecated // 1000} " if function.deprecated else ""
+    return f"{warning}CULOAD_API {function.prototype};"
+
+
+def names(api: Api, header: str) -> str:
+    macros = {
+        name: {view: binding.expansion for view, binding in views.items() if binding.macro}
+        for name, views in api.names.items()
+        if api.functions[views[api.newest_major, False].symbol].header == header
+    }
+    inlines = [
+        (ctext.PER_THREAD, wrapper(n, f)) for n, f in api.wrappers.items() if f.header == header
+    ]
+    lines = [f"#ifdef {unbound(header)}", f"#undef {unbound(header)}"]
+    lines += [ctext.conditional(inlines), ctext.defines(api, macros), "#endif"]
+    return "\n".join(filter(None, lines))
+
+
+def wrapper(name: str, function: Function) -> str:
+    return (
+        f"static inline CUresult {name}({function.c_params}) {{\n"
+        f"    flags = CULOAD_PER_THREAD_BY_DEFAULT(flags);\n"
+        f"    return {function.symbol}({function.c_args});\n}}"
+    )

@@ -1,0 +1,109 @@
+/* What every entry point is made of: a slot that fills on first use, checks, and a tail call. */
+
+typedef struct {
+    void *address; /* NULL until found */
+    int since;     /* the driver version that introduced the symbol */
+} cul_slot;
+
+#if defined(__GNUC__) || defined(__clang__)
+#  define CUL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* Compilers otherwise align longer arrays for vector code, which wastes a third of the data. */
+#  define CUL_PACKED(bytes) __attribute__((aligned(bytes)))
+/* Not `cold`, which would split each caller in two and double the unwind tables. */
+#  define CUL_NOINLINE __attribute__((noinline, unused))
+#else
+#  define CUL_NOINLINE CUL_COLD
+#  define CUL_UNLIKELY(condition) (condition)
+#  define CUL_PACKED(bytes)
+#endif
+
+/* The name lies right behind its slot, in an object of its own: there is nothing to relocate at
+ * start-up, and the linker can drop both with the function. */
+#define CUL_SLOT(symbol, since)                                                                    \
+    static CUL_PACKED(8) struct {                                                                  \
+        cul_slot slot;                                                                             \
+        char name[sizeof #symbol];                                                                 \
+    } cul_##symbol = {{NULL, since}, #symbol}
+
+static const char *cul_name(const cul_slot *slot) {
+    return (const char *)slot + sizeof *slot;
+}
+
+/* Set by cuload_resolve_all, after which an empty slot means that the driver lacks the symbol. */
+static void *cul_all_slots;
+
+/* The slot's address, looked up if need be. NULL leaves this thread's last error alone. */
+static CUL_COLD void *cul_try_fill(cul_slot *slot) {
+    int settled = cul_load(&cul_all_slots) != NULL;
+    void *address = cul_load(&slot->address);
+    if (!address && !settled && (address = cul_peek(cul_name(slot))) != NULL)
+        cul_store(&slot->address, address);
+    return address;
+}
+
+static CUL_NOINLINE CUresult cul_fill(cul_slot *slot) {
+    CUresult status = cul_ensure(CUL_FOR_CALL);
+    if (status != CUDA_SUCCESS || cul_try_fill(slot)) return status;
+    int found = cuload_driver_version();
+    return cul_fail(CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER,
+                    "%s: not in this driver: it needs CUDA %d.%d, and the driver reports %d.%d",
+                    cul_name(slot), slot->since / 1000, slot->since % 1000 / 10, found / 1000,
+                    found % 1000 / 10);
+}
+
+/* A missing driver or symbol comes first, so that it gives one code whatever the arguments. */
+static CUL_NOINLINE CUresult cul_refuse(cul_slot *slot, CUresult code, const char *pointer) {
+    CUresult status = cul_fill(slot);
+    if (status != CUDA_SUCCESS) return status;
+    const char *when = pointer + strlen(pointer) + 1;
+    return cul_fail(code, "%s: %s must not be NULL%s%s", cul_name(slot), pointer,
+                    *when ? " when " : "", when);
+}
+
+#define CUL_ENTER(symbol) cul_slot *const cul_self = &cul_##symbol.slot
+
+/* The text is an array, not a literal, since linkers keep all the literals of a file or none. */
+#ifdef CULOAD_NO_CHECKS
+#  define CUL_REFUSE_IF(mistake, code, text) (void)0
+#else
+#  define CUL_REFUSE_IF(mistake, code, text)                                                       \
+      if (CUL_UNLIKELY(mistake)) {                                                                 \
+          static CUL_PACKED(1) const char cul_text[] = text;                                       \
+          return cul_refuse(cul_self, code, cul_text);                                             \
+      }                                                                                            \
+      (void)0
+#endif
+
+#define CUL_REQUIRE(pointer, code) CUL_REFUSE_IF(!(pointer), code, #pointer "\0")
+#define CUL_REQUIRE_WHEN(condition, pointer, code)                                                 \
+    CUL_REFUSE_IF((condition) && !(pointer), code, #pointer "\0" #condition)
+
+#define CUL_FILL_OR_RETURN                                                                         \
+    CUresult cul_status = cul_fill(cul_self);                                                      \
+    if (cul_status != CUDA_SUCCESS) return cul_status;                                             \
+    cul_target = cul_load(&cul_self->address);
+
+/* The arguments must outlive cul_fill. Left alone, a compiler keeps them in registers that every
+ * call has to save and restore; parked on the stack, they cost only the first call anything. */
+#if defined(__GNUC__) || defined(__clang__)
+#  define CUL_PARK(argument, meanwhile)                                                            \
+      __typeof__(argument) volatile cul_parked_##argument = argument;                              \
+      meanwhile argument = cul_parked_##argument;
+#  define CUL_PARK_0(...) CUL_FILL_OR_RETURN
+#  define CUL_PARK_1(first) CUL_PARK(first, CUL_PARK_0())
+#  include "parks.inc"
+#  define CUL_FILL_AROUND(count, arguments) CUL_PARK_##count arguments
+#else
+#  define CUL_FILL_AROUND(count, arguments) CUL_FILL_OR_RETURN
+#endif
+
+/* A function of the driver, given the types of its parameters. */
+#define CUL_FUNCTION(address, types) ((CUresult(*) types)(uintptr_t)(address))
+
+/* Calls the driver. `count` is the number of arguments to park: all of them or none. */
+#define CUL_FORWARD(count, types, arguments)                                                       \
+    void *cul_target = cul_load(&cul_self->address);                                               \
+    if (CUL_UNLIKELY(!cul_target)) {                                                               \
+        CUL_FILL_AROUND(count, arguments)                                                          \
+    }                                                                                              \
+    return CUL_FUNCTION(cul_target, types) arguments

@@ -1,0 +1,75 @@
+#include "fake.h"
+
+#include <string.h>
+
+#ifdef _WIN32
+#  include <windows.h>
+#  define OPEN_AND_FIND(path, symbol) GetProcAddress(LoadLibraryA(path), symbol)
+#else
+#  include <dlfcn.h>
+#  define OPEN_AND_FIND(path, symbol) dlsym(dlopen(path, RTLD_NOW), symbol)
+#endif
+
+enum { WORDS = 1024 };
+
+typedef struct {
+    fake_call sent;
+    unsigned random;
+    void *memory[WORDS]; /* every word points here, so no check can find a NULL at any depth */
+} trip;
+
+static unsigned next(trip *t) {
+    t->random = t->random * 1103515245U + 12345U;
+    return t->random >> 16;
+}
+
+static void choose_bytes(trip *t, void *argument, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        ((unsigned char *)argument)[i] = (unsigned char)(next(t) | 1);
+    fake_add(&t->sent, argument, size);
+}
+
+static void choose_pointer(trip *t, void *argument, size_t size) {
+    void *pointer = (void *)&t->memory[next(t) % (WORDS / 2)];
+    memcpy(argument, (void *)&pointer, size);
+    fake_add(&t->sent, argument, size);
+}
+
+#define BYTES(argument) choose_bytes(t, (void *)&(argument), sizeof(argument))
+#define POINTER(argument) choose_pointer(t, (void *)&(argument), sizeof(argument))
+
+typedef struct {
+    const char *symbol;
+    CUresult (*call)(trip *);
+} caller;
+
+#include "fake_callers.inc"
+
+const size_t fake_symbol_count = sizeof callers / sizeof *callers;
+
+const char *fake_symbol(size_t index) {
+    return callers[index].symbol;
+}
+
+fake_state *fake_open(const char *path) {
+    uintptr_t state = (uintptr_t)OPEN_AND_FIND(path, "fake_thread_state");
+    return state ? ((fake_state * (*)(void)) state)() : NULL;
+}
+
+const char *fake_round_trip(fake_state *state, size_t index, unsigned seed) {
+    trip t = {.random = seed};
+    for (size_t i = 0; i < WORDS; i++)
+        t.memory[i] = (void *)t.memory;
+    fake_begin(&t.sent, callers[index].symbol);
+    fake_begin(&state->last, "nothing");
+
+    CUresult result = callers[index].call(&t);
+
+    if (strcmp(state->last.symbol, t.sent.symbol) != 0) return state->last.symbol;
+    if (state->last.size != t.sent.size ||
+        memcmp(state->last.arguments, t.sent.arguments, t.sent.size) != 0)
+        return "other arguments";
+    /* These two answer for themselves where the driver gives no text. */
+    if (strncmp(t.sent.symbol, "cuGetError", 10) == 0) return NULL;
+    return result == state->result ? NULL : "another result";
+}
