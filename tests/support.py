@@ -1,11 +1,14 @@
 """Paths and helpers that every pytest suite shares."""
 
+import functools
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from cuload_gen import project
+from cuload_gen.model import release_name
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("BUILD", "build")
@@ -43,3 +46,14 @@ def real_driver(name):
     if not path.exists():
         lacking(f"NVIDIA's libcuda ({name})", "install micromamba and run `make test` again")
     return path
+
+
+@functools.cache
+def api():
+    """The model, with the rules applied."""
+    return project.load()
+
+
+def toolkit(version):
+    """The folder of NVIDIA's headers for a release such as 12040."""
+    return CACHE / "toolkits" / release_name(version)
