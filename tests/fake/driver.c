@@ -2,23 +2,23 @@
 
 #include <string.h>
 
-static __thread fake_state state;
+static __thread fake_state this_thread;
 
 fake_state *fake_thread_state(void) {
-    return &state;
+    return &this_thread;
 }
 
 /* The loader takes a library for a driver only if it reports a version. */
 static CUresult finish(void) {
     int *version;
-    state.calls++;
-    if (strcmp(state.last.symbol, "cuDriverGetVersion") == 0) {
-        memcpy((void *)&version, state.last.arguments, sizeof version);
+    this_thread.calls++;
+    if (strcmp(this_thread.last.symbol, "cuDriverGetVersion") == 0) {
+        memcpy((void *)&version, this_thread.last.arguments, sizeof version);
         if (version) *version = CUDA_VERSION;
     }
-    return state.result;
+    return this_thread.result;
 }
 
-#define BEGIN fake_begin(&state.last, __func__)
-#define RECORD(argument) fake_add(&state.last, (const void *)&(argument), sizeof(argument))
+#define BEGIN fake_begin(&this_thread.last, __func__)
+#define RECORD(argument) fake_add(&this_thread.last, (const void *)&(argument), sizeof(argument))
 #include "fake_driver.inc"
