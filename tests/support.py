@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from cuload_gen import project
 from cuload_gen.model import release_name
 

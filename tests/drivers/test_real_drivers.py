@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from support import BUILD, ROOT, api, real_driver, run
 
 VERSIONS = {"575": 12090, "595": 13020}

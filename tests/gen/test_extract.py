@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from cuload_gen import project
 from cuload_gen.errors import InputError
 from cuload_gen.extract import layout, merge, release, toolkits
@@ -18,7 +19,9 @@ def with_addition(folder, text, header="cuda.h"):
     path = folder / header
     before = (path.read_bytes() if path.exists() else b"") + b"\n"
     # Other headers include cuda.h again, past its guard.
-    path.write_bytes(before + f"#ifndef CUDAADDED_H\n#define CUDAADDED_H\n{text}\n#endif\n".encode())
+    path.write_bytes(
+        before + f"#ifndef CUDAADDED_H\n#define CUDAADDED_H\n{text}\n#endif\n".encode()
+    )
     return before.count(b"\n") + 3
 
 
@@ -86,7 +89,11 @@ def test_pins_read_the_same_as_windows_saves_them(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [('toolkits = ["12.4"]', "'12.4' is not a version"), ('toolkits = ["12.4.1", "12.4.2"]', "twice"), ("toolkits = [\n", "Invalid")],
+    [
+        ('toolkits = ["12.4"]', "'12.4' is not a version"),
+        ('toolkits = ["12.4.1", "12.4.2"]', "twice"),
+        ("toolkits = [\n", "Invalid"),
+    ],
 )
 def test_bad_pins_are_named(text, cause, tmp_path):
     (tmp_path / "pins.toml").write_text(text)

@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+
 from cuload_gen import project, spec
 from cuload_gen.emit import compat, header, loader
 from cuload_gen.errors import InputError
@@ -55,7 +56,11 @@ def test_spec_reads_the_same_as_windows_saves_it(tmp_path):
         ('"format": 1', '"format": 2', "format 1, found format 2"),
         ('"format": 1,', '"format": 1', r"cuda\.json:3: Expecting"),
         ('"cuInit", "since"', '"cuInit", "sinse"', "cuInit: 'since' is missing"),
-        ('"dptr", "type": "CUdeviceptr"', '"dptr", "type": "CUnone"', "'CUnone' is missing or unknown"),
+        (
+            '"dptr", "type": "CUdeviceptr"',
+            '"dptr", "type": "CUnone"',
+            "'CUnone' is missing or unknown",
+        ),
     ],
 )
 def test_damaged_spec_is_named_with_its_cause(old, new, message, tmp_path):

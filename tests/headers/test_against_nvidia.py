@@ -6,6 +6,7 @@ The names to ask about come from NVIDIA's text, so a gap in the spec shows as a 
 import re
 
 import pytest
+
 from headers.interop import COMPAT, GRAPHICS, PER_THREAD, all_headers, compiler, includes
 from support import api, need, run, toolkit
 
@@ -40,13 +41,17 @@ def macros(platform, flags):
 
 def function_names(platform, flags):
     declared = set(re.findall(r"\b(cu[A-Z]\w*)\s*\(", own_text(platform, flags)))
-    return sorted(declared | {name for name in macros(platform, flags) if re.match("cu[A-Z]", name)})
+    return sorted(
+        declared | {name for name in macros(platform, flags) if re.match("cu[A-Z]", name)}
+    )
 
 
 def answers(flags, questions, folder):
     """Each question is a C++ expression. A member that a struct lacks is answered with -1."""
     compiler("linux")
-    lines = "".join(f'std::cout << "{key}=" << ({value}) << "\\n";\n' for key, value in questions.items())
+    lines = "".join(
+        f'std::cout << "{key}=" << ({value}) << "\\n";\n' for key, value in questions.items()
+    )
     source = f"""
         #include <cstddef>
         #include <iostream>
@@ -102,7 +107,9 @@ def test_each_prototype_and_pointer_typedef_mangles_the_same(major, mode, tmp_pa
     questions = {name: f"typeid({name}).name()" for name in [*names, *pointers]}
     found = differences(major, mode, questions, tmp_path)
     retagged = RETAGGED if major == 11 else ()
-    assert {key: pair for key, pair in found.items() if not any(t in pair[0] for t in retagged)} == {}
+    assert {
+        key: pair for key, pair in found.items() if not any(t in pair[0] for t in retagged)
+    } == {}
 
 
 @pytest.mark.parametrize("platform", ["linux", "windows"])
@@ -112,7 +119,9 @@ def test_every_symbol_of_the_newest_toolkit_has_a_compatible_prototype(platform)
     declared = set(re.findall(r"\b(cu[A-Z]\w*)\s*\(", own_text(platform, flags)))
     assert declared == {function.symbol for function in functions}
     again = "".join(f"#undef {f.symbol}\n{f.prototype};\n" for f in functions)
-    run(compiler(platform), "-fsyntax-only", *flags, "-xc", "-", input=all_headers(platform) + again)
+    run(
+        compiler(platform), "-fsyntax-only", *flags, "-xc", "-", input=all_headers(platform) + again
+    )
 
 
 @pytest.mark.parametrize("platform", ["linux", "windows"])
@@ -122,7 +131,14 @@ def test_no_identifier_of_the_newest_toolkit_is_missing(platform):
         for side in sides(NEWEST)
     )
     missing = {name for name in theirs - ours if not name.startswith("__API_TYPEDEF_")}
-    missing -= {"__CUDA_DEPRECATED", "_Alignas", "sizeof", "procAddressMask", "funcPtr", "__stdcall__"}
+    missing -= {
+        "__CUDA_DEPRECATED",
+        "_Alignas",
+        "sizeof",
+        "procAddressMask",
+        "funcPtr",
+        "__stdcall__",
+    }
     assert missing == set()
 
 

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from headers.interop import COMPAT, GRAPHICS, PER_THREAD, all_headers, compiler, includes
 from support import BUILD, ROOT, WARNINGS, api, need, run, toolkit
 
@@ -12,7 +13,11 @@ INCLUDE = ROOT / "include"
 NEWEST = toolkit(api().toolkits[-1])
 PROGRAM = Path(__file__).with_name("program.c")
 FAKE = {"CULOAD_DRIVER": BUILD / "fake" / "libcuda.so.1"}
-LANGUAGES = {"c99": ["-xc", "-std=c99"], "c11": ["-xc", "-std=c11"], "c++17": ["-xc++", "-std=c++17"]}
+LANGUAGES = {
+    "c99": ["-xc", "-std=c99"],
+    "c11": ["-xc", "-std=c11"],
+    "c++17": ["-xc++", "-std=c++17"],
+}
 
 
 def check_syntax(source, *flags, cc="cc"):
@@ -52,7 +57,9 @@ def test_pair_builds_alone_in_any_folder_without_a_warning(cc, language, tmp_pat
 @pytest.mark.parametrize("platform", ["linux", "windows"])
 def test_stand_ins_build_together_and_each_alone(platform):
     check_syntax(all_headers(platform), "-xc", "-std=c99", f"-I{COMPAT}", cc=compiler(platform))
-    for function in {f.header: f for f in api().functions_on(platform) if "_" not in f.symbol}.values():
+    for function in {
+        f.header: f for f in api().functions_on(platform) if "_" not in f.symbol
+    }.values():
         source = includes([function.header.replace(".h", "Typedefs.h")])
         source += f"{function.pointer_type} pointer; size_t size = sizeof &{function.name};"
         flags = ["-xc", f"-I{COMPAT}", "-DCUDA_ENABLE_DEPRECATED"]
@@ -66,14 +73,31 @@ def test_interop_functions_are_declared_after_their_graphics_header():
     check_syntax(source, "-xc", f"-I{INCLUDE}", cc=compiler("linux"))
 
 
-@pytest.mark.parametrize("other", ["cuda.h", "cudaTypedefs.h", "cudaGL.h", "cudaEGL.h", "cudaGLTypedefs.h", "cudaProfiler.h", "cuda_runtime.h"])
+@pytest.mark.parametrize(
+    "other",
+    [
+        "cuda.h",
+        "cudaTypedefs.h",
+        "cudaGL.h",
+        "cudaEGL.h",
+        "cudaGLTypedefs.h",
+        "cudaProfiler.h",
+        "cuda_runtime.h",
+    ],
+)
 @pytest.mark.parametrize("language", ["c11", "c++17"])
 def test_coexists_with_nvidias_headers_in_either_order(other, language):
     compiler("linux")
     use = "int use(void) { return CULOAD_HAS(cuMemAlloc) + (int)cuInit(0) + (int)sizeof(CUuuid); }"
     for release, mode in itertools.product(api().majors.values(), [[], [PER_THREAD]]):
         # The newest toolkit comes last for its crt/ folder, which the older wheels lack.
-        flags = [*LANGUAGES[language], *mode, f"-I{INCLUDE}", f"-I{toolkit(release)}", f"-I{NEWEST}"]
+        flags = [
+            *LANGUAGES[language],
+            *mode,
+            f"-I{INCLUDE}",
+            f"-I{toolkit(release)}",
+            f"-I{NEWEST}",
+        ]
         if other == "cuda_runtime.h" and toolkit(release) != NEWEST:
             continue
         # NVIDIA's headers are not pedantic, but a macro defined twice must still be an error.
@@ -89,7 +113,9 @@ def test_stand_in_typedefs_follow_nvidias_cuda_h_if_that_came_first():
 
 
 @pytest.mark.parametrize("mode", [[], [PER_THREAD]], ids=["legacy", "per_thread"])
-@pytest.mark.parametrize("headers", [*map(toolkit, api().majors.values()), COMPAT], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "headers", [*map(toolkit, api().majors.values()), COMPAT], ids=lambda p: p.name
+)
 def test_program_for_cuda_h_links_with_cuload_in_place_of_libcuda(headers, mode, tmp_path):
     printed = build_and_run(tmp_path, PROGRAM.read_text(), flags=[f"-I{headers}", *mode])
     assert printed == "CUDA_SUCCESS\n"

@@ -168,11 +168,16 @@ def member(api: Api, parent: Record, each: Member) -> str:
     return text if each.name else f"CULOAD_ANONYMOUS {text}"
 
 
-def visible(api: Api, function: Function) -> str:
-    """A superseded symbol is left undeclared where its name stands for its successor."""
+def unshadowed(api: Api, function: Function) -> list[str]:
+    """The conditions under which a symbol's name does not stand for its successor."""
     views = api.names.get(function.symbol)
     own = [m for m in api.majors if not views or views[m, False].symbol == function.symbol]
-    runs = [condition for condition, _ in ctext.by_major(api, dict.fromkeys(own, ""))]
+    return [condition for condition, _ in ctext.by_major(api, dict.fromkeys(own, ""))]
+
+
+def visible(api: Api, function: Function) -> str:
+    """A shadowed symbol is left undeclared, so that a program may #undef its name and reuse it."""
+    runs = unshadowed(api, function)
     shadowed = "" if runs == [""] else f"({' || '.join(['defined(CULOAD_EVERY_SYMBOL)', *runs])})"
     return ctext.both(ctext.on_platform(function), shadowed)
 
@@ -189,7 +194,10 @@ def names(api: Api, header: str) -> str:
         if api.functions[views[api.newest_major, False].symbol].header == header
     }
     inlines = [
-        (ctext.PER_THREAD, wrapper(n, f)) for n, f in api.wrappers.items() if f.header == header
+        (ctext.both(declared, ctext.PER_THREAD), wrapper(name, function))
+        for name, function in api.wrappers.items()
+        for declared in unshadowed(api, function)
+        if function.header == header
     ]
     lines = [f"#ifdef {unbound(header)}", f"#undef {unbound(header)}"]
     lines += [ctext.conditional(inlines), ctext.defines(api, macros), "#endif"]
