@@ -4036,11 +4036,13 @@ CULOAD_API CUresult cuD3D11CtxCreate(CUcontext *pCtx, CUdevice *pCudaDevice, uns
 
 #ifdef CULOAD_UNBOUND_CUDA
 #undef CULOAD_UNBOUND_CUDA
-#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
+#if CULOAD_CUDA_MAJOR <= 11 && defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
 static inline CUresult cuGetProcAddress_ptsz(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags) {
     flags = CULOAD_PER_THREAD_BY_DEFAULT(flags);
     return cuGetProcAddress(symbol, pfn, cudaVersion, flags);
 }
+#endif
+#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
 static inline CUresult cuGetProcAddress_v2_ptsz(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus) {
     flags = CULOAD_PER_THREAD_BY_DEFAULT(flags);
     return cuGetProcAddress_v2(symbol, pfn, cudaVersion, flags, symbolStatus);
