@@ -8,6 +8,22 @@ from functools import cached_property
 from cuload_gen.meaning import Check, Rule, Traits
 
 PLATFORMS = ("linux", "windows")
+# The oldest Linux driver branch that reports each CUDA version. That of any other is unknown.
+DRIVER_BRANCHES = {
+    11080: 520,
+    12000: 525,
+    12010: 530,
+    12020: 535,
+    12030: 545,
+    12040: 550,
+    12050: 555,
+    12060: 560,
+    12080: 570,
+    12090: 575,
+    13000: 580,
+    13010: 590,
+    13020: 595,
+}
 
 
 class Kind(StrEnum):

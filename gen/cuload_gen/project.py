@@ -6,11 +6,21 @@ from cuload_gen import rules, spec
 from cuload_gen.files import read_text
 from cuload_gen.model import Api
 
-ROOT = Path(__file__).resolve().parents[2]
+# An installed package carries its inputs, laid out as they are in a checkout.
+_PACKAGE = Path(__file__).resolve().parent
+_INSTALLED = (_PACKAGE / "data").is_dir()
+
+ROOT = _PACKAGE / "data" if _INSTALLED else _PACKAGE.parents[1]
 SPEC = ROOT / "spec" / "cuda.json"
 RULES = ROOT / "spec" / "rules.toml"
 RUNTIME = ROOT / "src" / "runtime"
-VERSION = read_text(ROOT / "VERSION").strip()
+
+if _INSTALLED:
+    from importlib.metadata import version
+
+    VERSION = version("cuload")
+else:
+    VERSION = read_text(ROOT / "VERSION").strip()
 
 
 def load() -> Api:
