@@ -3533,6 +3533,10 @@ CULOAD_API int cuload_has(const char *symbol);
  * failures do not change it. Valid until the loader next fails a call on this thread. */
 CULOAD_API const char *cuload_last_error(void);
 
+/* For wrappers that pass it every failure: cuload_last_error() if the loader gave `result`, or NULL
+ * if the driver did. Each message is given once, so it is not blamed for a later failure. */
+CULOAD_API const char *cuload_take_error(CUresult result);
+
 /* Whether the driver has the symbol that `function` calls in this source file. */
 #  define CULOAD_HAS(function) CULOAD_HAS_BOUND(function)
 #  define CULOAD_HAS_BOUND(name) cuload_has(CULOAD_SECOND((CULOAD_WRAPPER_##name, #name, ~)))

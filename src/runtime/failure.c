@@ -3,8 +3,9 @@
 
 static CUL_THREAD_LOCAL struct {
     char message[CUL_MESSAGE_SIZE];
-    char inherited; /* the message is that of cul_failed_load, and has not been fetched */
-    char probing;   /* see cul_probe */
+    CUresult unclaimed; /* the code that goes with the message, until cuload_take_error */
+    char inherited;     /* the message is that of cul_failed_load, and has not been fetched */
+    char probing;       /* see cul_probe */
 } cul_thread;
 
 /* A sequence lock on which nobody waits, so that fork cannot catch it held. */
@@ -41,6 +42,7 @@ static CUL_COLD CUL_PRINTF(2) CUresult cul_fail(CUresult code, const char *forma
     vsnprintf(cul_thread.message, CUL_MESSAGE_SIZE, format, arguments);
     va_end(arguments);
     cul_thread.inherited = 0;
+    cul_thread.unclaimed = code;
     if (cul_debugging()) cul_print(cul_thread.message);
     return code;
 }
@@ -82,9 +84,16 @@ const char *cuload_last_error(void) {
     return message;
 }
 
+const char *cuload_take_error(CUresult result) {
+    if (result == CUDA_SUCCESS || result != cul_thread.unclaimed) return NULL;
+    cul_thread.unclaimed = CUDA_SUCCESS;
+    return cuload_last_error();
+}
+
 /* Fails with the remembered load, at the cost of a flag: the text is fetched if anyone asks. */
 static CUresult cul_fail_again(CUresult status) {
     cul_thread.inherited = 1;
+    cul_thread.unclaimed = status;
     if (cul_debugging()) cul_print(cuload_last_error());
     return status;
 }
