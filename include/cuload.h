@@ -4124,12 +4124,17 @@ static inline CUresult cuGetProcAddress_v2_ptsz(const char *symbol, void **pfn, 
 #endif
 #if CULOAD_CUDA_MAJOR <= 12
 #define cuCtxCreate cuCtxCreate_v2
+#define cuCtxCreate_v3 cuCtxCreate_v3
+#define cuDeviceGetUuid_v2 cuDeviceGetUuid_v2
 #endif
 #if CULOAD_CUDA_MAJOR <= 12 && defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
 #define cuMemPrefetchAsync cuMemPrefetchAsync_ptsz
 #define cuMemcpy3DBatchAsync cuMemcpy3DBatchAsync_ptsz
 #define cuMemcpyBatchAsync cuMemcpyBatchAsync_ptsz
 #define cuStreamUpdateCaptureDependencies cuStreamUpdateCaptureDependencies_ptsz
+#endif
+#if CULOAD_CUDA_MAJOR == 12
+#define cuCtxCreate_v4 cuCtxCreate_v4
 #endif
 #if CULOAD_CUDA_MAJOR == 12 && !defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
 #define cuMemcpy3DBatchAsync cuMemcpy3DBatchAsync

@@ -23,8 +23,6 @@ def write_all(folder: Path, files: Mapping[str, str]) -> None:
     try:
         for name, text in files.items():
             path = folder / name
-            if path.is_dir():
-                raise InputError(f"{path}: cannot write: it is a folder")
             if path.exists() and path.read_bytes() == text.encode():
                 continue  # Its date stays, so nothing is rebuilt.
             path.parent.mkdir(parents=True, exist_ok=True)

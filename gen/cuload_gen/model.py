@@ -280,7 +280,7 @@ class Api:
     types: Mapping[str, TypeDeclaration]
     constants: Mapping[str, Constant]
     functions: Mapping[str, Function]  # by symbol
-    # Every plain name, and each suffixed name that per-thread mode redirects.
+    # Every plain name, and each suffixed name that is a macro in some view.
     names: Mapping[str, Mapping[View, Binding]]
     # The unversioned PFN_ macros, in the views that have them.
     pointer_aliases: Mapping[str, Mapping[View, str]]

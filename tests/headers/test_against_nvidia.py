@@ -126,10 +126,12 @@ def test_every_symbol_of_the_newest_toolkit_has_a_compatible_prototype(platform)
 
 @pytest.mark.parametrize("platform", ["linux", "windows"])
 def test_no_identifier_of_the_newest_toolkit_is_missing(platform):
-    theirs, ours = (
-        set(re.findall(r"\b[A-Za-z_]\w*", own_text(platform, side))) | macros(platform, side)
-        for side in sides(NEWEST)
-    )
+    def identifiers(flags):
+        # A PFN_ typedef need not name its parameters as its function does.
+        text = re.sub(r"(PFN_\w+)[^;]*", r"\1", own_text(platform, flags))
+        return set(re.findall(r"\b[A-Za-z_]\w*", text)) | macros(platform, flags)
+
+    theirs, ours = map(identifiers, sides(NEWEST))
     missing = {name for name in theirs - ours if not name.startswith("__API_TYPEDEF_")}
     missing -= {
         "__CUDA_DEPRECATED",
@@ -168,7 +170,8 @@ def accounted_for(question, theirs, ours):
     what, name, *path = question.split()
     if path:
         grown = path[0] in ("host", "graph", "eventRecord", "extSemSignal", "extSemWait", "sm")
-        return theirs == "-1" or path[0].startswith("reserved") or (what == "size" and grown)
+        padding = path[0].startswith(("reserved", "_oversize"))
+        return theirs == "-1" or padding or (what == "size" and grown)
     if what == "type":
         return name in RENAMED
     grew = name in GREW or (what == "align" and name in REALIGNED)

@@ -202,8 +202,7 @@ def _names(majors: dict[int, Release], functions: Json) -> Json:
 
     names = {}
     plain = {function["name"] for function in functions.values()}
-    wrapped = {symbol for r in majors.values() for symbol in r.declared.wrappers.values()}
-    for name in sorted(plain | wrapped | set(variants)):
+    for name in sorted(plain | set(functions)):
         entry = {}
         for major, release in majors.items():
             entry[str(major)] = _brief(
