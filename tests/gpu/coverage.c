@@ -2,6 +2,7 @@
  * program is linked with --wrap=dlsym and notes each one found in the file $CULOAD_LOOKUPS.
  * The suite `coverage` reads that file, and so runs after the others. */
 #include "gpu.h"
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,8 @@ void *__real_dlsym(void *library, const char *symbol);
 void *__wrap_dlsym(void *library, const char *symbol) {
     void *address = __real_dlsym(library, symbol);
     const char *path = getenv("CULOAD_LOOKUPS");
-    if (address && path && strncmp(symbol, "cu", 2) == 0) {
+    /* The loader also probes for cudbgGetAPI, which is no entry point and is never called. */
+    if (address && path && fnmatch("cu[A-Z]*", symbol, 0) == 0) {
         FILE *lookups = fopen(path, "a");
         cr_assert_not_null(lookups, "cannot write %s", path);
         fprintf(lookups, "%s\n", symbol);

@@ -1,5 +1,5 @@
 #include "gpu.h"
-#include <stdlib.h>
+#include "../../examples/example.h"
 #include <string.h>
 #include <time.h>
 
@@ -35,15 +35,10 @@ void gpu_start(void) {
     stream = new_stream();
 }
 
-static const char *error_name(CUresult result) {
-    const char *name;
-    return cuGetErrorName(result, &name) == CUDA_SUCCESS ? name : "an unknown error";
-}
-
 void gpu_check(CUresult expected, CUresult result, const char *call, const char *file, int line) {
     if (result == expected) return;
-    cr_assert_fail("%s:%d: %s gave %s, not %s. %s", file, line, call, error_name(result),
-                   error_name(expected), cuload_last_error());
+    cr_assert_fail("%s:%d: %s gave %s, not %s. %s", file, line, call, name_of(result),
+                   name_of(expected), cuload_last_error());
 }
 
 void lacking(const char *what) {
