@@ -168,6 +168,10 @@ class Enum(Declaration):
     tag: str
     values: tuple[Enumerator, ...]
 
+    @property
+    def signed(self) -> bool:
+        return any(each.value < 0 for each in self.values)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Record(Declaration):
@@ -311,6 +315,9 @@ class Api:
         """The header's inline functions, each with the entry point that it calls."""
         bindings = (binding for views in self.names.values() for binding in views.values())
         return {b.wrapper: self.functions[b.symbol] for b in bindings if b.wrapper}
+
+    def enum_of(self, enumerator: str) -> Enum:
+        return next(e for e in self.enums.values() if self.enumerators[enumerator] in e.values)
 
     def functions_on(self, platform: str) -> list[Function]:
         return [f for f in self.functions.values() if platform in f.platforms]
