@@ -88,6 +88,7 @@ class Rule:
     `length` is None where it does not apply or is unknown. For an ATTRIBUTE it is the size in
     bytes, if an argument gives that; `sizes` names the array of such sizes for ATTRIBUTES.
     `kept` says that the driver may go on using the memory after the call has returned.
+    An ARRAY with a `quotient` of two siblings has that many elements, rounded up, and no `length`.
     """
 
     shape: Shape
@@ -98,6 +99,7 @@ class Rule:
     lifetime: Lifetime | None = None
     selector: str | None = None
     sizes: str | None = None
+    quotient: tuple[str, ...] = ()
     variants: tuple[Variant, ...] = ()
 
     @property
@@ -119,6 +121,10 @@ class Traits:
 
     never_blocks: bool = False  # It neither waits nor runs a callback.
     query: bool = False  # CUDA_ERROR_NOT_READY is an answer, not a failure.
+    allocates_host: bool = (
+        False  # It stores the address of as many bytes as its next argument says.
+    )
+    releases: bool = False  # What its first argument names ends, with all it kept or loaded.
 
 
 @dataclass(frozen=True)

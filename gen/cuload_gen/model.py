@@ -124,6 +124,8 @@ class Member:
     type: Type
     offset: int
     rule: Rule | None = None
+    # In a union: it is in use while each of these members of the struct around has that enumerator.
+    arm: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

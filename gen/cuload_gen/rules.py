@@ -39,6 +39,7 @@ FIELDS = {
     "lifetime": str,
     "selector": str,
     "sizes": str,
+    "quotient": str,
 }
 SELECTED = (Shape.ATTRIBUTE, Shape.ATTRIBUTES, Shape.OPTION_VALUES)
 
@@ -174,6 +175,7 @@ def _meaning(entry: Any) -> Rule:
         lifetime=_choice(Lifetime, entry["lifetime"]) if "lifetime" in entry else None,
         selector=entry.get("selector"),
         sizes=entry.get("sizes"),
+        quotient=tuple(entry["quotient"].split(" / ")) if "quotient" in entry else (),
     )
 
 
@@ -297,11 +299,18 @@ class _Rules:
         types = dict(self.facts.types)
         for name, owner in types.items():
             if isinstance(owner, Record):
-                types[name] = replace(owner, members=self.ruled(name, owner.members))
+                members = (self.armed(name, m) for m in self.ruled(name, owner.members))
+                types[name] = replace(owner, members=tuple(members))
             elif isinstance(owner, Callback):
                 types[name] = replace(owner, params=self.ruled(name, owner.params))
         functions = {symbol: self.function(f) for symbol, f in self.facts.functions.items()}
         return replace(self.facts, types=types, functions=functions)
+
+    def armed(self, union: str, member: Member) -> Member:
+        entry = self.arms.get((union, member.name))
+        return (
+            replace(member, arm=tuple((c.name, c.equals) for c in entry.value)) if entry else member
+        )
 
     def function(self, function: Function) -> Function:
         params = self.ruled(function.symbol, function.params)
@@ -336,6 +345,8 @@ class _Rules:
                 count = siblings[rule.length.sibling]
                 if (count.base.kind, count.pointers) != (Kind.INTEGER, rule.length.indirect):
                     raise _Fault(f"{place[0]}: a {count.declare()} cannot give this length")
+            if rule.quotient and [siblings[n].kind for n in rule.quotient] != [Kind.INTEGER] * 2:
+                raise _Fault(f"{place[0]}: a quotient is INTEGER / INTEGER")
             if rule.sizes and not siblings[rule.sizes].pointers:
                 raise _Fault(f"{place[0]}: {rule.sizes} is not an array")
             if rule.selector:
