@@ -863,7 +863,7 @@ CUL_SLOT(cuArray3DGetDescriptor, 2000);
 CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR_v1 *pArrayDescriptor, CUarray hArray) {
     CUL_ENTER(cuArray3DGetDescriptor);
     CUL_REQUIRE(pArrayDescriptor, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hArray, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUDA_ARRAY3D_DESCRIPTOR_v1 *, CUarray), (pArrayDescriptor, hArray));
 }
 
@@ -871,7 +871,7 @@ CUL_SLOT(cuArray3DGetDescriptor_v2, 3020);
 CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor, CUarray hArray) {
     CUL_ENTER(cuArray3DGetDescriptor_v2);
     CUL_REQUIRE(pArrayDescriptor, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hArray, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUDA_ARRAY3D_DESCRIPTOR *, CUarray), (pArrayDescriptor, hArray));
 }
 
@@ -894,7 +894,7 @@ CUresult cuArrayCreate_v2(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAlloca
 CUL_SLOT(cuArrayDestroy, 2000);
 CUresult cuArrayDestroy(CUarray hArray) {
     CUL_ENTER(cuArrayDestroy);
-    CUL_REQUIRE(hArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hArray, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(1, (CUarray), (hArray));
 }
 
@@ -902,7 +902,7 @@ CUL_SLOT(cuArrayGetDescriptor, 2000);
 CUresult cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR_v1 *pArrayDescriptor, CUarray hArray) {
     CUL_ENTER(cuArrayGetDescriptor);
     CUL_REQUIRE(pArrayDescriptor, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hArray, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUDA_ARRAY_DESCRIPTOR_v1 *, CUarray), (pArrayDescriptor, hArray));
 }
 
@@ -910,7 +910,7 @@ CUL_SLOT(cuArrayGetDescriptor_v2, 3020);
 CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray) {
     CUL_ENTER(cuArrayGetDescriptor_v2);
     CUL_REQUIRE(pArrayDescriptor, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hArray, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUDA_ARRAY_DESCRIPTOR *, CUarray), (pArrayDescriptor, hArray));
 }
 
@@ -926,7 +926,7 @@ CUL_SLOT(cuArrayGetPlane, 11020);
 CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx) {
     CUL_ENTER(cuArrayGetPlane);
     CUL_REQUIRE(pPlaneArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hArray, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUarray *, CUarray, unsigned int), (pPlaneArray, hArray, planeIdx));
 }
 
@@ -953,14 +953,12 @@ CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args
 CUL_SLOT(cuCheckpointProcessGetRestoreThreadId, 12080);
 CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int *tid) {
     CUL_ENTER(cuCheckpointProcessGetRestoreThreadId);
-    CUL_REQUIRE(tid, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (int, int *), (pid, tid));
 }
 
 CUL_SLOT(cuCheckpointProcessGetState, 12080);
 CUresult cuCheckpointProcessGetState(int pid, CUprocessState *state) {
     CUL_ENTER(cuCheckpointProcessGetState);
-    CUL_REQUIRE(state, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (int, CUprocessState *), (pid, state));
 }
 
@@ -1067,36 +1065,42 @@ CUL_SLOT(cuCtxCreate_v4, 12050);
 CUresult cuCtxCreate_v4(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned int flags, CUdevice dev) {
     CUL_ENTER(cuCtxCreate_v4);
     CUL_REQUIRE(pctx, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ctxCreateParams != NULL && ctxCreateParams->numExecAffinityParams != 0, ctxCreateParams->execAffinityParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUcontext *, CUctxCreateParams *, unsigned int, CUdevice), (pctx, ctxCreateParams, flags, dev));
 }
 
 CUL_SLOT(cuCtxDestroy, 2000);
 CUresult cuCtxDestroy(CUcontext ctx) {
     CUL_ENTER(cuCtxDestroy);
+    CUL_REQUIRE(ctx, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (CUcontext), (ctx));
 }
 
 CUL_SLOT(cuCtxDestroy_v2, 4000);
 CUresult cuCtxDestroy_v2(CUcontext ctx) {
     CUL_ENTER(cuCtxDestroy_v2);
+    CUL_REQUIRE(ctx, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (CUcontext), (ctx));
 }
 
 CUL_SLOT(cuCtxDetach, 2000);
 CUresult cuCtxDetach(CUcontext ctx) {
     CUL_ENTER(cuCtxDetach);
+    CUL_REQUIRE(ctx, CUDA_ERROR_INVALID_CONTEXT);
     CUL_FORWARD(1, (CUcontext), (ctx));
 }
 
 CUL_SLOT(cuCtxDisablePeerAccess, 4000);
 CUresult cuCtxDisablePeerAccess(CUcontext peerContext) {
     CUL_ENTER(cuCtxDisablePeerAccess);
+    CUL_REQUIRE(peerContext, CUDA_ERROR_INVALID_CONTEXT);
     CUL_FORWARD(1, (CUcontext), (peerContext));
 }
 
 CUL_SLOT(cuCtxEnablePeerAccess, 4000);
 CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags) {
     CUL_ENTER(cuCtxEnablePeerAccess);
+    CUL_REQUIRE(peerContext, CUDA_ERROR_INVALID_CONTEXT);
     CUL_FORWARD(2, (CUcontext, unsigned int), (peerContext, Flags));
 }
 
@@ -1104,7 +1108,7 @@ CUL_SLOT(cuCtxFromGreenCtx, 12040);
 CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx) {
     CUL_ENTER(cuCtxFromGreenCtx);
     CUL_REQUIRE(pContext, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hCtx, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hCtx, CUDA_ERROR_INVALID_CONTEXT);
     CUL_FORWARD(2, (CUcontext *, CUgreenCtx), (pContext, hCtx));
 }
 
@@ -1132,6 +1136,7 @@ CUresult cuCtxGetCurrent(CUcontext *pctx) {
 CUL_SLOT(cuCtxGetDevResource, 12040);
 CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type) {
     CUL_ENTER(cuCtxGetDevResource);
+    CUL_REQUIRE(hCtx, CUDA_ERROR_INVALID_CONTEXT);
     CUL_REQUIRE(resource, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUcontext, CUdevResource *, CUdevResourceType), (hCtx, resource, type));
 }
@@ -1206,19 +1211,22 @@ CUresult cuCtxPopCurrent_v2(CUcontext *pctx) {
 CUL_SLOT(cuCtxPushCurrent, 2000);
 CUresult cuCtxPushCurrent(CUcontext ctx) {
     CUL_ENTER(cuCtxPushCurrent);
+    CUL_REQUIRE(ctx, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (CUcontext), (ctx));
 }
 
 CUL_SLOT(cuCtxPushCurrent_v2, 4000);
 CUresult cuCtxPushCurrent_v2(CUcontext ctx) {
     CUL_ENTER(cuCtxPushCurrent_v2);
+    CUL_REQUIRE(ctx, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (CUcontext), (ctx));
 }
 
 CUL_SLOT(cuCtxRecordEvent, 12050);
 CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent) {
     CUL_ENTER(cuCtxRecordEvent);
-    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hCtx, CUDA_ERROR_INVALID_CONTEXT);
+    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUcontext, CUevent), (hCtx, hEvent));
 }
 
@@ -1273,7 +1281,8 @@ CUresult cuCtxSynchronize_v2(CUcontext ctx) {
 CUL_SLOT(cuCtxWaitEvent, 12050);
 CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent) {
     CUL_ENTER(cuCtxWaitEvent);
-    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hCtx, CUDA_ERROR_INVALID_CONTEXT);
+    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUcontext, CUevent), (hCtx, hEvent));
 }
 
@@ -1435,7 +1444,7 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
 CUL_SLOT(cuDeviceGetNvSciSyncAttributes, 10020);
 CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, int flags) {
     CUL_ENTER(cuDeviceGetNvSciSyncAttributes);
-    CUL_REQUIRE(nvSciSyncAttrList, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nvSciSyncAttrList, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (void *, CUdevice, int), (nvSciSyncAttrList, dev, flags));
 }
 
@@ -1606,74 +1615,74 @@ CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags) {
 CUL_SLOT(cuEventDestroy, 2000);
 CUresult cuEventDestroy(CUevent hEvent) {
     CUL_ENTER(cuEventDestroy);
-    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(1, (CUevent), (hEvent));
 }
 
 CUL_SLOT(cuEventDestroy_v2, 4000);
 CUresult cuEventDestroy_v2(CUevent hEvent) {
     CUL_ENTER(cuEventDestroy_v2);
-    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(1, (CUevent), (hEvent));
 }
 
 CUL_SLOT(cuEventElapsedTime, 2000);
 CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd) {
     CUL_ENTER(cuEventElapsedTime);
-    CUL_REQUIRE(pMilliseconds, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hStart, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hEnd, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(pMilliseconds, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE(hStart, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE(hEnd, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (float *, CUevent, CUevent), (pMilliseconds, hStart, hEnd));
 }
 
 CUL_SLOT(cuEventElapsedTime_v2, 12080);
 CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd) {
     CUL_ENTER(cuEventElapsedTime_v2);
-    CUL_REQUIRE(pMilliseconds, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hStart, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hEnd, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(pMilliseconds, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE(hStart, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE(hEnd, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (float *, CUevent, CUevent), (pMilliseconds, hStart, hEnd));
 }
 
 CUL_SLOT(cuEventQuery, 2000);
 CUresult cuEventQuery(CUevent hEvent) {
     CUL_ENTER(cuEventQuery);
-    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(1, (CUevent), (hEvent));
 }
 
 CUL_SLOT(cuEventRecord, 2000);
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
     CUL_ENTER(cuEventRecord);
-    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUevent, CUstream), (hEvent, hStream));
 }
 
 CUL_SLOT(cuEventRecordWithFlags, 11010);
 CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags) {
     CUL_ENTER(cuEventRecordWithFlags);
-    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUevent, CUstream, unsigned int), (hEvent, hStream, flags));
 }
 
 CUL_SLOT(cuEventRecordWithFlags_ptsz, 11010);
 CUresult cuEventRecordWithFlags_ptsz(CUevent hEvent, CUstream hStream, unsigned int flags) {
     CUL_ENTER(cuEventRecordWithFlags_ptsz);
-    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUevent, CUstream, unsigned int), (hEvent, hStream, flags));
 }
 
 CUL_SLOT(cuEventRecord_ptsz, 7000);
 CUresult cuEventRecord_ptsz(CUevent hEvent, CUstream hStream) {
     CUL_ENTER(cuEventRecord_ptsz);
-    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUevent, CUstream), (hEvent, hStream));
 }
 
 CUL_SLOT(cuEventSynchronize, 2000);
 CUresult cuEventSynchronize(CUevent hEvent) {
     CUL_ENTER(cuEventSynchronize);
-    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(1, (CUevent), (hEvent));
 }
 
@@ -1717,7 +1726,7 @@ CUL_SLOT(cuFuncGetAttribute, 2020);
 CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc) {
     CUL_ENTER(cuFuncGetAttribute);
     CUL_REQUIRE(pi, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (int *, CUfunction_attribute, CUfunction), (pi, attrib, hfunc));
 }
 
@@ -1755,49 +1764,49 @@ CUL_SLOT(cuFuncIsLoaded, 12040);
 CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function) {
     CUL_ENTER(cuFuncIsLoaded);
     CUL_REQUIRE(state, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(function, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(function, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUfunctionLoadingState *, CUfunction), (state, function));
 }
 
 CUL_SLOT(cuFuncLoad, 12040);
 CUresult cuFuncLoad(CUfunction function) {
     CUL_ENTER(cuFuncLoad);
-    CUL_REQUIRE(function, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(function, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(1, (CUfunction), (function));
 }
 
 CUL_SLOT(cuFuncSetAttribute, 9000);
 CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value) {
     CUL_ENTER(cuFuncSetAttribute);
-    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUfunction, CUfunction_attribute, int), (hfunc, attrib, value));
 }
 
 CUL_SLOT(cuFuncSetBlockShape, 2000);
 CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z) {
     CUL_ENTER(cuFuncSetBlockShape);
-    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(4, (CUfunction, int, int, int), (hfunc, x, y, z));
 }
 
 CUL_SLOT(cuFuncSetCacheConfig, 3000);
 CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config) {
     CUL_ENTER(cuFuncSetCacheConfig);
-    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUfunction, CUfunc_cache), (hfunc, config));
 }
 
 CUL_SLOT(cuFuncSetSharedMemConfig, 4020);
 CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config) {
     CUL_ENTER(cuFuncSetSharedMemConfig);
-    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUfunction, CUsharedconfig), (hfunc, config));
 }
 
 CUL_SLOT(cuFuncSetSharedSize, 2000);
 CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes) {
     CUL_ENTER(cuFuncSetSharedSize);
-    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUfunction, unsigned int), (hfunc, bytes));
 }
 
@@ -1932,6 +1941,8 @@ CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, cons
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeParams->ctx, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->count != 0, nodeParams->paramArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_BATCH_MEM_OP_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -1995,12 +2006,20 @@ CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const
 CUL_SLOT(cuGraphAddExternalSemaphoresSignalNode, 11020);
 CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams) {
     CUL_ENTER(cuGraphAddExternalSemaphoresSignalNode);
+    CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
 CUL_SLOT(cuGraphAddExternalSemaphoresWaitNode, 11020);
 CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams) {
     CUL_ENTER(cuGraphAddExternalSemaphoresWaitNode);
+    CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2011,6 +2030,7 @@ CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgr
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeParams->fn, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_HOST_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2021,6 +2041,7 @@ CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CU
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeParams->func, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_KERNEL_NODE_PARAMS_v1 *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2031,6 +2052,7 @@ CUresult cuGraphAddKernelNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->kern == NULL, nodeParams->func, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_KERNEL_NODE_PARAMS_v2 *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2041,6 +2063,7 @@ CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const 
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->accessDescCount != 0, nodeParams->accessDescs, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUDA_MEM_ALLOC_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2060,6 +2083,10 @@ CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CU
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(copyParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(copyParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(copyParams->dstMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(copyParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(6, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_MEMCPY3D *, CUcontext), (phGraphNode, hGraph, dependencies, numDependencies, copyParams, ctx));
 }
 
@@ -2080,6 +2107,14 @@ CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphN
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUgraphNodeParams *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2090,6 +2125,14 @@ CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgra
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(6, (CUgraphNode *, CUgraph, const CUgraphNode *, const CUgraphEdgeData *, size_t, CUgraphNodeParams *), (phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams));
 }
 
@@ -2112,6 +2155,8 @@ CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_
     CUL_ENTER(cuGraphBatchMemOpNodeSetParams);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeParams->ctx, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->count != 0, nodeParams->paramArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *), (hNode, nodeParams));
 }
 
@@ -2136,6 +2181,7 @@ CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out, C
     CUL_ENTER(cuGraphConditionalHandleCreate);
     CUL_REQUIRE(pHandle_out, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(ctx, CUDA_ERROR_INVALID_CONTEXT);
     CUL_FORWARD(5, (CUgraphConditionalHandle *, CUgraph, CUcontext, unsigned int, unsigned int), (pHandle_out, hGraph, ctx, defaultLaunchValue, flags));
 }
 
@@ -2206,6 +2252,8 @@ CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode 
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeParams->ctx, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->count != 0, nodeParams->paramArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2275,6 +2323,7 @@ CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeParams->fn, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, const CUDA_HOST_NODE_PARAMS *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2284,6 +2333,7 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNod
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeParams->func, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, const CUDA_KERNEL_NODE_PARAMS_v1 *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2293,6 +2343,7 @@ CUresult cuGraphExecKernelNodeSetParams_v2(CUgraphExec hGraphExec, CUgraphNode h
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->kern == NULL, nodeParams->func, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, const CUDA_KERNEL_NODE_PARAMS_v2 *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2302,6 +2353,10 @@ CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNod
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(copyParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(copyParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(copyParams->dstMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(copyParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraphExec, CUgraphNode, const CUDA_MEMCPY3D *, CUcontext), (hGraphExec, hNode, copyParams, ctx));
 }
 
@@ -2320,6 +2375,14 @@ CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUg
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, CUgraphNodeParams *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2328,8 +2391,6 @@ CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphNode *
     CUL_ENTER(cuGraphExecUpdate);
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hErrorNode_out, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(updateResult_out, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraphExec, CUgraph, CUgraphNode *, CUgraphExecUpdateResult *), (hGraphExec, hGraph, hErrorNode_out, updateResult_out));
 }
 
@@ -2338,7 +2399,6 @@ CUresult cuGraphExecUpdate_v2(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphExe
     CUL_ENTER(cuGraphExecUpdate_v2);
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(resultInfo, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUgraphExec, CUgraph, CUgraphExecUpdateResultInfo *), (hGraphExec, hGraph, resultInfo));
 }
 
@@ -2370,6 +2430,8 @@ CUL_SLOT(cuGraphGetEdges, 10000);
 CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges) {
     CUL_ENTER(cuGraphGetEdges);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(to != NULL && numEdges != NULL && *numEdges != 0, from, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(from != NULL && numEdges != NULL && *numEdges != 0, to, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(numEdges, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraph, CUgraphNode *, CUgraphNode *, size_t *), (hGraph, from, to, numEdges));
 }
@@ -2378,6 +2440,8 @@ CUL_SLOT(cuGraphGetEdges_v2, 12030);
 CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges) {
     CUL_ENTER(cuGraphGetEdges_v2);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(to != NULL && numEdges != NULL && *numEdges != 0, from, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(from != NULL && numEdges != NULL && *numEdges != 0, to, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(numEdges, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraph, CUgraphNode *, CUgraphNode *, CUgraphEdgeData *, size_t *), (hGraph, from, to, edgeData, numEdges));
 }
@@ -2417,6 +2481,7 @@ CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS
     CUL_ENTER(cuGraphHostNodeSetParams);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeParams->fn, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_HOST_NODE_PARAMS *), (hNode, nodeParams));
 }
 
@@ -2507,6 +2572,7 @@ CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PA
     CUL_ENTER(cuGraphKernelNodeSetParams);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeParams->func, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_KERNEL_NODE_PARAMS_v1 *), (hNode, nodeParams));
 }
 
@@ -2515,6 +2581,7 @@ CUresult cuGraphKernelNodeSetParams_v2(CUgraphNode hNode, const CUDA_KERNEL_NODE
     CUL_ENTER(cuGraphKernelNodeSetParams_v2);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->kern == NULL, nodeParams->func, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_KERNEL_NODE_PARAMS_v2 *), (hNode, nodeParams));
 }
 
@@ -2561,6 +2628,10 @@ CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *node
     CUL_ENTER(cuGraphMemcpyNodeSetParams);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_MEMCPY3D *), (hNode, nodeParams));
 }
 
@@ -2607,6 +2678,7 @@ CUL_SLOT(cuGraphNodeGetDependencies_v2, 12030);
 CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies) {
     CUL_ENTER(cuGraphNodeGetDependencies_v2);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(edgeData != NULL && numDependencies != NULL && *numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(numDependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraphNode, CUgraphNode *, CUgraphEdgeData *, size_t *), (hNode, dependencies, edgeData, numDependencies));
 }
@@ -2623,6 +2695,7 @@ CUL_SLOT(cuGraphNodeGetDependentNodes_v2, 12030);
 CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes) {
     CUL_ENTER(cuGraphNodeGetDependentNodes_v2);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(edgeData != NULL && numDependentNodes != NULL && *numDependentNodes != 0, dependentNodes, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(numDependentNodes, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraphNode, CUgraphNode *, CUgraphEdgeData *, size_t *), (hNode, dependentNodes, edgeData, numDependentNodes));
 }
@@ -2675,6 +2748,14 @@ CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams) 
     CUL_ENTER(cuGraphNodeSetParams);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUgraphNode, CUgraphNodeParams *), (hNode, nodeParams));
 }
 
@@ -2814,21 +2895,20 @@ CUL_SLOT(cuGreenCtxCreate, 12040);
 CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned int flags) {
     CUL_ENTER(cuGreenCtxCreate);
     CUL_REQUIRE(phCtx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(desc, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgreenCtx *, CUdevResourceDesc, CUdevice, unsigned int), (phCtx, desc, dev, flags));
 }
 
 CUL_SLOT(cuGreenCtxDestroy, 12040);
 CUresult cuGreenCtxDestroy(CUgreenCtx hCtx) {
     CUL_ENTER(cuGreenCtxDestroy);
-    CUL_REQUIRE(hCtx, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hCtx, CUDA_ERROR_INVALID_CONTEXT);
     CUL_FORWARD(1, (CUgreenCtx), (hCtx));
 }
 
 CUL_SLOT(cuGreenCtxGetDevResource, 12040);
 CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type) {
     CUL_ENTER(cuGreenCtxGetDevResource);
-    CUL_REQUIRE(hCtx, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hCtx, CUDA_ERROR_INVALID_CONTEXT);
     CUL_REQUIRE(resource, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUgreenCtx, CUdevResource *, CUdevResourceType), (hCtx, resource, type));
 }
@@ -2843,8 +2923,8 @@ CUresult cuGreenCtxGetId(CUgreenCtx greenCtx, unsigned long long *greenCtxId) {
 CUL_SLOT(cuGreenCtxRecordEvent, 12040);
 CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent) {
     CUL_ENTER(cuGreenCtxRecordEvent);
-    CUL_REQUIRE(hCtx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hCtx, CUDA_ERROR_INVALID_CONTEXT);
+    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUgreenCtx, CUevent), (hCtx, hEvent));
 }
 
@@ -2852,15 +2932,15 @@ CUL_SLOT(cuGreenCtxStreamCreate, 12050);
 CUresult cuGreenCtxStreamCreate(CUstream *phStream, CUgreenCtx greenCtx, unsigned int flags, int priority) {
     CUL_ENTER(cuGreenCtxStreamCreate);
     CUL_REQUIRE(phStream, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(greenCtx, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(greenCtx, CUDA_ERROR_INVALID_CONTEXT);
     CUL_FORWARD(4, (CUstream *, CUgreenCtx, unsigned int, int), (phStream, greenCtx, flags, priority));
 }
 
 CUL_SLOT(cuGreenCtxWaitEvent, 12040);
 CUresult cuGreenCtxWaitEvent(CUgreenCtx hCtx, CUevent hEvent) {
     CUL_ENTER(cuGreenCtxWaitEvent);
-    CUL_REQUIRE(hCtx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hCtx, CUDA_ERROR_INVALID_CONTEXT);
+    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUgreenCtx, CUevent), (hCtx, hEvent));
 }
 
@@ -2915,14 +2995,12 @@ CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle) {
 CUL_SLOT(cuIpcOpenMemHandle, 4010);
 CUresult cuIpcOpenMemHandle(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags) {
     CUL_ENTER(cuIpcOpenMemHandle);
-    CUL_REQUIRE(pdptr, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(0, (CUdeviceptr *, CUipcMemHandle, unsigned int), (pdptr, handle, Flags));
 }
 
 CUL_SLOT(cuIpcOpenMemHandle_v2, 11000);
 CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags) {
     CUL_ENTER(cuIpcOpenMemHandle_v2);
-    CUL_REQUIRE(pdptr, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(0, (CUdeviceptr *, CUipcMemHandle, unsigned int), (pdptr, handle, Flags));
 }
 
@@ -2930,7 +3008,7 @@ CUL_SLOT(cuKernelGetAttribute, 12000);
 CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev) {
     CUL_ENTER(cuKernelGetAttribute);
     CUL_REQUIRE(pi, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(kernel, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(kernel, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(4, (int *, CUfunction_attribute, CUkernel, CUdevice), (pi, attrib, kernel, dev));
 }
 
@@ -2938,7 +3016,7 @@ CUL_SLOT(cuKernelGetFunction, 12000);
 CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel) {
     CUL_ENTER(cuKernelGetFunction);
     CUL_REQUIRE(pFunc, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(kernel, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(kernel, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUfunction *, CUkernel), (pFunc, kernel));
 }
 
@@ -2946,7 +3024,7 @@ CUL_SLOT(cuKernelGetLibrary, 12050);
 CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel) {
     CUL_ENTER(cuKernelGetLibrary);
     CUL_REQUIRE(pLib, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(kernel, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(kernel, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUlibrary *, CUkernel), (pLib, kernel));
 }
 
@@ -2975,28 +3053,28 @@ CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramO
 CUL_SLOT(cuKernelSetAttribute, 12000);
 CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel, CUdevice dev) {
     CUL_ENTER(cuKernelSetAttribute);
-    CUL_REQUIRE(kernel, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(kernel, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(4, (CUfunction_attribute, int, CUkernel, CUdevice), (attrib, val, kernel, dev));
 }
 
 CUL_SLOT(cuKernelSetCacheConfig, 12000);
 CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev) {
     CUL_ENTER(cuKernelSetCacheConfig);
-    CUL_REQUIRE(kernel, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(kernel, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUkernel, CUfunc_cache, CUdevice), (kernel, config, dev));
 }
 
 CUL_SLOT(cuLaunch, 2000);
 CUresult cuLaunch(CUfunction f) {
     CUL_ENTER(cuLaunch);
-    CUL_REQUIRE(f, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(f, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(1, (CUfunction), (f));
 }
 
 CUL_SLOT(cuLaunchCooperativeKernel, 9000);
 CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams) {
     CUL_ENTER(cuLaunchCooperativeKernel);
-    CUL_REQUIRE(f, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(f, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(10, (CUfunction, unsigned int, unsigned int, unsigned int, unsigned int, unsigned int, unsigned int, unsigned int, CUstream, void **), (f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams));
 }
 
@@ -3010,21 +3088,21 @@ CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsLi
 CUL_SLOT(cuLaunchCooperativeKernel_ptsz, 9000);
 CUresult cuLaunchCooperativeKernel_ptsz(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams) {
     CUL_ENTER(cuLaunchCooperativeKernel_ptsz);
-    CUL_REQUIRE(f, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(f, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(10, (CUfunction, unsigned int, unsigned int, unsigned int, unsigned int, unsigned int, unsigned int, unsigned int, CUstream, void **), (f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams));
 }
 
 CUL_SLOT(cuLaunchGrid, 2000);
 CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height) {
     CUL_ENTER(cuLaunchGrid);
-    CUL_REQUIRE(f, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(f, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUfunction, int, int), (f, grid_width, grid_height));
 }
 
 CUL_SLOT(cuLaunchGridAsync, 2000);
 CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstream hStream) {
     CUL_ENTER(cuLaunchGridAsync);
-    CUL_REQUIRE(f, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(f, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(4, (CUfunction, int, int, CUstream), (f, grid_width, grid_height, hStream));
 }
 
@@ -3057,7 +3135,7 @@ CUresult cuLaunchHostFunc_v2_ptsz(CUstream hStream, CUhostFn fn, void *userData,
 CUL_SLOT(cuLaunchKernel, 4000);
 CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra) {
     CUL_ENTER(cuLaunchKernel);
-    CUL_REQUIRE(f, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(f, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(11, (CUfunction, unsigned int, unsigned int, unsigned int, unsigned int, unsigned int, unsigned int, unsigned int, CUstream, void **, void **), (f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams, extra));
 }
 
@@ -3065,7 +3143,8 @@ CUL_SLOT(cuLaunchKernelEx, 11060);
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra) {
     CUL_ENTER(cuLaunchKernelEx);
     CUL_REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(f, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(f, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(config->numAttrs != 0, config->attrs, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (const CUlaunchConfig *, CUfunction, void **, void **), (config, f, kernelParams, extra));
 }
 
@@ -3073,14 +3152,15 @@ CUL_SLOT(cuLaunchKernelEx_ptsz, 11060);
 CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra) {
     CUL_ENTER(cuLaunchKernelEx_ptsz);
     CUL_REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(f, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(f, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(config->numAttrs != 0, config->attrs, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (const CUlaunchConfig *, CUfunction, void **, void **), (config, f, kernelParams, extra));
 }
 
 CUL_SLOT(cuLaunchKernel_ptsz, 7000);
 CUresult cuLaunchKernel_ptsz(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra) {
     CUL_ENTER(cuLaunchKernel_ptsz);
-    CUL_REQUIRE(f, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(f, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(11, (CUfunction, unsigned int, unsigned int, unsigned int, unsigned int, unsigned int, unsigned int, unsigned int, CUstream, void **, void **), (f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams, extra));
 }
 
@@ -3088,14 +3168,14 @@ CUL_SLOT(cuLibraryEnumerateKernels, 12040);
 CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib) {
     CUL_ENTER(cuLibraryEnumerateKernels);
     CUL_REQUIRE_WHEN(numKernels != 0, kernels, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(lib, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(lib, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUkernel *, unsigned int, CUlibrary), (kernels, numKernels, lib));
 }
 
 CUL_SLOT(cuLibraryGetGlobal, 12000);
 CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name) {
     CUL_ENTER(cuLibraryGetGlobal);
-    CUL_REQUIRE(library, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(library, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(name, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUdeviceptr *, size_t *, CUlibrary, const char *), (dptr, bytes, library, name));
 }
@@ -3104,7 +3184,7 @@ CUL_SLOT(cuLibraryGetKernel, 12000);
 CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name) {
     CUL_ENTER(cuLibraryGetKernel);
     CUL_REQUIRE(pKernel, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(library, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(library, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(name, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUkernel *, CUlibrary, const char *), (pKernel, library, name));
 }
@@ -3113,14 +3193,14 @@ CUL_SLOT(cuLibraryGetKernelCount, 12040);
 CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib) {
     CUL_ENTER(cuLibraryGetKernelCount);
     CUL_REQUIRE(count, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(lib, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(lib, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (unsigned int *, CUlibrary), (count, lib));
 }
 
 CUL_SLOT(cuLibraryGetManaged, 12000);
 CUresult cuLibraryGetManaged(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name) {
     CUL_ENTER(cuLibraryGetManaged);
-    CUL_REQUIRE(library, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(library, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(name, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUdeviceptr *, size_t *, CUlibrary, const char *), (dptr, bytes, library, name));
 }
@@ -3129,16 +3209,13 @@ CUL_SLOT(cuLibraryGetModule, 12000);
 CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library) {
     CUL_ENTER(cuLibraryGetModule);
     CUL_REQUIRE(pMod, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(library, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(library, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUmodule *, CUlibrary), (pMod, library));
 }
 
 CUL_SLOT(cuLibraryGetUnifiedFunction, 12000);
 CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol) {
     CUL_ENTER(cuLibraryGetUnifiedFunction);
-    CUL_REQUIRE(fptr, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(library, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(symbol, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (void **, CUlibrary, const char *), (fptr, library, symbol));
 }
 
@@ -3150,7 +3227,6 @@ CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *j
     CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptions, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptionsValues, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptions, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptionValues, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(8, (CUlibrary *, const void *, CUjit_option *, void **, unsigned int, CUlibraryOption *, void **, unsigned int), (library, code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions));
 }
 
@@ -3162,21 +3238,20 @@ CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, CUjit_o
     CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptions, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptionsValues, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptions, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptionValues, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(8, (CUlibrary *, const char *, CUjit_option *, void **, unsigned int, CUlibraryOption *, void **, unsigned int), (library, fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions));
 }
 
 CUL_SLOT(cuLibraryUnload, 12000);
 CUresult cuLibraryUnload(CUlibrary library) {
     CUL_ENTER(cuLibraryUnload);
-    CUL_REQUIRE(library, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(library, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(1, (CUlibrary), (library));
 }
 
 CUL_SLOT(cuLinkAddData, 5050);
 CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues) {
     CUL_ENTER(cuLinkAddData);
-    CUL_REQUIRE(state, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE_WHEN(size != 0, data, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE);
@@ -3186,7 +3261,7 @@ CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_
 CUL_SLOT(cuLinkAddData_v2, 6050);
 CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues) {
     CUL_ENTER(cuLinkAddData_v2);
-    CUL_REQUIRE(state, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE_WHEN(size != 0, data, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE);
@@ -3196,7 +3271,7 @@ CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, si
 CUL_SLOT(cuLinkAddFile, 5050);
 CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char *path, unsigned int numOptions, CUjit_option *options, void **optionValues) {
     CUL_ENTER(cuLinkAddFile);
-    CUL_REQUIRE(state, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(path, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE);
@@ -3206,7 +3281,7 @@ CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char *path,
 CUL_SLOT(cuLinkAddFile_v2, 6050);
 CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *path, unsigned int numOptions, CUjit_option *options, void **optionValues) {
     CUL_ENTER(cuLinkAddFile_v2);
-    CUL_REQUIRE(state, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(path, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE);
@@ -3216,7 +3291,7 @@ CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *pa
 CUL_SLOT(cuLinkComplete, 5050);
 CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut) {
     CUL_ENTER(cuLinkComplete);
-    CUL_REQUIRE(state, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE_WHEN(sizeOut != NULL && *sizeOut != 0, cubinOut, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUlinkState, void **, size_t *), (state, cubinOut, sizeOut));
 }
@@ -3242,7 +3317,7 @@ CUresult cuLinkCreate_v2(unsigned int numOptions, CUjit_option *options, void **
 CUL_SLOT(cuLinkDestroy, 5050);
 CUresult cuLinkDestroy(CUlinkState state) {
     CUL_ENTER(cuLinkDestroy);
-    CUL_REQUIRE(state, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(1, (CUlinkState), (state));
 }
 
@@ -3335,8 +3410,6 @@ CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile, unsig
 CUL_SLOT(cuLogsDumpToMemory, 12090);
 CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size, unsigned int flags) {
     CUL_ENTER(cuLogsDumpToMemory);
-    CUL_REQUIRE_WHEN(size != NULL && *size != 0, buffer, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(size, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUlogIterator *, char *, size_t *, unsigned int), (iterator, buffer, size, flags));
 }
 
@@ -3433,7 +3506,6 @@ CUresult cuMemAllocHost_v2(void **pp, size_t bytesize) {
 CUL_SLOT(cuMemAllocManaged, 6000);
 CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags) {
     CUL_ENTER(cuMemAllocManaged);
-    CUL_REQUIRE(dptr, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUdeviceptr *, size_t, unsigned int), (dptr, bytesize, flags));
 }
 
@@ -3463,14 +3535,12 @@ CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize) {
 CUL_SLOT(cuMemBatchDecompressAsync, 12060);
 CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream) {
     CUL_ENTER(cuMemBatchDecompressAsync);
-    CUL_REQUIRE_WHEN(count != 0, paramsArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUmemDecompressParams *, size_t, unsigned int, size_t *, CUstream), (paramsArray, count, flags, errorIndex, stream));
 }
 
 CUL_SLOT(cuMemBatchDecompressAsync_ptsz, 12060);
 CUresult cuMemBatchDecompressAsync_ptsz(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream) {
     CUL_ENTER(cuMemBatchDecompressAsync_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, paramsArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUmemDecompressParams *, size_t, unsigned int, size_t *, CUstream), (paramsArray, count, flags, errorIndex, stream));
 }
 
@@ -3485,36 +3555,24 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CU
 CUL_SLOT(cuMemDiscardAndPrefetchBatchAsync, 13000);
 CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemDiscardAndPrefetchBatchAsync);
-    CUL_REQUIRE_WHEN(count != 0, dptrs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numPrefetchLocs != 0, prefetchLocs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numPrefetchLocs != 0, prefetchLocIdxs, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(8, (CUdeviceptr *, size_t *, size_t, CUmemLocation *, size_t *, size_t, unsigned long long, CUstream), (dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, hStream));
 }
 
 CUL_SLOT(cuMemDiscardAndPrefetchBatchAsync_ptsz, 13000);
 CUresult cuMemDiscardAndPrefetchBatchAsync_ptsz(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemDiscardAndPrefetchBatchAsync_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, dptrs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numPrefetchLocs != 0, prefetchLocs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numPrefetchLocs != 0, prefetchLocIdxs, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(8, (CUdeviceptr *, size_t *, size_t, CUmemLocation *, size_t *, size_t, unsigned long long, CUstream), (dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, hStream));
 }
 
 CUL_SLOT(cuMemDiscardBatchAsync, 13000);
 CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemDiscardBatchAsync);
-    CUL_REQUIRE_WHEN(count != 0, dptrs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUdeviceptr *, size_t *, size_t, unsigned long long, CUstream), (dptrs, sizes, count, flags, hStream));
 }
 
 CUL_SLOT(cuMemDiscardBatchAsync_ptsz, 13000);
 CUresult cuMemDiscardBatchAsync_ptsz(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemDiscardBatchAsync_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, dptrs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUdeviceptr *, size_t *, size_t, unsigned long long, CUstream), (dptrs, sizes, count, flags, hStream));
 }
 
@@ -3823,36 +3881,24 @@ CUresult cuMemPrefetchAsync_v2_ptsz(CUdeviceptr devPtr, size_t count, CUmemLocat
 CUL_SLOT(cuMemPrefetchBatchAsync, 13000);
 CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemPrefetchBatchAsync);
-    CUL_REQUIRE_WHEN(count != 0, dptrs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numPrefetchLocs != 0, prefetchLocs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numPrefetchLocs != 0, prefetchLocIdxs, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(8, (CUdeviceptr *, size_t *, size_t, CUmemLocation *, size_t *, size_t, unsigned long long, CUstream), (dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, hStream));
 }
 
 CUL_SLOT(cuMemPrefetchBatchAsync_ptsz, 13000);
 CUresult cuMemPrefetchBatchAsync_ptsz(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemPrefetchBatchAsync_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, dptrs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numPrefetchLocs != 0, prefetchLocs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numPrefetchLocs != 0, prefetchLocIdxs, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(8, (CUdeviceptr *, size_t *, size_t, CUmemLocation *, size_t *, size_t, unsigned long long, CUstream), (dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, hStream));
 }
 
 CUL_SLOT(cuMemRangeGetAttribute, 8000);
 CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count) {
     CUL_ENTER(cuMemRangeGetAttribute);
-    CUL_REQUIRE_WHEN(dataSize != 0, data, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (void *, size_t, CUmem_range_attribute, CUdeviceptr, size_t), (data, dataSize, attribute, devPtr, count));
 }
 
 CUL_SLOT(cuMemRangeGetAttributes, 8000);
 CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count) {
     CUL_ENTER(cuMemRangeGetAttributes);
-    CUL_REQUIRE_WHEN(numAttributes != 0, data, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numAttributes != 0, dataSizes, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numAttributes != 0, attributes, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(6, (void **, size_t *, CUmem_range_attribute *, size_t, CUdeviceptr, size_t), (data, dataSizes, attributes, numAttributes, devPtr, count));
 }
 
@@ -3901,6 +3947,10 @@ CUL_SLOT(cuMemcpy2D, 2000);
 CUresult cuMemcpy2D(const CUDA_MEMCPY2D_v1 *pCopy) {
     CUL_ENTER(cuMemcpy2D);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D_v1 *), (pCopy));
 }
 
@@ -3908,6 +3958,10 @@ CUL_SLOT(cuMemcpy2DAsync, 2000);
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D_v1 *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy2DAsync);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (const CUDA_MEMCPY2D_v1 *, CUstream), (pCopy, hStream));
 }
 
@@ -3915,6 +3969,10 @@ CUL_SLOT(cuMemcpy2DAsync_v2, 3020);
 CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy2DAsync_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (const CUDA_MEMCPY2D *, CUstream), (pCopy, hStream));
 }
 
@@ -3922,6 +3980,10 @@ CUL_SLOT(cuMemcpy2DAsync_v2_ptsz, 7000);
 CUresult cuMemcpy2DAsync_v2_ptsz(const CUDA_MEMCPY2D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy2DAsync_v2_ptsz);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (const CUDA_MEMCPY2D *, CUstream), (pCopy, hStream));
 }
 
@@ -3929,6 +3991,10 @@ CUL_SLOT(cuMemcpy2DUnaligned, 2000);
 CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D_v1 *pCopy) {
     CUL_ENTER(cuMemcpy2DUnaligned);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D_v1 *), (pCopy));
 }
 
@@ -3936,6 +4002,10 @@ CUL_SLOT(cuMemcpy2DUnaligned_v2, 3020);
 CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2DUnaligned_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -3943,6 +4013,10 @@ CUL_SLOT(cuMemcpy2DUnaligned_v2_ptds, 7000);
 CUresult cuMemcpy2DUnaligned_v2_ptds(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2DUnaligned_v2_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -3950,6 +4024,10 @@ CUL_SLOT(cuMemcpy2D_v2, 3020);
 CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2D_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -3957,6 +4035,10 @@ CUL_SLOT(cuMemcpy2D_v2_ptds, 7000);
 CUresult cuMemcpy2D_v2_ptds(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2D_v2_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -3964,6 +4046,10 @@ CUL_SLOT(cuMemcpy3D, 2000);
 CUresult cuMemcpy3D(const CUDA_MEMCPY3D_v1 *pCopy) {
     CUL_ENTER(cuMemcpy3D);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D_v1 *), (pCopy));
 }
 
@@ -3971,6 +4057,10 @@ CUL_SLOT(cuMemcpy3DAsync, 2000);
 CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D_v1 *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DAsync);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D_v1 *, CUstream), (pCopy, hStream));
 }
 
@@ -3978,6 +4068,10 @@ CUL_SLOT(cuMemcpy3DAsync_v2, 3020);
 CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DAsync_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D *, CUstream), (pCopy, hStream));
 }
 
@@ -3985,6 +4079,10 @@ CUL_SLOT(cuMemcpy3DAsync_v2_ptsz, 7000);
 CUresult cuMemcpy3DAsync_v2_ptsz(const CUDA_MEMCPY3D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DAsync_v2_ptsz);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D *, CUstream), (pCopy, hStream));
 }
 
@@ -4020,6 +4118,10 @@ CUL_SLOT(cuMemcpy3DPeer, 4000);
 CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy) {
     CUL_ENTER(cuMemcpy3DPeer);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D_PEER *), (pCopy));
 }
 
@@ -4027,6 +4129,10 @@ CUL_SLOT(cuMemcpy3DPeerAsync, 4000);
 CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DPeerAsync);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D_PEER *, CUstream), (pCopy, hStream));
 }
 
@@ -4034,6 +4140,10 @@ CUL_SLOT(cuMemcpy3DPeerAsync_ptsz, 7000);
 CUresult cuMemcpy3DPeerAsync_ptsz(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DPeerAsync_ptsz);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D_PEER *, CUstream), (pCopy, hStream));
 }
 
@@ -4041,6 +4151,10 @@ CUL_SLOT(cuMemcpy3DPeer_ptds, 7000);
 CUresult cuMemcpy3DPeer_ptds(const CUDA_MEMCPY3D_PEER *pCopy) {
     CUL_ENTER(cuMemcpy3DPeer_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D_PEER *), (pCopy));
 }
 
@@ -4060,6 +4174,10 @@ CUL_SLOT(cuMemcpy3D_v2, 3020);
 CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *pCopy) {
     CUL_ENTER(cuMemcpy3D_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D *), (pCopy));
 }
 
@@ -4067,6 +4185,10 @@ CUL_SLOT(cuMemcpy3D_v2_ptds, 7000);
 CUresult cuMemcpy3D_v2_ptds(const CUDA_MEMCPY3D *pCopy) {
     CUL_ENTER(cuMemcpy3D_v2_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D *), (pCopy));
 }
 
@@ -4085,45 +4207,45 @@ CUresult cuMemcpyAsync_ptsz(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, 
 CUL_SLOT(cuMemcpyAtoA, 2000);
 CUresult cuMemcpyAtoA(CUarray dstArray, unsigned int dstOffset, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyAtoA);
-    CUL_REQUIRE(dstArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUarray, unsigned int, CUarray, unsigned int, unsigned int), (dstArray, dstOffset, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoA_v2, 3020);
 CUresult cuMemcpyAtoA_v2(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoA_v2);
-    CUL_REQUIRE(dstArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUarray, size_t, CUarray, size_t, size_t), (dstArray, dstOffset, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoA_v2_ptds, 7000);
 CUresult cuMemcpyAtoA_v2_ptds(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoA_v2_ptds);
-    CUL_REQUIRE(dstArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUarray, size_t, CUarray, size_t, size_t), (dstArray, dstOffset, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoD, 2000);
 CUresult cuMemcpyAtoD(CUdeviceptr_v1 dstDevice, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyAtoD);
-    CUL_REQUIRE(srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUdeviceptr_v1, CUarray, unsigned int, unsigned int), (dstDevice, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoD_v2, 3020);
 CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoD_v2);
-    CUL_REQUIRE(srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUdeviceptr, CUarray, size_t, size_t), (dstDevice, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoD_v2_ptds, 7000);
 CUresult cuMemcpyAtoD_v2_ptds(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoD_v2_ptds);
-    CUL_REQUIRE(srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUdeviceptr, CUarray, size_t, size_t), (dstDevice, srcArray, srcOffset, ByteCount));
 }
 
@@ -4131,7 +4253,7 @@ CUL_SLOT(cuMemcpyAtoH, 2000);
 CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyAtoH);
     CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (void *, CUarray, unsigned int, unsigned int), (dstHost, srcArray, srcOffset, ByteCount));
 }
 
@@ -4139,7 +4261,7 @@ CUL_SLOT(cuMemcpyAtoHAsync, 2000);
 CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyAtoHAsync);
     CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (void *, CUarray, unsigned int, unsigned int, CUstream), (dstHost, srcArray, srcOffset, ByteCount, hStream));
 }
 
@@ -4147,7 +4269,7 @@ CUL_SLOT(cuMemcpyAtoHAsync_v2, 3020);
 CUresult cuMemcpyAtoHAsync_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyAtoHAsync_v2);
     CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (void *, CUarray, size_t, size_t, CUstream), (dstHost, srcArray, srcOffset, ByteCount, hStream));
 }
 
@@ -4155,7 +4277,7 @@ CUL_SLOT(cuMemcpyAtoHAsync_v2_ptsz, 7000);
 CUresult cuMemcpyAtoHAsync_v2_ptsz(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyAtoHAsync_v2_ptsz);
     CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (void *, CUarray, size_t, size_t, CUstream), (dstHost, srcArray, srcOffset, ByteCount, hStream));
 }
 
@@ -4163,7 +4285,7 @@ CUL_SLOT(cuMemcpyAtoH_v2, 3020);
 CUresult cuMemcpyAtoH_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoH_v2);
     CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (void *, CUarray, size_t, size_t), (dstHost, srcArray, srcOffset, ByteCount));
 }
 
@@ -4171,7 +4293,7 @@ CUL_SLOT(cuMemcpyAtoH_v2_ptds, 7000);
 CUresult cuMemcpyAtoH_v2_ptds(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoH_v2_ptds);
     CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (void *, CUarray, size_t, size_t), (dstHost, srcArray, srcOffset, ByteCount));
 }
 
@@ -4222,21 +4344,21 @@ CUresult cuMemcpyBatchAsync_v2_ptsz(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t
 CUL_SLOT(cuMemcpyDtoA, 2000);
 CUresult cuMemcpyDtoA(CUarray dstArray, unsigned int dstOffset, CUdeviceptr_v1 srcDevice, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyDtoA);
-    CUL_REQUIRE(dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUarray, unsigned int, CUdeviceptr_v1, unsigned int), (dstArray, dstOffset, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoA_v2, 3020);
 CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoA_v2);
-    CUL_REQUIRE(dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUarray, size_t, CUdeviceptr, size_t), (dstArray, dstOffset, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoA_v2_ptds, 7000);
 CUresult cuMemcpyDtoA_v2_ptds(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoA_v2_ptds);
-    CUL_REQUIRE(dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUarray, size_t, CUdeviceptr, size_t), (dstArray, dstOffset, srcDevice, ByteCount));
 }
 
@@ -4321,7 +4443,7 @@ CUresult cuMemcpyDtoH_v2_ptds(void *dstHost, CUdeviceptr srcDevice, size_t ByteC
 CUL_SLOT(cuMemcpyHtoA, 2000);
 CUresult cuMemcpyHtoA(CUarray dstArray, unsigned int dstOffset, const void *srcHost, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyHtoA);
-    CUL_REQUIRE(dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUarray, unsigned int, const void *, unsigned int), (dstArray, dstOffset, srcHost, ByteCount));
 }
@@ -4329,7 +4451,7 @@ CUresult cuMemcpyHtoA(CUarray dstArray, unsigned int dstOffset, const void *srcH
 CUL_SLOT(cuMemcpyHtoAAsync, 2000);
 CUresult cuMemcpyHtoAAsync(CUarray dstArray, unsigned int dstOffset, const void *srcHost, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoAAsync);
-    CUL_REQUIRE(dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUarray, unsigned int, const void *, unsigned int, CUstream), (dstArray, dstOffset, srcHost, ByteCount, hStream));
 }
@@ -4337,7 +4459,7 @@ CUresult cuMemcpyHtoAAsync(CUarray dstArray, unsigned int dstOffset, const void 
 CUL_SLOT(cuMemcpyHtoAAsync_v2, 3020);
 CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoAAsync_v2);
-    CUL_REQUIRE(dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUarray, size_t, const void *, size_t, CUstream), (dstArray, dstOffset, srcHost, ByteCount, hStream));
 }
@@ -4345,7 +4467,7 @@ CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *sr
 CUL_SLOT(cuMemcpyHtoAAsync_v2_ptsz, 7000);
 CUresult cuMemcpyHtoAAsync_v2_ptsz(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoAAsync_v2_ptsz);
-    CUL_REQUIRE(dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUarray, size_t, const void *, size_t, CUstream), (dstArray, dstOffset, srcHost, ByteCount, hStream));
 }
@@ -4353,7 +4475,7 @@ CUresult cuMemcpyHtoAAsync_v2_ptsz(CUarray dstArray, size_t dstOffset, const voi
 CUL_SLOT(cuMemcpyHtoA_v2, 3020);
 CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoA_v2);
-    CUL_REQUIRE(dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUarray, size_t, const void *, size_t), (dstArray, dstOffset, srcHost, ByteCount));
 }
@@ -4361,7 +4483,7 @@ CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost
 CUL_SLOT(cuMemcpyHtoA_v2_ptds, 7000);
 CUresult cuMemcpyHtoA_v2_ptds(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoA_v2_ptds);
-    CUL_REQUIRE(dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUarray, size_t, const void *, size_t), (dstArray, dstOffset, srcHost, ByteCount));
 }
@@ -4641,7 +4763,7 @@ CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle, const CUDA_ARRAY3D_DE
 CUL_SLOT(cuMipmappedArrayDestroy, 5000);
 CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray) {
     CUL_ENTER(cuMipmappedArrayDestroy);
-    CUL_REQUIRE(hMipmappedArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hMipmappedArray, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(1, (CUmipmappedArray), (hMipmappedArray));
 }
 
@@ -4649,7 +4771,7 @@ CUL_SLOT(cuMipmappedArrayGetLevel, 5000);
 CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, unsigned int level) {
     CUL_ENTER(cuMipmappedArrayGetLevel);
     CUL_REQUIRE(pLevelArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hMipmappedArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hMipmappedArray, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUarray *, CUmipmappedArray, unsigned int), (pLevelArray, hMipmappedArray, level));
 }
 
@@ -4673,7 +4795,7 @@ CUL_SLOT(cuModuleEnumerateFunctions, 12040);
 CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, CUmodule mod) {
     CUL_ENTER(cuModuleEnumerateFunctions);
     CUL_REQUIRE_WHEN(numFunctions != 0, functions, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(mod, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(mod, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUfunction *, unsigned int, CUmodule), (functions, numFunctions, mod));
 }
 
@@ -4681,7 +4803,7 @@ CUL_SLOT(cuModuleGetFunction, 2000);
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {
     CUL_ENTER(cuModuleGetFunction);
     CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hmod, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hmod, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(name, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUfunction *, CUmodule, const char *), (hfunc, hmod, name));
 }
@@ -4690,14 +4812,14 @@ CUL_SLOT(cuModuleGetFunctionCount, 12040);
 CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule mod) {
     CUL_ENTER(cuModuleGetFunctionCount);
     CUL_REQUIRE(count, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(mod, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(mod, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (unsigned int *, CUmodule), (count, mod));
 }
 
 CUL_SLOT(cuModuleGetGlobal, 2000);
 CUresult cuModuleGetGlobal(CUdeviceptr_v1 *dptr, unsigned int *bytes, CUmodule hmod, const char *name) {
     CUL_ENTER(cuModuleGetGlobal);
-    CUL_REQUIRE(hmod, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hmod, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(name, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUdeviceptr_v1 *, unsigned int *, CUmodule, const char *), (dptr, bytes, hmod, name));
 }
@@ -4705,7 +4827,7 @@ CUresult cuModuleGetGlobal(CUdeviceptr_v1 *dptr, unsigned int *bytes, CUmodule h
 CUL_SLOT(cuModuleGetGlobal_v2, 3020);
 CUresult cuModuleGetGlobal_v2(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name) {
     CUL_ENTER(cuModuleGetGlobal_v2);
-    CUL_REQUIRE(hmod, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hmod, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(name, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUdeviceptr *, size_t *, CUmodule, const char *), (dptr, bytes, hmod, name));
 }
@@ -4721,7 +4843,7 @@ CUL_SLOT(cuModuleGetSurfRef, 3000);
 CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name) {
     CUL_ENTER(cuModuleGetSurfRef);
     CUL_REQUIRE(pSurfRef, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hmod, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hmod, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(name, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUsurfref *, CUmodule, const char *), (pSurfRef, hmod, name));
 }
@@ -4730,7 +4852,7 @@ CUL_SLOT(cuModuleGetTexRef, 2000);
 CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name) {
     CUL_ENTER(cuModuleGetTexRef);
     CUL_REQUIRE(pTexRef, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hmod, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hmod, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(name, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUtexref *, CUmodule, const char *), (pTexRef, hmod, name));
 }
@@ -4772,7 +4894,7 @@ CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin) {
 CUL_SLOT(cuModuleUnload, 2000);
 CUresult cuModuleUnload(CUmodule hmod) {
     CUL_ENTER(cuModuleUnload);
-    CUL_REQUIRE(hmod, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hmod, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(1, (CUmodule), (hmod));
 }
 
@@ -4828,7 +4950,7 @@ CUL_SLOT(cuOccupancyAvailableDynamicSMemPerBlock, 10020);
 CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, CUfunction func, int numBlocks, int blockSize) {
     CUL_ENTER(cuOccupancyAvailableDynamicSMemPerBlock);
     CUL_REQUIRE(dynamicSmemSize, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(func, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(func, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(4, (size_t *, CUfunction, int, int), (dynamicSmemSize, func, numBlocks, blockSize));
 }
 
@@ -4836,7 +4958,7 @@ CUL_SLOT(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050);
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize) {
     CUL_ENTER(cuOccupancyMaxActiveBlocksPerMultiprocessor);
     CUL_REQUIRE(numBlocks, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(func, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(func, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(4, (int *, CUfunction, int, size_t), (numBlocks, func, blockSize, dynamicSMemSize));
 }
 
@@ -4844,7 +4966,7 @@ CUL_SLOT(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, 7000);
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags) {
     CUL_ENTER(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags);
     CUL_REQUIRE(numBlocks, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(func, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(func, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(5, (int *, CUfunction, int, size_t, unsigned int), (numBlocks, func, blockSize, dynamicSMemSize, flags));
 }
 
@@ -4854,6 +4976,7 @@ CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const C
     CUL_REQUIRE(numClusters, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(func, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(config->numAttrs != 0, config->attrs, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (int *, CUfunction, const CUlaunchConfig *), (numClusters, func, config));
 }
 
@@ -4862,7 +4985,7 @@ CUresult cuOccupancyMaxPotentialBlockSize(int *minGridSize, int *blockSize, CUfu
     CUL_ENTER(cuOccupancyMaxPotentialBlockSize);
     CUL_REQUIRE(minGridSize, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(blockSize, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(func, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(func, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(6, (int *, int *, CUfunction, CUoccupancyB2DSize, size_t, int), (minGridSize, blockSize, func, blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit));
 }
 
@@ -4871,7 +4994,7 @@ CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *minGridSize, int *blockS
     CUL_ENTER(cuOccupancyMaxPotentialBlockSizeWithFlags);
     CUL_REQUIRE(minGridSize, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(blockSize, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(func, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(func, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(7, (int *, int *, CUfunction, CUoccupancyB2DSize, size_t, int, unsigned int), (minGridSize, blockSize, func, blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit, flags));
 }
 
@@ -4881,42 +5004,43 @@ CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, c
     CUL_REQUIRE(clusterSize, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(func, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(config->numAttrs != 0, config->attrs, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (int *, CUfunction, const CUlaunchConfig *), (clusterSize, func, config));
 }
 
 CUL_SLOT(cuParamSetSize, 2000);
 CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes) {
     CUL_ENTER(cuParamSetSize);
-    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUfunction, unsigned int), (hfunc, numbytes));
 }
 
 CUL_SLOT(cuParamSetTexRef, 2000);
 CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef) {
     CUL_ENTER(cuParamSetTexRef);
-    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUfunction, int, CUtexref), (hfunc, texunit, hTexRef));
 }
 
 CUL_SLOT(cuParamSetf, 2000);
 CUresult cuParamSetf(CUfunction hfunc, int offset, float value) {
     CUL_ENTER(cuParamSetf);
-    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUfunction, int, float), (hfunc, offset, value));
 }
 
 CUL_SLOT(cuParamSeti, 2000);
 CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value) {
     CUL_ENTER(cuParamSeti);
-    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUfunction, int, unsigned int), (hfunc, offset, value));
 }
 
 CUL_SLOT(cuParamSetv, 2000);
 CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes) {
     CUL_ENTER(cuParamSetv);
-    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE_WHEN(numbytes != 0, ptr, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUfunction, int, void *, unsigned int), (hfunc, offset, ptr, numbytes));
 }
@@ -5120,12 +5244,14 @@ CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int 
 CUL_SLOT(cuStreamDestroy, 2000);
 CUresult cuStreamDestroy(CUstream hStream) {
     CUL_ENTER(cuStreamDestroy);
+    CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(1, (CUstream), (hStream));
 }
 
 CUL_SLOT(cuStreamDestroy_v2, 4000);
 CUresult cuStreamDestroy_v2(CUstream hStream) {
     CUL_ENTER(cuStreamDestroy_v2);
+    CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(1, (CUstream), (hStream));
 }
 
@@ -5226,16 +5352,12 @@ CUresult cuStreamGetCtx_ptsz(CUstream hStream, CUcontext *pctx) {
 CUL_SLOT(cuStreamGetCtx_v2, 12050);
 CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx) {
     CUL_ENTER(cuStreamGetCtx_v2);
-    CUL_REQUIRE(pCtx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(pGreenCtx, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUstream, CUcontext *, CUgreenCtx *), (hStream, pCtx, pGreenCtx));
 }
 
 CUL_SLOT(cuStreamGetCtx_v2_ptsz, 12050);
 CUresult cuStreamGetCtx_v2_ptsz(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx) {
     CUL_ENTER(cuStreamGetCtx_v2_ptsz);
-    CUL_REQUIRE(pCtx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(pGreenCtx, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUstream, CUcontext *, CUgreenCtx *), (hStream, pCtx, pGreenCtx));
 }
 
@@ -5397,14 +5519,14 @@ CUresult cuStreamUpdateCaptureDependencies_v2_ptsz(CUstream hStream, CUgraphNode
 CUL_SLOT(cuStreamWaitEvent, 3020);
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags) {
     CUL_ENTER(cuStreamWaitEvent);
-    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUstream, CUevent, unsigned int), (hStream, hEvent, Flags));
 }
 
 CUL_SLOT(cuStreamWaitEvent_ptsz, 7000);
 CUresult cuStreamWaitEvent_ptsz(CUstream hStream, CUevent hEvent, unsigned int Flags) {
     CUL_ENTER(cuStreamWaitEvent_ptsz);
-    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUstream, CUevent, unsigned int), (hStream, hEvent, Flags));
 }
 
@@ -5509,6 +5631,8 @@ CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC 
     CUL_ENTER(cuSurfObjectCreate);
     CUL_REQUIRE(pSurfObject, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(pResDesc, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, pResDesc->res.mipmap.hMipmappedArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUsurfObject *, const CUDA_RESOURCE_DESC *), (pSurfObject, pResDesc));
 }
 
@@ -5529,15 +5653,15 @@ CUL_SLOT(cuSurfRefGetArray, 3000);
 CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef) {
     CUL_ENTER(cuSurfRefGetArray);
     CUL_REQUIRE(phArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hSurfRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hSurfRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUarray *, CUsurfref), (phArray, hSurfRef));
 }
 
 CUL_SLOT(cuSurfRefSetArray, 3000);
 CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags) {
     CUL_ENTER(cuSurfRefSetArray);
-    CUL_REQUIRE(hSurfRef, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hSurfRef, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE(hArray, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUsurfref, CUarray, unsigned int), (hSurfRef, hArray, Flags));
 }
 
@@ -5578,6 +5702,7 @@ CUL_SLOT(cuTensorMapReplaceAddress, 12000);
 CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress) {
     CUL_ENTER(cuTensorMapReplaceAddress);
     CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(globalAddress, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUtensorMap *, void *), (tensorMap, globalAddress));
 }
 
@@ -5593,6 +5718,8 @@ CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pR
     CUL_REQUIRE(pTexObject, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(pResDesc, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(pTexDesc, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, pResDesc->res.mipmap.hMipmappedArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUtexObject *, const CUDA_RESOURCE_DESC *, const CUDA_TEXTURE_DESC *, const CUDA_RESOURCE_VIEW_DESC *), (pTexObject, pResDesc, pTexDesc, pResViewDesc));
 }
 
@@ -5612,6 +5739,7 @@ CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObject te
 CUL_SLOT(cuTexObjectGetResourceViewDesc, 5000);
 CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewDesc, CUtexObject texObject) {
     CUL_ENTER(cuTexObjectGetResourceViewDesc);
+    CUL_REQUIRE(pResViewDesc, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUDA_RESOURCE_VIEW_DESC *, CUtexObject), (pResViewDesc, texObject));
 }
 
@@ -5632,15 +5760,14 @@ CUresult cuTexRefCreate(CUtexref *pTexRef) {
 CUL_SLOT(cuTexRefDestroy, 2000);
 CUresult cuTexRefDestroy(CUtexref hTexRef) {
     CUL_ENTER(cuTexRefDestroy);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(1, (CUtexref), (hTexRef));
 }
 
 CUL_SLOT(cuTexRefGetAddress, 2000);
 CUresult cuTexRefGetAddress(CUdeviceptr_v1 *pdptr, CUtexref hTexRef) {
     CUL_ENTER(cuTexRefGetAddress);
-    CUL_REQUIRE(pdptr, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUdeviceptr_v1 *, CUtexref), (pdptr, hTexRef));
 }
 
@@ -5648,15 +5775,14 @@ CUL_SLOT(cuTexRefGetAddressMode, 2000);
 CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim) {
     CUL_ENTER(cuTexRefGetAddressMode);
     CUL_REQUIRE(pam, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUaddress_mode *, CUtexref, int), (pam, hTexRef, dim));
 }
 
 CUL_SLOT(cuTexRefGetAddress_v2, 3020);
 CUresult cuTexRefGetAddress_v2(CUdeviceptr *pdptr, CUtexref hTexRef) {
     CUL_ENTER(cuTexRefGetAddress_v2);
-    CUL_REQUIRE(pdptr, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUdeviceptr *, CUtexref), (pdptr, hTexRef));
 }
 
@@ -5664,7 +5790,7 @@ CUL_SLOT(cuTexRefGetArray, 2000);
 CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef) {
     CUL_ENTER(cuTexRefGetArray);
     CUL_REQUIRE(phArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUarray *, CUtexref), (phArray, hTexRef));
 }
 
@@ -5672,7 +5798,7 @@ CUL_SLOT(cuTexRefGetBorderColor, 8000);
 CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef) {
     CUL_ENTER(cuTexRefGetBorderColor);
     CUL_REQUIRE(pBorderColor, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (float *, CUtexref), (pBorderColor, hTexRef));
 }
 
@@ -5680,7 +5806,7 @@ CUL_SLOT(cuTexRefGetFilterMode, 2000);
 CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef) {
     CUL_ENTER(cuTexRefGetFilterMode);
     CUL_REQUIRE(pfm, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUfilter_mode *, CUtexref), (pfm, hTexRef));
 }
 
@@ -5688,14 +5814,14 @@ CUL_SLOT(cuTexRefGetFlags, 2000);
 CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef) {
     CUL_ENTER(cuTexRefGetFlags);
     CUL_REQUIRE(pFlags, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (unsigned int *, CUtexref), (pFlags, hTexRef));
 }
 
 CUL_SLOT(cuTexRefGetFormat, 2000);
 CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef) {
     CUL_ENTER(cuTexRefGetFormat);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUarray_format *, int *, CUtexref), (pFormat, pNumChannels, hTexRef));
 }
 
@@ -5703,7 +5829,7 @@ CUL_SLOT(cuTexRefGetMaxAnisotropy, 5000);
 CUresult cuTexRefGetMaxAnisotropy(int *pmaxAniso, CUtexref hTexRef) {
     CUL_ENTER(cuTexRefGetMaxAnisotropy);
     CUL_REQUIRE(pmaxAniso, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (int *, CUtexref), (pmaxAniso, hTexRef));
 }
 
@@ -5711,7 +5837,7 @@ CUL_SLOT(cuTexRefGetMipmapFilterMode, 5000);
 CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef) {
     CUL_ENTER(cuTexRefGetMipmapFilterMode);
     CUL_REQUIRE(pfm, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUfilter_mode *, CUtexref), (pfm, hTexRef));
 }
 
@@ -5719,7 +5845,7 @@ CUL_SLOT(cuTexRefGetMipmapLevelBias, 5000);
 CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef) {
     CUL_ENTER(cuTexRefGetMipmapLevelBias);
     CUL_REQUIRE(pbias, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (float *, CUtexref), (pbias, hTexRef));
 }
 
@@ -5728,7 +5854,7 @@ CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp, float *pmaxMip
     CUL_ENTER(cuTexRefGetMipmapLevelClamp);
     CUL_REQUIRE(pminMipmapLevelClamp, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(pmaxMipmapLevelClamp, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (float *, float *, CUtexref), (pminMipmapLevelClamp, pmaxMipmapLevelClamp, hTexRef));
 }
 
@@ -5736,21 +5862,21 @@ CUL_SLOT(cuTexRefGetMipmappedArray, 5000);
 CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef) {
     CUL_ENTER(cuTexRefGetMipmappedArray);
     CUL_REQUIRE(phMipmappedArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUmipmappedArray *, CUtexref), (phMipmappedArray, hTexRef));
 }
 
 CUL_SLOT(cuTexRefSetAddress, 2000);
 CUresult cuTexRefSetAddress(unsigned int *ByteOffset, CUtexref hTexRef, CUdeviceptr_v1 dptr, unsigned int bytes) {
     CUL_ENTER(cuTexRefSetAddress);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(4, (unsigned int *, CUtexref, CUdeviceptr_v1, unsigned int), (ByteOffset, hTexRef, dptr, bytes));
 }
 
 CUL_SLOT(cuTexRefSetAddress2D, 2020);
 CUresult cuTexRefSetAddress2D(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR_v1 *desc, CUdeviceptr_v1 dptr, unsigned int Pitch) {
     CUL_ENTER(cuTexRefSetAddress2D);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(desc, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUtexref, const CUDA_ARRAY_DESCRIPTOR_v1 *, CUdeviceptr_v1, unsigned int), (hTexRef, desc, dptr, Pitch));
 }
@@ -5758,7 +5884,7 @@ CUresult cuTexRefSetAddress2D(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR_v1 *
 CUL_SLOT(cuTexRefSetAddress2D_v2, 3020);
 CUresult cuTexRefSetAddress2D_v2(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc, CUdeviceptr dptr, size_t Pitch) {
     CUL_ENTER(cuTexRefSetAddress2D_v2);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(desc, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUtexref, const CUDA_ARRAY_DESCRIPTOR *, CUdeviceptr, size_t), (hTexRef, desc, dptr, Pitch));
 }
@@ -5766,7 +5892,7 @@ CUresult cuTexRefSetAddress2D_v2(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *
 CUL_SLOT(cuTexRefSetAddress2D_v3, 4010);
 CUresult cuTexRefSetAddress2D_v3(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc, CUdeviceptr dptr, size_t Pitch) {
     CUL_ENTER(cuTexRefSetAddress2D_v3);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(desc, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUtexref, const CUDA_ARRAY_DESCRIPTOR *, CUdeviceptr, size_t), (hTexRef, desc, dptr, Pitch));
 }
@@ -5774,29 +5900,29 @@ CUresult cuTexRefSetAddress2D_v3(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *
 CUL_SLOT(cuTexRefSetAddressMode, 2000);
 CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am) {
     CUL_ENTER(cuTexRefSetAddressMode);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUtexref, int, CUaddress_mode), (hTexRef, dim, am));
 }
 
 CUL_SLOT(cuTexRefSetAddress_v2, 3020);
 CUresult cuTexRefSetAddress_v2(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr, size_t bytes) {
     CUL_ENTER(cuTexRefSetAddress_v2);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(4, (size_t *, CUtexref, CUdeviceptr, size_t), (ByteOffset, hTexRef, dptr, bytes));
 }
 
 CUL_SLOT(cuTexRefSetArray, 2000);
 CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags) {
     CUL_ENTER(cuTexRefSetArray);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE(hArray, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUtexref, CUarray, unsigned int), (hTexRef, hArray, Flags));
 }
 
 CUL_SLOT(cuTexRefSetBorderColor, 8000);
 CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor) {
     CUL_ENTER(cuTexRefSetBorderColor);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(pBorderColor, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUtexref, float *), (hTexRef, pBorderColor));
 }
@@ -5804,57 +5930,57 @@ CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor) {
 CUL_SLOT(cuTexRefSetFilterMode, 2000);
 CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm) {
     CUL_ENTER(cuTexRefSetFilterMode);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUtexref, CUfilter_mode), (hTexRef, fm));
 }
 
 CUL_SLOT(cuTexRefSetFlags, 2000);
 CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags) {
     CUL_ENTER(cuTexRefSetFlags);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUtexref, unsigned int), (hTexRef, Flags));
 }
 
 CUL_SLOT(cuTexRefSetFormat, 2000);
 CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents) {
     CUL_ENTER(cuTexRefSetFormat);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUtexref, CUarray_format, int), (hTexRef, fmt, NumPackedComponents));
 }
 
 CUL_SLOT(cuTexRefSetMaxAnisotropy, 5000);
 CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso) {
     CUL_ENTER(cuTexRefSetMaxAnisotropy);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUtexref, unsigned int), (hTexRef, maxAniso));
 }
 
 CUL_SLOT(cuTexRefSetMipmapFilterMode, 5000);
 CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm) {
     CUL_ENTER(cuTexRefSetMipmapFilterMode);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUtexref, CUfilter_mode), (hTexRef, fm));
 }
 
 CUL_SLOT(cuTexRefSetMipmapLevelBias, 5000);
 CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias) {
     CUL_ENTER(cuTexRefSetMipmapLevelBias);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUtexref, float), (hTexRef, bias));
 }
 
 CUL_SLOT(cuTexRefSetMipmapLevelClamp, 5000);
 CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp, float maxMipmapLevelClamp) {
     CUL_ENTER(cuTexRefSetMipmapLevelClamp);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUtexref, float, float), (hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp));
 }
 
 CUL_SLOT(cuTexRefSetMipmappedArray, 5000);
 CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray, unsigned int Flags) {
     CUL_ENTER(cuTexRefSetMipmappedArray);
-    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(hMipmappedArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE(hMipmappedArray, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUtexref, CUmipmappedArray, unsigned int), (hTexRef, hMipmappedArray, Flags));
 }
 
@@ -5957,8 +6083,6 @@ CUresult cuEGLStreamProducerReturnFrame(CUeglStreamConnection *conn, CUeglFrame 
 CUL_SLOT(cuEventCreateFromEGLSync, 9000);
 CUresult cuEventCreateFromEGLSync(CUevent *phEvent, EGLSyncKHR eglSync, unsigned int flags) {
     CUL_ENTER(cuEventCreateFromEGLSync);
-    CUL_REQUIRE(phEvent, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(eglSync, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUevent *, EGLSyncKHR, unsigned int), (phEvent, eglSync, flags));
 }
 
@@ -5989,18 +6113,21 @@ CUresult cuGraphicsVDPAURegisterVideoSurface(CUgraphicsResource *pCudaResource, 
 CUL_SLOT(cuVDPAUCtxCreate, 3010);
 CUresult cuVDPAUCtxCreate(CUcontext *pCtx, unsigned int flags, CUdevice device, VdpDevice vdpDevice, VdpGetProcAddress *vdpGetProcAddress) {
     CUL_ENTER(cuVDPAUCtxCreate);
+    CUL_REQUIRE(vdpGetProcAddress, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUcontext *, unsigned int, CUdevice, VdpDevice, VdpGetProcAddress *), (pCtx, flags, device, vdpDevice, vdpGetProcAddress));
 }
 
 CUL_SLOT(cuVDPAUCtxCreate_v2, 3020);
 CUresult cuVDPAUCtxCreate_v2(CUcontext *pCtx, unsigned int flags, CUdevice device, VdpDevice vdpDevice, VdpGetProcAddress *vdpGetProcAddress) {
     CUL_ENTER(cuVDPAUCtxCreate_v2);
+    CUL_REQUIRE(vdpGetProcAddress, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUcontext *, unsigned int, CUdevice, VdpDevice, VdpGetProcAddress *), (pCtx, flags, device, vdpDevice, vdpGetProcAddress));
 }
 
 CUL_SLOT(cuVDPAUGetDevice, 3010);
 CUresult cuVDPAUGetDevice(CUdevice *pDevice, VdpDevice vdpDevice, VdpGetProcAddress *vdpGetProcAddress) {
     CUL_ENTER(cuVDPAUGetDevice);
+    CUL_REQUIRE(vdpGetProcAddress, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUdevice *, VdpDevice, VdpGetProcAddress *), (pDevice, vdpDevice, vdpGetProcAddress));
 }
 
