@@ -273,26 +273,7 @@ static void cul_each_place(cul_visitor *visit, void *context) {
 
 #include <dlfcn.h>
 #include <unistd.h>
-#ifdef __linux__
-#  include <link.h>
-#endif
 
-#if defined(__aarch64__)
-#  define CUL_MULTIARCH "/usr/lib/aarch64-linux-gnu"
-#else
-#  define CUL_MULTIARCH "/usr/lib/x86_64-linux-gnu"
-#endif
-
-/* The system's own folders come again because a stub or a broken file ends its search early. Then
- * GKE, NixOS, WSL and Jetson. */
-#ifndef CUL_FOLDERS
-#  define CUL_FOLDERS                                                                              \
-      CUL_MULTIARCH ":/usr/lib64:/usr/lib:/usr/local/nvidia/lib64:/run/opengl-driver/lib"          \
-                    ":/usr/lib/wsl/lib:/usr/lib/aarch64-linux-gnu/tegra"                           \
-                    ":/usr/lib/aarch64-linux-gnu/nvidia"
-#endif
-
-#define CUL_PLACES "libcuda.so.1 and libcuda.so on the system's library path and in " CUL_FOLDERS
 #define CUL_TEXT_SIZE 1
 
 typedef int cul_errors;
@@ -348,6 +329,28 @@ static CUL_COLD const char *cul_path(void *library, char *buffer) {
 }
 
 #ifdef __linux__
+
+/* --------------------------------------- places_linux.c --------------------------------------- */
+
+/* Where Linux keeps the driver. */
+
+#include <link.h>
+
+#if defined(__aarch64__)
+#  define CUL_MULTIARCH "/usr/lib/aarch64-linux-gnu"
+#else
+#  define CUL_MULTIARCH "/usr/lib/x86_64-linux-gnu"
+#endif
+
+/* The system's own folders come again because a stub or a broken file ends its search early. Then
+ * GKE, NixOS, WSL and Jetson. */
+#define CUL_FOLDERS                                                                                \
+    CUL_MULTIARCH ":/usr/lib64:/usr/lib:/usr/local/nvidia/lib64:/run/opengl-driver/lib"            \
+                  ":/usr/lib/wsl/lib:/usr/lib/aarch64-linux-gnu/tegra"                             \
+                  ":/usr/lib/aarch64-linux-gnu/nvidia"
+
+#define CUL_PLACES "libcuda.so.1 and libcuda.so on the system's library path and in " CUL_FOLDERS
+
 typedef struct {
     int skip;
     char *path;
@@ -369,9 +372,6 @@ static int cul_nth_mapped(int n, char *path) {
     cul_mapped wanted = {n, path};
     return dl_iterate_phdr(cul_match_mapped, &wanted);
 }
-#else
-#  define cul_nth_mapped(n, path) 0
-#endif
 
 /* Relative and empty entries are left out: they would mean the working directory. */
 static CUL_COLD int cul_each_folder(const char *list, const char *name, char *path,
@@ -399,6 +399,14 @@ static CUL_COLD void cul_each_place(cul_visitor *visit, void *context) {
             return;
     }
 }
+
+#else
+#  define CUL_PLACES "nothing, since NVIDIA makes none for this system"
+static void cul_each_place(cul_visitor *visit, void *context) {
+    (void)visit;
+    (void)context;
+}
+#endif
 
 #endif
 

@@ -1,0 +1,92 @@
+/* cuload-info gathers a report, draws a conclusion from it, and prints both. */
+#ifndef INFO_H
+#define INFO_H
+
+/* The oldest bindings, so that an old driver can be examined too. */
+#ifndef CULOAD_CUDA_MAJOR
+#  define CULOAD_CUDA_MAJOR 11
+#endif
+#include "cuload.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define LIST(type)                                                                                 \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count;                                                                              \
+    }
+#define APPEND(list, ...)                                                                          \
+    ((list).items = resized((list).items, ((list).count + 1) * sizeof *(list).items),              \
+     (list).items[(list).count++] = (__VA_ARGS__))
+#define EACH(type, item, list)                                                                     \
+    for (const type *item = (list).items; item && item < (list).items + (list).count; item++)
+
+typedef struct {
+    const char *place, *outcome, *detail;
+    bool mapped;
+} Attempt;
+
+typedef struct {
+    const char *path;
+    const char *file;    /* with links resolved */
+    const char *release; /* "575.57.08", or NULL if the file's name does not say */
+} Library;
+
+typedef struct {
+    char name[256], uuid[48];
+    int major, minor;
+    size_t memory;
+    CUresult status;
+} Device;
+
+typedef struct {
+    const char *symbol;
+    int since;
+} EntryPoint;
+
+typedef struct {
+    const char *kind; /* NULL if all is well */
+    const char *cause, *remedy;
+} Problem;
+
+typedef struct {
+    int required; /* by --require, or 0 */
+
+    LIST(Attempt) search;
+    CUresult load_status;
+    const char *load_error;
+    Library driver;
+    int version;
+    LIST(Library) others;
+
+    const char *kernel_module; /* its version, or NULL */
+    const char *denied_file;   /* a device file that CUDA needs and this user may not open */
+    bool has_gpu_file;
+    const char *visible_devices;
+
+    CUresult init_status;
+    LIST(Device) devices;
+    int entry_points;
+    LIST(EntryPoint) missing;
+
+    Problem problem;
+} Report;
+
+void inspect_search(Report *report);
+void inspect_driver(Report *report);
+void inspect_system(Report *report);
+Problem diagnose(const Report *report);
+void print_text(const Report *report, bool list_missing);
+void print_json(const Report *report, bool list_missing);
+
+/* Memory lasts until the program ends, and the program ends if there is none. */
+void *resized(void *memory, size_t size);
+#ifdef __GNUC__
+__attribute__((format(printf, 1, 2)))
+#endif
+const char *text(const char *format, ...);
+const char *version_text(int version);
+const char *status_text(CUresult status);
+
+#endif

@@ -1,0 +1,59 @@
+/* The report for people. */
+#include "info.h"
+
+#include <stdio.h>
+
+/* Control characters are spelled out, so that a path cannot forge a line or drive the terminal. */
+static void row(const char *label, const char *value) {
+    printf("%-15s", label);
+    for (const unsigned char *c = (const unsigned char *)value; *c; c++)
+        printf(*c < 0x20 || *c == 0x7F ? "\\x%02x" : "%c", *c);
+    putchar('\n');
+}
+
+static const char *library_text(const Library *library) {
+    return library->release ? text("%s (%s)", library->path, library->release) : library->path;
+}
+
+static void print_search(const Report *report) {
+    EACH (Attempt, attempt, report->search)
+        row(attempt == report->search.items ? "Search" : "",
+            text("%s%s: %s", attempt->place, attempt->mapped ? " (already loaded)" : "",
+                 attempt->detail));
+    row("Driver", report->driver.path ? library_text(&report->driver) : "none");
+    if (report->driver.path) row("CUDA version", version_text(report->version));
+    EACH (Library, other, report->others)
+        row(other == report->others.items ? "Also found" : "", library_text(other));
+}
+
+static void print_driver(const Report *report, bool list_missing) {
+    row("cuInit", status_text(report->init_status));
+    EACH (Device, device, report->devices)
+        row(text("Device %d", (int)(device - report->devices.items)),
+            device->status
+                ? status_text(device->status)
+                : text("%s, compute capability %d.%d, %lu MiB, %s", device->name, device->major,
+                       device->minor, (unsigned long)(device->memory >> 20), device->uuid));
+    row("Entry points",
+        text("%d of %d", report->entry_points - (int)report->missing.count, report->entry_points));
+    if (!list_missing) return;
+    EACH (EntryPoint, entry, report->missing)
+        row(entry == report->missing.items ? "Missing" : "",
+            text("%s (CUDA %s)", entry->symbol, version_text(entry->since)));
+}
+
+void print_text(const Report *report, bool list_missing) {
+    row("cuload", CULOAD_VERSION);
+    print_search(report);
+    row("Kernel module", report->kernel_module ? report->kernel_module : "not found");
+    if (report->visible_devices)
+        row("Environment", text("CUDA_VISIBLE_DEVICES=%s", report->visible_devices));
+    if (report->driver.path) print_driver(report, list_missing);
+    putchar('\n');
+    if (report->problem.kind) {
+        row("Problem", report->problem.cause);
+        row("Remedy", report->problem.remedy);
+    } else {
+        puts("CUDA is ready.");
+    }
+}

@@ -1,0 +1,67 @@
+/* The loader is compiled here with an observer, so that what is reported is the very search that
+ * every other program makes. */
+static void observe(const char *place, int kind, int outcome, const char *detail);
+#define CUL_OBSERVE observe
+#include "cuload.c"
+
+#include "info.h"
+
+static Report *observed;
+
+static void observe(const char *place, int kind, int outcome, const char *detail) {
+    static const char *const names[] = {[CUL_ABSENT] = "absent",
+                                        [CUL_ITSELF] = "cuload",
+                                        [CUL_STUB] = "stub",
+                                        [CUL_UNUSABLE] = "unusable",
+                                        [CUL_ACCEPTED] = "accepted"};
+    APPEND(observed->search,
+           (Attempt){text("%s", place), names[outcome], text("%s", detail), kind == CUL_MAPPED});
+}
+
+/* NULL if there is no such file. */
+static const char *resolved(const char *path) {
+    char file[CUL_PATH_SIZE];
+#ifdef _WIN32
+    return cul_exists(path, file) ? text("%s", path) : NULL;
+#else
+    return strchr(path, '/') && realpath(path, file) ? text("%s", file) : NULL;
+#endif
+}
+
+static Library describe(const char *path) {
+    static const char stem[] = "/libcuda.so.";
+    const char *file = resolved(path);
+    const char *name = file ? strrchr(file, '/') : NULL;
+    Library library = {text("%s", path), file, NULL};
+    /* A driver branch has three digits, unlike the 1 of libcuda.so.1.1. */
+    if (name && strncmp(name, stem, strlen(stem)) == 0 &&
+        strspn(name + strlen(stem), "0123456789") >= 3)
+        library.release = name + strlen(stem);
+    return library;
+}
+
+static bool same(const char *a, const char *b) {
+    return a && b && strcmp(a, b) == 0;
+}
+
+/* These are only looked at: loading a second driver could disturb the first. */
+static int note_other(const char *place, cul_kind kind, void *context) {
+    Report *report = context;
+    Library library = describe(place);
+    (void)kind;
+    if (!library.file || same(library.file, report->driver.file)) return 0;
+    EACH (Library, other, report->others)
+        if (same(library.file, other->file)) return 0;
+    EACH (Attempt, attempt, report->search)
+        if (same(library.file, resolved(attempt->place))) return 0;
+    APPEND(report->others, library);
+    return 0;
+}
+
+void inspect_search(Report *report) {
+    observed = report;
+    report->load_status = cuload_load(NULL);
+    report->load_error = text("%s", cuload_last_error());
+    if (report->load_status == CUDA_SUCCESS) report->driver = describe(cuload_driver_path());
+    cul_each_place(note_other, report);
+}
