@@ -284,6 +284,7 @@ class Api:
     toolkits: tuple[int, ...]  # oldest first
     headers: tuple[str, ...]  # those of NVIDIA's that declare functions
     types: Mapping[str, TypeDeclaration]
+    bases: Mapping[str, Base]  # of every builtin and type
     constants: Mapping[str, Constant]
     functions: Mapping[str, Function]  # by symbol
     # Every plain name, and each suffixed name that is a macro in some view.
@@ -320,6 +321,12 @@ class Api:
 
     def enum_of(self, enumerator: str) -> Enum:
         return next(e for e in self.enums.values() if self.enumerators[enumerator] in e.values)
+
+    def type_named(self, name: str) -> Type:
+        """A builtin or a type of the spec; with " *" after it, as in a `Variant`, a pointer."""
+        if name.endswith(" *"):
+            return replace(self.type_named(name.removesuffix(" *")), pointers=1)
+        return Type(name, self.bases[name])
 
     def functions_on(self, platform: str) -> list[Function]:
         return [f for f in self.functions.values() if platform in f.platforms]

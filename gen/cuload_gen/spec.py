@@ -51,6 +51,7 @@ class _Reader:
             toolkits,
             tuple(sorted({function.header for function in functions.values()})),
             self.types,
+            {name: self.base(name) for name in (*model.BUILTINS, *self.types)},
             self.section("constants", self.constant),
             functions,
             self.section("names", self.bindings),
