@@ -328,6 +328,10 @@ class Api:
             return replace(self.type_named(name.removesuffix(" *")), pointers=1)
         return Type(name, self.bases[name])
 
+    def assured(self, function: Function) -> int:
+        """The version from which every driver has it: `since` may precede its first toolkit."""
+        return function.toolkit if function.toolkit > self.toolkits[0] else function.since
+
     def functions_on(self, platform: str) -> list[Function]:
         return [f for f in self.functions.values() if platform in f.platforms]
 

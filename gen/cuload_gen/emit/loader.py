@@ -23,6 +23,8 @@ def emit(api: Api) -> dict[str, str]:
             ["#define CUL_RESULTS(X)", *map(result, api.enums["CUresult"].values)]
         ),
     }
+    if api.functions.keys().isdisjoint(IN_RUNTIME):
+        pieces["results.c"] = ""
     return {"cuload.c": ctext.BANNER + ctext.stitch("unit.c", pieces)}
 
 

@@ -1,0 +1,65 @@
+"""What the commands share: the form of an answer, and how names and versions are read and said."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import zip_longest
+from typing import Any
+
+from cuload_gen.errors import InputError
+from cuload_gen.model import DRIVER_BRANCHES, Api, Function, release_name
+
+
+@dataclass(frozen=True)
+class Answer:
+    data: dict[str, Any]  # for --json
+    lines: list[str]
+    failure: str = ""  # why a well-formed question fails the job
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
+    return [("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def unknown(name: str, kind: str, known: Iterable[str]) -> str:
+    spellings = {each.lower(): each for each in sorted(known)}
+    nearest = [spellings[match] for match in get_close_matches(name.lower(), spellings)]
+    return f"{name!r} is no {kind}" + (f"; nearest: {', '.join(nearest)}" if nearest else "")
+
+
+def family(api: Api, name: str) -> list[Function]:
+    """Every symbol of the function that `name` is or stands for, oldest first."""
+    if name not in api.names and name not in api.functions:
+        raise InputError(unknown(name, "entry point", {*api.names, *api.functions}))
+    stem = api.functions[name].name if name in api.functions else name
+    bound = {binding.symbol for binding in api.names.get(stem, {}).values()}
+    members = [f for f in api.functions.values() if f.name == stem or f.symbol in bound]
+    return sorted(members, key=lambda f: (f.since, f.symbol))
+
+
+def parse_version(text: str) -> int:
+    """12040 for "12.4", for "12.4.1" and for "12040"."""
+    if re.fullmatch(r"[1-9][0-9]{2,3}0", text):
+        return int(text)
+    if found := re.fullmatch(r"([1-9][0-9]?)(?:\.([0-9]{1,2})(?:\.[0-9]+)?)?", text):
+        return int(found[1]) * 1000 + int(found[2] or 0) * 10
+    raise InputError(f"{text!r} is no CUDA version; write one such as 12.4")
+
+
+def with_driver(version: int) -> str:
+    """A CUDA version and the drivers that have it."""
+    oldest = min(DRIVER_BRANCHES)
+    if version in DRIVER_BRANCHES:
+        driver = f"driver branch {DRIVER_BRANCHES[version]} or later"
+    elif version < oldest:
+        driver = f"older than driver branch {DRIVER_BRANCHES[oldest]}, the first that cuload knows"
+    else:
+        below = max(known for known in DRIVER_BRANCHES if known < version)
+        driver = f"driver branch unknown, but later than {DRIVER_BRANCHES[below]}"
+    return f"CUDA {release_name(version)} ({driver})"

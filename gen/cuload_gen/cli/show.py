@@ -1,0 +1,84 @@
+"""Print an entry point's symbols, prototypes, versions and rules."""
+
+from argparse import Namespace
+from dataclasses import asdict
+from typing import Any
+
+from cuload_gen.cli.answer import Answer, family, table, with_driver
+from cuload_gen.meaning import Length, Rule
+from cuload_gen.model import DRIVER_BRANCHES, PLATFORMS, Api, Function, release_name
+
+
+def run(api: Api, options: Namespace) -> Answer:
+    functions = family(api, options.name)
+    name = api.functions[options.name].name if options.name in api.functions else options.name
+    views = api.names.get(name, {})
+    bindings = {
+        str(major): {"legacy": views[major, False].symbol, "per_thread": views[major, True].symbol}
+        for major in api.majors
+        if views
+    }
+    lines = [f"{name}, of {functions[0].header}" + ", binds to" * bool(views)]
+    rows = [(major, *modes.values()) for major, modes in bindings.items()]
+    lines += table(
+        [("CULOAD_CUDA_MAJOR", "legacy stream", "per-thread stream"), *rows] * bool(rows)
+    )
+    for function in functions:
+        lines += ["", *describe(api, function)]
+    symbols = [facts(api, function) for function in functions]
+    return Answer({"name": name, "bindings": bindings, "symbols": symbols}, lines)
+
+
+def facts(api: Api, function: Function) -> dict[str, Any]:
+    return {
+        "symbol": function.symbol,
+        "prototype": function.prototype,
+        "header": function.header,
+        "since": release_name(function.since),
+        "needs": release_name(api.assured(function)),
+        "driver_branch": DRIVER_BRANCHES.get(api.assured(function)),
+        "deprecated": release_name(function.deprecated) if function.deprecated else None,
+        "platforms": function.platforms,
+        "traits": asdict(function.traits),
+        "params": [
+            {"name": p.name, "type": p.type.declare(), "rule": p.rule and asdict(p.rule)}
+            for p in function.params
+        ],
+        "checks": [{"pointer": c.pointer, "when": c.when, "code": c.code} for c in function.checks],
+    }
+
+
+def describe(api: Api, function: Function) -> list[str]:
+    rows = [("needs", with_driver(api.assured(function)))]
+    if function.since != api.assured(function):
+        rows.append(("since", f"{release_name(function.since)}, though that toolkit lacks it"))
+    if function.deprecated:
+        rows.append(("deprecated", f"in toolkit {release_name(function.deprecated)}"))
+    if function.platforms != PLATFORMS:
+        rows.append(("only on", ", ".join(function.platforms)))
+    rows += [
+        ("trait", name.replace("_", " ")) for name, on in asdict(function.traits).items() if on
+    ]
+    rows += [("rule", f"{p.name}: {meaning(p.rule)}") for p in function.params if p.rule]
+    for check in function.checks:
+        when = f" when {check.when}" if check.when else ""
+        rows.append(("check", f"{check.code} if {check.pointer} is NULL{when}"))
+    return [function.prototype, *table(rows)]
+
+
+def meaning(rule: Rule) -> str:
+    words = [
+        rule.direction,
+        rule.shape.replace("_", " ") + (f" of length {length(rule.length)}" if rule.length else ""),
+        rule.null,
+        rule.selector and f"typed by {rule.selector}",
+        rule.lifetime and f"lifetime: {rule.lifetime}",
+        "kept after the call" if rule.kept else "",
+    ]
+    return ", ".join(filter(None, words))
+
+
+def length(count: Length) -> str:
+    if count.sibling is None:
+        return str(count.constant)
+    return "*" * count.indirect + count.sibling + (f" - {count.less}" if count.less else "")

@@ -1,0 +1,52 @@
+# `make install` and `make dist`. Each part adds its commands to INSTALL_PROGRAMS, and files that
+# only they use to INSTALL_PRIVATE, which a command finds in ../lib/cuload.
+
+PREFIX     ?= /usr/local
+LIBDIR     ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+
+# A folder's name stays text to the shell, to sed and to pkg-config.
+space  := $(subst ,, )
+quoted  = '$(subst ','\'',$(1))'
+staged  = $(call quoted,$(DESTDIR)$(1))
+for_sed = $(subst |,\|,$(subst &,\&,$(subst \,\\,$(1))))
+for_pc  = $(subst $(space),\$(space),$(subst ",\",$(subst ',\',$(1))))
+filling = -e $(call quoted,s|@$(1)@|$(call for_sed,$(2))|)
+
+# The templates are those of cmake/install.cmake.
+FILL = sed $(foreach name,PREFIX LIBDIR INCLUDEDIR,$(call filling,$(name),$(call for_pc,$($(name))))) \
+    $(call filling,VERSION,$(VERSION)) $(call filling,LIBS,-ldl) $(call filling,ARCHIVE,libcuload.a) \
+    $(call filling,LIB_TO_INCLUDE,$(shell \
+        realpath -ms --relative-to=$(call quoted,$(LIBDIR)) $(call quoted,$(INCLUDEDIR))))
+install_filled = for name in $(2); do $(FILL) cmake/$$name.in | \
+    install -D -m 644 /dev/stdin $(call staged,$(LIBDIR)/$(1))/$$name || exit; done
+install_files  = $(if $(3),install -D -m $(1) -t $(call staged,$(2)) $(3))
+
+.PHONY: install uninstall dist
+install: all ## Install the libraries, headers and tools under DESTDIR and PREFIX
+	$(if $(filter /%,$(firstword $(PREFIX))),,$(error PREFIX must be an absolute path: $(PREFIX)))
+	$(call install_files,644,$(INCLUDEDIR),include/cuload.h)
+	$(call install_files,644,$(INCLUDEDIR)/cuload,include/compat/*.h)
+	$(call install_files,644,$(LIBDIR),$(BUILD)/libcuload.a)
+	$(call install_files,755,$(LIBDIR),$(BUILD)/libcuload.so.1)
+	ln -sf libcuload.so.1 $(call staged,$(LIBDIR)/libcuload.so)
+	$(call install_files,755,$(PREFIX)/bin,$(INSTALL_PROGRAMS))
+	$(call install_files,755,$(PREFIX)/lib/cuload,$(INSTALL_PRIVATE))
+	@$(call install_filled,pkgconfig,cuload.pc cuload-compat.pc)
+	@$(call install_filled,cmake/cuload,cuload-config.cmake cuload-config-version.cmake)
+
+uninstall:
+	rm -f $(foreach name,$(notdir $(INSTALL_PROGRAMS)),$(call staged,$(PREFIX)/bin/$(name))) \
+	    $(call staged,$(INCLUDEDIR))/cuload.h $(call staged,$(LIBDIR))/libcuload.* \
+	    $(call staged,$(LIBDIR))/pkgconfig/cuload.pc $(call staged,$(LIBDIR))/pkgconfig/cuload-compat.pc
+	rm -rf $(call staged,$(INCLUDEDIR)/cuload) $(call staged,$(LIBDIR)/cmake/cuload) \
+	    $(call staged,$(PREFIX)/lib/cuload)
+
+DIST := cuload-$(VERSION)
+
+# The tracked files as they stand, dated by the last commit so that the archive is reproducible.
+dist: $(PAIR) ## Pack the sources as build/cuload-VERSION.tar.gz
+	git ls-files -z --error-unmatch . > $(BUILD)/dist.list
+	tar -czf $(BUILD)/$(DIST).part --transform 's|^|$(DIST)/|S' --mode a=rX,u+w --owner 0 --group 0 \
+	    --numeric-owner --mtime @$$(git log -1 --format=%ct) --null -T $(BUILD)/dist.list
+	mv $(BUILD)/$(DIST).part $(BUILD)/$(DIST).tar.gz

@@ -1,0 +1,8 @@
+/* This copy's symbols bear a prefix. Only the linker sees it: to the preprocessor, the compiler and
+ * the driver every name is what it was. */
+#ifndef CULOAD_H
+#  ifndef __PRAGMA_REDEFINE_EXTNAME
+#    error "a cuload with a prefix needs GCC or Clang"
+#  endif
+#  include "renames.inc"
+#endif
