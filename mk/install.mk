@@ -18,11 +18,11 @@ FILL = sed $(foreach name,PREFIX LIBDIR INCLUDEDIR,$(call filling,$(name),$(call
     $(call filling,VERSION,$(VERSION)) $(call filling,LIBS,-ldl) $(call filling,ARCHIVE,libcuload.a) \
     $(call filling,LIB_TO_INCLUDE,$(shell \
         realpath -ms --relative-to=$(call quoted,$(LIBDIR)) $(call quoted,$(INCLUDEDIR))))
-install_filled = for name in $(2); do $(FILL) cmake/$$name.in | \
-    install -D -m 644 /dev/stdin $(call staged,$(LIBDIR)/$(1))/$$name || exit; done
+install_filled = set -e; umask 022; folder=$(call staged,$(LIBDIR)/$(1)); mkdir -p "$$folder"; \
+    for name in $(2); do $(FILL) cmake/$$name.in > "$$folder/$$name"; done
 install_files  = $(if $(3),install -D -m $(1) -t $(call staged,$(2)) $(3))
 
-.PHONY: install uninstall dist
+.PHONY: install dist
 install: all ## Install the libraries, headers and tools under DESTDIR and PREFIX
 	$(if $(filter /%,$(firstword $(PREFIX))),,$(error PREFIX must be an absolute path: $(PREFIX)))
 	$(call install_files,644,$(INCLUDEDIR),include/cuload.h)
@@ -34,13 +34,6 @@ install: all ## Install the libraries, headers and tools under DESTDIR and PREFI
 	$(call install_files,755,$(PREFIX)/lib/cuload,$(INSTALL_PRIVATE))
 	@$(call install_filled,pkgconfig,cuload.pc cuload-compat.pc)
 	@$(call install_filled,cmake/cuload,cuload-config.cmake cuload-config-version.cmake)
-
-uninstall:
-	rm -f $(foreach name,$(notdir $(INSTALL_PROGRAMS)),$(call staged,$(PREFIX)/bin/$(name))) \
-	    $(call staged,$(INCLUDEDIR))/cuload.h $(call staged,$(LIBDIR))/libcuload.* \
-	    $(call staged,$(LIBDIR))/pkgconfig/cuload.pc $(call staged,$(LIBDIR))/pkgconfig/cuload-compat.pc
-	rm -rf $(call staged,$(INCLUDEDIR)/cuload) $(call staged,$(LIBDIR)/cmake/cuload) \
-	    $(call staged,$(PREFIX)/lib/cuload)
 
 DIST := cuload-$(VERSION)
 

@@ -1,0 +1,146 @@
+"""cuload-gen needs, on what compilers and linkers make."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+from cuload_gen import cli
+from support import BUILD, ROOT, need, real_driver, run
+
+PROGRAM = """
+#include "cuload.h"
+int main(void) {
+    float ms;
+    return cuInit(0) + cuEventElapsedTime(&ms, 0, 0) + cuStreamSynchronize(0);
+}
+"""
+CALLED = ["cuEventElapsedTime_v2", "cuInit", "cuStreamSynchronize"]
+SHARED = [f"-L{BUILD}", "-lcuload"]
+VENDORED = [BUILD / "libcuload.a", "-ldl"]
+COLLECT = ["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
+
+
+@pytest.fixture
+def build(write):
+    def compiled(output, *flags, text=PROGRAM, compiler="cc"):
+        run(compiler, f"-I{ROOT}/include", write("main.c", text), *flags, "-o", output)
+        return output
+
+    return compiled
+
+
+def required(answer):
+    return sorted(call["symbol"] for call in answer["required"])
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["-c"],
+        SHARED,
+        ["-s", *SHARED],
+        ["-shared", "-fPIC"],
+        [*VENDORED, *COLLECT],
+        [*VENDORED, *COLLECT, "-s"],
+        [*VENDORED, *COLLECT, "-s", "-no-pie"],
+        [*VENDORED, *COLLECT, "-s", "-shared", "-fPIC"],
+    ],
+    ids=lambda flags: " ".join(Path(flag).name for flag in flags),
+)
+def test_a_binary_gives_exactly_what_it_calls(gen, build, flags):
+    answer = gen("needs", "--json", build("app", *flags))
+    assert (answer["cuda"], answer["driver_branch"], required(answer)) == ("12.8", 570, CALLED)
+    assert answer["lower"][0]["cuda_major"] == 12
+
+
+def test_another_architecture_is_read_too(gen, build):
+    compiler = need("aarch64-linux-gnu-gcc", "apt install gcc-aarch64-linux-gnu")
+    assert required(gen("needs", "--json", build("a.o", "-c", compiler=compiler))) == CALLED
+
+
+def test_a_program_without_section_headers_is_read(gen, build):
+    data = bytearray(Path(build("app", *SHARED)).read_bytes())
+    data[40:48], data[60:64] = bytes(8), bytes(4)
+    Path("app").write_bytes(data)
+    assert required(gen("needs", "--json", "app")) == CALLED
+
+
+@pytest.mark.parametrize("mode", ["rcs", "rcsT"])
+def test_an_archive_is_judged_by_its_callers_and_not_by_its_loader(gen, build, mode):
+    run("ar", mode, "libx.a", BUILD / "cuload.o", build("a_member_with_a_long_name.o", "-c"))
+    answer = gen("needs", "--json", "libx.a")
+    assert required(answer) == CALLED
+    assert answer["set_by"][0]["places"] == ["libx.a(a_member_with_a_long_name.o)"]
+
+
+def test_a_weak_import_is_optional(gen, build):
+    weak = PROGRAM + "#pragma weak cuEventElapsedTime_v2\n"
+    answer = gen("needs", "--json", build("a.o", "-c", text=weak))
+    assert (answer["cuda"], answer["optional"][0]["reason"]) == ("2.0", "weak import")
+
+
+def test_an_import_that_the_spec_lacks_is_pointed_out(gen, build):
+    text = "int cuFromTheFuture(void); int main(void) { return cuFromTheFuture(); }"
+    assert "cuFromTheFuture" in gen("needs", build("a.o", "-c", text=text)).out
+
+
+@pytest.mark.parametrize(
+    "flags", [[], ["-s"], ["-shared", "-fPIC"], [*COLLECT, "-Wl,-u,cuload_resolve_all"], ["-r"]]
+)
+def test_a_binary_that_holds_all_of_cuload_is_not_judged(gen, build, flags):
+    said = gen("needs", build("app", BUILD / "libcuload.a", *flags), status=2)
+    assert "app: cannot be judged: it holds all" in said.err
+    assert "--gc-sections" in said.err
+    assert not said.out
+
+
+@pytest.mark.parametrize("name", ["libcuload.so", "libcuload.a", "cuload.o"])
+def test_the_library_itself_is_not_judged(gen, name):
+    assert "holds all of cuload" in gen("needs", BUILD / name, status=2).err
+
+
+def test_a_driver_is_not_judged(gen):
+    assert "it is a driver" in gen("needs", real_driver("575"), status=2).err
+
+
+def test_a_cut_down_copy_is_judged_only_once_the_linker_has_dropped_the_rest(gen, write):
+    gen("generate", "-o", ".", "--used-by", write("main.c", PROGRAM), "--prefix", "x_")
+    sources = ["main.c", "cuload.c", "-O2", "-DCULOAD_CUDA_MAJOR=12", "-ldl"]
+    run("cc", *sources, "-o", "whole")
+    run("cc", *sources, *COLLECT, "-o", "small")
+    run("cc", "-c", "main.c")
+    assert "cannot be judged" in gen("needs", "whole", status=2).err
+    assert gen("needs", "--json", "small")["cuda"] == "2.0"
+    assert required(gen("needs", "--json", "main.o")) == CALLED
+
+
+def test_a_binary_that_hides_its_calls_is_not_judged(gen, build):
+    text = '#include <dlfcn.h>\nint main(void) { return !dlopen("libcuda.so.1", RTLD_NOW); }'
+    assert "a loader of its own" in gen("needs", build("app", "-ldl", text=text), status=2).err
+    assert "-flto" in gen("needs", build("a.o", "-c", "-flto", compiler="gcc"), status=2).err
+
+
+def test_a_folder_gives_its_binaries_unless_it_is_a_source_tree(gen, build, write):
+    write("tree/include/x.h", "")
+    build("tree/libx.so.1", "-shared", "-fPIC")
+    assert required(gen("needs", "--json", "tree")) == CALLED
+    write("tree/x.c", "cuInit(0);")
+    answer = gen("needs", "--json", "tree")
+    assert required(answer) == ["cuInit"]
+    assert "libx.so.1" in answer["notes"][0]
+
+
+def test_a_damaged_binary_never_gives_a_traceback(gen, build):
+    run("ar", "rcs", "libx.a", build("a.o", "-c"))
+    chance = random.Random(1)
+    for name in ("a.o", "libx.a", build("app", *SHARED)):
+        whole = Path(name).read_bytes()
+        Path("bad").write_bytes(whole[: len(whole) // 2])
+        assert "bad: damaged" in gen("needs", "bad", status=2).err
+        for _ in range(60):
+            data = bytearray(whole)
+            for _ in range(8):
+                data[chance.randrange(-700, 700)] = chance.randrange(256)
+            Path("bad").write_bytes(data)
+            assert cli.main(["needs", "bad"]) in (0, 2)

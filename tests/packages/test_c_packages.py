@@ -1,0 +1,137 @@
+"""Each way by which a C project takes cuload in."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+import support
+from cuload_gen.project import VERSION
+from support import BUILD, ROOT, need, run
+
+OWN_API = {
+    "cuload_driver_path",
+    "cuload_driver_version",
+    "cuload_has",
+    "cuload_last_error",
+    "cuload_load",
+    "cuload_load_with",
+    "cuload_resolve_all",
+    "cuload_take_error",
+}
+
+
+def works(program, version=VERSION, **env):
+    for driver, status in ((BUILD / "fake/libcuda.so.1", 0), ("/absent", 303)):
+        said = run(program, env={"CULOAD_DRIVER": driver, **env}).stdout
+        assert said == f"cuload {version}: cuInit gives {status}\n"
+
+
+def exports(library):
+    return set(run("nm", "-D", "--defined-only", library).stdout.split()[2::3])
+
+
+def make_install(*settings, check=True):
+    build = f"BUILD={os.path.relpath(BUILD, ROOT)}"
+    return run("make", "-C", ROOT, build, "install", *settings, check=check)
+
+
+def cmake(*arguments, check=True):
+    """Runs where Python does not."""
+    folder = Path("no-python").resolve()
+    if not folder.exists():
+        folder.mkdir()
+        for name in ("python", "python3"):
+            (folder / name).symlink_to(shutil.which("false"))
+    path = f"{folder}:{os.environ['PATH']}"
+    return run(need("cmake", "apt install cmake"), *arguments, env={"PATH": path}, check=check)
+
+
+def builds_with_cmake(way, *settings):
+    cmake("-B", "out", f"-DWAY={way}", *settings)
+    cmake("--build", "out")
+    works("out/app")
+    works("out/ported")
+    assert "cuLaunchKernel" not in run("nm", "out/app").stdout
+    assert exports("out/libplugin.so") == {"main"}
+
+
+def builds_with_pkg_config(libdir, **env):
+    need("pkg-config", "apt install pkg-config")
+    env["PKG_CONFIG_PATH"] = libdir / "pkgconfig"
+    assert run("pkg-config", "--modversion", "cuload", env=env).stdout.strip() == VERSION
+    run("make", "app", "ported", env=env)
+    works("./app", LD_LIBRARY_PATH=libdir)
+    works("./ported", LD_LIBRARY_PATH=libdir)
+
+
+def test_the_shared_library_exports_the_api_and_nothing_else():
+    library = BUILD / "libcuload.so.1"
+    assert exports(library) == OWN_API | {f.symbol for f in support.api().functions_on("linux")}
+    dynamic = run("readelf", "-d", library).stdout
+    assert "soname: [libcuload.so.1]" in dynamic
+    assert "libcuda" not in dynamic
+
+
+def test_the_two_files_copied(consumer):
+    shutil.copy(ROOT / "include/cuload.h", consumer)
+    shutil.copy(ROOT / "src/cuload.c", consumer)
+    run("make", "copied")
+    works("./copied")
+
+
+def test_make_install_serves_pkg_config_and_cmake(consumer):
+    prefix = consumer / "R&D's tools"
+    make_install(f"PREFIX={prefix}")
+    builds_with_pkg_config(prefix / "lib")
+    builds_with_cmake("find_package", f"-DCMAKE_PREFIX_PATH={prefix}", f"-DWANTED={VERSION}")
+    assert "requested version" in cmake("-B", "out", "-DWANTED=99", check=False).stderr
+    assert not (prefix / "include/cuda.h").exists()
+    assert not list(prefix.glob("lib/libcuda*"))
+
+
+def test_make_install_stages_under_destdir_without_recording_it(consumer):
+    stage, libdir = consumer / "stage", "/opt/x/lib/x86_64-linux-gnu"
+    make_install(f"DESTDIR={stage}", "PREFIX=/opt/x", f"LIBDIR={libdir}")
+    assert [path.name for path in stage.glob("*/*")] == ["x"]
+    assert not run("grep", "-rlF", stage, stage, check=False).stdout
+    builds_with_pkg_config(stage / libdir[1:], PKG_CONFIG_SYSROOT_DIR=stage)
+    builds_with_cmake("find_package", f"-Dcuload_DIR={stage}{libdir}/cmake/cuload")
+
+
+def test_make_install_refuses_a_relative_prefix(consumer):
+    done = make_install(f"DESTDIR={consumer}/stage/", "PREFIX=here", check=False)
+    assert "PREFIX must be an absolute path" in done.stderr
+    assert not Path("stage").exists()
+
+
+def test_cmake_installs_a_package_that_can_be_moved(consumer, repository):
+    cmake("-S", repository, "-B", "cuload", "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_INSTALL_LIBDIR=lib")
+    cmake("--build", "cuload")
+    cmake("--install", "cuload", "--prefix", "first")
+    prefix = Path("first").rename(consumer / "second")
+    builds_with_cmake("find_package", f"-DCMAKE_PREFIX_PATH={prefix}")
+    builds_with_pkg_config(prefix / "lib")
+
+
+def test_cmake_fetches_from_a_git_url(consumer, repository):
+    builds_with_cmake("FetchContent", f"-DCULOAD_URL={repository.as_uri()}")
+    cmake("--install", "out", "--prefix", "installed")
+    assert not Path("installed").exists()
+
+
+def test_the_dist_archive_serves_add_subdirectory_and_make(consumer, repository):
+    run("git", "clone", "-q", repository, "clone")
+    run("make", "-C", "clone", "dist")
+    run("tar", "-xf", f"clone/build/cuload-{VERSION}.tar.gz")
+    Path("third_party").mkdir()
+    unpacked = Path(f"cuload-{VERSION}").rename("third_party/cuload")
+    builds_with_cmake("add_subdirectory", "-DBUILD_SHARED_LIBS=ON")
+    run("make", "-C", unpacked, "install", "CFLAGS=-O0", f"PREFIX={consumer}/prefix")
+    builds_with_pkg_config(consumer / "prefix/lib")
+
+
+@pytest.mark.parametrize("place", ["CMakeLists.txt", "cmake", "mk", "pyproject.toml", "gen"])
+def test_no_build_file_repeats_the_version(place):
+    assert not run("grep", "-rIlwF", VERSION, ROOT / place, check=False).stdout

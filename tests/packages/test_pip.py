@@ -1,0 +1,42 @@
+"""pip install, into an environment that has nothing else."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from cuload_gen.project import VERSION
+from support import BUILD, ROOT, run
+
+PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check", "-q"]
+OFFLINE = ["--no-index", "--no-deps", "--no-build-isolation"]
+
+
+def sdist(repository):
+    run("git", "clone", "-q", repository, "clone")
+    script = "from setuptools.build_meta import build_sdist; build_sdist('..')"
+    run(sys.executable, "-c", script, cwd="clone")
+    return Path(f"cuload-{VERSION}.tar.gz").resolve()
+
+
+@pytest.mark.parametrize("origin", [sdist, lambda folder: f"git+{folder.as_uri()}"], ids=["sdist", "git"])
+def test_pip_builds_a_wheel_whose_command_needs_no_checkout(consumer, repository, origin):
+    run(*PIP, "wheel", *OFFLINE, origin(repository), env={"CFLAGS": "-O0"})
+    (wheel,) = Path().glob(f"cuload-{VERSION}-*.whl")
+    run(sys.executable, "-m", "venv", "--without-pip", "env")
+    run(*PIP, "--python", "env/bin/python", "install", *OFFLINE, wheel)
+    command = consumer / "env/bin/cuload-gen"
+
+    assert run(command, "--version").stdout == f"cuload-gen {VERSION}\n"
+    assert json.loads(run(command, "needs", "--json", "main.c").stdout)["cuda"] == "2.0"
+    run(command, "generate", "-o", "whole")
+    assert Path("whole/cuload.c").read_text() == (ROOT / "src/cuload.c").read_text()
+    run(command, "generate", "-o", ".", "--used-by", "main.c", "--prefix", "x_")
+    run("make", "copied")
+    said = run("./copied", env={"CULOAD_DRIVER": BUILD / "fake/libcuda.so.1"}).stdout
+    assert said == f"cuload {VERSION}: cuInit gives 0\n"
+
+    # Only binaries need the one dependency, which this environment lacks.
+    assert "pip install pyelftools" in run(command, "needs", "copied", check=False).stderr
+    assert "Requires: pyelftools" in run(*PIP[:-1], "--python", "env/bin/python", "show", "cuload").stdout
