@@ -19,7 +19,9 @@ def gen(tmp_path, monkeypatch, capsys):
         actual = cli.main([str(word) for word in arguments])
         out, err = capsys.readouterr()
         assert actual == status, out + err
-        return json.loads(out) if "--json" in arguments and out else SimpleNamespace(out=out, err=err)
+        return (
+            json.loads(out) if "--json" in arguments and out else SimpleNamespace(out=out, err=err)
+        )
 
     return run
 

@@ -23,8 +23,8 @@ def defined(path):
 
 
 def test_without_options_it_writes_the_committed_files(gen):
-    written = gen("generate", "-o", "new/folder", "--compat", "--json")["files"]
-    assert {"cuload.h", "cuload.c", "compat/cuda.h"} < set(written)
+    written = gen("generate", "-o", "new/folder", "--json")["files"]
+    assert written == ["cuload.h", "cuload.c"]
     for name in written:
         committed = ROOT / ("src" if name == "cuload.c" else "include") / name
         assert Path("new/folder", name).read_text() == committed.read_text()
@@ -103,14 +103,18 @@ def test_sources_keep_whatever_they_mention(gen, write):
 def test_an_object_gives_a_pair_that_its_source_builds_with(gen):
     run("cc", f"-I{ROOT}/include", "-DLIBRARY=f", "-c", LIBRARY)
     gen("generate", "-o", ".", "--used-by", "library.o")
-    run("cc", *WARNINGS, "-I.", "-DLIBRARY=f", "-fPIC", "-shared", "-Wl,-zdefs", LIBRARY, "cuload.c")
+    run(
+        "cc", *WARNINGS, "-I.", "-DLIBRARY=f", "-fPIC", "-shared", "-Wl,-zdefs", LIBRARY, "cuload.c"
+    )
 
 
 @pytest.mark.parametrize("cutting", [[], ["--used-by", LIBRARY]])
 def test_two_static_libraries_each_carry_a_copy_with_their_source_unchanged(gen, write, cutting):
     for name, flags in (("one", []), ("two", [PER_THREAD])):
         gen("generate", "-o", name, "--prefix", f"{name}_", *cutting)
-        run("cc", *WARNINGS, *flags, "-I.", f"-DLIBRARY={name}", "-c", "cuload.c", LIBRARY, cwd=name)
+        run(
+            "cc", *WARNINGS, *flags, "-I.", f"-DLIBRARY={name}", "-c", "cuload.c", LIBRARY, cwd=name
+        )
         run("ar", "rcs", f"lib{name}.a", f"{name}/cuload.o", f"{name}/library.o")
     main = "void one(int), two(int); int main(void) { one(1); two(0); }"
     libraries = ["-Wl,--whole-archive", "libone.a", "libtwo.a", "-Wl,--no-whole-archive"]
@@ -138,7 +142,15 @@ def test_the_prefix_also_holds_after_nvidias_header(gen):
 
 
 def test_the_banner_records_the_options_and_no_folder_of_the_users(gen, write):
-    gen("generate", "-o", "out", "--only", Path(write("my list", "cuInit")).resolve(), "--prefix", "x_")
+    gen(
+        "generate",
+        "-o",
+        "out",
+        "--only",
+        Path(write("my list", "cuInit")).resolve(),
+        "--prefix",
+        "x_",
+    )
     for name in ("cuload.h", "cuload.c"):
         assert "with --only 'my list' --prefix x_." in Path("out", name).read_text().split("\n")[0]
 
@@ -163,7 +175,11 @@ def test_a_list_saved_elsewhere_reads_as_a_clean_one(gen, write):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("cuInit\n\ncuMemAloc", [], "list:3: 'cuMemAloc' is no name of the driver API; nearest: cuMemAlloc"),
+        (
+            "cuInit\n\ncuMemAloc",
+            [],
+            "list:3: 'cuMemAloc' is no name of the driver API; nearest: cuMemAlloc",
+        ),
         (b"cuInit\n\xff", [], "list:2: not UTF-8"),
         ("# none", [], "list: no entry point"),
         ("cuInit", ["--prefix", "my-lib"], "cannot begin a C identifier"),

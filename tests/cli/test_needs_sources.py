@@ -146,7 +146,11 @@ def test_a_lower_major_version_is_offered_only_where_it_helps(gen, needs):
         ("#define CULOAD_CUDA_MAJOR 12 // old", [], "cuStreamGetCaptureInfo_v2"),
         ("#define CUDA_API_PER_THREAD_DEFAULT_STREAM", [], "cuStreamGetCaptureInfo_v3_ptsz"),
         ("#define CULOAD_EVERY_SYMBOL", [], "cuStreamGetCaptureInfo"),
-        ("#ifndef CULOAD_CUDA_MAJOR\n#define CULOAD_CUDA_MAJOR 11\n#endif", [], "cuStreamGetCaptureInfo"),
+        (
+            "#ifndef CULOAD_CUDA_MAJOR\n#define CULOAD_CUDA_MAJOR 11\n#endif",
+            [],
+            "cuStreamGetCaptureInfo",
+        ),
         (
             "#ifndef CULOAD_CUDA_MAJOR\n#define CULOAD_CUDA_MAJOR 11\n#endif",
             ["--cuda-major", "12"],
@@ -162,7 +166,9 @@ def test_names_bind_as_the_compiler_would_bind_them(needs, top, options, expecte
 
 
 def test_a_setting_in_a_header_holds_for_just_the_files_that_include_it(gen, write):
-    write("p/inc/gpu.h", "#ifndef G\n#define G\n#define CULOAD_CUDA_MAJOR 12\ncuMemAdvise();\n#endif")
+    write(
+        "p/inc/gpu.h", "#ifndef G\n#define G\n#define CULOAD_CUDA_MAJOR 12\ncuMemAdvise();\n#endif"
+    )
     write("p/old.c", "#include <gpu.h>\ncuCtxCreate();")
     write("p/plain.cpp", "cuDeviceGetUuid();")
     assert symbols(gen("needs", "--json", "p")["required"]) == [

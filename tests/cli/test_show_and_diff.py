@@ -16,7 +16,10 @@ ENVIRONMENT = {"PYTHONPATH": ROOT / "gen"}
 @pytest.mark.parametrize("name", ["cuMemcpyHtoD", "cuMemcpyHtoD_v2_ptds"])
 def test_show_gives_every_symbol_of_a_function_by_any_of_its_names(gen, name):
     answer = gen("show", name, "--json")
-    assert answer["bindings"]["12"] == {"legacy": "cuMemcpyHtoD_v2", "per_thread": "cuMemcpyHtoD_v2_ptds"}
+    assert answer["bindings"]["12"] == {
+        "legacy": "cuMemcpyHtoD_v2",
+        "per_thread": "cuMemcpyHtoD_v2_ptds",
+    }
     assert [(each["symbol"], each["since"]) for each in answer["symbols"]] == [
         ("cuMemcpyHtoD", "2.0"),
         ("cuMemcpyHtoD_v2", "3.2"),
@@ -47,7 +50,9 @@ def test_diff_gives_what_was_added_and_rebound(gen):
     rebinding = {"name": "cuCtxCreate", "old": "cuCtxCreate_v2", "new": "cuCtxCreate_v4"}
     assert rebinding | {"since": "12.5"} in answer["rebound"]
     assert {"symbol": "cuCtxCreate_v4", "since": "12.5"} in answer["added"]
-    assert re.search("cuCtxCreate +cuCtxCreate_v2 +-> cuCtxCreate_v4", gen("diff", "12.4", "13").out)
+    assert re.search(
+        "cuCtxCreate +cuCtxCreate_v2 +-> cuCtxCreate_v4", gen("diff", "12.4", "13").out
+    )
 
 
 @pytest.mark.parametrize(("old", "new"), [(11080, 12000), (12020, 12040), (12040, 13000)])

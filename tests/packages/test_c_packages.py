@@ -107,7 +107,9 @@ def test_make_install_refuses_a_relative_prefix(consumer):
 
 
 def test_cmake_installs_a_package_that_can_be_moved(consumer, repository):
-    cmake("-S", repository, "-B", "cuload", "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_INSTALL_LIBDIR=lib")
+    cmake(
+        "-S", repository, "-B", "cuload", "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_INSTALL_LIBDIR=lib"
+    )
     cmake("--build", "cuload")
     cmake("--install", "cuload", "--prefix", "first")
     prefix = Path("first").rename(consumer / "second")

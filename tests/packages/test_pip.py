@@ -20,7 +20,9 @@ def sdist(repository):
     return Path(f"cuload-{VERSION}.tar.gz").resolve()
 
 
-@pytest.mark.parametrize("origin", [sdist, lambda folder: f"git+{folder.as_uri()}"], ids=["sdist", "git"])
+@pytest.mark.parametrize(
+    "origin", [sdist, lambda folder: f"git+{folder.as_uri()}"], ids=["sdist", "git"]
+)
 def test_pip_builds_a_wheel_whose_command_needs_no_checkout(consumer, repository, origin):
     run(*PIP, "wheel", *OFFLINE, origin(repository), env={"CFLAGS": "-O0"})
     (wheel,) = Path().glob(f"cuload-{VERSION}-*.whl")
@@ -39,4 +41,7 @@ def test_pip_builds_a_wheel_whose_command_needs_no_checkout(consumer, repository
 
     # Only binaries need the one dependency, which this environment lacks.
     assert "pip install pyelftools" in run(command, "needs", "copied", check=False).stderr
-    assert "Requires: pyelftools" in run(*PIP[:-1], "--python", "env/bin/python", "show", "cuload").stdout
+    assert (
+        "Requires: pyelftools"
+        in run(*PIP[:-1], "--python", "env/bin/python", "show", "cuload").stdout
+    )

@@ -1,6 +1,7 @@
 """The command cuload-gen. docs/cuload-gen.md is its manual."""
 
 import argparse
+import io
 import json
 import os
 import sys
@@ -71,6 +72,9 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: list[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A file's name need not be in its encoding.
+            stream.reconfigure(errors="backslashreplace")
     options = parser().parse_args(arguments)
     try:
         answer = options.run(project.load(), options)
@@ -79,9 +83,7 @@ def main(arguments: list[str] | None = None) -> int:
         return BAD_INPUT
     text = json.dumps(answer.data, indent=2) if options.json else "\n".join(answer.lines)
     try:
-        # A file's name need not be in the terminal's encoding.
-        print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
-        sys.stdout.flush()
+        print(text, flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     if answer.failure:

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from cuload_gen.cli.call import Call
 from cuload_gen.cli.preprocess import Passage
 from cuload_gen.cli.source import tokens
-from cuload_gen.cli.syntax import Nodes, integer, nest, split, texts
-from cuload_gen.errors import InputError
+from cuload_gen.cli.syntax import Nodes, integer, nest, reading, split, texts
 from cuload_gen.model import Api, Function
 
 TESTS = ("CULOAD_HAS", "cuload_has")
+ASSIGNMENTS = ("=", "|=", "&=", "^=", "+=", "-=")
 JUMPS = ("return", "break", "continue", "goto", "throw")
 # After these, an entry point's name is being declared or is a member of something else.
 NO_CALL = ("CUresult", "CUDAAPI", ".", "->")
@@ -24,10 +24,8 @@ def calls(api: Api, passages: Sequence[Passage]) -> tuple[list[Call], dict[str, 
     tested: dict[str, str] = {}
     for passage in passages:
         walk = Walk(api, passage)
-        try:
+        with reading(passage.path):
             found += walk.file()
-        except RecursionError:
-            raise InputError(f"{passage.path}: nested too deeply to read") from None
         tested |= walk.tested
     return found, tested
 
@@ -38,6 +36,7 @@ class Walk:
         self.calls: list[Call] = []
         self.tested: dict[str, str] = {}
         self.flags: dict[str, int] = {}  # variables that hold a test's result
+        self.declared: list[str] = []  # those that the open blocks have declared
 
     def file(self) -> list[Call]:
         code: list[tuple[str, int]] = []
@@ -55,12 +54,14 @@ class Walk:
         return self.api.functions.get(name)
 
     def block(self, nodes: Nodes, outer: int) -> None:
-        at, known = 0, outer
+        at, known, depth = 0, outer, len(self.declared)
         while at < len(nodes):
             # A label is reached without passing the statements above it.
             if nodes[at].text == "case" or texts(nodes[at + 1 : at + 2]) == [":"]:
                 known = outer
             at, known = self.statement(nodes, at, known)
+        while len(self.declared) > depth:
+            self.flags.pop(self.declared.pop(), None)
 
     def statement(self, nodes: Nodes, at: int, known: int) -> tuple[int, int]:
         """Where the next one starts, and what is known there."""
@@ -88,11 +89,13 @@ class Walk:
 
     def expression(self, nodes: Nodes, known: int) -> None:
         for clause in split(nodes, ",", ";", "return"):
-            *targets, value = split(clause, "=")
+            *targets, value = split(clause, *ASSIGNMENTS)
             for target in filter(None, targets):
                 self.operands(target, known)
-                name = target[-1].text
-                self.flags[name] = self.promise(value, True)
+                *before, name = texts(target)
+                self.flags[name] = self.promise(value, True) if "=" in texts(clause) else 0
+                if before and before[-1].isidentifier():
+                    self.declared.append(name)
             self.choice(value, known)
 
     def choice(self, nodes: Nodes, known: int) -> None:
@@ -133,7 +136,7 @@ class Walk:
 
     def promise(self, nodes: Nodes, outcome: bool) -> int:
         """The least version that the driver has if this condition comes out as `outcome`."""
-        if {"?", ",", "=", ";"} & set(words := texts(nodes)):
+        if {"?", ",", ";", *ASSIGNMENTS} & set(words := texts(nodes)):
             return 0
         for operator, all_hold in (("||", not outcome), ("&&", outcome)):
             if operator in words:

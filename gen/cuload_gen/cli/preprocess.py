@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cuload_gen.cli.program import Program
 from cuload_gen.cli.source import Part, Source, tokens
-from cuload_gen.cli.syntax import COMPARISONS, Nodes, integer, nest, split, texts
+from cuload_gen.cli.syntax import COMPARISONS, Nodes, integer, nest, reading, split, texts
 from cuload_gen.errors import InputError
 from cuload_gen.model import Api
 
@@ -40,7 +40,8 @@ def passages(
     for path in sorted(program.named, key=lambda path: path in included):
         if path not in read:
             unit = Unit(api, program, dict(defined), major)
-            unit.read(path, certain=True)
+            with reading(program.sources[path].path):
+                unit.read(path, certain=True)
             found |= dict.fromkeys(unit.passages())
             read |= unit.parts.keys()
     return list(found)

@@ -22,7 +22,7 @@ NOT_CODE = re.compile(
 # The strings that matter are file names after #include and symbols for cuload_has.
 SHORT_STRING = re.compile(r'"[\w./+-]+"')
 DIRECTIVE = re.compile(r"(?m)^[ \t\f]*#[ \t]*(\w*)((?:\\[ \t]*\n|.)*)")
-TOKEN = re.compile(r'\w+|"[^"\n]*"|&&|\|\||[<>=!]=|->|::|[^\s\\]')
+TOKEN = re.compile(r'\w+|"[^"\n]*"|&&|\|\||[<>=!|&^+-]=|->|::|[^\s\\]')
 
 
 class Part(NamedTuple):

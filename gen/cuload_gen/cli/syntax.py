@@ -2,8 +2,12 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
+
+from cuload_gen.errors import InputError
 
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 COMPARISONS: dict[str, Callable[[int, int], bool]] = {
@@ -39,6 +43,15 @@ def nest(tokens: Iterable[tuple[str, int]]) -> list[Node]:
         if text in CLOSERS:
             stack.append(node)
     return stack[0].inside
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Around a walk, which recurses as deep as the brackets go."""
+    try:
+        yield
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply to read") from None
 
 
 def texts(nodes: Nodes) -> list[str]:
