@@ -1,0 +1,139 @@
+/* calls ROUTE.so...: the cost of a call by each route, on one thread and on many. The first route
+ * is the baseline. Routes take turns, and each figure is the median of the ratios within a turn. */
+
+#include "../../examples/example.h"
+#include "clock.h"
+#include "loops.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_ROUTES = 8, MAX_THREADS = 8, TURNS = 101 };
+
+static const struct {
+    const char *name;
+    long count; /* queued work must fit the stream's queue, or the GPU would be timed */
+    int needs_gpu;
+} cases[] = {
+    {"cuCtxGetCurrent", 20000, 0},      {"cuDeviceGetCount", 20000, 0},
+    {"cuDeviceGetAttribute", 20000, 0}, {"cuStreamGetFlags", 5000, 1},
+    {"cuEventQuery", 500, 1},           {"cuMemcpyHtoDAsync", 50, 1},
+    {"cuLaunchKernel", 50, 1},
+};
+
+static int route_count;
+static void *routes[MAX_ROUTES];
+static CUcontext context; /* NULL without a GPU */
+static CUfunction kernel;
+
+/* The case at hand. */
+static bench_loop *loops[MAX_ROUTES];
+static long count;
+static pthread_barrier_t together;
+
+typedef struct {
+    pthread_t thread;
+    bench_objects objects;
+    double times[TURNS][MAX_ROUTES];
+} worker;
+
+static void *work(void *argument) {
+    worker *self = argument;
+    if (context) CHECK(cuCtxSetCurrent(context));
+    for (int turn = 0; turn < TURNS; turn++) {
+        for (int step = 0; step < route_count; step++) {
+            int route = (turn + step) % route_count;
+            if (!loops[route]) continue;
+            loops[route](&self->objects, 2);
+            if (context) CHECK(cuStreamSynchronize(self->objects.stream));
+            pthread_barrier_wait(&together);
+            double start = nanoseconds();
+            int results = loops[route](&self->objects, count);
+            self->times[turn][route] = (nanoseconds() - start) / (double)count;
+            if (context) CHECK((CUresult)results);
+        }
+    }
+    return NULL;
+}
+
+static int ascending(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Of one route's times: as they are for the baseline, and relative to it for the others. */
+static double median(const worker *workers, int threads, int route) {
+    double values[MAX_THREADS * TURNS];
+    size_t size = 0;
+    for (int i = 0; i < threads; i++)
+        for (int turn = 0; turn < TURNS; turn++)
+            values[size++] =
+                workers[i].times[turn][route] / (route ? workers[i].times[turn][0] : 1);
+    qsort(values, size, sizeof *values, ascending);
+    return values[size / 2];
+}
+
+static void measure(const char *name, worker *workers, int threads) {
+    pthread_barrier_init(&together, NULL, (unsigned)threads);
+    for (int i = 0; i < threads; i++)
+        pthread_create(&workers[i].thread, NULL, work, &workers[i]);
+    for (int i = 0; i < threads; i++)
+        pthread_join(workers[i].thread, NULL);
+    pthread_barrier_destroy(&together);
+
+    printf("%-22s %7d %9.1f ns", name, threads, median(workers, threads, 0));
+    for (int route = 1; route < route_count; route++)
+        loops[route] ? printf(" %11.3fx", median(workers, threads, route)) : printf(" %12s", "-");
+    putchar('\n');
+}
+
+static void create_objects(bench_objects *objects) {
+    objects->kernel = kernel;
+    CHECK(cuStreamCreate(&objects->stream, CU_STREAM_NON_BLOCKING));
+    CHECK(cuEventCreate(&objects->event, CU_EVENT_DISABLE_TIMING));
+    CHECK(cuMemAlloc(&objects->memory, 64));
+    CHECK(cuMemAllocHost(&objects->host, 64));
+}
+
+int main(int argc, char **argv) {
+    static worker workers[MAX_THREADS];
+    long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    int many = cores < MAX_THREADS ? (int)cores : MAX_THREADS;
+    CUdevice device;
+
+    CHECK(cuload_load(NULL));
+    if (open_gpu(&device)) {
+        CHECK(cuCtxGetCurrent(&context));
+        kernel = load_square();
+        for (int i = 0; i < many; i++)
+            create_objects(&workers[i].objects);
+    } else {
+        puts("So these calls only reach the driver's test that it is initialised, and fail.");
+    }
+
+    printf("Driver %d, %s\n%-22s %7s", cuload_driver_version(), cuload_driver_path(), "Call",
+           "Threads");
+    for (; route_count < argc - 1 && route_count < MAX_ROUTES; route_count++) {
+        const char *path = argv[route_count + 1], *file = strrchr(path, '/') + 1;
+        routes[route_count] = dlopen(path, RTLD_NOW);
+        if (!routes[route_count]) return fprintf(stderr, "%s\n", dlerror()), EXIT_FAILURE;
+        printf(" %12.*s", (int)strcspn(file, "."), file);
+    }
+    putchar('\n');
+
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        char symbol[64];
+        if (cases[i].needs_gpu && !context) {
+            printf("%-22s skipped: needs a GPU\n", cases[i].name);
+            continue;
+        }
+        snprintf(symbol, sizeof symbol, "loop_%s", cases[i].name);
+        for (int route = 0; route < route_count; route++)
+            loops[route] = (bench_loop *)(uintptr_t)dlsym(routes[route], symbol);
+        count = cases[i].count;
+        measure(cases[i].name, workers, 1);
+        measure(cases[i].name, workers, many);
+    }
+    return EXIT_SUCCESS;
+}
