@@ -1017,12 +1017,14 @@ CUresult cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void *value, si
 CUL_SLOT(cuCoredumpRegisterCompleteCallback, 13020);
 CUresult cuCoredumpRegisterCompleteCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut) {
     CUL_ENTER(cuCoredumpRegisterCompleteCallback);
+    CUL_REQUIRE(callback, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUcoredumpStatusCallback, void *, CUcoredumpCallbackHandle *), (callback, userData, callbackOut));
 }
 
 CUL_SLOT(cuCoredumpRegisterStartCallback, 13020);
 CUresult cuCoredumpRegisterStartCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut) {
     CUL_ENTER(cuCoredumpRegisterStartCallback);
+    CUL_REQUIRE(callback, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUcoredumpStatusCallback, void *, CUcoredumpCallbackHandle *), (callback, userData, callbackOut));
 }
 
@@ -1318,6 +1320,8 @@ CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *res
 CUL_SLOT(cuDevSmResourceSplit, 13010);
 CUresult cuDevSmResourceSplit(CUdevResource *result, unsigned int nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, CU_DEV_SM_RESOURCE_GROUP_PARAMS *groupParams) {
     CUL_ENTER(cuDevSmResourceSplit);
+    CUL_REQUIRE(input, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nbGroups != 0, groupParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(6, (CUdevResource *, unsigned int, const CUdevResource *, CUdevResource *, unsigned int, CU_DEV_SM_RESOURCE_GROUP_PARAMS *), (result, nbGroups, input, remainder, flags, groupParams));
 }
 
@@ -1757,6 +1761,8 @@ CUresult cuFuncGetName(const char **name, CUfunction hfunc) {
 CUL_SLOT(cuFuncGetParamCount, 13020);
 CUresult cuFuncGetParamCount(CUfunction func, size_t *paramCount) {
     CUL_ENTER(cuFuncGetParamCount);
+    CUL_REQUIRE(func, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(paramCount, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUfunction, size_t *), (func, paramCount));
 }
 
@@ -2038,7 +2044,6 @@ CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgr
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(nodeParams->fn, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_HOST_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2116,7 +2121,10 @@ CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphN
     CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE);
@@ -2134,7 +2142,10 @@ CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgra
     CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE);
@@ -2322,6 +2333,8 @@ CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t *flags) {
 CUL_SLOT(cuGraphExecGetId, 13010);
 CUresult cuGraphExecGetId(CUgraphExec hGraphExec, unsigned int *graphId) {
     CUL_ENTER(cuGraphExecGetId);
+    CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(graphId, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUgraphExec, unsigned int *), (hGraphExec, graphId));
 }
 
@@ -2362,9 +2375,6 @@ CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNod
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(copyParams, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(copyParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(copyParams->dstMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(copyParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraphExec, CUgraphNode, const CUDA_MEMCPY3D *, CUcontext), (hGraphExec, hNode, copyParams, ctx));
 }
 
@@ -2384,11 +2394,11 @@ CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUg
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, CUgraphNodeParams *), (hGraphExec, hNode, nodeParams));
@@ -2457,6 +2467,8 @@ CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, 
 CUL_SLOT(cuGraphGetId, 13010);
 CUresult cuGraphGetId(CUgraph hGraph, unsigned int *graphId) {
     CUL_ENTER(cuGraphGetId);
+    CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(graphId, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUgraph, unsigned int *), (hGraph, graphId));
 }
 
@@ -2671,6 +2683,8 @@ CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode, 
 CUL_SLOT(cuGraphNodeGetContainingGraph, 13010);
 CUresult cuGraphNodeGetContainingGraph(CUgraphNode hNode, CUgraph *phGraph) {
     CUL_ENTER(cuGraphNodeGetContainingGraph);
+    CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(phGraph, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUgraphNode, CUgraph *), (hNode, phGraph));
 }
 
@@ -2720,18 +2734,24 @@ CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsign
 CUL_SLOT(cuGraphNodeGetLocalId, 13010);
 CUresult cuGraphNodeGetLocalId(CUgraphNode hNode, unsigned int *nodeId) {
     CUL_ENTER(cuGraphNodeGetLocalId);
+    CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeId, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUgraphNode, unsigned int *), (hNode, nodeId));
 }
 
 CUL_SLOT(cuGraphNodeGetParams, 13020);
 CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams) {
     CUL_ENTER(cuGraphNodeGetParams);
+    CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUgraphNode, CUgraphNodeParams *), (hNode, nodeParams));
 }
 
 CUL_SLOT(cuGraphNodeGetToolsId, 13010);
 CUresult cuGraphNodeGetToolsId(CUgraphNode hNode, unsigned long long *toolsNodeId) {
     CUL_ENTER(cuGraphNodeGetToolsId);
+    CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(toolsNodeId, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUgraphNode, unsigned long long *), (hNode, toolsNodeId));
 }
 
@@ -2757,11 +2777,14 @@ CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams) 
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUgraphNode, CUgraphNodeParams *), (hNode, nodeParams));
@@ -3047,6 +3070,8 @@ CUresult cuKernelGetName(const char **name, CUkernel hfunc) {
 CUL_SLOT(cuKernelGetParamCount, 13020);
 CUresult cuKernelGetParamCount(CUkernel kernel, size_t *paramCount) {
     CUL_ENTER(cuKernelGetParamCount);
+    CUL_REQUIRE(kernel, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(paramCount, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUkernel, size_t *), (kernel, paramCount));
 }
 
@@ -3117,14 +3142,12 @@ CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstre
 CUL_SLOT(cuLaunchHostFunc, 10000);
 CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData) {
     CUL_ENTER(cuLaunchHostFunc);
-    CUL_REQUIRE(fn, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUstream, CUhostFn, void *), (hStream, fn, userData));
 }
 
 CUL_SLOT(cuLaunchHostFunc_ptsz, 10000);
 CUresult cuLaunchHostFunc_ptsz(CUstream hStream, CUhostFn fn, void *userData) {
     CUL_ENTER(cuLaunchHostFunc_ptsz);
-    CUL_REQUIRE(fn, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUstream, CUhostFn, void *), (hStream, fn, userData));
 }
 
@@ -3418,6 +3441,8 @@ CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile, unsig
 CUL_SLOT(cuLogsDumpToMemory, 12090);
 CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size, unsigned int flags) {
     CUL_ENTER(cuLogsDumpToMemory);
+    CUL_REQUIRE_WHEN(size != NULL && *size != 0, buffer, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(size, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUlogIterator *, char *, size_t *, unsigned int), (iterator, buffer, size, flags));
 }
 
@@ -4098,6 +4123,7 @@ CUL_SLOT(cuMemcpy3DBatchAsync, 12080);
 CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync);
     CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (size_t, CUDA_MEMCPY3D_BATCH_OP *, size_t *, unsigned long long, CUstream), (numOps, opList, failIdx, flags, hStream));
 }
 
@@ -4112,6 +4138,7 @@ CUL_SLOT(cuMemcpy3DBatchAsync_v2, 13000);
 CUresult cuMemcpy3DBatchAsync_v2(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync_v2);
     CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (size_t, CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream), (numOps, opList, flags, hStream));
 }
 
@@ -4169,12 +4196,15 @@ CUresult cuMemcpy3DPeer_ptds(const CUDA_MEMCPY3D_PEER *pCopy) {
 CUL_SLOT(cuMemcpy3DWithAttributesAsync, 13020);
 CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DWithAttributesAsync);
+    CUL_REQUIRE(op, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream), (op, flags, hStream));
 }
 
 CUL_SLOT(cuMemcpy3DWithAttributesAsync_ptsz, 13020);
 CUresult cuMemcpy3DWithAttributesAsync_ptsz(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DWithAttributesAsync_ptsz);
+    CUL_REQUIRE(op, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream), (op, flags, hStream));
 }
 
@@ -4313,6 +4343,7 @@ CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes,
     CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(9, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, size_t *, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, hStream));
 }
 
@@ -4335,6 +4366,7 @@ CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *siz
     CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(8, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream));
 }
 
@@ -4565,12 +4597,15 @@ CUresult cuMemcpyPeer_ptds(CUdeviceptr dstDevice, CUcontext dstContext, CUdevice
 CUL_SLOT(cuMemcpyWithAttributesAsync, 13020);
 CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream) {
     CUL_ENTER(cuMemcpyWithAttributesAsync);
+    CUL_REQUIRE(attr, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUdeviceptr, CUdeviceptr, size_t, CUmemcpyAttributes *, CUstream), (dst, src, size, attr, hStream));
 }
 
 CUL_SLOT(cuMemcpyWithAttributesAsync_ptsz, 13020);
 CUresult cuMemcpyWithAttributesAsync_ptsz(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream) {
     CUL_ENTER(cuMemcpyWithAttributesAsync_ptsz);
+    CUL_REQUIRE(attr, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUdeviceptr, CUdeviceptr, size_t, CUmemcpyAttributes *, CUstream), (dst, src, size, attr, hStream));
 }
 
@@ -5162,6 +5197,7 @@ CUresult cuStreamBatchMemOp_v2_ptsz(CUstream stream, unsigned int count, CUstrea
 CUL_SLOT(cuStreamBeginCapture, 10000);
 CUresult cuStreamBeginCapture(CUstream hStream) {
     CUL_ENTER(cuStreamBeginCapture);
+    CUL_REQUIRE(hStream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     CUL_FORWARD(1, (CUstream), (hStream));
 }
 
@@ -5180,6 +5216,7 @@ CUresult cuStreamBeginCaptureToCig_ptsz(CUstream hStream, CUstreamCigCapturePara
 CUL_SLOT(cuStreamBeginCaptureToGraph, 12030);
 CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode) {
     CUL_ENTER(cuStreamBeginCaptureToGraph);
+    CUL_REQUIRE(hStream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(6, (CUstream, CUgraph, const CUgraphNode *, const CUgraphEdgeData *, size_t, CUstreamCaptureMode), (hStream, hGraph, dependencies, dependencyData, numDependencies, mode));
@@ -5202,6 +5239,7 @@ CUresult cuStreamBeginCapture_ptsz(CUstream hStream) {
 CUL_SLOT(cuStreamBeginCapture_v2, 10010);
 CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode) {
     CUL_ENTER(cuStreamBeginCapture_v2);
+    CUL_REQUIRE(hStream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     CUL_FORWARD(2, (CUstream, CUstreamCaptureMode), (hStream, mode));
 }
 
@@ -5372,12 +5410,14 @@ CUresult cuStreamGetCtx_v2_ptsz(CUstream hStream, CUcontext *pCtx, CUgreenCtx *p
 CUL_SLOT(cuStreamGetDevResource, 13010);
 CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type) {
     CUL_ENTER(cuStreamGetDevResource);
+    CUL_REQUIRE(resource, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUstream, CUdevResource *, CUdevResourceType), (hStream, resource, type));
 }
 
 CUL_SLOT(cuStreamGetDevResource_ptsz, 13010);
 CUresult cuStreamGetDevResource_ptsz(CUstream hStream, CUdevResource *resource, CUdevResourceType type) {
     CUL_ENTER(cuStreamGetDevResource_ptsz);
+    CUL_REQUIRE(resource, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUstream, CUdevResource *, CUdevResourceType), (hStream, resource, type));
 }
 
@@ -5640,7 +5680,6 @@ CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC 
     CUL_REQUIRE(pSurfObject, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(pResDesc, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, pResDesc->res.mipmap.hMipmappedArray, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUsurfObject *, const CUDA_RESOURCE_DESC *), (pSurfObject, pResDesc));
 }
 
@@ -5678,9 +5717,9 @@ CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType ten
     CUL_ENTER(cuTensorMapEncodeIm2col);
     CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank > 1, globalStrides, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank > 2, pixelBoxLowerCorner, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank > 2, pixelBoxUpperCorner, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxLowerCorner, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxUpperCorner, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(15, (CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *, const cuuint64_t *, const int *, const int *, cuuint32_t, cuuint32_t, const cuuint32_t *, CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill), (tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle, l2Promotion, oobFill));
 }
@@ -5690,7 +5729,7 @@ CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType
     CUL_ENTER(cuTensorMapEncodeIm2colWide);
     CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank > 1, globalStrides, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(16, (CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *, const cuuint64_t *, int, int, cuuint32_t, cuuint32_t, const cuuint32_t *, CUtensorMapInterleave, CUtensorMapIm2ColWideMode, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill), (tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle, l2Promotion, oobFill));
 }
@@ -5700,7 +5739,7 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tens
     CUL_ENTER(cuTensorMapEncodeTiled);
     CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank > 1, globalStrides, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(tensorRank != 0, boxDim, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(12, (CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *, const cuuint64_t *, const cuuint32_t *, const cuuint32_t *, CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill), (tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle, l2Promotion, oobFill));
@@ -6135,7 +6174,6 @@ CUresult cuVDPAUCtxCreate_v2(CUcontext *pCtx, unsigned int flags, CUdevice devic
 CUL_SLOT(cuVDPAUGetDevice, 3010);
 CUresult cuVDPAUGetDevice(CUdevice *pDevice, VdpDevice vdpDevice, VdpGetProcAddress *vdpGetProcAddress) {
     CUL_ENTER(cuVDPAUGetDevice);
-    CUL_REQUIRE(vdpGetProcAddress, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUdevice *, VdpDevice, VdpGetProcAddress *), (pDevice, vdpDevice, vdpGetProcAddress));
 }
 

@@ -121,9 +121,7 @@ class Traits:
 
     never_blocks: bool = False  # It neither waits nor runs a callback.
     query: bool = False  # CUDA_ERROR_NOT_READY is an answer, not a failure.
-    allocates_host: bool = (
-        False  # It stores the address of as many bytes as its next argument says.
-    )
+    allocates_host: bool = False  # It stores the address of as many bytes as it is next told.
     releases: bool = False  # What its first argument names ends, with all it kept or loaded.
 
 

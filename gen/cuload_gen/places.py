@@ -26,10 +26,11 @@ def key_of(owner: Declaration) -> str:
 
 
 def names_of(owner: Declaration) -> tuple[str, ...]:
-    """The name that covers every version, and the one that picks this version alone."""
+    """The name that covers every version, and those that pick one version or stream mode."""
     if isinstance(owner, Function):
         first = owner.legacy_symbol == owner.name
-        return owner.name, owner.legacy_symbol + "_v1" * first
+        names = owner.name, owner.legacy_symbol + "_v1" * first
+        return names if owner.per_thread else (*names, f"legacy {owner.name}")
     return re.sub(r"_([vV]|anonymous)\d+", "", owner.name), owner.name
 
 

@@ -1,17 +1,13 @@
 """Reads spec/rules.toml and fills the model with what it says. docs/checks.md has the format."""
 
 import re
-import tomllib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from cuload_gen import places
 from cuload_gen.errors import InputError
-from cuload_gen.files import read_text
 from cuload_gen.meaning import (
     Check,
     Direction,
@@ -24,13 +20,12 @@ from cuload_gen.meaning import (
     Variant,
 )
 from cuload_gen.model import BUILTINS, Api, Callback, Function, Kind, Member, Param, Record, Type
-from cuload_gen.places import Place, Reach, SelectorError, is_pointer
+from cuload_gen.places import Place, Reach, is_pointer
+from cuload_gen.rules_file import Fault, Source, choice, expect, strings
 
 T = TypeVar("T")
-E = TypeVar("E", bound=StrEnum)
 Slot = TypeVar("Slot", Param, Member)
 
-TABLES = ("meaning", "null", "codes", "arms", "traits", "variants")
 FIELDS = {
     "shape": str,
     "direction": str,
@@ -46,45 +41,7 @@ SELECTED = (Shape.ATTRIBUTE, Shape.ATTRIBUTES, Shape.OPTION_VALUES)
 
 def apply(api: Api, path: Path) -> Api:
     """`api` with a rule on each pointer, and with each entry point's traits and checks."""
-    return _Rules(api, _Source(path)).api()
-
-
-class _Fault(Exception):
-    """What is wrong with an entry; `_Source.blame` adds where it stands."""
-
-
-class _Source:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.text = read_text(path)
-        try:
-            self.toml = tomllib.loads(self.text)
-        except tomllib.TOMLDecodeError as error:
-            line = re.search(r"at line (\d+)", str(error))
-            raise InputError(f"{path}:{line[1] if line else self.line()}: {error}") from None
-        for key, value in self.toml.items():
-            with self.blame("", key):
-                if key != "swept" and key not in TABLES:
-                    raise _Fault(f"unknown; expected swept, {', '.join(TABLES)}")
-                _expect(value, int if key == "swept" else dict)
-
-    def line(self, table: str = "", key: str | None = None) -> int:
-        """tomllib keeps no positions, so the key is looked for after its table's header."""
-        lines = self.text.splitlines()
-        start = next((n for n, text in enumerate(lines) if text.startswith(f"[{table}]")), 0)
-        entry = re.compile(rf"""\s*\[?["']?{re.escape(key or "")}["']?\s*[=\].]""")
-        found = (n + 1 for n in range(start, len(lines)) if key and entry.match(lines[n]))
-        return next(found, start + 1 if table else len(lines))
-
-    @contextmanager
-    def blame(self, table: str, key: str) -> Iterator[None]:
-        try:
-            yield
-        except (_Fault, SelectorError) as fault:
-            raise self.error(table, key, str(fault)) from None
-
-    def error(self, table: str, key: str, cause: str) -> InputError:
-        return InputError(f'{self.path}:{self.line(table, key)}: "{key}": {cause}')
+    return _Rules(api, Source(path)).api()
 
 
 @dataclass(frozen=True)
@@ -102,7 +59,6 @@ class _Condition:
     negated: bool = False
     indirect: bool = False
     equals: str = ""
-    above: int = 0
 
 
 @dataclass(frozen=True)
@@ -111,7 +67,6 @@ class _Need:
 
     null: Null
     conditions: tuple[_Condition, ...] | None
-    even_if_empty: bool = False
 
 
 @dataclass(frozen=True)
@@ -124,7 +79,7 @@ class _Scope:
 
     def __getitem__(self, name: str) -> Type:
         if name not in self.types:
-            raise _Fault(f"{self.owner} has no {name!r}")
+            raise Fault(f"{self.owner} has no {name!r}")
         return self.types[name]
 
 
@@ -132,47 +87,30 @@ class _Scope:
 _Clause = tuple[str, tuple[str, str] | None]
 
 
-def _expect(value: Any, kind: type | tuple[type, ...]) -> Any:
-    if not isinstance(value, kind):
-        wanted = " or ".join(k.__name__ for k in (kind if isinstance(kind, tuple) else (kind,)))
-        raise _Fault(f"expected {wanted}, found {value!r}")
-    return value
-
-
-def _strings(value: Any) -> list[str]:
-    return [_expect(item, str) for item in _expect(value, list)]
-
-
-def _choice(choices: type[E], word: str) -> E:
-    if word not in list(choices):
-        raise _Fault(f"unknown {choices.__name__.lower()} {word!r}; expected {', '.join(choices)}")
-    return choices(word)
-
-
 def _length(value: int | str) -> Length:
     if isinstance(value, int) and value > 0:
         return Length(constant=value)
     found = re.fullmatch(r"(\*?)([A-Za-z_]\w*)(?: - (\d+))?", str(value))
     if not found:
-        raise _Fault(f"a length is a positive number, NAME, *NAME or NAME - 1, not {value!r}")
+        raise Fault(f"a length is a positive number, NAME, *NAME or NAME - 1, not {value!r}")
     return Length(sibling=found[2], indirect=bool(found[1]), less=int(found[3] or 0))
 
 
 def _meaning(entry: Any) -> Rule:
-    for name, value in _expect(entry, dict).items():
+    for name, value in expect(entry, dict).items():
         if name not in FIELDS:
-            raise _Fault(f"unknown field {name!r}; expected {', '.join(FIELDS)}")
-        _expect(value, FIELDS[name])  # type: ignore[arg-type]
-    shape = _choice(Shape, entry.get("shape", ""))
+            raise Fault(f"unknown field {name!r}; expected {', '.join(FIELDS)}")
+        expect(value, FIELDS[name])  # type: ignore[arg-type]
+    shape = choice(Shape, entry.get("shape", ""))
     for name, needed in (("selector", shape in SELECTED), ("lifetime", shape is Shape.CALLBACK)):
         if needed != (name in entry):
-            raise _Fault(f"the shape {shape} {'needs a' if needed else 'takes no'} {name}")
+            raise Fault(f"the shape {shape} {'needs a' if needed else 'takes no'} {name}")
     return Rule(
         shape,
-        _choice(Direction, entry.get("direction", "in")),
+        choice(Direction, entry.get("direction", "in")),
         length=_length(entry["length"]) if "length" in entry else None,
         kept=entry.get("kept", False),
-        lifetime=_choice(Lifetime, entry["lifetime"]) if "lifetime" in entry else None,
+        lifetime=choice(Lifetime, entry["lifetime"]) if "lifetime" in entry else None,
         selector=entry.get("selector"),
         sizes=entry.get("sizes"),
         quotient=tuple(entry["quotient"].split(" / ")) if "quotient" in entry else (),
@@ -182,20 +120,18 @@ def _meaning(entry: Any) -> Rule:
 def _clause(condition: _Condition, scope: _Scope) -> _Clause:
     name, type = scope.prefix + condition.name, scope[condition.name]
     if condition.indirect and type.kind is not Kind.POINTER:
-        raise _Fault(f"{name} is not a pointer")
+        raise Fault(f"{name} is not a pointer")
     if condition.indirect:
         return f"{name} != NULL && *{name} != 0", (f"*{name}", "1")
     if condition.equals:
         return f"{name} == {condition.equals}", (name, condition.equals)
-    if condition.above:
-        return f"{name} > {condition.above}", (name, str(condition.above + 1))
     if condition.negated:
         return f"{name} == {'NULL' if is_pointer(type) else 0}", (name, "0")
     return (f"{name} != NULL", None) if is_pointer(type) else (f"{name} != 0", (name, "1"))
 
 
 class _Rules:
-    def __init__(self, facts: Api, source: _Source) -> None:
+    def __init__(self, facts: Api, source: Source) -> None:
         self.facts, self.source = facts, source
         self.reaches = {
             name: [r for r in places.reachable(facts, record) if is_pointer(r.member.type)]
@@ -213,8 +149,8 @@ class _Rules:
                         pointers.add(owner, f"{slot.name}.{reach.path}", reach.member.type)
         self.meanings = self.cascade("meaning", pointers, _meaning)
         self.needs = self.cascade("null", pointers, self.need)
-        self.codes = self.cascade("codes", pointers, self.enumerator)
-        self.arms = self.cascade("arms", arms, lambda texts: self.conditions(_strings(texts)))
+        self.codes = self.cascade("codes", pointers, self.code)
+        self.arms = self.cascade("arms", arms, lambda texts: self.conditions(strings(texts)))
         self.traits = self.read_traits()
         self.variants = {
             name: self.read_variants(name, table)
@@ -238,8 +174,13 @@ class _Rules:
         return chosen
 
     def enumerator(self, name: Any) -> str:
-        if _expect(name, str) not in self.facts.enumerators:
-            raise _Fault(f"the spec has no enumerator {name!r}")
+        if expect(name, str) not in self.facts.enumerators:
+            raise Fault(f"the spec has no enumerator {name!r}")
+        return str(name)
+
+    def code(self, name: Any) -> str:
+        if not self.enumerator(name).startswith("CUDA_ERROR_"):
+            raise Fault(f"{name} is not an error code")
         return str(name)
 
     def conditions(self, texts: list[str]) -> tuple[_Condition, ...]:
@@ -247,17 +188,15 @@ class _Rules:
         for text in texts:
             found = re.fullmatch(r"([!*]?)(\w+)|(\w+) == (\w+)", text)
             if not found:
-                raise _Fault(f"a condition is NAME, !NAME, *NAME or NAME == VALUE, not {text!r}")
+                raise Fault(f"a condition is NAME, !NAME, *NAME or NAME == VALUE, not {text!r}")
             equals = self.enumerator(found[4]) if found[4] else ""
             mark = found[1]
             conditions.append(_Condition(found[2] or found[3], mark == "!", mark == "*", equals))
         return tuple(conditions)
 
     def need(self, value: Any) -> _Need:
-        word, *texts = _strings(value if isinstance(value, list) else [value]) or [""]
-        if word == "always":
-            return _Need(Null.REQUIRED, self.conditions(texts), even_if_empty=True)
-        null = _choice(Null, word)
+        word, *texts = strings(value if isinstance(value, list) else [value]) or [""]
+        null = choice(Null, word)
         return _Need(null, self.conditions(texts) if texts or null is Null.REQUIRED else None)
 
     def read_traits(self) -> dict[str, Traits]:
@@ -265,8 +204,8 @@ class _Rules:
         for trait, patterns in self.source.toml.get("traits", {}).items():
             with self.source.blame("traits", trait):
                 if trait not in vars(Traits()):
-                    raise _Fault(f"unknown trait; expected {', '.join(vars(Traits()))}")
-                for pattern in _strings(patterns):
+                    raise Fault(f"unknown trait; expected {', '.join(vars(Traits()))}")
+                for pattern in strings(patterns):
                     for name in places.matching(pattern, traits):
                         traits[name] = replace(traits[name], **{trait: True})
         return traits
@@ -274,20 +213,20 @@ class _Rules:
     def read_variants(self, enum: str, table: Any) -> tuple[Variant, ...]:
         with self.source.blame("", f"variants.{enum}"):
             if enum not in self.facts.enums:
-                raise _Fault("the spec has no such enum")
+                raise Fault("the spec has no such enum")
             names = [value.name for value in self.facts.enums[enum].values]
             chosen = {}
-            for key, patterns in _expect(table, dict).items():
+            for key, patterns in expect(table, dict).items():
                 with self.source.blame(f"variants.{enum}", key):
                     found = re.fullmatch(r"(?:(out|inout) )?(.*?)(\[\])?", key)
                     if not found or not self.is_type(found[2]):
-                        raise _Fault("the spec has no such type")
+                        raise Fault("the spec has no such type")
                     direction = Direction(found[1] or "in")
-                    for pattern in _strings(patterns):
+                    for pattern in strings(patterns):
                         for name in places.matching(pattern, names):
                             chosen[name] = Variant(name, found[2], bool(found[3]), direction)
             if missing := [name for name in names if name not in chosen]:
-                raise _Fault(f"no entry covers {missing[0]}")
+                raise Fault(f"no entry covers {missing[0]}")
         return tuple(chosen[name] for name in names if chosen[name].type != "void")
 
     def is_type(self, name: str) -> bool:
@@ -344,17 +283,17 @@ class _Rules:
             if rule.length and rule.length.sibling:
                 count = siblings[rule.length.sibling]
                 if (count.base.kind, count.pointers) != (Kind.INTEGER, rule.length.indirect):
-                    raise _Fault(f"{place[0]}: a {count.declare()} cannot give this length")
+                    raise Fault(f"{place[0]}: a {count.declare()} cannot give this length")
             if rule.quotient and [siblings[n].kind for n in rule.quotient] != [Kind.INTEGER] * 2:
-                raise _Fault(f"{place[0]}: a quotient is INTEGER / INTEGER")
+                raise Fault(f"{place[0]}: a quotient is INTEGER / INTEGER")
             if rule.sizes and not siblings[rule.sizes].pointers:
-                raise _Fault(f"{place[0]}: {rule.sizes} is not an array")
+                raise Fault(f"{place[0]}: {rule.sizes} is not an array")
             if rule.selector:
                 enum = siblings[rule.selector].base.name
                 if enum not in self.variants:
-                    raise _Fault(f"there is no table [variants.{enum}]")
+                    raise Fault(f"there is no table [variants.{enum}]")
                 variants = self.variants[enum]
-        except _Fault as fault:
+        except Fault as fault:
             raise self.source.error(entry.table, entry.key, str(fault)) from None
         null = self.covering("null", self.needs, place).value.null
         return replace(rule, null=null, variants=variants)
@@ -401,8 +340,8 @@ class _Rules:
         if conditions is None:
             return None
         length = self.meanings[general].value.length
-        if length and length.sibling and not entry.value.even_if_empty:
-            conditions += (_Condition(length.sibling, indirect=length.indirect, above=length.less),)
+        if length and length.sibling:
+            conditions += (_Condition(length.sibling, indirect=length.indirect),)
         clauses = guard + self.clauses(entry, conditions, siblings)
         code = self.codes.get(use) or self.covering("codes", self.codes, general)
         when = " && ".join(text for text, _ in clauses) or None
@@ -414,7 +353,7 @@ class _Rules:
     ) -> list[_Clause]:
         try:
             return [_clause(condition, siblings) for condition in conditions]
-        except _Fault as fault:
+        except Fault as fault:
             raise self.source.error(entry.table, entry.key, str(fault)) from None
 
 

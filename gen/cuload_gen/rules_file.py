@@ -1,0 +1,72 @@
+"""The rules as a file: its tables, the types of their values, and the line to blame for a fault."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, TypeVar
+
+from cuload_gen.errors import InputError
+from cuload_gen.files import read_text
+from cuload_gen.places import SelectorError
+
+E = TypeVar("E", bound=StrEnum)
+
+TABLES = ("meaning", "null", "codes", "arms", "traits", "variants")
+
+
+class Fault(Exception):
+    """What is wrong with an entry; `Source.blame` adds where it stands."""
+
+
+class Source:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.text = read_text(path)
+        try:
+            self.toml = tomllib.loads(self.text)
+        except tomllib.TOMLDecodeError as error:
+            line = re.search(r"at line (\d+)", str(error))
+            raise InputError(f"{path}:{line[1] if line else self.line()}: {error}") from None
+        for key, value in self.toml.items():
+            with self.blame("", key):
+                if key != "swept" and key not in TABLES:
+                    raise Fault(f"unknown; expected swept, {', '.join(TABLES)}")
+                expect(value, int if key == "swept" else dict)
+
+    def line(self, table: str = "", key: str | None = None) -> int:
+        """tomllib keeps no positions, so the key is looked for after its table's header."""
+        lines = self.text.splitlines()
+        start = next((n for n, text in enumerate(lines) if text.startswith(f"[{table}]")), 0)
+        entry = re.compile(rf"""\s*\[?["']?{re.escape(key or "")}["']?\s*[=\].]""")
+        found = (n + 1 for n in range(start, len(lines)) if key and entry.match(lines[n]))
+        return next(found, start + 1 if table else len(lines))
+
+    @contextmanager
+    def blame(self, table: str, key: str) -> Iterator[None]:
+        try:
+            yield
+        except (Fault, SelectorError) as fault:
+            raise self.error(table, key, str(fault)) from None
+
+    def error(self, table: str, key: str, cause: str) -> InputError:
+        return InputError(f'{self.path}:{self.line(table, key)}: "{key}": {cause}')
+
+
+def expect(value: Any, kind: type | tuple[type, ...]) -> Any:
+    if not isinstance(value, kind):
+        wanted = " or ".join(k.__name__ for k in (kind if isinstance(kind, tuple) else (kind,)))
+        raise Fault(f"expected {wanted}, found {value!r}")
+    return value
+
+
+def strings(value: Any) -> list[str]:
+    return [expect(item, str) for item in expect(value, list)]
+
+
+def choice(choices: type[E], word: str) -> E:
+    if word not in list(choices):
+        raise Fault(f"unknown {choices.__name__.lower()} {word!r}; expected {', '.join(choices)}")
+    return choices(word)
