@@ -1,0 +1,57 @@
+"""What the tests of cuload-trace share."""
+
+import re
+import sys
+import textwrap
+
+from support import BUILD, run
+
+TRACER = BUILD / "cuload-trace"
+PROGRAMS = BUILD / "trace"
+DRIVER = PROGRAMS / "driver" / "libcuda.so.1"
+RECORDER = BUILD / "fake" / "libcuda.so.1"
+LINE = re.compile(r"\[(\d+(?:/\d+)?)\] (cu\w+\(.*\) = .*) <(\d+(?:\.\d{3})?) µs>")
+
+PRELUDE = """
+import os, signal, sys, time
+from ctypes import *
+cuda = CDLL("libcuda.so.1")
+
+def before_hole(data):
+    'The address of `data`, with no memory right behind it.'
+    libc = CDLL(None)
+    libc.mmap.restype = c_void_p
+    page = os.sysconf("SC_PAGESIZE")
+    end = libc.mmap(None, c_size_t(2 * page), 3, 0x22, -1, c_size_t(0)) + page
+    libc.mprotect(c_void_p(end), c_size_t(page), 0)
+    memmove(end - len(data), data, len(data))
+    return c_void_p(end - len(data))
+"""
+
+
+def python(code):
+    """A program that opens the driver itself, as `cuda`."""
+    return [sys.executable, "-S", "-c", PRELUDE + textwrap.dedent(code)]
+
+
+def finding(driver=DRIVER):
+    return {"LD_LIBRARY_PATH": str(driver.parent), "CULOAD_DRIVER": ""}
+
+
+def trace(*arguments, driver=DRIVER, env=None, **options):
+    return run(TRACER, *arguments, env=finding(driver) | (env or {}), timeout=120, **options)
+
+
+def calls(text):
+    """The lines of a trace without their threads and times. Any other line is an error."""
+    return [LINE.fullmatch(line)[2] for line in text.splitlines()]
+
+
+def calls_of(code, *options, driver=DRIVER):
+    return calls(trace(*options, *python(code), driver=driver).stderr)
+
+
+def summary(text):
+    """Calls, failures and refusals by function."""
+    rows = re.findall(r"(?m)^ *(\d+) +(\d+) +(\d+) +[\d.]+ +[\d.]+  (\w+)$", text)
+    return {name: tuple(map(int, counts)) for *counts, name in rows}
