@@ -100,8 +100,8 @@ static void *cul_publish(void **p, void *unset, void *value) {
 
 enum { CUL_PATH_SIZE = 4096, CUL_MESSAGE_SIZE = 512 };
 
-/* Each platform also defines CUL_PLACES, its search in words; CUL_TEXT_SIZE, the room that it needs
- * to convert a path; and cul_save_errors and cul_restore_errors, for errno and its kin. */
+/* Each platform also defines CUL_PLACES, its search in words, and CUL_TEXT_SIZE, the room that it
+ * needs to convert a path. */
 
 typedef enum {
     CUL_MAPPED, /* a library that the process has already: never load it anew */
@@ -151,23 +151,6 @@ static CUL_COLD const char *cul_tail(const char *text, size_t limit) {
 
 #define CUL_PLACES "nvcuda.dll in the process and in System32"
 #define CUL_TEXT_SIZE CUL_PATH_SIZE
-
-typedef struct {
-    int runtime;
-    DWORD system;
-} cul_errors;
-
-static cul_errors cul_save_errors(void) {
-    cul_errors saved;
-    saved.system = GetLastError();
-    saved.runtime = errno;
-    return saved;
-}
-
-static void cul_restore_errors(cul_errors saved) {
-    errno = saved.runtime;
-    SetLastError(saved.system);
-}
 
 /* `length` is what the call that filled `wide`, of `size` characters, returned. Text that does not
  * fit becomes a name that no file can have. */
@@ -275,10 +258,6 @@ static void cul_each_place(cul_visitor *visit, void *context) {
 #include <unistd.h>
 
 #define CUL_TEXT_SIZE 1
-
-typedef int cul_errors;
-#define cul_save_errors() errno
-#define cul_restore_errors(saved) (errno = (saved))
 
 static const char *cul_setting(const char *name, char *buffer) {
     (void)buffer;
@@ -431,9 +410,9 @@ static struct {
 
 static CUL_COLD int cul_read_debug_setting(void) {
     char buffer[CUL_TEXT_SIZE];
-    cul_errors saved = cul_save_errors();
+    int saved = errno;
     const char *value = cul_setting("CULOAD_DEBUG", buffer);
-    cul_restore_errors(saved);
+    errno = saved;
     return value && *value && *value != '0';
 }
 
@@ -444,9 +423,9 @@ static int cul_debugging(void) {
 }
 
 static CUL_COLD void cul_print(const char *message) {
-    cul_errors saved = cul_save_errors();
+    int saved = errno;
     fprintf(stderr, "cuload: %s\n", message);
-    cul_restore_errors(saved);
+    errno = saved;
 }
 
 /* Sets this thread's last error, and returns `code`. */
@@ -526,6 +505,7 @@ typedef enum { CUL_ABSENT, CUL_ITSELF, CUL_STUB, CUL_UNUSABLE, CUL_ACCEPTED } cu
 
 typedef struct {
     int named; /* the user chose the place, so anything but a driver there is an error */
+    int vague; /* the message has a bare name, and would be better with the file's path */
     void *library;
     cul_outcome outcome;
     char message[CUL_MESSAGE_SIZE];
@@ -579,9 +559,11 @@ static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
         search->library = library;
         return 1;
     }
-    if (outcome >= CUL_STUB && outcome > search->outcome) {
+    if (outcome >= CUL_STUB &&
+        (search->vague ? outcome >= search->outcome : outcome > search->outcome)) {
         const char *shown = cul_tail(file, 220);
         search->outcome = outcome;
+        search->vague = !strchr(file, '/');
         snprintf(search->message, CUL_MESSAGE_SIZE, "cannot use %s%.220s: %.270s",
                  shown == file ? "" : "...", shown, detail);
     }
@@ -634,7 +616,7 @@ typedef enum { CUL_QUIETLY, CUL_FOR_CALL, CUL_RETRY } cul_purpose;
 
 static CUL_COLD CUresult cul_acquire(const char *path, cul_purpose purpose) {
     cul_search search;
-    cul_errors saved = cul_save_errors();
+    int saved = errno;
     CUresult status = cul_run_search(&search, path);
     if (status != CUDA_SUCCESS) {
         cul_remember(status, search.message, purpose == CUL_RETRY);
@@ -642,7 +624,7 @@ static CUL_COLD CUresult cul_acquire(const char *path, cul_purpose purpose) {
     } else if (cul_publish(&cul_driver, NULL, search.library) != search.library) {
         cul_close(search.library);
     }
-    cul_restore_errors(saved);
+    errno = saved;
     return status;
 }
 
@@ -659,7 +641,7 @@ static CUresult cul_ensure(cul_purpose purpose) {
 
 static CUL_COLD void *cul_address(const char *symbol) {
     void *driver = cul_load(&cul_driver), *address;
-    cul_errors saved = cul_save_errors();
+    int saved = errno;
     if (driver == &cul_custom) {
         cul_lookup *lookup;
         address = cul_load(&cul_custom.lookup);
@@ -668,7 +650,7 @@ static CUL_COLD void *cul_address(const char *symbol) {
     } else {
         address = cul_symbol(driver, symbol);
     }
-    cul_restore_errors(saved);
+    errno = saved;
     return address;
 }
 
@@ -680,10 +662,10 @@ static CUL_COLD void *cul_peek(const char *symbol) {
 /* Compares by handle, so any name of the file will do, and another file is never even loaded. */
 static int cul_is_driver(const char *path) {
     char reason[CUL_MESSAGE_SIZE];
-    cul_errors saved = cul_save_errors();
+    int saved = errno;
     void *library = *path ? cul_open(path, CUL_MAPPED, reason) : NULL;
     if (library) cul_close(library);
-    cul_restore_errors(saved);
+    errno = saved;
     return library == cul_load(&cul_driver);
 }
 
@@ -719,9 +701,9 @@ int cuload_driver_version(void) {
 const char *cuload_driver_path(void) {
     if (cul_ensure(CUL_QUIETLY) != CUDA_SUCCESS || cul_load(&cul_driver) == &cul_custom)
         return NULL;
-    cul_errors saved = cul_save_errors();
+    int saved = errno;
     const char *path = cul_path(cul_load(&cul_driver), NULL);
-    cul_restore_errors(saved);
+    errno = saved;
     return path;
 }
 

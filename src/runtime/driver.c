@@ -43,7 +43,7 @@ typedef enum { CUL_QUIETLY, CUL_FOR_CALL, CUL_RETRY } cul_purpose;
 
 static CUL_COLD CUresult cul_acquire(const char *path, cul_purpose purpose) {
     cul_search search;
-    cul_errors saved = cul_save_errors();
+    int saved = errno;
     CUresult status = cul_run_search(&search, path);
     if (status != CUDA_SUCCESS) {
         cul_remember(status, search.message, purpose == CUL_RETRY);
@@ -51,7 +51,7 @@ static CUL_COLD CUresult cul_acquire(const char *path, cul_purpose purpose) {
     } else if (cul_publish(&cul_driver, NULL, search.library) != search.library) {
         cul_close(search.library);
     }
-    cul_restore_errors(saved);
+    errno = saved;
     return status;
 }
 
@@ -68,7 +68,7 @@ static CUresult cul_ensure(cul_purpose purpose) {
 
 static CUL_COLD void *cul_address(const char *symbol) {
     void *driver = cul_load(&cul_driver), *address;
-    cul_errors saved = cul_save_errors();
+    int saved = errno;
     if (driver == &cul_custom) {
         cul_lookup *lookup;
         address = cul_load(&cul_custom.lookup);
@@ -77,7 +77,7 @@ static CUL_COLD void *cul_address(const char *symbol) {
     } else {
         address = cul_symbol(driver, symbol);
     }
-    cul_restore_errors(saved);
+    errno = saved;
     return address;
 }
 
@@ -89,10 +89,10 @@ static CUL_COLD void *cul_peek(const char *symbol) {
 /* Compares by handle, so any name of the file will do, and another file is never even loaded. */
 static int cul_is_driver(const char *path) {
     char reason[CUL_MESSAGE_SIZE];
-    cul_errors saved = cul_save_errors();
+    int saved = errno;
     void *library = *path ? cul_open(path, CUL_MAPPED, reason) : NULL;
     if (library) cul_close(library);
-    cul_restore_errors(saved);
+    errno = saved;
     return library == cul_load(&cul_driver);
 }
 
@@ -128,8 +128,8 @@ int cuload_driver_version(void) {
 const char *cuload_driver_path(void) {
     if (cul_ensure(CUL_QUIETLY) != CUDA_SUCCESS || cul_load(&cul_driver) == &cul_custom)
         return NULL;
-    cul_errors saved = cul_save_errors();
+    int saved = errno;
     const char *path = cul_path(cul_load(&cul_driver), NULL);
-    cul_restore_errors(saved);
+    errno = saved;
     return path;
 }

@@ -17,9 +17,9 @@ static struct {
 
 static CUL_COLD int cul_read_debug_setting(void) {
     char buffer[CUL_TEXT_SIZE];
-    cul_errors saved = cul_save_errors();
+    int saved = errno;
     const char *value = cul_setting("CULOAD_DEBUG", buffer);
-    cul_restore_errors(saved);
+    errno = saved;
     return value && *value && *value != '0';
 }
 
@@ -30,9 +30,9 @@ static int cul_debugging(void) {
 }
 
 static CUL_COLD void cul_print(const char *message) {
-    cul_errors saved = cul_save_errors();
+    int saved = errno;
     fprintf(stderr, "cuload: %s\n", message);
-    cul_restore_errors(saved);
+    errno = saved;
 }
 
 /* Sets this thread's last error, and returns `code`. */

@@ -2,8 +2,8 @@
 
 enum { CUL_PATH_SIZE = 4096, CUL_MESSAGE_SIZE = 512 };
 
-/* Each platform also defines CUL_PLACES, its search in words; CUL_TEXT_SIZE, the room that it needs
- * to convert a path; and cul_save_errors and cul_restore_errors, for errno and its kin. */
+/* Each platform also defines CUL_PLACES, its search in words, and CUL_TEXT_SIZE, the room that it
+ * needs to convert a path. */
 
 typedef enum {
     CUL_MAPPED, /* a library that the process has already: never load it anew */

@@ -5,10 +5,6 @@
 
 #define CUL_TEXT_SIZE 1
 
-typedef int cul_errors;
-#define cul_save_errors() errno
-#define cul_restore_errors(saved) (errno = (saved))
-
 static const char *cul_setting(const char *name, char *buffer) {
     (void)buffer;
 #ifdef __linux__

@@ -5,23 +5,6 @@
 #define CUL_PLACES "nvcuda.dll in the process and in System32"
 #define CUL_TEXT_SIZE CUL_PATH_SIZE
 
-typedef struct {
-    int runtime;
-    DWORD system;
-} cul_errors;
-
-static cul_errors cul_save_errors(void) {
-    cul_errors saved;
-    saved.system = GetLastError();
-    saved.runtime = errno;
-    return saved;
-}
-
-static void cul_restore_errors(cul_errors saved) {
-    errno = saved.runtime;
-    SetLastError(saved.system);
-}
-
 /* `length` is what the call that filled `wide`, of `size` characters, returned. Text that does not
  * fit becomes a name that no file can have. */
 static const char *cul_narrow(const WCHAR *wide, DWORD length, char *text, DWORD size) {

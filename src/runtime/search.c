@@ -10,6 +10,7 @@ typedef enum { CUL_ABSENT, CUL_ITSELF, CUL_STUB, CUL_UNUSABLE, CUL_ACCEPTED } cu
 
 typedef struct {
     int named; /* the user chose the place, so anything but a driver there is an error */
+    int vague; /* the message has a bare name, and would be better with the file's path */
     void *library;
     cul_outcome outcome;
     char message[CUL_MESSAGE_SIZE];
@@ -63,9 +64,11 @@ static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
         search->library = library;
         return 1;
     }
-    if (outcome >= CUL_STUB && outcome > search->outcome) {
+    if (outcome >= CUL_STUB &&
+        (search->vague ? outcome >= search->outcome : outcome > search->outcome)) {
         const char *shown = cul_tail(file, 220);
         search->outcome = outcome;
+        search->vague = !strchr(file, '/');
         snprintf(search->message, CUL_MESSAGE_SIZE, "cannot use %s%.220s: %.270s",
                  shown == file ? "" : "...", shown, detail);
     }

@@ -1,0 +1,85 @@
+"""Runs what mk/loader.mk builds for each platform and sanitizer."""
+
+import functools
+import shutil
+from dataclasses import dataclass
+
+import pytest
+
+from support import BUILD, need, run
+
+# The machine's own settings must not reach a scenario.
+CLEAN = ("env", "-uCULOAD_DRIVER", "-uCULOAD_DEBUG", "-uLD_LIBRARY_PATH", "-uCUDA_VISIBLE_DEVICES")
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    tools: tuple = ()
+    packages: str = ""
+    runner: tuple = ()
+
+    def file(self, name):
+        for tool in self.tools:
+            need(tool, f"apt-get install {self.packages}")
+        return BUILD / "targets" / self.name / name
+
+    def place(self, kind, path):
+        """Copies a kind of fake driver, or the plugin, to `path`."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(self.file(f"{kind}.so"), path)
+        return path
+
+    def run(self, program, *arguments, env=None, **options):
+        settings = [f"{name}={value}" for name, value in (env or {}).items()]
+        command = (*CLEAN, *settings, *self.runner, self.file(program), *arguments)
+        return run(*command, timeout=120, encoding="utf-8", errors="surrogateescape", **options)
+
+    def converse(self, *commands, program="probe", **options):
+        """Gives tests/loader/probe.c its commands. Returns its answers and its standard error."""
+        done = self.run(program, input="".join(f"{c}\n" for c in commands), **options)
+        lines = done.stdout.split("\n")[:-1]
+        return [int(line) if line.lstrip("-").isdigit() else line for line in lines], done.stderr
+
+    def ask(self, *commands, **options):
+        """The answers alone: the loader prints nothing unless it is asked to."""
+        answers, printed = self.converse(*commands, **options)
+        assert printed == ""
+        return answers
+
+
+GLIBC = Target("glibc")
+ASAN = Target("asan")
+TSAN = Target("tsan")
+MUSL = Target("musl", ("musl-gcc",), "musl-tools")
+AARCH64 = Target(
+    "aarch64",
+    ("aarch64-linux-gnu-gcc", "qemu-aarch64"),
+    "gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user",
+    ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"),
+)
+WINDOWS = Target(
+    "windows", ("x86_64-w64-mingw32-gcc", "wine"), "gcc-mingw-w64-x86-64 wine wine64", ("wine",)
+)
+
+
+def on(*targets):
+    return pytest.mark.parametrize("target", targets, ids=lambda target: target.name)
+
+
+on_linux = on(GLIBC, ASAN, TSAN, MUSL, AARCH64)
+
+
+def library_path(*folders, **more):
+    return {"LD_LIBRARY_PATH": ":".join(str(folder) for folder in folders), **more}
+
+
+@functools.cache
+def machine_has_driver():
+    return GLIBC.ask("load") != [100]
+
+
+def need_no_driver():
+    """For scenarios that the machine's own driver would join."""
+    if machine_has_driver():
+        pytest.skip("needs a machine with no CUDA driver installed")
