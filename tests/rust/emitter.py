@@ -1,0 +1,71 @@
+"""A Rust call of each entry point, and the facts that facts.c and src/main.rs both print."""
+
+from cuload_gen import ctext
+from cuload_gen.emit import rust
+from cuload_gen.model import Alias, Function
+
+
+def emit(api):
+    return {
+        "calls.rs": block(map(call, api.functions.values())),
+        "layouts.rs": block(line for line, _ in layouts(api)),
+        "layouts.inc": "\n".join(line for _, line in layouts(api)),
+        "view.rs": block(line for line, _ in view(api)),
+        "view.inc": "\n".join(line for _, line in view(api)),
+    }
+
+
+def block(lines):
+    return rust.braced("", lines)
+
+
+def call(function):
+    arguments = ", ".join("trip.next()" for _ in function.params)
+    call = f"symbols::{function.symbol}({arguments})"
+    return f'{rust.on_platform(function)}check("{function.symbol}", |trip| unsafe {{ {call} }});'
+
+
+def paths(api, record, in_rust="", in_c=""):
+    """Each member at any depth, as the two languages reach it."""
+    for member in record.members:
+        name = rust.identifier(member.name) or "anonymous"
+        deeper = in_rust + f".{name}", in_c + f".{member.name}" * bool(member.name)
+        if member.name:
+            yield deeper
+        inner = api.records.get(member.type.name)
+        if inner and inner.nested and not member.type.pointers:
+            yield from paths(api, inner, *(path + "[0]" * len(member.type.dims) for path in deeper))
+
+
+def declared(api, declaration, in_rust, in_c):
+    """The two lines, on the platforms that have the function, or the header of anything else."""
+    alike = (f for f in api.functions.values() if f.header == declaration.header)
+    widest = max(alike, key=lambda function: len(function.platforms))
+    function = declaration if isinstance(declaration, Function) else widest
+    in_c = ctext.conditional([(ctext.on_platform(function), in_c)])
+    return rust.on_platform(function) + in_rust, in_c
+
+
+def layouts(api):
+    for name, record in api.records.items():
+        if not record.nested:
+            yield declared(api, record, f"layout!({name});", f"LAYOUT({name});")
+            for in_rust, in_c in paths(api, record):
+                member = f'member!({name}, "{in_c[1:]}", {in_rust});'
+                yield declared(api, record, member, f"MEMBER({name}, {in_c[1:]});")
+
+
+def view(api):
+    """What may depend on the major version and the stream mode."""
+    yield "value!(CUDA_VERSION, CUDA_VERSION);", "VALUE(CUDA_VERSION);"
+    for name, declaration in api.types.items():
+        if isinstance(declaration, Alias) and not declaration.foreign:
+            yield declared(api, declaration, f"size!({name});", f"SIZE({name});")
+    enumerators = {*api.enumerators, *(n for n, c in api.constants.items() if c.enumerator)}
+    for name in [*api.constants, *api.enumerators]:
+        in_rust = f"value!({name}, {name}{'.0' * (name in enumerators)});"
+        yield declared(
+            api, api.constants.get(name) or api.enumerators[name], in_rust, f"VALUE({name});"
+        )
+    for name, binding in api.bindings(api.newest_major).items():
+        yield declared(api, api.functions[binding.symbol], f"name!({name});", f"NAME({name});")
