@@ -1,7 +1,7 @@
-# `make install` and `make dist`. Each part adds its commands to INSTALL_PROGRAMS, and files that
-# only they use to INSTALL_PRIVATE, which a command finds in ../lib/cuload.
+# `make install` and `make dist`. Each part adds its commands to INSTALL_PROGRAMS.
 
 PREFIX     ?= /usr/local
+BINDIR     ?= $(PREFIX)/bin
 LIBDIR     ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 
@@ -20,7 +20,7 @@ FILL = sed $(foreach name,PREFIX LIBDIR INCLUDEDIR,$(call filling,$(name),$(call
         realpath -ms --relative-to=$(call quoted,$(LIBDIR)) $(call quoted,$(INCLUDEDIR))))
 install_filled = set -e; umask 022; folder=$(call staged,$(LIBDIR)/$(1)); mkdir -p "$$folder"; \
     for name in $(2); do $(FILL) cmake/$$name.in > "$$folder/$$name"; done
-install_files  = $(if $(3),install -D -m $(1) -t $(call staged,$(2)) $(3))
+install_files  = install -D -m $(1) -t $(call staged,$(2)) $(3)
 
 .PHONY: install dist
 install: all ## Install the libraries, headers and tools under DESTDIR and PREFIX
@@ -30,8 +30,7 @@ install: all ## Install the libraries, headers and tools under DESTDIR and PREFI
 	$(call install_files,644,$(LIBDIR),$(BUILD)/libcuload.a)
 	$(call install_files,755,$(LIBDIR),$(BUILD)/libcuload.so.1)
 	ln -sf libcuload.so.1 $(call staged,$(LIBDIR)/libcuload.so)
-	$(call install_files,755,$(PREFIX)/bin,$(INSTALL_PROGRAMS))
-	$(call install_files,755,$(PREFIX)/lib/cuload,$(INSTALL_PRIVATE))
+	$(call install_files,755,$(BINDIR),$(INSTALL_PROGRAMS))
 	@$(call install_filled,pkgconfig,cuload.pc cuload-compat.pc)
 	@$(call install_filled,cmake/cuload,cuload-config.cmake cuload-config-version.cmake)
 

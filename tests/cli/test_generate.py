@@ -123,13 +123,12 @@ def test_two_static_libraries_each_carry_a_copy_with_their_source_unchanged(gen,
         "cuMemAlloc_v2: has 0 0 0, gives 36",
         "cuMemAlloc_v2: has 1 1 1, gives 0",
     ]
-    exported = run("nm", "-D", "--defined-only", run_shared("one")).stdout.split()[2::3]
-    assert exported == ["one"]
 
 
-def run_shared(name):
-    run("cc", "-I.", f"-DLIBRARY={name}", "-fPIC", "-shared", "cuload.c", LIBRARY, cwd=name)
-    return f"{name}/a.out"
+def test_a_renamed_copy_stays_hidden(gen):
+    gen("generate", "-o", ".", "--prefix", "x_", "--used-by", LIBRARY)
+    run("cc", "-I.", "-DLIBRARY=own", "-fPIC", "-shared", "cuload.c", LIBRARY)
+    assert run("nm", "-D", "--defined-only", "a.out").stdout.split()[2::3] == ["own"]
 
 
 def test_the_prefix_also_holds_after_nvidias_header(gen):

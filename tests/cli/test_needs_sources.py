@@ -200,7 +200,7 @@ def test_max_fails_only_what_exceeds_it(gen, write, limit, status):
 
 
 @pytest.mark.parametrize(
-    ("call", "words"), [("cuInit", "older than driver branch 520"), (None, "branch unknown")]
+    ("call", "words"), [("cuInit", "since 520, and some older"), (None, "branch unknown")]
 )
 def test_a_branch_that_is_not_known_is_not_guessed(gen, needs, call, words):
     newest = max(support.api().functions.values(), key=lambda function: function.since)
@@ -230,7 +230,7 @@ def test_a_file_saved_elsewhere_reads_as_a_clean_one(needs, ending):
         (NEW.encode("utf-16"), [], "a.c:1: not UTF-8"),
         ("\n#define CULOAD_CUDA_MAJOR 10", [], "a.c:2: CULOAD_CUDA_MAJOR must be one of 11, 12"),
         ("(" * 5000 + NEW, [], "a.c: nested too deeply"),
-        ("#if " + "(" * 5000, [], "a.c: nested too deeply"),
+        (f"{NEW};\n#if " + "(" * 5000, [], "a.c: nested too deeply"),
         ("", ["--max", "twelve"], "'twelve' is no CUDA version"),
         ("", ["--cuda-major", "9"], "must be one of 11, 12"),
         ("", ["--optional", "cuInti"], "nearest: cuInit"),

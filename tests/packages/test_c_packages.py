@@ -87,6 +87,8 @@ def test_make_install_serves_pkg_config_and_cmake(consumer):
     builds_with_pkg_config(prefix / "lib")
     builds_with_cmake("find_package", f"-DCMAKE_PREFIX_PATH={prefix}", f"-DWANTED={VERSION}")
     assert "requested version" in cmake("-B", "out", "-DWANTED=99", check=False).stderr
+    for tool in ("cuload-info", "cuload-trace"):
+        assert VERSION in run(prefix / "bin" / tool, "--version").stdout
     assert not (prefix / "include/cuda.h").exists()
     assert not list(prefix.glob("lib/libcuda*"))
 

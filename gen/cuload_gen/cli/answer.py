@@ -58,7 +58,7 @@ def with_driver(version: int) -> str:
     if version in DRIVER_BRANCHES:
         driver = f"driver branch {DRIVER_BRANCHES[version]} or later"
     elif version < oldest:
-        driver = f"older than driver branch {DRIVER_BRANCHES[oldest]}, the first that cuload knows"
+        driver = f"any driver branch since {DRIVER_BRANCHES[oldest]}, and some older"
     else:
         below = max(known for known in DRIVER_BRANCHES if known < version)
         driver = f"driver branch unknown, but later than {DRIVER_BRANCHES[below]}"

@@ -131,8 +131,6 @@ def read_image(place: str, data: bytes) -> Image:
             f"{place}: cannot be judged: -flto hides its calls. "
             "Name its sources or the linked file, or add -ffat-lto-objects."
         )
-    if not tables and not image.segments:
-        raise InputError(f"{place}: cannot be judged: it is an object with no symbol table")
     return image
 
 

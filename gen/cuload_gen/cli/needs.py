@@ -8,7 +8,7 @@ from typing import Any
 from cuload_gen.cli import guards, program
 from cuload_gen.cli.answer import Answer, family, parse_version, table, with_driver
 from cuload_gen.cli.call import Call
-from cuload_gen.cli.preprocess import MAJOR, PER_THREAD, passages
+from cuload_gen.cli.preprocess import MAJOR, PER_THREAD, narrow, passages
 from cuload_gen.errors import InputError
 from cuload_gen.model import DRIVER_BRANCHES, Api, release_name
 
@@ -67,6 +67,7 @@ def run(api: Api, options: Namespace) -> Answer:
     defined |= {PER_THREAD: 1} if options.per_thread else {}
     waived = {symbol for name in options.optional for symbol in symbols_of(api, name)}
     used = program.read(api, options.paths)
+    narrow(api, used)
 
     def judge(major: int | None) -> tuple[Needs, dict[str, str]]:
         calls, tested = guards.calls(api, passages(api, used, defined, major))
@@ -128,12 +129,12 @@ def report(needs: Needs, shown: list[Call], lower: dict[int, Needs]) -> list[str
     if needs.floor:
         lines = [f"Needs {with_driver(needs.floor)}, for:", *needs.rows(shown)]
     else:
-        lines = [f"Needs no driver: found no{' required' * bool(needs.calls)} call to its API."]
+        lines = [f"Found no{' required' * bool(needs.calls)} call to the driver API."]
     if newer := [call for call in needs.optional if needs.since(call) > needs.floor]:
         lines += ["Optional, on newer drivers:", *needs.rows(newer)]
     for major, other in lower.items():
-        floor = with_driver(other.floor) if other.floor else "no driver"
-        lines.append(f"With -D{MAJOR}={major} it would need only {floor}.")
+        floor = f"only {with_driver(other.floor)}" if other.floor else "no call"
+        lines.append(f"With -D{MAJOR}={major} it would need {floor}:")
         lines += table(changes(needs, other))
         needs = other
     return lines

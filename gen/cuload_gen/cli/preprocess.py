@@ -3,6 +3,7 @@
 Only the macros that choose the binding are known. Code under any other condition counts.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +48,26 @@ def passages(
     return list(found)
 
 
+def narrow(api: Api, program: Program) -> None:
+    """Drops the sources that have no bearing on a call, even through what they include."""
+    includers = defaultdict(list)
+    for (includer, _), path in program.includes.items():
+        includers[path].append(includer)
+    signs = (MAJOR, PER_THREAD, EVERY_SYMBOL, "cuload.h", "cuda.h")
+    pending = [
+        path
+        for path, source in program.sources.items()
+        if source.may_call(api) or any(sign in source.text for sign in signs)
+    ]
+    kept = set()
+    for path in pending:
+        if path not in kept:
+            kept.add(path)
+            pending += includers[path]
+    program.named = [path for path in program.named if path in kept]
+    program.includes = {key: path for key, path in program.includes.items() if path in kept}
+
+
 class Unit:
     """One translation unit."""
 
@@ -64,7 +85,7 @@ class Unit:
     def passages(self) -> Iterator[Passage]:
         for path, parts in self.parts.items():
             modes = PER_THREAD in self.macros, EVERY_SYMBOL in self.macros
-            if (source := self.program.sources[path]).may_call:
+            if (source := self.program.sources[path]).may_call(self.api):
                 yield Passage(source.path, tuple(parts), self.major, *modes)
 
     def read(self, path: Path, certain: bool) -> None:
@@ -93,7 +114,7 @@ class Unit:
                     kept.append(part)
 
     def include(self, includer: Path, part: Part, certain: bool) -> None:
-        path = self.program.includes.get((includer, part.line))
+        path = self.program.includes.get((includer, part.included))
         if path is None:
             self.bound |= Path(part.included).name in ("cuload.h", *self.api.headers)
         elif path not in self.parts:

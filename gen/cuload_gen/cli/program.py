@@ -22,7 +22,7 @@ class Program:
     # By resolved path: those that were named, and all that they include.
     sources: dict[Path, Source] = field(default_factory=dict)
     named: list[Path] = field(default_factory=list)
-    includes: dict[tuple[Path, int], Path] = field(default_factory=dict)  # by file and line
+    includes: dict[tuple[Path, str], Path] = field(default_factory=dict)  # by includer and name
     imports: list[Call] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -69,9 +69,9 @@ def follow_includes(api: Api, program: Program) -> None:
     pending = list(program.named)
     for includer in pending:
         source = program.sources[includer]
-        for part in (part for part in source.parts if part.directive == "include"):
-            beside = source.path.parent / part.included
-            if '"' in part.text and beside.is_file():
+        for quote, name in source.includes:
+            beside = source.path.parent / name
+            if quote == '"' and beside.is_file():
                 matches = [beside.resolve()]
                 if matches[0] not in program.sources:
                     if (header := Source(beside, beside.read_bytes())).provides(api):
@@ -79,10 +79,10 @@ def follow_includes(api: Api, program: Program) -> None:
                     program.sources[matches[0]] = header
                     pending += matches
             else:
-                ending = f"/{part.included}"
+                ending = f"/{name}"
                 matches = [p for p in by_name[beside.name] if p.as_posix().endswith(ending)]
             if len(matches) == 1:
-                program.includes[includer, part.line] = matches[0]
+                program.includes[includer, name] = matches[0]
 
 
 def files_in(folder: Path, notes: list[str]) -> list[Path]:

@@ -20,7 +20,7 @@ NOT_CODE = re.compile(
     re.VERBOSE,
 )
 # The strings that matter are file names after #include and symbols for cuload_has.
-SHORT_STRING = re.compile(r'"[\w./+-]+"')
+SHORT_STRING = re.compile(r'"[\w ./+-]+"')
 DIRECTIVE = re.compile(r"(?m)^[ \t\f]*#[ \t]*(\w*)((?:\\[ \t]*\n|.)*)")
 TOKEN = re.compile(r'\w+|"[^"\n]*"|&&|\|\||[<>=!|&^+-]=|->|::|[^\s\\]')
 
@@ -71,9 +71,18 @@ class Source:
     def words(self) -> set[str]:
         return set(re.findall(r'\w+|"[^"\n]*"', self.code))
 
+    def may_call(self, api: Api) -> bool:
+        """Most files of a large project do not, and need no closer look."""
+        return any(name in api.functions or name in api.names for name in self._lookalikes)
+
     @cached_property
-    def may_call(self) -> bool:
-        return bool(re.search("cu[A-Z]", self.code))
+    def _lookalikes(self) -> set[str]:
+        return set(re.findall(r"cu[A-Z]\w*", self.text))
+
+    @cached_property
+    def includes(self) -> list[tuple[str, str]]:
+        """Each opening quote and name, whether or not it is compiled."""
+        return re.findall(r'#[ \t]*include[ \t]*(["<])([^">\n]+)', self.text)
 
     @cached_property
     def parts(self) -> list[Part]:
