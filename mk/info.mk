@@ -6,6 +6,7 @@ INFO_NEEDS   := tools/info/info.h $(PAIR) $(BUILD)/gen/entry_points.inc
 INFO_FLAGS    = -Isrc -I$(BUILD)/gen
 
 all: $(BUILD)/cuload-info
+INSTALL_PROGRAMS += $(BUILD)/cuload-info
 
 $(BUILD)/info/%.o: tools/info/%.c $(INFO_NEEDS)
 	@mkdir -p $(@D)

@@ -1,4 +1,5 @@
-/* A library that knows nothing of the prefix of its copy of cuload. -DLIBRARY names its function. */
+/* A library that knows nothing of the prefix of its copy of cuload. -DLIBRARY names its function.
+ */
 
 #include "cuload.h"
 
