@@ -1,0 +1,95 @@
+package bench;
+
+import cuload.Cuload;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.openjdk.jmh.annotations.Mode;
+import org.openjdk.jmh.runner.Runner;
+import org.openjdk.jmh.runner.RunnerException;
+import org.openjdk.jmh.runner.options.OptionsBuilder;
+import org.openjdk.jmh.runner.options.TimeValue;
+import org.openjdk.jmh.runner.options.VerboseMode;
+
+/** Prints the tables of {@code make bench-java}. Its argument is the program of direct.c. */
+public final class Report {
+    private static final int FRESH_JVMS = 11;
+
+    private Report() {}
+
+    public static void main(String[] args) throws Exception {
+        Path driver = Cuload.driverPath().orElse(null);
+        if (driver == null) {
+            System.out.println("Java is not timed: there is no driver (CULOAD_DRIVER can name one)");
+            return;
+        }
+        List<String> flags = new ArrayList<>(List.of(
+                "--enable-native-access=ALL-UNNAMED", "-Dorg.lwjgl.cuda.libname=" + driver));
+        if (Runtime.version().feature() >= 23) {
+            flags.add("--sun-misc-unsafe-memory-access=allow"); // Or LWJGL pays for a warning.
+        }
+        calls(args[0], flags);
+        firstCalls(flags);
+    }
+
+    private static void calls(String direct, List<String> flags) throws Exception {
+        System.out.printf("%-24s %9s %9s %9s %14s%n", "Java, ns a call", "C", "cuload", "LWJGL", "overhead ratio");
+        for (String line : output(List.of(direct))) {
+            String function = line.split(" ")[0];
+            double c = Double.parseDouble(line.split(" ")[1]);
+            double ours = jmh(function + "_cuload", flags);
+            double theirs = jmh(function + "_lwjgl", flags);
+            System.out.printf(
+                    "%-24s %9.1f %9.1f %9.1f %14.2f%n", function, c, ours, theirs, (ours - c) / (theirs - c));
+        }
+    }
+
+    private static double jmh(String benchmark, List<String> flags) throws RunnerException {
+        TimeValue iteration = TimeValue.milliseconds(100);
+        var options = new OptionsBuilder().include(benchmark).verbosity(VerboseMode.SILENT)
+                .mode(Mode.AverageTime).timeUnit(TimeUnit.NANOSECONDS).shouldFailOnError(true)
+                .warmupIterations(6).warmupTime(iteration)
+                .measurementIterations(9).measurementTime(iteration)
+                .forks(1).jvmArgs(flags.toArray(String[]::new));
+        return new Runner(options.build()).runSingle().getPrimaryResult().getStatistics().getPercentile(50);
+    }
+
+    private static void firstCalls(List<String> flags) throws Exception {
+        List<List<String>> ours = new ArrayList<>();
+        List<List<String>> theirs = new ArrayList<>();
+        for (int i = 0; i < FRESH_JVMS; i++) {
+            ours.add(freshJvm("cuload", flags));
+            theirs.add(freshJvm("lwjgl", flags));
+        }
+        System.out.printf("%n%-24s %9s %9s %9s%n", "Java, ms in a fresh JVM", "cuload", "LWJGL", "ratio");
+        List<String> rows = List.of("first call", "five different calls");
+        for (int row = 0; row < rows.size(); row++) {
+            double a = medianMilliseconds(ours, row);
+            double b = medianMilliseconds(theirs, row);
+            System.out.printf("%-24s %9.1f %9.1f %9.2f%n", rows.get(row), a, b, a / b);
+        }
+    }
+
+    private static List<String> freshJvm(String binding, List<String> flags) throws Exception {
+        String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+        var program = List.of("-cp", System.getProperty("java.class.path"), "bench.FirstCall", binding);
+        return output(Stream.of(List.of(java), flags, program).flatMap(List::stream).toList());
+    }
+
+    private static double medianMilliseconds(List<List<String>> runs, int line) {
+        long[] sorted = runs.stream().mapToLong(run -> Long.parseLong(run.get(line))).sorted().toArray();
+        return sorted[sorted.length / 2] / 1e6;
+    }
+
+    private static List<String> output(List<String> command) throws IOException, InterruptedException {
+        Process process = new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+        List<String> lines = process.inputReader().lines().toList();
+        if (process.waitFor() != 0) {
+            throw new IOException(command + " failed");
+        }
+        return lines;
+    }
+}

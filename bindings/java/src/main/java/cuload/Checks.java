@@ -1,0 +1,126 @@
+package cuload;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
+
+import java.lang.foreign.MemoryLayout;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * What only Java can know of an argument: whether its segment holds what the call reads or writes.
+ * NULL always passes, and is for libcuload to judge. {@code what} is "function: parameter".
+ */
+final class Checks {
+    private static final int ELF_MAGIC = 0x464c457f;
+    private static final int FAT_BINARY_MAGIC = 0xba55ed50;
+
+    private Checks() {}
+
+    static void reads(String what, MemorySegment segment, long count, int size) {
+        if (present(what, segment) && (count < 0 || count > segment.byteSize() / size)) {
+            throw tooSmall(what, segment, count, size);
+        }
+    }
+
+    static void writes(String what, MemorySegment segment, long count, int size) {
+        reads(what, segment, count, size);
+        if (segment.isReadOnly() && segment.address() != 0) {
+            throw new IllegalArgumentException(what + " is read-only, and the call writes to it");
+        }
+    }
+
+    /** The number of {@code size} bytes in a segment that has been checked, or 0 for NULL. */
+    static long count(MemorySegment segment, int size) {
+        if (segment.address() == 0) {
+            return 0;
+        }
+        return size == Long.BYTES
+                ? segment.get(JAVA_LONG_UNALIGNED, 0)
+                : Integer.toUnsignedLong(segment.get(JAVA_INT_UNALIGNED, 0));
+    }
+
+    static void string(String what, MemorySegment segment) {
+        if (!present(what, segment)) {
+            return;
+        }
+        for (long i = 0; i < segment.byteSize(); i++) {
+            if (segment.get(JAVA_BYTE, i) == 0) {
+                return;
+            }
+        }
+        throw new IllegalArgumentException(
+                what + " has no terminating NUL in its " + segment.byteSize() + " bytes");
+    }
+
+    /** A cubin or a fat binary says in its header how long it is. PTX ends at a NUL. */
+    static void image(String what, MemorySegment segment) {
+        if (!present(what, segment)) {
+            return;
+        }
+        switch (segment.byteSize() < Integer.BYTES ? 0 : segment.get(JAVA_INT_UNALIGNED, 0)) {
+            case ELF_MAGIC -> {
+                reads(what, segment, 64, 1);
+                reads(what, segment, elfTableEnd(segment, 32, 54), 1);
+                reads(what, segment, elfTableEnd(segment, 40, 58), 1);
+            }
+            case FAT_BINARY_MAGIC -> {
+                reads(what, segment, 16, 1);
+                reads(what, segment, unsignedShort(segment, 6) + segment.get(JAVA_LONG_UNALIGNED, 8), 1);
+            }
+            default -> string(what, segment);
+        }
+    }
+
+    /** Pairs of a key and a value, up to the key CU_LAUNCH_PARAM_END. */
+    static void launchExtra(String what, MemorySegment segment) {
+        if (!present(what, segment)) {
+            return;
+        }
+        for (long key = 0; key <= segment.byteSize() - Long.BYTES; key += 2 * Long.BYTES) {
+            if (segment.get(JAVA_LONG_UNALIGNED, key) == Cuda.CU_LAUNCH_PARAM_END) {
+                return;
+            }
+        }
+        throw new IllegalArgumentException(what + " does not end with CU_LAUNCH_PARAM_END");
+    }
+
+    /** For a struct's view, which may lie on the heap and is never NULL. */
+    static void holds(MemorySegment segment, MemoryLayout layout) {
+        if (segment.byteSize() < layout.byteSize()) {
+            throw tooSmall(layout.name().orElseThrow(), segment, layout.byteSize(), 1);
+        }
+    }
+
+    /** Whether there is memory to check. */
+    static boolean present(String what, MemorySegment segment) {
+        if (segment == null) {
+            throw new NullPointerException(what + " is null: for no memory, pass MemorySegment.NULL");
+        }
+        if (!segment.isNative()) {
+            throw new IllegalArgumentException(what + " is on the Java heap: allocate it in an Arena");
+        }
+        return segment.address() != 0;
+    }
+
+    /** From where an ELF header has a table's offset, and its entry size followed by their count. */
+    private static long elfTableEnd(MemorySegment elf, int offset, int entries) {
+        return elf.get(JAVA_LONG_UNALIGNED, offset)
+                + unsignedShort(elf, entries) * unsignedShort(elf, entries + 2);
+    }
+
+    private static long unsignedShort(MemorySegment segment, int offset) {
+        return Short.toUnsignedLong(segment.get(JAVA_SHORT_UNALIGNED, offset));
+    }
+
+    private static RuntimeException tooSmall(String what, MemorySegment segment, long count, int size) {
+        if (count < 0) {
+            return new IllegalArgumentException(what + " has the negative length " + count);
+        }
+        String needed = size == 1 || count == 1 ? count * size + " bytes" : count + " x " + size + " bytes";
+        String hint = segment.byteSize() == 0 ? " (reinterpret gives a bare address its size)" : "";
+        return new IllegalArgumentException(
+                what + " needs " + needed + ", and the segment has " + segment.byteSize() + hint);
+    }
+}

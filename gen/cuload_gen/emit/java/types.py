@@ -1,0 +1,123 @@
+"""A class for each name of each struct and union, and an interface for each callback."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from textwrap import indent
+
+from cuload_gen.emit.java.syntax import SEGMENT, block, java_type, layout_of, parameters
+from cuload_gen.model import Alias, Api, Callback, Kind, Member, Param, Record
+
+STRUCT = """\
+public {name} {{ Checks.holds(segment, LAYOUT); }}
+
+/** A new one, zeroed. */
+public static {name} allocate(SegmentAllocator allocator) {{
+    return new {name}(allocateArray(allocator, 1));
+}}
+
+/** A new array, zeroed. */
+public static MemorySegment allocateArray(SegmentAllocator allocator, long count) {{
+    return allocator.allocate(LAYOUT, count).fill((byte) 0);
+}}
+
+/** One element of an array. */
+public static {name} at(MemorySegment array, long index) {{
+    return new {name}(array.asSlice(Math.multiplyExact(index, {size}), {size}));
+}}"""
+
+
+def classes(api: Api) -> dict[str, str]:
+    anonymous = {m.type.name for r in api.records.values() for m in r.members if not m.name}
+    found = {}
+    for name, declaration in api.types.items():
+        match declaration:
+            case Record() if name not in anonymous:
+                found[name] = struct(api, name, declaration)
+            case Alias(target=target) if target.kind is Kind.RECORD:
+                found[name] = struct(api, name, api.records[target.base.name])
+            case Callback():
+                found[name] = callback(declaration)
+    return found
+
+
+def struct(api: Api, name: str, record: Record) -> str:
+    members = [
+        f'public static final GroupLayout LAYOUT = {group(api, record)}.withName("{name}");',
+        STRUCT.format(name=name, size=record.size),
+        *("\n".join(accessors(name, member)) for member in api.fields(record)),
+    ]
+    return f"/** A view of the C {record.keyword} {{@code {record.name}}} in a segment. */\n" + (
+        block(f"public record {name}(MemorySegment segment)", members, "\n\n")
+    )
+
+
+def group(api: Api, record: Record) -> str:
+    parts, end = [], 0
+    for member in record.members:
+        if member.offset > end:
+            parts.append(f"MemoryLayout.paddingLayout({member.offset - end})")
+        if member.name:
+            parts.append(f'{layout(member)}.withName("{member.name}")')
+        else:
+            parts.append(group(api, api.records[member.type.name]))
+        end = max(end, member.offset + member.type.size)
+    if record.size > end:
+        parts.append(f"MemoryLayout.paddingLayout({record.size - (0 if record.union else end)})")
+    inside = indent(",\n".join(parts), "    ")
+    aligned = f".withByteAlignment({record.align})" if record.over_aligned else ""
+    return f"MemoryLayout.{record.keyword}Layout(\n{inside}\n){aligned}"
+
+
+def layout(member: Member) -> str:
+    if member.type.kind is Kind.ARRAY:
+        element = layout(replace(member, type=member.type.element))
+        return f"MemoryLayout.sequenceLayout({member.type.dims[0]}, {element})"
+    return layout_of(java_type(member))
+
+
+def accessors(owner: str, member: Member) -> Iterator[str]:
+    java, name = java_type(member), member.name
+    yield f"/** {{@code {member.type.declare(name)}}} */"
+    if member.type.kind in (Kind.ARRAY, Kind.RECORD):
+        part = f"segment.asSlice({member.offset}, {member.type.size})"
+        value = part if java == SEGMENT else f"new {java}({part})"
+        yield f"public {java} {name}() {{ return {value}; }}"
+    else:
+        place = f"{layout(member)}, {member.offset}"
+        yield f"public {java} {name}() {{ return segment.get({place}); }}"
+        yield f"public {owner} {name}({java} value) {{ segment.set({place}, value); return this; }}"
+
+
+def callback(declaration: Callback) -> str:
+    name, result = declaration.name, java_type(Param("", declaration.result))
+    layouts = [layout_of(java_type(param)) for param in declaration.params]
+    call = f"target.invoke({', '.join(map(received, declaration.params))});"
+    caught = ["Callbacks.report(thrown);"]
+    if result == "void":
+        descriptor = f"ofVoid({', '.join(layouts)})"
+    else:
+        descriptor, call = f"of({', '.join([layout_of(result), *layouts])})", f"return {call}"
+        is_status = declaration.result.kind is Kind.ENUM
+        caught.append(f"return {'Cuda.CUDA_ERROR_UNKNOWN' if is_status else 0};")
+    guarded = block("try", [call]) + block(" catch (Throwable thrown)", caught)
+    stub = f"return Callbacks.stub(arena, {name}.class, DESCRIPTOR, ({declaration.c_args}) ->"
+    members = [
+        f"FunctionDescriptor DESCRIPTOR = FunctionDescriptor.{descriptor};",
+        f"{result} invoke({parameters(declaration)});",
+        "/** A pointer for the driver, which may call it until the arena is closed. */\n"
+        + block(
+            f"static MemorySegment allocate(Arena arena, {name} target)",
+            [block(stub, [guarded]) + ");"],
+        ),
+    ]
+    prototype = f"{declaration.result.declare()} (*{name})({declaration.c_params})"
+    return f"/** {{@code {prototype}}} */\n@FunctionalInterface\n" + block(
+        f"public interface {name}", members, "\n\n"
+    )
+
+
+def received(param: Param) -> str:
+    if java_type(param) != SEGMENT:
+        return param.name
+    length = param.rule.length if param.rule else None
+    return f"Callbacks.sized({param.name}, {length.sibling if length else param.type.pointee.size})"

@@ -1,0 +1,100 @@
+# The Java binding: $(BUILD)/java/cuload.jar, its tests and its benchmark.
+
+# The first JDK of version 22 or later: our own, that of JAVA_HOME, or that of the javac on PATH.
+OWN_JDK := $(abspath $(CACHE))/jdk
+JDK     := $(firstword $(foreach home,$(OWN_JDK)/lib/jvm $(JAVA_HOME) \
+               $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac))), \
+               $(if $(shell grep -Es '^JAVA_VERSION="(2[2-9]|[3-9][0-9])' $(home)/release),$(home))))
+MVN     := $(firstword $(wildcard $(OWN_JDK)/bin/mvn) $(shell command -v mvn))
+HAS_JAVA := $(and $(JDK),$(MVN))
+
+JAVA_BUILD := $(BUILD)/java
+JAR        := $(JAVA_BUILD)/cuload.jar
+JAVA_TOOLS := $(JAVA_BUILD)/tools
+JAVA_MAIN  := $(shell find bindings/java/src -name '*.java')
+JAVA_TESTS := $(wildcard tests/java/*.java bindings/java/examples/*.java)
+JAVA_BENCH := $(wildcard bindings/java/bench/*.java)
+
+# conda-forge's JDK has a list of authorities of its own; behind a proxy, only the system's will do.
+JAVA_TRUST := $(addprefix -Djavax.net.ssl.trustStore=,$(wildcard /etc/ssl/certs/java/cacerts))
+
+MAVEN = $(if $(HAS_JAVA),,$(error This needs JDK 22 or later and Maven: `make setup-java` installs them)) \
+        JAVA_HOME=$(JDK) $(MVN) $(JAVA_TRUST) -q -B -f bindings/java -Dcuload.build=$(abspath $(BUILD))
+JAVAC = $(JDK)/bin/javac --release 22 -cp '$(JAR):$(JAVA_TOOLS)/*'
+JAVA  = $(JDK)/bin/java --enable-native-access=ALL-UNNAMED
+
+.PHONY: java java-inputs setup-java test-java test-java-only test-gpu-java lint-java bench-java
+java: $(JAR) ## Build the Java binding, build/java/cuload.jar
+
+setup-java: $(OWN_JDK)/ready
+$(OWN_JDK)/ready:
+	micromamba create -qy -p $(@D) -c conda-forge openjdk=25 maven
+	touch $@
+
+# The generator leaves the classes that it no longer writes.
+$(JAVA_BUILD)/generated.stamp: $(MODEL) $(wildcard gen/cuload_gen/emit/java/*.py)
+	rm -rf $(JAVA_BUILD)/generated
+	$(GENERATE) $(JAVA_BUILD)/generated java && touch $@
+
+$(JAVA_BUILD)/native/libcuload.so: $(BUILD)/libcuload.so.1
+	mkdir -p $(@D) && strip -o $@ $<
+
+JAVA_INPUTS := $(JAVA_BUILD)/generated.stamp $(JAVA_BUILD)/native/libcuload.so
+java-inputs: $(JAVA_INPUTS)
+
+$(JAR): $(JAVA_INPUTS) $(JAVA_MAIN) bindings/java/pom.xml
+	$(MAVEN) -Dexec.skip package
+	cp $(JAVA_BUILD)/maven/cuload-$(VERSION).jar $@
+
+# After the jar, since two runs of Maven must not fill its repository at once.
+$(JAVA_TOOLS).stamp: bindings/java/pom.xml | $(JAR)
+	rm -rf $(JAVA_TOOLS)
+	$(MAVEN) -Ptools org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
+	    -DoutputDirectory=$(abspath $(JAVA_TOOLS)) && touch $@
+
+$(JAVA_BUILD)/tests.stamp: $(JAVA_TESTS) $(JAR) $(JAVA_TOOLS).stamp
+	rm -rf $(JAVA_BUILD)/tests
+	$(JAVAC) -proc:none -d $(JAVA_BUILD)/tests $(JAVA_TESTS) && touch $@
+
+# tests/java skips itself, and says so, where this names no JDK.
+export CULOAD_JDK := $(if $(HAS_JAVA),$(JDK))
+PYTEST_NEEDS += $(if $(HAS_JAVA),$(JAVA_BUILD)/tests.stamp)
+
+test-java: $(if $(HAS_JAVA),,setup-java) ## Set up a JDK if need be, and run the Java tests alone
+	@$(MAKE) --no-print-directory test-java-only
+
+test-java-only: $(JAVA_BUILD)/tests.stamp $(FAKE_DRIVER) | $(VENV_READY) $(TOOLKITS_READY) $(DRIVERS_READY)
+	BUILD=$(BUILD) CACHE=$(CACHE) $(VENV)/bin/python -m pytest -q tests/java $(PYTEST_ARGS)
+
+GPU_TESTS += $(if $(HAS_JAVA),test-gpu-java)
+test-gpu-java: $(JAVA_BUILD)/tests.stamp
+	$(JAVA) -cp '$(JAR):$(JAVA_BUILD)/tests:$(JAVA_TOOLS)/*' org.junit.platform.console.ConsoleLauncher \
+	    execute --disable-banner --select-class GpuTest
+
+JAVA_LINT := -Xlint:all -Werror -proc:none -d $(JAVA_BUILD)/lint
+lint: lint-java
+lint-java: $(if $(HAS_JAVA),$(JAVA_TOOLS).stamp $(JAR))
+ifdef HAS_JAVA
+	$(JDK)/bin/javac --release 22 $(JAVA_LINT)/main -Xdoclint:all,-missing $(JAVA_MAIN) \
+	    $(JAVA_BUILD)/generated/cuload/*.java
+	$(JAVAC) $(JAVA_LINT)/others $(JAVA_TESTS) $(JAVA_BENCH)
+else
+	@echo 'Java is not linted: that needs JDK 22 or later and Maven (`make setup-java`)'
+	@test -z "$$CULOAD_NO_SKIPS"
+endif
+
+$(JAVA_BUILD)/bench.jar: $(JAVA_BENCH) $(JAR) $(JAVA_TOOLS).stamp
+	rm -rf $(JAVA_BUILD)/bench
+	$(JAVAC) -proc:full -d $(JAVA_BUILD)/bench $(JAVA_BENCH)
+	$(JDK)/bin/jar cf $@ -C $(JAVA_BUILD)/bench .
+
+$(JAVA_BUILD)/direct: bindings/java/bench/direct.c $(BUILD)/libcuload.a
+	$(COMPILE) $^ $(LDFLAGS) $(LDLIBS) -o $@
+
+BENCHES += bench-java
+bench-java: $(if $(HAS_JAVA),$(JAVA_BUILD)/bench.jar $(JAVA_BUILD)/direct)
+ifdef HAS_JAVA
+	$(JAVA) -cp '$(JAR):$(JAVA_BUILD)/bench.jar:$(JAVA_TOOLS)/*' bench.Report $(JAVA_BUILD)/direct
+else
+	@echo 'Java is not timed: that needs JDK 22 or later and Maven (`make setup-java`)'
+endif

@@ -1,0 +1,71 @@
+import static java.lang.foreign.MemorySegment.NULL;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import cuload.CUDA_MEMCPY2D;
+import cuload.CUgraphRecaptureCallback;
+import cuload.CUlaunchAttribute;
+import cuload.CUoccupancyB2DSize;
+import cuload.CUtensorMap;
+import cuload.Cuda;
+import java.lang.foreign.Arena;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** Structs and callbacks, which need no driver. Facts.java holds the layouts to the C compiler. */
+@SuppressWarnings("restricted")
+class TypesTest {
+    private final Arena arena = Arena.ofAuto();
+
+    @Test
+    void everyTensorMapIsAlignedTo128() {
+        for (int i = 0; i < 1000; i++) {
+            assertEquals(0, CUtensorMap.allocate(arena).segment().address() % 128);
+            assertEquals(0, CUtensorMap.at(CUtensorMap.allocateArray(arena, 3), i % 3).segment().address() % 128);
+        }
+    }
+
+    @Test
+    void structIsZeroedWhateverTheAllocator() {
+        var dirty = SegmentAllocator.slicingAllocator(arena.allocate(256, 8).fill((byte) -1));
+        assertEquals(0, CUDA_MEMCPY2D.allocate(dirty).srcXInBytes());
+    }
+
+    @Test
+    void nestedViewsShareTheMemoryOfTheirArray() {
+        MemorySegment attributes = CUlaunchAttribute.allocateArray(arena, 2);
+        CUlaunchAttribute second = CUlaunchAttribute.at(attributes, 1);
+        second.id(Cuda.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).value().clusterDim().x(2).y(1).z(1);
+        assertEquals(2, CUlaunchAttribute.at(attributes, 1).value().clusterDim().x());
+        assertEquals(0, CUlaunchAttribute.at(attributes, 0).value().clusterDim().x());
+        assertThrows(IndexOutOfBoundsException.class, () -> CUlaunchAttribute.at(attributes, 2));
+    }
+
+    @Test
+    void callbackGetsItsArgumentsAndGivesItsResult() throws Throwable {
+        MemorySegment stub = CUoccupancyB2DSize.allocate(Arena.global(), blockSize -> (long) blockSize << 32);
+        var call = Linker.nativeLinker().downcallHandle(stub, CUoccupancyB2DSize.DESCRIPTOR);
+        assertEquals(3L << 32, (long) call.invokeExact(3));
+    }
+
+    @Test
+    void exceptionInACallbackGoesToTheThreadsHandlerAndFailsIt() throws Throwable {
+        List<String> reported = new ArrayList<>();
+        Thread.currentThread().setUncaughtExceptionHandler((thread, thrown) -> {
+            reported.add(thrown.getMessage());
+            throw new IllegalStateException("the handler fails too");
+        });
+        MemorySegment stub = CUgraphRecaptureCallback.allocate(arena, (data, node, before, after, status) -> {
+            throw new IllegalStateException(before.byteSize() + " " + after.byteSize());
+        });
+        var call = Linker.nativeLinker().downcallHandle(stub, CUgraphRecaptureCallback.DESCRIPTOR);
+        int result = (int) call.invokeExact(0L, 0L, arena.allocate(256), NULL, 0);
+        Thread.currentThread().setUncaughtExceptionHandler(null);
+        assertEquals(Cuda.CUDA_ERROR_UNKNOWN, result);
+        assertEquals(List.of("256 0"), reported);
+    }
+}

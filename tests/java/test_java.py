@@ -1,0 +1,164 @@
+"""The built jar: its JUnit suites over each driver, its facts against C, and its unpacking."""
+
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from cuload_gen import project
+from cuload_gen.model import Alias, Kind
+from support import BUILD, ROOT, api, lacking, real_driver, run, toolkit
+
+HERE = Path(__file__).parent
+JAR = BUILD / "java/cuload.jar"
+FAKE = BUILD / "fake/libcuda.so.1"
+ON_CLASS_PATH = [
+    "--enable-native-access=ALL-UNNAMED",
+    "-cp",
+    f"{JAR}:{BUILD}/java/tests:{BUILD}/java/tools/*",
+]
+VIEWS = {
+    f"Cuda{'' if major == api().newest_major else major}{mode}": (major, bool(mode))
+    for major in api().majors
+    for mode in ("", "PerThread")
+}
+JUDGES = """
+#include <stddef.h>
+#define STRUCT(T, size, align) _Static_assert(sizeof(T) == size && _Alignof(T) == align, #T);
+#define MEMBER(T, m, at, size) \\
+    _Static_assert(offsetof(T, m) == at && sizeof(((T *)0)->m) == size, #T "." #m);
+#define CONSTANT(name, value) _Static_assert((int)(size_t)(name) == value, #name);
+"""
+
+
+def java(*arguments, driver=None, env=None, **options):
+    home = os.environ.get("CULOAD_JDK") or lacking("JDK 22 and Maven", "run `make test-java`")
+    env = (env or {}) | ({"CULOAD_DRIVER": driver} if driver else {})
+    return run(Path(home, "bin/java"), "-XX:TieredStopAtLevel=1", *arguments, env=env, **options)
+
+
+def junit(*classes, **options):
+    launch = ["org.junit.platform.console.ConsoleLauncher", "execute", "--fail-if-no-tests"]
+    launch += ["--disable-banner", "--disable-ansi-colors"]
+    report = java(*ON_CLASS_PATH, *launch, *(f"-c={name}" for name in classes), **options).stdout
+    if aborted := re.search("Assumption failed: (.*)", report):
+        pytest.skip(aborted[1])
+
+
+def judge(text, *flags):
+    run("cc", "-fsyntax-only", *flags, "-xc", "-", input=text)
+
+
+def test_calls_segments_and_types_over_the_fake_driver():
+    junit("DispatchTest", "SegmentTest", "TypesTest", driver=FAKE)
+
+
+def test_older_driver_that_logs(tmp_path):
+    driver = tmp_path / "libcuda.so.1"
+    run("cc", "-shared", "-fPIC", f"-I{ROOT}/include", HERE / "small_driver.c", "-o", driver)
+    junit("SmallDriverTest", driver=driver)
+
+
+def test_no_driver():
+    junit("NoDriverTest", env={"FAKE_DRIVER": FAKE})
+
+
+@pytest.mark.parametrize(("name", "version"), [("575", 12090), ("595", 13020)])
+def test_real_driver(name, version):
+    junit("RealDriverTest", driver=real_driver(name), env={"VERSION": version})
+
+
+def test_every_struct_is_laid_out_as_the_c_compiler_lays_out_nvidias():
+    names = [name for name, record in api().records.items() if not record.nested]
+    names += [
+        name
+        for name, alias in api().types.items()
+        if isinstance(alias, Alias) and alias.target.kind is Kind.RECORD
+    ]
+    facts = java(*ON_CLASS_PATH, "Facts", "structs", *names).stdout
+    assert facts.count("STRUCT(") == len(names)
+    judge(f"#include <cuload.h>\n{JUDGES}{facts}", f"-I{ROOT}/include", "-DCULOAD_EVERY_SYMBOL")
+
+    # NVIDIA's cuda.h has neither the interop structs nor those that it has dropped or hides.
+    header = toolkit(api().toolkits[-1]) / "cuda.h"
+    declared = set(re.findall(r"\w+", run("cc", "-E", header).stdout))
+    theirs = [line for line in facts.splitlines() if re.split("[(,]", line)[1] in declared]
+    assert len(theirs) > 0.8 * len(facts.splitlines())
+    judge(JUDGES + "\n".join(theirs), "-include", header)
+
+
+def test_names_and_constants_of_each_class_are_those_of_c():
+    facts = java(*ON_CLASS_PATH, "Facts", "views", *VIEWS, driver=FAKE).stdout
+    for view, (major, per_thread) in VIEWS.items():
+        flags = [f"-I{ROOT}/include", f"-DCULOAD_CUDA_MAJOR={major}", "-DCULOAD_EVERY_SYMBOL"]
+        constants = re.findall(rf"(?m)^{view} (CONSTANT.*)", facts)
+        assert len(constants) == len(api().enumerators) + len(api().constants) + 1
+        for direct3d, platform in ((False, []), (True, ["-D_WIN32", "-D__stdcall="])):
+            lines = [line for line in constants if ("(CU_D3D" in line) == direct3d]
+            judge("\n".join(["#include <cuload.h>", JUDGES, *lines]), *flags, *platform)
+
+        reached = dict(re.findall(rf"(?m)^{view} BINDS\((\w+), (\w+)\)", facts))
+        expected = {
+            name: binding.symbol
+            for name, binding in api().bindings(major, per_thread).items()
+            if "linux" in api().functions[binding.symbol].platforms
+        }
+        assert {name: reached.get(name) for name in expected} == expected
+
+
+def test_example_says_why_there_is_no_gpu_from_the_module_path():
+    flags = ["-p", JAR, "--add-modules=cuload", "--enable-native-access=cuload"]
+    stub = real_driver("stub")
+    done = java(*flags, ROOT / "bindings/java/examples/Graph.java", driver=stub)
+    assert done.stdout.startswith("No GPU: cuInit: CUDA_ERROR_STUB_LIBRARY (34): ")
+    assert str(stub) in done.stdout
+    assert not done.stderr
+
+
+def example(*flags, **options):
+    return java(*flags, *ON_CLASS_PATH, "Graph", driver="/no/such/driver", **options)
+
+
+def test_concurrent_jvms_unpack_the_library_and_leave_nothing(tmp_path):
+    with ThreadPoolExecutor(6) as pool:
+        runs = list(pool.map(example, [f"-Djava.io.tmpdir={tmp_path}"] * 6))
+    assert all("/no/such/driver" in done.stdout for done in runs)
+    assert not list(tmp_path.iterdir())
+
+
+def test_own_library_needs_no_temporary_folder(tmp_path):
+    missing = f"-Djava.io.tmpdir={tmp_path}/missing"
+    assert "No GPU" in example(missing, f"-Dcuload.library={BUILD}/libcuload.so.1").stdout
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [
+        ("-Djava.io.tmpdir=/no/such/folder", "/no/such/folder"),
+        ("-Dcuload.library=/no/such/library", "/no/such/library"),
+        ("-Dos.arch=sparc", "no libcuload for Linux-sparc"),
+    ],
+)
+def test_library_that_cannot_be_opened_is_explained(flag, cause):
+    said = example(flag, check=False).stderr
+    assert re.search(f"UnsatisfiedLinkError: .*{cause}.*-Dcuload.library", said), said
+
+
+def test_first_call_links_only_its_own_function():
+    loaded = re.findall(r"cuload\.Calls\$(\w+)", example("-Xlog:class+load").stdout)
+    assert loaded == ["cuInit", "cuGetErrorName", "cuGetErrorString"]
+
+
+def test_maven_has_the_projects_version():
+    assert f"<version>{project.VERSION}</version>" in (ROOT / "bindings/java/pom.xml").read_text()
+
+
+def test_code_in_the_manual_is_from_tested_files():
+    sources = [*HERE.glob("*.java"), ROOT / "bindings/java/examples/Graph.java"]
+    tested = re.sub(r"(?m)^ +", "", "".join(path.read_text() for path in sources))
+    blocks = re.findall(r"(?s)```java\n(.*?)```", (ROOT / "docs/java.md").read_text())
+    assert blocks
+    for block in blocks:
+        assert re.sub(r"(?m)^ +", "", block) in tested
