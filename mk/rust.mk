@@ -17,7 +17,7 @@ PYTEST_NEEDS += $(RUST_CASES)
 TIDY_NEEDS   += $(RUST_CASES)
 TIDY_FLAGS   += -I$(dir $(RUST_CASES))
 
-.PHONY: lint-rust bench-rust test-gpu-rust
+.PHONY: lint-rust bench-rust test-gpu-rust skip-rust
 lint: lint-rust
 lint-rust: $(PAIR) $(BUILD)/rust.stamp $(RUST_CASES)
 	set -e; for manifest in $(RUST_MANIFESTS); do \
@@ -26,10 +26,12 @@ lint-rust: $(PAIR) $(BUILD)/rust.stamp $(RUST_CASES)
 	        -- -D warnings; done
 	RUSTDOCFLAGS=-Dwarnings $(CARGO) doc -q --no-deps
 
-ifneq ($(shell command -v cargo),)
-BENCHES   += bench-rust
-GPU_TESTS += test-gpu-rust
-endif
+HAS_CARGO := $(shell command -v cargo)
+BENCHES   += $(if $(HAS_CARGO),bench-rust,skip-rust)
+GPU_TESTS += $(if $(HAS_CARGO),test-gpu-rust,skip-rust)
+
+skip-rust:
+	@echo "Skipping Rust: install it from https://rustup.rs"; test -z "$$CULOAD_NO_SKIPS"
 
 bench-rust: $(PAIR) $(BUILD)/rust.stamp | $(DRIVERS_READY)
 	$(CARGO) build -q --release --manifest-path bindings/rust/bench/Cargo.toml

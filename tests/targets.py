@@ -1,7 +1,11 @@
 """Runs what mk/loader.mk builds for each platform and sanitizer."""
 
+import contextlib
+import fcntl
 import functools
+import os
 import shutil
+import subprocess
 from dataclasses import dataclass
 
 import pytest
@@ -61,6 +65,30 @@ AARCH64 = Target(
 WINDOWS = Target(
     "windows", ("x86_64-w64-mingw32-gcc", "wine"), "gcc-mingw-w64-x86-64 wine wine64", ("wine",)
 )
+
+
+WINE_PREFIX = BUILD / "targets/wine"
+SYSTEM_DRIVER = WINE_PREFIX / "drive_c/windows/system32/nvcuda.dll"
+WINE = {
+    "WINEPREFIX": str(WINE_PREFIX),
+    "WINEDEBUG": "-all",
+    "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
+    "LC_ALL": "C.UTF-8",
+}
+
+
+@contextlib.contextmanager
+def windows_machine():
+    """The tests take turns with one installation of Windows, which has no driver at first."""
+    with WINDOWS.file("wine.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        WINE_PREFIX.mkdir(exist_ok=True)
+        # Started by a test's program, Wine's services would hold its output open for seconds.
+        for command in [["wineserver", "--persistent=5"], ["wine", "cmd", "/c", "exit"]]:
+            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            subprocess.run(command, env=os.environ | WINE, timeout=600, check=False, **quiet)
+        SYSTEM_DRIVER.unlink(missing_ok=True)
+        yield
 
 
 def on(*targets):

@@ -1,36 +1,15 @@
 """The pair built by MinGW and run by Wine, with a fake nvcuda.dll."""
 
-import fcntl
 import json
-import os
-import subprocess
 
 import pytest
 
-from support import BUILD
-from targets import WINDOWS
-
-PREFIX = BUILD / "targets/wine"
-SYSTEM_DRIVER = PREFIX / "drive_c/windows/system32/nvcuda.dll"
-WINE = {
-    "WINEPREFIX": str(PREFIX),
-    "WINEDEBUG": "-all",
-    "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
-    "LC_ALL": "C.UTF-8",
-}
+from targets import SYSTEM_DRIVER, WINDOWS, WINE, windows_machine
 
 
 @pytest.fixture(autouse=True)
 def system32():
-    """The tests take turns with one installation of Windows, which has no driver at first."""
-    with WINDOWS.file("wine.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        PREFIX.mkdir(exist_ok=True)
-        # Started by a test's program, Wine's services would hold its output open for seconds.
-        for command in [["wineserver", "--persistent=5"], ["wine", "cmd", "/c", "exit"]]:
-            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-            subprocess.run(command, env=os.environ | WINE, timeout=600, check=False, **quiet)
-        SYSTEM_DRIVER.unlink(missing_ok=True)
+    with windows_machine():
         yield
 
 

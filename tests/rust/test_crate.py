@@ -3,23 +3,23 @@
 import os
 import re
 import shutil
-import subprocess
-import sys
 import tarfile
 import tomllib
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pytest
 
 from cuload_gen import project
 from cuload_gen.emit import rust
 from support import BUILD, ROOT, api, lacking, need, real_driver, run
+from targets import WINDOWS, WINE, need_no_driver, windows_machine
 
 HERE = ROOT / "tests" / "rust"
 TARGET = BUILD / "rust"
 CASES = TARGET / "cases"
 FAKE = BUILD / "fake" / "libcuda.so.1"
-WINDOWS = "x86_64-pc-windows-gnu"
+WINDOWS_TRIPLE = "x86_64-pc-windows-gnu"
 # The first program of the page.
 PROGRAM = re.findall(r"(?s)```rust\n(.*?)```", (ROOT / "docs" / "rust.md").read_text())[0]
 
@@ -62,38 +62,29 @@ class Platform:
 LINUX = Platform("")
 
 
-@pytest.fixture(scope="module", params=["linux", "windows"])
-def platform(request, tmp_path_factory):
+@pytest.fixture(scope="module")
+def windows(tmp_path_factory):
+    compiler, wine = WINDOWS.tools
+    rustc = need("rustc", "install Rust from https://rustup.rs")
+    libraries = run(rustc, "--print", "target-libdir", "--target", WINDOWS_TRIPLE).stdout.strip()
+    if not Path(libraries).exists():
+        lacking("Rust for Windows", f"rustup target add {WINDOWS_TRIPLE}")
+    folder = tmp_path_factory.mktemp("windows")
+    driver = folder / "fake.dll"
+    fake = [f"-I{ROOT}/include", f"-I{FAKE.parent}", "tests/fake/driver.c", "tests/fake/call.c"]
+    run(compiler, "-shared", "-static", *fake, "-o", driver, cwd=ROOT)
+    run(compiler, "-shared", HERE / "bcryptprimitives.c", "-o", folder / "bcryptprimitives.dll")
+    env = WINE | {"WINEPATH": folder, "CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER": wine}
+    return Platform(WINDOWS_TRIPLE, compiler, (wine,), driver, env)
+
+
+@pytest.fixture(params=["linux", "windows"])
+def platform(request):
     if request.param == "linux":
         yield LINUX
-        return
-    compiler = need("x86_64-w64-mingw32-gcc", "apt install gcc-mingw-w64-x86-64")
-    wine = need("wine", "apt install wine")
-    rustc = need("rustc", "install Rust from https://rustup.rs")
-    libraries = run(rustc, "--print", "target-libdir", "--target", WINDOWS).stdout.strip()
-    if not (ROOT / libraries).exists():
-        lacking("Rust for Windows", f"rustup target add {WINDOWS}")
-    fake = tmp_path_factory.mktemp("windows") / "fake.dll"
-    sources = [ROOT / "tests" / "fake" / name for name in ("driver.c", "call.c")]
-    run(
-        compiler,
-        "-shared",
-        "-static",
-        f"-I{ROOT}/include",
-        f"-I{FAKE.parent}",
-        *sources,
-        "-o",
-        fake,
-    )
-    run(
-        compiler, "-shared", HERE / "bcryptprimitives.c", "-o", fake.parent / "bcryptprimitives.dll"
-    )
-    env = {"WINEPREFIX": BUILD / "wine", "WINEPATH": fake.parent, "WINEDEBUG": "-all"}
-    env["CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER"] = wine
-    # While one program runs, Wine stays up, which saves each of the others some seconds.
-    idle = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([wine, "cmd"], env=os.environ | env, **idle):
-        yield Platform(WINDOWS, compiler, (wine,), fake, env)
+    else:
+        with windows_machine():
+            yield request.getfixturevalue("windows")
 
 
 def test_committed_files_are_what_the_generator_writes():
@@ -135,16 +126,15 @@ def test_over_a_real_driver():
 
 
 def test_without_a_driver(platform):
-    ask = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).cuload_driver_version())"
-    if platform is LINUX and int(run(sys.executable, "-c", ask, BUILD / "libcuload.so").stdout):
-        pytest.skip("this machine has a driver")
+    if platform is LINUX:
+        need_no_driver()
     platform.passes("no_driver")
 
 
 def test_path_need_not_be_ascii(platform, tmp_path):
     folder = tmp_path / ("pilote é 中" + os.fsdecode(b"\xff") * (platform is LINUX))
     folder.mkdir()
-    platform.passes("load_from", FAKE=shutil.copy(platform.fake, folder), LC_ALL="C.UTF-8")
+    platform.passes("load_from", FAKE=shutil.copy(platform.fake, folder))
 
 
 def test_example_says_why_it_cannot_run():
