@@ -2430,8 +2430,8 @@ CUL_SLOT(cuGraphGetEdges, 10000);
 CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges) {
     CUL_ENTER(cuGraphGetEdges);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(to != NULL && numEdges != NULL && *numEdges != 0, from, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(from != NULL && numEdges != NULL && *numEdges != 0, to, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numEdges != NULL && *numEdges != 0 && to != NULL, from, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numEdges != NULL && *numEdges != 0 && from != NULL, to, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(numEdges, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraph, CUgraphNode *, CUgraphNode *, size_t *), (hGraph, from, to, numEdges));
 }
@@ -2440,8 +2440,8 @@ CUL_SLOT(cuGraphGetEdges_v2, 12030);
 CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges) {
     CUL_ENTER(cuGraphGetEdges_v2);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(to != NULL && numEdges != NULL && *numEdges != 0, from, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(from != NULL && numEdges != NULL && *numEdges != 0, to, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numEdges != NULL && *numEdges != 0 && to != NULL, from, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numEdges != NULL && *numEdges != 0 && from != NULL, to, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(numEdges, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraph, CUgraphNode *, CUgraphNode *, CUgraphEdgeData *, size_t *), (hGraph, from, to, edgeData, numEdges));
 }
@@ -2682,7 +2682,7 @@ CUL_SLOT(cuGraphNodeGetDependencies_v2, 12030);
 CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies) {
     CUL_ENTER(cuGraphNodeGetDependencies_v2);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(edgeData != NULL && numDependencies != NULL && *numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != NULL && *numDependencies != 0 && edgeData != NULL, dependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(numDependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraphNode, CUgraphNode *, CUgraphEdgeData *, size_t *), (hNode, dependencies, edgeData, numDependencies));
 }
@@ -2699,7 +2699,7 @@ CUL_SLOT(cuGraphNodeGetDependentNodes_v2, 12030);
 CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes) {
     CUL_ENTER(cuGraphNodeGetDependentNodes_v2);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(edgeData != NULL && numDependentNodes != NULL && *numDependentNodes != 0, dependentNodes, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependentNodes != NULL && *numDependentNodes != 0 && edgeData != NULL, dependentNodes, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(numDependentNodes, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraphNode, CUgraphNode *, CUgraphEdgeData *, size_t *), (hNode, dependentNodes, edgeData, numDependentNodes));
 }
@@ -3240,6 +3240,7 @@ CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *j
     CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptions, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptionsValues, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptions, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numLibraryOptions != 0 && libraryOptions != NULL && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE, libraryOptionValues, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(8, (CUlibrary *, const void *, CUjit_option *, void **, unsigned int, CUlibraryOption *, void **, unsigned int), (library, code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions));
 }
 
@@ -3251,6 +3252,7 @@ CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, CUjit_o
     CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptions, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptionsValues, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptions, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numLibraryOptions != 0 && libraryOptions != NULL && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE, libraryOptionValues, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(8, (CUlibrary *, const char *, CUjit_option *, void **, unsigned int, CUlibraryOption *, void **, unsigned int), (library, fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions));
 }
 

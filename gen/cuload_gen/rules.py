@@ -53,7 +53,7 @@ class _Entry(Generic[T]):
 
 @dataclass(frozen=True)
 class _Condition:
-    """`name`, `!name`, `*name` or `name == ENUMERATOR`, of a sibling."""
+    """`name`, `!name` or `name == ENUMERATOR`, of a sibling or with `*` of its first element."""
 
     name: str
     negated: bool = False
@@ -122,7 +122,12 @@ def _clause(condition: _Condition, scope: _Scope) -> _Clause:
     if condition.indirect and type.kind is not Kind.POINTER:
         raise Fault(f"{name} is not a pointer")
     if condition.indirect:
-        return f"{name} != NULL && *{name} != 0", (f"*{name}", "1")
+        text, assignment = _comparison(condition, f"*{name}", type.pointee)
+        return f"{name} != NULL && {text}", assignment
+    return _comparison(condition, name, type)
+
+
+def _comparison(condition: _Condition, name: str, type: Type) -> _Clause:
     if condition.equals:
         return f"{name} == {condition.equals}", (name, condition.equals)
     if condition.negated:
@@ -186,12 +191,11 @@ class _Rules:
     def conditions(self, texts: list[str]) -> tuple[_Condition, ...]:
         conditions = []
         for text in texts:
-            found = re.fullmatch(r"([!*]?)(\w+)|(\w+) == (\w+)", text)
-            if not found:
+            found = re.fullmatch(r"(!?)(\*?)(\w+)(?: == (\w+))?", text)
+            if not found or (found[1] and found[4]):
                 raise Fault(f"a condition is NAME, !NAME, *NAME or NAME == VALUE, not {text!r}")
             equals = self.enumerator(found[4]) if found[4] else ""
-            mark = found[1]
-            conditions.append(_Condition(found[2] or found[3], mark == "!", mark == "*", equals))
+            conditions.append(_Condition(found[3], bool(found[1]), bool(found[2]), equals))
         return tuple(conditions)
 
     def need(self, value: Any) -> _Need:
@@ -341,7 +345,8 @@ class _Rules:
             return None
         length = self.meanings[general].value.length
         if length and length.sibling:
-            conditions += (_Condition(length.sibling, indirect=length.indirect),)
+            # First, because a later condition may read an element.
+            conditions = (_Condition(length.sibling, indirect=length.indirect), *conditions)
         clauses = guard + self.clauses(entry, conditions, siblings)
         code = self.codes.get(use) or self.covering("codes", self.codes, general)
         when = " && ".join(text for text, _ in clauses) or None

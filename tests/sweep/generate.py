@@ -1,0 +1,162 @@
+"""Writes the tables of calls.h: `generate.py FOLDER`."""
+
+import re
+import sys
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from cuload_gen import places, project
+from cuload_gen.files import write_all
+from cuload_gen.model import Api, Function, Kind, Param
+from cuload_gen.places import Place, is_pointer
+
+ARGUMENTS = Path(__file__).with_name("arguments.toml")
+
+
+@dataclass
+class Arguments:
+    """C that declares an entry point's arguments, and the lvalues that the sweep may zero."""
+
+    lines: list[str] = field(default_factory=list)
+    pointers: list[str] = field(default_factory=list)
+    numbers: list[str] = field(default_factory=list)
+
+
+def variable(param: Param) -> str:
+    """A declaration through which members can be assigned."""
+    return replace(param.type, const=param.type.const and param.type.pointers > 1).declare(
+        param.name
+    )
+
+
+def members(api: Api, param: Param, value: str, into: Arguments) -> str:
+    """Notes the members that `value` sets, and drops those that this struct version lacks."""
+    record = places.record_behind(api, param)
+    if not record:
+        return value
+    types = {reach.path: reach.member.type for reach in places.reachable(api, record)}
+    kept = []
+    for item in re.split(r", (?=\.)", value):
+        path = item.partition(" = ")[0].removeprefix(".")
+        if path in types and types[path].kind not in (Kind.ENUM, Kind.DEVICE_POINTER):
+            knobs = into.pointers if is_pointer(types[path]) else into.numbers
+            knobs.append(f"{param.name}->{path}")
+        inner = [known for known in types if known.startswith(f"{path}.")]
+        if path in types or inner or not item.startswith("."):
+            kept.append(item)
+    return ", ".join(kept)
+
+
+def declare(api: Api, param: Param, value: str | None, into: Arguments) -> None:
+    name, type = param.name, param.type
+    holds_elements = type.pointers > 1 or (type.pointers and type.base.name not in ("void", "char"))
+    if type.kind is Kind.RECORD:
+        into.lines.append(f"{variable(param)} = {{{value or 0}}};")
+    elif holds_elements and value != "NULL":
+        into.pointers.append(name)
+        element = replace(type.pointee, const=type.const and type.pointers > 1)
+        elements = members(api, param, value or "", into)
+        if elements.startswith((".", "ONE_THREAD")):
+            elements = f"{{{elements}}}"
+        into.lines.append(f"{element.declare(f'{name}_[8]')} = {{{elements or 0}}};")
+        into.lines.append(f"{variable(param)} = {name}_;")
+        if value and param.rule and param.rule.reads and param.rule.writes and value.isdigit():
+            into.numbers.append(f"*{name}")
+    else:
+        if value is None and type.pointers and type.name in ("void", "char"):
+            value = "scratch()"
+        cast = replace(type, const=False).declare()
+        through = "(uintptr_t)" * (type.kind is Kind.POINTER)
+        into.lines.append(f"{variable(param)} = ({cast}){through}({value or 0});")
+        if is_pointer(type):
+            into.pointers.append(name)
+        elif value not in (None, "0") and type.kind is not Kind.DEVICE_POINTER:
+            into.numbers.append(name)
+
+
+def scenarios(api: Api, function: Function, values: dict[Place, list[str]]) -> Iterator[Arguments]:
+    lengths = {p.rule.length.sibling for p in function.params if p.rule and p.rule.length}
+    choices = [
+        values.get((function.symbol, p.name), ["1"] if p.name in lengths else [None])
+        for p in function.params
+    ]
+    for scenario in range(max(map(len, choices), default=0)):
+        arguments = Arguments()
+        for param, choice in zip(function.params, choices, strict=True):
+            declare(api, param, choice[scenario if scenario < len(choice) else 0], arguments)
+        if arguments.pointers:
+            yield arguments
+
+
+def calls(api: Api) -> str:
+    table = tomllib.loads(ARGUMENTS.read_text())
+    index = places.Index(api)
+    for function in api.functions.values():
+        for param in function.params:
+            index.add(function, param.name, param.type)
+    values: dict[Place, list[str]] = {}
+    for key, value in table["values"].items():
+        try:
+            values |= dict.fromkeys(
+                index.select(key), value if isinstance(value, list) else [value]
+            )
+        except places.SelectorError as error:
+            sys.exit(f"{ARGUMENTS}: {key}: {error}")
+    left_out = {
+        name for pattern in table["left_out"] for name in places.matching(pattern, api.names)
+    }
+
+    code, rows = ['#include "calls.h"', '#include "objects.h"'], []
+    for f in api.functions_on("linux"):
+        for number, arguments in enumerate(
+            scenarios(api, f, values) if f.name not in left_out else ()
+        ):
+            make, knobs = f"make_{f.symbol}_{number}", arguments.pointers + arguments.numbers
+            # A member or a count is zeroed before the pointer that leads to it.
+            order = sorted(enumerate(knobs), key=lambda knob: knob[1].isidentifier())
+            code += [f"static CUresult {make}(Address call, uint32_t zeroed) {{", *arguments.lines]
+            code += [f"if (zeroed >> {bit} & 1) {knob} = 0;" for bit, knob in order]
+            code += ["about_to_call();", f"return ((CUresult (*)({f.c_types}))call)({f.c_args});}}"]
+            names = ", ".join(f'"{knob}"' for knob in knobs)
+            counts = f"{len(arguments.pointers)}, {len(knobs)}"
+            rows.append(
+                f'"{f.symbol}", {number}, (Address){f.symbol}, {make}, {counts}, {{{names}}}'
+            )
+    return with_table(code, "Call", rows)
+
+
+def provocations(api: Api) -> str:
+    code, rows = ['#include "calls.h"'], []
+    for f in api.functions_on("linux"):
+        checked = [check.pointer for check in f.checks]
+        cases = [(check.pointer, check.code, check.given) for check in f.checks]
+        cases += [
+            (p.name, "CUDA_SUCCESS", ()) for p in f.params if p.rule and p.name not in checked
+        ]
+        if not cases:
+            continue
+        code.append(f"static CUresult make_{f.symbol}(int which) {{")
+        code += [
+            f"{variable(p)} = {{{int(not p.rule and p.type.kind != Kind.RECORD)}}};"
+            for p in f.params
+        ]
+        pointers = [p.name for p in f.params if p.rule] + [name for name in checked if "->" in name]
+        code += [f"give_room(&{pointer});" for pointer in pointers]
+        for which, (pointer, expected, given) in enumerate(cases):
+            assignments = "".join(f"{lvalue} = {value}; " for lvalue, value in given)
+            code.append(f"if (which == {which}) {{ {assignments}{pointer} = NULL; }}")
+            rows.append(f'"{f.symbol}", "{pointer}", {expected}, make_{f.symbol}, {which}')
+        code.append(f"return {f.symbol}({f.c_args});}}")
+    return with_table(code, "Provocation", rows)
+
+
+def with_table(code: list[str], type: str, rows: list[str]) -> str:
+    table = [f"const {type} {type.lower()}s[] = {{", *(f"{{{row}}}," for row in rows), "};"]
+    return "\n".join([*code, *table, f"const size_t {type.lower()}_count = {len(rows)};\n"])
+
+
+if __name__ == "__main__":
+    model = project.load()
+    write_all(Path(sys.argv[1]), {"calls.c": calls(model), "provocations.c": provocations(model)})
