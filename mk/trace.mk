@@ -49,7 +49,7 @@ $(TRACE)/every_call: tests/trace/every_call.c $(FAKE_DRIVER) $(BUILD)/libcuload.
 .PHONY: bench-trace test-gpu-frameworks
 BENCHES += bench-trace
 bench-trace: $(BUILD)/cuload-trace $(TRACE)/calls | $(DRIVERS_READY)
-	@$(TRACE)/calls cuDriverGetVersion 1 >/dev/null 2>&1 || \
+	@$(TRACE)/calls >/dev/null 2>&1 || \
 	    export CULOAD_DRIVER=$(DRIVERS)/595/libcuda.so.1; $(PYTHON) tools/trace/bench/bench.py $^
 
 GPU_TESTS += test-gpu-frameworks

@@ -45,6 +45,16 @@ def test_summary_counts_every_thread_and_process():
     assert summary(trace("-c", PROGRAMS / "linked", "threads").stderr)["total"] == (80002, 0, 0)
 
 
+def test_summary_counts_more_threads_than_it_has_room_for():
+    code = """
+        import threading
+        work = lambda: [cuda.cuInit(0) for _ in range(100)]
+        for _ in range(300):
+            threading.Thread(target=work).start()
+    """
+    assert summary(trace("-c", *python(code)).stderr)["total"] == (30000, 0, 0)
+
+
 def test_summary_puts_the_slowest_first():
     first = trace("-c", *python("cuda.cuInit(0), cuda.cuCtxSynchronize()")).stderr.splitlines()[1]
     assert first.endswith("cuCtxSynchronize")

@@ -198,7 +198,7 @@ def test_reader_that_leaves_early_does_not_harm_the_program():
 def test_memory_stays_flat_over_ten_million_calls():
     def peaks(count):
         everything = "-cl", "-o", os.devnull, "-j", os.devnull
-        said = trace(*everything, PROGRAMS / "calls", "cuDriverGetVersion", count).stdout
-        return sum(map(int, said.split()[1:]))
+        said = trace(*everything, PROGRAMS / "calls", count).stdout
+        return sum(int(line.split()[1]) for line in said.splitlines()[-2:])
 
     assert peaks(10_000_000) < peaks(100_000) + 1024

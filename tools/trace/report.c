@@ -229,7 +229,7 @@ void report_summary(const trace_session *session) {
     const trace_function *newest = NULL;
     for (int id = 0; id < FUNCTION_COUNT; id++) {
         row sum = {.symbol = trace_functions[id].symbol};
-        for (int shard = 0; shard < SHARDS; shard++) {
+        for (size_t shard = 0; shard < SHARDS && shard < session->threads; shard++) {
             const trace_count *c = &session->counts[shard][id];
             add_to(&sum, (row){NULL, c->calls, c->failed, c->refused, c->nanoseconds});
         }

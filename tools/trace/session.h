@@ -40,8 +40,8 @@ typedef struct {
     _Atomic uint64_t calls, failed, refused, nanoseconds;
 } trace_count;
 
-/* Threads count in different shards, so that they seldom share a cache line. */
-enum { SHARDS = 32, QUEUE_SIZE = 1 << 20 };
+/* Each thread counts in a shard of its own while they last, and the rest share the last one. */
+enum { SHARDS = 128, QUEUE_SIZE = 1 << 20 };
 
 typedef enum { WAIT_NEVER, WAIT_AFTER_FAILURE, WAIT_ALWAYS } trace_wait;
 
@@ -52,7 +52,7 @@ typedef struct {
     char selected[FUNCTION_COUNT];
 
     _Atomic int closed;
-    _Atomic uint64_t dropped;
+    _Atomic uint64_t dropped, threads;
     pthread_mutex_t launcher; /* held for as long as it lives */
 
     _Alignas(64) pthread_mutex_t writer;

@@ -24,6 +24,7 @@ static trace_session *session;
 static void *in_driver[FUNCTION_COUNT];
 static _Thread_local struct {
     pid_t process, thread;
+    int shard;
 } self;
 
 static const struct {
@@ -108,12 +109,27 @@ static __attribute__((noinline)) void send(call *c) {
     errno = saved;
 }
 
-static void count(const call *c) {
-    trace_count *counts = &session->counts[self.thread % SHARDS][c->id];
-    counts->calls++;
-    counts->nanoseconds += c->duration;
+/* A locked addition would be a tenth of the cost of a summary. */
+static void add(_Atomic uint64_t *sum, uint64_t more, int shared) {
+    if (shared)
+        *sum += more;
+    else
+        atomic_store_explicit(sum, *sum + more, memory_order_relaxed);
+}
+
+static void count(const call *c, int shard) {
+    trace_count *counts = &session->counts[shard][c->id];
+    add(&counts->calls, 1, shard == SHARDS - 1);
+    add(&counts->nanoseconds, c->duration, shard == SHARDS - 1);
     if (c->failed) counts->failed++;
     if (c->refusal) counts->refused++;
+}
+
+static void meet_self(void) {
+    uint64_t earlier = session->threads++;
+    self.shard = earlier < SHARDS ? (int)earlier : SHARDS - 1;
+    self.process = getpid();
+    self.thread = gettid();
 }
 
 static __attribute__((noinline)) void begin(call *c, int id, const trace_field *fields,
@@ -138,11 +154,8 @@ static __attribute__((noinline)) CUresult end(call *c, CUresult result) {
     c->failed =
         result != CUDA_SUCCESS && !(result == CUDA_ERROR_NOT_READY && functions[c->id].query);
     c->refusal = c->failed ? cuload_take_error(result) : NULL;
-    if (!self.thread) {
-        self.process = getpid();
-        self.thread = gettid();
-    }
-    if (session->counting) count(c);
+    if (!self.thread) meet_self();
+    if (session->counting) count(c, self.shard);
     if (session->recording && c->start && (c->failed || !session->only_failed)) send(c);
     return result;
 }

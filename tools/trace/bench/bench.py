@@ -7,55 +7,44 @@ import tempfile
 import time
 from pathlib import Path
 
-FUNCTIONS = {
-    "cuDriverGetVersion": 200_000,
-    "cuDeviceGetAttribute": 200_000,
-    "cuMemcpy3DAsync": 100_000,
-    "cuLaunchKernel": 20_000,
-}
 ROUNDS = 3
 
 
-def measure(command: list[str], errors: Path) -> list[float]:
-    with errors.open("w") as file:
-        said = subprocess.run(command, stdout=subprocess.PIPE, stderr=file, check=True).stdout
-    return [float(word) for word in said.split()]
-
-
 def main(tracer: str, calls: str, folder: Path) -> None:
-    errors = folder / "errors"
+    def measure(mode: list[str], *arguments: str) -> dict[str, float]:
+        with (folder / "errors").open("w") as errors:
+            said = subprocess.check_output([*mode, calls, *arguments], stderr=errors, text=True)
+        return {name: float(value) for name, value in map(str.split, said.splitlines())}
+
+    def milliseconds(mode: list[str]) -> float:
+        start = time.perf_counter()
+        measure(mode, "1")
+        return (time.perf_counter() - start) * 1e3
+
     modes = {
         "untraced": [],
         "summary": [tracer, "--summary"],
         "lines": [tracer],
         "timeline": [tracer, "--json", str(folder / "json")],
     }
-    print(f"{'ns per call':24}{'untraced':>10}" + "".join(f"{m:>10}" for m in list(modes)[1:]))
-    for function, count in FUNCTIONS.items():
-        if not measure([calls, function, "1"], errors):
-            print(f"{function:24}skipped: needs a GPU")
-            continue
-        rounds = [
-            [measure([*mode, calls, function, str(count)], errors)[0] for mode in modes.values()]
-            for _ in range(ROUNDS)
-        ]
-        plain, *traced = map(min, zip(*rounds, strict=True))
+    rounds = [{m: measure(modes[m], "100000", "gpu") for m in modes} for _ in range(ROUNDS)]
+    functions = [name for name in rounds[0]["untraced"] if name.startswith("cu")]
+    print(f"{'ns per call':24}" + "".join(f"{mode:>10}" for mode in modes))
+    for function in functions:
+        plain, *traced = (min(each[mode][function] for each in rounds) for mode in modes)
         print(f"{function:24}{plain:10.0f}" + "".join(f"{each - plain:+10.0f}" for each in traced))
+    if len(functions) == 1:
+        print("Skipped: the other functions need a GPU")
 
     everything = [tracer, "--lines", "--summary", "-o", os.devnull, "-j", os.devnull]
     for count in (100_000, 10_000_000):
-        _, program, launcher = measure(
-            [*everything, calls, "cuDriverGetVersion", str(count)], errors
+        peak = measure(everything, str(count))
+        print(
+            f"Peak kB, {count:,} calls: program {peak['program']:.0f}, tracer {peak['parent']:.0f}"
         )
-        print(f"Peak kB after {count:,} calls: program {program:.0f}, cuload-trace {launcher:.0f}")
 
-    def seconds(mode: list[str]) -> float:
-        start = time.perf_counter()
-        measure([*mode, calls, "cuDriverGetVersion", "1"], errors)
-        return time.perf_counter() - start
-
-    plain, traced_once = (min(seconds(mode) for _ in range(20)) for mode in ([], [tracer]))
-    print(f"A program of one call: {plain * 1e3:.1f} ms, and {traced_once * 1e3:.1f} ms traced")
+    plain, traced_once = (min(milliseconds(mode) for _ in range(20)) for mode in ([], [tracer]))
+    print(f"A program of one call: {plain:.1f} ms, and {traced_once:.1f} ms traced")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
-/* calls FUNCTION COUNT: prints the nanoseconds that one call takes, and then the peak kilobytes of
- * this process and of its parent. It prints nothing if FUNCTION needs a GPU and there is none. */
+/* calls COUNT [gpu]: prints the nanoseconds that a call of each function takes, and then the peak
+ * kilobytes of this process and of its parent. Only the first function does without a GPU. */
 
 #include <string.h>
 #include <time.h>
@@ -34,17 +34,19 @@ static const struct {
     void (*call)(void);
 } functions[] = {{"cuDriverGetVersion", get_version},
                  {"cuDeviceGetAttribute", get_attribute},
-                 {"cuLaunchKernel", launch},
-                 {"cuMemcpy3DAsync", copy}};
+                 {"cuMemcpy3DAsync", copy},
+                 {"cuLaunchKernel", launch}};
 
-static void prepare_gpu(void) {
+static int prepare_gpu(void) {
     CUdevice device;
-    if (cuInit(0) != CUDA_SUCCESS || !open_gpu(&device)) exit(0);
+    if (cuInit(0) != CUDA_SUCCESS || !open_gpu(&device)) return 0;
     square = load_square();
     CHECK(cuMemAlloc(&values, 256));
     nothing.srcMemoryType = nothing.dstMemoryType = CU_MEMORYTYPE_DEVICE;
     nothing.srcDevice = nothing.dstDevice = values;
     CHECK(cuMemcpy3DAsync(&nothing, NULL));
+    CHECK(cuLaunchKernel(square, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&values}, NULL));
+    return 1;
 }
 
 static long peak_kilobytes(pid_t process) {
@@ -65,17 +67,15 @@ static double now(void) {
 }
 
 int main(int argc, char **argv) {
-    for (size_t i = 0; argc == 3 && i < sizeof functions / sizeof *functions; i++) {
-        if (strcmp(argv[1], functions[i].name) != 0) continue;
-        long count = strtol(argv[2], NULL, 10);
-        if (i > 0) prepare_gpu();
-        CHECK(cuload_load(NULL));
+    long count = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
+    CHECK(cuload_load(NULL));
+    size_t usable = argc > 2 && prepare_gpu() ? sizeof functions / sizeof *functions : 1;
+    for (size_t i = 0; i < usable; i++) {
         double start = now();
         for (long n = 0; n < count; n++)
             functions[i].call();
-        double each = (now() - start) / (double)count;
-        printf("%.1f %ld %ld\n", each, peak_kilobytes(getpid()), peak_kilobytes(getppid()));
-        return 0;
+        printf("%s %.1f\n", functions[i].name, (now() - start) / (double)count);
     }
-    return EXIT_FAILURE;
+    printf("program %ld\nparent %ld\n", peak_kilobytes(getpid()), peak_kilobytes(getppid()));
+    return 0;
 }
