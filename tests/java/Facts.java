@@ -49,9 +49,10 @@ final class Facts {
         for (MemoryLayout member : group.memberLayouts()) {
             String name = member.name().orElse(null);
             if (name != null) {
-                System.out.printf("MEMBER(%s%s, %d, %d)%n", prefix, name, offset, member.byteSize());
+                String fact = "MEMBER(" + prefix + name + ", %d, %d)%n";
+                System.out.printf(fact, offset, member.byteSize());
                 MemorySegment touched = touch(struct, name, whole);
-                System.out.printf("MEMBER(%s%s, %d, %d)%n", prefix, name, touched.address() - whole.address(), touched.byteSize());
+                System.out.printf(fact, touched.address() - whole.address(), touched.byteSize());
             }
             if (member instanceof GroupLayout inner) {
                 Object view = name == null ? struct : struct.getClass().getMethod(name).invoke(struct);

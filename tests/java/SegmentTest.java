@@ -13,6 +13,8 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.IntSupplier;
 import java.util.function.ToIntFunction;
 import org.junit.jupiter.api.Test;
@@ -81,12 +83,20 @@ class SegmentTest {
     }
 
     @Test
-    void freedMemoryIsRefused() {
-        MemorySegment freed;
-        try (Arena brief = Arena.ofConfined()) {
-            freed = brief.allocate(8);
+    void memoryConfinedToAnotherThreadIsRefused() {
+        MemorySegment theirs = CompletableFuture.supplyAsync(() -> Arena.ofConfined().allocate(8)).join();
+        assertThrows(WrongThreadException.class, () -> cuDeviceGet(theirs, 0));
+    }
+
+    @Test
+    void memoryServesUntilItsArenaIsClosed() {
+        for (Arena each : List.of(Arena.ofConfined(), Arena.ofShared())) {
+            MemorySegment segment = each.allocate(8);
+            reaches(() -> cuDeviceGet(segment, 0));
+            each.close();
+            assertThrows(IllegalStateException.class, () -> cuDeviceGet(segment, 0));
+            assertThrows(IllegalStateException.class, () -> cuMemAlloc(segment, 1));
         }
-        assertThrows(IllegalStateException.class, () -> cuDeviceGet(freed, 0));
     }
 
     @Test

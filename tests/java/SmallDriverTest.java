@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 
 /** Over small_driver.c. */
 class SmallDriverTest {
-    private final MemorySegment out = Arena.ofAuto().allocate(8, 8);
+    private final MemorySegment out = Arena.global().allocate(8, 8);
 
     @Test
     void missingSymbolFailsOnlyItsOwnCallWithBothVersions() {

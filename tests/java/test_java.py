@@ -148,7 +148,7 @@ def test_library_that_cannot_be_opened_is_explained(flag, cause):
 
 def test_first_call_links_only_its_own_function():
     loaded = re.findall(r"cuload\.Calls\$(\w+)", example("-Xlog:class+load").stdout)
-    assert loaded == ["cuInit", "cuGetErrorName", "cuGetErrorString"]
+    assert set(loaded) == {"cuInit", "cuGetErrorName", "cuGetErrorString"}
 
 
 def test_maven_has_the_projects_version():

@@ -42,8 +42,9 @@ public final class Report {
             double c = Double.parseDouble(line.split(" ")[1]);
             double ours = jmh(function + "_cuload", flags);
             double theirs = jmh(function + "_lwjgl", flags);
-            System.out.printf(
-                    "%-24s %9.1f %9.1f %9.1f %14.2f%n", function, c, ours, theirs, (ours - c) / (theirs - c));
+            // The bindings add some nanoseconds, which a call of microseconds hides in its noise.
+            String ratio = c < 100 ? "%.2f".formatted((ours - c) / (theirs - c)) : "-";
+            System.out.printf("%-24s %9.1f %9.1f %9.1f %14s%n", function, c, ours, theirs, ratio);
         }
     }
 

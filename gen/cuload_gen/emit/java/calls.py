@@ -1,5 +1,7 @@
 """Calls.java: for each entry point a class, which the JVM loads and links at the first call."""
 
+from collections.abc import Sequence
+
 from cuload_gen.emit.java.syntax import SEGMENT, block, java_type, layout_of, parameters
 from cuload_gen.meaning import Direction, Length, Lifetime, Rule, Shape
 from cuload_gen.model import Api, Function, Kind, Param
@@ -9,36 +11,49 @@ SCANS = {Shape.STRING: "string", Shape.IMAGE: "image", Shape.KERNEL_EXTRA: "laun
 
 
 def classes(api: Api) -> dict[str, str]:
-    holders = (holder(api, f, f.symbol, f.traits.never_blocks) for f in api.functions.values())
+    holders = (holder(api, function) for function in api.functions.values())
     return {"Calls": block("final class Calls", ["private Calls() {}", *holders], "\n\n")}
 
 
-def holder(api: Api, function: Function, name: str, critical: bool) -> str:
-    passed = [argument(param) for param in function.params]
+def holder(api: Api, function: Function) -> str:
+    body, members = checks(api, function), []
+    if any(p.rule and p.rule.lifetime is Lifetime.REGISTERED for p in function.params):
+        members.append("static { Callbacks.registered = true; }")
+    if function.traits.never_blocks:
+        stable = [f"Checks.isStable({p.name})" for p in function.params if java_type(p) == SEGMENT]
+        fast = " && ".join(["!Callbacks.registered", *stable])
+        body.append(f"if ({fast}) return Critical.call({function.c_args});")
+        body.append(f"return Ordinary.call({function.c_args});")
+        members.append(block("static final class Critical", downcall(function, critical=True)))
+        members.append(block("static final class Ordinary", downcall(function)))
+        members.append(call(function, body))
+    else:
+        members += downcall(function, body)
+    return block(f"static final class {function.symbol}", members)
+
+
+def downcall(function: Function, first: Sequence[str] = (), critical: bool = False) -> list[str]:
+    passed = [argument(param, critical) for param in function.params]
     layouts = "".join(f", {layout}" for layout, _ in passed)
     values = "".join(f", {value}" for _, value in passed)
     link = f'Entry.{"linkCritical" if critical else "link"}("{function.symbol}"{layouts})'
     invoke = f"return ENTRY.returned((int) ENTRY.handle().invokeExact(ENTRY.address(){values}));"
-    body = [
-        *checks(api, function),
-        block("try", [invoke])
-        + block(" catch (Throwable thrown)", ["throw Entry.unchecked(thrown);"]),
-    ]
-    members = [f"static final Entry ENTRY = {link};"]
-    if any(p.rule and p.rule.lifetime is Lifetime.REGISTERED for p in function.params):
-        members.insert(0, "static { Callbacks.registered = true; }")
-    if critical:
-        body.insert(0, f"if (Callbacks.registered) return Reentrant.call({function.c_args});")
-        members.append(holder(api, function, "Reentrant", critical=False))
-    members.append(block(f"static int call({parameters(function)})", body))
-    return block(f"static final class {name}", members)
+    rethrow = block(" catch (Throwable thrown)", ["throw Entry.unchecked(thrown);"])
+    body = [*first, block("try", [invoke]) + rethrow]
+    return [f"static final Entry ENTRY = {link};", call(function, body)]
 
 
-def argument(param: Param) -> tuple[str, str]:
+def call(function: Function, body: list[str]) -> str:
+    return block(f"static int call({parameters(function)})", body)
+
+
+def argument(param: Param, critical: bool) -> tuple[str, str]:
     """The layout and the value that the linker gets."""
     java = java_type(param)
     if param.type.kind is Kind.RECORD:
         return layout_of(java), f"{param.name}.segment()"
+    if java == SEGMENT and critical:
+        return "JAVA_LONG", f"{param.name}.address()"
     if java in BOXES:
         # An integer has a register or stack slot of 8 bytes to itself. Linking a new signature
         # takes milliseconds, and with one width there are far fewer.
@@ -56,17 +71,17 @@ def checks(api: Api, function: Function) -> list[str]:
 
 def check(api: Api, function: Function, param: Param, rule: Rule) -> str:
     subject = f'"{function.symbol}: {param.name}", {param.name}'
-    count, size = "1", max(param.type.pointee.size, 1)
     if rule.shape in SCANS:
         return f"Checks.{SCANS[rule.shape]}({subject});"
     if rule.shape in (Shape.ONE, Shape.DRIVER_STRING, Shape.DRIVER_ARRAY):
-        pass
+        count = "1"
     elif rule.length:
         count = length(function, rule.length)
     elif rule.shape is Shape.ATTRIBUTE:
         count = selected_size(api, rule)
     else:
         count = "0"
+    size = max(param.type.pointee.size, 1)
     return f"Checks.{'writes' if is_written(rule) else 'reads'}({subject}, {count}, {size});"
 
 

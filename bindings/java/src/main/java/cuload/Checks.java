@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 
@@ -15,11 +16,16 @@ import java.lang.foreign.MemorySegment;
 final class Checks {
     private static final int ELF_MAGIC = 0x464c457f;
     private static final int FAT_BINARY_MAGIC = 0xba55ed50;
+    private static final MemorySegment.Scope GLOBAL = Arena.global().scope();
+    /** Never started, so it owns no confined arena. */
+    private static final Thread NOBODY = new Thread(null, null, "nobody", 0, false);
 
     private Checks() {}
 
     static void reads(String what, MemorySegment segment, long count, int size) {
-        if (present(what, segment) && (count < 0 || count > segment.byteSize() / size)) {
+        requireNative(what, segment);
+        boolean fits = count >= 0 && count <= Long.MAX_VALUE / size && count * size <= segment.byteSize();
+        if (!fits && segment.address() != 0) {
             throw tooSmall(what, segment, count, size);
         }
     }
@@ -93,15 +99,30 @@ final class Checks {
         }
     }
 
+    /**
+     * Whether this thread may use a segment and no other can free it. A critical downcall then
+     * takes its bare address, which spares the linker's holding its arena open.
+     */
+    static boolean isStable(MemorySegment segment) {
+        if (segment.isAccessibleBy(NOBODY)) {
+            return segment.scope() == GLOBAL || segment.address() == 0;
+        }
+        return segment.isAccessibleBy(Thread.currentThread()) && segment.scope().isAlive();
+    }
+
     /** Whether there is memory to check. */
-    static boolean present(String what, MemorySegment segment) {
+    private static boolean present(String what, MemorySegment segment) {
+        requireNative(what, segment);
+        return segment.address() != 0;
+    }
+
+    private static void requireNative(String what, MemorySegment segment) {
         if (segment == null) {
             throw new NullPointerException(what + " is null: for no memory, pass MemorySegment.NULL");
         }
         if (!segment.isNative()) {
             throw new IllegalArgumentException(what + " is on the Java heap: allocate it in an Arena");
         }
-        return segment.address() != 0;
     }
 
     /** From where an ELF header has a table's offset, and its entry size followed by their count. */

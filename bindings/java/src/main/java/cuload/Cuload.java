@@ -1,6 +1,7 @@
 package cuload;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
@@ -100,7 +101,7 @@ public final class Cuload {
 
     private static CudaException exception(int result) {
         Failure last = Failure.LAST.get();
-        String name = describe(text -> Cuda.cuGetErrorName(result, text), "CUresult");
+        String name = describe(out -> Cuda.cuGetErrorName(result, out), "CUresult");
         String text = describe(out -> Cuda.cuGetErrorString(result, out), "unknown to this driver");
         Failure.LAST.set(last); // Describing an unknown code is itself a failure.
 
@@ -120,7 +121,7 @@ public final class Cuload {
     }
 
     private static int load(MemorySegment path) {
-        Entry entry = Entry.link("cuload_load", ADDRESS);
+        Entry entry = Entry.link("cuload_load", JAVA_LONG);
         return entry.returned(call(entry, path));
     }
 
@@ -132,9 +133,10 @@ public final class Cuload {
         }
     }
 
+    /** With a bare address, the signature is that of cuInit and is linked once for both. */
     private static int call(Entry entry, MemorySegment text) {
         try {
-            return (int) entry.handle().invokeExact(entry.address(), text);
+            return (int) entry.handle().invokeExact(entry.address(), text.address());
         } catch (Throwable thrown) {
             throw Entry.unchecked(thrown);
         }
@@ -142,7 +144,7 @@ public final class Cuload {
 
     /** The probes that a program may repeat are linked once. */
     private static final class Has {
-        static final Entry ENTRY = Entry.link("cuload_has", ADDRESS);
+        static final Entry ENTRY = Entry.link("cuload_has", JAVA_LONG);
     }
 
     private static final class Version {

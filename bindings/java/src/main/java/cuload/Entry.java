@@ -20,6 +20,8 @@ record Entry(String symbol, MemorySegment address, MethodHandle handle) {
 
     /** For a function that neither waits nor calls Java: the thread's state is not switched. */
     static Entry linkCritical(String symbol, MemoryLayout... params) {
+        // Loads the driver here, since inside the call that would hold up every garbage collection.
+        Cuload.hasSymbol(symbol);
         return link(symbol, FunctionDescriptor.of(JAVA_INT, params), Linker.Option.critical(false));
     }
 
