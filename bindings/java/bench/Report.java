@@ -46,6 +46,8 @@ public final class Report {
             String ratio = c < 100 ? "%.2f".formatted((ours - c) / (theirs - c)) : "-";
             System.out.printf("%-24s %9.1f %9.1f %9.1f %14s%n", function, c, ours, theirs, ratio);
         }
+        System.out.printf("cuDriverGetVersion by a bare downcall: %.1f critical, %.1f ordinary%n",
+                jmh("Floor.critical", flags), jmh("Floor.ordinary", flags));
     }
 
     private static double jmh(String benchmark, List<String> flags) throws RunnerException {
