@@ -1,0 +1,82 @@
+/* The calls of compare.py as C makes them, which is the driver's own time. */
+
+#include <cuload.h>
+#include <string.h>
+#include <time.h>
+
+/* In the order of `world` in compare.py. */
+typedef struct {
+    CUcontext context;
+    CUstream stream;
+    CUevent event;
+    CUdeviceptr pointer;
+    CUfunction three, sixteen;
+    CUgraph graph;
+    CUgraphNode node;
+} world;
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+#define CASE(label, call)                                                                          \
+    if (strcmp(name, label) == 0) {                                                                \
+        int failed = 0;                                                                            \
+        double start = now();                                                                      \
+        for (int i = 0; i < count; i++)                                                            \
+            failed |= (call) != CUDA_SUCCESS;                                                      \
+        return failed ? -1 : now() - start;                                                        \
+    }
+#define CALL(function, ...) CASE(#function, function(__VA_ARGS__))
+
+/* Seconds for `count` calls, or -1 if they fail. */
+double time_calls(const char *name, const world *w, int count) {
+    int number, n = 1;
+    unsigned flags;
+    size_t size;
+    float scale = 2;
+    char bytes[256] = {0};
+    CUuuid uuid;
+    CUcontext context;
+    CUdeviceptr base, pointer = w->pointer;
+    CUgraphNode nodes[8];
+    CUtensorMap map;
+    CUDA_MEMSET_NODE_PARAMS fill = {pointer, 0, 1, 4, 16, 1}, got;
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                   CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+                                   CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    void *answers[] = {&flags, &base, &size}, *arguments[16];
+    cuuint64_t sizes[] = {64, 64}, strides[] = {256};
+    cuuint32_t box[] = {8, 8}, steps[] = {1, 1};
+    for (int i = 0; i < 16; i++)
+        arguments[i] = i % 3 == 0 ? (void *)&pointer : i % 3 == 1 ? (void *)&scale : (void *)&n;
+
+    CALL(cuDriverGetVersion, &number)
+    CALL(cuDeviceGetAttribute, &number, CU_DEVICE_ATTRIBUTE_WARP_SIZE, 0)
+    CALL(cuDeviceGetName, bytes, sizeof bytes, 0)
+    CALL(cuCtxGetCurrent, &context)
+    CALL(cuCtxSetCurrent, w->context)
+    CALL(cuStreamGetFlags, w->stream, &flags)
+    CALL(cuStreamQuery, w->stream)
+    CALL(cuEventQuery, w->event)
+    CALL(cuFuncGetAttribute, &number, CU_FUNC_ATTRIBUTE_NUM_REGS, w->three)
+    CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, &number, w->three, 256, 0)
+    CALL(cuMemGetAddressRange, &base, &size, pointer)
+    CALL(cuPointerGetAttribute, &flags, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, pointer)
+    CALL(cuDeviceGetUuid, &uuid, 0)
+    CALL(cuGraphMemsetNodeGetParams, w->node, &got)
+    CALL(cuGraphMemsetNodeSetParams, w->node, &fill)
+    CALL(cuPointerGetAttributes, 3, asked, answers, pointer)
+    CASE("cuGraphGetNodes",
+         cuGraphGetNodes(w->graph, NULL, &size) | cuGraphGetNodes(w->graph, nodes, &size))
+    CALL(cuTensorMapEncodeTiled, &map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 2, (void *)pointer, sizes,
+         strides, box, steps, 0, 0, 0, 0)
+    CALL(cuMemcpyHtoD, pointer, bytes, 0)
+    CALL(cuMemcpyDtoHAsync, bytes, pointer, 0, w->stream)
+    CASE("3 arguments", cuLaunchKernel(w->three, 1, 1, 1, 1, 1, 1, 0, w->stream, arguments, NULL))
+    CASE("16 arguments",
+         cuLaunchKernel(w->sixteen, 1, 1, 1, 1, 1, 1, 0, w->stream, arguments, NULL))
+    return -1;
+}

@@ -1,0 +1,12 @@
+"""The generated part of the Python binding: tables for bindings/python/src, and the type stubs."""
+
+from cuload_gen.emit.python import stubs, tables
+from cuload_gen.model import Api
+
+
+def emit(api: Api) -> dict[str, str]:
+    return {
+        "tables.c": tables.tables(api),
+        "wrappers.c": tables.wrappers(api),
+        "cuload/__init__.pyi": stubs.stubs(api),
+    }

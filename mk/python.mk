@@ -1,0 +1,77 @@
+# The Python binding, built in place as $(BUILD)/python/cuload. setup.py builds the same for pip.
+
+PY         := $(BUILD)/python
+PY_INCLUDE := $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
+PY_SOURCES := $(wildcard bindings/python/src/*.c)
+PY_OBJECTS := $(PY_SOURCES:bindings/python/src/%.c=$(PY)/%.o) $(PY)/tables.o $(PY)/wrappers.o
+PY_PACKAGE := $(patsubst bindings/python/%,$(PY)/%,$(wildcard bindings/python/cuload/*.*)) \
+              $(PY)/cuload/_core.abi3.so
+PY_FLAGS    = -Ibindings/python/src -isystem $(PY_INCLUDE)
+PY_COMPILE  = $(COMPILE) $(PY_FLAGS) -fPIC -fvisibility=hidden -fno-plt -c -o $@ $<
+PY_HEADERS := $(wildcard bindings/python/src/*.h) $(PAIR)
+PY_FAKE    := $(PY)/fake/libcuda.so.1
+
+$(PY)/tables.c $(PY)/wrappers.c: $(PY)/generated.stamp ;
+$(PY)/generated.stamp: $(MODEL) $(wildcard gen/cuload_gen/emit/python/*.py)
+	$(GENERATE) $(@D) python && touch $@
+
+$(PY)/%.o: bindings/python/src/%.c $(PY_HEADERS) | $(PY)/generated.stamp
+	$(PY_COMPILE)
+
+$(PY)/%.o: $(PY)/%.c bindings/python/src/tables.h $(PAIR)
+	$(PY_COMPILE)
+
+$(PY)/cuload/_core.abi3.so: $(PY_OBJECTS) $(BUILD)/libcuload.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ $(LDLIBS)
+
+$(PY)/cuload/%: bindings/python/cuload/%
+	@mkdir -p $(@D) && cp $< $@
+
+$(PY_FAKE): tests/python/fake.c tests/python/fake_defaults.c $(FAKE_PARTS) \
+        $(BUILD)/gen/entry_points.inc $(PAIR)
+	@mkdir -p $(@D)
+	$(COMPILE) -O1 $(FAKE_FLAGS) -I$(BUILD)/gen -fPIC -shared -pthread \
+	    -Wl,-soname,$(@F),-Bsymbolic -o $@ $(filter tests/%.c,$^)
+
+.PHONY: python wheel test-gpu-python bench-python
+python: $(PY_PACKAGE) ## Build the Python module in build/python; needs Python.h
+
+# What users get: the wheel, installed into a folder of its own.
+PY_INSTALLED := $(PY)/installed
+wheel: | $(VENV_READY)
+	rm -rf $(PY_INSTALLED) $(PY)/wheel
+	$(VENV)/bin/python -m pip wheel -q --no-deps --no-build-isolation -w $(PY)/wheel .
+	$(VENV)/bin/python -m pip install -q --no-deps --target $(PY_INSTALLED) $(PY)/wheel/*.whl
+
+test-gpu-python: wheel
+	CULOAD_INSTALLED=$(abspath $(PY_INSTALLED)) $(VENV)/bin/python -m pytest -q tests/python/test_gpu.py
+
+PY_PEER := $(CACHE)/python-peer-$(call checksum,bindings/python/bench/requirements.txt)
+$(PY_PEER): | $(VENV_READY)
+	$(VENV)/bin/python -m pip install -q --target $@ -r bindings/python/bench/requirements.txt
+
+$(PY)/from_c.so: bindings/python/bench/from_c.c $(BUILD)/libcuload.a
+	$(COMPILE) -fPIC -shared -o $@ $^ $(LDLIBS)
+
+# On the machine's own driver, or where it has no GPU on the fake one.
+bench-python: wheel $(PY)/from_c.so $(PY_FAKE) | $(PY_PEER)
+	$(if $(wildcard /dev/nvidiactl /dev/dxg),,LD_LIBRARY_PATH=$(abspath $(dir $(PY_FAKE)))) \
+	    PYTHONPATH=$(PY_INSTALLED):$(PY_PEER) $(VENV)/bin/python bindings/python/bench/compare.py \
+	    $(PY)/from_c.so
+
+.PHONY: lint-python
+lint-python: $(PY_PACKAGE) | $(LINT_READY)
+	MYPYPATH=$(PY) $(VENV)/bin/mypy $(wildcard examples/*.py) bindings/python/bench \
+	    $(PY)/cuload/_names.py
+
+ifneq ($(wildcard $(PY_INCLUDE)/Python.h),)
+PYTEST_NEEDS += $(PY_PACKAGE) $(PY_FAKE)
+GPU_TESTS    += test-gpu-python
+BENCHES      += bench-python
+TIDY_NEEDS   += $(BUILD)/gen/entry_points.inc
+TIDY_FLAGS   += $(PY_FLAGS) -I$(BUILD)/gen
+MYPY_FILES   += setup.py
+lint: lint-python
+else
+TIDY_PARTS   += $(PY_SOURCES)
+endif

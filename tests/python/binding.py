@@ -1,0 +1,80 @@
+"""The binding under test, and a window into the fake driver of fake.c."""
+
+import ctypes
+import os
+import sys
+from pathlib import Path
+
+from support import BUILD, ROOT, run
+
+INSTALLED = os.environ.get("CULOAD_INSTALLED")
+FOLDER = Path(INSTALLED or BUILD / "python")
+FAKE = BUILD / "python/fake/libcuda.so.1"
+BUILT = (FOLDER / "cuload/_core.abi3.so").exists()
+
+sys.path.insert(0, str(FOLDER))
+cu = __import__("cuload") if BUILT else None
+
+
+def python(*arguments, driver=FAKE, **options):
+    """Runs a new interpreter that has the binding."""
+    env = {"PYTHONPATH": os.pathsep.join(map(str, (FOLDER, ROOT / "gen", ROOT / "tests")))}
+    env |= {"CULOAD_DRIVER": driver} if driver else {}
+    return run(sys.executable, "-X", "dev", *arguments, env=env, timeout=300, **options)
+
+
+def kernel(*types):
+    """Loads a kernel with parameters of these PTX types in place of the fake's last module."""
+    listed = ", ".join(f".param .{type} p{i}" for i, type in enumerate(types))
+    return cu.cuModuleGetFunction(cu.cuModuleLoadData(f".entry only({listed})"), "only")
+
+
+def launch(function, *arguments, **keywords):
+    cu.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, None, *arguments, **keywords)
+
+
+class Runs(list):
+    """User data that a weak reference can watch."""
+
+
+class DeviceArray:
+    def __init__(self, address, shape=(4,), strides=None):
+        self.__cuda_array_interface__ = {
+            "data": (address, False),
+            "shape": shape,
+            "strides": strides,
+            "typestr": "<f4",
+            "version": 3,
+        }
+
+
+def _variable(name, type):
+    return property(
+        lambda self: type.in_dll(self.library, name).value,
+        lambda self, value: setattr(type.in_dll(self.library, name), "value", value),
+    )
+
+
+class Fake:
+    result = _variable("fake_result", ctypes.c_int)
+    is_old = _variable("fake_is_old", ctypes.c_int)
+    nodes = _variable("fake_nodes", ctypes.c_size_t)
+    capture = _variable("fake_capture", ctypes.c_size_t)
+    hook = _variable("fake_hook", ctypes.c_size_t)
+    symbol = _variable("fake_symbol", ctypes.c_char_p)
+    _seen_size = _variable("fake_seen_size", ctypes.c_size_t)
+
+    def __init__(self):
+        cu.load(FAKE)
+        self.library = ctypes.CDLL(str(FAKE))
+        self.result = self.is_old = self.nodes = self.capture = self.hook = self._seen_size = 0
+        self.symbol = None
+
+    def arguments(self, count):
+        """Of the last call that fake.c has no behaviour for."""
+        return list((ctypes.c_uint64 * count).in_dll(self.library, "fake_arguments"))
+
+    def seen(self):
+        """What the driver has read since this was last asked."""
+        size, self._seen_size = self._seen_size, 0
+        return bytes((ctypes.c_char * size).in_dll(self.library, "fake_seen"))

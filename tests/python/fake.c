@@ -1,0 +1,339 @@
+/* A driver that touches all the memory that a real one would, and shows tests what it read.
+ * Device memory is host memory, and a kernel is only its signature. */
+
+#define CULOAD_EVERY_SYMBOL
+#include "cuload.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+extern CUresult fake_result;
+
+unsigned char fake_seen[65536];
+size_t fake_seen_size;
+int fake_is_old;        /* it cannot tell the parameters of a kernel */
+size_t fake_nodes;      /* in every graph */
+CUgraph fake_capture;   /* into which every stream is being captured */
+int (*fake_hook)(void); /* what two entry points give as their output */
+
+static CUresult see(const void *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        fake_seen[fake_seen_size++ % sizeof fake_seen] = ((const unsigned char *)bytes)[i];
+    return fake_result;
+}
+
+CUresult cuDriverGetVersion(int *version) {
+    *version = CUDA_VERSION;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int *count) {
+    *count = fake_hook ? fake_hook() : 1;
+    return fake_result;
+}
+
+CUresult cuCtxGetLimit(size_t *value, CUlimit limit) {
+    *value = fake_hook ? (size_t)fake_hook() : (size_t)limit;
+    return fake_result;
+}
+
+CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
+    snprintf(name, (size_t)size, "Fake %d", device);
+    return fake_result;
+}
+
+#define MAKES(symbol, handle, address, ...)                                                        \
+    CUresult symbol(handle *made, __VA_ARGS__) {                                                   \
+        *made = (handle)(address);                                                                 \
+        return fake_result;                                                                        \
+    }
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+MAKES(cuDevicePrimaryCtxRetain, CUcontext, 0xC0, CUdevice device)
+MAKES(cuStreamCreate, CUstream, 0x50, unsigned flags)
+MAKES(cuEventCreate, CUevent, 0xE0, unsigned flags)
+MAKES(cuGraphCreate, CUgraph, 0x60, unsigned flags)
+MAKES(cuGraphAddMemsetNode, CUgraphNode, ++fake_nodes, CUgraph graph, const CUgraphNode *after,
+      size_t count, const CUDA_MEMSET_NODE_PARAMS *parameters, CUcontext context)
+MAKES(cuMemAlloc_v2, CUdeviceptr, 0x7f0000000000, size_t size)
+
+CUresult cuCtxGetCurrent(CUcontext *context) {
+    return cuDevicePrimaryCtxRetain(context, 0);
+}
+
+CUresult cuCtxGetCacheConfig(CUfunc_cache *config) {
+    *config = (CUfunc_cache)12345;
+    return fake_result;
+}
+
+/* Host memory */
+
+CUresult cuMemAllocHost_v2(void **memory, size_t size) {
+    if (fake_result || size > 1 << 24) return CUDA_ERROR_OUT_OF_MEMORY;
+    *memory = calloc(size + !size, 1);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size) {
+    return see(from, size);
+}
+
+CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size) {
+    memset(to, (int)from, size);
+    return fake_result;
+}
+
+CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *c) {
+    for (size_t z = 0; z < c->Depth && z < 99 && c->WidthInBytes; z++) {
+        for (size_t y = 0; y < c->Height && y < 99; y++) {
+            size_t from = ((c->srcZ + z) * c->srcHeight + c->srcY + y) * c->srcPitch;
+            size_t to = ((c->dstZ + z) * c->dstHeight + c->dstY + y) * c->dstPitch;
+            if (c->srcMemoryType == CU_MEMORYTYPE_HOST)
+                see((const char *)c->srcHost + from + c->srcXInBytes, c->WidthInBytes);
+            if (c->dstMemoryType == CU_MEMORYTYPE_HOST)
+                memset((char *)c->dstHost + to + c->dstXInBytes, 1, c->WidthInBytes);
+        }
+    }
+    return fake_result;
+}
+
+CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr pointer) {
+    if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) *(unsigned *)value = CU_MEMORYTYPE_DEVICE;
+    if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER) *(CUdeviceptr *)value = pointer;
+    return fake_result;
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **values,
+                                CUdeviceptr pointer) {
+    for (unsigned i = 0; i < count; i++)
+        cuPointerGetAttribute(values[i], attributes[i], pointer);
+    return fake_result;
+}
+
+CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank,
+                                void *address, const cuuint64_t *sizes, const cuuint64_t *strides,
+                                const cuuint32_t *box, const cuuint32_t *steps,
+                                CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+    map->opaque[0] = (uintptr_t)map % 128;
+    map->opaque[1] = rank;
+    return rank ? see(strides, (rank - 1) * sizeof *strides) : CUDA_ERROR_INVALID_VALUE;
+}
+
+/* Kernels. There is room for four, so their addresses are used again. */
+
+typedef struct {
+    size_t count, sizes[64];
+} kernel;
+
+static char module[8192];
+static kernel kernels[4];
+static unsigned looked_up;
+
+static const kernel *kernel_at(const void *handle) {
+    uintptr_t offset = (uintptr_t)handle - (uintptr_t)kernels;
+    return offset < sizeof kernels && offset % sizeof(kernel) == 0 ? handle : NULL;
+}
+
+CUresult cuModuleLoadData(CUmodule *made, const void *image) {
+    snprintf(module, sizeof module, "%s", (const char *)image);
+    *made = (CUmodule)module;
+    looked_up = 0;
+    return fake_result;
+}
+
+CUresult cuModuleGetFunction(CUfunction *made, CUmodule in, const char *name) {
+    const char *at = strstr(module, name), *end = at ? strchr(at, ')') : NULL;
+    if (!end) return CUDA_ERROR_NOT_FOUND;
+    kernel *found = &kernels[looked_up++ % 4];
+    found->count = 0;
+    while ((at = strstr(at + 1, ".param .")) != NULL && at < end)
+        found->sizes[found->count++] = strtoul(at + sizeof ".param .", NULL, 10) / 8;
+    *made = (CUfunction)found;
+    return fake_result;
+}
+
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
+    const kernel *found = kernel_at(function);
+    if (fake_is_old) return CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER;
+    if (!found) return CUDA_ERROR_INVALID_HANDLE;
+    if (index >= found->count) return CUDA_ERROR_INVALID_VALUE;
+    *offset = 0;
+    for (size_t i = 0; i < index; i++)
+        *offset += found->sizes[i];
+    *size = found->sizes[index];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuKernelGetParamInfo(CUkernel handle, size_t index, size_t *offset, size_t *size) {
+    return cuFuncGetParamInfo((CUfunction)handle, index, offset, size);
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
+                        unsigned by, unsigned bz, unsigned shared, CUstream stream, void **values,
+                        void **extra) {
+    const kernel *found = kernel_at(function);
+    if (!found) return CUDA_ERROR_INVALID_HANDLE;
+    if (extra) return see(extra[1], *(size_t *)extra[3]);
+    if (found->count && !values) return CUDA_ERROR_INVALID_VALUE;
+    for (size_t i = 0; i < found->count; i++)
+        see(values[i], found->sizes[i]);
+    return fake_result;
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **values,
+                          void **extra) {
+    see(config->attrs, config->numAttrs * sizeof *config->attrs);
+    return cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, values, extra);
+}
+
+/* The linker writes to its options long after it was given them. */
+static void **link_values;
+
+CUresult cuLinkCreate_v2(unsigned count, CUjit_option *options, void **values, CUlinkState *made) {
+    link_values = count == 2 && options[0] == CU_JIT_INFO_LOG_BUFFER ? values : NULL;
+    *made = (CUlinkState)0x11;
+    return fake_result;
+}
+
+CUresult cuLinkComplete(CUlinkState state, void **image, size_t *size) {
+    if (link_values) snprintf(link_values[0], (size_t)link_values[1], "linked");
+    link_values = NULL;
+    *image = "cubin";
+    *size = 5;
+    return fake_result;
+}
+
+/* Graphs */
+
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
+    if (nodes && *count == 0) return CUDA_ERROR_INVALID_VALUE;
+    for (size_t i = 0; nodes && i < *count && i < fake_nodes; i++)
+        nodes[i] = (CUgraphNode)(i + 1);
+    *count = fake_nodes;
+    return fake_result;
+}
+
+static CUDA_HOST_NODE_PARAMS host_node;
+
+CUresult cuGraphAddNode_v2(CUgraphNode *made, CUgraph graph, const CUgraphNode *after,
+                           const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *node) {
+    static CUgraph bodies[] = {(CUgraph)0xB0, (CUgraph)0xB1};
+    see((const void *)after, count * sizeof(CUgraphNode));
+    if (node->type == CU_GRAPH_NODE_TYPE_MEMCPY) return cuMemcpy3D_v2(&node->memcpy.copyParams);
+    if (node->type == CU_GRAPH_NODE_TYPE_KERNEL)
+        return cuLaunchKernel(node->kernel.func, 1, 1, 1, 1, 1, 1, 0, NULL,
+                              node->kernel.kernelParams, node->kernel.extra);
+    if (node->type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
+        if (node->conditional.size > 2) return CUDA_ERROR_INVALID_VALUE;
+        node->conditional.phGraph_out = bodies;
+    }
+    return fake_result;
+}
+
+CUresult cuGraphHostNodeSetParams(CUgraphNode node, const CUDA_HOST_NODE_PARAMS *parameters) {
+    host_node = *parameters;
+    return fake_result;
+}
+
+CUresult cuGraphHostNodeGetParams(CUgraphNode node, CUDA_HOST_NODE_PARAMS *parameters) {
+    *parameters = host_node;
+    return fake_result;
+}
+
+/* Callbacks */
+
+static void *run(void *node) {
+    const CUDA_HOST_NODE_PARAMS *host = node;
+    if (host->fn) host->fn(host->userData);
+    return NULL;
+}
+
+static CUresult run_on_a_thread(CUDA_HOST_NODE_PARAMS *node) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run, node) != 0) return CUDA_ERROR_OPERATING_SYSTEM;
+    pthread_join(thread, NULL);
+    return fake_result;
+}
+
+CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                   CUgraph *graph, const CUgraphNode **after, size_t *count) {
+    *status = fake_capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    *graph = fake_capture;
+    return fake_result;
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) {
+    if (fake_result) return fake_result;
+    host_node = (CUDA_HOST_NODE_PARAMS){function, data};
+    return fake_capture ? CUDA_SUCCESS : run_on_a_thread(&host_node);
+}
+
+CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void *data,
+                             unsigned flags) {
+    if (!fake_result) callback(stream, CUDA_ERROR_LAUNCH_FAILED, data);
+    return fake_result;
+}
+
+CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
+    return run_on_a_thread(&host_node);
+}
+
+static CUDA_HOST_NODE_PARAMS user_object;
+
+CUresult cuUserObjectCreate(CUuserObject *made, void *data, CUhostFn destroy, unsigned count,
+                            unsigned flags) {
+    if (!fake_result) user_object = (CUDA_HOST_NODE_PARAMS){destroy, data};
+    *made = (CUuserObject)&user_object;
+    return fake_result;
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+    CUDA_HOST_NODE_PARAMS last = user_object;
+    user_object.fn = NULL;
+    return run_on_a_thread(&last);
+}
+
+CUresult cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfunction function,
+                                          CUoccupancyB2DSize shared, size_t size, int limit) {
+    *grid = (int)(shared ? shared(32) + shared(64) : size);
+    return fake_result;
+}
+
+static void *run_for_ever(void *node) {
+    while (run(node) == NULL)
+        usleep(100);
+    return NULL;
+}
+
+/* As a graph does that is launched many times and never waited for. */
+void fake_keep_calling(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, run_for_ever, &host_node);
+}
+
+/* For the benchmark's peer, which finds everything this way. */
+CUresult cuGetProcAddress_v2(const char *name, void **address, int version, cuuint64_t flags,
+                             CUdriverProcAddressQueryResult *found) {
+#define ENTRY_POINT(symbol, since) {#symbol, since, (void (*)(void))(symbol)},
+    static const struct {
+        const char *symbol;
+        int since;
+        void (*function)(void);
+    } entries[] = {
+#include "entry_points.inc"
+    };
+    size_t length = strlen(name);
+    int best = 0;
+    *address = NULL;
+    for (size_t i = 0; i < sizeof entries / sizeof *entries; i++) {
+        const char *symbol = entries[i].symbol;
+        if (strncmp(symbol, name, length) != 0 || (symbol[length] && symbol[length] != '_') ||
+            strstr(symbol, "_pt") || entries[i].since > version || entries[i].since < best)
+            continue;
+        best = entries[i].since;
+        *address = (void *)(uintptr_t)entries[i].function;
+    }
+    return see(&flags, sizeof flags);
+}

@@ -1,0 +1,96 @@
+import ctypes
+import sys
+import threading
+import weakref
+
+import pytest
+
+from python.binding import FAKE, Runs, cu, python
+
+pytestmark = pytest.mark.usefixtures("fake")
+
+
+def test_a_host_function_runs_on_the_drivers_thread_and_is_then_let_go():
+    threads, data = [], Runs()
+    alive = weakref.ref(data)
+    cu.cuLaunchHostFunc(None, lambda got: threads.append((threading.get_ident(), id(got))), data)
+    ((thread, identity),) = threads
+    assert thread != threading.get_ident()
+    assert identity == id(data)
+    del data
+    assert alive() is None
+
+
+def test_a_stream_callback_gets_typed_arguments():
+    calls = []
+    cu.cuStreamAddCallback(cu.CUstream(5), lambda *given: calls.append(given), "data", 0)
+    assert calls == [(cu.CUstream(5), cu.CUDA_ERROR_LAUNCH_FAILED, "data")]
+
+
+def test_a_captured_callback_runs_at_every_launch_and_goes_with_its_graph(fake):
+    fake.capture, runs = 0x60, Runs()
+    alive = weakref.ref(runs)
+    cu.cuLaunchHostFunc(cu.CUstream(5), lambda runs: runs.append(1), runs)
+    del runs
+    for _ in range(3):
+        cu.cuGraphLaunch(cu.CUgraphExec(1), None)
+    assert alive() == [1, 1, 1]
+    cu.cuGraphDestroy(cu.CUgraph(0x60))
+    assert alive() is None
+
+
+def test_a_refused_callback_is_let_go(fake):
+    fake.result, data = 1, Runs()
+    before = sys.getrefcount(data)
+    with pytest.raises(cu.CudaError):
+        cu.cuLaunchHostFunc(None, print, data)
+    assert sys.getrefcount(data) == before
+
+
+def test_a_host_node_gives_its_callable_back_and_holds_it_once():
+    node, data = cu.CUgraphNode(1), Runs()
+    cu.cuGraphHostNodeSetParams(node, cu.CUDA_HOST_NODE_PARAMS(fn=len, userData=data))
+    before = sys.getrefcount(data)
+    cu.cuGraphHostNodeSetParams(node, cu.cuGraphHostNodeGetParams(node))
+    assert sys.getrefcount(data) == before
+    assert cu.cuGraphHostNodeGetParams(node).userData is data
+
+
+def test_a_native_function_gets_an_address():
+    got = []
+    native = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(got.append)
+    cu.cuLaunchHostFunc(None, cu.CUhostFn(ctypes.cast(native, ctypes.c_void_p).value), 42)
+    assert got == [42]
+
+
+def test_an_exception_in_a_callback_is_reported(monkeypatch):
+    reports = []
+    monkeypatch.setattr(sys, "unraisablehook", lambda report: reports.append(report.exc_type))
+    cu.cuLaunchHostFunc(None, sys.exit)
+    cu.cuLaunchHostFunc(None, lambda: None)
+    assert reports == [SystemExit, TypeError]
+
+
+def test_a_callback_during_a_call_answers_it_or_raises_from_it():
+    def occupancy(shared):
+        return cu.cuOccupancyMaxPotentialBlockSize(cu.CUfunction(1), shared, 5, 0)[0]
+
+    assert occupancy(None) == 5
+    assert occupancy(lambda outer: outer + occupancy(lambda inner: 1)) == 100
+    with pytest.raises(ZeroDivisionError):
+        occupancy(lambda size: size // 0)
+
+
+@pytest.mark.parametrize("last", ["pass", "os.fork() and os.wait()"])
+def test_python_exits_cleanly_while_the_driver_keeps_calling(last):
+    script = f"""
+import ctypes, os, threading, time, warnings, cuload as cu
+warnings.simplefilter("ignore", DeprecationWarning)
+ran = threading.Event()
+node = cu.CUDA_HOST_NODE_PARAMS(fn=lambda _: (ran.set(), time.sleep(0.05)))
+cu.cuGraphHostNodeSetParams(cu.CUgraphNode(1), node)
+ctypes.CDLL({str(FAKE)!r}).fake_keep_calling()
+ran.wait()
+{last}
+"""
+    assert python("-c", script).stderr == ""

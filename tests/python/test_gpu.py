@@ -1,0 +1,306 @@
+"""The installed wheel on a real GPU: `make test-gpu`."""
+
+import array
+import ctypes
+import gc
+import time
+import weakref
+
+import pytest
+
+from python.binding import INSTALLED, Runs, cu, python
+from support import ROOT
+
+pytestmark = pytest.mark.skipif(not INSTALLED, reason="needs a GPU: make test-gpu")
+PTX = (ROOT / "tests/gpu/kernels.ptx").read_text()
+COUNT, SIZE = 64, 256
+ONE_BLOCK = {f"{level}Dim{axis}": 1 for level in ("grid", "block") for axis in "XYZ"}
+ONE_BLOCK["blockDimX"] = COUNT
+
+
+@pytest.fixture(scope="module", autouse=True)
+def context():
+    cu.cuInit(0)
+    cu.cuCtxSetCurrent(cu.cuDevicePrimaryCtxRetain(cu.cuDeviceGet(0)))
+    return cu.cuCtxGetCurrent()
+
+
+@pytest.fixture
+def affine():
+    """words[i] = words[i] * times + plus"""
+    return cu.cuModuleGetFunction(cu.cuModuleLoadData(PTX), "affine")
+
+
+@pytest.fixture
+def stream():
+    return cu.cuStreamCreate(0)
+
+
+@pytest.fixture
+def words():
+    pointer = cu.cuMemAlloc(SIZE)
+    cu.cuMemcpyHtoD(pointer, array.array("I", range(COUNT)), SIZE)
+    return pointer
+
+
+def read(pointer):
+    values = array.array("I", bytes(SIZE))
+    cu.cuMemcpyDtoH(values, pointer, SIZE)
+    return list(values)
+
+
+def line(times, plus):
+    return [i * times + plus for i in range(COUNT)]
+
+
+def run_graph(executable, stream):
+    cu.cuGraphLaunch(executable, stream)
+    cu.cuStreamSynchronize(stream)
+
+
+def soon(condition):
+    deadline = time.monotonic() + 2
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return condition()
+
+
+def test_the_captured_graph_example():
+    assert python(ROOT / "examples/graph.py", driver=None).stdout.startswith("Verified 256 squares")
+
+
+def test_a_graph_built_node_by_node(context, affine, stream, words):
+    source, target, runs = array.array("I", range(COUNT)), cu.cuMemAllocHost(SIZE), []
+    host, device = cu.CU_MEMORYTYPE_HOST, cu.CU_MEMORYTYPE_DEVICE
+    extent = {"WidthInBytes": SIZE, "Height": 1, "Depth": 1}
+    copy_in = cu.CUDA_MEMCPY3D(srcMemoryType=host, srcHost=source, **extent)
+    copy_in.dstMemoryType, copy_in.dstDevice = device, words
+    copy_out = cu.CUDA_MEMCPY3D(dstMemoryType=host, dstHost=target, **extent)
+    copy_out.srcMemoryType, copy_out.srcDevice = device, words
+
+    graph = cu.cuGraphCreate(0)
+    first = cu.cuGraphAddMemcpyNode(graph, [], copy_in, context)
+    step = cu.CUDA_KERNEL_NODE_PARAMS(func=affine, kernelParams=(words, 3, 1), **ONE_BLOCK)
+    second = cu.cuGraphAddKernelNode(graph, [first], step)
+    third = cu.cuGraphAddMemcpyNode(graph, [second], copy_out, context)
+    tell = cu.CUgraphNodeParams(type=cu.CU_GRAPH_NODE_TYPE_HOST)
+    tell.host = {"fn": lambda _: runs.append(memoryview(target).cast("I").tolist())}
+    fourth = cu.cuGraphAddNode(graph, [third], None, tell)
+    assert set(cu.cuGraphGetNodes(graph)) == {first, second, third, fourth}
+    assert [len(each) for each in cu.cuGraphGetEdges(graph)] == [3, 3, 3]
+    assert cu.cuGraphNodeGetDependencies(first) == ([], [])
+    assert cu.cuGraphMemcpyNodeGetParams(first).srcHost == bytes(source)
+
+    executable = cu.cuGraphInstantiate(graph, 0)
+    run_graph(executable, stream)
+    step = cu.cuGraphKernelNodeGetParams(second)
+    step.kernelParams = (*step.kernelParams[:2], 5)
+    cu.cuGraphExecKernelNodeSetParams(executable, second, step)
+    run_graph(executable, stream)
+    assert runs == [line(3, 1), line(3, 5)]
+
+
+def test_a_kernel_on_a_pytorch_tensor_and_stream(affine):
+    torch = pytest.importorskip("torch")
+    stream = torch.cuda.Stream()
+    with torch.cuda.stream(stream):
+        tensor = torch.arange(COUNT, dtype=torch.int32, device="cuda")
+        cu.cuLaunchKernel(affine, 1, 1, 1, COUNT, 1, 1, 0, stream, (tensor, 3, 1))
+        assert tensor.tolist() == line(3, 1)
+    assert int(cu.CUstream(stream)) == stream.cuda_stream
+    for wrong, error in ((tensor[::2], ValueError), (tensor.cpu(), TypeError)):
+        with pytest.raises(error):
+            cu.cuLaunchKernel(affine, 1, 1, 1, 1, 1, 1, 0, stream, (wrong, 3, 1))
+
+
+def test_a_kernel_on_a_cupy_array_and_stream(affine):
+    cupy, numpy = pytest.importorskip("cupy"), pytest.importorskip("numpy")
+    with cupy.cuda.Stream() as stream:
+        values = cupy.asarray(numpy.arange(COUNT, dtype="uint32"))
+        cu.cuLaunchKernel(affine, 1, 1, 1, COUNT, 1, 1, 0, stream, (values, numpy.uint32(3), 1))
+        assert values.get().tolist() == line(3, 1)
+
+
+def test_arguments_are_checked_however_the_kernel_was_found(stream, words):
+    module, library = cu.cuModuleLoadData(PTX), cu.cuLibraryLoadData(PTX, [], [], [], [])
+    listed = cu.cuModuleEnumerateFunctions(cu.cuModuleGetFunctionCount(module), module)
+    kernel = cu.cuLibraryGetKernel(library, "affine")
+    found = [function for function in listed if cu.cuFuncGetName(function) == "affine"]
+    found += [kernel, cu.CUfunction(int(kernel)), cu.cuKernelGetFunction(kernel)]
+    for function in found:
+        for wrong in ((words, 1), (words, 1, ctypes.c_int64(1))):
+            with pytest.raises(TypeError, match=r"takes 3 arguments|has 8 bytes"):
+                cu.cuLaunchKernel(function, 1, 1, 1, COUNT, 1, 1, 0, stream, wrong)
+        cu.cuLaunchKernel(function, 1, 1, 1, COUNT, 1, 1, 0, stream, (words, 1, 1))
+    cu.cuLaunchKernel(cu.cuLibraryGetKernel(library, "count"), 1, 1, 1, 1, 1, 1, 0, stream)
+    assert read(words) == line(1, 4)
+
+
+def test_launches_with_attributes_and_with_packed_arguments(affine, stream, words):
+    priority = cu.CUlaunchAttribute(id=cu.CU_LAUNCH_ATTRIBUTE_PRIORITY, value={"priority": -1})
+    config = cu.CUlaunchConfig(hStream=stream, attrs=[priority], **ONE_BLOCK)
+    cu.cuLaunchKernelEx(config, affine, (words, 2, 0))
+    packed = array.array("Q", [int(words), 1 | 7 << 32])
+    cu.cuLaunchKernelEx(config, affine, extra=packed)
+    assert read(words) == line(2, 7)
+
+
+def test_a_2d_copy_touches_just_the_bytes_that_were_measured(words):
+    room = bytearray(b"-" * 64)
+    copy = cu.CUDA_MEMCPY2D(srcMemoryType=cu.CU_MEMORYTYPE_DEVICE, srcDevice=words, srcPitch=4)
+    copy.dstMemoryType, copy.dstHost = cu.CU_MEMORYTYPE_HOST, memoryview(room)[:31]
+    copy.dstXInBytes, copy.dstY, copy.dstPitch, copy.WidthInBytes, copy.Height = 3, 1, 8, 4, 3
+    cu.cuMemcpy2D(copy)
+    assert room.rstrip(b"-") == b"-" * 11 + b"\0\0\0\0----\1\0\0\0----\2\0\0\0"
+    copy.dstHost = memoryview(room)[:30]
+    with pytest.raises(ValueError, match="needs 31 bytes"):
+        cu.cuMemcpy2D(copy)
+
+
+def captured_callback(stream):
+    runs = Runs()
+    cu.cuStreamBeginCapture(stream, cu.CU_STREAM_CAPTURE_MODE_GLOBAL)
+    cu.cuLaunchHostFunc(stream, lambda runs: runs.append(1), runs)
+    return cu.cuStreamEndCapture(stream), weakref.ref(runs)
+
+
+def instantiated(graph, stream):
+    return cu.cuGraphInstantiate(graph, 0)
+
+
+def cloned(graph, stream):
+    clone = cu.cuGraphClone(graph)
+    executable = cu.cuGraphInstantiate(clone, 0)
+    cu.cuGraphDestroy(clone)
+    return executable
+
+
+def updated(graph, stream):
+    executable = cu.cuGraphInstantiate(captured_callback(stream)[0], 0)
+    cu.cuGraphExecUpdate(executable, graph)
+    return executable
+
+
+def as_child(graph, stream):
+    parent = cu.cuGraphCreate(0)
+    cu.cuGraphAddChildGraphNode(parent, [], graph)
+    executable = cu.cuGraphInstantiate(parent, 0)
+    cu.cuGraphDestroy(parent)
+    return executable
+
+
+def as_new_child(graph, stream):
+    parent = cu.cuGraphCreate(0)
+    node = cu.cuGraphAddChildGraphNode(parent, [], captured_callback(stream)[0])
+    executable = cu.cuGraphInstantiate(parent, 0)
+    cu.cuGraphExecChildGraphNodeSetParams(executable, node, graph)
+    return executable
+
+
+@pytest.mark.parametrize("use", [instantiated, cloned, updated, as_child, as_new_child])
+def test_a_captured_callback_lasts_as_long_as_anything_can_launch_it(stream, use):
+    graph, runs = captured_callback(stream)
+    executable = use(graph, stream)
+    cu.cuGraphDestroy(graph)
+    time.sleep(0.05)
+    for _ in range(3):
+        run_graph(executable, stream)
+    assert runs() == [1, 1, 1]
+    cu.cuGraphExecDestroy(executable)
+    cu.cuCtxSynchronize()
+    assert soon(lambda: runs() is None)
+
+
+def test_callbacks_run_in_stream_order_and_may_outlast_python(stream, affine):
+    calls = []
+    cu.cuLaunchHostFunc(stream, calls.append, "first")
+    cu.cuStreamAddCallback(stream, lambda *given: calls.append(given), "second", 0)
+    cu.cuStreamSynchronize(stream)
+    assert calls == ["first", (stream, cu.CUDA_SUCCESS, "second")]
+    assert cu.cuOccupancyMaxPotentialBlockSize(affine, lambda size: 4 * size, 0, 128)[1] == 128
+    script = """
+import time, cuload as cu
+cu.cuInit(0)
+cu.cuCtxSetCurrent(cu.cuDevicePrimaryCtxRetain(0))
+for _ in range(200):
+    cu.cuLaunchHostFunc(None, time.sleep, 0.02)
+"""
+    assert python("-c", script, driver=None).stderr == ""
+
+
+def test_the_compiler_and_linker_fill_their_logs(stream, words):
+    log = bytearray(1000)
+    options = [cu.CU_JIT_ERROR_LOG_BUFFER, cu.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]
+    with pytest.raises(cu.CudaError, match="INVALID_PTX"):
+        cu.cuModuleLoadDataEx(PTX.replace("ret;", "wrong;"), options, [log, len(log)])
+    assert b"wrong" in log
+    state = cu.cuLinkCreate([*options, cu.CU_JIT_WALL_TIME], [bytearray(1000), 1000, 0])
+    gc.collect()
+    cu.cuLinkAddData(state, cu.CU_JIT_INPUT_PTX, PTX.encode(), len(PTX), None, [], [])
+    cubin = cu.cuLinkComplete(state)
+    cu.cuLinkDestroy(state)
+    with pytest.raises(ValueError, match="cut short"):
+        cu.cuModuleLoadData(cubin[:-1])
+    affine = cu.cuModuleGetFunction(cu.cuModuleLoadData(cubin), "affine")
+    cu.cuLaunchKernel(affine, 1, 1, 1, COUNT, 1, 1, 0, stream, (words, 5, 2))
+    assert read(words) == line(5, 2)
+
+
+def test_attributes_and_registered_memory(context, words):
+    asked = [cu.CU_POINTER_ATTRIBUTE_CONTEXT, cu.CU_POINTER_ATTRIBUTE_RANGE_SIZE]
+    assert cu.cuPointerGetAttributes(asked, words + 4) == [context, SIZE]
+    pool, threshold = cu.cuDeviceGetDefaultMemPool(0), cu.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
+    cu.cuMemPoolSetAttribute(pool, threshold, 2**64 - 1)
+    assert cu.cuMemPoolGetAttribute(pool, threshold) == 2**64 - 1
+    assert cu.cuCoredumpGetAttributeGlobal(cu.CU_COREDUMP_ENABLE_ON_EXCEPTION) == 0
+    assert isinstance(cu.cuCoredumpGetAttributeGlobal(cu.CU_COREDUMP_FILE), str)
+    values = array.array("I", range(COUNT))
+    cu.cuMemHostRegister(values, SIZE, cu.CU_MEMHOSTREGISTER_DEVICEMAP)
+    assert read(cu.cuMemHostGetDevicePointer(values, 0)) == line(1, 0)
+    cu.cuMemHostUnregister(values)
+
+
+def test_structs_that_the_driver_fills(context):
+    graph = cu.cuGraphCreate(0)
+    handle = cu.cuGraphConditionalHandleCreate(graph, context, 0, 0)
+    node = cu.CUgraphNodeParams(type=cu.CU_GRAPH_NODE_TYPE_CONDITIONAL)
+    node.conditional = {"handle": handle, "size": 1, "ctx": context}
+    cu.cuGraphAddNode(graph, [], None, node)
+    assert cu.cuGraphGetNodes(node.conditional.phGraph_out[0]) == []
+    whole = cu.cuDeviceGetDevResource(0, cu.CU_DEV_RESOURCE_TYPE_SM)
+    groups, rest = cu.cuDevSmResourceSplitByCount(whole, 0, 8)
+    assert sum(group.sm.smCount for group in (*groups, rest)) == whole.sm.smCount
+    assert len(cu.cuDevSmResourceSplitByCount(whole, 0, 8, nbGroups=1)[0]) == 1
+
+
+def test_a_launch_stores_its_device_node_in_the_attribute(affine, stream, words):
+    updatable = cu.CUlaunchAttribute(id=cu.CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)
+    updatable.value.deviceUpdatableKernelNode.deviceUpdatable = 1
+    cu.cuStreamBeginCapture(stream, cu.CU_STREAM_CAPTURE_MODE_GLOBAL)
+    config = cu.CUlaunchConfig(hStream=stream, attrs=[updatable], **ONE_BLOCK)
+    cu.cuLaunchKernelEx(config, affine, (words, 1, 1))
+    cu.cuStreamEndCapture(stream)
+    assert updatable.value.deviceUpdatableKernelNode.devNode
+
+
+def test_the_driver_bounds_pinned_memory_that_is_given_as_an_address(words):
+    with pytest.raises(cu.CudaError, match="INVALID_VALUE"):
+        cu.cuMemcpy(cu.cuMemAllocHost(SIZE - 1), words, SIZE)
+
+
+def test_the_linker_reads_no_further_than_its_size():
+    state, text = cu.cuLinkCreate([], []), memoryview(f"{PTX} wrong;".encode())[: len(PTX)]
+    cu.cuLinkAddData(state, cu.CU_JIT_INPUT_PTX, text, len(text), None, [], [])
+    assert cu.cuLinkComplete(state).startswith(b"\x7fELF")
+
+
+def test_the_null_stream_is_the_threads_own_in_per_thread_mode(affine, words):
+    import cuload.per_thread as own
+
+    own.cuStreamBeginCapture(None, cu.CU_STREAM_CAPTURE_MODE_GLOBAL)
+    own.cuLaunchKernel(affine, 1, 1, 1, COUNT, 1, 1, 0, None, (words, 1, 1))
+    own.cuLaunchHostFunc(None, (runs := []).append, 1)
+    executable = own.cuGraphInstantiate(own.cuStreamEndCapture(None), 0)
+    for _ in range(2):
+        run_graph(executable, cu.CU_STREAM_PER_THREAD)
+    assert (read(words), runs) == (line(1, 2), [1, 1])

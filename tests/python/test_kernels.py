@@ -1,0 +1,93 @@
+import array
+import ctypes
+import struct
+
+import pytest
+
+from python.binding import DeviceArray, cu, kernel, launch
+
+pytestmark = pytest.mark.usefixtures("fake")
+
+
+def test_numbers_take_the_size_of_their_parameter(fake):
+    function = kernel("u64", "f32", "f64", "u8", "s16", "u32", "u64", "u8")
+    launch(function, (cu.CUdeviceptr(64), 2.0, 0.1, 255, -2, cu.CUlimit(7), 2**64 - 1, True))
+    assert fake.seen() == struct.pack("<QfdBhIQ?", 64, 2.0, 0.1, 255, -2, 7, 2**64 - 1, True)
+
+
+def test_arrays_handles_and_sized_values_are_arguments(fake):
+    function = kernel("u64", "u64", "u64", "f16", "s32", "b64")
+    location = cu.CUmemLocation(type=1, id=2)
+    launch(function, [DeviceArray(64), None, cu.CUevent(5), b"ab", ctypes.c_int(-1), location])
+    assert fake.seen() == struct.pack("<3Q2s3i", 64, 0, 5, b"ab", -1, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        (None, TypeError, "takes 2 arguments, not 0"),
+        ((1,), TypeError, "takes 2 arguments, not 1"),
+        ((1, 2, 3), TypeError, "takes 2 arguments, not 3"),
+        ((1 << 32, 0), OverflowError, "element 0: does not fit in 4 bytes"),
+        ((-(1 << 31) - 1, 0), OverflowError, "element 0: does not fit"),
+        ((1e39, 0), OverflowError, "too large for a 32-bit float"),
+        ((0, 1.0), TypeError, "element 1: a float cannot fill a parameter of 2 bytes"),
+        ((ctypes.c_double(), 0), TypeError, "has 8 bytes, but the kernel's parameter has 4"),
+        ((DeviceArray(1), 0), TypeError, "has 8 bytes"),
+        ((array.array("f", [1]), 0), TypeError, "cannot reach an array on the host"),
+        (("text", 0), TypeError, "not str"),
+    ],
+)
+def test_wrong_arguments_never_reach_the_kernel(fake, arguments, error, message):
+    with pytest.raises(error, match=message):
+        launch(kernel("u32", "u16"), arguments)
+    assert fake.seen() == b""
+
+
+def test_a_new_kernel_at_an_old_address_has_its_own_signature(fake):
+    old = kernel("u8")
+    launch(old, (1,))
+    new = kernel("u16", "u16")
+    assert new == old
+    launch(new, (2, 3))
+    cu.cuModuleUnload(cu.CUmodule(1))
+    launch(old, (4, 5))
+    assert fake.seen() == b"\1\2\0\3\0\4\0\5\0"
+
+
+def test_a_library_kernel_launches_too(fake):
+    launch(cu.CUkernel(int(kernel("u8"))), (9,))
+    assert fake.seen() == b"\t"
+
+
+def test_an_old_driver_needs_sized_numbers(fake):
+    fake.is_old = True
+    function = kernel("u64", "f32")
+    with pytest.raises(TypeError, match=r"element 1: .* ctypes\.c_int32"):
+        launch(function, (cu.CUdeviceptr(1), 2.0))
+    launch(function, (cu.CUdeviceptr(1), ctypes.c_float(2)))
+    assert fake.seen() == struct.pack("<Qf", 1, 2)
+
+
+def test_an_old_driver_reads_only_our_memory_if_arguments_are_missing(fake):
+    fake.is_old = True
+    launch(kernel(*["u64"] * 60), (b"a",))
+    assert len(fake.seen()) == 480
+
+
+def test_packed_arguments_must_be_long_enough(fake):
+    function = kernel("u32", "u16")
+    launch(function, extra=b"abcdef")
+    assert fake.seen() == b"abcdef"
+    with pytest.raises(ValueError, match="extra: needs 6 bytes"):
+        launch(function, extra=b"abcde")
+
+
+def test_a_kernel_node_is_checked_as_a_launch_is(fake):
+    node = cu.CUgraphNodeParams(type=cu.CU_GRAPH_NODE_TYPE_KERNEL)
+    node.kernel = {"kernelParams": (1, 2), "func": kernel("u8", "u16")}
+    cu.cuGraphAddNode(cu.CUgraph(1), [], None, node)
+    assert fake.seen() == b"\1\2\0"
+    node.kernel.func = kernel("u8", "u16", "u8")
+    with pytest.raises(TypeError, match="kernel: kernelParams: the kernel takes 3 arguments"):
+        cu.cuGraphAddNode(cu.CUgraph(1), [], None, node)

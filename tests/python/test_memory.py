@@ -1,0 +1,148 @@
+"""Buffers, and whatever else tells the driver how much memory it may touch."""
+
+import array
+import struct
+
+import pytest
+
+from python.binding import cu
+
+pytestmark = pytest.mark.usefixtures("fake")
+
+
+def test_any_contiguous_buffer_is_host_memory(fake):
+    for source in (
+        b"abcd",
+        bytearray(b"abcd"),
+        array.array("H", b"abcd"),
+        memoryview(b"-abcd")[1:],
+    ):
+        cu.cuMemcpyHtoD(1, source, 4)
+        assert fake.seen() == b"abcd"
+    target = bytearray(3)
+    cu.cuMemcpyDtoH(target, 7, 2)
+    assert target == b"\7\7\0"
+
+
+def test_a_wrong_buffer_never_reaches_the_driver(fake):
+    with pytest.raises(ValueError, match="srcHost: needs 1048576 bytes, but the buffer has 4"):
+        cu.cuMemcpyHtoD(1, b"abcd", 1 << 20)
+    with pytest.raises(BufferError, match=r"srcHost: .*contiguous"):
+        cu.cuMemcpyHtoD(1, memoryview(b"abcd")[::2], 2)
+    with pytest.raises(TypeError, match="read-only"):
+        cu.cuMemcpyDtoH(b"abcd", 1, 4)
+    with pytest.raises(TypeError, match="host_view"):
+        cu.cuMemcpyHtoD(1, 0x1000, 4)
+    assert fake.seen() == b""
+
+
+def test_an_address_becomes_a_buffer_on_request(fake):
+    text = b"abcd"
+    cu.cuMemcpyHtoD(1, cu.host_view(cu.address_of(text), 4), 4)
+    assert fake.seen() == b"abcd"
+
+
+def test_pinned_memory_cannot_be_freed_in_use_or_used_when_freed(fake):
+    pinned = cu.cuMemAllocHost(16)
+    with memoryview(pinned) as view, pytest.raises(BufferError, match="still uses"):
+        assert len(view) == len(pinned) == 16
+        cu.cuMemFreeHost(int(pinned))
+    fake.result = 1
+    with pytest.raises(cu.CudaError):
+        cu.cuMemFreeHost(pinned)
+    assert bytes(pinned) == bytes(16)
+    fake.result = 0
+    cu.cuMemFreeHost(pinned)
+    for use in (bytes, cu.cuMemFreeHost):
+        with pytest.raises(ValueError, match="has been freed"):
+            use(pinned)
+
+
+def test_a_registered_buffer_stays_in_place_until_it_is_unregistered():
+    buffer = bytearray(64)
+    with pytest.raises(TypeError, match="pinned memory, not bytearray"):
+        cu.cuMemHostGetDevicePointer(buffer, 0)
+    cu.cuMemHostRegister(buffer, 64, 0)
+    with pytest.raises(BufferError):
+        buffer.clear()
+    cu.cuMemHostUnregister(buffer)
+    buffer.clear()
+
+
+def box(side, buffer):
+    """Two layers of two rows of three bytes, whose last byte is the 53rd."""
+    where = {"XInBytes": 2, "Y": 1, "Z": 1, "Pitch": 6, "Height": 3}
+    where |= {"MemoryType": cu.CU_MEMORYTYPE_HOST, "Host": buffer}
+    members = {side + name: value for name, value in where.items()}
+    return cu.CUDA_MEMCPY3D(WidthInBytes=3, Height=2, Depth=2, **members)
+
+
+def test_a_3d_copy_may_reach_the_last_byte_and_no_further():
+    target = bytearray(53)
+    cu.cuMemcpy3D(box("dst", target))
+    assert (target[-1], sum(target)) == (1, 12)
+    for side in ("src", "dst"):
+        with pytest.raises(ValueError, match=f"pCopy: {side}Host: needs 53 bytes"):
+            cu.cuMemcpy3D(box(side, bytearray(52)))
+
+
+def test_sizes_that_wrap_round_in_64_bits_are_refused():
+    copy = cu.CUDA_MEMCPY2D(srcMemoryType=cu.CU_MEMORYTYPE_HOST, srcHost=b"ab", WidthInBytes=1)
+    copy.Height, copy.srcPitch = 3, 1 << 63
+    with pytest.raises(ValueError, match="srcHost: needs"):
+        cu.cuMemcpy2D(copy)
+
+
+def test_a_buffer_in_a_struct_is_measured_when_it_is_used():
+    source = bytearray(53)
+    node = cu.CUgraphNodeParams(type=cu.CU_GRAPH_NODE_TYPE_MEMCPY)
+    node.memcpy.copyParams = box("src", source)
+    source.pop()
+    with pytest.raises(ValueError, match="nodeParams: memcpy: copyParams: srcHost: needs 53"):
+        cu.cuGraphAddNode(cu.CUgraph(1), [], None, node)
+
+
+def test_text_images_end_even_if_their_buffer_goes_on():
+    cu.cuModuleLoadData(memoryview(b".entry a() .entry b()")[:10])
+    with pytest.raises(cu.CudaError, match="NOT_FOUND"):
+        cu.cuModuleGetFunction(cu.CUmodule(1), "b(")
+
+
+def test_a_binary_image_that_is_cut_short_is_refused():
+    elf = struct.pack("<4s28xQQ6xHHHH2x", b"\x7fELF", 0, 64, 0, 0, 64, 2)
+    elf += bytes(64) + struct.pack("<4xI16xQQ24x", 1, 192, 8) + bytes(8)
+    fat = struct.pack("<IHHQ", 0xBA55ED50, 1, 16, 8) + bytes(8)
+    for image in (elf, fat):
+        cu.cuModuleLoadData(image)
+        for size in range(4, len(image)):
+            with pytest.raises(ValueError, match="cut short"):
+                cu.cuModuleLoadData(image[:size])
+
+
+def test_strings_cannot_hide_a_nul():
+    with pytest.raises(ValueError, match="fname: embedded null"):
+        cu.cuModuleLoad("a\0b")
+
+
+def test_a_log_buffer_needs_a_size_that_fits():
+    log, size = cu.CU_JIT_ERROR_LOG_BUFFER, cu.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES
+    cu.cuModuleLoadDataEx("", [log, size], [bytearray(8), 8])
+    for options, values in (
+        ([log, size], [bytearray(8), 9]),
+        ([log], [bytearray(8)]),
+        ([size], [1]),
+    ):
+        with pytest.raises(ValueError, match="must go with"):
+            cu.cuModuleLoadDataEx("", options, values)
+
+
+def test_the_linker_keeps_its_options_until_it_is_destroyed():
+    log = bytearray(16)
+    options = [cu.CU_JIT_INFO_LOG_BUFFER, cu.CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES]
+    state = cu.cuLinkCreate(options, [log, len(log)])
+    with pytest.raises(BufferError):
+        log.clear()
+    assert cu.cuLinkComplete(state) == b"cubin"
+    assert log.startswith(b"linked\0")
+    cu.cuLinkDestroy(state)
+    log.clear()

@@ -1,0 +1,81 @@
+"""Importing, probing, the stubs and what the manual shows."""
+
+import re
+import sys
+
+from cuload_gen.project import VERSION
+from python.binding import FAKE, FOLDER, python
+from support import ROOT, real_driver, run
+
+
+def test_importing_touches_neither_the_driver_nor_other_packages():
+    script = """
+import atexit, encodings.ascii, sys
+before = set(sys.modules)
+from cuload import *
+import cuload
+assert CU_STREAM_LEGACY and "cuInit" in dir(cuload) and not hasattr(cuload, "cuNothing")
+with open("/proc/self/maps") as maps:
+    assert "libcuda" not in maps.read()
+print(cuload.__version__, *sorted(set(sys.modules) - before))
+"""
+    assert python("-c", script).stdout == f"{VERSION} cuload cuload._core cuload._names\n"
+
+
+def test_without_a_driver_calls_say_why_and_loading_can_be_tried_again(tmp_path):
+    script = f"""
+import cuload as cu
+assert (cu.driver_version(), cu.driver_path(), cu.has(cu.cuInit)) == (0, None, False)
+for call in (lambda: cu.cuInit(0), lambda: cu.cuLaunchKernel(cu.CUfunction(1), *[0] * 8, (1,))):
+    try:
+        call()
+    except cu.CudaError as error:
+        print(error.function, error.name, "absent.so" in error.explanation)
+cu.load({str(FAKE)!r})
+assert cu.has(cu.cuMemAlloc) and cu.has("cuMemAlloc_v2") and not cu.has("cuNothing")
+print(cu.driver_path(), cu.resolve_all() > 600)
+"""
+    assert python("-c", script, driver=tmp_path / "absent.so").stdout.splitlines() == [
+        "cuInit CUDA_ERROR_SHARED_OBJECT_INIT_FAILED True",
+        "cuLaunchKernel CUDA_ERROR_SHARED_OBJECT_INIT_FAILED True",
+        f"{FAKE} True",
+    ]
+
+
+def test_a_real_driver_that_is_too_old_for_a_call_is_named():
+    script = """
+import cuload as cu
+assert cu.cuDriverGetVersion() == cu.driver_version() == 12090
+assert cu.cuGetProcAddress("cuInit", 12000, 0)[0] and not cu.has(cu.cuCtxGetDevice_v2)
+cu.cuCtxGetDevice_v2(None)
+"""
+    said = python("-c", script, driver=real_driver("575"), check=False).stderr
+    assert "CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER (36): cuCtxGetDevice_v2: " in said
+
+
+def test_the_example_says_when_there_is_no_gpu():
+    said = python(ROOT / "examples/graph.py", driver=real_driver("stub")).stdout
+    assert said.startswith("No GPU: cuInit: CUDA_ERROR_STUB_LIBRARY")
+
+
+def test_the_stubs_match_the_module(tmp_path):
+    env = {"PYTHONPATH": FOLDER, "MYPYPATH": FOLDER}
+    said = run(sys.executable, "-m", "mypy.stubtest", "--concise", "cuload", env=env, cwd=tmp_path)
+    assert said.stdout == ""
+
+
+def test_the_code_in_the_manual_is_from_tested_files():
+    def lines(text):
+        return "".join(line.strip() + "\n" for line in text.splitlines())
+
+    files = (ROOT / "examples/graph.py", *(ROOT / "tests/python").glob("test_*.py"))
+    tested = lines("".join(path.read_text() for path in files))
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    assert blocks
+    for block in blocks:
+        assert lines(block) in tested
+
+
+def test_no_arguments_crash_or_leak():
+    said = python("-m", "python.any_arguments").stdout
+    assert re.fullmatch(r"\d+ calls, \d+ accepted; never accepted: \[\]\n", said)
