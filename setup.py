@@ -16,7 +16,7 @@ class GenerateAndBuild(build_ext):
 
         folder = Path(self.build_temp)
         generate(str(folder), "python")
-        extension.sources += [str(folder / "tables.c"), str(folder / "wrappers.c")]
+        extension.sources = [*extension.sources, *map(str, sorted(folder.glob("*.c")))]
         super().build_extension(extension)
         package = Path(self.get_ext_fullpath(extension.name)).parent
         self.copy_file(str(folder / "cuload" / "__init__.pyi"), str(package))

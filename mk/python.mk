@@ -1,7 +1,7 @@
 # The Python binding, built in place as $(BUILD)/python/cuload. setup.py builds the same for pip.
 
 PY         := $(BUILD)/python
-PY_INCLUDE := $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
+PY_INCLUDE := $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>&-)
 PY_SOURCES := $(wildcard bindings/python/src/*.c)
 PY_OBJECTS := $(PY_SOURCES:bindings/python/src/%.c=$(PY)/%.o) $(PY)/tables.o $(PY)/wrappers.o
 PY_PACKAGE := $(patsubst bindings/python/%,$(PY)/%,$(wildcard bindings/python/cuload/*.*)) \

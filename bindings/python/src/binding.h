@@ -191,6 +191,7 @@ uint64_t cup_sibling(const cup_frame *frame, int index);
 void cup_set_sibling(const cup_frame *frame, int index, uint64_t value);
 /* Holds a sequence as a tuple, and settles the length that goes with it. */
 PyObject *cup_hold_array(cup_frame *frame, const cup_field *field, PyObject *sequence);
+/* Only a struct needs the frame. */
 int cup_store(const cup_frame *frame, cup_type *type, PyObject *object, void *at);
 int cup_pass(cup_frame *frame, const cup_field *field);
 /* Whether a member is a link, and not in an idle arm of a union. */

@@ -2,7 +2,8 @@
 
 #include "binding.h"
 
-#define EACH_BIT(i, bits)                                                                          \
+/* Loops with `i` as the index of each bit that is set. */
+#define EACH_BIT(bits)                                                                             \
     for (unsigned i = 0; (bits) >> i; i++)                                                         \
         if ((bits) >> i & 1)
 
@@ -25,7 +26,7 @@ static int bind(const cup_function *function, PyObject *const *arguments, Py_ssi
         for (field = function->fields; field < end; field++)
             if (field->given >= 0 && PyUnicode_CompareWithASCIIString(name, field->name) == 0)
                 break;
-        if (field == end || bound[field->given])
+        if (field == end || field->given < 0 || bound[field->given])
             return cup_fail(PyExc_TypeError, "%s() got %s argument %R", function->name,
                             field == end ? "an unexpected" : "two values for the", name);
         bound[field->given] = arguments[count + i];
@@ -87,10 +88,10 @@ static bool survives_failure(const cup_field *field) {
 static PyObject *all_results(const cup_frame *frame, bool succeeded) {
     unsigned returned = frame->function->returned;
     Py_ssize_t count = 0;
-    EACH_BIT(i, returned) count++;
+    EACH_BIT(returned) count++;
     PyObject *tuple = PyTuple_New(count);
     count = 0;
-    EACH_BIT(i, returned) {
+    EACH_BIT(returned) {
         const cup_field *field = &frame->fields[i];
         if (!tuple) break;
         PyObject *value =
@@ -119,7 +120,7 @@ static inline PyObject *finish(const cup_frame *frame, CUresult status) {
 }
 
 static int reserve_outputs(cup_frame *frame) {
-    EACH_BIT(i, frame->function->outputs) {
+    EACH_BIT(frame->function->outputs) {
         if (cup_reserve(frame, &frame->fields[i]) < 0)
             return blame(frame->function, &frame->fields[i]);
     }
@@ -129,10 +130,10 @@ static int reserve_outputs(cup_frame *frame) {
 /* Gives -1 if the driver was not reached, or else 0 and its `status`. */
 static int pass_and_invoke(cup_frame *frame, cup_cell *cells, CUresult *status) {
     const cup_function *function = frame->function;
-    EACH_BIT(i, function->inputs) {
+    EACH_BIT(function->inputs) {
         if (cup_pass(frame, &frame->fields[i]) < 0) return blame(function, &frame->fields[i]);
     }
-    if (function->traits & CUP_RELEASES && cup_release(frame->scope, cells[0].bits) < 0)
+    if (function->traits & CUP_RELEASES && cup_release(frame->scope, cup_sibling(frame, 0)) < 0)
         return blame(function, frame->fields);
     if (function->filled >= 0 && !cells[function->filled].pointer) {
         cup_cell *count = cup_spare(frame, &frame->fields[function->filled]);

@@ -63,7 +63,9 @@ int cup_init_callbacks(PyObject *module) {
     pthread_atfork(NULL, NULL, new_gate);
 #endif
     if (!gate.lock) return cup_fail(PyExc_MemoryError, "no room for a lock");
-    if (!(registry = PyDict_New()) || !(permanent = PyDict_New())) return -1;
+    registry = PyDict_New();
+    permanent = PyDict_New();
+    if (!registry || !permanent) return -1;
     PyObject *atexit = PyImport_ImportModule("atexit");
     PyObject *done =
         atexit ? PyObject_CallMethod(atexit, "register", "N", PyCFunction_New(&at_exit, NULL))

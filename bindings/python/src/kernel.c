@@ -218,9 +218,9 @@ static void **pass_unchecked(cup_scope *scope, PyObject *arguments, Py_ssize_t c
 }
 
 static void **pass_checked(cup_scope *scope, PyObject *arguments, const signature *wanted) {
-    cup_cell *cells = cup_room(scope, 2 * (size_t)wanted->count, sizeof *cells, 8);
-    void **pointers = cells ? &cells[wanted->count].pointer : NULL;
-    for (int i = 0; i < wanted->count && cells; i++) {
+    cup_cell *cells = cup_room(scope, wanted->count, sizeof *cells, 8);
+    void **pointers = cells ? (void **)cup_room(scope, wanted->count, sizeof(void *), 8) : NULL;
+    for (int i = 0; i < wanted->count && pointers; i++) {
         Py_ssize_t size = convert_argument(scope, PyTuple_GetItem(arguments, i), wanted->sizes[i],
                                            &cells[i], &pointers[i]);
         if (size == (Py_ssize_t)wanted->sizes[i]) continue;

@@ -60,8 +60,8 @@ static int link_members(const cup_frame *outer, cup_type *type, unsigned char *b
         if (!cup_follows(&frame, field)) continue;
         int failed;
         if (field->shape == CUP_VALUE || field->shape == CUP_ARM) {
-            failed = link_members(outer, field->type, bytes + field->offset,
-                                  pointees + field->offset / sizeof(void *));
+            failed =
+                link_members(outer, field->type, bytes + field->offset, pointees + field->given);
         } else if (field->shape == CUP_USER_DATA) {
             continue;
         } else {

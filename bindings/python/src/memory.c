@@ -198,7 +198,8 @@ int cup_init_memory(PyObject *module) {
         {0},
     };
     unsigned flags = Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION;
-    if (!(kept = PyDict_New())) return -1;
+    kept = PyDict_New();
+    if (!kept) return -1;
     cup_host_memory_class =
         cup_make_class("cuload.HostMemory", sizeof(host_memory), flags, slots, NULL);
     return cup_host_memory_class ? PyModule_AddType(module, cup_host_memory_class) : -1;

@@ -102,7 +102,7 @@ static int adopt_members(cup_type *type, const unsigned char *source, unsigned c
         if (!cup_follows(&frame, field)) continue;
         if (field->shape == CUP_VALUE || field->shape == CUP_ARM) {
             if (adopt_members(field->type, source + field->offset, bytes + field->offset,
-                              pointees + field->offset / sizeof(void *), wanted) < 0)
+                              pointees + field->given, wanted) < 0)
                 return -1;
             continue;
         }

@@ -39,7 +39,7 @@ static cup_struct *view_of(cup_struct *self, const cup_field *field) {
     if (!view) return NULL;
     view->owner = Py_NewRef(self->owner ? self->owner : (PyObject *)self);
     view->bytes = self->bytes + field->offset;
-    if (view->pointees) view->pointees = self->pointees + field->offset / sizeof(void *);
+    if (view->pointees) view->pointees = self->pointees + field->given;
     return view;
 }
 
@@ -92,11 +92,10 @@ static int set_struct(cup_struct *self, const cup_field *field, PyObject *value)
         none && PyDict_Check(value) ? PyObject_Call(python, none, value) : Py_NewRef(value);
     Py_XDECREF(none);
     if (!from) return -1;
-    cup_struct *view = NULL;
-    if (Py_TYPE(from) != field->type->python)
-        cup_expected(cup_short_name(field->type), from);
-    else if ((view = view_of(self, field)) != NULL)
-        assign(view, (cup_struct *)from);
+    bool fits = Py_TYPE(from) == field->type->python;
+    cup_struct *view = fits ? view_of(self, field) : NULL;
+    if (!fits) cup_expected(cup_short_name(field->type), from);
+    if (view) assign(view, (cup_struct *)from);
     Py_DECREF(from);
     Py_XDECREF((PyObject *)view);
     return view ? 0 : -1;
@@ -106,7 +105,6 @@ static int set_struct(cup_struct *self, const cup_field *field, PyObject *value)
 static int set_elements(cup_struct *self, const cup_field *field, PyObject *value) {
     cup_scope scope;
     cup_open(&scope);
-    cup_frame frame = {.scope = &scope};
     size_t size = field->type->size;
     cup_note *held = cup_hold(&scope, cup_as_tuple(value));
     unsigned char *draft = held ? cup_room(&scope, field->extent, size, 8) : NULL;
@@ -115,7 +113,7 @@ static int set_elements(cup_struct *self, const cup_field *field, PyObject *valu
     if (count > field->extent)
         failed = cup_fail(PyExc_ValueError, "%zd elements do not fit in %d", count, field->extent);
     for (Py_ssize_t i = 0; i < count && !failed; i++)
-        failed = cup_store(&frame, field->type, PyTuple_GetItem(held->object, i), draft + i * size);
+        failed = cup_store(NULL, field->type, PyTuple_GetItem(held->object, i), draft + i * size);
     if (!failed) memcpy(self->bytes + field->offset, draft, field->extent * size);
     cup_close(&scope);
     return failed ? -1 : 0;
@@ -124,7 +122,6 @@ static int set_elements(cup_struct *self, const cup_field *field, PyObject *valu
 static int set_member(PyObject *object, PyObject *value, void *closure) {
     cup_struct *self = (cup_struct *)object;
     const cup_field *field = closure;
-    uint64_t bits;
     int failed;
     if (!value)
         failed = cup_fail(PyExc_TypeError, "a member cannot be deleted");
@@ -134,8 +131,8 @@ static int set_member(PyObject *object, PyObject *value, void *closure) {
         failed = set_struct(self, field, value);
     else if (field->extent)
         failed = set_elements(self, field, value);
-    else if ((failed = cup_to_bits(field->type, value, &bits)) == 0)
-        cup_write_bits(field->type, self->bytes + field->offset, bits);
+    else
+        failed = cup_store(NULL, field->type, value, self->bytes + field->offset);
     return failed ? cup_blame("%s.%s", cup_short_name(self->type), field->name) : 0;
 }
 

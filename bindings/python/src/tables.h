@@ -32,7 +32,7 @@ typedef enum {
     CUP_DEVICE_POINTER,
 } cup_kind;
 
-/* How a parameter or member is passed. The letters are the siblings that it names. */
+/* How a parameter or member is passed. a, b and c are the siblings that it names. */
 typedef enum {
     CUP_VALUE,         /* in place; `extent` of them if that is not zero */
     CUP_KERNEL,        /* a CUfunction that may be given as a CUkernel */
@@ -77,7 +77,7 @@ typedef struct {
     const cup_geometry *geometry;
     uint16_t offset, extent;
     uint8_t shape, flags;
-    int8_t given;   /* the index of its Python argument or of its struct's pointee; -1 for none */
+    int8_t given;   /* the index of its Python argument, or of its first pointee; -1 for none */
     int8_t less;    /* an array has this many fewer elements than its length says */
     int8_t a, b, c; /* indexes of siblings; -1 for none */
 } cup_field;

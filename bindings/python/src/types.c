@@ -11,7 +11,8 @@ PyTypeObject *cup_make_class(const char *name, size_t size, unsigned flags, PyTy
 }
 
 int cup_register(cup_type *type, PyTypeObject *python) {
-    if (!python || (!types_by_class && !(types_by_class = PyDict_New()))) return -1;
+    if (!types_by_class) types_by_class = PyDict_New();
+    if (!python || !types_by_class) return -1;
     type->python = python;
     PyObject *address = PyLong_FromVoidPtr(type);
     int failed = address ? PyDict_SetItem(types_by_class, (PyObject *)python, address) : -1;
@@ -43,7 +44,8 @@ void cup_deallocate(PyObject *self) {
 }
 
 int cup_find_attribute(PyObject *owner, const char *name, PyObject **interned, PyObject **object) {
-    if (!*interned && !(*interned = PyUnicode_InternFromString(name))) return -1;
+    if (!*interned) *interned = PyUnicode_InternFromString(name);
+    if (!*interned) return -1;
     *object = PyObject_GetAttr(owner, *interned);
     if (*object) return 0;
     if (!PyErr_ExceptionMatches(PyExc_AttributeError)) return -1;

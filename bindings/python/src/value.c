@@ -95,7 +95,9 @@ int cup_device_array(PyObject *object, bool dense, uint64_t *bits) {
         found = cup_fail(PyExc_TypeError, "__cuda_array_interface__ is malformed");
     else if (cup_to_bits(&cup_type_uint64, address, bits) < 0)
         found = -1;
-    else if ((found = dense ? is_dense(interface) : 1) == 0)
+    else
+        found = dense ? is_dense(interface) : 1;
+    if (found == 0)
         found = cup_fail(PyExc_ValueError, "the array is not C-contiguous; to pass its address "
                                            "all the same, write CUdeviceptr(array)");
     Py_DECREF(interface);

@@ -58,8 +58,10 @@ int cup_reserve_attributes(cup_frame *frame, const cup_field *field) {
     size_t count = cup_sibling(frame, field->a);
     void **values = (void **)cup_room(frame->scope, count, sizeof(void *), 8);
     *cup_slot(frame, field) = (void *)values;
-    for (size_t i = 0; i < count && values; i++)
-        if (!(values[i] = room_for(frame, field, i))) return -1;
+    for (size_t i = 0; i < count && values; i++) {
+        values[i] = room_for(frame, field, i);
+        if (!values[i]) return -1;
+    }
     return values ? 0 : -1;
 }
 
@@ -148,9 +150,9 @@ static int pass_option(cup_frame *frame, const cup_variant *variant, PyObject *o
     cup_cell *cells = value->pointer = held ? cup_room(frame->scope, *length, 8, 8) : NULL;
     for (size_t i = 0; i < *length && cells; i++) {
         PyObject *element = PyTuple_GetItem(held->object, (Py_ssize_t)i);
-        if (variant->type->kind == CUP_C_STRING
-                ? !(cells[i].pointer = cup_hold_string(frame->scope, element))
-                : cup_to_bits(variant->type, element, &cells[i].bits) < 0)
+        bool string = variant->type->kind == CUP_C_STRING;
+        if (string) cells[i].pointer = cup_hold_string(frame->scope, element);
+        if (string ? !cells[i].pointer : cup_to_bits(variant->type, element, &cells[i].bits) < 0)
             return -1;
     }
     return cells ? 0 : -1;

@@ -234,10 +234,13 @@ def member_fields(api: Api, record: Record) -> list[Field]:
     for i, (member, field) in enumerate(zip(members, fields, strict=True)):
         inner = api.records.get(field.base.name) if field.in_place else None
         link = any(f.link for f in member_fields(api, inner)) if inner else not field.in_place
-        field = replace(field, offset=member.offset, link=link)
-        if not field.in_place:
-            optional = field.optional or field.shape == "ONE"
-            field = replace(field, given=member.offset // 8, optional=optional)
+        field = replace(
+            field,
+            offset=member.offset,
+            link=link,
+            given=member.offset // 8 if link else -1,
+            optional=field.optional or field.shape == "ONE",
+        )
         if link and member.name in in_unions:
             if len(member.arm) != 1 or not inner:
                 raise InputError(f"{record.name}.{member.name}: [arms] must say when it is in use")

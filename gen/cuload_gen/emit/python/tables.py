@@ -30,8 +30,10 @@ def tables(api: Api) -> str:
         f'"{c.name}", &{label(plan.constant_type(api, c.name))}, {c.value}'
         for c in api.constants.values()
     ]
+    most = max(len(function.params) for function in targets.values())
     parts = [
         f'{ctext.BANNER}#include "tables.h"',
+        f'_Static_assert({most} <= CUP_MOST_PARAMETERS, "a call needs more cells");',
         f'const char cup_version[] = "{project.VERSION}";',
         "\n".join(f"extern cup_type {name};" for name in bases),
         *(type_table(api, base) for base in bases.values()),
