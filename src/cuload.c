@@ -58,7 +58,7 @@
 #if defined(__GNUC__) || defined(__clang__)
 
 #  define CUL_THREAD_LOCAL __thread
-#  define CUL_COLD __attribute__((cold, noinline, unused))
+#  define CUL_COLD __attribute__((cold, unused))
 #  ifdef __MINGW_PRINTF_FORMAT
 #    define CUL_PRINTF(at) __attribute__((format(__MINGW_PRINTF_FORMAT, at, (at) + 1)))
 #  else
@@ -98,14 +98,16 @@ static void *cul_publish(void **p, void *unset, void *value) {
 
 /* What the runtime asks of an operating system. Text is UTF-8 on Windows, and bytes elsewhere. */
 
-enum { CUL_PATH_SIZE = 4096, CUL_MESSAGE_SIZE = 512 };
+/* A message has room for two paths or one and a reason, each cut to its last CUL_SHOWN bytes. */
+enum { CUL_PATH_SIZE = 4096, CUL_MESSAGE_SIZE = 384, CUL_SHOWN = 166 };
 
-/* Each platform also defines CUL_PLACES, its search in words, and CUL_TEXT_SIZE, the room that it
- * needs to convert a path. */
+/* Each platform also defines CUL_PLACES and CUL_FOLDERS, its search in words, and CUL_TEXT_SIZE,
+ * the room that it needs to convert a path. */
 
 typedef enum {
-    CUL_MAPPED, /* a library that the process has already: never load it anew */
-    CUL_FILE    /* a path, or a bare name for the system to resolve */
+    CUL_MAPPED,    /* a library that the process has already: never load it anew */
+    CUL_NAME_ONLY, /* a bare name, for the system to resolve */
+    CUL_FILE       /* a path */
 } cul_kind;
 
 /* Returns nonzero to end the walk. */
@@ -118,7 +120,7 @@ static void cul_each_place(cul_visitor *visit, void *context);
 static void *cul_open(const char *place, cul_kind kind, char *reason);
 
 /* Whether something is at `place`, which cul_open has just refused for `reason`. */
-static int cul_exists(const char *place, const char *reason);
+static int cul_exists(const char *place, cul_kind kind, const char *reason);
 
 static void cul_close(void *library);
 static void *cul_symbol(void *library, const char *symbol);
@@ -132,10 +134,10 @@ static const char *cul_path(void *library, char *buffer);
 static const char *cul_setting(const char *name, char *buffer);
 
 /* The end of a text too long for a message: the telling part of a path or of a system's reason. */
-static CUL_COLD const char *cul_tail(const char *text, size_t limit) {
+static CUL_COLD const char *cul_tail(const char *text) {
     size_t length = strlen(text);
-    if (length <= limit) return text;
-    text += length - limit;
+    if (length <= CUL_SHOWN) return text;
+    text += length - CUL_SHOWN;
     while ((*text & 0xC0) == 0x80)
         text++;
     return text;
@@ -149,7 +151,8 @@ static CUL_COLD const char *cul_tail(const char *text, size_t limit) {
 
 #include <windows.h>
 
-#define CUL_PLACES "nvcuda.dll in the process and in System32"
+#define CUL_PLACES "nvcuda.dll in the process and in "
+#define CUL_FOLDERS "System32"
 #define CUL_TEXT_SIZE CUL_PATH_SIZE
 
 /* `length` is what the call that filled `wide`, of `size` characters, returned. Text that does not
@@ -178,8 +181,8 @@ static const char *cul_setting(const char *name, char *buffer) {
 }
 
 static void cul_describe_error(DWORD code, char *reason) {
-    WCHAR wide[CUL_MESSAGE_SIZE / 2];
-    char text[CUL_MESSAGE_SIZE / 2];
+    WCHAR wide[CUL_MESSAGE_SIZE - 32];
+    char text[CUL_MESSAGE_SIZE - 32];
     DWORD length = FormatMessageW(FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS |
                                       FORMAT_MESSAGE_MAX_WIDTH_MASK,
                                   NULL, code, 0, wide, sizeof text, NULL);
@@ -204,8 +207,9 @@ static void *cul_open(const char *place, cul_kind kind, char *reason) {
     return library;
 }
 
-static int cul_exists(const char *place, const char *reason) {
+static int cul_exists(const char *place, cul_kind kind, const char *reason) {
     WCHAR path[CUL_PATH_SIZE];
+    (void)kind;
     (void)reason;
     return cul_full_path(place, path) && GetFileAttributesW(path) != INVALID_FILE_ATTRIBUTES;
 }
@@ -273,22 +277,22 @@ static CUL_COLD void *cul_open(const char *place, cul_kind kind, char *reason) {
     void *library = dlopen(place, RTLD_NOW | RTLD_LOCAL | (kind == CUL_MAPPED ? RTLD_NOLOAD : 0));
     if (!library) {
         const char *text = dlerror();
-        snprintf(reason, CUL_MESSAGE_SIZE, "%s", text ? cul_tail(text, CUL_MESSAGE_SIZE / 2) : "");
+        snprintf(reason, CUL_MESSAGE_SIZE, "%s", text ? cul_tail(text) : "");
     }
     return library;
 }
 
 /* Only the system knows where it looked for a bare name, and its wording varies with the C library
  * and the locale. So ask it for a name that is nowhere, and see whether it answers the same. */
-static CUL_COLD int cul_exists(const char *place, const char *reason) {
+static CUL_COLD int cul_exists(const char *place, cul_kind kind, const char *reason) {
     char nowhere[16], answer[CUL_MESSAGE_SIZE];
-    if (strchr(place, '/')) return access(place, F_OK) == 0;
+    if (kind != CUL_NAME_ONLY) return kind == CUL_FILE && access(place, F_OK) == 0;
     snprintf(nowhere, sizeof nowhere, "?%s", place + 1);
     if (cul_open(nowhere, CUL_FILE, answer)) return 0;
-    char *name = strstr(answer, nowhere);
-    for (; name; name = strstr(name, nowhere))
-        *name = *place;
-    return strcmp(answer, reason) != 0;
+    const char *expected = answer;
+    while (*reason && (*reason == *expected || *expected == '?'))
+        reason++, expected++;
+    return *reason != *expected;
 }
 
 static void cul_close(void *library) {
@@ -328,22 +332,30 @@ static CUL_COLD const char *cul_path(void *library, char *buffer) {
                   ":/usr/lib/wsl/lib:/usr/lib/aarch64-linux-gnu/tegra"                             \
                   ":/usr/lib/aarch64-linux-gnu/nvidia"
 
-#define CUL_PLACES "libcuda.so.1 and libcuda.so on the system's library path and in " CUL_FOLDERS
+#define CUL_PLACES "libcuda.so.1 and libcuda.so on the system's library path and in "
+
+/* Small, to keep a first call off fresh pages of stack. A library whose path is longer still
+ * answers to its soname. */
+enum { CUL_MAPPED_SIZE = 512 };
 
 typedef struct {
     int skip;
     char *path;
 } cul_mapped;
 
+/* The loops here stand in for string functions, each of which a program would have to import, and
+ * bind on its way to the first call. */
 static CUL_COLD int cul_match_mapped(struct dl_phdr_info *object, size_t size, void *context) {
     cul_mapped *wanted = (cul_mapped *)context;
-    const char *path = object->dlpi_name ? object->dlpi_name : "";
-    const char *slash = strrchr(path, '/');
-    size = strlen(path) + 1;
-    if (strncmp(slash ? slash + 1 : path, "libcuda.so", 10) != 0) return 0;
-    if (size > CUL_PATH_SIZE || wanted->skip-- > 0) return 0;
-    memcpy(wanted->path, path, size);
-    return 1;
+    const char *path = object->dlpi_name, *name = path, *stem = "libcuda.so";
+    if (!path) return 0;
+    for (size = 0; (wanted->path[size] = path[size]) != 0;) {
+        if (++size == CUL_MAPPED_SIZE) return 0;
+        if (path[size - 1] == '/') name = path + size;
+    }
+    while (*stem && *stem == *name++)
+        stem++;
+    return !*stem && wanted->skip-- == 0;
 }
 
 /* The name is copied out, since opening it under dl_iterate_phdr's lock could deadlock. */
@@ -353,34 +365,38 @@ static int cul_nth_mapped(int n, char *path) {
 }
 
 /* Relative and empty entries are left out: they would mean the working directory. */
-static CUL_COLD int cul_each_folder(const char *list, const char *name, char *path,
-                                    cul_visitor *visit, void *context) {
+static CUL_COLD int cul_each_folder(const char *list, const char *name, cul_visitor *visit,
+                                    void *context) {
+    char path[CUL_PATH_SIZE];
     while (list && *list) {
-        size_t length = strcspn(list, ":;");
-        if (*list == '/' && length + strlen(name) + 2 <= CUL_PATH_SIZE) {
-            snprintf(path, CUL_PATH_SIZE, "%.*s/%s", (int)length, list, name);
-            if (visit(path, CUL_FILE, context)) return 1;
-        }
+        int length = 0;
+        while (list[length] && list[length] != ':' && list[length] != ';')
+            length++;
+        if (*list == '/' &&
+            snprintf(path, CUL_PATH_SIZE, "%.*s/%s", length, list, name) < CUL_PATH_SIZE &&
+            visit(path, CUL_FILE, context))
+            return 1;
         list += length + (list[length] != 0);
     }
     return 0;
 }
 
 static CUL_COLD void cul_each_place(cul_visitor *visit, void *context) {
-    char path[CUL_PATH_SIZE];
+    char path[CUL_MAPPED_SIZE];
     for (int n = 0; cul_nth_mapped(n, path); n++)
         if (visit(path, CUL_MAPPED, context)) return;
     for (int n = 0; n < 2; n++) {
         const char *name = n == 0 ? "libcuda.so.1" : "libcuda.so";
-        if (visit(name, CUL_FILE, context) ||
-            cul_each_folder(cul_setting("LD_LIBRARY_PATH", NULL), name, path, visit, context) ||
-            cul_each_folder(CUL_FOLDERS, name, path, visit, context))
+        if (visit(name, CUL_NAME_ONLY, context) ||
+            cul_each_folder(cul_setting("LD_LIBRARY_PATH", NULL), name, visit, context) ||
+            cul_each_folder(CUL_FOLDERS, name, visit, context))
             return;
     }
 }
 
 #else
 #  define CUL_PLACES "nothing, since NVIDIA makes none for this system"
+#  define CUL_FOLDERS ""
 static void cul_each_place(cul_visitor *visit, void *context) {
     (void)visit;
     (void)context;
@@ -408,23 +424,18 @@ static struct {
     void *message[CUL_MESSAGE_SIZE / sizeof(void *)];
 } cul_failed_load;
 
-static CUL_COLD int cul_read_debug_setting(void) {
+/* Set once CULOAD_DEBUG is known to be off. */
+static void *cul_quiet;
+
+static CUL_COLD void cul_debug(const char *text, const char *detail) {
     char buffer[CUL_TEXT_SIZE];
+    if (cul_load(&cul_quiet)) return;
     int saved = errno;
     const char *value = cul_setting("CULOAD_DEBUG", buffer);
-    errno = saved;
-    return value && *value && *value != '0';
-}
-
-static int cul_debugging(void) {
-    static void *known; /* the answer plus one */
-    if (!cul_load(&known)) cul_store(&known, (void *)(uintptr_t)(cul_read_debug_setting() + 1));
-    return (uintptr_t)cul_load(&known) == 2;
-}
-
-static CUL_COLD void cul_print(const char *message) {
-    int saved = errno;
-    fprintf(stderr, "cuload: %s\n", message);
+    if (value && *value && *value != '0')
+        fprintf(stderr, "cuload: %s%s%s\n", text, *detail ? ": " : "", detail);
+    else
+        cul_store(&cul_quiet, (void *)&cul_quiet);
     errno = saved;
 }
 
@@ -436,7 +447,7 @@ static CUL_COLD CUL_PRINTF(2) CUresult cul_fail(CUresult code, const char *forma
     va_end(arguments);
     cul_thread.inherited = 0;
     cul_thread.unclaimed = code;
-    if (cul_debugging()) cul_print(cul_thread.message);
+    cul_debug(cul_thread.message, "");
     return code;
 }
 
@@ -487,7 +498,7 @@ const char *cuload_take_error(CUresult result) {
 static CUresult cul_fail_again(CUresult status) {
     cul_thread.inherited = 1;
     cul_thread.unclaimed = status;
-    if (cul_debugging()) cul_print(cuload_last_error());
+    cul_debug("no usable driver, as above", "");
     return status;
 }
 
@@ -543,28 +554,28 @@ static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
     if (library) {
         outcome = cul_judge(library);
         detail = outcome == CUL_ACCEPTED ? "accepted"
-                 : outcome == CUL_STUB   ? "it is the toolkit's link-time stub, not a driver"
-                 : outcome == CUL_ITSELF ? "it is cuload itself, not a driver"
-                                         : "it lacks cuDriverGetVersion, so it is not a driver";
+                 : outcome == CUL_STUB   ? "it is the toolkit's link-time stub"
+                 : outcome == CUL_ITSELF ? "it is cuload itself"
+                                         : "it is not a CUDA driver";
         if (outcome == CUL_STUB || outcome == CUL_ITSELF) file = cul_path(library, buffer);
         if (outcome == CUL_ITSELF && search->named) outcome = CUL_UNUSABLE;
-    } else if (!search->named && (kind == CUL_MAPPED || !cul_exists(place, reason))) {
+    } else if (!search->named && !cul_exists(place, kind, reason)) {
         outcome = CUL_ABSENT;
         detail = "not found";
     }
 
     CUL_OBSERVE(file, kind, outcome, detail);
-    if (cul_debugging()) fprintf(stderr, "cuload: %s: %s\n", file, detail);
+    cul_debug(file, detail);
     if (outcome == CUL_ACCEPTED) {
         search->library = library;
         return 1;
     }
     if (outcome >= CUL_STUB &&
         (search->vague ? outcome >= search->outcome : outcome > search->outcome)) {
-        const char *shown = cul_tail(file, 220);
+        const char *shown = cul_tail(file);
         search->outcome = outcome;
-        search->vague = !strchr(file, '/');
-        snprintf(search->message, CUL_MESSAGE_SIZE, "cannot use %s%.220s: %.270s",
+        search->vague = kind == CUL_NAME_ONLY && file == place;
+        snprintf(search->message, CUL_MESSAGE_SIZE, "cannot use %s%.170s: %.190s",
                  shown == file ? "" : "...", shown, detail);
     }
     if (library) cul_close(library); /* an open stub would answer to the driver's name */
@@ -576,21 +587,18 @@ static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
 static CUresult cul_run_search(cul_search *search, const char *path) {
     char buffer[CUL_TEXT_SIZE];
     memset(search, 0, sizeof *search);
-    const char *named = path ? path : cul_setting("CULOAD_DRIVER", buffer);
-    search->named = named && *named;
-    if (search->named) {
-        cul_try(named, CUL_FILE, search);
-    } else if (path) { /* dlopen would take an empty name for the program itself */
-        snprintf(search->message, CUL_MESSAGE_SIZE, "%s", "the driver's path is empty");
-        search->outcome = CUL_UNUSABLE;
-    } else {
+    if (!path) path = cul_setting("CULOAD_DRIVER", buffer);
+    search->named = path && *path;
+    if (search->named)
+        cul_try(path, CUL_FILE, search);
+    else
         cul_each_place(cul_try, search);
-    }
 
     if (search->library) return CUDA_SUCCESS;
     if (search->outcome == CUL_STUB) return CUDA_ERROR_STUB_LIBRARY;
     if (search->outcome == CUL_UNUSABLE) return CUDA_ERROR_SHARED_OBJECT_INIT_FAILED;
-    snprintf(search->message, CUL_MESSAGE_SIZE, "%s", "no CUDA driver found: tried " CUL_PLACES);
+    snprintf(search->message, CUL_MESSAGE_SIZE, "no CUDA driver found: tried " CUL_PLACES "%s",
+             CUL_FOLDERS);
     return CUDA_ERROR_NO_DEVICE;
 }
 
@@ -608,8 +616,8 @@ static void *cul_driver;
 static CUL_COLD CUresult cul_refuse_second(const char *wanted) {
     const char *current = cuload_driver_path();
     return cul_fail(CUDA_ERROR_SHARED_OBJECT_INIT_FAILED,
-                    "cannot use %s: a driver is already loaded, from %s", cul_tail(wanted, 220),
-                    current ? cul_tail(current, 220) : "cuload_load_with");
+                    "cannot use %s: a driver is already loaded, from %s", cul_tail(wanted),
+                    current ? cul_tail(current) : "cuload_load_with");
 }
 
 typedef enum { CUL_QUIETLY, CUL_FOR_CALL, CUL_RETRY } cul_purpose;
@@ -663,13 +671,14 @@ static CUL_COLD void *cul_peek(const char *symbol) {
 static int cul_is_driver(const char *path) {
     char reason[CUL_MESSAGE_SIZE];
     int saved = errno;
-    void *library = *path ? cul_open(path, CUL_MAPPED, reason) : NULL;
+    void *library = cul_open(path, CUL_MAPPED, reason);
     if (library) cul_close(library);
     errno = saved;
     return library == cul_load(&cul_driver);
 }
 
 CUresult cuload_load(const char *path) {
+    if (path && !*path) path = "<empty path>"; /* dlopen would take "" for the program itself */
     CUresult status = cul_load(&cul_driver) ? CUDA_SUCCESS : cul_acquire(path, CUL_RETRY);
     if (status != CUDA_SUCCESS || !path || cul_is_driver(path)) return status;
     return cul_refuse_second(path);

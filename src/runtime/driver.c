@@ -35,8 +35,8 @@ static void *cul_driver;
 static CUL_COLD CUresult cul_refuse_second(const char *wanted) {
     const char *current = cuload_driver_path();
     return cul_fail(CUDA_ERROR_SHARED_OBJECT_INIT_FAILED,
-                    "cannot use %s: a driver is already loaded, from %s", cul_tail(wanted, 220),
-                    current ? cul_tail(current, 220) : "cuload_load_with");
+                    "cannot use %s: a driver is already loaded, from %s", cul_tail(wanted),
+                    current ? cul_tail(current) : "cuload_load_with");
 }
 
 typedef enum { CUL_QUIETLY, CUL_FOR_CALL, CUL_RETRY } cul_purpose;
@@ -90,13 +90,14 @@ static CUL_COLD void *cul_peek(const char *symbol) {
 static int cul_is_driver(const char *path) {
     char reason[CUL_MESSAGE_SIZE];
     int saved = errno;
-    void *library = *path ? cul_open(path, CUL_MAPPED, reason) : NULL;
+    void *library = cul_open(path, CUL_MAPPED, reason);
     if (library) cul_close(library);
     errno = saved;
     return library == cul_load(&cul_driver);
 }
 
 CUresult cuload_load(const char *path) {
+    if (path && !*path) path = "<empty path>"; /* dlopen would take "" for the program itself */
     CUresult status = cul_load(&cul_driver) ? CUDA_SUCCESS : cul_acquire(path, CUL_RETRY);
     if (status != CUDA_SUCCESS || !path || cul_is_driver(path)) return status;
     return cul_refuse_second(path);

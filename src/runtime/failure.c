@@ -15,23 +15,18 @@ static struct {
     void *message[CUL_MESSAGE_SIZE / sizeof(void *)];
 } cul_failed_load;
 
-static CUL_COLD int cul_read_debug_setting(void) {
+/* Set once CULOAD_DEBUG is known to be off. */
+static void *cul_quiet;
+
+static CUL_COLD void cul_debug(const char *text, const char *detail) {
     char buffer[CUL_TEXT_SIZE];
+    if (cul_load(&cul_quiet)) return;
     int saved = errno;
     const char *value = cul_setting("CULOAD_DEBUG", buffer);
-    errno = saved;
-    return value && *value && *value != '0';
-}
-
-static int cul_debugging(void) {
-    static void *known; /* the answer plus one */
-    if (!cul_load(&known)) cul_store(&known, (void *)(uintptr_t)(cul_read_debug_setting() + 1));
-    return (uintptr_t)cul_load(&known) == 2;
-}
-
-static CUL_COLD void cul_print(const char *message) {
-    int saved = errno;
-    fprintf(stderr, "cuload: %s\n", message);
+    if (value && *value && *value != '0')
+        fprintf(stderr, "cuload: %s%s%s\n", text, *detail ? ": " : "", detail);
+    else
+        cul_store(&cul_quiet, (void *)&cul_quiet);
     errno = saved;
 }
 
@@ -43,7 +38,7 @@ static CUL_COLD CUL_PRINTF(2) CUresult cul_fail(CUresult code, const char *forma
     va_end(arguments);
     cul_thread.inherited = 0;
     cul_thread.unclaimed = code;
-    if (cul_debugging()) cul_print(cul_thread.message);
+    cul_debug(cul_thread.message, "");
     return code;
 }
 
@@ -94,6 +89,6 @@ const char *cuload_take_error(CUresult result) {
 static CUresult cul_fail_again(CUresult status) {
     cul_thread.inherited = 1;
     cul_thread.unclaimed = status;
-    if (cul_debugging()) cul_print(cuload_last_error());
+    cul_debug("no usable driver, as above", "");
     return status;
 }

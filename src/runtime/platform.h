@@ -1,13 +1,15 @@
 /* What the runtime asks of an operating system. Text is UTF-8 on Windows, and bytes elsewhere. */
 
-enum { CUL_PATH_SIZE = 4096, CUL_MESSAGE_SIZE = 512 };
+/* A message has room for two paths or one and a reason, each cut to its last CUL_SHOWN bytes. */
+enum { CUL_PATH_SIZE = 4096, CUL_MESSAGE_SIZE = 384, CUL_SHOWN = 166 };
 
-/* Each platform also defines CUL_PLACES, its search in words, and CUL_TEXT_SIZE, the room that it
- * needs to convert a path. */
+/* Each platform also defines CUL_PLACES and CUL_FOLDERS, its search in words, and CUL_TEXT_SIZE,
+ * the room that it needs to convert a path. */
 
 typedef enum {
-    CUL_MAPPED, /* a library that the process has already: never load it anew */
-    CUL_FILE    /* a path, or a bare name for the system to resolve */
+    CUL_MAPPED,    /* a library that the process has already: never load it anew */
+    CUL_NAME_ONLY, /* a bare name, for the system to resolve */
+    CUL_FILE       /* a path */
 } cul_kind;
 
 /* Returns nonzero to end the walk. */
@@ -20,7 +22,7 @@ static void cul_each_place(cul_visitor *visit, void *context);
 static void *cul_open(const char *place, cul_kind kind, char *reason);
 
 /* Whether something is at `place`, which cul_open has just refused for `reason`. */
-static int cul_exists(const char *place, const char *reason);
+static int cul_exists(const char *place, cul_kind kind, const char *reason);
 
 static void cul_close(void *library);
 static void *cul_symbol(void *library, const char *symbol);
@@ -34,10 +36,10 @@ static const char *cul_path(void *library, char *buffer);
 static const char *cul_setting(const char *name, char *buffer);
 
 /* The end of a text too long for a message: the telling part of a path or of a system's reason. */
-static CUL_COLD const char *cul_tail(const char *text, size_t limit) {
+static CUL_COLD const char *cul_tail(const char *text) {
     size_t length = strlen(text);
-    if (length <= limit) return text;
-    text += length - limit;
+    if (length <= CUL_SHOWN) return text;
+    text += length - CUL_SHOWN;
     while ((*text & 0xC0) == 0x80)
         text++;
     return text;

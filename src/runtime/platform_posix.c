@@ -19,22 +19,22 @@ static CUL_COLD void *cul_open(const char *place, cul_kind kind, char *reason) {
     void *library = dlopen(place, RTLD_NOW | RTLD_LOCAL | (kind == CUL_MAPPED ? RTLD_NOLOAD : 0));
     if (!library) {
         const char *text = dlerror();
-        snprintf(reason, CUL_MESSAGE_SIZE, "%s", text ? cul_tail(text, CUL_MESSAGE_SIZE / 2) : "");
+        snprintf(reason, CUL_MESSAGE_SIZE, "%s", text ? cul_tail(text) : "");
     }
     return library;
 }
 
 /* Only the system knows where it looked for a bare name, and its wording varies with the C library
  * and the locale. So ask it for a name that is nowhere, and see whether it answers the same. */
-static CUL_COLD int cul_exists(const char *place, const char *reason) {
+static CUL_COLD int cul_exists(const char *place, cul_kind kind, const char *reason) {
     char nowhere[16], answer[CUL_MESSAGE_SIZE];
-    if (strchr(place, '/')) return access(place, F_OK) == 0;
+    if (kind != CUL_NAME_ONLY) return kind == CUL_FILE && access(place, F_OK) == 0;
     snprintf(nowhere, sizeof nowhere, "?%s", place + 1);
     if (cul_open(nowhere, CUL_FILE, answer)) return 0;
-    char *name = strstr(answer, nowhere);
-    for (; name; name = strstr(name, nowhere))
-        *name = *place;
-    return strcmp(answer, reason) != 0;
+    const char *expected = answer;
+    while (*reason && (*reason == *expected || *expected == '?'))
+        reason++, expected++;
+    return *reason != *expected;
 }
 
 static void cul_close(void *library) {
@@ -57,6 +57,7 @@ static CUL_COLD const char *cul_path(void *library, char *buffer) {
 #  include "places_linux.c"
 #else
 #  define CUL_PLACES "nothing, since NVIDIA makes none for this system"
+#  define CUL_FOLDERS ""
 static void cul_each_place(cul_visitor *visit, void *context) {
     (void)visit;
     (void)context;

@@ -2,7 +2,8 @@
 
 #include <windows.h>
 
-#define CUL_PLACES "nvcuda.dll in the process and in System32"
+#define CUL_PLACES "nvcuda.dll in the process and in "
+#define CUL_FOLDERS "System32"
 #define CUL_TEXT_SIZE CUL_PATH_SIZE
 
 /* `length` is what the call that filled `wide`, of `size` characters, returned. Text that does not
@@ -31,8 +32,8 @@ static const char *cul_setting(const char *name, char *buffer) {
 }
 
 static void cul_describe_error(DWORD code, char *reason) {
-    WCHAR wide[CUL_MESSAGE_SIZE / 2];
-    char text[CUL_MESSAGE_SIZE / 2];
+    WCHAR wide[CUL_MESSAGE_SIZE - 32];
+    char text[CUL_MESSAGE_SIZE - 32];
     DWORD length = FormatMessageW(FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS |
                                       FORMAT_MESSAGE_MAX_WIDTH_MASK,
                                   NULL, code, 0, wide, sizeof text, NULL);
@@ -57,8 +58,9 @@ static void *cul_open(const char *place, cul_kind kind, char *reason) {
     return library;
 }
 
-static int cul_exists(const char *place, const char *reason) {
+static int cul_exists(const char *place, cul_kind kind, const char *reason) {
     WCHAR path[CUL_PATH_SIZE];
+    (void)kind;
     (void)reason;
     return cul_full_path(place, path) && GetFileAttributesW(path) != INVALID_FILE_ATTRIBUTES;
 }

@@ -48,28 +48,28 @@ static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
     if (library) {
         outcome = cul_judge(library);
         detail = outcome == CUL_ACCEPTED ? "accepted"
-                 : outcome == CUL_STUB   ? "it is the toolkit's link-time stub, not a driver"
-                 : outcome == CUL_ITSELF ? "it is cuload itself, not a driver"
-                                         : "it lacks cuDriverGetVersion, so it is not a driver";
+                 : outcome == CUL_STUB   ? "it is the toolkit's link-time stub"
+                 : outcome == CUL_ITSELF ? "it is cuload itself"
+                                         : "it is not a CUDA driver";
         if (outcome == CUL_STUB || outcome == CUL_ITSELF) file = cul_path(library, buffer);
         if (outcome == CUL_ITSELF && search->named) outcome = CUL_UNUSABLE;
-    } else if (!search->named && (kind == CUL_MAPPED || !cul_exists(place, reason))) {
+    } else if (!search->named && !cul_exists(place, kind, reason)) {
         outcome = CUL_ABSENT;
         detail = "not found";
     }
 
     CUL_OBSERVE(file, kind, outcome, detail);
-    if (cul_debugging()) fprintf(stderr, "cuload: %s: %s\n", file, detail);
+    cul_debug(file, detail);
     if (outcome == CUL_ACCEPTED) {
         search->library = library;
         return 1;
     }
     if (outcome >= CUL_STUB &&
         (search->vague ? outcome >= search->outcome : outcome > search->outcome)) {
-        const char *shown = cul_tail(file, 220);
+        const char *shown = cul_tail(file);
         search->outcome = outcome;
-        search->vague = !strchr(file, '/');
-        snprintf(search->message, CUL_MESSAGE_SIZE, "cannot use %s%.220s: %.270s",
+        search->vague = kind == CUL_NAME_ONLY && file == place;
+        snprintf(search->message, CUL_MESSAGE_SIZE, "cannot use %s%.170s: %.190s",
                  shown == file ? "" : "...", shown, detail);
     }
     if (library) cul_close(library); /* an open stub would answer to the driver's name */
@@ -81,20 +81,17 @@ static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
 static CUresult cul_run_search(cul_search *search, const char *path) {
     char buffer[CUL_TEXT_SIZE];
     memset(search, 0, sizeof *search);
-    const char *named = path ? path : cul_setting("CULOAD_DRIVER", buffer);
-    search->named = named && *named;
-    if (search->named) {
-        cul_try(named, CUL_FILE, search);
-    } else if (path) { /* dlopen would take an empty name for the program itself */
-        snprintf(search->message, CUL_MESSAGE_SIZE, "%s", "the driver's path is empty");
-        search->outcome = CUL_UNUSABLE;
-    } else {
+    if (!path) path = cul_setting("CULOAD_DRIVER", buffer);
+    search->named = path && *path;
+    if (search->named)
+        cul_try(path, CUL_FILE, search);
+    else
         cul_each_place(cul_try, search);
-    }
 
     if (search->library) return CUDA_SUCCESS;
     if (search->outcome == CUL_STUB) return CUDA_ERROR_STUB_LIBRARY;
     if (search->outcome == CUL_UNUSABLE) return CUDA_ERROR_SHARED_OBJECT_INIT_FAILED;
-    snprintf(search->message, CUL_MESSAGE_SIZE, "%s", "no CUDA driver found: tried " CUL_PLACES);
+    snprintf(search->message, CUL_MESSAGE_SIZE, "no CUDA driver found: tried " CUL_PLACES "%s",
+             CUL_FOLDERS);
     return CUDA_ERROR_NO_DEVICE;
 }

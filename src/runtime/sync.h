@@ -3,7 +3,7 @@
 #if defined(__GNUC__) || defined(__clang__)
 
 #  define CUL_THREAD_LOCAL __thread
-#  define CUL_COLD __attribute__((cold, noinline, unused))
+#  define CUL_COLD __attribute__((cold, unused))
 #  ifdef __MINGW_PRINTF_FORMAT
 #    define CUL_PRINTF(at) __attribute__((format(__MINGW_PRINTF_FORMAT, at, (at) + 1)))
 #  else

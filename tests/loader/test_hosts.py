@@ -5,7 +5,6 @@ import pytest
 from support import BUILD, ROOT, api, real_driver, run
 from targets import AARCH64, ASAN, GLIBC, MUSL, TSAN, library_path, need_no_driver, on, on_linux
 
-
 CLOSING = {"TSAN_OPTIONS": f"suppressions={ROOT / 'tests/loader/tsan.supp'}"}
 
 

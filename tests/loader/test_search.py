@@ -136,7 +136,11 @@ def test_unusable_file_gives_303_alone_and_is_passed_over_otherwise(target, kind
     status, error = target.ask("init", "error", env=library_path(bad.parent))
     assert status == 303
     assert str(bad) in error
-    reasons = {"needy": "libgone.so", "unresolved": "defined_nowhere", "unrelated": "not a driver"}
+    reasons = {
+        "needy": "libgone.so",
+        "unresolved": "defined_nowhere",
+        "unrelated": "not a CUDA driver",
+    }
     assert reasons.get(kind, ": ") in error
     assert target.ask("version", env=library_path(bad.parent, tmp_path)) == [GOOD]
 
@@ -239,7 +243,8 @@ def test_debug_prints_the_search_and_every_failure(target, tmp_path):
     env = library_path(tmp_path, CULOAD_DEBUG=1)
     _, printed = target.converse("init", "query", env=env)
     assert "cuload: libcuda.so: not found\n" in printed
-    assert printed.count(f"cuload: cannot use {stub}") == 2
+    assert f"cuload: cannot use {stub}" in printed
+    assert printed.endswith("cuload: no usable driver, as above\n")
     assert target.ask("init", env=env | {"CULOAD_DEBUG": 0}) == [34]
 
 
