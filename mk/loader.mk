@@ -92,7 +92,15 @@ TARGET_PROGRAMS := $(call fakes,$(LINUX_TARGETS),$(FAKES) plugin recorder) \
     $(if $(call installed,windows),$(WINDOWS_FAKES) $(addprefix $(TARGETS)/windows/, \
         cuload.o callers.o recorder.so probe.exe stress.exe cuload-info.exe))
 
-.PHONY: targets
+$(BUILD)/bench/no_driver: tools/bench/no_driver.c $(BUILD)/libcuload.a
+	@mkdir -p $(@D)
+	$(COMPILE) -o $@ $^ $(LDLIBS)
+
+BENCHES += bench-no-driver
+bench-no-driver: $(BUILD)/bench/no_driver
+	$<
+
+.PHONY: targets bench-no-driver
 targets: $(TARGET_PROGRAMS)
 
 CRITERION_SUITES += $(TARGETS)/glibc/load $(TARGETS)/asan/load $(TARGETS)/asan/dispatch

@@ -53,7 +53,7 @@ int main(void) {
     static char name[1 << 17];
     setvbuf(stdout, NULL, _IONBF, 0);
     while (fgets(name, sizeof name, stdin)) {
-        name[strcspn(name, "\n")] = 0;
+        strtok(name, "\n");
         char *argument = strchr(name, ' ');
         if (argument) *argument++ = 0;
         if (IS("error"))

@@ -1,5 +1,7 @@
 """The loader inside awkward processes, and over drivers that are not the newest."""
 
+import re
+
 import pytest
 
 from support import BUILD, ROOT, api, real_driver, run
@@ -164,3 +166,8 @@ def test_64_threads_race_over_every_entry_point_in_fresh_processes(target, seeds
 
 def test_mock_example_injects_a_fault():
     assert run(BUILD / "examples/mock").stdout == "Asked for 4096 bytes and got 512\n"
+
+
+def test_manual_quotes_the_mock_example():
+    (excerpt,) = re.findall(r"(?s)```c\n(.*?)```", (ROOT / "docs/driver.md").read_text())
+    assert excerpt in (ROOT / "examples/mock.c").read_text()

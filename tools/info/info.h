@@ -20,7 +20,8 @@
     ((list).items = resized((list).items, ((list).count + 1) * sizeof *(list).items),              \
      (list).items[(list).count++] = (__VA_ARGS__))
 #define EACH(type, item, list)                                                                     \
-    for (const type *item = (list).items; item && item < (list).items + (list).count; item++)
+    for (const type *(item) = (list).items; (item) && (item) < (list).items + (list).count;        \
+         (item)++)
 
 typedef struct {
     const char *place, *outcome, *detail;

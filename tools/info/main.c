@@ -1,6 +1,7 @@
 /* cuload-info: says whether CUDA starts on this machine and, if not, why. */
 #include "info.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,13 +31,13 @@ static int misused(const char *complaint) {
 /* "12.4", "12" or "12.4.1" as the driver numbers it, without the update; 0 for anything else. */
 static int parse_version(const char *word) {
     int parts[3] = {0};
-    for (int i = 0; i < 3; i++) {
-        size_t digits = strspn(word, "0123456789");
-        if (digits < 1 || digits > 2) return 0;
-        parts[i] = (int)strtol(word, NULL, 10);
-        word += digits;
-        if (*word == 0) return parts[0] * 1000 + parts[1] * 10;
-        if (*word++ != '.') return 0;
+    for (int i = 0; i < 3 && isdigit((unsigned char)*word); i++) {
+        char *end;
+        long part = strtol(word, &end, 10);
+        if (part > 99) return 0;
+        parts[i] = (int)part;
+        if (*end != '.') return *end ? 0 : parts[0] * 1000 + parts[1] * 10;
+        word = end + 1;
     }
     return 0;
 }

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+// NOLINTBEGIN(clang-analyzer-security.ArrayBound): a NUL ends any sequence
+
 /* The length of the well-formed UTF-8 sequence at `c`, or 0. */
 static int sequence_length(const unsigned char *c) {
     static const unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
@@ -32,6 +34,8 @@ static void string(const char *before, const char *value) {
     }
     putchar('"');
 }
+
+// NOLINTEND(clang-analyzer-security.ArrayBound)
 
 #define ARRAY(key, type, list, print)                                                              \
     do {                                                                                           \
