@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
+import support
 from cuload_gen.project import VERSION
 from support import BUILD, ROOT, run
 
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check", "-q"]
+FAKE = {"CULOAD_DRIVER": BUILD / "fake/libcuda.so.1"}
 OFFLINE = ["--no-index", "--no-deps", "--no-build-isolation"]
 
 
@@ -23,8 +25,8 @@ def sdist(repository):
 @pytest.mark.parametrize(
     "origin", [sdist, lambda folder: f"git+{folder.as_uri()}"], ids=["sdist", "git"]
 )
-def test_pip_builds_a_wheel_whose_command_needs_no_checkout(consumer, repository, origin):
-    run(*PIP, "wheel", *OFFLINE, origin(repository), env={"CFLAGS": "-O0"})
+def test_pip_builds_a_wheel_that_needs_no_checkout(consumer, repository, origin):
+    run(*PIP, "wheel", *OFFLINE, origin(repository))
     (wheel,) = Path().glob(f"cuload-{VERSION}-*.whl")
     run(sys.executable, "-m", "venv", "--without-pip", "env")
     run(*PIP, "--python", "env/bin/python", "install", *OFFLINE, wheel)
@@ -36,8 +38,12 @@ def test_pip_builds_a_wheel_whose_command_needs_no_checkout(consumer, repository
     assert Path("whole/cuload.c").read_text() == (ROOT / "src/cuload.c").read_text()
     run(command, "generate", "-o", ".", "--used-by", "main.c", "--prefix", "x_")
     run("make", "copied")
-    said = run("./copied", env={"CULOAD_DRIVER": BUILD / "fake/libcuda.so.1"}).stdout
+    said = run("./copied", env=FAKE).stdout
     assert said == f"cuload {VERSION}: cuInit gives 0\n"
+
+    script = "import cuload; print(cuload.driver_version())"
+    said = run("env/bin/python", "-c", script, env=FAKE).stdout
+    assert said == f"{support.api().toolkits[-1]}\n"
 
     # Only binaries need the one dependency, which this environment lacks.
     assert "pip install pyelftools" in run(command, "needs", "copied", check=False).stderr
