@@ -7,6 +7,7 @@ JDK     := $(firstword $(foreach home,$(OWN_JDK)/lib/jvm $(JAVA_HOME) \
                $(if $(shell grep -Es '^JAVA_VERSION="(2[2-9]|[3-9][0-9])' $(home)/release),$(home))))
 MVN     := $(firstword $(wildcard $(OWN_JDK)/bin/mvn) $(shell command -v mvn))
 HAS_JAVA := $(and $(JDK),$(MVN))
+JAVA_NEEDED := needs JDK 22 or later and Maven, which `make setup-java` installs
 
 JAVA_BUILD := $(BUILD)/java
 JAR        := $(JAVA_BUILD)/cuload.jar
@@ -18,7 +19,7 @@ JAVA_BENCH := $(wildcard bindings/java/bench/*.java)
 # conda-forge's JDK has a list of authorities of its own; behind a proxy, only the system's will do.
 JAVA_TRUST := $(addprefix -Djavax.net.ssl.trustStore=,$(wildcard /etc/ssl/certs/java/cacerts))
 
-MAVEN = $(if $(HAS_JAVA),,$(error This needs JDK 22 or later and Maven: `make setup-java` installs them)) \
+MAVEN = $(if $(HAS_JAVA),,$(error $@ $(JAVA_NEEDED))) \
         JAVA_HOME=$(JDK) $(MVN) $(JAVA_TRUST) -q -B -f bindings/java -Dcuload.build=$(abspath $(BUILD))
 JAVAC = $(JDK)/bin/javac --release 22 -cp '$(JAR):$(JAVA_TOOLS)/*'
 JAVA  = $(JDK)/bin/java --enable-native-access=ALL-UNNAMED
@@ -66,10 +67,17 @@ test-java: $(if $(HAS_JAVA),,setup-java) ## Set up a JDK if need be, and run the
 test-java-only: $(JAVA_BUILD)/tests.stamp $(FAKE_DRIVER) | $(VENV_READY) $(TOOLKITS_READY) $(DRIVERS_READY)
 	BUILD=$(BUILD) CACHE=$(CACHE) $(VENV)/bin/python -m pytest -q tests/java $(PYTEST_ARGS)
 
-GPU_TESTS += $(if $(HAS_JAVA),test-gpu-java)
-test-gpu-java: $(JAVA_BUILD)/tests.stamp
+# CI installs the toolchain, so there its absence fails.
+JAVA_SKIPPED = @echo '$@ skipped: $(JAVA_NEEDED)'; test -z "$$CULOAD_NO_SKIPS"
+
+GPU_TESTS += test-gpu-java
+test-gpu-java: $(if $(HAS_JAVA),$(JAVA_BUILD)/tests.stamp)
+ifdef HAS_JAVA
 	$(JAVA) -cp '$(JAR):$(JAVA_BUILD)/tests:$(JAVA_TOOLS)/*' org.junit.platform.console.ConsoleLauncher \
 	    execute --disable-banner --select-class GpuTest
+else
+	$(JAVA_SKIPPED)
+endif
 
 JAVA_LINT := -Xlint:all -Werror -proc:none -d $(JAVA_BUILD)/lint
 lint: lint-java
@@ -79,8 +87,7 @@ ifdef HAS_JAVA
 	    $(JAVA_BUILD)/generated/cuload/*.java
 	$(JAVAC) $(JAVA_LINT)/others $(JAVA_TESTS) $(JAVA_BENCH)
 else
-	@echo 'Java is not linted: that needs JDK 22 or later and Maven (`make setup-java`)'
-	@test -z "$$CULOAD_NO_SKIPS"
+	$(JAVA_SKIPPED)
 endif
 
 $(JAVA_BUILD)/bench.jar: $(JAVA_BENCH) $(JAR) $(JAVA_TOOLS).stamp
@@ -96,5 +103,5 @@ bench-java: $(if $(HAS_JAVA),$(JAVA_BUILD)/bench.jar $(JAVA_BUILD)/direct)
 ifdef HAS_JAVA
 	$(JAVA) -cp '$(JAR):$(JAVA_BUILD)/bench.jar:$(JAVA_TOOLS)/*' bench.Report $(JAVA_BUILD)/direct
 else
-	@echo 'Java is not timed: that needs JDK 22 or later and Maven (`make setup-java`)'
+	$(JAVA_SKIPPED)
 endif
