@@ -42,8 +42,10 @@ void gpu_check(CUresult expected, CUresult result, const char *call, const char 
 }
 
 void lacking(const char *what) {
-    cr_assert_null(getenv("CULOAD_NO_SKIPS"), "needs %s", what);
-    cr_log_warn("%s is skipped: needs %s", criterion_current_test->name, what);
+    const char *forbidden = getenv("CULOAD_NO_SKIPS");
+    cr_assert_not(forbidden && *forbidden, "needs %s", what);
+    /* Criterion lists a skip only when verbose, and one of its warnings would fail the run. */
+    fprintf(stderr, "Skipped %s: needs %s\n", criterion_current_test->name, what);
     cr_skip_test("needs %s", what);
 }
 

@@ -7,6 +7,7 @@ import pytest
 from support import BUILD, lacking, real_driver, run
 
 MODES = ["", "-per-thread"]
+PROGRAM = BUILD / "gpu" / "cuda13"
 
 
 def example(name):
@@ -32,6 +33,18 @@ def test_gpu_tests_fail_rather_than_skip_without_a_gpu(major, mode):
     assert done.returncode != 0
     assert "cuInit(0) gave CUDA_ERROR_STUB_LIBRARY" in done.stderr
     assert "Passing: 0" in done.stderr
+
+
+def test_entry_point_that_no_test_called_fails_the_run():
+    done = run(PROGRAM, "--filter", "coverage/capture*", check=False)
+    assert done.returncode != 0
+    assert "no test called cuGraphInstantiateWithFlags" in done.stderr
+
+
+def test_tests_that_lack_vulkan_are_listed_and_fail_only_where_skips_are_forbidden():
+    command = PROGRAM, "--filter", "coverage/external*"
+    assert "Skipped external_entry_points" in run(*command, env={"CULOAD_NO_SKIPS": ""}).stderr
+    assert run(*command, check=False, env={"CULOAD_NO_SKIPS": 1}).returncode != 0
 
 
 @pytest.mark.parametrize("mode", MODES)
