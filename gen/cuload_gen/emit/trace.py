@@ -119,7 +119,7 @@ class Tables:
     def rows(self, slot: Slot, offset: str, siblings: Sequence[Slot], at: Offsets) -> Iterator[str]:
         """Each way to show an argument or member. The last has no condition."""
         rule = slot.rule
-        if isinstance(slot, Member) and rule and rule.writes:
+        if isinstance(slot, Member) and rule and not rule.reads:
             rule = None  # Not every call that takes the struct fills it.
         if rule and rule.shape is Shape.ATTRIBUTE and rule.selector:
             for variant in (variant for variant in rule.variants if not variant.array):
