@@ -725,15 +725,22 @@ typedef struct {
     int since;     /* the driver version that introduced the symbol */
 } cul_slot;
 
-#if defined(__GNUC__) || defined(__clang__)
+/* At its default odds GCC still pads the unlikely paths for speed, by 12 KB in all. */
+#if defined(__GNUC__) && __GNUC__ >= 9
+#  define CUL_UNLIKELY(condition) __builtin_expect_with_probability(!!(condition), 0, 0.9999)
+#elif defined(__GNUC__) || defined(__clang__)
 #  define CUL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#else
+#  define CUL_UNLIKELY(condition) (condition)
+#endif
+
+#if defined(__GNUC__) || defined(__clang__)
 /* Compilers otherwise align longer arrays for vector code, which wastes a third of the data. */
-#  define CUL_PACKED(bytes) __attribute__((aligned(bytes)))
+#  define CUL_PACKED(bytes) __attribute__((aligned(bytes), unused))
 /* Not `cold`, which would split each caller in two and double the unwind tables. */
 #  define CUL_NOINLINE __attribute__((noinline, unused))
 #else
 #  define CUL_NOINLINE CUL_COLD
-#  define CUL_UNLIKELY(condition) (condition)
 #  define CUL_PACKED(bytes)
 #endif
 
@@ -782,21 +789,109 @@ static CUL_NOINLINE CUresult cul_refuse(cul_slot *slot, CUresult code, const cha
 
 #define CUL_ENTER(symbol) cul_slot *const cul_self = &cul_##symbol.slot
 
-/* The text is an array, not a literal, since linkers keep all the literals of a file or none. */
+/* A pointer and a condition in words: an array, since linkers keep all of a file's literals or
+ * none. Those with a condition are long, so the entry points that have the same share one. */
+#define CUL_WORDS(name, words) static CUL_PACKED(1) const char cul_words_##name[] = words
+CUL_WORDS(0, "paramsArray\0" "numParams != 0");
+CUL_WORDS(1, "ctxCreateParams->execAffinityParams\0" "ctxCreateParams != NULL && ctxCreateParams->numExecAffinityParams != 0");
+CUL_WORDS(2, "resources\0" "nbResources != 0");
+CUL_WORDS(3, "groupParams\0" "nbGroups != 0");
+CUL_WORDS(4, "capabilities\0" "count != 0");
+CUL_WORDS(5, "operations\0" "count != 0");
+CUL_WORDS(6, "name\0" "len != 0");
+CUL_WORDS(7, "pciBusId\0" "len != 0");
+CUL_WORDS(8, "dependencies\0" "numDependencies != 0");
+CUL_WORDS(9, "nodeParams->paramArray\0" "nodeParams->count != 0");
+CUL_WORDS(10, "from\0" "numDependencies != 0");
+CUL_WORDS(11, "to\0" "numDependencies != 0");
+CUL_WORDS(12, "nodeParams->func\0" "nodeParams->kern == NULL");
+CUL_WORDS(13, "nodeParams->accessDescs\0" "nodeParams->accessDescCount != 0");
+CUL_WORDS(14, "copyParams->srcHost\0" "copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
+CUL_WORDS(15, "copyParams->srcArray\0" "copyParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
+CUL_WORDS(16, "copyParams->dstHost\0" "copyParams->dstMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
+CUL_WORDS(17, "copyParams->dstArray\0" "copyParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
+CUL_WORDS(18, "nodeParams->kernel.func\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL");
+CUL_WORDS(19, "nodeParams->memcpy.copyParams.srcHost\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
+CUL_WORDS(20, "nodeParams->memcpy.copyParams.srcArray\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
+CUL_WORDS(21, "nodeParams->memcpy.copyParams.dstHost\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
+CUL_WORDS(22, "nodeParams->memcpy.copyParams.dstArray\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
+CUL_WORDS(23, "nodeParams->graph.graph\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH");
+CUL_WORDS(24, "nodeParams->eventWait.event\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT");
+CUL_WORDS(25, "nodeParams->eventRecord.event\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD");
+CUL_WORDS(26, "nodeParams->alloc.accessDescs\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0");
+CUL_WORDS(27, "nodeParams->memOp.ctx\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP");
+CUL_WORDS(28, "nodeParams->memOp.paramArray\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0");
+CUL_WORDS(29, "nodeParams->host.fn\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_HOST");
+CUL_WORDS(30, "from\0" "numEdges != NULL && *numEdges != 0 && to != NULL");
+CUL_WORDS(31, "to\0" "numEdges != NULL && *numEdges != 0 && from != NULL");
+CUL_WORDS(32, "nodeParams->srcHost\0" "nodeParams->srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
+CUL_WORDS(33, "nodeParams->srcArray\0" "nodeParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
+CUL_WORDS(34, "nodeParams->dstHost\0" "nodeParams->dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
+CUL_WORDS(35, "nodeParams->dstArray\0" "nodeParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
+CUL_WORDS(36, "dependencies\0" "numDependencies != NULL && *numDependencies != 0 && edgeData != NULL");
+CUL_WORDS(37, "dependentNodes\0" "numDependentNodes != NULL && *numDependentNodes != 0 && edgeData != NULL");
+CUL_WORDS(38, "launchParamsList\0" "numDevices != 0");
+CUL_WORDS(39, "config->attrs\0" "config->numAttrs != 0");
+CUL_WORDS(40, "kernels\0" "numKernels != 0");
+CUL_WORDS(41, "jitOptions\0" "numJitOptions != 0");
+CUL_WORDS(42, "jitOptionsValues\0" "numJitOptions != 0");
+CUL_WORDS(43, "libraryOptions\0" "numLibraryOptions != 0");
+CUL_WORDS(44, "libraryOptionValues\0" "numLibraryOptions != 0 && libraryOptions != NULL && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE");
+CUL_WORDS(45, "data\0" "size != 0");
+CUL_WORDS(46, "options\0" "numOptions != 0");
+CUL_WORDS(47, "optionValues\0" "numOptions != 0");
+CUL_WORDS(48, "cubinOut\0" "sizeOut != NULL && *sizeOut != 0");
+CUL_WORDS(49, "buffer\0" "size != NULL && *size != 0");
+CUL_WORDS(50, "p\0" "bytesize != 0");
+CUL_WORDS(51, "mapInfoList\0" "count != 0");
+CUL_WORDS(52, "map\0" "count != 0");
+CUL_WORDS(53, "desc\0" "count != 0");
+CUL_WORDS(54, "pCopy->srcHost\0" "pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_WORDS(55, "pCopy->srcArray\0" "pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_WORDS(56, "pCopy->dstHost\0" "pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_WORDS(57, "pCopy->dstArray\0" "pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_WORDS(58, "pCopy->srcHost\0" "pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_WORDS(59, "pCopy->srcArray\0" "pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_WORDS(60, "pCopy->dstHost\0" "pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_WORDS(61, "pCopy->dstArray\0" "pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_WORDS(62, "opList\0" "numOps != 0");
+CUL_WORDS(63, "dstArray\0" "ByteCount != 0");
+CUL_WORDS(64, "srcArray\0" "ByteCount != 0");
+CUL_WORDS(65, "dstHost\0" "ByteCount != 0");
+CUL_WORDS(66, "dsts\0" "count != 0");
+CUL_WORDS(67, "srcs\0" "count != 0");
+CUL_WORDS(68, "sizes\0" "count != 0");
+CUL_WORDS(69, "attrs\0" "numAttrs != 0");
+CUL_WORDS(70, "attrsIdxs\0" "numAttrs != 0");
+CUL_WORDS(71, "srcHost\0" "ByteCount != 0");
+CUL_WORDS(72, "functions\0" "numFunctions != 0");
+CUL_WORDS(73, "ptr\0" "numbytes != 0");
+CUL_WORDS(74, "attributes\0" "numAttributes != 0");
+CUL_WORDS(75, "data\0" "numAttributes != 0");
+CUL_WORDS(76, "paramArray\0" "count != 0");
+CUL_WORDS(77, "pResDesc->res.array.hArray\0" "pResDesc->resType == CU_RESOURCE_TYPE_ARRAY");
+CUL_WORDS(78, "globalDim\0" "tensorRank != 0");
+CUL_WORDS(79, "globalStrides\0" "tensorRank != 0");
+CUL_WORDS(80, "pixelBoxLowerCorner\0" "tensorRank != 0");
+CUL_WORDS(81, "pixelBoxUpperCorner\0" "tensorRank != 0");
+CUL_WORDS(82, "elementStrides\0" "tensorRank != 0");
+CUL_WORDS(83, "boxDim\0" "tensorRank != 0");
+CUL_WORDS(84, "pResDesc->res.mipmap.hMipmappedArray\0" "pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY");
+
 #ifdef CULOAD_NO_CHECKS
-#  define CUL_REFUSE_IF(mistake, code, text) (void)0
+#  define CUL_REQUIRE(pointer, code) (void)0
+#  define CUL_REQUIRE_WHEN(condition, pointer, code, words) (void)0
 #else
-#  define CUL_REFUSE_IF(mistake, code, text)                                                       \
-      if (CUL_UNLIKELY(mistake)) {                                                                 \
-          static CUL_PACKED(1) const char cul_text[] = text;                                       \
-          return cul_refuse(cul_self, code, cul_text);                                             \
+#  define CUL_REQUIRE(pointer, code)                                                               \
+      if (CUL_UNLIKELY(!(pointer))) {                                                              \
+          CUL_WORDS(here, #pointer "\0");                                                          \
+          return cul_refuse(cul_self, code, cul_words_here);                                       \
       }                                                                                            \
       (void)0
+#  define CUL_REQUIRE_WHEN(condition, pointer, code, words)                                        \
+      if (CUL_UNLIKELY((condition) && !(pointer)))                                                 \
+      return cul_refuse(cul_self, code, cul_words_##words)
 #endif
-
-#define CUL_REQUIRE(pointer, code) CUL_REFUSE_IF(!(pointer), code, #pointer "\0")
-#define CUL_REQUIRE_WHEN(condition, pointer, code)                                                 \
-    CUL_REFUSE_IF((condition) && !(pointer), code, #pointer "\0" #condition)
 
 #define CUL_FILL_OR_RETURN                                                                         \
     CUresult cul_status = cul_fill(cul_self);                                                      \
@@ -1058,7 +1153,7 @@ CUL_SLOT(cuCtxCreate_v3, 11040);
 CUresult cuCtxCreate_v3(CUcontext *pctx, CUexecAffinityParam *paramsArray, int numParams, unsigned int flags, CUdevice dev) {
     CUL_ENTER(cuCtxCreate_v3);
     CUL_REQUIRE(pctx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numParams != 0, paramsArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numParams != 0, paramsArray, CUDA_ERROR_INVALID_VALUE, 0);
     CUL_FORWARD(5, (CUcontext *, CUexecAffinityParam *, int, unsigned int, CUdevice), (pctx, paramsArray, numParams, flags, dev));
 }
 
@@ -1066,7 +1161,7 @@ CUL_SLOT(cuCtxCreate_v4, 12050);
 CUresult cuCtxCreate_v4(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned int flags, CUdevice dev) {
     CUL_ENTER(cuCtxCreate_v4);
     CUL_REQUIRE(pctx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ctxCreateParams != NULL && ctxCreateParams->numExecAffinityParams != 0, ctxCreateParams->execAffinityParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ctxCreateParams != NULL && ctxCreateParams->numExecAffinityParams != 0, ctxCreateParams->execAffinityParams, CUDA_ERROR_INVALID_VALUE, 1);
     CUL_FORWARD(4, (CUcontext *, CUctxCreateParams *, unsigned int, CUdevice), (pctx, ctxCreateParams, flags, dev));
 }
 
@@ -1304,7 +1399,7 @@ CUL_SLOT(cuDevResourceGenerateDesc, 12040);
 CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources) {
     CUL_ENTER(cuDevResourceGenerateDesc);
     CUL_REQUIRE(phDesc, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nbResources != 0, resources, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nbResources != 0, resources, CUDA_ERROR_INVALID_VALUE, 2);
     CUL_FORWARD(3, (CUdevResourceDesc *, CUdevResource *, unsigned int), (phDesc, resources, nbResources));
 }
 
@@ -1312,7 +1407,7 @@ CUL_SLOT(cuDevSmResourceSplit, 13010);
 CUresult cuDevSmResourceSplit(CUdevResource *result, unsigned int nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, CU_DEV_SM_RESOURCE_GROUP_PARAMS *groupParams) {
     CUL_ENTER(cuDevSmResourceSplit);
     CUL_REQUIRE(input, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nbGroups != 0, groupParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nbGroups != 0, groupParams, CUDA_ERROR_INVALID_VALUE, 3);
     CUL_FORWARD(6, (CUdevResource *, unsigned int, const CUdevResource *, CUdevResource *, unsigned int, CU_DEV_SM_RESOURCE_GROUP_PARAMS *), (result, nbGroups, input, remainder, flags, groupParams));
 }
 
@@ -1417,8 +1512,8 @@ CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr
 CUL_SLOT(cuDeviceGetHostAtomicCapabilities, 13000);
 CUresult cuDeviceGetHostAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice dev) {
     CUL_ENTER(cuDeviceGetHostAtomicCapabilities);
-    CUL_REQUIRE_WHEN(count != 0, capabilities, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, operations, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(count != 0, capabilities, CUDA_ERROR_INVALID_VALUE, 4);
+    CUL_REQUIRE_WHEN(count != 0, operations, CUDA_ERROR_INVALID_VALUE, 5);
     CUL_FORWARD(4, (unsigned int *, const CUatomicOperation *, unsigned int, CUdevice), (capabilities, operations, count, dev));
 }
 
@@ -1440,7 +1535,7 @@ CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev) {
 CUL_SLOT(cuDeviceGetName, 2000);
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
     CUL_ENTER(cuDeviceGetName);
-    CUL_REQUIRE_WHEN(len != 0, name, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(len != 0, name, CUDA_ERROR_INVALID_VALUE, 6);
     CUL_FORWARD(3, (char *, int, CUdevice), (name, len, dev));
 }
 
@@ -1454,8 +1549,8 @@ CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, i
 CUL_SLOT(cuDeviceGetP2PAtomicCapabilities, 13000);
 CUresult cuDeviceGetP2PAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice srcDevice, CUdevice dstDevice) {
     CUL_ENTER(cuDeviceGetP2PAtomicCapabilities);
-    CUL_REQUIRE_WHEN(count != 0, capabilities, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, operations, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(count != 0, capabilities, CUDA_ERROR_INVALID_VALUE, 4);
+    CUL_REQUIRE_WHEN(count != 0, operations, CUDA_ERROR_INVALID_VALUE, 5);
     CUL_FORWARD(5, (unsigned int *, const CUatomicOperation *, unsigned int, CUdevice, CUdevice), (capabilities, operations, count, srcDevice, dstDevice));
 }
 
@@ -1469,7 +1564,7 @@ CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib, CUdev
 CUL_SLOT(cuDeviceGetPCIBusId, 4010);
 CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev) {
     CUL_ENTER(cuDeviceGetPCIBusId);
-    CUL_REQUIRE_WHEN(len != 0, pciBusId, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(len != 0, pciBusId, CUDA_ERROR_INVALID_VALUE, 7);
     CUL_FORWARD(3, (char *, int, CUdevice), (pciBusId, len, dev));
 }
 
@@ -1944,10 +2039,10 @@ CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, cons
     CUL_ENTER(cuGraphAddBatchMemOpNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams->ctx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->count != 0, nodeParams->paramArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->count != 0, nodeParams->paramArray, CUDA_ERROR_INVALID_VALUE, 9);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_BATCH_MEM_OP_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -1956,7 +2051,7 @@ CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, cons
     CUL_ENTER(cuGraphAddChildGraphNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_REQUIRE(childGraph, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUgraph), (phGraphNode, hGraph, dependencies, numDependencies, childGraph));
 }
@@ -1965,8 +2060,8 @@ CUL_SLOT(cuGraphAddDependencies, 10000);
 CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies) {
     CUL_ENTER(cuGraphAddDependencies);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, from, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, to, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, from, CUDA_ERROR_INVALID_VALUE, 10);
+    CUL_REQUIRE_WHEN(numDependencies != 0, to, CUDA_ERROR_INVALID_VALUE, 11);
     CUL_FORWARD(4, (CUgraph, const CUgraphNode *, const CUgraphNode *, size_t), (hGraph, from, to, numDependencies));
 }
 
@@ -1974,8 +2069,8 @@ CUL_SLOT(cuGraphAddDependencies_v2, 12030);
 CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies) {
     CUL_ENTER(cuGraphAddDependencies_v2);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, from, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, to, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, from, CUDA_ERROR_INVALID_VALUE, 10);
+    CUL_REQUIRE_WHEN(numDependencies != 0, to, CUDA_ERROR_INVALID_VALUE, 11);
     CUL_FORWARD(5, (CUgraph, const CUgraphNode *, const CUgraphNode *, const CUgraphEdgeData *, size_t), (hGraph, from, to, edgeData, numDependencies));
 }
 
@@ -1984,7 +2079,7 @@ CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUg
     CUL_ENTER(cuGraphAddEmptyNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_FORWARD(4, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t), (phGraphNode, hGraph, dependencies, numDependencies));
 }
 
@@ -1993,7 +2088,7 @@ CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph, con
     CUL_ENTER(cuGraphAddEventRecordNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_REQUIRE(event, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUevent), (phGraphNode, hGraph, dependencies, numDependencies, event));
 }
@@ -2003,7 +2098,7 @@ CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const
     CUL_ENTER(cuGraphAddEventWaitNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_REQUIRE(event, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUevent), (phGraphNode, hGraph, dependencies, numDependencies, event));
 }
@@ -2013,7 +2108,7 @@ CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode, CUgrap
     CUL_ENTER(cuGraphAddExternalSemaphoresSignalNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
@@ -2023,7 +2118,7 @@ CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph 
     CUL_ENTER(cuGraphAddExternalSemaphoresWaitNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
@@ -2033,7 +2128,7 @@ CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgr
     CUL_ENTER(cuGraphAddHostNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_HOST_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
@@ -2043,7 +2138,7 @@ CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CU
     CUL_ENTER(cuGraphAddKernelNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams->func, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_KERNEL_NODE_PARAMS_v1 *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
@@ -2054,9 +2149,9 @@ CUresult cuGraphAddKernelNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const
     CUL_ENTER(cuGraphAddKernelNode_v2);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->kern == NULL, nodeParams->func, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(nodeParams->kern == NULL, nodeParams->func, CUDA_ERROR_INVALID_HANDLE, 12);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_KERNEL_NODE_PARAMS_v2 *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2065,9 +2160,9 @@ CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const 
     CUL_ENTER(cuGraphAddMemAllocNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->accessDescCount != 0, nodeParams->accessDescs, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->accessDescCount != 0, nodeParams->accessDescs, CUDA_ERROR_INVALID_VALUE, 13);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUDA_MEM_ALLOC_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2076,7 +2171,7 @@ CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, const C
     CUL_ENTER(cuGraphAddMemFreeNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUdeviceptr), (phGraphNode, hGraph, dependencies, numDependencies, dptr));
 }
 
@@ -2085,12 +2180,12 @@ CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CU
     CUL_ENTER(cuGraphAddMemcpyNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_REQUIRE(copyParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(copyParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(copyParams->dstMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(copyParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcHost, CUDA_ERROR_INVALID_VALUE, 14);
+    CUL_REQUIRE_WHEN(copyParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcArray, CUDA_ERROR_INVALID_VALUE, 15);
+    CUL_REQUIRE_WHEN(copyParams->dstMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstHost, CUDA_ERROR_INVALID_VALUE, 16);
+    CUL_REQUIRE_WHEN(copyParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstArray, CUDA_ERROR_INVALID_VALUE, 17);
     CUL_FORWARD(6, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_MEMCPY3D *, CUcontext), (phGraphNode, hGraph, dependencies, numDependencies, copyParams, ctx));
 }
 
@@ -2099,7 +2194,7 @@ CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CU
     CUL_ENTER(cuGraphAddMemsetNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_REQUIRE(memsetParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(6, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_MEMSET_NODE_PARAMS *, CUcontext), (phGraphNode, hGraph, dependencies, numDependencies, memsetParams, ctx));
 }
@@ -2109,19 +2204,19 @@ CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphN
     CUL_ENTER(cuGraphAddNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE, 18);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, CUDA_ERROR_INVALID_VALUE, 19);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, CUDA_ERROR_INVALID_VALUE, 20);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, CUDA_ERROR_INVALID_VALUE, 21);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, CUDA_ERROR_INVALID_VALUE, 22);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE, 23);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE, 24);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE, 25);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, CUDA_ERROR_INVALID_VALUE, 26);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE, 27);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE, 28);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUgraphNodeParams *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2130,19 +2225,19 @@ CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgra
     CUL_ENTER(cuGraphAddNode_v2);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE, 18);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, CUDA_ERROR_INVALID_VALUE, 19);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, CUDA_ERROR_INVALID_VALUE, 20);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, CUDA_ERROR_INVALID_VALUE, 21);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, CUDA_ERROR_INVALID_VALUE, 22);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE, 23);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE, 24);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE, 25);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, CUDA_ERROR_INVALID_VALUE, 26);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE, 27);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE, 28);
     CUL_FORWARD(6, (CUgraphNode *, CUgraph, const CUgraphNode *, const CUgraphEdgeData *, size_t, CUgraphNodeParams *), (phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams));
 }
 
@@ -2166,7 +2261,7 @@ CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams->ctx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->count != 0, nodeParams->paramArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->count != 0, nodeParams->paramArray, CUDA_ERROR_INVALID_VALUE, 9);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *), (hNode, nodeParams));
 }
 
@@ -2263,7 +2358,7 @@ CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode 
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams->ctx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->count != 0, nodeParams->paramArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->count != 0, nodeParams->paramArray, CUDA_ERROR_INVALID_VALUE, 9);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2355,7 +2450,7 @@ CUresult cuGraphExecKernelNodeSetParams_v2(CUgraphExec hGraphExec, CUgraphNode h
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->kern == NULL, nodeParams->func, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(nodeParams->kern == NULL, nodeParams->func, CUDA_ERROR_INVALID_HANDLE, 12);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, const CUDA_KERNEL_NODE_PARAMS_v2 *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2365,7 +2460,7 @@ CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNod
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(copyParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcHost, CUDA_ERROR_INVALID_VALUE, 14);
     CUL_FORWARD(4, (CUgraphExec, CUgraphNode, const CUDA_MEMCPY3D *, CUcontext), (hGraphExec, hNode, copyParams, ctx));
 }
 
@@ -2384,14 +2479,14 @@ CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUg
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE, 18);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, CUDA_ERROR_INVALID_VALUE, 19);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, CUDA_ERROR_INVALID_VALUE, 29);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE, 23);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE, 24);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE, 25);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE, 27);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE, 28);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, CUgraphNodeParams *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2439,8 +2534,8 @@ CUL_SLOT(cuGraphGetEdges, 10000);
 CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges) {
     CUL_ENTER(cuGraphGetEdges);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numEdges != NULL && *numEdges != 0 && to != NULL, from, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numEdges != NULL && *numEdges != 0 && from != NULL, to, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numEdges != NULL && *numEdges != 0 && to != NULL, from, CUDA_ERROR_INVALID_VALUE, 30);
+    CUL_REQUIRE_WHEN(numEdges != NULL && *numEdges != 0 && from != NULL, to, CUDA_ERROR_INVALID_VALUE, 31);
     CUL_REQUIRE(numEdges, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraph, CUgraphNode *, CUgraphNode *, size_t *), (hGraph, from, to, numEdges));
 }
@@ -2449,8 +2544,8 @@ CUL_SLOT(cuGraphGetEdges_v2, 12030);
 CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges) {
     CUL_ENTER(cuGraphGetEdges_v2);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numEdges != NULL && *numEdges != 0 && to != NULL, from, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numEdges != NULL && *numEdges != 0 && from != NULL, to, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numEdges != NULL && *numEdges != 0 && to != NULL, from, CUDA_ERROR_INVALID_VALUE, 30);
+    CUL_REQUIRE_WHEN(numEdges != NULL && *numEdges != 0 && from != NULL, to, CUDA_ERROR_INVALID_VALUE, 31);
     CUL_REQUIRE(numEdges, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraph, CUgraphNode *, CUgraphNode *, CUgraphEdgeData *, size_t *), (hGraph, from, to, edgeData, numEdges));
 }
@@ -2592,7 +2687,7 @@ CUresult cuGraphKernelNodeSetParams_v2(CUgraphNode hNode, const CUDA_KERNEL_NODE
     CUL_ENTER(cuGraphKernelNodeSetParams_v2);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->kern == NULL, nodeParams->func, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(nodeParams->kern == NULL, nodeParams->func, CUDA_ERROR_INVALID_HANDLE, 12);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_KERNEL_NODE_PARAMS_v2 *), (hNode, nodeParams));
 }
 
@@ -2639,10 +2734,10 @@ CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *node
     CUL_ENTER(cuGraphMemcpyNodeSetParams);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->srcHost, CUDA_ERROR_INVALID_VALUE, 32);
+    CUL_REQUIRE_WHEN(nodeParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->srcArray, CUDA_ERROR_INVALID_VALUE, 33);
+    CUL_REQUIRE_WHEN(nodeParams->dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->dstHost, CUDA_ERROR_INVALID_VALUE, 34);
+    CUL_REQUIRE_WHEN(nodeParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->dstArray, CUDA_ERROR_INVALID_VALUE, 35);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_MEMCPY3D *), (hNode, nodeParams));
 }
 
@@ -2691,7 +2786,7 @@ CUL_SLOT(cuGraphNodeGetDependencies_v2, 12030);
 CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies) {
     CUL_ENTER(cuGraphNodeGetDependencies_v2);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != NULL && *numDependencies != 0 && edgeData != NULL, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != NULL && *numDependencies != 0 && edgeData != NULL, dependencies, CUDA_ERROR_INVALID_VALUE, 36);
     CUL_REQUIRE(numDependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraphNode, CUgraphNode *, CUgraphEdgeData *, size_t *), (hNode, dependencies, edgeData, numDependencies));
 }
@@ -2708,7 +2803,7 @@ CUL_SLOT(cuGraphNodeGetDependentNodes_v2, 12030);
 CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes) {
     CUL_ENTER(cuGraphNodeGetDependentNodes_v2);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependentNodes != NULL && *numDependentNodes != 0 && edgeData != NULL, dependentNodes, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependentNodes != NULL && *numDependentNodes != 0 && edgeData != NULL, dependentNodes, CUDA_ERROR_INVALID_VALUE, 37);
     CUL_REQUIRE(numDependentNodes, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraphNode, CUgraphNode *, CUgraphEdgeData *, size_t *), (hNode, dependentNodes, edgeData, numDependentNodes));
 }
@@ -2767,17 +2862,17 @@ CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams) 
     CUL_ENTER(cuGraphNodeSetParams);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE, 18);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, CUDA_ERROR_INVALID_VALUE, 19);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, CUDA_ERROR_INVALID_VALUE, 20);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, CUDA_ERROR_INVALID_VALUE, 21);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, CUDA_ERROR_INVALID_VALUE, 22);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, CUDA_ERROR_INVALID_VALUE, 29);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE, 23);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE, 24);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE, 25);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE, 27);
+    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE, 28);
     CUL_FORWARD(2, (CUgraphNode, CUgraphNodeParams *), (hNode, nodeParams));
 }
 
@@ -2799,8 +2894,8 @@ CUL_SLOT(cuGraphRemoveDependencies, 10000);
 CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies) {
     CUL_ENTER(cuGraphRemoveDependencies);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, from, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, to, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, from, CUDA_ERROR_INVALID_VALUE, 10);
+    CUL_REQUIRE_WHEN(numDependencies != 0, to, CUDA_ERROR_INVALID_VALUE, 11);
     CUL_FORWARD(4, (CUgraph, const CUgraphNode *, const CUgraphNode *, size_t), (hGraph, from, to, numDependencies));
 }
 
@@ -2808,8 +2903,8 @@ CUL_SLOT(cuGraphRemoveDependencies_v2, 12030);
 CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies) {
     CUL_ENTER(cuGraphRemoveDependencies_v2);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, from, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, to, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, from, CUDA_ERROR_INVALID_VALUE, 10);
+    CUL_REQUIRE_WHEN(numDependencies != 0, to, CUDA_ERROR_INVALID_VALUE, 11);
     CUL_FORWARD(5, (CUgraph, const CUgraphNode *, const CUgraphNode *, const CUgraphEdgeData *, size_t), (hGraph, from, to, edgeData, numDependencies));
 }
 
@@ -3105,7 +3200,7 @@ CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned
 CUL_SLOT(cuLaunchCooperativeKernelMultiDevice, 9000);
 CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList, unsigned int numDevices, unsigned int flags) {
     CUL_ENTER(cuLaunchCooperativeKernelMultiDevice);
-    CUL_REQUIRE_WHEN(numDevices != 0, launchParamsList, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDevices != 0, launchParamsList, CUDA_ERROR_INVALID_VALUE, 38);
     CUL_FORWARD(3, (CUDA_LAUNCH_PARAMS *, unsigned int, unsigned int), (launchParamsList, numDevices, flags));
 }
 
@@ -3166,7 +3261,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
     CUL_ENTER(cuLaunchKernelEx);
     CUL_REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(f, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(config->numAttrs != 0, config->attrs, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(config->numAttrs != 0, config->attrs, CUDA_ERROR_INVALID_VALUE, 39);
     CUL_FORWARD(4, (const CUlaunchConfig *, CUfunction, void **, void **), (config, f, kernelParams, extra));
 }
 
@@ -3175,7 +3270,7 @@ CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig *config, CUfunction f, void 
     CUL_ENTER(cuLaunchKernelEx_ptsz);
     CUL_REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(f, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(config->numAttrs != 0, config->attrs, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(config->numAttrs != 0, config->attrs, CUDA_ERROR_INVALID_VALUE, 39);
     CUL_FORWARD(4, (const CUlaunchConfig *, CUfunction, void **, void **), (config, f, kernelParams, extra));
 }
 
@@ -3189,7 +3284,7 @@ CUresult cuLaunchKernel_ptsz(CUfunction f, unsigned int gridDimX, unsigned int g
 CUL_SLOT(cuLibraryEnumerateKernels, 12040);
 CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib) {
     CUL_ENTER(cuLibraryEnumerateKernels);
-    CUL_REQUIRE_WHEN(numKernels != 0, kernels, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numKernels != 0, kernels, CUDA_ERROR_INVALID_VALUE, 40);
     CUL_REQUIRE(lib, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUkernel *, unsigned int, CUlibrary), (kernels, numKernels, lib));
 }
@@ -3246,10 +3341,10 @@ CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *j
     CUL_ENTER(cuLibraryLoadData);
     CUL_REQUIRE(library, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(code, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptions, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptionsValues, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptions, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numLibraryOptions != 0 && libraryOptions != NULL && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE, libraryOptionValues, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptions, CUDA_ERROR_INVALID_VALUE, 41);
+    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptionsValues, CUDA_ERROR_INVALID_VALUE, 42);
+    CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptions, CUDA_ERROR_INVALID_VALUE, 43);
+    CUL_REQUIRE_WHEN(numLibraryOptions != 0 && libraryOptions != NULL && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE, libraryOptionValues, CUDA_ERROR_INVALID_VALUE, 44);
     CUL_FORWARD(8, (CUlibrary *, const void *, CUjit_option *, void **, unsigned int, CUlibraryOption *, void **, unsigned int), (library, code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions));
 }
 
@@ -3258,10 +3353,10 @@ CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, CUjit_o
     CUL_ENTER(cuLibraryLoadFromFile);
     CUL_REQUIRE(library, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(fileName, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptions, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptionsValues, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptions, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numLibraryOptions != 0 && libraryOptions != NULL && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE, libraryOptionValues, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptions, CUDA_ERROR_INVALID_VALUE, 41);
+    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptionsValues, CUDA_ERROR_INVALID_VALUE, 42);
+    CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptions, CUDA_ERROR_INVALID_VALUE, 43);
+    CUL_REQUIRE_WHEN(numLibraryOptions != 0 && libraryOptions != NULL && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE, libraryOptionValues, CUDA_ERROR_INVALID_VALUE, 44);
     CUL_FORWARD(8, (CUlibrary *, const char *, CUjit_option *, void **, unsigned int, CUlibraryOption *, void **, unsigned int), (library, fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions));
 }
 
@@ -3276,9 +3371,9 @@ CUL_SLOT(cuLinkAddData, 5050);
 CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues) {
     CUL_ENTER(cuLinkAddData);
     CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(size != 0, data, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(size != 0, data, CUDA_ERROR_INVALID_VALUE, 45);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE, 46);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE, 47);
     CUL_FORWARD(8, (CUlinkState, CUjitInputType, void *, size_t, const char *, unsigned int, CUjit_option *, void **), (state, type, data, size, name, numOptions, options, optionValues));
 }
 
@@ -3286,9 +3381,9 @@ CUL_SLOT(cuLinkAddData_v2, 6050);
 CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues) {
     CUL_ENTER(cuLinkAddData_v2);
     CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(size != 0, data, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(size != 0, data, CUDA_ERROR_INVALID_VALUE, 45);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE, 46);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE, 47);
     CUL_FORWARD(8, (CUlinkState, CUjitInputType, void *, size_t, const char *, unsigned int, CUjit_option *, void **), (state, type, data, size, name, numOptions, options, optionValues));
 }
 
@@ -3297,8 +3392,8 @@ CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char *path,
     CUL_ENTER(cuLinkAddFile);
     CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(path, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE, 46);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE, 47);
     CUL_FORWARD(6, (CUlinkState, CUjitInputType, const char *, unsigned int, CUjit_option *, void **), (state, type, path, numOptions, options, optionValues));
 }
 
@@ -3307,8 +3402,8 @@ CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *pa
     CUL_ENTER(cuLinkAddFile_v2);
     CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(path, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE, 46);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE, 47);
     CUL_FORWARD(6, (CUlinkState, CUjitInputType, const char *, unsigned int, CUjit_option *, void **), (state, type, path, numOptions, options, optionValues));
 }
 
@@ -3316,15 +3411,15 @@ CUL_SLOT(cuLinkComplete, 5050);
 CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut) {
     CUL_ENTER(cuLinkComplete);
     CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(sizeOut != NULL && *sizeOut != 0, cubinOut, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(sizeOut != NULL && *sizeOut != 0, cubinOut, CUDA_ERROR_INVALID_VALUE, 48);
     CUL_FORWARD(3, (CUlinkState, void **, size_t *), (state, cubinOut, sizeOut));
 }
 
 CUL_SLOT(cuLinkCreate, 5050);
 CUresult cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut) {
     CUL_ENTER(cuLinkCreate);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE, 46);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE, 47);
     CUL_REQUIRE(stateOut, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (unsigned int, CUjit_option *, void **, CUlinkState *), (numOptions, options, optionValues, stateOut));
 }
@@ -3332,8 +3427,8 @@ CUresult cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **opt
 CUL_SLOT(cuLinkCreate_v2, 6050);
 CUresult cuLinkCreate_v2(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut) {
     CUL_ENTER(cuLinkCreate_v2);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE, 46);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE, 47);
     CUL_REQUIRE(stateOut, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (unsigned int, CUjit_option *, void **, CUlinkState *), (numOptions, options, optionValues, stateOut));
 }
@@ -3434,7 +3529,7 @@ CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile, unsig
 CUL_SLOT(cuLogsDumpToMemory, 12090);
 CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size, unsigned int flags) {
     CUL_ENTER(cuLogsDumpToMemory);
-    CUL_REQUIRE_WHEN(size != NULL && *size != 0, buffer, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(size != NULL && *size != 0, buffer, CUDA_ERROR_INVALID_VALUE, 49);
     CUL_REQUIRE(size, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUlogIterator *, char *, size_t *, unsigned int), (iterator, buffer, size, flags));
 }
@@ -3749,14 +3844,14 @@ CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p) {
 CUL_SLOT(cuMemHostRegister, 4000);
 CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags) {
     CUL_ENTER(cuMemHostRegister);
-    CUL_REQUIRE_WHEN(bytesize != 0, p, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(bytesize != 0, p, CUDA_ERROR_INVALID_VALUE, 50);
     CUL_FORWARD(3, (void *, size_t, unsigned int), (p, bytesize, Flags));
 }
 
 CUL_SLOT(cuMemHostRegister_v2, 6050);
 CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int Flags) {
     CUL_ENTER(cuMemHostRegister_v2);
-    CUL_REQUIRE_WHEN(bytesize != 0, p, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(bytesize != 0, p, CUDA_ERROR_INVALID_VALUE, 50);
     CUL_FORWARD(3, (void *, size_t, unsigned int), (p, bytesize, Flags));
 }
 
@@ -3783,14 +3878,14 @@ CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAlloc
 CUL_SLOT(cuMemMapArrayAsync, 11010);
 CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream) {
     CUL_ENTER(cuMemMapArrayAsync);
-    CUL_REQUIRE_WHEN(count != 0, mapInfoList, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(count != 0, mapInfoList, CUDA_ERROR_INVALID_VALUE, 51);
     CUL_FORWARD(3, (CUarrayMapInfo *, unsigned int, CUstream), (mapInfoList, count, hStream));
 }
 
 CUL_SLOT(cuMemMapArrayAsync_ptsz, 11010);
 CUresult cuMemMapArrayAsync_ptsz(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream) {
     CUL_ENTER(cuMemMapArrayAsync_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, mapInfoList, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(count != 0, mapInfoList, CUDA_ERROR_INVALID_VALUE, 51);
     CUL_FORWARD(3, (CUarrayMapInfo *, unsigned int, CUstream), (mapInfoList, count, hStream));
 }
 
@@ -3861,7 +3956,7 @@ CUL_SLOT(cuMemPoolSetAccess, 11020);
 CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count) {
     CUL_ENTER(cuMemPoolSetAccess);
     CUL_REQUIRE(pool, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, map, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(count != 0, map, CUDA_ERROR_INVALID_VALUE, 52);
     CUL_FORWARD(3, (CUmemoryPool, const CUmemAccessDesc *, size_t), (pool, map, count));
 }
 
@@ -3945,7 +4040,7 @@ CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void 
 CUL_SLOT(cuMemSetAccess, 10020);
 CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count) {
     CUL_ENTER(cuMemSetAccess);
-    CUL_REQUIRE_WHEN(count != 0, desc, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(count != 0, desc, CUDA_ERROR_INVALID_VALUE, 53);
     CUL_FORWARD(4, (CUdeviceptr, size_t, const CUmemAccessDesc *, size_t), (ptr, size, desc, count));
 }
 
@@ -3973,10 +4068,10 @@ CUL_SLOT(cuMemcpy2D, 2000);
 CUresult cuMemcpy2D(const CUDA_MEMCPY2D_v1 *pCopy) {
     CUL_ENTER(cuMemcpy2D);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D_v1 *), (pCopy));
 }
 
@@ -3984,10 +4079,10 @@ CUL_SLOT(cuMemcpy2DAsync, 2000);
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D_v1 *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy2DAsync);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
     CUL_FORWARD(2, (const CUDA_MEMCPY2D_v1 *, CUstream), (pCopy, hStream));
 }
 
@@ -3995,10 +4090,10 @@ CUL_SLOT(cuMemcpy2DAsync_v2, 3020);
 CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy2DAsync_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
     CUL_FORWARD(2, (const CUDA_MEMCPY2D *, CUstream), (pCopy, hStream));
 }
 
@@ -4006,10 +4101,10 @@ CUL_SLOT(cuMemcpy2DAsync_v2_ptsz, 7000);
 CUresult cuMemcpy2DAsync_v2_ptsz(const CUDA_MEMCPY2D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy2DAsync_v2_ptsz);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
     CUL_FORWARD(2, (const CUDA_MEMCPY2D *, CUstream), (pCopy, hStream));
 }
 
@@ -4017,10 +4112,10 @@ CUL_SLOT(cuMemcpy2DUnaligned, 2000);
 CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D_v1 *pCopy) {
     CUL_ENTER(cuMemcpy2DUnaligned);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D_v1 *), (pCopy));
 }
 
@@ -4028,10 +4123,10 @@ CUL_SLOT(cuMemcpy2DUnaligned_v2, 3020);
 CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2DUnaligned_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -4039,10 +4134,10 @@ CUL_SLOT(cuMemcpy2DUnaligned_v2_ptds, 7000);
 CUresult cuMemcpy2DUnaligned_v2_ptds(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2DUnaligned_v2_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -4050,10 +4145,10 @@ CUL_SLOT(cuMemcpy2D_v2, 3020);
 CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2D_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -4061,10 +4156,10 @@ CUL_SLOT(cuMemcpy2D_v2_ptds, 7000);
 CUresult cuMemcpy2D_v2_ptds(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2D_v2_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -4072,10 +4167,10 @@ CUL_SLOT(cuMemcpy3D, 2000);
 CUresult cuMemcpy3D(const CUDA_MEMCPY3D_v1 *pCopy) {
     CUL_ENTER(cuMemcpy3D);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D_v1 *), (pCopy));
 }
 
@@ -4083,10 +4178,10 @@ CUL_SLOT(cuMemcpy3DAsync, 2000);
 CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D_v1 *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DAsync);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D_v1 *, CUstream), (pCopy, hStream));
 }
 
@@ -4094,10 +4189,10 @@ CUL_SLOT(cuMemcpy3DAsync_v2, 3020);
 CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DAsync_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D *, CUstream), (pCopy, hStream));
 }
 
@@ -4105,17 +4200,17 @@ CUL_SLOT(cuMemcpy3DAsync_v2_ptsz, 7000);
 CUresult cuMemcpy3DAsync_v2_ptsz(const CUDA_MEMCPY3D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DAsync_v2_ptsz);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D *, CUstream), (pCopy, hStream));
 }
 
 CUL_SLOT(cuMemcpy3DBatchAsync, 12080);
 CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync);
-    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE, 62);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (size_t, CUDA_MEMCPY3D_BATCH_OP *, size_t *, unsigned long long, CUstream), (numOps, opList, failIdx, flags, hStream));
 }
@@ -4123,14 +4218,14 @@ CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, siz
 CUL_SLOT(cuMemcpy3DBatchAsync_ptsz, 12080);
 CUresult cuMemcpy3DBatchAsync_ptsz(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync_ptsz);
-    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE, 62);
     CUL_FORWARD(5, (size_t, CUDA_MEMCPY3D_BATCH_OP *, size_t *, unsigned long long, CUstream), (numOps, opList, failIdx, flags, hStream));
 }
 
 CUL_SLOT(cuMemcpy3DBatchAsync_v2, 13000);
 CUresult cuMemcpy3DBatchAsync_v2(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync_v2);
-    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE, 62);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (size_t, CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream), (numOps, opList, flags, hStream));
 }
@@ -4138,7 +4233,7 @@ CUresult cuMemcpy3DBatchAsync_v2(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, 
 CUL_SLOT(cuMemcpy3DBatchAsync_v2_ptsz, 13000);
 CUresult cuMemcpy3DBatchAsync_v2_ptsz(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE, 62);
     CUL_FORWARD(4, (size_t, CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream), (numOps, opList, flags, hStream));
 }
 
@@ -4146,10 +4241,10 @@ CUL_SLOT(cuMemcpy3DPeer, 4000);
 CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy) {
     CUL_ENTER(cuMemcpy3DPeer);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D_PEER *), (pCopy));
 }
 
@@ -4157,10 +4252,10 @@ CUL_SLOT(cuMemcpy3DPeerAsync, 4000);
 CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DPeerAsync);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D_PEER *, CUstream), (pCopy, hStream));
 }
 
@@ -4168,10 +4263,10 @@ CUL_SLOT(cuMemcpy3DPeerAsync_ptsz, 7000);
 CUresult cuMemcpy3DPeerAsync_ptsz(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DPeerAsync_ptsz);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D_PEER *, CUstream), (pCopy, hStream));
 }
 
@@ -4179,10 +4274,10 @@ CUL_SLOT(cuMemcpy3DPeer_ptds, 7000);
 CUresult cuMemcpy3DPeer_ptds(const CUDA_MEMCPY3D_PEER *pCopy) {
     CUL_ENTER(cuMemcpy3DPeer_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D_PEER *), (pCopy));
 }
 
@@ -4205,10 +4300,10 @@ CUL_SLOT(cuMemcpy3D_v2, 3020);
 CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *pCopy) {
     CUL_ENTER(cuMemcpy3D_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D *), (pCopy));
 }
 
@@ -4216,10 +4311,10 @@ CUL_SLOT(cuMemcpy3D_v2_ptds, 7000);
 CUresult cuMemcpy3D_v2_ptds(const CUDA_MEMCPY3D *pCopy) {
     CUL_ENTER(cuMemcpy3D_v2_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D *), (pCopy));
 }
 
@@ -4238,104 +4333,104 @@ CUresult cuMemcpyAsync_ptsz(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, 
 CUL_SLOT(cuMemcpyAtoA, 2000);
 CUresult cuMemcpyAtoA(CUarray dstArray, unsigned int dstOffset, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyAtoA);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(5, (CUarray, unsigned int, CUarray, unsigned int, unsigned int), (dstArray, dstOffset, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoA_v2, 3020);
 CUresult cuMemcpyAtoA_v2(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoA_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(5, (CUarray, size_t, CUarray, size_t, size_t), (dstArray, dstOffset, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoA_v2_ptds, 7000);
 CUresult cuMemcpyAtoA_v2_ptds(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoA_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(5, (CUarray, size_t, CUarray, size_t, size_t), (dstArray, dstOffset, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoD, 2000);
 CUresult cuMemcpyAtoD(CUdeviceptr_v1 dstDevice, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyAtoD);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(4, (CUdeviceptr_v1, CUarray, unsigned int, unsigned int), (dstDevice, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoD_v2, 3020);
 CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoD_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(4, (CUdeviceptr, CUarray, size_t, size_t), (dstDevice, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoD_v2_ptds, 7000);
 CUresult cuMemcpyAtoD_v2_ptds(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoD_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(4, (CUdeviceptr, CUarray, size_t, size_t), (dstDevice, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoH, 2000);
 CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyAtoH);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(4, (void *, CUarray, unsigned int, unsigned int), (dstHost, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoHAsync, 2000);
 CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyAtoHAsync);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(5, (void *, CUarray, unsigned int, unsigned int, CUstream), (dstHost, srcArray, srcOffset, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyAtoHAsync_v2, 3020);
 CUresult cuMemcpyAtoHAsync_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyAtoHAsync_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(5, (void *, CUarray, size_t, size_t, CUstream), (dstHost, srcArray, srcOffset, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyAtoHAsync_v2_ptsz, 7000);
 CUresult cuMemcpyAtoHAsync_v2_ptsz(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyAtoHAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(5, (void *, CUarray, size_t, size_t, CUstream), (dstHost, srcArray, srcOffset, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyAtoH_v2, 3020);
 CUresult cuMemcpyAtoH_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoH_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(4, (void *, CUarray, size_t, size_t), (dstHost, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoH_v2_ptds, 7000);
 CUresult cuMemcpyAtoH_v2_ptds(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoH_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(4, (void *, CUarray, size_t, size_t), (dstHost, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyBatchAsync, 12080);
 CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream) {
     CUL_ENTER(cuMemcpyBatchAsync);
-    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE, 66);
+    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE, 67);
+    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE, 68);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE, 69);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE, 70);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(9, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, size_t *, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, hStream));
 }
@@ -4343,22 +4438,22 @@ CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes,
 CUL_SLOT(cuMemcpyBatchAsync_ptsz, 12080);
 CUresult cuMemcpyBatchAsync_ptsz(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream) {
     CUL_ENTER(cuMemcpyBatchAsync_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE, 66);
+    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE, 67);
+    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE, 68);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE, 69);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE, 70);
     CUL_FORWARD(9, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, size_t *, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, hStream));
 }
 
 CUL_SLOT(cuMemcpyBatchAsync_v2, 13000);
 CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream) {
     CUL_ENTER(cuMemcpyBatchAsync_v2);
-    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE, 66);
+    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE, 67);
+    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE, 68);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE, 69);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE, 70);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(8, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream));
 }
@@ -4366,32 +4461,32 @@ CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *siz
 CUL_SLOT(cuMemcpyBatchAsync_v2_ptsz, 13000);
 CUresult cuMemcpyBatchAsync_v2_ptsz(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream) {
     CUL_ENTER(cuMemcpyBatchAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE, 66);
+    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE, 67);
+    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE, 68);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE, 69);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE, 70);
     CUL_FORWARD(8, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream));
 }
 
 CUL_SLOT(cuMemcpyDtoA, 2000);
 CUresult cuMemcpyDtoA(CUarray dstArray, unsigned int dstOffset, CUdeviceptr_v1 srcDevice, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyDtoA);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
     CUL_FORWARD(4, (CUarray, unsigned int, CUdeviceptr_v1, unsigned int), (dstArray, dstOffset, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoA_v2, 3020);
 CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoA_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
     CUL_FORWARD(4, (CUarray, size_t, CUdeviceptr, size_t), (dstArray, dstOffset, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoA_v2_ptds, 7000);
 CUresult cuMemcpyDtoA_v2_ptds(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoA_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
     CUL_FORWARD(4, (CUarray, size_t, CUdeviceptr, size_t), (dstArray, dstOffset, srcDevice, ByteCount));
 }
 
@@ -4434,132 +4529,132 @@ CUresult cuMemcpyDtoD_v2_ptds(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size
 CUL_SLOT(cuMemcpyDtoH, 2000);
 CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr_v1 srcDevice, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyDtoH);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
     CUL_FORWARD(3, (void *, CUdeviceptr_v1, unsigned int), (dstHost, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoHAsync, 2000);
 CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr_v1 srcDevice, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyDtoHAsync);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
     CUL_FORWARD(4, (void *, CUdeviceptr_v1, unsigned int, CUstream), (dstHost, srcDevice, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyDtoHAsync_v2, 3020);
 CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyDtoHAsync_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
     CUL_FORWARD(4, (void *, CUdeviceptr, size_t, CUstream), (dstHost, srcDevice, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyDtoHAsync_v2_ptsz, 7000);
 CUresult cuMemcpyDtoHAsync_v2_ptsz(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyDtoHAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
     CUL_FORWARD(4, (void *, CUdeviceptr, size_t, CUstream), (dstHost, srcDevice, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyDtoH_v2, 3020);
 CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoH_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
     CUL_FORWARD(3, (void *, CUdeviceptr, size_t), (dstHost, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoH_v2_ptds, 7000);
 CUresult cuMemcpyDtoH_v2_ptds(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoH_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
     CUL_FORWARD(3, (void *, CUdeviceptr, size_t), (dstHost, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoA, 2000);
 CUresult cuMemcpyHtoA(CUarray dstArray, unsigned int dstOffset, const void *srcHost, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyHtoA);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
     CUL_FORWARD(4, (CUarray, unsigned int, const void *, unsigned int), (dstArray, dstOffset, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoAAsync, 2000);
 CUresult cuMemcpyHtoAAsync(CUarray dstArray, unsigned int dstOffset, const void *srcHost, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoAAsync);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
     CUL_FORWARD(5, (CUarray, unsigned int, const void *, unsigned int, CUstream), (dstArray, dstOffset, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoAAsync_v2, 3020);
 CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoAAsync_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
     CUL_FORWARD(5, (CUarray, size_t, const void *, size_t, CUstream), (dstArray, dstOffset, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoAAsync_v2_ptsz, 7000);
 CUresult cuMemcpyHtoAAsync_v2_ptsz(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoAAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
     CUL_FORWARD(5, (CUarray, size_t, const void *, size_t, CUstream), (dstArray, dstOffset, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoA_v2, 3020);
 CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoA_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
     CUL_FORWARD(4, (CUarray, size_t, const void *, size_t), (dstArray, dstOffset, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoA_v2_ptds, 7000);
 CUresult cuMemcpyHtoA_v2_ptds(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoA_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
     CUL_FORWARD(4, (CUarray, size_t, const void *, size_t), (dstArray, dstOffset, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoD, 2000);
 CUresult cuMemcpyHtoD(CUdeviceptr_v1 dstDevice, const void *srcHost, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyHtoD);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
     CUL_FORWARD(3, (CUdeviceptr_v1, const void *, unsigned int), (dstDevice, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoDAsync, 2000);
 CUresult cuMemcpyHtoDAsync(CUdeviceptr_v1 dstDevice, const void *srcHost, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoDAsync);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
     CUL_FORWARD(4, (CUdeviceptr_v1, const void *, unsigned int, CUstream), (dstDevice, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoDAsync_v2, 3020);
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoDAsync_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
     CUL_FORWARD(4, (CUdeviceptr, const void *, size_t, CUstream), (dstDevice, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoDAsync_v2_ptsz, 7000);
 CUresult cuMemcpyHtoDAsync_v2_ptsz(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoDAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
     CUL_FORWARD(4, (CUdeviceptr, const void *, size_t, CUstream), (dstDevice, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoD_v2, 3020);
 CUresult cuMemcpyHtoD_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoD_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
     CUL_FORWARD(3, (CUdeviceptr, const void *, size_t), (dstDevice, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoD_v2_ptds, 7000);
 CUresult cuMemcpyHtoD_v2_ptds(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoD_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
     CUL_FORWARD(3, (CUdeviceptr, const void *, size_t), (dstDevice, srcHost, ByteCount));
 }
 
@@ -4830,7 +4925,7 @@ CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *spars
 CUL_SLOT(cuModuleEnumerateFunctions, 12040);
 CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, CUmodule mod) {
     CUL_ENTER(cuModuleEnumerateFunctions);
-    CUL_REQUIRE_WHEN(numFunctions != 0, functions, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numFunctions != 0, functions, CUDA_ERROR_INVALID_VALUE, 72);
     CUL_REQUIRE(mod, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUfunction *, unsigned int, CUmodule), (functions, numFunctions, mod));
 }
@@ -4914,8 +5009,8 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int nu
     CUL_ENTER(cuModuleLoadDataEx);
     CUL_REQUIRE(module, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(image, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE, 46);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE, 47);
     CUL_FORWARD(5, (CUmodule *, const void *, unsigned int, CUjit_option *, void **), (module, image, numOptions, options, optionValues));
 }
 
@@ -5012,7 +5107,7 @@ CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const C
     CUL_REQUIRE(numClusters, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(func, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(config->numAttrs != 0, config->attrs, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(config->numAttrs != 0, config->attrs, CUDA_ERROR_INVALID_VALUE, 39);
     CUL_FORWARD(3, (int *, CUfunction, const CUlaunchConfig *), (numClusters, func, config));
 }
 
@@ -5040,7 +5135,7 @@ CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, c
     CUL_REQUIRE(clusterSize, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(func, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(config->numAttrs != 0, config->attrs, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(config->numAttrs != 0, config->attrs, CUDA_ERROR_INVALID_VALUE, 39);
     CUL_FORWARD(3, (int *, CUfunction, const CUlaunchConfig *), (clusterSize, func, config));
 }
 
@@ -5077,7 +5172,7 @@ CUL_SLOT(cuParamSetv, 2000);
 CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes) {
     CUL_ENTER(cuParamSetv);
     CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(numbytes != 0, ptr, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numbytes != 0, ptr, CUDA_ERROR_INVALID_VALUE, 73);
     CUL_FORWARD(4, (CUfunction, int, void *, unsigned int), (hfunc, offset, ptr, numbytes));
 }
 
@@ -5091,8 +5186,8 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
 CUL_SLOT(cuPointerGetAttributes, 7000);
 CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr) {
     CUL_ENTER(cuPointerGetAttributes);
-    CUL_REQUIRE_WHEN(numAttributes != 0, attributes, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numAttributes != 0, data, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numAttributes != 0, attributes, CUDA_ERROR_INVALID_VALUE, 74);
+    CUL_REQUIRE_WHEN(numAttributes != 0, data, CUDA_ERROR_INVALID_VALUE, 75);
     CUL_FORWARD(4, (unsigned int, CUpointer_attribute *, void **, CUdeviceptr), (numAttributes, attributes, data, ptr));
 }
 
@@ -5162,28 +5257,28 @@ CUresult cuStreamAttachMemAsync_ptsz(CUstream hStream, CUdeviceptr dptr, size_t 
 CUL_SLOT(cuStreamBatchMemOp, 8000);
 CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags) {
     CUL_ENTER(cuStreamBatchMemOp);
-    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE, 76);
     CUL_FORWARD(4, (CUstream, unsigned int, CUstreamBatchMemOpParams *, unsigned int), (stream, count, paramArray, flags));
 }
 
 CUL_SLOT(cuStreamBatchMemOp_ptsz, 8000);
 CUresult cuStreamBatchMemOp_ptsz(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags) {
     CUL_ENTER(cuStreamBatchMemOp_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE, 76);
     CUL_FORWARD(4, (CUstream, unsigned int, CUstreamBatchMemOpParams *, unsigned int), (stream, count, paramArray, flags));
 }
 
 CUL_SLOT(cuStreamBatchMemOp_v2, 11070);
 CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags) {
     CUL_ENTER(cuStreamBatchMemOp_v2);
-    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE, 76);
     CUL_FORWARD(4, (CUstream, unsigned int, CUstreamBatchMemOpParams *, unsigned int), (stream, count, paramArray, flags));
 }
 
 CUL_SLOT(cuStreamBatchMemOp_v2_ptsz, 11070);
 CUresult cuStreamBatchMemOp_v2_ptsz(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags) {
     CUL_ENTER(cuStreamBatchMemOp_v2_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE, 76);
     CUL_FORWARD(4, (CUstream, unsigned int, CUstreamBatchMemOpParams *, unsigned int), (stream, count, paramArray, flags));
 }
 
@@ -5211,7 +5306,7 @@ CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUg
     CUL_ENTER(cuStreamBeginCaptureToGraph);
     CUL_REQUIRE(hStream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_FORWARD(6, (CUstream, CUgraph, const CUgraphNode *, const CUgraphEdgeData *, size_t, CUstreamCaptureMode), (hStream, hGraph, dependencies, dependencyData, numDependencies, mode));
 }
 
@@ -5219,7 +5314,7 @@ CUL_SLOT(cuStreamBeginCaptureToGraph_ptsz, 12030);
 CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode) {
     CUL_ENTER(cuStreamBeginCaptureToGraph_ptsz);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_FORWARD(6, (CUstream, CUgraph, const CUgraphNode *, const CUgraphEdgeData *, size_t, CUstreamCaptureMode), (hStream, hGraph, dependencies, dependencyData, numDependencies, mode));
 }
 
@@ -5532,28 +5627,28 @@ CUresult cuStreamSynchronize_ptsz(CUstream hStream) {
 CUL_SLOT(cuStreamUpdateCaptureDependencies, 11030);
 CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags) {
     CUL_ENTER(cuStreamUpdateCaptureDependencies);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_FORWARD(4, (CUstream, CUgraphNode *, size_t, unsigned int), (hStream, dependencies, numDependencies, flags));
 }
 
 CUL_SLOT(cuStreamUpdateCaptureDependencies_ptsz, 11030);
 CUresult cuStreamUpdateCaptureDependencies_ptsz(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags) {
     CUL_ENTER(cuStreamUpdateCaptureDependencies_ptsz);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_FORWARD(4, (CUstream, CUgraphNode *, size_t, unsigned int), (hStream, dependencies, numDependencies, flags));
 }
 
 CUL_SLOT(cuStreamUpdateCaptureDependencies_v2, 12030);
 CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags) {
     CUL_ENTER(cuStreamUpdateCaptureDependencies_v2);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_FORWARD(5, (CUstream, CUgraphNode *, const CUgraphEdgeData *, size_t, unsigned int), (hStream, dependencies, dependencyData, numDependencies, flags));
 }
 
 CUL_SLOT(cuStreamUpdateCaptureDependencies_v2_ptsz, 12030);
 CUresult cuStreamUpdateCaptureDependencies_v2_ptsz(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags) {
     CUL_ENTER(cuStreamUpdateCaptureDependencies_v2_ptsz);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
     CUL_FORWARD(5, (CUstream, CUgraphNode *, const CUgraphEdgeData *, size_t, unsigned int), (hStream, dependencies, dependencyData, numDependencies, flags));
 }
 
@@ -5672,7 +5767,7 @@ CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC 
     CUL_ENTER(cuSurfObjectCreate);
     CUL_REQUIRE(pSurfObject, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(pResDesc, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, CUDA_ERROR_INVALID_VALUE, 77);
     CUL_FORWARD(2, (CUsurfObject *, const CUDA_RESOURCE_DESC *), (pSurfObject, pResDesc));
 }
 
@@ -5709,11 +5804,11 @@ CUL_SLOT(cuTensorMapEncodeIm2col, 12000);
 CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill) {
     CUL_ENTER(cuTensorMapEncodeIm2col);
     CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxLowerCorner, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxUpperCorner, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE, 78);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE, 79);
+    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxLowerCorner, CUDA_ERROR_INVALID_VALUE, 80);
+    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxUpperCorner, CUDA_ERROR_INVALID_VALUE, 81);
+    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE, 82);
     CUL_FORWARD(15, (CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *, const cuuint64_t *, const int *, const int *, cuuint32_t, cuuint32_t, const cuuint32_t *, CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill), (tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle, l2Promotion, oobFill));
 }
 
@@ -5721,9 +5816,9 @@ CUL_SLOT(cuTensorMapEncodeIm2colWide, 12080);
 CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill) {
     CUL_ENTER(cuTensorMapEncodeIm2colWide);
     CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE, 78);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE, 79);
+    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE, 82);
     CUL_FORWARD(16, (CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *, const cuuint64_t *, int, int, cuuint32_t, cuuint32_t, const cuuint32_t *, CUtensorMapInterleave, CUtensorMapIm2ColWideMode, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill), (tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle, l2Promotion, oobFill));
 }
 
@@ -5731,10 +5826,10 @@ CUL_SLOT(cuTensorMapEncodeTiled, 12000);
 CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill) {
     CUL_ENTER(cuTensorMapEncodeTiled);
     CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, boxDim, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE, 78);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE, 79);
+    CUL_REQUIRE_WHEN(tensorRank != 0, boxDim, CUDA_ERROR_INVALID_VALUE, 83);
+    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE, 82);
     CUL_FORWARD(12, (CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *, const cuuint64_t *, const cuuint32_t *, const cuuint32_t *, CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill), (tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle, l2Promotion, oobFill));
 }
 
@@ -5758,8 +5853,8 @@ CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pR
     CUL_REQUIRE(pTexObject, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(pResDesc, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(pTexDesc, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, pResDesc->res.mipmap.hMipmappedArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, CUDA_ERROR_INVALID_VALUE, 77);
+    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, pResDesc->res.mipmap.hMipmappedArray, CUDA_ERROR_INVALID_VALUE, 84);
     CUL_FORWARD(4, (CUtexObject *, const CUDA_RESOURCE_DESC *, const CUDA_TEXTURE_DESC *, const CUDA_RESOURCE_VIEW_DESC *), (pTexObject, pResDesc, pTexDesc, pResViewDesc));
 }
 

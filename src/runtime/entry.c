@@ -5,15 +5,22 @@ typedef struct {
     int since;     /* the driver version that introduced the symbol */
 } cul_slot;
 
-#if defined(__GNUC__) || defined(__clang__)
+/* At its default odds GCC still pads the unlikely paths for speed, by 12 KB in all. */
+#if defined(__GNUC__) && __GNUC__ >= 9
+#  define CUL_UNLIKELY(condition) __builtin_expect_with_probability(!!(condition), 0, 0.9999)
+#elif defined(__GNUC__) || defined(__clang__)
 #  define CUL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#else
+#  define CUL_UNLIKELY(condition) (condition)
+#endif
+
+#if defined(__GNUC__) || defined(__clang__)
 /* Compilers otherwise align longer arrays for vector code, which wastes a third of the data. */
-#  define CUL_PACKED(bytes) __attribute__((aligned(bytes)))
+#  define CUL_PACKED(bytes) __attribute__((aligned(bytes), unused))
 /* Not `cold`, which would split each caller in two and double the unwind tables. */
 #  define CUL_NOINLINE __attribute__((noinline, unused))
 #else
 #  define CUL_NOINLINE CUL_COLD
-#  define CUL_UNLIKELY(condition) (condition)
 #  define CUL_PACKED(bytes)
 #endif
 
@@ -62,21 +69,25 @@ static CUL_NOINLINE CUresult cul_refuse(cul_slot *slot, CUresult code, const cha
 
 #define CUL_ENTER(symbol) cul_slot *const cul_self = &cul_##symbol.slot
 
-/* The text is an array, not a literal, since linkers keep all the literals of a file or none. */
+/* A pointer and a condition in words: an array, since linkers keep all of a file's literals or
+ * none. Those with a condition are long, so the entry points that have the same share one. */
+#define CUL_WORDS(name, words) static CUL_PACKED(1) const char cul_words_##name[] = words
+#include "words.inc"
+
 #ifdef CULOAD_NO_CHECKS
-#  define CUL_REFUSE_IF(mistake, code, text) (void)0
+#  define CUL_REQUIRE(pointer, code) (void)0
+#  define CUL_REQUIRE_WHEN(condition, pointer, code, words) (void)0
 #else
-#  define CUL_REFUSE_IF(mistake, code, text)                                                       \
-      if (CUL_UNLIKELY(mistake)) {                                                                 \
-          static CUL_PACKED(1) const char cul_text[] = text;                                       \
-          return cul_refuse(cul_self, code, cul_text);                                             \
+#  define CUL_REQUIRE(pointer, code)                                                               \
+      if (CUL_UNLIKELY(!(pointer))) {                                                              \
+          CUL_WORDS(here, #pointer "\0");                                                          \
+          return cul_refuse(cul_self, code, cul_words_here);                                       \
       }                                                                                            \
       (void)0
+#  define CUL_REQUIRE_WHEN(condition, pointer, code, words)                                        \
+      if (CUL_UNLIKELY((condition) && !(pointer)))                                                 \
+      return cul_refuse(cul_self, code, cul_words_##words)
 #endif
-
-#define CUL_REQUIRE(pointer, code) CUL_REFUSE_IF(!(pointer), code, #pointer "\0")
-#define CUL_REQUIRE_WHEN(condition, pointer, code)                                                 \
-    CUL_REFUSE_IF((condition) && !(pointer), code, #pointer "\0" #condition)
 
 #define CUL_FILL_OR_RETURN                                                                         \
     CUresult cul_status = cul_fill(cul_self);                                                      \

@@ -10,12 +10,16 @@ IN_RUNTIME = ("cuGetErrorName", "cuGetErrorString")
 
 def emit(api: Api) -> dict[str, str]:
     functions = sorted(api.functions.values(), key=lambda function: function.symbol)
+    conditional = (check for function in functions for check in function.checks if check.when)
+    shared = {text: index for index, text in enumerate(dict.fromkeys(map(words, conditional)))}
     pieces = {
+        "words.inc": "\n".join(f"CUL_WORDS({index}, {text});" for text, index in shared.items()),
         "parks.inc": "\n".join(
             f"#  define CUL_PARK_{n + 1}(first, ...) CUL_PARK(first, CUL_PARK_{n}(__VA_ARGS__))"
             for n in range(1, max(len(function.params) for function in functions))
         ),
-        "entries.inc": "\n" + ctext.grouped((ctext.on_platform(f), entry(f)) for f in functions),
+        "entries.inc": "\n"
+        + ctext.grouped((ctext.on_platform(f), entry(f, shared)) for f in functions),
         "slots.inc": ctext.conditional(
             (ctext.on_platform(f), f"    &cul_{f.symbol}.slot,") for f in functions
         ),
@@ -28,7 +32,7 @@ def emit(api: Api) -> dict[str, str]:
     return {"cuload.c": ctext.BANNER + ctext.stitch("unit.c", pieces)}
 
 
-def entry(function: Function) -> str:
+def entry(function: Function, shared: dict[str, int]) -> str:
     slot = f"CUL_SLOT({function.symbol}, {function.since});\n"
     if function.symbol in IN_RUNTIME:
         return slot
@@ -37,16 +41,20 @@ def entry(function: Function) -> str:
     parked = 0 if by_value else len(function.params)
     body = [
         f"CUL_ENTER({function.symbol});",
-        *map(check, function.checks),
+        *(require(check, shared) for check in function.checks),
         f"CUL_FORWARD({parked}, ({function.c_types}), ({function.c_args}));",
     ]
     return slot + function.prototype + " {\n" + "".join(f"    {line}\n" for line in body) + "}\n"
 
 
-def check(rule: Check) -> str:
-    if rule.when:
-        return f"CUL_REQUIRE_WHEN({rule.when}, {rule.pointer}, {rule.code});"
-    return f"CUL_REQUIRE({rule.pointer}, {rule.code});"
+def words(check: Check) -> str:
+    return f'"{check.pointer}\\0" "{check.when}"'
+
+
+def require(check: Check, shared: dict[str, int]) -> str:
+    if not check.when:
+        return f"CUL_REQUIRE({check.pointer}, {check.code});"
+    return f"CUL_REQUIRE_WHEN({check.when}, {check.pointer}, {check.code}, {shared[words(check)]});"
 
 
 def result(code: Enumerator) -> str:
