@@ -26,7 +26,7 @@ $(BENCH)/calls: tools/bench/calls.c examples/example.h $(ROUTE_NEEDS)
 	$(COMPILE) -pthread -o $@ $< $(BUILD)/libcuload.a $(LDLIBS)
 
 # The machine's own driver, or where it has none a real one that loads without a GPU.
-WITH_DRIVER := $(if $(wildcard /proc/driver/nvidia /dev/dxg),,LD_LIBRARY_PATH=$(abspath $(DRIVERS)/595))
+WITH_DRIVER := $(if $(HAS_GPU),,LD_LIBRARY_PATH=$(abspath $(DRIVERS)/595))
 
 .PHONY: bench bench-calls bench-costs
 BENCHES := bench-calls bench-costs $(BENCHES)

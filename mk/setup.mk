@@ -36,6 +36,9 @@ $(TOOLKITS_READY): | $(VENV_READY)
 DRIVERS       := $(CACHE)/drivers
 DRIVERS_READY := $(if $(shell command -v micromamba),$(DRIVERS)/575 $(DRIVERS)/595 $(DRIVERS)/stub)
 
+# Not /dev/nvidiactl, which a driver makes even on a machine without a GPU.
+HAS_GPU := $(or $(wildcard /proc/driver/nvidia /dev/dxg),$(shell command -v nvidia-smi))
+
 conda_folder = micromamba create -qy --no-deps -p $(abspath $@).env -c conda-forge $(1) && \
 	ln -sfn $(@F).env/$(2) $@
 $(DRIVERS)/575: ; $(call conda_folder,cuda-compat-impl=575.57.08,cuda-compat)

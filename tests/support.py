@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -58,3 +59,10 @@ def api():
 def toolkit(version):
     """The folder of NVIDIA's headers for a release such as 12040."""
     return CACHE / "toolkits" / release_name(version)
+
+
+def fenced(page, language):
+    """The code blocks of one language in a page of the manual, which must have some."""
+    blocks = re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / page).read_text())
+    assert blocks
+    return blocks

@@ -7,19 +7,13 @@ from textwrap import dedent
 
 import support
 from cuload_gen import project, spec
-from support import ROOT, WARNINGS, run
-
-
-def blocks(page, language):
-    found = re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text())
-    assert found
-    return found
+from support import ROOT, WARNINGS, fenced, run
 
 
 def test_each_command_prints_what_the_manual_shows(gen, write):
-    (source,) = blocks("cuload-gen.md", "c")
+    (source,) = fenced("docs/cuload-gen.md", "c")
     write("app.c", source)
-    for block in blocks("cuload-gen.md", "console"):
+    for block in fenced("docs/cuload-gen.md", "console"):
         command, printed = block.split("\n", 1)
         assert gen(*command.split()[2:]).out == printed
     run("cc", *WARNINGS, "-Ivendor", "app.c", "vendor/cuload.c", "-ldl")
@@ -28,14 +22,14 @@ def test_each_command_prints_what_the_manual_shows(gen, write):
 def test_the_build_snippets_are_those_of_the_consumer_project():
     for language, name in (("cmake", "CMakeLists.txt"), ("make", "Makefile")):
         text = re.sub(r"(?m)^ +", "", (ROOT / "tests/packages/consumer" / name).read_text())
-        for block in blocks("integrating.md", language):
+        for block in fenced("docs/integrating.md", language):
             assert dedent(block) in text
 
 
 def test_the_examples_of_the_format_are_from_the_spec():
-    for block in blocks("spec.md", "json"):
+    for block in fenced("docs/spec.md", "json"):
         assert block in project.SPEC.read_text()
-    (program,) = blocks("spec.md", "python")
+    (program,) = fenced("docs/spec.md", "python")
     printed = run(sys.executable, "-c", program, cwd=ROOT).stdout.splitlines()
     assert len(printed) == len(support.api().names)
     assert "cuMemcpyHtoD cuMemcpyHtoD_v2_ptds 3" in printed

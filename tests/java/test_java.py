@@ -9,7 +9,7 @@ import pytest
 
 from cuload_gen import project
 from cuload_gen.model import Alias, Kind
-from support import BUILD, ROOT, api, lacking, real_driver, run, toolkit
+from support import BUILD, ROOT, api, fenced, lacking, real_driver, run, toolkit
 
 HERE = Path(__file__).parent
 JAR = BUILD / "java/cuload.jar"
@@ -158,7 +158,7 @@ def test_maven_has_the_projects_version():
 def test_code_in_the_manual_is_from_tested_files():
     sources = [*HERE.glob("*.java"), ROOT / "bindings/java/examples/Graph.java"]
     tested = re.sub(r"(?m)^ +", "", "".join(path.read_text() for path in sources))
-    blocks = re.findall(r"(?s)```java\n(.*?)```", (ROOT / "docs/java.md").read_text())
+    blocks = fenced("docs/java.md", "java")
     assert blocks
     for block in blocks:
         assert re.sub(r"(?m)^ +", "", block) in tested

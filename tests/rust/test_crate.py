@@ -12,7 +12,7 @@ import pytest
 
 from cuload_gen import project
 from cuload_gen.emit import rust
-from support import BUILD, ROOT, api, lacking, need, real_driver, run
+from support import BUILD, ROOT, api, fenced, lacking, need, real_driver, run
 from targets import WINDOWS, WINE, need_no_driver, windows_machine
 
 HERE = ROOT / "tests" / "rust"
@@ -21,7 +21,7 @@ CASES = TARGET / "cases"
 FAKE = BUILD / "fake" / "libcuda.so.1"
 WINDOWS_TRIPLE = "x86_64-pc-windows-gnu"
 # The first program of the page.
-PROGRAM = re.findall(r"(?s)```rust\n(.*?)```", (ROOT / "docs" / "rust.md").read_text())[0]
+PROGRAM = fenced("docs/rust.md", "rust")[0]
 
 
 def cargo(*arguments, cwd=ROOT, env=None, **options):

@@ -1,0 +1,49 @@
+"""The manual's code and links. Pages about a tool or a binding are tested with it."""
+
+import re
+
+import pytest
+
+from support import BUILD, ROOT, WARNINGS, fenced, run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+def test_program_says_why_there_is_no_driver(page, tmp_path):
+    (source,) = fenced(page, "c")
+    flags = [*WARNINGS, f"-I{ROOT}/include", "-o", tmp_path / "app"]
+    run("cc", *flags, "-xc", "-", "-xnone", BUILD / "libcuload.a", "-ldl", input=source)
+    printed = run(tmp_path / "app", env={"CULOAD_DRIVER": "/absent/libcuda.so.1"}).stdout
+    assert "cannot use /absent/libcuda.so.1" in printed
+
+
+def test_probing_example_calls_both_versions(tmp_path):
+    (source,) = fenced("docs/versions.md", "c")
+    run("cc", *WARNINGS, f"-I{ROOT}/include", "-xc", "-c", "-", "-o", tmp_path / "o", input=source)
+    called = set(re.findall(r"U (cu[A-Z]\w+)", run("nm", tmp_path / "o").stdout))
+    assert called == {"cuEventElapsedTime", "cuEventElapsedTime_v2"}
+
+
+@pytest.mark.parametrize(
+    ("language", "file"), [("c", "src/cuload.c"), ("python", "gen/cuload_gen/emit/entry_points.py")]
+)
+def test_architecture_quotes_the_source(language, file):
+    (excerpt,) = fenced("docs/architecture.md", language)
+    assert excerpt in (ROOT / file).read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", linked.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
