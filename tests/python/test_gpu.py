@@ -3,6 +3,8 @@
 import array
 import ctypes
 import gc
+import random
+import re
 import time
 import weakref
 
@@ -155,6 +157,33 @@ def test_a_2d_copy_touches_just_the_bytes_that_were_measured(words):
     copy.dstHost = memoryview(room)[:30]
     with pytest.raises(ValueError, match="needs 31 bytes"):
         cu.cuMemcpy2D(copy)
+
+
+def test_no_3d_copy_goes_beyond_what_was_measured():
+    choose, source, copied = random.Random(1).choice, cu.cuMemAlloc(1 << 16), 0
+    cu.cuMemsetD8(source, 1, 1 << 16)
+    for _ in range(1000):
+        copy = cu.CUDA_MEMCPY3D(srcMemoryType=cu.CU_MEMORYTYPE_DEVICE, srcDevice=source)
+        copy.srcPitch, copy.srcHeight = 16, 16
+        copy.dstMemoryType, copy.dstHost = cu.CU_MEMORYTYPE_HOST, bytearray()
+        for member in ("dstXInBytes", "dstY", "dstZ", "WidthInBytes", "Height", "Depth"):
+            setattr(copy, member, choose((0, 1, 1, 2, 3)))
+        copy.dstPitch, copy.dstHeight = choose((0, 1, 3, 8)), choose((0, 1, 3, 8))
+        room, needed = bytearray(4096), 0
+        try:
+            cu.cuMemcpy3D(copy)
+        except ValueError as error:
+            needed = int(re.search(r"needs (\d+)", str(error))[1])
+        except cu.CudaError:
+            pass
+        copy.dstHost = room
+        try:
+            cu.cuMemcpy3D(copy)
+        except cu.CudaError:
+            continue
+        assert len(room.rstrip(b"\0")) == needed, copy
+        copied += bool(needed)
+    assert copied > 50
 
 
 def captured_callback(stream):

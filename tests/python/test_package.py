@@ -42,6 +42,11 @@ print(cu.driver_path(), cu.resolve_all() > 600)
     ]
 
 
+def test_a_failure_to_load_can_be_the_first_thing_that_happens():
+    said = python("-c", "import cuload; cuload.load('/absent.so')", driver=None, check=False).stderr
+    assert "CudaError: load: CUDA_ERROR_SHARED_OBJECT_INIT_FAILED (303)" in said
+
+
 def test_a_real_driver_that_is_too_old_for_a_call_is_named():
     script = """
 import cuload as cu

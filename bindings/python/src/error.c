@@ -12,6 +12,8 @@ int cup_init_errors(PyObject *module) {
 }
 
 void cup_raise(const char *function, CUresult status, const char *explanation, PyObject *outputs) {
+    /* `load` can fail before anything has asked for the types. */
+    if (!cup_type_CUresult.python && cup_make_enum(&cup_type_CUresult) < 0) return;
     const char *name = "unknown error", *text = NULL;
     PyObject *why = explanation ? cup_load_text(explanation, SIZE_MAX) : PyUnicode_FromString("");
     if (cuGetErrorName(status, &text) == CUDA_SUCCESS) name = text;

@@ -118,7 +118,8 @@ def input_type(api: Api, field: Field) -> str:
             "ATTRIBUTE": "object",
             "VALUE": elements if field.extent else taken(field.base),
         }.get(field.shape, taken(field.base))
-    if field.optional and not text.endswith(("None", "object", "_Address")):
+    # Per-thread mode has these stubs too, and takes a NULL stream in more places.
+    if (field.optional or text == "_Stream") and not text.endswith(("None", "object", "_Address")):
         text += " | Literal[0]" * (field.base.kind is Kind.HANDLE and field.in_place) + " | None"
     return text
 
