@@ -53,11 +53,12 @@ $(PY_PEER): | $(VENV_READY)
 $(PY)/from_c.so: bindings/python/bench/from_c.c $(BUILD)/libcuload.a
 	$(COMPILE) -fPIC -shared -o $@ $^ $(LDLIBS)
 
-# On the machine's own driver, or where it has no GPU on the fake one.
+# On the fake driver, and then on the machine's own if it has a GPU.
+PY_COMPARE = PYTHONPATH=$(PY_INSTALLED):$(PY_PEER) $(VENV)/bin/python \
+             bindings/python/bench/compare.py $(PY)/from_c.so
 bench-python: wheel $(PY)/from_c.so $(PY_FAKE) | $(PY_PEER)
-	$(if $(wildcard /dev/nvidiactl /dev/dxg),,LD_LIBRARY_PATH=$(abspath $(dir $(PY_FAKE)))) \
-	    PYTHONPATH=$(PY_INSTALLED):$(PY_PEER) $(VENV)/bin/python bindings/python/bench/compare.py \
-	    $(PY)/from_c.so
+	LD_LIBRARY_PATH=$(abspath $(dir $(PY_FAKE))) $(PY_COMPARE)
+	$(if $(wildcard /proc/driver/nvidia /dev/dxg),echo && $(PY_COMPARE))
 
 .PHONY: lint-python
 lint-python: $(PY_PACKAGE) | $(LINT_READY)

@@ -88,6 +88,7 @@ class Rule:
     `length` is None where it does not apply or is unknown. For an ATTRIBUTE it is the size in
     bytes, if an argument gives that; `sizes` names the array of such sizes for ATTRIBUTES.
     `kept` says that the driver may go on using the memory after the call has returned.
+    BYTES that are `code` hold an IMAGE, which the driver reads to its own end despite `length`.
     An ARRAY with a `quotient` of two siblings has that many elements, rounded up, and no `length`.
     """
 
@@ -96,6 +97,7 @@ class Rule:
     null: Null = Null.UNCHECKED
     length: Length | None = None
     kept: bool = False
+    code: bool = False
     lifetime: Lifetime | None = None
     selector: str | None = None
     sizes: str | None = None

@@ -197,6 +197,12 @@ CUresult cuLinkCreate_v2(unsigned count, CUjit_option *options, void **values, C
     return fake_result;
 }
 
+/* As the real one does with PTX, this ignores the size. */
+CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, size_t size,
+                          const char *name, unsigned count, CUjit_option *options, void **values) {
+    return see(data, strlen(data));
+}
+
 CUresult cuLinkComplete(CUlinkState state, void **image, size_t *size) {
     if (link_values) snprintf(link_values[0], (size_t)link_values[1], "linked");
     link_values = NULL;

@@ -108,6 +108,13 @@ def test_text_images_end_even_if_their_buffer_goes_on():
         cu.cuModuleGetFunction(cu.CUmodule(1), "b(")
 
 
+def test_the_linker_gets_text_that_ends_at_its_size(fake):
+    cu.cuLinkAddData(cu.CUlinkState(1), cu.CU_JIT_INPUT_PTX, b"abcd", 2, None, [], [])
+    assert fake.seen() == b"ab"
+    with pytest.raises(ValueError, match="data: needs 5 bytes"):
+        cu.cuLinkAddData(cu.CUlinkState(1), cu.CU_JIT_INPUT_PTX, "abcd", 5, None, [], [])
+
+
 def test_a_binary_image_that_is_cut_short_is_refused():
     elf = struct.pack("<4s28xQQ6xHHHH2x", b"\x7fELF", 0, 64, 0, 0, 64, 2)
     elf += bytes(64) + struct.pack("<4xI16xQQ24x", 1, 192, 8) + bytes(8)

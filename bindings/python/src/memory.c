@@ -76,15 +76,27 @@ static double elf_size(const Py_buffer *view) {
     return size;
 }
 
-/* The driver gets no length with an image: a binary must be whole, and text must end in NUL. */
+/* A copy of the image, which like all `bytes` has a NUL behind it. */
+static PyObject *copy_image(const cup_frame *frame, const cup_field *field, PyObject *object) {
+    Py_buffer view;
+    PyObject *source = PyUnicode_Check(object) ? PyUnicode_AsUTF8String(object) : Py_NewRef(object);
+    int failed = !source || cup_get_buffer(source, &view, false) < 0;
+    Py_XDECREF(source);
+    if (failed) return NULL;
+    uint64_t size = field->a < 0 ? (uint64_t)view.len : cup_sibling(frame, field->a);
+    PyObject *copy = cup_check_length(&view, (double)size) < 0
+                         ? NULL
+                         : PyBytes_FromStringAndSize(view.buf, (Py_ssize_t)size);
+    PyBuffer_Release(&view);
+    return copy;
+}
+
+/* The driver reads an image to its own end: a binary must be whole, and text must end in NUL. */
 int cup_pass_image(cup_frame *frame, const cup_field *field, PyObject *object) {
     enum { ELF = 0x464C457F, FAT_WRAPPER = 0x466243B1, FAT_HEADER = 16 };
     const double fat = 0xBA55ED50;
-    cup_note *copy =
-        PyUnicode_Check(object)        ? cup_hold(frame->scope, PyUnicode_AsUTF8String(object))
-        : PyObject_CheckBuffer(object) ? cup_hold(frame->scope, PyBytes_FromObject(object))
-                                       : NULL;
-    if (!copy) return PyErr_Occurred() ? -1 : cup_expected("a str or a buffer", object);
+    cup_note *copy = cup_hold(frame->scope, copy_image(frame, field, object));
+    if (!copy) return -1;
     Py_buffer view = {.buf = PyBytes_AsString(copy->object), .len = PyBytes_Size(copy->object)};
     double magic = number_at(&view, 0, 4), needed = 0;
     if (magic == FAT_WRAPPER)

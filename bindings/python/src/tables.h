@@ -43,7 +43,7 @@ typedef enum {
     CUP_PITCHED,       /* the host side of a 2D or 3D copy, with its `geometry` */
     CUP_STRING,        /* NUL-terminated */
     CUP_TEXT,          /* a: capacity */
-    CUP_IMAGE,         /* code for the GPU */
+    CUP_IMAGE,         /* code for the GPU; a: length, if one is given */
     CUP_CALLBACK,      /* a: user data; b: stream */
     CUP_USER_DATA,     /* passed along with its callback */
     CUP_KERNEL_PARAMS, /* a: `extra`; b: function; c: kernel */

@@ -131,6 +131,8 @@ def _plain(slot: Slot, slots: Sequence[Slot]) -> Field:
             return replace(field, base=value_of(type.pointee.pointee))
         case Shape.ARRAY if rule.quotient:
             return replace(field, siblings=(named(rule.quotient[0]), named(rule.quotient[1]), -1))
+        case Shape.BYTES if rule.code:
+            return replace(field, shape="IMAGE")
         case Shape.BYTES if field.extent:
             return replace(field, shape="ARRAY", base=BYTE)
         case Shape.BYTES if length < 0:
