@@ -98,9 +98,9 @@ def test_each_place_is_shown_with_its_outcome(machine):
     empty = machine.write("empty/libcuda.so.1").parent
     folders = [machine.add_driver("1.0", "stub"), "/gone", empty, machine.add_driver("580.1")]
     search = machine.report(driver=None, **library_path(*folders))["search"]
-    outcomes = {attempt["place"]: attempt["outcome"] for attempt in search}
+    outcomes = [(attempt["place"], attempt["outcome"]) for attempt in search]
     expected = zip(folders, ["stub", "absent", "unusable", "accepted"], strict=True)
-    assert outcomes == {f"{folder}/libcuda.so.1": outcome for folder, outcome in expected}
+    assert outcomes == [(f"{folder}/libcuda.so.1", outcome) for folder, outcome in expected]
 
 
 def test_no_driver_is_told_from_a_module_without_its_library(machine):

@@ -14,6 +14,9 @@ static void observe(const char *place, int kind, int outcome, const char *detail
                                         [CUL_STUB] = "stub",
                                         [CUL_UNUSABLE] = "unusable",
                                         [CUL_ACCEPTED] = "accepted"};
+    /* The system's search and the walk that follows it can meet the same file. */
+    EACH (Attempt, earlier, observed->search)
+        if (strcmp(earlier->place, place) == 0 && earlier->outcome == names[outcome]) return;
     APPEND(observed->search,
            (Attempt){text("%s", place), names[outcome], text("%s", detail), kind == CUL_MAPPED});
 }
