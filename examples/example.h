@@ -29,7 +29,8 @@ static inline const char *name_of(CUresult result) {
 #define CHECK(call) check(call, #call)
 static inline void check(CUresult result, const char *call) {
     if (result == CUDA_SUCCESS) return;
-    fprintf(stderr, "%s: %s %s\n", call, name_of(result), cuload_last_error());
+    const char *why = cuload_take_error(result);
+    fprintf(stderr, "%s: %s %s\n", call, name_of(result), why ? why : "from the driver");
     exit(EXIT_FAILURE);
 }
 

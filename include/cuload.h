@@ -26,6 +26,11 @@
 
 #define CULOAD_VERSION "0.1.0"
 
+/* This is how interposers ask the same of NVIDIA's headers. */
+#  if defined(__CUDA_API_VERSION_INTERNAL) && !defined(CULOAD_EVERY_SYMBOL)
+#    define CULOAD_EVERY_SYMBOL
+#  endif
+
 /* cuload.c defines this as the visibility of its functions. */
 #  ifndef CULOAD_API
 #    define CULOAD_API
@@ -67,6 +72,14 @@
 #else
 #error "CULOAD_CUDA_MAJOR must be one of 11, 12, 13"
 #endif
+#define CULOAD_PART_cuda 0
+#define CULOAD_PART_cudaD3D10 1
+#define CULOAD_PART_cudaD3D11 2
+#define CULOAD_PART_cudaD3D9 3
+#define CULOAD_PART_cudaEGL 4
+#define CULOAD_PART_cudaGL 5
+#define CULOAD_PART_cudaProfiler 6
+#define CULOAD_PART_cudaVDPAU 7
 
 #  ifdef __cplusplus
 extern "C" {
@@ -275,6 +288,7 @@ typedef struct CUDA_ARRAY3D_DESCRIPTOR_st {
 
 typedef CUDA_ARRAY3D_DESCRIPTOR_v2 CUDA_ARRAY3D_DESCRIPTOR;
 
+#if defined(CULOAD_EVERY_SYMBOL)
 typedef struct CUDA_ARRAY3D_DESCRIPTOR_v1_st {
     unsigned int Width;
     unsigned int Height;
@@ -283,6 +297,7 @@ typedef struct CUDA_ARRAY3D_DESCRIPTOR_v1_st {
     unsigned int NumChannels;
     unsigned int Flags;
 } CUDA_ARRAY3D_DESCRIPTOR_v1;
+#endif
 
 typedef struct CUDA_ARRAY_DESCRIPTOR_st {
     size_t Width;
@@ -293,12 +308,14 @@ typedef struct CUDA_ARRAY_DESCRIPTOR_st {
 
 typedef CUDA_ARRAY_DESCRIPTOR_v2 CUDA_ARRAY_DESCRIPTOR;
 
+#if defined(CULOAD_EVERY_SYMBOL)
 typedef struct CUDA_ARRAY_DESCRIPTOR_v1_st {
     unsigned int Width;
     unsigned int Height;
     CUarray_format Format;
     unsigned int NumChannels;
 } CUDA_ARRAY_DESCRIPTOR_v1;
+#endif
 
 typedef struct CUDA_ARRAY_MEMORY_REQUIREMENTS_st {
     size_t size;
@@ -808,8 +825,12 @@ typedef struct CUDA_MEMCPY2D_st {
 } CUDA_MEMCPY2D_v2;
 
 typedef CUDA_MEMCPY2D_v2 CUDA_MEMCPY2D;
-typedef unsigned int CUdeviceptr_v1;
 
+#if defined(CULOAD_EVERY_SYMBOL)
+typedef unsigned int CUdeviceptr_v1;
+#endif
+
+#if defined(CULOAD_EVERY_SYMBOL)
 typedef struct CUDA_MEMCPY2D_v1_st {
     unsigned int srcXInBytes;
     unsigned int srcY;
@@ -828,6 +849,7 @@ typedef struct CUDA_MEMCPY2D_v1_st {
     unsigned int WidthInBytes;
     unsigned int Height;
 } CUDA_MEMCPY2D_v1;
+#endif
 
 typedef struct CUDA_MEMCPY3D_st {
     size_t srcXInBytes;
@@ -947,6 +969,7 @@ typedef struct CUDA_MEMCPY3D_PEER_st {
 
 typedef CUDA_MEMCPY3D_PEER_v1 CUDA_MEMCPY3D_PEER;
 
+#if defined(CULOAD_EVERY_SYMBOL)
 typedef struct CUDA_MEMCPY3D_v1_st {
     unsigned int srcXInBytes;
     unsigned int srcY;
@@ -974,6 +997,7 @@ typedef struct CUDA_MEMCPY3D_v1_st {
     unsigned int Height;
     unsigned int Depth;
 } CUDA_MEMCPY3D_v1;
+#endif
 
 typedef struct CUmemcpyAttributes_st {
     CUmemcpySrcAccessOrder srcAccessOrder;
@@ -3558,7 +3582,15 @@ CULOAD_API const char *cuload_take_error(CUresult result);
 extern "C" {
 #endif
 
-#ifndef cuda_profiler_H
+/* A stand-in of compat/ declares no more than NVIDIA's header of its name, since programs have
+ * uses of their own for the other parts' names. */
+#ifdef CULOAD_ONLY
+#  define CULOAD_WANTS(part) (CULOAD_ONLY == CULOAD_PART_##part)
+#else
+#  define CULOAD_WANTS(part) 1
+#endif
+
+#if CULOAD_WANTS(cudaProfiler) && !defined(cuda_profiler_H)
 #  define cuda_profiler_H
 #define CULOAD_UNBOUND_CUDAPROFILER
 
@@ -3572,7 +3604,8 @@ CULOAD_API CUresult cuProfilerStart(void);
 CULOAD_API CUresult cuProfilerStop(void);
 #endif
 
-#if !defined(CUDAGL_H) && (defined(GL_UNSIGNED_INT) || defined(CULOAD_EVERY_SYMBOL))
+#if CULOAD_WANTS(cudaGL) && !defined(CUDAGL_H) &&                                                  \
+    (defined(GL_UNSIGNED_INT) || defined(CULOAD_EVERY_SYMBOL))
 #  define CUDAGL_H
 #  ifndef GL_UNSIGNED_INT
 #ifndef CULOAD_STAND_IN_GLenum
@@ -3628,7 +3661,8 @@ CULOAD_API CUresult cuWGLGetDevice(CUdevice *pDevice, HGPUNV hGpu);
 
 #ifndef _WIN32
 
-#  if !defined(CUDAEGL_H) && (defined(EGL_KHR_stream) || defined(CULOAD_EVERY_SYMBOL))
+#  if CULOAD_WANTS(cudaEGL) && !defined(CUDAEGL_H) &&                                              \
+      (defined(EGL_KHR_stream) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAEGL_H
 #    ifndef EGL_KHR_stream
 #ifndef CULOAD_STAND_IN_EGLImageKHR
@@ -3651,7 +3685,9 @@ typedef int32_t EGLint;
 #define CULOAD_UNBOUND_CUDAEGL
 
 #define CUDA_EGL_INFINITE_TIMEOUT 0xffffffffu
+#ifndef MAX_PLANES
 #define MAX_PLANES 3
+#endif
 
 typedef enum CUeglColorFormat_enum {
     CU_EGL_COLOR_FORMAT_YUV420_PLANAR = 0,
@@ -3825,7 +3861,8 @@ CULOAD_API CUresult cuGraphicsResourceGetMappedEglFrame(CUeglFrame *eglFrame, CU
 #endif
 #  endif
 
-#  if !defined(CUDAVDPAU_H) && (defined(VDPAU_VERSION) || defined(CULOAD_EVERY_SYMBOL))
+#  if CULOAD_WANTS(cudaVDPAU) && !defined(CUDAVDPAU_H) &&                                          \
+      (defined(VDPAU_VERSION) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAVDPAU_H
 #    ifndef VDPAU_VERSION
 #ifndef CULOAD_STAND_IN_VdpDevice
@@ -3860,7 +3897,8 @@ CULOAD_API CUresult cuVDPAUCtxCreate(CUcontext *pCtx, unsigned int flags, CUdevi
 
 #else
 
-#  if !defined(CUDAD3D9_H) && (defined(D3D_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
+#  if CULOAD_WANTS(cudaD3D9) && !defined(CUDAD3D9_H) &&                                            \
+      (defined(D3D_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAD3D9_H
 #    ifndef D3D_SDK_VERSION
 #ifndef CULOAD_STAND_IN_IDirect3DDevice9
@@ -3929,7 +3967,8 @@ CULOAD_API CUresult cuD3D9ResourceGetSurfaceDimensions(unsigned int *pWidth, uns
 #endif
 #  endif
 
-#  if !defined(CUDAD3D10_H) && (defined(D3D10_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
+#  if CULOAD_WANTS(cudaD3D10) && !defined(CUDAD3D10_H) &&                                          \
+      (defined(D3D10_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAD3D10_H
 #    ifndef D3D10_SDK_VERSION
 #ifndef CULOAD_STAND_IN_ID3D10Device
@@ -3991,7 +4030,8 @@ CULOAD_API CUresult cuD3D10ResourceGetSurfaceDimensions(unsigned int *pWidth, un
 #endif
 #  endif
 
-#  if !defined(CUDAD3D11_H) && (defined(D3D11_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
+#  if CULOAD_WANTS(cudaD3D11) && !defined(CUDAD3D11_H) &&                                          \
+      (defined(D3D11_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAD3D11_H
 #    ifndef D3D11_SDK_VERSION
 #ifndef CULOAD_STAND_IN_ID3D11Device
@@ -4029,6 +4069,9 @@ CULOAD_API CUresult cuD3D11CtxCreate(CUcontext *pCtx, CUdevice *pCudaDevice, uns
 #  endif
 
 #endif
+
+#undef CULOAD_WANTS
+#undef CULOAD_ONLY
 
 /* The plain names, bound once for each part that this file has declared. */
 #ifndef CULOAD_EVERY_SYMBOL

@@ -840,43 +840,42 @@ CUL_WORDS(44, "libraryOptionValues\0" "numLibraryOptions != 0 && libraryOptions 
 CUL_WORDS(45, "data\0" "size != 0");
 CUL_WORDS(46, "options\0" "numOptions != 0");
 CUL_WORDS(47, "optionValues\0" "numOptions != 0");
-CUL_WORDS(48, "cubinOut\0" "sizeOut != NULL && *sizeOut != 0");
-CUL_WORDS(49, "buffer\0" "size != NULL && *size != 0");
-CUL_WORDS(50, "p\0" "bytesize != 0");
-CUL_WORDS(51, "mapInfoList\0" "count != 0");
-CUL_WORDS(52, "map\0" "count != 0");
-CUL_WORDS(53, "desc\0" "count != 0");
-CUL_WORDS(54, "pCopy->srcHost\0" "pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
-CUL_WORDS(55, "pCopy->srcArray\0" "pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
-CUL_WORDS(56, "pCopy->dstHost\0" "pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
-CUL_WORDS(57, "pCopy->dstArray\0" "pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
-CUL_WORDS(58, "pCopy->srcHost\0" "pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
-CUL_WORDS(59, "pCopy->srcArray\0" "pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
-CUL_WORDS(60, "pCopy->dstHost\0" "pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
-CUL_WORDS(61, "pCopy->dstArray\0" "pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
-CUL_WORDS(62, "opList\0" "numOps != 0");
-CUL_WORDS(63, "dstArray\0" "ByteCount != 0");
-CUL_WORDS(64, "srcArray\0" "ByteCount != 0");
-CUL_WORDS(65, "dstHost\0" "ByteCount != 0");
-CUL_WORDS(66, "dsts\0" "count != 0");
-CUL_WORDS(67, "srcs\0" "count != 0");
-CUL_WORDS(68, "sizes\0" "count != 0");
-CUL_WORDS(69, "attrs\0" "numAttrs != 0");
-CUL_WORDS(70, "attrsIdxs\0" "numAttrs != 0");
-CUL_WORDS(71, "srcHost\0" "ByteCount != 0");
-CUL_WORDS(72, "functions\0" "numFunctions != 0");
-CUL_WORDS(73, "ptr\0" "numbytes != 0");
-CUL_WORDS(74, "attributes\0" "numAttributes != 0");
-CUL_WORDS(75, "data\0" "numAttributes != 0");
-CUL_WORDS(76, "paramArray\0" "count != 0");
-CUL_WORDS(77, "pResDesc->res.array.hArray\0" "pResDesc->resType == CU_RESOURCE_TYPE_ARRAY");
-CUL_WORDS(78, "globalDim\0" "tensorRank != 0");
-CUL_WORDS(79, "globalStrides\0" "tensorRank != 0");
-CUL_WORDS(80, "pixelBoxLowerCorner\0" "tensorRank != 0");
-CUL_WORDS(81, "pixelBoxUpperCorner\0" "tensorRank != 0");
-CUL_WORDS(82, "elementStrides\0" "tensorRank != 0");
-CUL_WORDS(83, "boxDim\0" "tensorRank != 0");
-CUL_WORDS(84, "pResDesc->res.mipmap.hMipmappedArray\0" "pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY");
+CUL_WORDS(48, "buffer\0" "size != NULL && *size != 0");
+CUL_WORDS(49, "p\0" "bytesize != 0");
+CUL_WORDS(50, "mapInfoList\0" "count != 0");
+CUL_WORDS(51, "map\0" "count != 0");
+CUL_WORDS(52, "desc\0" "count != 0");
+CUL_WORDS(53, "pCopy->srcHost\0" "pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_WORDS(54, "pCopy->srcArray\0" "pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_WORDS(55, "pCopy->dstHost\0" "pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_WORDS(56, "pCopy->dstArray\0" "pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_WORDS(57, "pCopy->srcHost\0" "pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_WORDS(58, "pCopy->srcArray\0" "pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_WORDS(59, "pCopy->dstHost\0" "pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_WORDS(60, "pCopy->dstArray\0" "pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_WORDS(61, "opList\0" "numOps != 0");
+CUL_WORDS(62, "dstArray\0" "ByteCount != 0");
+CUL_WORDS(63, "srcArray\0" "ByteCount != 0");
+CUL_WORDS(64, "dstHost\0" "ByteCount != 0");
+CUL_WORDS(65, "dsts\0" "count != 0");
+CUL_WORDS(66, "srcs\0" "count != 0");
+CUL_WORDS(67, "sizes\0" "count != 0");
+CUL_WORDS(68, "attrs\0" "numAttrs != 0");
+CUL_WORDS(69, "attrsIdxs\0" "numAttrs != 0");
+CUL_WORDS(70, "srcHost\0" "ByteCount != 0");
+CUL_WORDS(71, "functions\0" "numFunctions != 0");
+CUL_WORDS(72, "ptr\0" "numbytes != 0");
+CUL_WORDS(73, "attributes\0" "numAttributes != 0");
+CUL_WORDS(74, "data\0" "numAttributes != 0");
+CUL_WORDS(75, "paramArray\0" "count != 0");
+CUL_WORDS(76, "pResDesc->res.array.hArray\0" "pResDesc->resType == CU_RESOURCE_TYPE_ARRAY");
+CUL_WORDS(77, "globalDim\0" "tensorRank != 0");
+CUL_WORDS(78, "globalStrides\0" "tensorRank != 0");
+CUL_WORDS(79, "pixelBoxLowerCorner\0" "tensorRank != 0");
+CUL_WORDS(80, "pixelBoxUpperCorner\0" "tensorRank != 0");
+CUL_WORDS(81, "elementStrides\0" "tensorRank != 0");
+CUL_WORDS(82, "boxDim\0" "tensorRank != 0");
+CUL_WORDS(83, "pResDesc->res.mipmap.hMipmappedArray\0" "pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY");
 
 #ifdef CULOAD_NO_CHECKS
 #  define CUL_REQUIRE(pointer, code) (void)0
@@ -3411,7 +3410,7 @@ CUL_SLOT(cuLinkComplete, 5050);
 CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut) {
     CUL_ENTER(cuLinkComplete);
     CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(sizeOut != NULL && *sizeOut != 0, cubinOut, CUDA_ERROR_INVALID_VALUE, 48);
+    CUL_REQUIRE(cubinOut, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUlinkState, void **, size_t *), (state, cubinOut, sizeOut));
 }
 
@@ -3529,7 +3528,7 @@ CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile, unsig
 CUL_SLOT(cuLogsDumpToMemory, 12090);
 CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size, unsigned int flags) {
     CUL_ENTER(cuLogsDumpToMemory);
-    CUL_REQUIRE_WHEN(size != NULL && *size != 0, buffer, CUDA_ERROR_INVALID_VALUE, 49);
+    CUL_REQUIRE_WHEN(size != NULL && *size != 0, buffer, CUDA_ERROR_INVALID_VALUE, 48);
     CUL_REQUIRE(size, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUlogIterator *, char *, size_t *, unsigned int), (iterator, buffer, size, flags));
 }
@@ -3844,14 +3843,14 @@ CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p) {
 CUL_SLOT(cuMemHostRegister, 4000);
 CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags) {
     CUL_ENTER(cuMemHostRegister);
-    CUL_REQUIRE_WHEN(bytesize != 0, p, CUDA_ERROR_INVALID_VALUE, 50);
+    CUL_REQUIRE_WHEN(bytesize != 0, p, CUDA_ERROR_INVALID_VALUE, 49);
     CUL_FORWARD(3, (void *, size_t, unsigned int), (p, bytesize, Flags));
 }
 
 CUL_SLOT(cuMemHostRegister_v2, 6050);
 CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int Flags) {
     CUL_ENTER(cuMemHostRegister_v2);
-    CUL_REQUIRE_WHEN(bytesize != 0, p, CUDA_ERROR_INVALID_VALUE, 50);
+    CUL_REQUIRE_WHEN(bytesize != 0, p, CUDA_ERROR_INVALID_VALUE, 49);
     CUL_FORWARD(3, (void *, size_t, unsigned int), (p, bytesize, Flags));
 }
 
@@ -3878,14 +3877,14 @@ CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAlloc
 CUL_SLOT(cuMemMapArrayAsync, 11010);
 CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream) {
     CUL_ENTER(cuMemMapArrayAsync);
-    CUL_REQUIRE_WHEN(count != 0, mapInfoList, CUDA_ERROR_INVALID_VALUE, 51);
+    CUL_REQUIRE_WHEN(count != 0, mapInfoList, CUDA_ERROR_INVALID_VALUE, 50);
     CUL_FORWARD(3, (CUarrayMapInfo *, unsigned int, CUstream), (mapInfoList, count, hStream));
 }
 
 CUL_SLOT(cuMemMapArrayAsync_ptsz, 11010);
 CUresult cuMemMapArrayAsync_ptsz(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream) {
     CUL_ENTER(cuMemMapArrayAsync_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, mapInfoList, CUDA_ERROR_INVALID_VALUE, 51);
+    CUL_REQUIRE_WHEN(count != 0, mapInfoList, CUDA_ERROR_INVALID_VALUE, 50);
     CUL_FORWARD(3, (CUarrayMapInfo *, unsigned int, CUstream), (mapInfoList, count, hStream));
 }
 
@@ -3956,7 +3955,7 @@ CUL_SLOT(cuMemPoolSetAccess, 11020);
 CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count) {
     CUL_ENTER(cuMemPoolSetAccess);
     CUL_REQUIRE(pool, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, map, CUDA_ERROR_INVALID_VALUE, 52);
+    CUL_REQUIRE_WHEN(count != 0, map, CUDA_ERROR_INVALID_VALUE, 51);
     CUL_FORWARD(3, (CUmemoryPool, const CUmemAccessDesc *, size_t), (pool, map, count));
 }
 
@@ -4040,7 +4039,7 @@ CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void 
 CUL_SLOT(cuMemSetAccess, 10020);
 CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count) {
     CUL_ENTER(cuMemSetAccess);
-    CUL_REQUIRE_WHEN(count != 0, desc, CUDA_ERROR_INVALID_VALUE, 53);
+    CUL_REQUIRE_WHEN(count != 0, desc, CUDA_ERROR_INVALID_VALUE, 52);
     CUL_FORWARD(4, (CUdeviceptr, size_t, const CUmemAccessDesc *, size_t), (ptr, size, desc, count));
 }
 
@@ -4068,10 +4067,10 @@ CUL_SLOT(cuMemcpy2D, 2000);
 CUresult cuMemcpy2D(const CUDA_MEMCPY2D_v1 *pCopy) {
     CUL_ENTER(cuMemcpy2D);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D_v1 *), (pCopy));
 }
 
@@ -4079,10 +4078,10 @@ CUL_SLOT(cuMemcpy2DAsync, 2000);
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D_v1 *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy2DAsync);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
     CUL_FORWARD(2, (const CUDA_MEMCPY2D_v1 *, CUstream), (pCopy, hStream));
 }
 
@@ -4090,10 +4089,10 @@ CUL_SLOT(cuMemcpy2DAsync_v2, 3020);
 CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy2DAsync_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
     CUL_FORWARD(2, (const CUDA_MEMCPY2D *, CUstream), (pCopy, hStream));
 }
 
@@ -4101,10 +4100,10 @@ CUL_SLOT(cuMemcpy2DAsync_v2_ptsz, 7000);
 CUresult cuMemcpy2DAsync_v2_ptsz(const CUDA_MEMCPY2D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy2DAsync_v2_ptsz);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
     CUL_FORWARD(2, (const CUDA_MEMCPY2D *, CUstream), (pCopy, hStream));
 }
 
@@ -4112,10 +4111,10 @@ CUL_SLOT(cuMemcpy2DUnaligned, 2000);
 CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D_v1 *pCopy) {
     CUL_ENTER(cuMemcpy2DUnaligned);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D_v1 *), (pCopy));
 }
 
@@ -4123,10 +4122,10 @@ CUL_SLOT(cuMemcpy2DUnaligned_v2, 3020);
 CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2DUnaligned_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -4134,10 +4133,10 @@ CUL_SLOT(cuMemcpy2DUnaligned_v2_ptds, 7000);
 CUresult cuMemcpy2DUnaligned_v2_ptds(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2DUnaligned_v2_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -4145,10 +4144,10 @@ CUL_SLOT(cuMemcpy2D_v2, 3020);
 CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2D_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -4156,10 +4155,10 @@ CUL_SLOT(cuMemcpy2D_v2_ptds, 7000);
 CUresult cuMemcpy2D_v2_ptds(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2D_v2_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 56);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -4167,10 +4166,10 @@ CUL_SLOT(cuMemcpy3D, 2000);
 CUresult cuMemcpy3D(const CUDA_MEMCPY3D_v1 *pCopy) {
     CUL_ENTER(cuMemcpy3D);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D_v1 *), (pCopy));
 }
 
@@ -4178,10 +4177,10 @@ CUL_SLOT(cuMemcpy3DAsync, 2000);
 CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D_v1 *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DAsync);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D_v1 *, CUstream), (pCopy, hStream));
 }
 
@@ -4189,10 +4188,10 @@ CUL_SLOT(cuMemcpy3DAsync_v2, 3020);
 CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DAsync_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D *, CUstream), (pCopy, hStream));
 }
 
@@ -4200,17 +4199,17 @@ CUL_SLOT(cuMemcpy3DAsync_v2_ptsz, 7000);
 CUresult cuMemcpy3DAsync_v2_ptsz(const CUDA_MEMCPY3D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DAsync_v2_ptsz);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D *, CUstream), (pCopy, hStream));
 }
 
 CUL_SLOT(cuMemcpy3DBatchAsync, 12080);
 CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync);
-    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE, 62);
+    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE, 61);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (size_t, CUDA_MEMCPY3D_BATCH_OP *, size_t *, unsigned long long, CUstream), (numOps, opList, failIdx, flags, hStream));
 }
@@ -4218,14 +4217,14 @@ CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, siz
 CUL_SLOT(cuMemcpy3DBatchAsync_ptsz, 12080);
 CUresult cuMemcpy3DBatchAsync_ptsz(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync_ptsz);
-    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE, 62);
+    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE, 61);
     CUL_FORWARD(5, (size_t, CUDA_MEMCPY3D_BATCH_OP *, size_t *, unsigned long long, CUstream), (numOps, opList, failIdx, flags, hStream));
 }
 
 CUL_SLOT(cuMemcpy3DBatchAsync_v2, 13000);
 CUresult cuMemcpy3DBatchAsync_v2(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync_v2);
-    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE, 62);
+    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE, 61);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (size_t, CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream), (numOps, opList, flags, hStream));
 }
@@ -4233,7 +4232,7 @@ CUresult cuMemcpy3DBatchAsync_v2(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, 
 CUL_SLOT(cuMemcpy3DBatchAsync_v2_ptsz, 13000);
 CUresult cuMemcpy3DBatchAsync_v2_ptsz(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE, 62);
+    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE, 61);
     CUL_FORWARD(4, (size_t, CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream), (numOps, opList, flags, hStream));
 }
 
@@ -4241,10 +4240,10 @@ CUL_SLOT(cuMemcpy3DPeer, 4000);
 CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy) {
     CUL_ENTER(cuMemcpy3DPeer);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D_PEER *), (pCopy));
 }
 
@@ -4252,10 +4251,10 @@ CUL_SLOT(cuMemcpy3DPeerAsync, 4000);
 CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DPeerAsync);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D_PEER *, CUstream), (pCopy, hStream));
 }
 
@@ -4263,10 +4262,10 @@ CUL_SLOT(cuMemcpy3DPeerAsync_ptsz, 7000);
 CUresult cuMemcpy3DPeerAsync_ptsz(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DPeerAsync_ptsz);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D_PEER *, CUstream), (pCopy, hStream));
 }
 
@@ -4274,10 +4273,10 @@ CUL_SLOT(cuMemcpy3DPeer_ptds, 7000);
 CUresult cuMemcpy3DPeer_ptds(const CUDA_MEMCPY3D_PEER *pCopy) {
     CUL_ENTER(cuMemcpy3DPeer_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D_PEER *), (pCopy));
 }
 
@@ -4300,10 +4299,10 @@ CUL_SLOT(cuMemcpy3D_v2, 3020);
 CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *pCopy) {
     CUL_ENTER(cuMemcpy3D_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D *), (pCopy));
 }
 
@@ -4311,10 +4310,10 @@ CUL_SLOT(cuMemcpy3D_v2_ptds, 7000);
 CUresult cuMemcpy3D_v2_ptds(const CUDA_MEMCPY3D *pCopy) {
     CUL_ENTER(cuMemcpy3D_v2_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 60);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 61);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
+    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
+    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D *), (pCopy));
 }
 
@@ -4333,104 +4332,104 @@ CUresult cuMemcpyAsync_ptsz(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, 
 CUL_SLOT(cuMemcpyAtoA, 2000);
 CUresult cuMemcpyAtoA(CUarray dstArray, unsigned int dstOffset, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyAtoA);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
     CUL_FORWARD(5, (CUarray, unsigned int, CUarray, unsigned int, unsigned int), (dstArray, dstOffset, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoA_v2, 3020);
 CUresult cuMemcpyAtoA_v2(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoA_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
     CUL_FORWARD(5, (CUarray, size_t, CUarray, size_t, size_t), (dstArray, dstOffset, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoA_v2_ptds, 7000);
 CUresult cuMemcpyAtoA_v2_ptds(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoA_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
     CUL_FORWARD(5, (CUarray, size_t, CUarray, size_t, size_t), (dstArray, dstOffset, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoD, 2000);
 CUresult cuMemcpyAtoD(CUdeviceptr_v1 dstDevice, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyAtoD);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
     CUL_FORWARD(4, (CUdeviceptr_v1, CUarray, unsigned int, unsigned int), (dstDevice, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoD_v2, 3020);
 CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoD_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
     CUL_FORWARD(4, (CUdeviceptr, CUarray, size_t, size_t), (dstDevice, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoD_v2_ptds, 7000);
 CUresult cuMemcpyAtoD_v2_ptds(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoD_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
     CUL_FORWARD(4, (CUdeviceptr, CUarray, size_t, size_t), (dstDevice, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoH, 2000);
 CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyAtoH);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
     CUL_FORWARD(4, (void *, CUarray, unsigned int, unsigned int), (dstHost, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoHAsync, 2000);
 CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyAtoHAsync);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
     CUL_FORWARD(5, (void *, CUarray, unsigned int, unsigned int, CUstream), (dstHost, srcArray, srcOffset, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyAtoHAsync_v2, 3020);
 CUresult cuMemcpyAtoHAsync_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyAtoHAsync_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
     CUL_FORWARD(5, (void *, CUarray, size_t, size_t, CUstream), (dstHost, srcArray, srcOffset, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyAtoHAsync_v2_ptsz, 7000);
 CUresult cuMemcpyAtoHAsync_v2_ptsz(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyAtoHAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
     CUL_FORWARD(5, (void *, CUarray, size_t, size_t, CUstream), (dstHost, srcArray, srcOffset, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyAtoH_v2, 3020);
 CUresult cuMemcpyAtoH_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoH_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
     CUL_FORWARD(4, (void *, CUarray, size_t, size_t), (dstHost, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoH_v2_ptds, 7000);
 CUresult cuMemcpyAtoH_v2_ptds(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoH_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
     CUL_FORWARD(4, (void *, CUarray, size_t, size_t), (dstHost, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyBatchAsync, 12080);
 CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream) {
     CUL_ENTER(cuMemcpyBatchAsync);
-    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE, 66);
-    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE, 67);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE, 68);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE, 69);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE, 70);
+    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE, 65);
+    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE, 66);
+    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE, 67);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE, 68);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE, 69);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(9, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, size_t *, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, hStream));
 }
@@ -4438,22 +4437,22 @@ CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes,
 CUL_SLOT(cuMemcpyBatchAsync_ptsz, 12080);
 CUresult cuMemcpyBatchAsync_ptsz(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream) {
     CUL_ENTER(cuMemcpyBatchAsync_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE, 66);
-    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE, 67);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE, 68);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE, 69);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE, 70);
+    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE, 65);
+    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE, 66);
+    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE, 67);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE, 68);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE, 69);
     CUL_FORWARD(9, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, size_t *, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, hStream));
 }
 
 CUL_SLOT(cuMemcpyBatchAsync_v2, 13000);
 CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream) {
     CUL_ENTER(cuMemcpyBatchAsync_v2);
-    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE, 66);
-    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE, 67);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE, 68);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE, 69);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE, 70);
+    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE, 65);
+    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE, 66);
+    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE, 67);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE, 68);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE, 69);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(8, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream));
 }
@@ -4461,32 +4460,32 @@ CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *siz
 CUL_SLOT(cuMemcpyBatchAsync_v2_ptsz, 13000);
 CUresult cuMemcpyBatchAsync_v2_ptsz(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream) {
     CUL_ENTER(cuMemcpyBatchAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE, 66);
-    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE, 67);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE, 68);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE, 69);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE, 70);
+    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE, 65);
+    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE, 66);
+    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE, 67);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE, 68);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE, 69);
     CUL_FORWARD(8, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream));
 }
 
 CUL_SLOT(cuMemcpyDtoA, 2000);
 CUresult cuMemcpyDtoA(CUarray dstArray, unsigned int dstOffset, CUdeviceptr_v1 srcDevice, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyDtoA);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
     CUL_FORWARD(4, (CUarray, unsigned int, CUdeviceptr_v1, unsigned int), (dstArray, dstOffset, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoA_v2, 3020);
 CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoA_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
     CUL_FORWARD(4, (CUarray, size_t, CUdeviceptr, size_t), (dstArray, dstOffset, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoA_v2_ptds, 7000);
 CUresult cuMemcpyDtoA_v2_ptds(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoA_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
     CUL_FORWARD(4, (CUarray, size_t, CUdeviceptr, size_t), (dstArray, dstOffset, srcDevice, ByteCount));
 }
 
@@ -4529,132 +4528,132 @@ CUresult cuMemcpyDtoD_v2_ptds(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size
 CUL_SLOT(cuMemcpyDtoH, 2000);
 CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr_v1 srcDevice, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyDtoH);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(3, (void *, CUdeviceptr_v1, unsigned int), (dstHost, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoHAsync, 2000);
 CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr_v1 srcDevice, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyDtoHAsync);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(4, (void *, CUdeviceptr_v1, unsigned int, CUstream), (dstHost, srcDevice, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyDtoHAsync_v2, 3020);
 CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyDtoHAsync_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(4, (void *, CUdeviceptr, size_t, CUstream), (dstHost, srcDevice, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyDtoHAsync_v2_ptsz, 7000);
 CUresult cuMemcpyDtoHAsync_v2_ptsz(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyDtoHAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(4, (void *, CUdeviceptr, size_t, CUstream), (dstHost, srcDevice, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyDtoH_v2, 3020);
 CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoH_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(3, (void *, CUdeviceptr, size_t), (dstHost, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoH_v2_ptds, 7000);
 CUresult cuMemcpyDtoH_v2_ptds(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoH_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 65);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
     CUL_FORWARD(3, (void *, CUdeviceptr, size_t), (dstHost, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoA, 2000);
 CUresult cuMemcpyHtoA(CUarray dstArray, unsigned int dstOffset, const void *srcHost, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyHtoA);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
     CUL_FORWARD(4, (CUarray, unsigned int, const void *, unsigned int), (dstArray, dstOffset, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoAAsync, 2000);
 CUresult cuMemcpyHtoAAsync(CUarray dstArray, unsigned int dstOffset, const void *srcHost, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoAAsync);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
     CUL_FORWARD(5, (CUarray, unsigned int, const void *, unsigned int, CUstream), (dstArray, dstOffset, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoAAsync_v2, 3020);
 CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoAAsync_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
     CUL_FORWARD(5, (CUarray, size_t, const void *, size_t, CUstream), (dstArray, dstOffset, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoAAsync_v2_ptsz, 7000);
 CUresult cuMemcpyHtoAAsync_v2_ptsz(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoAAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
     CUL_FORWARD(5, (CUarray, size_t, const void *, size_t, CUstream), (dstArray, dstOffset, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoA_v2, 3020);
 CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoA_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
     CUL_FORWARD(4, (CUarray, size_t, const void *, size_t), (dstArray, dstOffset, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoA_v2_ptds, 7000);
 CUresult cuMemcpyHtoA_v2_ptds(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoA_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 63);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
     CUL_FORWARD(4, (CUarray, size_t, const void *, size_t), (dstArray, dstOffset, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoD, 2000);
 CUresult cuMemcpyHtoD(CUdeviceptr_v1 dstDevice, const void *srcHost, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyHtoD);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
     CUL_FORWARD(3, (CUdeviceptr_v1, const void *, unsigned int), (dstDevice, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoDAsync, 2000);
 CUresult cuMemcpyHtoDAsync(CUdeviceptr_v1 dstDevice, const void *srcHost, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoDAsync);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
     CUL_FORWARD(4, (CUdeviceptr_v1, const void *, unsigned int, CUstream), (dstDevice, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoDAsync_v2, 3020);
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoDAsync_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
     CUL_FORWARD(4, (CUdeviceptr, const void *, size_t, CUstream), (dstDevice, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoDAsync_v2_ptsz, 7000);
 CUresult cuMemcpyHtoDAsync_v2_ptsz(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoDAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
     CUL_FORWARD(4, (CUdeviceptr, const void *, size_t, CUstream), (dstDevice, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoD_v2, 3020);
 CUresult cuMemcpyHtoD_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoD_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
     CUL_FORWARD(3, (CUdeviceptr, const void *, size_t), (dstDevice, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoD_v2_ptds, 7000);
 CUresult cuMemcpyHtoD_v2_ptds(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoD_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 71);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
     CUL_FORWARD(3, (CUdeviceptr, const void *, size_t), (dstDevice, srcHost, ByteCount));
 }
 
@@ -4925,7 +4924,7 @@ CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *spars
 CUL_SLOT(cuModuleEnumerateFunctions, 12040);
 CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, CUmodule mod) {
     CUL_ENTER(cuModuleEnumerateFunctions);
-    CUL_REQUIRE_WHEN(numFunctions != 0, functions, CUDA_ERROR_INVALID_VALUE, 72);
+    CUL_REQUIRE_WHEN(numFunctions != 0, functions, CUDA_ERROR_INVALID_VALUE, 71);
     CUL_REQUIRE(mod, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUfunction *, unsigned int, CUmodule), (functions, numFunctions, mod));
 }
@@ -5172,7 +5171,7 @@ CUL_SLOT(cuParamSetv, 2000);
 CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes) {
     CUL_ENTER(cuParamSetv);
     CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(numbytes != 0, ptr, CUDA_ERROR_INVALID_VALUE, 73);
+    CUL_REQUIRE_WHEN(numbytes != 0, ptr, CUDA_ERROR_INVALID_VALUE, 72);
     CUL_FORWARD(4, (CUfunction, int, void *, unsigned int), (hfunc, offset, ptr, numbytes));
 }
 
@@ -5186,8 +5185,8 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
 CUL_SLOT(cuPointerGetAttributes, 7000);
 CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr) {
     CUL_ENTER(cuPointerGetAttributes);
-    CUL_REQUIRE_WHEN(numAttributes != 0, attributes, CUDA_ERROR_INVALID_VALUE, 74);
-    CUL_REQUIRE_WHEN(numAttributes != 0, data, CUDA_ERROR_INVALID_VALUE, 75);
+    CUL_REQUIRE_WHEN(numAttributes != 0, attributes, CUDA_ERROR_INVALID_VALUE, 73);
+    CUL_REQUIRE_WHEN(numAttributes != 0, data, CUDA_ERROR_INVALID_VALUE, 74);
     CUL_FORWARD(4, (unsigned int, CUpointer_attribute *, void **, CUdeviceptr), (numAttributes, attributes, data, ptr));
 }
 
@@ -5257,28 +5256,28 @@ CUresult cuStreamAttachMemAsync_ptsz(CUstream hStream, CUdeviceptr dptr, size_t 
 CUL_SLOT(cuStreamBatchMemOp, 8000);
 CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags) {
     CUL_ENTER(cuStreamBatchMemOp);
-    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE, 76);
+    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE, 75);
     CUL_FORWARD(4, (CUstream, unsigned int, CUstreamBatchMemOpParams *, unsigned int), (stream, count, paramArray, flags));
 }
 
 CUL_SLOT(cuStreamBatchMemOp_ptsz, 8000);
 CUresult cuStreamBatchMemOp_ptsz(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags) {
     CUL_ENTER(cuStreamBatchMemOp_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE, 76);
+    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE, 75);
     CUL_FORWARD(4, (CUstream, unsigned int, CUstreamBatchMemOpParams *, unsigned int), (stream, count, paramArray, flags));
 }
 
 CUL_SLOT(cuStreamBatchMemOp_v2, 11070);
 CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags) {
     CUL_ENTER(cuStreamBatchMemOp_v2);
-    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE, 76);
+    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE, 75);
     CUL_FORWARD(4, (CUstream, unsigned int, CUstreamBatchMemOpParams *, unsigned int), (stream, count, paramArray, flags));
 }
 
 CUL_SLOT(cuStreamBatchMemOp_v2_ptsz, 11070);
 CUresult cuStreamBatchMemOp_v2_ptsz(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags) {
     CUL_ENTER(cuStreamBatchMemOp_v2_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE, 76);
+    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE, 75);
     CUL_FORWARD(4, (CUstream, unsigned int, CUstreamBatchMemOpParams *, unsigned int), (stream, count, paramArray, flags));
 }
 
@@ -5767,7 +5766,7 @@ CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC 
     CUL_ENTER(cuSurfObjectCreate);
     CUL_REQUIRE(pSurfObject, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(pResDesc, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, CUDA_ERROR_INVALID_VALUE, 77);
+    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, CUDA_ERROR_INVALID_VALUE, 76);
     CUL_FORWARD(2, (CUsurfObject *, const CUDA_RESOURCE_DESC *), (pSurfObject, pResDesc));
 }
 
@@ -5804,11 +5803,11 @@ CUL_SLOT(cuTensorMapEncodeIm2col, 12000);
 CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill) {
     CUL_ENTER(cuTensorMapEncodeIm2col);
     CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE, 78);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE, 79);
-    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxLowerCorner, CUDA_ERROR_INVALID_VALUE, 80);
-    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxUpperCorner, CUDA_ERROR_INVALID_VALUE, 81);
-    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE, 82);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE, 77);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE, 78);
+    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxLowerCorner, CUDA_ERROR_INVALID_VALUE, 79);
+    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxUpperCorner, CUDA_ERROR_INVALID_VALUE, 80);
+    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE, 81);
     CUL_FORWARD(15, (CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *, const cuuint64_t *, const int *, const int *, cuuint32_t, cuuint32_t, const cuuint32_t *, CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill), (tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle, l2Promotion, oobFill));
 }
 
@@ -5816,9 +5815,9 @@ CUL_SLOT(cuTensorMapEncodeIm2colWide, 12080);
 CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill) {
     CUL_ENTER(cuTensorMapEncodeIm2colWide);
     CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE, 78);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE, 79);
-    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE, 82);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE, 77);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE, 78);
+    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE, 81);
     CUL_FORWARD(16, (CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *, const cuuint64_t *, int, int, cuuint32_t, cuuint32_t, const cuuint32_t *, CUtensorMapInterleave, CUtensorMapIm2ColWideMode, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill), (tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle, l2Promotion, oobFill));
 }
 
@@ -5826,10 +5825,10 @@ CUL_SLOT(cuTensorMapEncodeTiled, 12000);
 CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill) {
     CUL_ENTER(cuTensorMapEncodeTiled);
     CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE, 78);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE, 79);
-    CUL_REQUIRE_WHEN(tensorRank != 0, boxDim, CUDA_ERROR_INVALID_VALUE, 83);
-    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE, 82);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE, 77);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE, 78);
+    CUL_REQUIRE_WHEN(tensorRank != 0, boxDim, CUDA_ERROR_INVALID_VALUE, 82);
+    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE, 81);
     CUL_FORWARD(12, (CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *, const cuuint64_t *, const cuuint32_t *, const cuuint32_t *, CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill), (tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle, l2Promotion, oobFill));
 }
 
@@ -5853,8 +5852,8 @@ CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pR
     CUL_REQUIRE(pTexObject, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(pResDesc, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(pTexDesc, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, CUDA_ERROR_INVALID_VALUE, 77);
-    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, pResDesc->res.mipmap.hMipmappedArray, CUDA_ERROR_INVALID_VALUE, 84);
+    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, CUDA_ERROR_INVALID_VALUE, 76);
+    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, pResDesc->res.mipmap.hMipmappedArray, CUDA_ERROR_INVALID_VALUE, 83);
     CUL_FORWARD(4, (CUtexObject *, const CUDA_RESOURCE_DESC *, const CUDA_TEXTURE_DESC *, const CUDA_RESOURCE_VIEW_DESC *), (pTexObject, pResDesc, pTexDesc, pResViewDesc));
 }
 

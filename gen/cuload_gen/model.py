@@ -133,6 +133,7 @@ class Declaration:
     name: str
     header: str  # NVIDIA's header that has it; empty for a type of another API
     toolkit: int  # the first in the spec that has it, such as 12040
+    internal: bool = False  # a type of the oldest ABIs, which cuda.h keeps from programs
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -260,7 +260,7 @@ class _Rules:
     def function(self, function: Function) -> Function:
         params = self.ruled(function.symbol, function.params)
         checks: tuple[Check, ...] = ()
-        if function.since <= self.source.toml.get("swept", 0):
+        if function.since <= self.source.swept:
             checks = tuple(self.checks(function.symbol, params))
         else:
             params = tuple(map(_unchecked, params))
@@ -345,8 +345,10 @@ class _Rules:
         conditions = entry.value.conditions
         if conditions is None:
             return None
-        length = self.meanings[general].value.length
-        if length and length.sibling:
+        rule = self.meanings[general].value
+        length = rule.length
+        # The length of the driver's own array is an output, which holds anything before the call.
+        if length and length.sibling and rule.shape is not Shape.DRIVER_ARRAY:
             # First, because a later condition may read an element.
             conditions = (_Condition(length.sibling, indirect=length.indirect), *conditions)
         clauses = guard + self.clauses(entry, conditions, siblings)

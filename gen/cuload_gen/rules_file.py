@@ -35,6 +35,9 @@ class Source:
                 if key != "swept" and key not in TABLES:
                     raise Fault(f"unknown; expected swept, {', '.join(TABLES)}")
                 expect(value, int if key == "swept" else dict)
+        if "swept" not in self.toml:
+            raise self.error("", "swept", "missing; it gives the newest driver that has checks")
+        self.swept: int = self.toml["swept"]
 
     def line(self, table: str = "", key: str | None = None) -> int:
         """tomllib keeps no positions, so the key is looked for after its table's header."""

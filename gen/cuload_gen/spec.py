@@ -167,7 +167,8 @@ class _Reader:
 
 
 def _common(name: str, entry: Json) -> Json:
-    return {"name": name, "header": entry.get("header", ""), "toolkit": entry["toolkit"]}
+    known = {"name": name, "header": entry.get("header", ""), "toolkit": entry["toolkit"]}
+    return known | {"internal": entry.get("internal", False)}
 
 
 def _older(entry: Json) -> dict[int, Any]:

@@ -25,6 +25,11 @@
 
 #  include "version.inc"
 
+/* This is how interposers ask the same of NVIDIA's headers. */
+#  if defined(__CUDA_API_VERSION_INTERNAL) && !defined(CULOAD_EVERY_SYMBOL)
+#    define CULOAD_EVERY_SYMBOL
+#  endif
+
 /* cuload.c defines this as the visibility of its functions. */
 #  ifndef CULOAD_API
 #    define CULOAD_API
@@ -46,6 +51,7 @@
 #  endif
 
 #  include "majors.inc"
+#  include "parts.inc"
 
 #  ifdef __cplusplus
 extern "C" {
@@ -129,12 +135,21 @@ CULOAD_API const char *cuload_take_error(CUresult result);
 extern "C" {
 #endif
 
-#ifndef cuda_profiler_H
+/* A stand-in of compat/ declares no more than NVIDIA's header of its name, since programs have
+ * uses of their own for the other parts' names. */
+#ifdef CULOAD_ONLY
+#  define CULOAD_WANTS(part) (CULOAD_ONLY == CULOAD_PART_##part)
+#else
+#  define CULOAD_WANTS(part) 1
+#endif
+
+#if CULOAD_WANTS(cudaProfiler) && !defined(cuda_profiler_H)
 #  define cuda_profiler_H
 #  include "cudaProfiler.inc"
 #endif
 
-#if !defined(CUDAGL_H) && (defined(GL_UNSIGNED_INT) || defined(CULOAD_EVERY_SYMBOL))
+#if CULOAD_WANTS(cudaGL) && !defined(CUDAGL_H) &&                                                  \
+    (defined(GL_UNSIGNED_INT) || defined(CULOAD_EVERY_SYMBOL))
 #  define CUDAGL_H
 #  ifndef GL_UNSIGNED_INT
 #    include "cudaGL-foreign.inc"
@@ -147,7 +162,8 @@ typedef void *HGPUNV;
 
 #ifndef _WIN32
 
-#  if !defined(CUDAEGL_H) && (defined(EGL_KHR_stream) || defined(CULOAD_EVERY_SYMBOL))
+#  if CULOAD_WANTS(cudaEGL) && !defined(CUDAEGL_H) &&                                              \
+      (defined(EGL_KHR_stream) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAEGL_H
 #    ifndef EGL_KHR_stream
 #      include "cudaEGL-foreign.inc"
@@ -155,7 +171,8 @@ typedef void *HGPUNV;
 #    include "cudaEGL.inc"
 #  endif
 
-#  if !defined(CUDAVDPAU_H) && (defined(VDPAU_VERSION) || defined(CULOAD_EVERY_SYMBOL))
+#  if CULOAD_WANTS(cudaVDPAU) && !defined(CUDAVDPAU_H) &&                                          \
+      (defined(VDPAU_VERSION) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAVDPAU_H
 #    ifndef VDPAU_VERSION
 #      include "cudaVDPAU-foreign.inc"
@@ -165,7 +182,8 @@ typedef void *HGPUNV;
 
 #else
 
-#  if !defined(CUDAD3D9_H) && (defined(D3D_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
+#  if CULOAD_WANTS(cudaD3D9) && !defined(CUDAD3D9_H) &&                                            \
+      (defined(D3D_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAD3D9_H
 #    ifndef D3D_SDK_VERSION
 #      include "cudaD3D9-foreign.inc"
@@ -173,7 +191,8 @@ typedef void *HGPUNV;
 #    include "cudaD3D9.inc"
 #  endif
 
-#  if !defined(CUDAD3D10_H) && (defined(D3D10_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
+#  if CULOAD_WANTS(cudaD3D10) && !defined(CUDAD3D10_H) &&                                          \
+      (defined(D3D10_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAD3D10_H
 #    ifndef D3D10_SDK_VERSION
 #      include "cudaD3D10-foreign.inc"
@@ -181,7 +200,8 @@ typedef void *HGPUNV;
 #    include "cudaD3D10.inc"
 #  endif
 
-#  if !defined(CUDAD3D11_H) && (defined(D3D11_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
+#  if CULOAD_WANTS(cudaD3D11) && !defined(CUDAD3D11_H) &&                                          \
+      (defined(D3D11_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAD3D11_H
 #    ifndef D3D11_SDK_VERSION
 #      include "cudaD3D11-foreign.inc"
@@ -190,6 +210,9 @@ typedef void *HGPUNV;
 #  endif
 
 #endif
+
+#undef CULOAD_WANTS
+#undef CULOAD_ONLY
 
 /* The plain names, bound once for each part that this file has declared. */
 #ifndef CULOAD_EVERY_SYMBOL

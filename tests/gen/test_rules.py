@@ -161,6 +161,14 @@ def test_members_of_an_output_are_not_checked(api):
     assert list(checks(api, "cuGraphHostNodeGetParams")) == ["hNode", "nodeParams"]
 
 
+def test_no_check_reads_an_output(api):
+    """Callers leave outputs uninitialised, so the check would come and go."""
+    for function in api.functions.values():
+        conditions = " ".join(check.when or "" for check in function.checks)
+        for param in (p for p in function.params if p.rule and not p.rule.reads):
+            assert not re.search(rf"\*{param.name}\b|\b{param.name}->", conditions), function.symbol
+
+
 def test_entry_points_newer_than_the_sweep_go_unchecked(facts, tmp_path):
     path = tmp_path / "rules.toml"
     path.write_text(TEXT.replace("\nswept = ", "\nswept = 12000 # "))
@@ -216,6 +224,7 @@ def test_a_bad_entry_is_reported_with_file_line_and_cause(facts, tmp_path, befor
     ("removed", "cause"),
     [
         ('"cuParamSetv.ptr"', "no entry of [meaning] covers cuParamSetv.ptr"),
+        ("swept =", '"swept": missing'),
         ('"CUmemorytype" =', "no entry covers CU_POINTER_ATTRIBUTE_MEMORY_TYPE"),
     ],
 )

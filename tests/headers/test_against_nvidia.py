@@ -113,8 +113,9 @@ def test_each_prototype_and_pointer_typedef_mangles_the_same(major, mode, tmp_pa
 
 
 @pytest.mark.parametrize("platform", ["linux", "windows"])
-def test_every_symbol_of_the_newest_toolkit_has_a_compatible_prototype(platform):
-    flags = [*sides(NEWEST)[0], "-D__CUDA_API_VERSION_INTERNAL"]
+@pytest.mark.parametrize("side", sides(NEWEST), ids=["nvidia", "stand_ins"])
+def test_the_internal_view_has_every_symbol_with_a_compatible_prototype(platform, side):
+    flags = [*side, "-D__CUDA_API_VERSION_INTERNAL"]
     functions = api().functions_on(platform)
     declared = set(re.findall(r"\b(cu[A-Z]\w*)\s*\(", own_text(platform, flags)))
     assert declared == {function.symbol for function in functions}
@@ -142,6 +143,21 @@ def test_no_identifier_of_the_newest_toolkit_is_missing(platform):
         "__stdcall__",
     }
     assert missing == set()
+
+
+@pytest.mark.parametrize("header", ["cuda.h", "cudaProfiler.h", "cudaGL.h", "cudaEGL.h"])
+def test_a_stand_in_takes_no_name_that_nvidias_header_leaves_to_programs(header):
+    """cupti.h defines CUDA_MEMCPY2D_v1 itself, and video programs their own MAX_PLANES."""
+    text = includes([*GRAPHICS["linux"], "cuda.h", header])
+
+    def names(folder):
+        flags = [f"-I{folder}", PER_THREAD]
+        found = re.findall(r"\b[A-Za-z_]\w*", preprocess("linux", flags, "-P", "-dD", text=text))
+        return {name for name in found if re.match("cu[A-Z]|[A-Z_]{2}", name)}
+
+    theirs = set().union(*(names(toolkit(version)) for version in api().toolkits))
+    exports = {f.symbol for f in api().functions.values() if f.header in ("cuda.h", header)}
+    assert {name for name in names(COMPAT) - theirs - exports if "CULOAD" not in name} == set()
 
 
 def member_paths(record, prefix=""):

@@ -106,6 +106,12 @@ def test_coexists_with_nvidias_headers_in_either_order(other, language):
             check_syntax(includes(order) + use, *flags, cc=cc_for("gcc", language))
 
 
+def test_a_program_keeps_its_own_max_planes_beside_egl():
+    source = "#define MAX_PLANES 4\n" + includes([*GRAPHICS["linux"], "cuload.h"])
+    source += "typedef char kept[MAX_PLANES == 4 && sizeof(CUeglFrame) == 64 ? 1 : -1];"
+    check_syntax(source, "-xc", f"-I{INCLUDE}", cc=compiler("linux"))
+
+
 def test_stand_in_typedefs_follow_nvidias_cuda_h_if_that_came_first():
     oldest = toolkit(api().toolkits[0])
     source = f'#include "{oldest}/cuda.h"\n#include <cudaTypedefs.h>\nPFN_cuMemAlloc pointer;'
@@ -117,7 +123,8 @@ def test_stand_in_typedefs_follow_nvidias_cuda_h_if_that_came_first():
     "headers", [*map(toolkit, api().majors.values()), COMPAT], ids=lambda p: p.name
 )
 def test_program_for_cuda_h_links_with_cuload_in_place_of_libcuda(headers, mode, tmp_path):
-    printed = build_and_run(tmp_path, PROGRAM.read_text(), flags=[f"-I{headers}", *mode])
+    search = ["-I" if headers == COMPAT else "-isystem", headers]  # NVIDIA's are not pedantic.
+    printed = build_and_run(tmp_path, PROGRAM.read_text(), flags=[*search, *mode])
     assert printed == "CUDA_SUCCESS\n"
     assert "libcuda" not in run("readelf", "-d", tmp_path / "program").stdout
     missing = {"CULOAD_DRIVER": tmp_path / "absent"}
@@ -163,7 +170,8 @@ def test_has_asks_for_the_export_that_a_name_binds_to(setting, symbols, tmp_path
         #define {setting}
         #include "cuload.h"
         void elsewhere(void) {{
-            CULOAD_HAS(cuCtxCreate); CULOAD_HAS(cuGetProcAddress); CULOAD_HAS(cuMemcpyBatchAsync_v2);
+            CULOAD_HAS(cuCtxCreate); CULOAD_HAS(cuGetProcAddress);
+            CULOAD_HAS(cuMemcpyBatchAsync_v2);
         }}"""
     assert build_and_run(tmp_path, SPY % "", source).split() == symbols.split()
 

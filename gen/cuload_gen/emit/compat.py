@@ -1,7 +1,7 @@
 """compat/: stand-ins that let a program written for NVIDIA's headers build on cuload.h."""
 
 from cuload_gen import ctext
-from cuload_gen.model import Api
+from cuload_gen.model import Api, Function
 
 # The headers that make cuload.h declare each interop part.
 PREREQUISITES = {
@@ -42,11 +42,17 @@ extern "C" {{
 def emit(api: Api) -> dict[str, str]:
     files = {}
     for header in api.headers:
-        includes = [f"<{name}>" for name in PREREQUISITES.get(header, [])] + ['"../cuload.h"']
-        files[header] = "".join(f"#include {name}\n" for name in includes)
+        files[header] = "".join(f"#include <{name}>\n" for name in PREREQUISITES.get(header, []))
+        files[header] += f'#define CULOAD_ONLY {ctext.part_name(header)}\n#include "../cuload.h"\n'
         name = header.replace(".h", "Typedefs.h")
         files[name] = typedefs(api, header, name)
     return {f"compat/{name}": ctext.BANNER + text for name, text in files.items()}
+
+
+def declared(api: Api, function: Function) -> str:
+    types = api.needed_types(param.type.name for param in function.params)
+    internal = any(each.internal for each in types)
+    return ctext.both(ctext.on_platform(function), ctext.EVERY_SYMBOL if internal else "")
 
 
 def typedefs(api: Api, header: str, name: str) -> str:
@@ -61,7 +67,7 @@ def typedefs(api: Api, header: str, name: str) -> str:
         name=name,
         guard=name.upper().replace(".", "_"),
         typedefs=ctext.grouped(
-            (ctext.on_platform(f), f"typedef CUresult (CUDAAPI *{pointer})({f.c_params});")
+            (declared(api, f), f"typedef CUresult (CUDAAPI *{pointer})({f.c_params});")
             for pointer, f in functions.items()
         ),
         aliases=ctext.defines(api, aliases),

@@ -22,12 +22,17 @@ from cuload_gen.model import (
 SHARED_TYPES = {"CUuuid": "CU_UUID_HAS_BEEN_DEFINED"}
 # Whether this type is already declared is a question of its own, which api.h asks.
 OWN_GUARD = {"HGPUNV"}
+# Programs that never asked for the interop functions have macros of these names.
+COMMON_MACROS = {"MAX_PLANES"}
 
 
 def emit(api: Api) -> dict[str, str]:
     pieces = {
         "version.inc": f'#define CULOAD_VERSION "{project.VERSION}"',
         "majors.inc": majors(api),
+        "parts.inc": "\n".join(
+            f"#define {ctext.part_name(header)} {index}" for index, header in enumerate(api.headers)
+        ),
         "wrapped.inc": "\n".join(
             f'#define CULOAD_WRAPPER_{name} ~, "{function.symbol}"'
             for name, function in api.wrappers.items()
@@ -104,7 +109,8 @@ def constant(macro: Constant) -> str:
         text = f"(({macro.type.declare()}){text})"
     elif macro.value < 0:
         text = f"({text})"
-    return f"#define {macro.name} {text}"
+    line = f"#define {macro.name} {text}"
+    return f"#ifndef {macro.name}\n{line}\n#endif" if macro.name in COMMON_MACROS else line
 
 
 def typedef(api: Api, declaration: TypeDeclaration) -> str:
@@ -124,6 +130,8 @@ def typedef(api: Api, declaration: TypeDeclaration) -> str:
             )
         case Record():
             text = f"typedef {record(api, declaration)} {name};"
+    if declaration.internal:  # cupti.h and interposers define these names themselves.
+        return ctext.conditional([(ctext.EVERY_SYMBOL, text)])
     return guarded(SHARED_TYPES[name], text) if name in SHARED_TYPES else text
 
 
@@ -178,7 +186,7 @@ def unshadowed(api: Api, function: Function) -> list[str]:
 def visible(api: Api, function: Function) -> str:
     """A shadowed symbol is left undeclared, so that a program may #undef its name and reuse it."""
     runs = unshadowed(api, function)
-    shadowed = "" if runs == [""] else f"({' || '.join(['defined(CULOAD_EVERY_SYMBOL)', *runs])})"
+    shadowed = "" if runs == [""] else f"({' || '.join([ctext.EVERY_SYMBOL, *runs])})"
     return ctext.both(ctext.on_platform(function), shadowed)
 
 

@@ -66,7 +66,10 @@ def _types(releases: list[Release], last: list[int]) -> Json:
     types = {}
     values = _histories(releases, _enumerators)
     for name, history in _histories(releases, lambda r: r.declared.types).items():
-        entry = {"toolkit": min(history)} | _newest(history)
+        entry: Json = {"toolkit": min(history)}
+        if not any(name in release.public_types for release in releases):
+            entry["internal"] = True
+        entry |= _newest(history)
         alike = {v: old for v, old in history.items() if old["kind"] == entry["kind"]}
         if entry["kind"] == "enum":
             entry = _enum(name, entry, values, last)

@@ -19,6 +19,7 @@ class Release:
     version: int
     declared: declarations.Declarations = field(default_factory=declarations.Declarations)
     constants: dict[str, Json] = field(default_factory=dict)
+    public_types: set[str] = field(default_factory=set)
     # name -> stream mode -> what a program that writes the name gets
     bindings: dict[str, Json] = field(default_factory=dict)
 
@@ -57,6 +58,7 @@ def _add_public_view(release: Release, unit: Unit, mode: str) -> None:
     found, definitions = _parse(unit)
     defined = macros.read(unit, definitions)
     _add_types(release, found)
+    release.public_types |= found.types.keys()
     release.declared.deprecated |= found.deprecated
     release.declared.wrappers |= found.wrappers
     release.constants |= defined.constants
