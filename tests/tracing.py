@@ -1,6 +1,8 @@
 """What the tests of cuload-trace share."""
 
+import os
 import re
+import subprocess
 import sys
 import textwrap
 
@@ -11,6 +13,8 @@ PROGRAMS = BUILD / "trace"
 DRIVER = PROGRAMS / "driver" / "libcuda.so.1"
 RECORDER = BUILD / "fake" / "libcuda.so.1"
 LINE = re.compile(r"\[(\d+(?:/\d+)?)\] (cu\w+\(.*\) = .*) <(\d+(?:\.\d{3})?) µs>")
+
+NO_CALL = "cuload-trace: no call was seen: either none was made, or LD_LIBRARY_PATH was bypassed\n"
 
 PRELUDE = """
 import os, signal, sys, time
@@ -42,6 +46,12 @@ def trace(*arguments, driver=DRIVER, env=None, **options):
     return run(TRACER, *arguments, env=finding(driver) | (env or {}), timeout=120, **options)
 
 
+def start(*arguments, env=None, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    environment = os.environ | finding() | {name: str(v) for name, v in (env or {}).items()}
+    return subprocess.Popen([TRACER, *arguments], env=environment, **pipes | options)
+
+
 def calls(text):
     """The lines of a trace without their threads and times. Any other line is an error."""
     return [LINE.fullmatch(line)[2] for line in text.splitlines()]
@@ -49,6 +59,11 @@ def calls(text):
 
 def calls_of(code, *options, driver=DRIVER):
     return calls(trace(*options, *python(code), driver=driver).stderr)
+
+
+def left_in(temporary):
+    """What runs have left in the user's folder."""
+    return list((temporary / f"cuload-trace-{os.geteuid()}").iterdir())
 
 
 def summary(text):

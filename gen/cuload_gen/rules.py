@@ -327,7 +327,8 @@ class _Rules:
     ) -> Check | None:
         for arm in reach.arms:
             entry = self.arms.get(arm.place)
-            if entry is None:
+            # A union that has a name is also passed on its own, apart from what selects the arm.
+            if entry is None or not arm.record.nested:
                 return None
             guard = guard + self.clauses(entry, entry.value, self.scope(via, arm))
         use = symbol, f"{via}.{reach.path}"

@@ -53,6 +53,18 @@ CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes) {
     return CUDA_SUCCESS;
 }
 
+/* Calls back at once. */
+CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData) {
+    (void)hStream;
+    fn(userData);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoad(CUmodule *module, const char *fname) {
+    *module = NULL;
+    return *fname ? CUDA_SUCCESS : CUDA_ERROR_FILE_NOT_FOUND;
+}
+
 CUresult cuStreamQuery(CUstream hStream) {
     return hStream ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }

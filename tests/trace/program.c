@@ -74,11 +74,17 @@ static int show_errno(void) {
     return 0;
 }
 
+static int load_by_short_name(void) {
+    CUmodule module = NULL;
+    return (int)cuModuleLoad(&module, "short");
+}
+
 int main(int argc, char **argv) {
     const char *what = argc > 1 ? argv[1] : "";
     if (strcmp(what, "threads") == 0) return threads_in_two_processes();
     if (strcmp(what, "kill") == 0) return kill_busy_children();
     if (strcmp(what, "interrupted") == 0) return interrupted();
     if (strcmp(what, "errno") == 0) return show_errno();
+    if (strcmp(what, "string") == 0) return load_by_short_name();
     return allocate();
 }

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import ROOT, api, real_driver
+from support import BUILD, ROOT, api, real_driver, run
 from tracing import LINE, PROGRAMS, RECORDER, calls, calls_of, python, trace
 
 
@@ -66,9 +66,14 @@ SHOWN = {
         "[{Width=640, Height=480, Format=CU_AD_FORMAT_FLOAT, NumChannels=4}]",
     ),
     "array in a struct": (
-        "cuLaunchKernelEx((c_uint64 * 7)(0, 0, 0, 0, 0, addressof(four), 1), p, None, None)",
-        "attrs=[{id=CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, value={...}}], numAttrs=1}]",
+        "cuLaunchKernelEx((c_uint64 * 7)(0, 0, 0, 0, 0, addressof(cluster), 1), p, None, None)",
+        "attrs=[{id=CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, value={clusterDim={x=2, y=3, z=1}}}], ",
     ),
+    "union that an argument picks from": (
+        "cuStreamSetAttribute(p, 8, before_hole(bytes(c_int(-1))))",
+        "attr=CU_LAUNCH_ATTRIBUTE_PRIORITY, param=[-1])",
+    ),
+    "union with an unknown choice": ("cuStreamSetAttribute(p, 99, p)", "attr=99, param=0x10)"),
     "union": (
         "cuSurfObjectCreate(out, (c_uint64 * 18)(0, 0xa0))",
         "{resType=CU_RESOURCE_TYPE_ARRAY, res={array={hArray=0xa0}}, flags=0}",
@@ -91,9 +96,17 @@ SHOWN = {
 @pytest.mark.parametrize("kind", SHOWN)
 def test_argument_is_shown(kind):
     call, shown = SHOWN[kind]
-    values = "p, out, four = c_void_p(16), byref(c_void_p()), (c_int * 18)(4)"
+    values = "p, out, cluster = c_void_p(16), byref(c_void_p()), (c_int * 18)(4, 0, 2, 3, 1)"
     [line] = calls_of(f"{values}; cuda.{call}", driver=RECORDER)
     assert shown in line
+
+
+def test_address_sanitizer_finds_no_read_beyond_a_string(tmp_path):
+    source = ROOT / "tests" / "trace" / "program.c"
+    sanitized = "cc", "-fsanitize=address", "-pthread", f"-I{ROOT}/include"
+    run(*sanitized, source, BUILD / "libcuload.a", "-ldl", "-o", tmp_path / "app")
+    done = trace(tmp_path / "app", "string")
+    assert calls(done.stderr)[-1] == 'cuModuleLoad(module=[NULL], fname="short") = CUDA_SUCCESS'
 
 
 def test_wild_input_that_the_driver_never_reads_does_not_crash():

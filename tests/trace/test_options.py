@@ -1,11 +1,12 @@
 """The options, the summary, the timeline, and mistakes on the command line."""
 
 import json
+import os
 import re
 
 import pytest
 
-from support import ROOT
+from support import ROOT, fenced
 from tracing import PROGRAMS, RECORDER, calls, calls_of, python, summary, trace
 
 MIXED = """
@@ -116,7 +117,7 @@ def test_mistake_is_named_and_nothing_is_run_or_lost(arguments, status, said, tm
     done = trace("-o", "kept", *arguments, check=False, cwd=tmp_path, env={"TMPDIR": tmp_path})
     assert (done.returncode, done.stdout) == (status, "")
     assert said in done.stderr
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+    assert [path.read_text() for path in tmp_path.rglob("*") if path.is_file()] == ["earlier"]
 
 
 @pytest.mark.parametrize("name", ["absent", "a:b"])
@@ -125,6 +126,15 @@ def test_unusable_temporary_folder_is_named(name, tmp_path):
     done = trace("true", env={"TMPDIR": tmp_path / name}, check=False)
     assert done.returncode == 125
     assert name in done.stderr
+
+
+def test_folder_that_others_could_write_to_is_refused(tmp_path):
+    home = tmp_path / f"cuload-trace-{os.geteuid()}"
+    home.mkdir()
+    home.chmod(0o777)
+    done = trace("echo", env={"TMPDIR": tmp_path}, check=False)
+    assert (done.returncode, done.stdout) == (125, "")
+    assert f"{home} is not a private folder" in done.stderr
 
 
 def test_trace_that_cannot_be_written_is_an_error_after_the_program_has_run():
@@ -137,6 +147,6 @@ def test_manual_has_every_option_and_its_commands_run(tmp_path):
     manual = (ROOT / "docs" / "trace.md").read_text()
     assert all(option in manual for option in re.findall(r"--\w+", trace("--help").stdout))
     (tmp_path / "app").symlink_to(PROGRAMS / "linked")
-    commands = "".join(re.findall(r"(?s)```sh\n(.*?)```", manual))
+    commands = "".join(fenced("docs/trace.md", "sh"))
     trace("sh", "-ec", f'PATH="{PROGRAMS.parent}:$PATH"\n{commands}', cwd=tmp_path)
     assert json.loads((tmp_path / "timeline.json").read_text())["traceEvents"]

@@ -1,33 +1,39 @@
 """The program behaves as it does untraced, and the trace survives whatever it does."""
 
-import fcntl
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
-import termios
-import time
+import sys
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 
-from support import run
-from tracing import LINE, PROGRAMS, TRACER, calls, finding, python, summary, trace
+from support import lacking, need, run
+from tracing import (
+    DRIVER,
+    LINE,
+    NO_CALL,
+    PROGRAMS,
+    TRACER,
+    calls,
+    finding,
+    python,
+    start,
+    summary,
+    trace,
+)
 
 INIT = "cuInit(Flags=0) = CUDA_SUCCESS"
-PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-
-
-def start(*arguments, env=None, **options):
-    environment = os.environ | finding() | (env or {})
-    return subprocess.Popen([TRACER, *arguments], env=environment, **PIPES | options)
 
 
 def test_input_output_arguments_and_status_pass_through():
     script = 'cat; printf "[%s]" "$@"; echo oops >&2; exit 3'
     done = trace("sh", "-c", script, "sh", "-o", "", "a b", input="in", check=False)
-    assert (done.returncode, done.stdout, done.stderr) == (3, "in[-o][][a b]", "oops\n")
+    assert (done.returncode, done.stdout, done.stderr) == (3, "in[-o][][a b]", "oops\n" + NO_CALL)
 
 
 def test_program_inherits_the_same_descriptors_and_signal_state(tmp_path):
@@ -64,6 +70,46 @@ def test_sudden_end_loses_nothing(ending, status, tmp_path):
     assert len(json.loads((tmp_path / "json").read_text())["traceEvents"]) == 1000
 
 
+def test_call_that_the_program_died_in_is_named():
+    code = """
+        print(os.getpid(), flush=True)
+        crash = CFUNCTYPE(None)(lambda: (cuda.cuInit(0), string_at(8)))
+        cuda.cuLaunchHostFunc(None, crash, None)
+    """
+    done = trace("--failed", *python(code), check=False)
+    assert done.returncode == -signal.SIGSEGV
+    assert done.stderr == f"[{done.stdout.strip()}] cuLaunchHostFunc(...) had not returned\n"
+
+
+def isolated(*namespaces):
+    command = need("unshare", "install util-linux"), "--map-root-user", "--fork", *namespaces
+    if run(*command, "true", check=False).returncode:
+        lacking("user namespaces", "allow them")
+    return command
+
+
+def test_crash_is_no_success_for_the_first_process_of_a_container(tmp_path):
+    environment = finding() | {"TMPDIR": tmp_path}
+    done = run(*isolated("--pid"), TRACER, *python("string_at(8)"), env=environment, check=False)
+    assert done.returncode == 128 + signal.SIGSEGV
+
+
+def test_shared_memory_of_another_namespace_is_left_alone(tmp_path):
+    """The first segment of each new namespace has the same id."""
+    code = """
+from ctypes import *
+libc = CDLL(None)
+libc.shmat.restype = c_void_p
+own = libc.shmat(libc.shmget(0, c_size_t(4096), 0o600), None, 0)
+print(CDLL("libcuda.so.1").cuInit(0), any(string_at(own, 4096)))
+"""
+    apart, environment = isolated("--ipc"), finding() | {"TMPDIR": tmp_path}
+    assert (
+        run(*apart, TRACER, *apart, sys.executable, "-c", code, env=environment).stdout
+        == "0 False\n"
+    )
+
+
 def test_lines_of_threads_and_forked_children_are_whole_and_in_order():
     by_thread = defaultdict(list)
     for line in trace(PROGRAMS / "linked", "threads").stderr.splitlines():
@@ -79,7 +125,8 @@ def test_lines_of_threads_and_forked_children_are_whole_and_in_order():
 
 def test_children_that_are_killed_in_a_call_do_not_stop_the_trace():
     done = trace(PROGRAMS / "linked", "kill")
-    assert calls(done.stderr)[-1].startswith("cuMemAlloc_v2")
+    finished = re.sub(r"\[\d+\] cuInit\(\.\.\.\) had not returned\n", "", done.stderr)
+    assert calls(finished)[-1].startswith("cuMemAlloc_v2")
 
 
 def test_call_from_a_signal_handler_does_not_deadlock():
@@ -123,53 +170,6 @@ def test_on_a_terminal_every_line_keeps_its_place():
     assert lines[1::2] == ["next\n"] * 20
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
-def test_signal_to_the_launcher_reaches_the_program(number):
-    code = f"""
-        signal.signal({number}, lambda *_: os._exit(cuda.cuInit(9)))
-        print(flush=True)
-        time.sleep(60)
-    """
-    with start("-c", *python(code)) as tracer:
-        tracer.stdout.readline()
-        tracer.send_signal(number)
-        assert summary(tracer.stderr.read())["cuInit"] == (1, 1, 0)
-    assert tracer.returncode == 9
-
-
-def test_interrupt_from_the_terminal_arrives_once_and_the_summary_follows():
-    code = """
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        print(flush=True)
-        patience = 60
-        while signal.sigtimedwait([signal.SIGINT], patience):
-            patience = 0.5
-            cuda.cuInit(0)
-    """
-    master, slave = pty.openpty()
-    own_terminal = {"stdin": slave, "start_new_session": True}
-    own_terminal["preexec_fn"] = lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-    with start("-c", *python(code), **own_terminal) as tracer:
-        tracer.stdout.readline()
-        os.write(master, b"\x03")
-        assert summary(tracer.stderr.read())["cuInit"] == (1, 0, 0)
-    os.close(master)
-    os.close(slave)
-
-
-def test_launcher_whose_reader_has_stalled_can_be_stopped(tmp_path):
-    program = python("for _ in range(3000): cuda.cuInit(0)\nprint(flush=True)")
-    with start(*program, env={"TMPDIR": str(tmp_path)}) as tracer:
-        tracer.stdout.read()
-        for _ in range(300):
-            tracer.terminate()
-            time.sleep(0.1)
-            if tracer.poll() is not None:
-                break
-        assert tracer.returncode == -signal.SIGTERM
-    assert list(tmp_path.iterdir()) == []
-
-
 @pytest.mark.parametrize("killed", [False, True])
 def test_descendant_that_outlives_the_launcher_runs_on(killed, tmp_path):
     code = """
@@ -187,6 +187,18 @@ def test_descendant_that_outlives_the_launcher_runs_on(killed, tmp_path):
         tracer.wait()
         tracer.stdin.close()
         assert tracer.stdout.read() == "50000\n"
+
+
+@pytest.mark.parametrize("env", [{}, {"LD_LIBRARY_PATH": "", "CULOAD_DRIVER": DRIVER}])
+def test_daemon_finds_the_driver_later_in_a_place_that_stays_private(env, tmp_path):
+    script = 'exec 3<&0; (read _ <&3; echo "$LD_LIBRARY_PATH"; exec "$0") &'
+    options = {"stdin": subprocess.PIPE, "env": env | {"TMPDIR": tmp_path}}
+    with start("sh", "-c", script, PROGRAMS / "vendored", **options) as tracer:
+        tracer.wait()
+        tracer.stdin.close()
+        path, said = tracer.stdout.read().splitlines()
+    assert said == "0 7f3a00000000"
+    assert Path(path.split(":")[0]).parent.stat().st_mode & 0o777 == 0o700
 
 
 def test_reader_that_leaves_early_does_not_harm_the_program():

@@ -6,7 +6,19 @@ import shutil
 import pytest
 
 from support import api, real_driver, run
-from tracing import DRIVER, PROGRAMS, TRACER, calls, calls_of, finding, python, summary, trace
+from tracing import (
+    DRIVER,
+    NO_CALL,
+    PROGRAMS,
+    TRACER,
+    calls,
+    calls_of,
+    finding,
+    left_in,
+    python,
+    summary,
+    trace,
+)
 
 ALLOCATED = "cuMemAlloc_v2(dptr=[0x7f3a00000000], bytesize=4096) = CUDA_SUCCESS"
 GET = """
@@ -90,6 +102,12 @@ def test_without_a_driver_the_program_runs_as_it_would(tmp_path):
     assert json.loads((tmp_path / "json").read_text())["traceEvents"] == []
 
 
+def test_program_that_bypasses_the_stand_in_is_not_taken_for_one_without_failures():
+    done = trace("--failed", "env", f"LD_LIBRARY_PATH={DRIVER.parent}", PROGRAMS / "linked")
+    assert (done.stdout, done.stderr) == ("0 7f3a00000000\n", NO_CALL)
+    assert trace("--failed", "-e", "cuInit", PROGRAMS / "linked").stderr == ""
+
+
 def test_nested_tracers_both_see_the_call(tmp_path):
     done = trace("-c", TRACER, "-o", tmp_path / "inner", PROGRAMS / "linked")
     assert calls((tmp_path / "inner").read_text()) == [ALLOCATED]
@@ -100,4 +118,4 @@ def test_executable_needs_no_other_file_and_leaves_none(tmp_path):
     copy = shutil.copy(TRACER, tmp_path / "a copy")
     done = run(copy, PROGRAMS / "linked", env=finding() | {"TMPDIR": "."}, cwd=tmp_path)
     assert calls(done.stderr) == [ALLOCATED]
-    assert list(tmp_path.iterdir()) == [copy]
+    assert (len(list(tmp_path.iterdir())), left_in(tmp_path)) == (2, [])

@@ -13,16 +13,24 @@ typedef struct {
     int used; /* the driver has just read or written whatever the pointers here point at */
 } view;
 
-/* Copies from the program's memory without ever faulting, and returns how many bytes there were.
- * A failed call may have been given any address, and a struct from an older header may end early,
+static size_t in_first_page(const char *from, size_t size) {
+    size_t rest = SMALLEST_PAGE - (uintptr_t)from % SMALLEST_PAGE;
+    return size < rest ? size : rest;
+}
+
+/* A failed call may have been given any address, and a struct from an older header may end early,
  * so only the first page of what the driver has used is read without the kernel's help. */
+static size_t plainly_readable(const char *from, size_t size, int used) {
+    return used && (uintptr_t)from >= SMALLEST_PAGE ? in_first_page(from, size) : 0;
+}
+
+/* Copies from the program's memory without ever faulting, and returns how many bytes there were. */
 static size_t fetch(void *to, const char *from, size_t size, int used) {
-    size_t in_page = SMALLEST_PAGE - (uintptr_t)from % SMALLEST_PAGE;
-    if (used && size <= in_page && (uintptr_t)from >= SMALLEST_PAGE) {
+    if (size && plainly_readable(from, size, used) == size) {
         memcpy(to, from, size);
         return size;
     }
-    if (in_page > size) in_page = size;
+    size_t in_page = in_first_page(from, size);
     struct iovec local = {to, size};
     struct iovec pages[] = {{(void *)from, in_page}, {(void *)(from + in_page), size - in_page}};
     ssize_t copied = process_vm_readv(gettid(), &local, 1, pages, 2, 0);
@@ -108,10 +116,16 @@ static void put_float(text *out, const char *bytes, size_t size) {
     put(out, digits);
 }
 
+/* Stops at the terminator, behind which a sanitizer would object to the plain copy. */
+static size_t fetch_string(char *to, const char *from, size_t size, int used) {
+    size_t plain = plainly_readable(from, size, used), length = plain ? strnlen(from, plain) : 0;
+    return fetch(to, from, length < plain ? length + 1 : size, used);
+}
+
 /* Leaves only printable ASCII, so that no string can end a line or steer a terminal. */
 static void put_string(view v, const char *address, uint64_t room) {
     char bytes[LONGEST_STRING + 1];
-    size_t size = fetch(bytes, address, room < sizeof bytes ? room : sizeof bytes, v.used);
+    size_t size = fetch_string(bytes, address, room < sizeof bytes ? room : sizeof bytes, v.used);
     if (!size) {
         put_address(v.out, (uintptr_t)address);
         return;

@@ -18,7 +18,7 @@ extern const trace_function trace_functions[FUNCTION_COUNT];
 /* stage.c */
 
 /* Writes a stand-in for the loader's driver to a private folder, and points the environment at it.
- * The folder is removed at exit, or by stage_remove. */
+ * It is removed at exit, or by stage_remove. */
 void stage_standin(int session);
 void stage_remove(void);
 
@@ -30,10 +30,8 @@ void program_start(char **command);
 /* Whether it has ended. */
 int program_wait(int block);
 
-int program_succeeded(void);
-
 /* Ends the launcher as the program ended. */
-_Noreturn void program_mirror_exit(void);
+_Noreturn void program_mirror_exit(int instead_of_success);
 
 /* report.c */
 
@@ -44,6 +42,7 @@ trace_wait report_wait(void);
 void report_begin(void);
 void report_record(const trace_record *record);
 void report_flush(void);
+void report_unfinished(const trace_session *session);
 void report_summary(const trace_session *session);
 
 /* Returns whether everything was written, and says so if not. */

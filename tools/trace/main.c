@@ -121,7 +121,8 @@ int main(int argc, char **argv) {
     if (!session) err(EXIT_TRACER_FAILED, "cannot create shared memory");
     char **command = read_options(argc, argv, session);
 
-    if (cuload_load(NULL) == CUDA_SUCCESS)
+    int traced = cuload_load(NULL) == CUDA_SUCCESS;
+    if (traced)
         stage_standin(id);
     else
         warnx("running %s untraced: %s", command[0], cuload_last_error());
@@ -129,9 +130,11 @@ int main(int argc, char **argv) {
     report_begin();
     follow(session);
 
+    report_unfinished(session);
     if (session->counting) report_summary(session);
     int complete = report_end();
     if (session->dropped) warnx("%" PRIu64 " calls could not be shown", session->dropped);
-    if (!complete && program_succeeded()) return EXIT_TRACER_FAILED;
-    program_mirror_exit();
+    if (traced && !session->threads)
+        warnx("no call was seen: either none was made, or LD_LIBRARY_PATH was bypassed");
+    program_mirror_exit(complete ? EXIT_SUCCESS : EXIT_TRACER_FAILED);
 }

@@ -12,47 +12,89 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { PATIENCE = 2 }; /* seconds that a reader has to take the rest of an interrupted trace */
+
 static pid_t child;
-static int status;
+static sigset_t relayed;
 
-static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-                                SIGUSR2, SIGALRM, SIGABRT, SIGWINCH};
+/* The program is reaped last of all, so that no other process can have its id. */
+static int child_has(int state) {
+    siginfo_t found = {0};
+    waitid(P_PID, (id_t)child, &found, state | WNOWAIT);
+    return found.si_pid != 0;
+}
 
-static void die_of(int number) {
-    prctl(PR_SET_DUMPABLE, 0); /* or the launcher's core would replace the program's */
+static void take_default_action(int number) {
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
     signal(number, SIG_DFL);
     raise(number);
+    pthread_sigmask(SIG_UNBLOCK, &one, NULL);
+    pthread_sigmask(SIG_BLOCK, &one, NULL);
 }
 
-static void forward(int number, siginfo_t *about, void *context) {
-    static int asked;
-    int saved = errno;
-    siginfo_t end = {0};
+static _Noreturn void die_of(int number) {
+    prctl(PR_SET_DUMPABLE, 0); /* or the launcher's core would replace the program's */
+    take_default_action(number);
+    _exit(128 + number); /* the first process of a container cannot kill itself */
+}
+
+static void forward(int number, int from_kernel) {
     /* A terminal signals the whole foreground group, but on hanging up only the session leader. */
-    int from_terminal = about->si_code == SI_KERNEL && number != SIGALRM &&
-                        !(number == SIGHUP && getsid(0) == getpid());
-    (void)context;
-    if (waitid(P_PID, (id_t)child, &end, WEXITED | WNOHANG | WNOWAIT) == 0 && !end.si_pid) {
-        if (!from_terminal && about->si_pid != child) kill(child, number);
-    } else if (asked && number == SIGALRM) {
-        stage_remove();
-        die_of(asked);
-    } else if (!asked && number != SIGWINCH) {
-        /* The program has ended. Finish the report, but not for ever if nobody reads it. */
-        asked = number;
-        alarm(2);
-    }
-    errno = saved;
+    int hangup = (number == SIGHUP || number == SIGCONT) && getsid(0) == getpid();
+    int to_group = from_kernel && number != SIGALRM && !hangup;
+    /* Untraced, the group that the program has made would be the one that the launcher leads. */
+    int own_group = getpgid(child) == child && getpgrp() == getpid();
+    if (own_group && (to_group || number == SIGCONT))
+        kill(-child, number);
+    else if (!to_group)
+        kill(child, number);
 }
 
-static void forward_signals(void) {
-    struct sigaction action = {.sa_sigaction = forward, .sa_flags = SA_SIGINFO | SA_RESTART};
-    for (size_t i = 0; i < sizeof forwarded / sizeof *forwarded; i++)
-        sigaction(forwarded[i], &action, NULL);
-    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
-        sigaction(number, &action, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+/* A first Ctrl-C is for the program alone: the user may still be paging through the trace. */
+static int asks_to_end(int number, int from_kernel) {
+    static int interrupts;
+    return number == SIGTERM || (number == SIGINT && (!from_kernel || interrupts++));
+}
+
+/* The launcher stops once the program has, which may first restore the terminal, or decline. It
+ * does not follow a stop that was sent to the program alone, since nobody would continue it. */
+static void follow_suspension(int number) {
+    static int asked;
+    if (number == SIGTSTP || number == SIGCONT) asked = number == SIGTSTP;
+    if (asked && child_has(WSTOPPED | WNOHANG | (number == SIGTSTP ? WEXITED : 0))) {
+        asked = 0;
+        take_default_action(SIGTSTP);
+    }
+}
+
+/* A thread, since whoever reads the trace may hold up the main one for ever. */
+static void *relay(void *unused) {
+    int ending = 0;
+    (void)unused;
+    while (!ending || !program_wait(0)) {
+        siginfo_t about;
+        int number = sigwaitinfo(&relayed, &about);
+        if (number > 0 && number != SIGCHLD && about.si_pid != child) {
+            forward(number, about.si_code == SI_KERNEL);
+            if (asks_to_end(number, about.si_code == SI_KERNEL)) ending = number;
+        }
+        follow_suspension(number);
+    }
+    sleep(PATIENCE);
+    stage_remove();
+    die_of(ending);
+}
+
+/* The terminal stops the launcher together with the program if either uses it out of turn. */
+static void start_relay(void) {
+    pthread_t thread;
+    sigdelset(&relayed, SIGTTIN);
+    sigdelset(&relayed, SIGTTOU);
+    pthread_sigmask(SIG_SETMASK, &relayed, NULL);
+    errno = pthread_create(&thread, NULL, relay, NULL);
+    if (errno) err(EXIT_TRACER_FAILED, "cannot start a thread");
 }
 
 /* The far end of a pipe must see it close when the program closes it. The launcher's own
@@ -64,10 +106,10 @@ static void close_inherited(void) {
 
 void program_start(char **command) {
     int failure[2], error = 0;
-    sigset_t all, before;
+    sigset_t before;
     pid_t launcher = getpid();
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &before);
+    sigfillset(&relayed);
+    sigprocmask(SIG_BLOCK, &relayed, &before);
     void (*on_child)(int) = signal(SIGCHLD, SIG_DFL);
     if (pipe2(failure, O_CLOEXEC) != 0) err(EXIT_TRACER_FAILED, "pipe");
     child = fork();
@@ -88,19 +130,16 @@ void program_start(char **command) {
     }
     close(failure[0]);
     close_inherited();
-    forward_signals();
-    sigprocmask(SIG_UNBLOCK, &all, NULL);
+    start_relay();
 }
 
 int program_wait(int block) {
-    return waitpid(child, &status, block ? 0 : WNOHANG) == child;
+    return child_has(WEXITED | (block ? 0 : WNOHANG));
 }
 
-int program_succeeded(void) {
-    return status == 0;
-}
-
-void program_mirror_exit(void) {
+void program_mirror_exit(int instead_of_success) {
+    int status = 0;
+    waitpid(child, &status, 0);
     if (WIFSIGNALED(status)) die_of(WTERMSIG(status));
-    exit(WEXITSTATUS(status));
+    exit(status ? WEXITSTATUS(status) : instead_of_success);
 }

@@ -101,17 +101,22 @@ static void put_microseconds(text *out, uint64_t nanoseconds, int exact) {
     put_digits(out, nanoseconds % 1000, 10, 3);
 }
 
-static void write_line(const trace_record *r) {
+static text new_line(int32_t process, int32_t thread, int function) {
     text line = new_entry(&plain);
     put_char(&line, '[');
-    put_number(&line, (uint32_t)r->process);
-    if (r->thread != r->process) {
+    put_number(&line, (uint32_t)process);
+    if (thread != process) {
         put_char(&line, '/');
-        put_number(&line, (uint32_t)r->thread);
+        put_number(&line, (uint32_t)thread);
     }
     put(&line, "] ");
-    put(&line, trace_functions[r->function].symbol);
+    put(&line, trace_functions[function].symbol);
     put_char(&line, '(');
+    return line;
+}
+
+static void write_line(const trace_record *r) {
+    text line = new_line(r->process, r->thread, r->function);
     put_bytes(&line, r->text, r->arguments);
     put(&line, ") = ");
     put_bytes(&line, r->text + r->arguments, r->result);
@@ -189,6 +194,17 @@ void report_flush(void) {
     write_out(&timeline, timeline.used);
 }
 
+void report_unfinished(const trace_session *session) {
+    for (size_t i = 0; i < SHARDS && i < session->threads; i++) {
+        const trace_shard *shard = &session->shards[i];
+        int function = shard->calling - 1;
+        if (function < 0 || function >= FUNCTION_COUNT) continue;
+        text line = new_line(shard->process, shard->thread, function);
+        put(&line, "...) had not returned\n");
+        add_entry(&plain, line);
+    }
+}
+
 typedef struct {
     const char *symbol;
     uint64_t calls, failed, refused, nanoseconds;
@@ -230,7 +246,7 @@ void report_summary(const trace_session *session) {
     for (int id = 0; id < FUNCTION_COUNT; id++) {
         row sum = {.symbol = trace_functions[id].symbol};
         for (size_t shard = 0; shard < SHARDS && shard < session->threads; shard++) {
-            const trace_count *c = &session->counts[shard][id];
+            const trace_count *c = &session->shards[shard].counts[id];
             add_to(&sum, (row){NULL, c->calls, c->failed, c->refused, c->nanoseconds});
         }
         if (!sum.calls) continue;

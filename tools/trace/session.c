@@ -20,7 +20,10 @@ static void wake(_Atomic uint32_t *word) {
     syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
 }
 
+/* In another IPC namespace, the id may be that of the program's own memory. */
 trace_session *session_attach(int id) {
+    struct shmid_ds about;
+    if (shmctl(id, IPC_STAT, &about) != 0 || about.shm_segsz != sizeof(trace_session)) return NULL;
     void *memory = shmat(id, NULL, 0);
     return (intptr_t)memory == -1 ? NULL : memory;
 }

@@ -40,7 +40,13 @@ typedef struct {
     _Atomic uint64_t calls, failed, refused, nanoseconds;
 } trace_count;
 
-/* Each thread counts in a shard of its own while they last, and the rest share the last one. */
+/* Each thread has a shard of its own while they last. The rest count in the last one. */
+typedef struct {
+    _Alignas(64) int32_t process, thread;
+    int calling; /* one more than the function that the thread is in, or 0 */
+    trace_count counts[FUNCTION_COUNT];
+} trace_shard;
+
 enum { SHARDS = 128, QUEUE_SIZE = 1 << 20 };
 
 typedef enum { WAIT_NEVER, WAIT_AFTER_FAILURE, WAIT_ALWAYS } trace_wait;
@@ -60,7 +66,7 @@ typedef struct {
     _Alignas(64) _Atomic uint32_t tail; /* bytes written out */
     _Atomic uint32_t bell;
     _Alignas(64) char queue[QUEUE_SIZE];
-    trace_count counts[SHARDS][FUNCTION_COUNT];
+    trace_shard shards[SHARDS];
 } trace_session;
 
 static inline uint64_t trace_now(void) {
@@ -69,15 +75,14 @@ static inline uint64_t trace_now(void) {
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-/* Both return NULL, with errno set, on failure. The memory goes when its last user does. */
+/* Both return NULL on failure. The memory goes when its last user does. */
 trace_session *session_create(int *id);
 trace_session *session_attach(int id);
 
 /* Waits while the queue is full, and with `wait` until the launcher has written the record. */
 void session_send(trace_session *session, const trace_record *record, int wait);
 
-/* Passes some records to `write`, then calls `flush`. Returns whether it stopped short of `head`.
- */
+/* Passes some records to `write`, then calls `flush`. Returns whether more are queued. */
 int session_drain(trace_session *session, void (*write)(const trace_record *), void (*flush)(void));
 
 /* Sleeps for a millisecond, or until a process waits for the launcher. */

@@ -24,7 +24,7 @@ static trace_session *session;
 static void *in_driver[FUNCTION_COUNT];
 static _Thread_local struct {
     pid_t process, thread;
-    int shard;
+    trace_shard *shard;
 } self;
 
 static const struct {
@@ -76,6 +76,8 @@ static CUresult swap_address(CUresult result, void **address) {
 
 typedef struct {
     int id;
+    trace_shard *shard;
+    int interrupted; /* its `calling`, where a callback or signal handler makes this call */
     uint64_t start, duration;
     CUresult result;
     int failed;
@@ -109,6 +111,10 @@ static __attribute__((noinline)) void send(call *c) {
     errno = saved;
 }
 
+static int is_shared(const trace_shard *shard) {
+    return shard == &session->shards[SHARDS - 1];
+}
+
 /* A locked addition would be a tenth of the cost of a summary. */
 static void add(_Atomic uint64_t *sum, uint64_t more, int shared) {
     if (shared)
@@ -117,26 +123,32 @@ static void add(_Atomic uint64_t *sum, uint64_t more, int shared) {
         atomic_store_explicit(sum, *sum + more, memory_order_relaxed);
 }
 
-static void count(const call *c, int shard) {
-    trace_count *counts = &session->counts[shard][c->id];
-    add(&counts->calls, 1, shard == SHARDS - 1);
-    add(&counts->nanoseconds, c->duration, shard == SHARDS - 1);
+static void count(const call *c) {
+    trace_count *counts = &c->shard->counts[c->id];
+    add(&counts->calls, 1, is_shared(c->shard));
+    add(&counts->nanoseconds, c->duration, is_shared(c->shard));
     if (c->failed) counts->failed++;
     if (c->refusal) counts->refused++;
 }
 
 static void meet_self(void) {
     uint64_t earlier = session->threads++;
-    self.shard = earlier < SHARDS ? (int)earlier : SHARDS - 1;
+    self.shard = &session->shards[earlier < SHARDS ? earlier : SHARDS - 1];
     self.process = getpid();
     self.thread = gettid();
+    if (is_shared(self.shard)) return;
+    self.shard->process = self.process;
+    self.shard->thread = self.thread;
 }
 
 static __attribute__((noinline)) void begin(call *c, int id, const trace_field *fields,
                                             const void *arguments) {
+    if (!session) return;
+    if (!self.thread) meet_self();
     c->id = id;
     c->start = 0;
-    if (!session || !session->selected[id]) return;
+    c->shard = self.shard;
+    if (!session->selected[id]) return;
     if (session->recording) {
         int saved = errno;
         c->described.fields = fields;
@@ -144,18 +156,20 @@ static __attribute__((noinline)) void begin(call *c, int id, const trace_field *
         format_before(&c->described);
         errno = saved;
     }
+    c->interrupted = c->shard->calling;
+    if (!is_shared(c->shard)) c->shard->calling = id + 1;
     c->start = trace_now();
 }
 
 static __attribute__((noinline)) CUresult end(call *c, CUresult result) {
     if (!session) return result;
     c->duration = c->start ? trace_now() - c->start : 0;
+    if (c->start && !is_shared(c->shard)) c->shard->calling = c->interrupted;
     c->result = result;
     c->failed =
         result != CUDA_SUCCESS && !(result == CUDA_ERROR_NOT_READY && functions[c->id].query);
     c->refusal = c->failed ? cuload_take_error(result) : NULL;
-    if (!self.thread) meet_self();
-    if (session->counting) count(c, self.shard);
+    if (session->counting) count(c);
     if (session->recording && c->start && (c->failed || !session->only_failed)) send(c);
     return result;
 }

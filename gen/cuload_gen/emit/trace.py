@@ -116,6 +116,16 @@ class Tables:
         around = {sibling: f"{place} - {offset}" for sibling, place in (at or {}).items()}
         return ", ".join([f'"{name}"', self.type(type, around), f".offset = {offset}", *more])
 
+    def arms(self, slot: Slot, siblings: Sequence[Slot], at: Offsets) -> Iterator[tuple[Type, str]]:
+        """The members of a union behind a pointer, and when a sibling of the pointer picks each."""
+        union = self.api.records.get(slot.type.base.name)
+        for sibling in siblings:
+            if union and sibling.type.kind is Kind.ENUM:
+                choices = {value.name for value in self.api.enums[sibling.type.base.name].values}
+                for member in union.members:
+                    if len(member.arm) == 1 and (enumerator := member.arm[0][1]) in choices:
+                        yield member.type, self.when(at[sibling.name], enumerator)
+
     def rows(self, slot: Slot, offset: str, siblings: Sequence[Slot], at: Offsets) -> Iterator[str]:
         """Each way to show an argument or member. The last has no condition."""
         rule = slot.rule
@@ -126,6 +136,10 @@ class Tables:
                 type = self.api.type_named(variant.type)
                 when = self.when(at[rule.selector], variant.enumerator)
                 yield self.row(slot.name, type, offset, when, access("ELEMENTS", rule))
+        if rule and rule.shape is Shape.ONE and (arms := list(self.arms(slot, siblings, at))):
+            for type, when in arms:
+                yield self.row(slot.name, type, offset, when, access("ELEMENTS", rule))
+            rule = None
         if rule and rule.shape in ACCESS and (rule.length or rule.shape is not Shape.ARRAY):
             more = access(ACCESS[rule.shape], rule), *length(rule, siblings, at)
             yield self.row(slot.name, slot.type.pointee, offset, *more)

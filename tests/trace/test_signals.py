@@ -1,0 +1,148 @@
+"""To whoever signals them, and to their terminal, the launcher and the program are one process."""
+
+import contextlib
+import fcntl
+import os
+import pty
+import select
+import signal
+import subprocess
+import termios
+import time
+
+import pytest
+
+from tracing import TRACER, calls, finding, left_in, python, start, summary
+
+
+@pytest.mark.parametrize(
+    "name", ["TERM", "INT", "USR1", "XCPU", "PROF", "PIPE", "SEGV", "URG", "TSTP", "CONT", "RTMIN"]
+)
+def test_signal_to_the_launcher_reaches_the_program(name):
+    code = f"""
+        signal.signal(signal.SIG{name}, lambda *_: os._exit(cuda.cuInit(9)))
+        print(flush=True)
+        for _ in range(200):
+            time.sleep(0.1)
+    """
+    with start("-c", *python(code), process_group=0) as tracer:
+        tracer.stdout.readline()
+        tracer.send_signal(signal.Signals[f"SIG{name}"])
+        assert summary(tracer.stderr.read())["cuInit"] == (1, 1, 0)
+    assert tracer.returncode == 9
+
+
+@contextlib.contextmanager
+def shell():
+    """An interactive shell. Yields a function that types, and then waits for a text to appear."""
+    master, slave = pty.openpty()
+    screen = b""
+
+    def converse(keys, expected):
+        nonlocal screen
+        os.write(master, keys.encode())
+        while expected.encode() not in screen:
+            assert select.select([master], [], [], 30)[0], screen
+            screen += os.read(master, 4096)
+        before, _, screen = screen.partition(expected.encode())
+        return before.decode()
+
+    with subprocess.Popen(
+        ["bash", "--norc", "--noediting", "+o", "history", "-i"],
+        env=os.environ | finding() | {"PS1": "ready ", "LC_ALL": "C"},
+        **dict.fromkeys(["stdin", "stdout", "stderr"], slave),
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+    ):
+        try:
+            converse("", "ready ")
+            yield converse
+        finally:
+            os.close(master)
+            os.close(slave)
+
+
+def saved(code, folder):
+    """The words that run it."""
+    *interpreter, _, source = python(code)
+    (folder / "app.py").write_text(source)
+    return " ".join([*interpreter, str(folder / "app.py")])
+
+
+@pytest.mark.parametrize("first", ["", "os.setpgrp()"])
+def test_interrupt_from_the_terminal_arrives_once_and_the_summary_follows(first, tmp_path):
+    code = f"""
+        {first}
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        print("running")
+        patience = 20
+        while signal.sigtimedwait([signal.SIGINT], patience):
+            patience = 0.5
+            cuda.cuInit(0)
+    """
+    with shell() as converse:
+        converse(f"{TRACER} -c {saved(code, tmp_path)}\n", "running")
+        assert summary(converse("\x03", "ready ").replace("\r", ""))["cuInit"] == (1, 0, 0)
+
+
+@pytest.mark.parametrize("first", ["", "os.setpgrp()"])
+def test_job_stops_once_the_program_has_and_continues_with_it(first, tmp_path):
+    code = f"""
+        {first}
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTSTP])
+        print("running")
+        signal.sigtimedwait([signal.SIGTSTP], 20)
+        time.sleep(0.3)
+        print("tidied")
+        os.kill(os.getpid(), signal.SIGSTOP)
+        print("continued")
+    """
+    with shell() as converse:
+        converse(f"{TRACER} -c {saved(code, tmp_path)}\n", "running")
+        assert "tidied" in converse("\x1a", "Stopped")
+        converse("fg\n", "continued")
+
+
+def test_program_that_is_stopped_and_continued_on_its_own_leaves_the_launcher_running():
+    code = "print(os.getpid(), flush=True); os.kill(os.getpid(), signal.SIGSTOP); cuda.cuInit(0)"
+    with start(*python(code), process_group=0) as tracer:
+        program = int(tracer.stdout.readline())
+        for _ in range(100):
+            time.sleep(0.2)
+            if tracer.poll() is not None:
+                break
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(program, signal.SIGCONT)
+        assert (tracer.poll(), len(calls(tracer.stderr.read()))) == (0, 1)
+
+
+@pytest.mark.parametrize("ending", ["", "os.close(1); time.sleep(60)"])
+def test_one_signal_ends_a_launcher_whose_reader_has_stalled(ending, tmp_path):
+    program = python(f"for _ in range(3000): cuda.cuInit(0)\n{ending}")
+    with start(*program, env={"TMPDIR": tmp_path}) as tracer:
+        tracer.stdout.read()
+        tracer.terminate()
+        assert tracer.wait(30) == -signal.SIGTERM
+    assert left_in(tmp_path) == []
+
+
+def test_pager_gets_every_line_of_an_interrupted_program(tmp_path):
+    code = "for _ in range(3000): cuda.cuInit(0)\nos.write(0, b'running'); time.sleep(20)"
+    pager = "2>&1 | (trap '' INT; read _ </dev/tty; sleep 3; echo lines $(grep -c '] cuInit'))"
+    with shell() as converse:
+        converse(f"{TRACER} {saved(code, tmp_path)} {pager}\n", "running")
+        converse("\x03", "^C")
+        converse("\n", "lines 3000")
+
+
+def test_slow_reader_gets_every_line_of_a_program_that_signalled_its_own_group():
+    code = """
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        for _ in range(3000):
+            cuda.cuInit(0)
+        os.killpg(0, signal.SIGTERM)
+    """
+    with start(*python(code), process_group=0) as tracer:
+        tracer.stdout.read()
+        time.sleep(3)
+        assert (len(calls(tracer.stderr.read())), tracer.wait()) == (3000, 0)
