@@ -58,7 +58,7 @@ PY_COMPARE = PYTHONPATH=$(PY_INSTALLED):$(PY_PEER) $(VENV)/bin/python \
              bindings/python/bench/compare.py $(PY)/from_c.so
 bench-python: wheel $(PY)/from_c.so $(PY_FAKE) | $(PY_PEER)
 	LD_LIBRARY_PATH=$(abspath $(dir $(PY_FAKE))) $(PY_COMPARE)
-	$(if $(wildcard /proc/driver/nvidia /dev/dxg),echo && $(PY_COMPARE))
+	$(if $(HAS_GPU),echo && $(PY_COMPARE))
 
 .PHONY: lint-python
 lint-python: $(PY_PACKAGE) | $(LINT_READY)

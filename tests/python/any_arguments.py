@@ -122,11 +122,11 @@ def may_keep(fields):
 def main():
     random.seed(SEED)
     gc.freeze()
-    functions = api().functions_on("linux")
+    functions, plans = api().functions_on("linux"), plan.plans(api())
     never, total = [], 0
     for each in functions:
         renamed = each.symbol == each.name and hasattr(cu, f"{each.name}_v1")
-        entry, how = getattr(cu, each.symbol + "_v1" * renamed), plan.plan(api(), each)
+        entry, how = getattr(cu, each.symbol + "_v1" * renamed), plans[each.legacy_symbol]
         accepted = try_out(entry, how.arguments, (0, 0, 0, 12345))
         never += [each.symbol] * (not accepted)
         total += accepted

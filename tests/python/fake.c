@@ -29,6 +29,31 @@ CUresult cuDriverGetVersion(int *version) {
     return CUDA_SUCCESS;
 }
 
+static CUlogsCallback logger;
+static void *logger_data;
+
+CUresult cuLogsRegisterCallback(CUlogsCallback callback, void *data, CUlogsCallbackHandle *made) {
+    logger = fake_result ? NULL : callback;
+    logger_data = data;
+    *made = (CUlogsCallbackHandle)&logger;
+    return fake_result;
+}
+
+static void *log_a_line(void *line) {
+    if (logger) logger(logger_data, CU_LOG_LEVEL_ERROR, line, 4);
+    return NULL;
+}
+
+/* It waits for another thread's log callback, as for a lock, and then runs the callback itself. */
+CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+    pthread_t thread;
+    if (logger && pthread_create(&thread, NULL, log_a_line, "away!") == 0)
+        pthread_join(thread, NULL);
+    log_a_line("here!");
+    *device = ordinal;
+    return fake_result;
+}
+
 CUresult cuDeviceGetCount(int *count) {
     *count = fake_hook ? fake_hook() : 1;
     return fake_result;

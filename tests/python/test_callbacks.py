@@ -81,6 +81,12 @@ def test_a_callback_during_a_call_answers_it_or_raises_from_it():
         occupancy(lambda size: size // 0)
 
 
+def test_a_log_callback_can_run_inside_a_call_that_would_keep_the_gil():
+    script = "import cuload as cu; cu.cuLogsRegisterCallback(print, 7); cu.cuDeviceGet(0)"
+    lines = [f"7 CUlogLevel.CU_LOG_LEVEL_ERROR {text}" for text in ("away", "here")]
+    assert python("-c", script).stdout.splitlines() == lines
+
+
 @pytest.mark.parametrize("last", ["pass", "os.fork() and os.wait()"])
 def test_python_exits_cleanly_while_the_driver_keeps_calling(last):
     script = f"""

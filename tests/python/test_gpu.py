@@ -333,3 +333,12 @@ def test_the_null_stream_is_the_threads_own_in_per_thread_mode(affine, words):
     for _ in range(2):
         run_graph(executable, cu.CU_STREAM_PER_THREAD)
     assert (read(words), runs) == (line(1, 2), [1, 1])
+
+
+def test_the_log_reaches_a_callback_from_calls_that_never_block():
+    lines = []
+    handle = cu.cuLogsRegisterCallback(lambda data, level, line: lines.append(line))
+    with pytest.raises(cu.CudaError, match="INVALID_DEVICE"):
+        cu.cuDeviceGet(9999)
+    cu.cuLogsUnregisterCallback(handle)
+    assert any("cuDeviceGet" in line for line in lines), lines

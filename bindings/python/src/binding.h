@@ -243,6 +243,9 @@ PyObject *cup_load_kernel_extra(void *const *extra);
 
 /* callback.c */
 
+/* Set once a callback is registered. Any call may then wait for the thread that is running it. */
+extern bool cup_every_call_blocks;
+
 int cup_init_callbacks(PyObject *module);
 int cup_pass_callback(cup_frame *frame, const cup_field *field, PyObject *object);
 /* The callback and its user data, as a tuple. */

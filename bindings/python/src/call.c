@@ -72,7 +72,7 @@ static inline int fill_cells(const cup_function *function, PyObject *const *argu
 }
 
 static inline CUresult invoke(const cup_function *function, const cup_cell *cells) {
-    if (!(function->traits & CUP_BLOCKS)) return function->invoke(cells);
+    if (!(function->traits & CUP_BLOCKS) && !cup_every_call_blocks) return function->invoke(cells);
     PyThreadState *thread = PyEval_SaveThread();
     CUresult status = function->invoke(cells);
     PyEval_RestoreThread(thread);

@@ -11,6 +11,8 @@ static PyObject *registry;  /* (callable, user data, whether to forget it after 
 static PyObject *permanent; /* the tokens that are never forgotten, by the identities of the pair */
 static uint64_t last_token;
 
+bool cup_every_call_blocks;
+
 /* A thread of the driver that asks for the GIL while Python shuts down is killed or hangs. */
 static struct {
     PyThread_type_lock lock;
@@ -242,6 +244,7 @@ static int pass_for_later(cup_frame *frame, const cup_field *field, PyObject *ca
                           PyObject *data, void **token) {
     CUgraph graph = graph_of(frame, field);
     bool once = !graph && field->flags & CUP_ONCE;
+    if (!graph && !once && frame->fields == frame->function->fields) cup_every_call_blocks = true;
     cup_note *note = cup_hold(frame->scope, graph || once ? Py_NewRef(Py_None)
                                                           : Py_BuildValue("nn", callable, data));
     if (!note) return -1;

@@ -3,6 +3,7 @@
 import keyword
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from cuload_gen.errors import InputError
 from cuload_gen.meaning import Lifetime, Rule, Shape
@@ -32,8 +33,7 @@ GEOMETRY = (
 Slot = Param | Member
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(NamedTuple):
     name: str
     shape: str
     base: Base  # of the value, the pointee, or the selector
@@ -122,33 +122,32 @@ def _plain(slot: Slot, slots: Sequence[Slot]) -> Field:
     match rule.shape:
         case Shape.HANDLE | Shape.ADDRESS:
             extent = type.dims[0] if type.dims else 0
-            return replace(field, shape="VALUE", base=value_of(type), extent=extent)
+            return field._replace(shape="VALUE", base=value_of(type), extent=extent)
         case Shape.ONE if field.base.kind is not Kind.RECORD:
-            return replace(field, shape="CELL")
+            return field._replace(shape="CELL")
         case Shape.DRIVER_STRING:
-            return replace(field, shape="CELL", base=STRING)
+            return field._replace(shape="CELL", base=STRING)
         case Shape.DRIVER_ARRAY:
-            return replace(field, base=value_of(type.pointee.pointee))
+            return field._replace(base=value_of(type.pointee.pointee))
         case Shape.ARRAY if rule.quotient:
-            return replace(field, siblings=(named(rule.quotient[0]), named(rule.quotient[1]), -1))
+            return field._replace(siblings=(named(rule.quotient[0]), named(rule.quotient[1]), -1))
         case Shape.BYTES if rule.code:
-            return replace(field, shape="IMAGE")
+            return field._replace(shape="IMAGE")
         case Shape.BYTES if field.extent:
-            return replace(field, shape="ARRAY", base=BYTE)
+            return field._replace(shape="ARRAY", base=BYTE)
         case Shape.BYTES if length < 0:
             side = slot.name.removesuffix("Host")
             geometry = tuple(named(name.format(side)) for name in GEOMETRY)
-            return replace(field, shape="PITCHED", geometry=geometry)
+            return field._replace(shape="PITCHED", geometry=geometry)
         case Shape.CALLBACK:
             siblings = shaped(Shape.USER_DATA), typed("CUstream"), -1
-            return replace(field, siblings=siblings, once=rule.lifetime is Lifetime.ONCE)
+            return field._replace(siblings=siblings, once=rule.lifetime is Lifetime.ONCE)
         case Shape.KERNEL_PARAMS | Shape.KERNEL_EXTRA:
             siblings = shaped(Shape.KERNEL_EXTRA), typed("CUfunction"), typed("CUkernel")
-            return replace(field, siblings=siblings)
+            return field._replace(siblings=siblings)
         case Shape.OPTION_VALUES | Shape.ATTRIBUTE | Shape.ATTRIBUTES:
             selector = named(rule.selector)
-            return replace(
-                field,
+            return field._replace(
                 shape="OPTIONS" if rule.shape is Shape.OPTION_VALUES else field.shape,
                 base=slots[selector].type.base,
                 optional=False,
@@ -166,18 +165,22 @@ def _fields(owner: str, slots: Sequence[Slot]) -> list[Field]:
     return fields
 
 
-def plan(api: Api, function: Function) -> Plan:
-    """A per-thread variant takes its parameters' names from the legacy one."""
-    params = api.functions[function.legacy_symbol].params
+def plans(api: Api) -> dict[str, Plan]:
+    """By legacy symbol: a per-thread variant shares the plan, and so the names of parameters."""
+    return {symbol: _plan(f) for symbol, f in api.functions.items() if not f.per_thread}
+
+
+def _plan(function: Function) -> Plan:
+    params = function.params
     fields = _fields(function.symbol, params)
     implied, unreturned, filled = set(), set(), -1
     for i, field in enumerate(fields):
         if field.shape == "VALUE" and field.base.kind is Kind.RECORD:
-            fields[i] = replace(field, shape="ONE")
+            fields[i] = field._replace(shape="ONE")
         elif field.shape == "KERNEL_PARAMS":
-            fields[field.siblings[1]] = replace(fields[field.siblings[1]], shape="KERNEL")
+            fields[field.siblings[1]] = fields[field.siblings[1]]._replace(shape="KERNEL")
         elif field.shape == "CELL" and function.traits.allocates_host:
-            fields[i] = replace(field, shape="HOST_MEMORY", siblings=(i + 1, -1, -1))
+            fields[i] = field._replace(shape="HOST_MEMORY", siblings=(i + 1, -1, -1))
         if field.length < 0:
             continue
         count = fields[field.length]
@@ -194,13 +197,13 @@ def plan(api: Api, function: Function) -> Plan:
     ]
     if filled >= 0:
         order.append(filled)
-        fields[filled] = replace(fields[filled], optional=True)
+        fields[filled] = fields[filled]._replace(optional=True)
     for i, field in enumerate(fields):
         returned = (
             field.writes and i not in unreturned and (field.shape == "CELL" or i not in order)
         )
-        fields[i] = replace(
-            field, offset=8 * i, given=order.index(i) if i in order else -1, returned=returned
+        fields[i] = field._replace(
+            offset=8 * i, given=order.index(i) if i in order else -1, returned=returned
         )
     return Plan(tuple(fields), filled, _keeper(params, fields))
 
@@ -216,9 +219,9 @@ def _keeper(params: Sequence[Param], fields: Sequence[Field]) -> int:
 def callback_fields(callback: Callback) -> list[Field]:
     """`given` says which the Python callable gets: text arrives as a str, without its length."""
     fields = _fields(callback.name, callback.params)
-    fields = [replace(f, shape="TEXT") if f.shape == "BYTES" else f for f in fields]
+    fields = [f._replace(shape="TEXT") if f.shape == "BYTES" else f for f in fields]
     lengths = {field.length for field in fields}
-    return [replace(f, offset=8 * i, given=-1 if i in lengths else i) for i, f in enumerate(fields)]
+    return [f._replace(offset=8 * i, given=-1 if i in lengths else i) for i, f in enumerate(fields)]
 
 
 def _in_unions(api: Api, record: Record) -> Iterator[str]:
@@ -236,8 +239,7 @@ def member_fields(api: Api, record: Record) -> list[Field]:
     for i, (member, field) in enumerate(zip(members, fields, strict=True)):
         inner = api.records.get(field.base.name) if field.in_place else None
         link = any(f.link for f in member_fields(api, inner)) if inner else not field.in_place
-        field = replace(
-            field,
+        field = field._replace(
             offset=member.offset,
             link=link,
             given=member.offset // 8 if link else -1,
@@ -249,7 +251,7 @@ def member_fields(api: Api, record: Record) -> list[Field]:
             ((selector, enumerator),) = member.arm
             siblings = -1, [each.name for each in members].index(selector), -1
             value = api.enumerators[enumerator].value
-            field = replace(field, shape="ARM", siblings=siblings, extent=value)
+            field = field._replace(shape="ARM", siblings=siblings, extent=value)
         fields[i] = field
     return fields
 

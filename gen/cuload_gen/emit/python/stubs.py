@@ -1,10 +1,11 @@
 """cuload/__init__.pyi: the types of what tables.c defines."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from cuload_gen import project
 from cuload_gen.emit.python import plan
-from cuload_gen.emit.python.plan import Field
+from cuload_gen.emit.python.plan import Field, Plan
 from cuload_gen.model import PLATFORMS, Api, Base, Callback, Function, Kind
 
 CORE = (
@@ -56,7 +57,7 @@ class CUstream(Handle):
 IN_PRELUDE = ("CUdeviceptr", "CUstream")
 
 
-def stubs(api: Api) -> str:
+def stubs(api: Api, plans: Mapping[str, Plan]) -> str:
     classes, aliases = plan.classes(api), plan.aliases(api)
     constants = {name: plan.constant_type(api, name) for name in api.constants}
     values = {v.name: enum.name for enum in api.enums.values() for v in enum.values}
@@ -72,7 +73,7 @@ def stubs(api: Api) -> str:
         by_platforms[api.functions[legacy].platforms][name] = api.functions[legacy]
     for platforms, functions in by_platforms.items():
         block = [f"__all__ += {list(functions)}"]
-        block += [a_function(api, name, function) for name, function in functions.items()]
+        block += [a_function(api, name, f, plans[f.legacy_symbol]) for name, f in functions.items()]
         if platforms != PLATFORMS:
             test = f'if sys.platform {"==" if "windows" in platforms else "!="} "win32":'
             block = [test, *(f"    {line}" for line in block)]
@@ -139,8 +140,7 @@ def output_type(field: Field) -> str:
     }.get(field.shape, got(field.base))
 
 
-def a_function(api: Api, name: str, function: Function) -> str:
-    how = plan.plan(api, function)
+def a_function(api: Api, name: str, function: Function, how: Plan) -> str:
     arguments = ", ".join(
         f"{f.name}: {input_type(api, f)}" + " = None" * (f.given >= how.required)
         for f in how.arguments

@@ -1,6 +1,6 @@
 """tables.c: the types, constants and entry points as bindings/python/src/tables.h lays them out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from cuload_gen import ctext, project
 from cuload_gen.emit.python import plan
@@ -20,7 +20,10 @@ NAMED = {
 }
 
 
-def tables(api: Api) -> str:
+def tables(api: Api, plans: Mapping[str, Plan]) -> str:
+    rules = (param.rule for f in api.functions.values() for param in f.params if param.rule)
+    lists = {rule.variants for rule in rules if rule.variants}
+    variants = {api.enum_of(each[0].enumerator).name: each for each in lists}
     classes = plan.classes(api)
     scalars = (ADDRESS, plan.STRING, plan.BYTE, *BUILTINS.values())
     bases = {label(b): b for b in (*scalars, *classes.values()) if b.size and b.name != "double"}
@@ -36,7 +39,7 @@ def tables(api: Api) -> str:
         f'_Static_assert({most} <= CUP_MOST_PARAMETERS, "a call needs more cells");',
         f'const char cup_version[] = "{project.VERSION}";',
         "\n".join(f"extern cup_type {name};" for name in bases),
-        *(type_table(api, base) for base in bases.values()),
+        *(type_table(api, base, variants.get(base.name, ())) for base in bases.values()),
         "cup_type *const cup_types[] = {\n"
         + "".join(f"    &{label(base)},\n" for base in classes.values())
         + "    NULL,\n};",
@@ -46,7 +49,7 @@ def tables(api: Api) -> str:
         ),
         listing("cup_constant cup_constants", (("", row) for row in constants)),
         ctext.grouped(
-            (ctext.on_platform(f), entry(api, name, f))
+            (ctext.on_platform(f), entry(name, f, plans[f.legacy_symbol]))
             for name, f in sorted(
                 targets.items(), key=lambda item: item[0] != item[1].legacy_symbol
             )
@@ -95,7 +98,7 @@ def bounds(size: int, signed: bool) -> str:
     return f".least = {f'INT{8 * size}_MIN' if signed else 0}, .most = {most}"
 
 
-def type_table(api: Api, base: Base) -> str:
+def type_table(api: Api, base: Base, variants: Sequence[Variant]) -> str:
     name = label(base).removeprefix("cup_type_")
     declaration = api.types.get(base.name)
     before, align = "", base.size
@@ -109,7 +112,7 @@ def type_table(api: Api, base: Base) -> str:
         before = "static " + listing(f"cup_enumerator enumerators_{name}", rows) + "\n"
         facts = f".kind = CUP_ENUM, {bounds(4, enum.signed)}, .count = {len(enum.values)}"
         facts += f", .enumerators = enumerators_{name}"
-        if variants := variants_of(api, name):
+        if variants:
             rows = (("", variant(api, each)) for each in variants)
             before += "static " + listing(f"cup_variant variants_{name}", rows) + "\n"
             facts += f", .variants = variants_{name}"
@@ -131,14 +134,6 @@ def type_table(api: Api, base: Base) -> str:
     return (
         f'{before}cup_type {label(base)} = {{.name = "cuload.{name}", .size = {base.size}, '
         f".align = {align},\n    {facts}}};"
-    )
-
-
-def variants_of(api: Api, enum: str) -> tuple[Variant, ...]:
-    rules = (p.rule for f in api.functions.values() for p in f.params if p.rule and p.rule.variants)
-    first = api.enums[enum].values
-    return next(
-        (r.variants for r in rules if api.enumerators[r.variants[0].enumerator] in first), ()
     )
 
 
@@ -190,9 +185,8 @@ def bits(chosen: Iterable[bool]) -> str:
     return hex(sum(each << i for i, each in enumerate(chosen)))
 
 
-def entry(api: Api, name: str, function: Function) -> str:
+def entry(name: str, function: Function, how: Plan) -> str:
     """`name` is the function's symbol, or a wrapper of it."""
-    how = plan.plan(api, function)
     callee, before = name, ""
     if name != function.symbol:
         callee = f"cup_{name}"
