@@ -100,6 +100,17 @@ def test_the_library_itself_is_not_judged(gen, name):
     assert "holds all of cuload" in gen("needs", BUILD / name, status=2).err
 
 
+def test_a_program_that_exports_only_the_linkers_symbols_is_not_taken_for_the_library(gen, build):
+    exported = ["-Wl,-u,_end,--export-dynamic-symbol=_end"]
+    assert required(gen("needs", "--json", build("app", *VENDORED, *COLLECT, *exported))) == CALLED
+
+
+def test_a_prefix_that_looks_like_an_entry_point_hides_nothing(gen, write):
+    gen("generate", "-o", ".", "--used-by", write("main.c", PROGRAM), "--prefix", "cuDF_")
+    run("cc", "-c", "main.c")
+    assert required(gen("needs", "--json", "main.o")) == CALLED
+
+
 def test_a_driver_is_not_judged(gen):
     assert "it is a driver" in gen("needs", real_driver("575"), status=2).err
 
@@ -118,11 +129,13 @@ def test_a_cut_down_copy_is_judged_only_once_the_linker_has_dropped_the_rest(gen
 def test_a_binary_that_hides_its_calls_is_not_judged(gen, build):
     text = '#include <dlfcn.h>\nint main(void) { return !dlopen("libcuda.so.1", RTLD_NOW); }'
     assert "a loader of its own" in gen("needs", build("app", "-ldl", text=text), status=2).err
+    assert "a loader of its own" in gen("needs", build("a.o", "-c", text=text), status=2).err
     assert "-flto" in gen("needs", build("a.o", "-c", "-flto", compiler="gcc"), status=2).err
 
 
 def test_a_folder_gives_its_binaries_unless_it_is_a_source_tree(gen, build, write):
     write("tree/include/x.h", "")
+    write("tree/share/sample.c", "int main(void);")
     build("tree/libx.so.1", "-shared", "-fPIC")
     assert required(gen("needs", "--json", "tree")) == CALLED
     write("tree/x.c", "cuInit(0);")

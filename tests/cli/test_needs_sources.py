@@ -86,6 +86,11 @@ def test_what_is_a_call_counts(needs, text):
         f"const int green = {HAS}; if (green) {NEW};",
         f'if (cuload_has("cuGreenCtxCreate")) {NEW};',
         f"if (cuload_driver_version() >= 12040) {NEW};",
+        f"int ok = 0; if (a) ok = {HAS}; if (ok) {NEW};",
+        f"int ok = {HAS}; if (ok) {NEW}; }} void g(void) {{ int ok = {HAS}; if (a && ok) {NEW};",
+        f"\n#ifdef A\nif (!{HAS}) return; {NEW};\n#endif\n",
+        f"\n#ifdef A\nif (!{HAS}) return;\n#else\nif (!{HAS}) throw e;\n#endif\n{NEW};",
+        f"if ({HAS}) {{\n#ifdef A\nreturn {NEW};\n#endif\n}}",
         f"\n#define DROP(g) do {{ if ({HAS}) {NEW}; }} while (0)\n",
     ],
 )
@@ -114,10 +119,77 @@ def test_a_guarded_call_is_optional(needs, text):
         f"int ok = {HAS}; }} void g(int ok) {{ if (ok) {NEW};",
         f"if (CULOAD_HAS(cuLibraryUnload)) {NEW};",
         f"if (cuload_driver_version() >= 12030) {NEW};",
+        f"int ok = 1; if (careful) ok = {HAS}; if (ok) {NEW};",
+        f"if (forced) ok = 1; else ok = {HAS}; if (ok) {NEW};",
+        f"ok = {HAS}; option(&ok); if (ok) {NEW};",
+        f"ok = {HAS}; if (ok) {NEW}; }} void force(void) {{ ok = true;",
+        f"\n#ifdef DEBUG\nif (!{HAS}) return;\n#endif\n{NEW};",
+        f"\n#ifdef A\nif (!{HAS}) return;\n#else\n{NEW};\n#endif\n",
+        f"\n#ifdef A\nif ({HAS})\n#endif\n{NEW};",
+        f"\n#ifdef A\nif ({HAS}) {{\n#else\nif (a) {{\n#endif\n{NEW}; }}",
+        f"int ok = {HAS};\n#ifdef A\nif (ok)\n#endif\n{NEW};",
+        f"if (!{HAS}) {{ warn();\n#ifdef STRICT\nreturn;\n#endif\n}} {NEW};",
     ],
 )
 def test_a_call_that_its_guard_does_not_cover_is_required(needs, text):
     assert needs(f"void f(void) {{ {text} }}")["cuda"] == "12.4"
+
+
+def test_an_entry_point_ahead_of_its_toolkit_guards_only_itself(needs):
+    text = "if (CULOAD_HAS(cuMemBatchDecompressAsync)) { cuMemBatchDecompressAsync(); %s }"
+    assert needs(text % "")["cuda"] is None
+    assert needs(text % "cuStreamGetDevice();")["cuda"] == "12.8"
+
+
+@pytest.mark.parametrize(
+    ("macro", "use"),
+    [
+        ("CU(f, ...) check(cu##f(__VA_ARGS__))", "CU(GreenCtxDestroy, g)"),
+        ("CU(call) check(cu ## call)", "CHECK(CU(GreenCtxDestroy(g)))"),
+        ("CAT(a, b) a##b", "CAT(cu, GreenCtxDestroy)(g)"),
+        ("GREEN(g, f) cuGreenCtx##f(g)", "GREEN(g,\n Destroy)"),
+    ],
+)
+def test_a_name_that_a_macro_pastes_together_counts(gen, write, macro, use):
+    write("p/gpu.h", f"#define {macro}\n")
+    write("p/a.cpp", f'#include "gpu.h"\n{use};')
+    assert gen("needs", "--json", "p")["cuda"] == "12.4"
+    assert "cuGreenCtxDestroy" in gen("generate", "-o", "o", "--used-by", "p", "--json")["symbols"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "sign"),
+    [
+        ("b.c", f"api->{NEW};", "b.c:1 has cuGreenCtxDestroy (12.4) as a member"),
+        ("b.c", 'dlsym(h, "cuGreenCtxDestroy");', "b.c:1 has cuGreenCtxDestroy (12.4)"),
+        ("b.h", "#define NEWER(f) f##_v2", "b.h pastes a version"),
+        ("b.cu", "kernel<<<1, 1>>>();", "b.cu uses the CUDA runtime"),
+        ("b.cpp", "#include <cuda_runtime.h>", "b.cpp uses the CUDA runtime"),
+        ("b.py", f"cuload.{NEW}", "b.py names entry points"),
+    ],
+)
+def test_calls_that_cannot_be_seen_are_never_passed_over_in_silence(gen, write, name, text, sign):
+    write(f"p/{name}", text)
+    write("p/a.c", "int main(void);")
+    assert sign in gen("needs", "p", "--max", "12.0", status=2).err
+    write("p/a.c", "cuInit(0);")
+    assert sign in gen("needs", "p").out
+
+
+def test_fetching_by_name_is_pointed_out(needs):
+    assert "a.c:1 fetches functions by name" in needs("cuGetProcAddress(name);")["notes"][0]
+
+
+def test_a_file_in_another_language_is_refused(gen, write):
+    assert "a.py: cannot be judged" in gen("needs", write("a.py", f"cu.{NEW}"), status=2).err
+
+
+def test_a_header_that_was_not_found_is_pointed_out(gen, needs, write):
+    write("include/gpu.h", NEW)
+    (note,) = needs('#include "cuload.h"\n#include <stdio.h>\n#include "gpu.h"\n')["notes"]
+    assert '1 header, such as "gpu.h" of a.c' in note
+    answer = gen("needs", "--json", "a.c", "include")
+    assert (answer["cuda"], answer["notes"]) == ("12.4", [])
 
 
 def test_a_guard_out_of_sight_is_pointed_out_and_can_be_declared(needs):
@@ -189,7 +261,8 @@ def test_vendored_headers_and_loaders_in_a_folder_are_not_calls(gen, write):
     for header in support.toolkit(support.api().toolkits[-1]).glob("cuda*.h"):
         write(f"p/nvidia/{header.name}", header.read_bytes())
     Path("p/loop").symlink_to(".")
-    assert symbols(gen("needs", "--json", "p")["required"]) == ["cuInit"]
+    answer = gen("needs", "--json", "p")
+    assert (symbols(answer["required"]), len(answer["notes"])) == (["cuInit"], 1)
     assert "cannot be judged" in gen("needs", "p/cuload.c", status=2).err
 
 

@@ -27,6 +27,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
+def few(lines: list[str], most: int = 5) -> list[str]:
+    return lines[:most] + [f"and {len(lines) - most} more such signs"] * (len(lines) > most)
+
+
 def unknown(name: str, kind: str, known: Iterable[str]) -> str:
     spellings = {each.lower(): each for each in sorted(known)}
     nearest = [spellings[match] for match in get_close_matches(name.lower(), spellings)]

@@ -18,7 +18,7 @@ from cuload_gen.errors import InputError
 from cuload_gen.model import Api
 
 # What may come before the name is a copy's --prefix.
-ENTRY_POINT = re.compile(r"(\w*?)(cu[A-Z]\w*)")
+ENTRY_POINT = re.compile(r"(\w*)(cu[A-Z]\w*)")
 OF_LOADER = re.compile(r"\w*?cu([A-Z]|load_)\w*|_init|_fini|_end|_edata|__bss_start")
 # A slot of src/runtime/entry.c: no address yet, a version, and the name. Stripping leaves it.
 SLOT = re.compile(rb"cu(?<=\0{8}..\0{6}cu)[A-Z]\w+(?=\0)", re.DOTALL)
@@ -34,10 +34,12 @@ class Image:
     segments: list[tuple[int, int, int]]
 
 
-def calls(api: Api, path: Path, data: bytes, notes: list[str]) -> list[Call] | None:
+def calls(
+    api: Api, path: Path, data: bytes, notes: list[str], hidden: list[str]
+) -> list[Call] | None:
     """None if all that the file does is to provide the API."""
     files = members(path, data) if data.startswith(b"!") else [(str(path), data)]
-    found = [calls_in(api, place, member, notes) for place, member in files]
+    found = [calls_in(api, place, member, notes, hidden) for place, member in files]
     if found and all(each is None for each in found):
         return None
     return [call for each in found for call in each or []]
@@ -64,11 +66,14 @@ def members(path: Path, data: bytes) -> Iterator[tuple[str, bytes]]:
             yield f"{path}({member})", (path.parent / member).read_bytes() if thin else body
 
 
-def calls_in(api: Api, place: str, data: bytes, notes: list[str]) -> list[Call] | None:
+def calls_in(
+    api: Api, place: str, data: bytes, notes: list[str], hidden: list[str]
+) -> list[Call] | None:
     image = read_image(place, data)
     vendored = b"CULOAD_DRIVER" in data
     slots = {s[0].decode(): s.start() - SLOT_SIZE for s in SLOT.finditer(data)} if vendored else {}
-    if slots and image.exports and all(map(OF_LOADER.fullmatch, image.exports)):
+    exported = any(name.endswith("cuload_load") for name in image.exports)
+    if slots and exported and all(map(OF_LOADER.fullmatch, image.exports)):
         notes.append(f"skipped {place}: it holds all of cuload, and does not show what is called")
         return None
     if not slots and {"cuInit", "cuDriverGetVersion"} <= image.exports:
@@ -96,11 +101,11 @@ def calls_in(api: Api, place: str, data: bytes, notes: list[str]) -> list[Call] 
     if found and (slots or any(name.endswith("cuload_has") for name in image.imports)):
         notes.append("a binary does not show what CULOAD_HAS guards: see --optional")
     runtime = b"libcudart.so" in data or b"__cudaRegisterFatBinary" in data
-    if image.segments and not found and not vendored and (runtime or b"libcuda.so" in data):
+    if runtime or (not found and not vendored and b"libcuda.so" in data):
         way = "the CUDA runtime" if runtime else "a loader of its own"
-        raise InputError(f"{place}: cannot be judged: it reaches the driver through {way}")
-    if runtime:
-        notes.append(f"{place} also uses the CUDA runtime, which has needs of its own")
+        if image.segments and not found and not vendored:
+            raise InputError(f"{place}: cannot be judged: it reaches the driver through {way}")
+        hidden.append(f"{place} uses {way}, which has needs of its own")
     return found
 
 

@@ -3,50 +3,83 @@
 The walk carries `known`: the CUDA version that the conditions around a place promise.
 """
 
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 
 from cuload_gen.cli.call import Call
 from cuload_gen.cli.preprocess import Passage
-from cuload_gen.cli.source import tokens
-from cuload_gen.cli.syntax import Nodes, integer, nest, reading, split, texts
+from cuload_gen.cli.source import Part, tokens
+from cuload_gen.cli.syntax import Node, Nodes, integer, nest, reading, split, texts, without
 from cuload_gen.model import Api, Function
 
 TESTS = ("CULOAD_HAS", "cuload_has")
 ASSIGNMENTS = ("=", "|=", "&=", "^=", "+=", "-=")
 JUMPS = ("return", "break", "continue", "goto", "throw")
-# After these, an entry point's name is being declared or is a member of something else.
-NO_CALL = ("CUresult", "CUDAAPI", ".", "->")
+ASKS = re.compile("|".join([*TESTS, "cuload_driver_version"]))
+# Each change to a variable that may make it true: perhaps a type, the name, and how.
+CHANGE = re.compile(
+    r"(?:\b(?!else\b|do\b)(\w+)\s+)?\b(\w+)\s*(?:[|^+-]?=(?!=|\s*(?:0|false)\s*[;,])|\+\+|--)"
+)
+ESCAPE = re.compile(r"(?:(?<!&)&(?!&)|\+\+|--)\s*(?:\w+(?:\.|->))*(\w+)")
 
 
-def calls(api: Api, passages: Sequence[Passage]) -> tuple[list[Call], dict[str, str]]:
-    """The calls, and a place where each symbol is tested for."""
-    found: list[Call] = []
-    tested: dict[str, str] = {}
+@dataclass
+class Findings:
+    calls: list[Call] = field(default_factory=list)
+    # Entry points named as a member or in a string, as with a loader of the program's own.
+    mentions: list[Call] = field(default_factory=list)
+    tested: dict[str, str] = field(default_factory=dict)  # a place where each symbol is tested for
+
+
+def find(api: Api, passages: Sequence[Passage]) -> Findings:
+    found = Findings()
     for passage in passages:
-        walk = Walk(api, passage)
         with reading(passage.path):
-            found += walk.file()
-        tested |= walk.tested
-    return found, tested
+            Walk(api, passage, found).file()
+    return found
+
+
+@cache  # Each major version walks the same trees.
+def trees(parts: tuple[Part, ...]) -> list[Nodes]:
+    """Of each macro's body, and of the code."""
+    code = nest(token for part in parts if not part.directive for token in tokens(part))
+    return [*(nest(tokens(part))[1:] for part in parts if part.directive), code]
+
+
+def unsteady(code: str) -> set[str]:
+    """The variables that more than one place may make true."""
+    changes = CHANGE.findall(code)
+    counts = Counter(name for declared, name in changes if not declared)
+    counts.update({name for declared, name in changes if declared})
+    return {name for name, count in counts.items() if count > 1} | set(ESCAPE.findall(code))
 
 
 class Walk:
-    def __init__(self, api: Api, passage: Passage) -> None:
-        self.api, self.passage = api, passage
-        self.calls: list[Call] = []
-        self.tested: dict[str, str] = {}
+    def __init__(self, api: Api, passage: Passage, found: Findings) -> None:
+        self.api, self.passage, self.found = api, passage, found
+        code = "\n".join(part.text for part in passage.parts)
+        # Most files test for nothing, and then their statements do not matter.
+        self.asks = bool(ASKS.search(code))
+        self.unsteady = unsteady(code) if self.asks else set()
+        self.steering: set[int] = set()  # the lines of this block's tests, and of their jumps
+        self.doubtful: dict[int, list[range]] = defaultdict(list)  # the branches around each line
+        for lines in passage.doubtful if self.asks else ():
+            for line in lines:
+                self.doubtful[line].append(lines)
         self.flags: dict[str, int] = {}  # variables that hold a test's result
         self.declared: list[str] = []  # those that the open blocks have declared
 
-    def file(self) -> list[Call]:
-        code: list[tuple[str, int]] = []
-        for part in self.passage.parts:
-            if part.directive:
-                self.block(nest(tokens(part))[1:], 0)
-            else:
-                code += tokens(part)
-        self.block(nest(code), 0)
-        return self.calls
+    def file(self) -> None:
+        for tree in trees(self.passage.parts):
+            (self.block if self.asks else self.operands)(tree, 0)
+
+    def level(self, function: Function) -> int:
+        """One that came ahead of its toolkit does not promise the rest of that toolkit."""
+        assured = self.api.assured(function)
+        return assured - (assured != function.since)
 
     def function(self, name: str) -> Function | None:
         if name in self.api.names and not self.passage.every_symbol:
@@ -54,6 +87,15 @@ class Walk:
         return self.api.functions.get(name)
 
     def block(self, nodes: Nodes, outer: int) -> None:
+        """A guard counts only if it also holds without each branch that may not be compiled."""
+        steering, doubtful, self.steering = self.steering, self.doubtful, set()
+        self.statements(nodes, outer)
+        self.doubtful = {}  # One branch at a time.
+        for lines in dict.fromkeys(b for n in sorted(self.steering) for b in doubtful.get(n, ())):
+            self.statements(without(nodes, lines), outer)
+        self.steering, self.doubtful = steering, doubtful
+
+    def statements(self, nodes: Nodes, outer: int) -> None:
         at, known, depth = 0, outer, len(self.declared)
         while at < len(nodes):
             # A label is reached without passing the statements above it.
@@ -74,14 +116,15 @@ class Walk:
                     return self.statement(nodes, end, known)[0], known
             self.expression(nodes[at : end + 1], known)
             return end + 1, known
-        after, falls_through = known, False
+        before, after, exits = known, known, []
         while texts(nodes[at : at + 2]) == ["if", "("]:
             condition = nodes[at + 1].inside
             self.expression(condition, known)
             end, _ = self.statement(nodes, at + 2, max(known, self.promise(condition, True)))
             known = max(known, self.promise(condition, False))
-            falls_through |= not jumps(nodes[at + 2 : end])
-            after = after if falls_through else known
+            exits.append(jump(nodes[at + 2 : end]))
+            after = known if all(exits) else after
+            self.steering.update(exits if after > before else ())
             if texts(nodes[end : end + 1]) != ["else"]:
                 return end, after
             at = end + 1
@@ -93,7 +136,8 @@ class Walk:
             for target in filter(None, targets):
                 self.operands(target, known)
                 *before, name = texts(target)
-                self.flags[name] = self.promise(value, True) if "=" in texts(clause) else 0
+                steady = "=" in texts(clause) and name not in self.unsteady
+                self.flags[name] = self.promise(value, True) if steady else 0
                 if before and before[-1].isidentifier():
                     self.declared.append(name)
             self.choice(value, known)
@@ -117,18 +161,25 @@ class Walk:
     def operands(self, nodes: Nodes, known: int) -> None:
         previous = ""
         for node in nodes:
-            place = f"{self.passage.path}:{node.line}"
             if previous in TESTS:
                 if function := self.subject(previous, node.inside):
-                    self.tested[function.symbol] = place
-            elif node.text == "{":
-                self.block(node.inside, known)
+                    self.found.tested[function.symbol] = self.place(node)
             elif node.inside and previous not in ("decltype", "typeof", "__typeof__", "sizeof"):
-                self.expression(node.inside, known)
-            elif previous not in NO_CALL and (function := self.function(node.text)):
-                optional = "guarded" * (self.api.assured(function) <= known)
-                self.calls.append(Call(node.text, function.symbol, place, optional))
+                inner = self.block if node.text == "{" else self.expression
+                (inner if self.asks else self.operands)(node.inside, known)
+            elif node.text.startswith(("cu", '"cu')) and previous not in ("CUresult", "CUDAAPI"):
+                self.name(node, known, member=previous in (".", "->"))
             previous = node.text
+
+    def name(self, node: Node, known: int, member: bool) -> None:
+        name = node.text.strip('"')
+        if function := self.function(name) if name == node.text else self.api.functions.get(name):
+            guarded = self.level(function) <= known
+            calls = self.found.mentions if member or name != node.text else self.found.calls
+            calls.append(Call(name, function.symbol, self.place(node), "guarded" * guarded))
+
+    def place(self, node: Node) -> str:
+        return f"{self.passage.path}:{node.line}"
 
     def subject(self, test: str, arguments: Nodes) -> Function | None:
         name = "".join(texts(arguments))
@@ -145,7 +196,7 @@ class Walk:
         match words:
             case ["cuload_driver_version", "(", (">=" | ">" | "<" | "<=") as order, number]:
                 bound = (integer(number) or 0) + 10 * (order in (">", "<="))
-                return bound if outcome == order.startswith(">") else 0
+                return self.steer(nodes, bound) if outcome == order.startswith(">") else 0
             case [*_, ("==" | "!=") as equality, "0"]:
                 return self.promise(nodes[:-2], outcome == (equality == "!="))
             case ["!", *_]:
@@ -154,10 +205,15 @@ class Walk:
                 return self.promise(nodes[0].inside, outcome)
             case [test, "("] if outcome and test in TESTS:
                 function = self.subject(test, nodes[1].inside)
-                return self.api.assured(function) if function else 0
+                return self.steer(nodes, self.level(function)) if function else 0
             case [flag] | [_, "." | "->", flag] if outcome:
-                return self.flags.get(flag, 0)
+                return self.steer(nodes, self.flags.get(flag, 0))
         return 0
+
+    def steer(self, test: Nodes, version: int) -> int:
+        if version:
+            self.steering.add(test[0].line)
+        return version
 
 
 def matching_colons(words: list[str], ask: int) -> Iterator[int]:
@@ -168,9 +224,9 @@ def matching_colons(words: list[str], ask: int) -> Iterator[int]:
             yield at
 
 
-def jumps(statement: Nodes) -> bool:
-    """Whether a statement, or the last of a block, leaves."""
+def jump(statement: Nodes) -> int:
+    """The line on which a statement, or the last of a block, leaves; or 0."""
     if texts(statement) == ["{"]:
         statements = [part for part in split(statement[0].inside, ";", "{") if part]
         statement = statements[-1] if statements else []
-    return bool(statement) and statement[0].text in JUMPS
+    return statement[0].line if statement and statement[0].text in JUMPS else 0

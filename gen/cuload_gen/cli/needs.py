@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from cuload_gen.cli import guards, program
-from cuload_gen.cli.answer import Answer, family, parse_version, table, with_driver
+from cuload_gen.cli.answer import Answer, family, few, parse_version, table, with_driver
 from cuload_gen.cli.call import Call
 from cuload_gen.cli.preprocess import MAJOR, PER_THREAD, narrow, passages
 from cuload_gen.errors import InputError
@@ -69,20 +69,24 @@ def run(api: Api, options: Namespace) -> Answer:
     used = program.read(api, options.paths)
     narrow(api, used)
 
-    def judge(major: int | None) -> tuple[Needs, dict[str, str]]:
-        calls, tested = guards.calls(api, passages(api, used, defined, major))
-        calls += [rebuilt(api, call, major) if major else call for call in used.imports]
+    def judge(major: int | None) -> tuple[Needs, guards.Findings]:
+        found = guards.find(api, passages(api, used, defined, major))
+        calls = found.calls + [rebuilt(api, c, major) if major else c for c in used.imports]
         calls = [replace(c, optional="--optional") if c.symbol in waived else c for c in calls]
-        return Needs(api, calls), tested
+        return Needs(api, calls), found
 
-    needs, tested = judge(None)
+    needs, found = judge(None)
+    hidden = used.hidden + unseen(needs, [c for c in found.mentions if c.symbol not in waived])
+    if hidden and not needs.calls:
+        raise InputError("\n".join(["cannot be judged: no call is in sight, but", *few(hidden)]))
     setting = needs.above(needs.floor - 1)
     shown = needs.above(limit) if limit and needs.floor > limit else setting
-    notes = used.notes + [
-        f"{tested[call.symbol]} tests for {call.symbol}, but no guard is in sight at {call.place}; "
-        f"if there is one, say --optional {call.name}"
+    notes = used.notes + few(hidden)
+    notes += [
+        f"{found.tested[call.symbol]} tests for {call.symbol}, but no guard is in sight at "
+        f"{call.place}; if there is one, say --optional {call.name}"
         for call in shown
-        if call.symbol in tested
+        if call.symbol in found.tested
     ]
     notes = list(dict.fromkeys(notes))
     lower: dict[int, Needs] = {}
@@ -103,6 +107,20 @@ def run(api: Api, options: Namespace) -> Answer:
     if limit:
         data |= {"max": release_name(limit), "above_max": needs.facts(needs.above(limit))}
     return Answer(data, report(needs, shown, lower) + [f"Note: {note}" for note in notes], failure)
+
+
+def unseen(needs: Needs, mentions: list[Call]) -> list[str]:
+    """The signs in the code that it calls more than it shows."""
+    fetches = [c for c in needs.calls if needs.api.functions[c.symbol].name == "cuGetProcAddress"]
+    called = {call.name for call in needs.calls}
+    newer = [c for c in Needs(needs.api, mentions).above(needs.floor) if c.name not in called]
+    return [
+        f"{call.place} fetches functions by name, which do not count" for call in fetches[:1]
+    ] + [
+        f"{each['places'][0]} has {each['name']} ({each['cuda']}) as a member or a string, "
+        "which does not count"
+        for each in needs.facts(newer)
+    ]
 
 
 def symbols_of(api: Api, name: str) -> set[str]:

@@ -25,6 +25,7 @@ class Passage:
 
     path: Path
     parts: tuple[Part, ...]
+    doubtful: tuple[range, ...]  # the lines of each branch that may or may not be compiled
     major: int
     per_thread: bool
     every_symbol: bool
@@ -76,6 +77,7 @@ class Unit:
     ) -> None:
         self.api, self.program, self.macros, self.forced = api, program, macros, major
         self.parts: dict[Path, list[Part]] = {}
+        self.doubtful: dict[Path, list[range]] = defaultdict(list)
         self.bound = False  # Once the API's header is in, its settings have had their effect.
 
     @property
@@ -86,26 +88,30 @@ class Unit:
         for path, parts in self.parts.items():
             modes = PER_THREAD in self.macros, EVERY_SYMBOL in self.macros
             if (source := self.program.sources[path]).may_call(self.api):
-                yield Passage(source.path, tuple(parts), self.major, *modes)
+                doubtful = tuple(self.doubtful[path])
+                yield Passage(source.path, tuple(parts), doubtful, self.major, *modes)
 
     def read(self, path: Path, certain: bool) -> None:
         source = self.program.sources[path]
         kept = self.parts[path] = []
-        # For each open #if: whether this branch is taken, and whether an earlier one was.
+        # For each open #if: whether this branch is taken, whether an earlier one was, and its line.
         # None is "perhaps".
-        branches: list[tuple[bool | None, bool | None]] = []
+        branches: list[tuple[bool | None, bool | None, int]] = []
         for index, part in enumerate(source.parts):
             directive = part.directive or ""
+            if directive.startswith(("el", "endif")) and branches and branches[-1][0] is None:
+                self.doubtful[path].append(range(branches[-1][2], part.line))
             if directive.startswith("if"):
-                branches.append((is_guard(source.parts, index) or self.holds(part), False))
+                taken = is_guard(source.parts, index) or self.holds(part)
+                branches.append((taken, False, part.line))
             elif directive.startswith("el") and branches:
-                earlier = either(*branches[-1])
+                earlier = either(*branches[-1][:2])
                 taken = True if directive == "else" else self.holds(part)
-                branches[-1] = negated(either(earlier, negated(taken))), earlier
+                branches[-1] = negated(either(earlier, negated(taken))), earlier, part.line
             elif directive == "endif":
                 branches = branches[:-1]
-            elif all(taken is not False for taken, _ in branches):
-                sure = certain and all(taken for taken, _ in branches)
+            elif all(taken is not False for taken, *_ in branches):
+                sure = certain and all(taken for taken, *_ in branches)
                 if directive == "include":
                     self.include(path, part, sure)
                 elif directive in ("define", "undef"):

@@ -1,6 +1,7 @@
 """Reads the paths that a user names: sources, binaries and folders of either."""
 
 import os
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,8 +12,11 @@ from cuload_gen.cli.source import Source
 from cuload_gen.errors import InputError
 from cuload_gen.model import Api
 
-UNITS = {".c", ".cc", ".cpp", ".cxx", ".c++", ".cu", ".cppm", ".ixx"}
+UNITS = {".c", ".cc", ".cpp", ".cxx", ".c++", ".cu", ".cppm", ".ixx", ".hip", ".m", ".mm"}
 HEADERS = {".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inc", ".inl", ".ipp", ".tcc", ".tpp"}
+HEADERS |= {".txx", ".cuinc", ".def", ".in"}
+OTHER_LANGUAGES = {".py", ".pyx", ".rs", ".java", ".kt", ".go", ".cs", ".jl", ".zig", ".d", ".f90"}
+KNOWN = ("cuda", "cuload")  # how the names of NVIDIA's headers and of ours begin
 MAGIC = (b"\x7fELF", b"!<arch>\n", b"!<thin>\n")
 
 
@@ -24,20 +28,29 @@ class Program:
     named: list[Path] = field(default_factory=list)
     includes: dict[tuple[Path, str], Path] = field(default_factory=dict)  # by includer and name
     imports: list[Call] = field(default_factory=list)
+    copies: list[Path] = field(default_factory=list)  # files of cuload, and NVIDIA's headers
     notes: list[str] = field(default_factory=list)
+    hidden: list[str] = field(default_factory=list)  # signs of calls that cannot be seen
 
 
 def read(api: Api, paths: list[Path]) -> Program:
     program, judged = Program(paths), False
     try:
         for path in paths:
-            for file in files_in(path, program.notes) if path.is_dir() else [path]:
+            for file in files_in(api, program, path) if path.is_dir() else [path]:
                 judged |= add(api, program, file, file.read_bytes())
         follow_includes(api, program)
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}") from None
+    if program.copies:
+        copies = f"{counted(len(program.copies), 'file')}, such as {program.copies[0]}"
+        program.notes.append(f"skipped what holds all of the API, not calls to it: {copies}")
     if paths and not judged:
         raise InputError("\n".join(["cannot be judged: no file here is a caller", *program.notes]))
+    heads = {head for source in program.sources.values() for head in source.pasted_heads}
+    for source in program.sources.values():
+        source.paste(api, heads)
+        program.hidden += source.hidden_ways()
     return program
 
 
@@ -49,12 +62,14 @@ def add(api: Api, program: Program, path: Path, data: bytes) -> bool:
             from cuload_gen.cli import binary
         except ModuleNotFoundError:
             raise InputError(f"{path}: reading a binary needs `pip install pyelftools`") from None
-        calls = binary.calls(api, path, data, program.notes)
+        calls = binary.calls(api, path, data, program.notes, program.hidden)
         program.imports += calls or []
         return calls is not None
+    if path.suffix.lower() not in UNITS | HEADERS:
+        raise InputError(f"{path}: cannot be judged: it is not C, C++, CUDA, ELF or an archive")
     source = Source(path, data)
     if source.provides(api):
-        program.notes.append(f"skipped {path}: it holds all of the API, not calls to it")
+        program.copies.append(path)
         return False
     program.sources[path.resolve()] = source
     return True
@@ -66,7 +81,7 @@ def follow_includes(api: Api, program: Program) -> None:
     by_name = defaultdict(list)
     for path in program.named:
         by_name[path.name].append(path)
-    pending = list(program.named)
+    pending, absent = list(program.named), {}
     for includer in pending:
         source = program.sources[includer]
         for quote, name in source.includes:
@@ -83,11 +98,38 @@ def follow_includes(api: Api, program: Program) -> None:
                 matches = [p for p in by_name[beside.name] if p.as_posix().endswith(ending)]
             if len(matches) == 1:
                 program.includes[includer, name] = matches[0]
+            elif quote == '"' and not by_name[beside.name] and not beside.name.startswith(KNOWN):
+                absent[name] = source.path
+    if absent:
+        name, path = min(absent.items())
+        program.notes.append(
+            f'did not find {counted(len(absent), "header")}, such as "{name}" of {path}: '
+            "name the folder of any that makes calls"
+        )
 
 
-def files_in(folder: Path, notes: list[str]) -> list[Path]:
-    """A source tree gives its sources, since its binaries hide guards and may be stale."""
+def files_in(api: Api, program: Program, folder: Path) -> list[Path]:
+    """Sources that make the calls stand for their binaries, which hide guards and may be stale."""
+    files = walk(folder)
+    sources = [file for file in files if file.suffix.lower() in UNITS | HEADERS]
+    binaries = [file for file in files if is_binary(file)]
+    if not sources and not binaries:
+        raise InputError(f"{folder}: holds no C, C++ or CUDA source, and no ELF file or archive")
+    for file in files:
+        if file.suffix.lower() in OTHER_LANGUAGES:
+            names = re.findall(r"cu[A-Z]\w*", file.read_text("latin-1"))
+            if not api.names.keys().isdisjoint(names):
+                program.hidden.append(f"{file} names entry points, in a language that is not read")
+    if binaries and any(file.suffix.lower() in UNITS for file in sources):
+        texts = (Source(file, file.read_bytes()) for file in sources)
+        if any(source.may_call(api) and not source.provides(api) for source in texts):
+            left = f"{counted(len(binaries), 'binary file')}, such as {binaries[0]}"
+            program.notes.append(f"read the sources in {folder}, and not its {left}")
+            return sources
+    return sources + binaries
 
+
+def walk(folder: Path) -> list[Path]:
     def fail(error: OSError) -> None:
         raise error
 
@@ -99,17 +141,7 @@ def files_in(folder: Path, notes: list[str]) -> list[Path]:
             Path(parent, name) for name in sorted(names) if name[0] != "." and real not in seen
         ]
         seen.add(real)
-    files = [file for file in files if file.is_file()]
-    sources = [file for file in files if file.suffix.lower() in UNITS | HEADERS]
-    binaries = [file for file in files if is_binary(file)]
-    if not sources and not binaries:
-        raise InputError(f"{folder}: holds no C, C++ or CUDA source, and no ELF file or archive")
-    if not any(file.suffix.lower() in UNITS for file in sources):
-        return sources + binaries
-    if binaries:
-        left = counted(len(binaries), "binary file")
-        notes.append(f"read the sources in {folder}, and not its {left}, such as {binaries[0]}")
-    return sources
+    return [file for file in files if file.is_file()]
 
 
 def is_binary(path: Path) -> bool:

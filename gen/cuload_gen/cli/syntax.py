@@ -45,6 +45,15 @@ def nest(tokens: Iterable[tuple[str, int]]) -> list[Node]:
     return stack[0].inside
 
 
+def without(nodes: Nodes, lines: range) -> list[Node]:
+    """What a bracket on those lines holds beyond them takes its place."""
+    kept = []
+    for node in nodes:
+        inside = without(node.inside, lines)
+        kept += inside if node.line in lines else [Node(node.text, node.line, inside)]
+    return kept
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Around a walk, which recurses as deep as the brackets go."""
