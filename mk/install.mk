@@ -22,6 +22,14 @@ install_filled = set -e; umask 022; folder=$(call staged,$(LIBDIR)/$(1)); mkdir 
     for name in $(2); do $(FILL) cmake/$$name.in > "$$folder/$$name"; done
 install_files  = install -D -m $(1) -t $(call staged,$(2)) $(3)
 
+# Cargo and Maven cannot read VERSION, so their one line for it follows that file.
+stamp_version = grep -qxF '$(2)$(VERSION)$(3)' $(1) || sed -i '0,\|^$(2).*|s||$(2)$(VERSION)$(3)|' $(1)
+all dist: $(BUILD)/version.stamp
+$(BUILD)/version.stamp: VERSION
+	@$(call stamp_version,Cargo.toml,version = ",")
+	@$(call stamp_version,bindings/java/pom.xml,  <version>,</version>)
+	@mkdir -p $(@D) && touch $@
+
 .PHONY: install dist
 install: all ## Install the libraries, headers and tools under DESTDIR and PREFIX
 	$(if $(filter /%,$(firstword $(PREFIX))),,$(error PREFIX must be an absolute path: $(PREFIX)))

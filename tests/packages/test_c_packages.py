@@ -136,6 +136,15 @@ def test_the_dist_archive_serves_add_subdirectory_and_make(consumer, repository)
     builds_with_pkg_config(consumer / "prefix/lib")
 
 
+def test_make_carries_a_new_version_to_cargo_and_maven(consumer, repository):
+    run("git", "clone", "-q", repository, "clone")
+    Path("clone/VERSION").write_text("7.8.9\n")
+    run("make", "-C", "clone", "dist")
+    changes = run("git", "diff", "-U0", "Cargo.toml", "bindings/java", cwd="clone").stdout
+    added = [line for line in changes.splitlines() if line[0] == "+" and line[:3] != "+++"]
+    assert added == ['+version = "7.8.9"', "+  <version>7.8.9</version>"]
+
+
 @pytest.mark.parametrize("place", ["CMakeLists.txt", "cmake", "mk", "pyproject.toml", "gen"])
 def test_no_build_file_repeats_the_version(place):
     assert not run("grep", "-rIlwF", VERSION, ROOT / place, check=False).stdout
