@@ -262,7 +262,8 @@ def test_vendored_headers_and_loaders_in_a_folder_are_not_calls(gen, write):
         write(f"p/nvidia/{header.name}", header.read_bytes())
     Path("p/loop").symlink_to(".")
     answer = gen("needs", "--json", "p")
-    assert (symbols(answer["required"]), len(answer["notes"])) == (["cuInit"], 1)
+    assert symbols(answer["required"]) == ["cuInit"]
+    assert sum(note.startswith("skipped") for note in answer["notes"]) == 1
     assert "cannot be judged" in gen("needs", "p/cuload.c", status=2).err
 
 
