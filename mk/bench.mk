@@ -17,9 +17,14 @@ $(BENCH)/loops/%.so: tools/bench/loops.c $(ROUTE_NEEDS)
 	@mkdir -p $(@D)
 	$(COMPILE) -falign-loops=64 -fPIC -shared -o $@ $< $(route_$*) $(LDLIBS)
 
-$(BENCH)/first_call/%: tools/bench/first_call.c $(ROUTE_NEEDS)
+# Linking to this has the real driver mapped at start-up, and takes no symbol from it.
+$(BENCH)/empty.so:
 	@mkdir -p $(@D)
-	$(COMPILE) -o $@ $< $(route_$*) -Wl,--gc-sections,--no-as-needed $(FAKE_DRIVER) $(LDLIBS)
+	$(CC) -shared -Wl,-soname,libcuda.so.1 -o $@ -xc /dev/null
+
+$(BENCH)/first_call/%: tools/bench/first_call.c $(ROUTE_NEEDS) $(BENCH)/empty.so
+	@mkdir -p $(@D)
+	$(COMPILE) -o $@ $< $(route_$*) -Wl,--gc-sections,--no-as-needed $(BENCH)/empty.so $(LDLIBS)
 
 $(BENCH)/calls: tools/bench/calls.c examples/example.h $(ROUTE_NEEDS)
 	@mkdir -p $(@D)

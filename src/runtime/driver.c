@@ -39,15 +39,13 @@ static CUL_COLD CUresult cul_refuse_second(const char *wanted) {
                     current ? cul_tail(current) : "cuload_load_with");
 }
 
-typedef enum { CUL_QUIETLY, CUL_FOR_CALL, CUL_RETRY } cul_purpose;
-
-static CUL_COLD CUresult cul_acquire(const char *path, cul_purpose purpose) {
+static CUL_COLD CUresult cul_acquire(const char *path, int retry) {
     cul_search search;
     int saved = errno;
     CUresult status = cul_run_search(&search, path);
     if (status != CUDA_SUCCESS) {
-        cul_remember(status, search.message, purpose == CUL_RETRY);
-        if (purpose != CUL_QUIETLY) cul_fail(status, "%s", search.message);
+        cul_remember(status, search.message, retry);
+        cul_fail(status, "%s", search.message);
     } else if (cul_publish(&cul_driver, NULL, search.library) != search.library) {
         cul_close(search.library);
     }
@@ -55,15 +53,15 @@ static CUL_COLD CUresult cul_acquire(const char *path, cul_purpose purpose) {
     return status;
 }
 
-static CUresult cul_ensure(cul_purpose purpose) {
+/* Loads the driver on first use. Without one, the reason becomes this thread's last error. */
+static CUresult cul_ensure(void) {
     if (cul_load(&cul_driver)) return CUDA_SUCCESS;
     if (cul_thread.probing) {
         cul_thread.probing = 2;
         return CUDA_ERROR_NOT_INITIALIZED;
     }
     CUresult status = cul_remembered_status();
-    if (status == CUDA_SUCCESS) return cul_acquire(NULL, purpose);
-    return purpose == CUL_QUIETLY ? status : cul_fail_again(status);
+    return status == CUDA_SUCCESS ? cul_acquire(NULL, 0) : cul_fail_again(status);
 }
 
 static CUL_COLD void *cul_address(const char *symbol) {
@@ -81,9 +79,9 @@ static CUL_COLD void *cul_address(const char *symbol) {
     return address;
 }
 
-/* Loads the driver on first use. NULL, for no driver or no symbol, leaves the last error alone. */
+/* NULL for no driver, or for a symbol that it lacks, which is not a failure. */
 static CUL_COLD void *cul_peek(const char *symbol) {
-    return cul_ensure(CUL_QUIETLY) == CUDA_SUCCESS ? cul_address(symbol) : NULL;
+    return cul_ensure() == CUDA_SUCCESS ? cul_address(symbol) : NULL;
 }
 
 /* Compares by handle, so any name of the file will do, and another file is never even loaded. */
@@ -98,7 +96,7 @@ static int cul_is_driver(const char *path) {
 
 CUresult cuload_load(const char *path) {
     if (path && !*path) path = "<empty path>"; /* dlopen would take "" for the program itself */
-    CUresult status = cul_load(&cul_driver) ? CUDA_SUCCESS : cul_acquire(path, CUL_RETRY);
+    CUresult status = cul_load(&cul_driver) ? CUDA_SUCCESS : cul_acquire(path, 1);
     if (status != CUDA_SUCCESS || !path || cul_is_driver(path)) return status;
     return cul_refuse_second(path);
 }
@@ -127,8 +125,7 @@ int cuload_driver_version(void) {
 }
 
 const char *cuload_driver_path(void) {
-    if (cul_ensure(CUL_QUIETLY) != CUDA_SUCCESS || cul_load(&cul_driver) == &cul_custom)
-        return NULL;
+    if (cul_ensure() != CUDA_SUCCESS || cul_load(&cul_driver) == &cul_custom) return NULL;
     int saved = errno;
     const char *path = cul_path(cul_load(&cul_driver), NULL);
     errno = saved;

@@ -39,7 +39,7 @@ static const char *cul_name(const cul_slot *slot) {
 /* Set by cuload_resolve_all, after which an empty slot means that the driver lacks the symbol. */
 static void *cul_all_slots;
 
-/* The slot's address, looked up if need be. NULL leaves this thread's last error alone. */
+/* The slot's address, looked up if need be, or NULL. */
 static CUL_COLD void *cul_try_fill(cul_slot *slot) {
     int settled = cul_load(&cul_all_slots) != NULL;
     void *address = cul_load(&slot->address);
@@ -49,7 +49,7 @@ static CUL_COLD void *cul_try_fill(cul_slot *slot) {
 }
 
 static CUL_NOINLINE CUresult cul_fill(cul_slot *slot) {
-    CUresult status = cul_ensure(CUL_FOR_CALL);
+    CUresult status = cul_ensure();
     if (status != CUDA_SUCCESS || cul_try_fill(slot)) return status;
     int found = cuload_driver_version();
     return cul_fail(CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER,

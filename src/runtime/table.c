@@ -10,7 +10,7 @@ enum { CUL_SLOT_COUNT = sizeof cul_slots / sizeof(cul_slot *) };
 
 int cuload_resolve_all(void) {
     int found = 0;
-    if (cul_ensure(CUL_FOR_CALL) != CUDA_SUCCESS) return 0;
+    if (cul_ensure() != CUDA_SUCCESS) return 0;
     for (int i = 0; i < CUL_SLOT_COUNT; i++)
         found += cul_try_fill(cul_slots[i]) != NULL;
     cul_store(&cul_all_slots, (void *)(uintptr_t)cul_slots);

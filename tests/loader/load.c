@@ -87,12 +87,12 @@ Test(retry, takes_no_memory_however_many_paths_fail) {
     cr_expect_eq(mallinfo2().uordblks, before);
 }
 
-Test(last_error, is_empty_at_first_and_questions_leave_it_so) {
+Test(last_error, is_empty_at_first_and_says_why_a_question_found_no_driver) {
     cr_assert_eq(setenv("CULOAD_DRIVER", "/nonexistent", 1), 0);
     cr_expect_eq(cuload_driver_version(), 0);
     cr_expect_null(cuload_driver_path());
     cr_expect_eq(cuload_has("cuInit"), 0);
-    cr_expect_str_eq(cuload_last_error(), "");
+    cr_expect_not_null(strstr(cuload_last_error(), "cannot use /nonexistent"));
     cr_expect_eq(cuInit(0), REFUSED);
     expect_error_to_name("/nonexistent");
 }

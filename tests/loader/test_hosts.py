@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import BUILD, ROOT, api, real_driver, run
+from support import BUILD, ROOT, api, fenced, real_driver, run
 from targets import AARCH64, ASAN, GLIBC, MUSL, TSAN, library_path, need_no_driver, on, on_linux
 
 CLOSING = {"TSAN_OPTIONS": f"suppressions={ROOT / 'tests/loader/tsan.supp'}"}
@@ -169,5 +169,15 @@ def test_mock_example_injects_a_fault():
 
 
 def test_manual_quotes_the_mock_example():
-    (excerpt,) = re.findall(r"(?s)```c\n(.*?)```", (ROOT / "docs/driver.md").read_text())
+    (excerpt,) = fenced("docs/driver.md", "c")
     assert excerpt in (ROOT / "examples/mock.c").read_text()
+
+
+def test_loader_has_no_constructor_or_exit_handler_and_never_allocates():
+    loader = BUILD / "cuload.o"
+    assert not re.search(
+        r"\.(preinit|init|fini)_array|\.[cd]tors", run("readelf", "-SW", loader).stdout
+    )
+    imports = run("nm", "--undefined-only", loader).stdout
+    assert "dlsym" in imports
+    assert not re.search(r"alloc|strdup|asprintf|mmap|exit|abort|pthread_", imports)
