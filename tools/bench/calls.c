@@ -103,6 +103,12 @@ int main(int argc, char **argv) {
     CUdevice device;
 
     CHECK(cuload_load(NULL));
+    /* Before cuInit reserves its address space, which would leave some routes next to the driver
+     * and others far from it. A far jump costs more on some processors. */
+    for (; route_count < argc - 1 && route_count < MAX_ROUTES; route_count++) {
+        routes[route_count] = dlopen(argv[route_count + 1], RTLD_NOW);
+        if (!routes[route_count]) return fprintf(stderr, "%s\n", dlerror()), EXIT_FAILURE;
+    }
     if (open_gpu(&device)) {
         CHECK(cuCtxGetCurrent(&context));
         kernel = load_square();
@@ -114,10 +120,8 @@ int main(int argc, char **argv) {
 
     printf("Driver %d, %s\n%-22s %7s", cuload_driver_version(), cuload_driver_path(), "Call",
            "Threads");
-    for (; route_count < argc - 1 && route_count < MAX_ROUTES; route_count++) {
-        const char *path = argv[route_count + 1], *file = strrchr(path, '/') + 1;
-        routes[route_count] = dlopen(path, RTLD_NOW);
-        if (!routes[route_count]) return fprintf(stderr, "%s\n", dlerror()), EXIT_FAILURE;
+    for (int route = 0; route < route_count; route++) {
+        const char *file = strrchr(argv[route + 1], '/') + 1;
         printf(" %12.*s", (int)strcspn(file, "."), file);
     }
     putchar('\n');
