@@ -70,6 +70,12 @@ def test_function_without_a_versioned_typedef_is_not_given_a_guess(tmp_path):
         merge.merge([release.read(tmp_path, NEWEST)])
 
 
+def test_second_name_for_a_function_is_not_dropped(tmp_path):
+    with_addition(tmp_path, "#define cuOdd cuInit")
+    names = merge.merge([release.read(tmp_path, NEWEST)])["names"]
+    assert names["cuOdd"] == {str(NEWEST // 1000): {"legacy": "cuInit"}}
+
+
 def test_next_toolkit_adds_only_its_own_lines(tmp_path):
     addition = "CUresult CUDAAPI cuOdd(int *out); typedef CUresult (*PFN_cuOdd_v13990)(int *out);"
     with_addition(tmp_path, addition)

@@ -68,6 +68,22 @@ def test_every_count_is_the_length_of_something(api):
     assert unclaimed == {("cuParamSetSize", "numbytes")}
 
 
+def test_no_single_element_stands_beside_a_count_that_measures_nothing(api):
+    """The same for a count of another name, and in structs. Bindings would make room for one."""
+    doubtful = set()
+    for owner in (*api.functions.values(), *api.records.values()):
+        slots = getattr(owner, "params", None) or getattr(owner, "members", ())
+        rules = [slot.rule for slot in slots if slot.rule]
+        claimed = {each.length.sibling for each in rules if each.length}
+        numbers = {slot.name for slot in slots if slot.type.kind is Kind.INTEGER} - claimed
+        counts = [name for name in numbers if name.endswith(("count", "Count"))]
+        if counts and any(each.shape is Shape.ONE for each in rules):
+            doubtful.add(owner.name)
+    # NVIDIA's documentation gives each of these one element.
+    endpoints = {"cuLogicalEndpointIdReserve", "cuLogicalEndpointQuery"}
+    assert doubtful == {"cuUserObjectCreate", "cuDevSmResourceSplitByCount", *endpoints}
+
+
 def test_one_rule_serves_every_version_and_stream_variant(api):
     symbols = [f.symbol for f in api.functions.values() if f.name == "cuMemcpyHtoDAsync"]
     found = {rule(api, symbol, "srcHost") for symbol in symbols}

@@ -39,7 +39,7 @@ def read(unit: Unit, cursors: list[Cursor]) -> Macros:
         )
         if RENAME.fullmatch(name):
             text = text.replace(" ", "")  # Some PFN_ macros have a stray space in the name.
-            if not RENAME.fullmatch(text):
+            if _takes_arguments(definition) or not RENAME.fullmatch(text):
                 raise not_understood(definition, "a macro that does not rename a function")
             macros.renames[name] = text
             continue
@@ -53,6 +53,11 @@ def read(unit: Unit, cursors: list[Cursor]) -> Macros:
             constant |= {"type": "void", "pointers": 1} if type_ == "void *" else {"type": type_}
         macros.constants[name] = constant
     return macros
+
+
+def _takes_arguments(definition: Cursor) -> bool:
+    """Such a macro does not expand in a probe, and would pass for one that names itself."""
+    return [token.spelling for token in definition.get_tokens()][1:2] == ["("]
 
 
 def _probe(unit: Unit, definitions: dict[str, Cursor]) -> dict[str, Cursor]:

@@ -205,7 +205,8 @@ def _names(majors: dict[int, Release], functions: Json) -> Json:
 
     names = {}
     plain = {function["name"] for function in functions.values()}
-    for name in sorted(plain | set(functions)):
+    bound = {n for release in majors.values() for n in release.bindings if not n.startswith("PFN_")}
+    for name in sorted(plain | bound | set(functions)):
         entry = {}
         for major, release in majors.items():
             entry[str(major)] = _brief(
