@@ -16,20 +16,19 @@ JAVA_MAIN  := $(shell find bindings/java/src -name '*.java')
 JAVA_TESTS := $(wildcard tests/java/*.java bindings/java/examples/*.java)
 JAVA_BENCH := $(wildcard bindings/java/bench/*.java)
 
-# conda-forge's JDK has a list of authorities of its own; behind a proxy, only the system's will do.
-JAVA_TRUST := $(addprefix -Djavax.net.ssl.trustStore=,$(wildcard /etc/ssl/certs/java/cacerts))
-
 MAVEN = $(if $(HAS_JAVA),,$(error $@ $(JAVA_NEEDED))) \
-        JAVA_HOME=$(JDK) $(MVN) $(JAVA_TRUST) -q -B -f bindings/java -Dcuload.build=$(abspath $(BUILD))
+        JAVA_HOME=$(JDK) $(MVN) -q -B -f bindings/java -Dcuload.build=$(abspath $(BUILD))
 JAVAC = $(JDK)/bin/javac --release 22 -cp '$(JAR):$(JAVA_TOOLS)/*'
 JAVA  = $(JDK)/bin/java --enable-native-access=ALL-UNNAMED
 
 .PHONY: java java-inputs setup-java test-java test-java-only test-gpu-java lint-java bench-java
 java: $(JAR) ## Build the Java binding, build/java/cuload.jar
 
+# A JDK that Debian packages trusts the system's certificate authorities, and so shall this one.
 setup-java: $(OWN_JDK)/ready
 $(OWN_JDK)/ready:
 	micromamba create -qy -p $(@D) -c conda-forge openjdk=25 maven
+	$(foreach store,$(wildcard /etc/ssl/certs/java/cacerts),ln -sf $(store) $(@D)/lib/jvm/lib/security)
 	touch $@
 
 # The generator leaves the classes that it no longer writes.
@@ -99,9 +98,10 @@ $(JAVA_BUILD)/direct: bindings/java/bench/direct.c $(BUILD)/libcuload.a
 	$(COMPILE) $^ $(LDFLAGS) $(LDLIBS) -o $@
 
 BENCHES += bench-java
-bench-java: $(if $(HAS_JAVA),$(JAVA_BUILD)/bench.jar $(JAVA_BUILD)/direct)
+bench-java: $(if $(HAS_JAVA),$(JAVA_BUILD)/bench.jar $(JAVA_BUILD)/direct) | $(DRIVERS_READY)
 ifdef HAS_JAVA
-	$(JAVA) -cp '$(JAR):$(JAVA_BUILD)/bench.jar:$(JAVA_TOOLS)/*' bench.Report $(JAVA_BUILD)/direct
+	$(WITH_DRIVER) $(JAVA) -cp '$(JAR):$(JAVA_BUILD)/bench.jar:$(JAVA_TOOLS)/*' \
+	    bench.Report $(JAVA_BUILD)/direct
 else
 	$(JAVA_SKIPPED)
 endif

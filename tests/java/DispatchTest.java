@@ -22,6 +22,8 @@ import java.util.concurrent.Executors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Calls and their results, over the recording fake driver. */
 class DispatchTest {
@@ -32,17 +34,20 @@ class DispatchTest {
         Fake.answer(0);
     }
 
-    @Test
-    void everyEntryPointReachesItsSymbolWithItsArgumentsAndReturnsItsResult() throws Throwable {
+    /** The linker is given bare addresses of the global arena, and holds any other. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void everyEntryPointReachesItsSymbolWithItsArgumentsAndReturnsItsResult(boolean held) throws Throwable {
+        Arena arena = held ? Arena.ofAuto() : Arena.global();
         int reached = 0;
         for (Method method : Trip.entryPoints(Symbols.class)) {
             String symbol = method.getName();
             if (!Symbols.has(symbol)) {
-                assertThrows(UnsupportedOperationException.class, () -> Trip.of(method), symbol);
+                assertThrows(UnsupportedOperationException.class, () -> Trip.of(method, arena), symbol);
                 continue;
             }
             Fake.answer(12345);
-            Trip trip = Trip.of(method);
+            Trip trip = Trip.of(method, arena);
             assertEquals(symbol, Fake.symbol());
             assertArrayEquals(trip.sent(), Fake.arguments(), symbol);
             // The loader answers for these two where the driver gives no text.

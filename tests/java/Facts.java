@@ -36,7 +36,7 @@ final class Facts {
         Method has = view.getMethod("has", String.class);
         for (Method method : Trip.entryPoints(view)) {
             if ((boolean) has.invoke(null, method.getName())) {
-                Trip.of(method);
+                Trip.of(method, Arena.global());
                 System.out.printf("%s BINDS(%s, %s)%n", view.getSimpleName(), method.getName(), Fake.symbol());
             }
         }

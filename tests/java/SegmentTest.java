@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import cuload.CUDA_MEMCPY2D;
+import cuload.Cuload;
 import cuload.Symbols;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -41,6 +42,13 @@ class SegmentTest {
         needs(3 * 8, "dependencies", s -> cuGraphAddEmptyNode(out, 1, s, 3));
         needs(5 * 8, "nodes", s -> cuGraphGetNodes(1, s, arena.allocateFrom(JAVA_LONG, 5)));
         needs(2 * 8, "globalStrides", s -> cuTensorMapEncodeTiled(out, 0, 3, 16, out, s, out, out, 0, 0, 0, 0));
+    }
+
+    @Test
+    void lengthMayBeAQuotientRoundedUp() {
+        needs(2 * 8, "location_out", s -> cuMemGetLocationInfo(1, 8192, 4096, 4096, s));
+        needs(3 * 8, "location_out", s -> cuMemGetLocationInfo(1, 8193, 4096, 4096, s));
+        reaches(() -> cuMemGetLocationInfo(1, 8192, 0, 0, out));
     }
 
     @Test
@@ -106,6 +114,13 @@ class SegmentTest {
         refused("name has no terminating NUL", () -> cuModuleGetFunction(out, 1, text.asSlice(0, 6)));
         reaches(() -> cuModuleLoadData(out, text));
         refused("image has no terminating NUL", () -> cuModuleLoadData(out, text.asSlice(0, 6)));
+    }
+
+    @Test
+    void textIsNotReadBeyondItsSegment() {
+        MemorySegment text = arena.allocateFrom("square");
+        assertEquals("square", Cuload.string(text));
+        assertThrows(IndexOutOfBoundsException.class, () -> Cuload.string(text.asSlice(0, 6)));
     }
 
     @Test

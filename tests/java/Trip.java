@@ -30,21 +30,25 @@ record Trip(int result, byte[] sent) {
     }
 
     /** Numbers fill their types, unless one of them is a length: then all are small. */
-    static Trip of(Method method) throws Throwable {
+    static Trip of(Method method, Arena owner) throws Throwable {
         try {
-            return of(method, false);
+            return of(method, owner, false);
         } catch (IllegalArgumentException tooLong) {
-            return of(method, true);
+            return of(method, owner, true);
         }
     }
 
-    private static Trip of(Method method, boolean small) throws Throwable {
+    @SuppressWarnings("restricted")
+    private static Trip of(Method method, Arena owner, boolean small) throws Throwable {
         Random random = new Random(method.getName().hashCode());
         ByteBuffer sent = ByteBuffer.allocate(256).order(ByteOrder.nativeOrder());
         Object[] arguments = new Object[method.getParameterCount()];
         for (int i = 0; i < arguments.length; i++) {
             long number = (small ? random.nextInt(200) : random.nextLong()) | 1;
             arguments[i] = argument(method.getParameterTypes()[i], number, small, sent);
+            if (arguments[i] instanceof MemorySegment segment) {
+                arguments[i] = segment.reinterpret(owner, null);
+            }
         }
         try {
             int result = (int) method.invoke(null, arguments);

@@ -1,5 +1,4 @@
-/* A driver of CUDA 12.2 with three entry points. Like NVIDIA's, it logs from the call that fails.
- */
+/* A small driver of CUDA 12.2. Like NVIDIA's, it logs from the call that fails. */
 #include <cuload.h>
 
 static CUlogsCallback logger;
@@ -17,9 +16,28 @@ CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData,
     return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+CUresult cuOccupancyMaxPotentialBlockSize(int *minGridSize, int *blockSize, CUfunction func,
+                                          CUoccupancyB2DSize blockSizeToDynamicSMemSize,
+                                          size_t dynamicSMemSize, int blockSizeLimit) {
+    (void)func;
+    *minGridSize = (int)dynamicSMemSize;
+    *blockSize = (int)blockSizeToDynamicSMemSize(blockSizeLimit);
+    return CUDA_SUCCESS;
+}
+
+static CUresult fail(void) {
     char message[] = "no such device";
-    *device = ordinal;
     if (logger) logger(NULL, CU_LOG_LEVEL_ERROR, message, sizeof message - 1);
     return CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+    *device = ordinal;
+    return fail();
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
+    (void)dev;
+    *pctx = NULL;
+    return fail();
 }

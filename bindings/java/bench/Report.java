@@ -4,7 +4,10 @@ import cuload.Cuload;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.openjdk.jmh.annotations.Mode;
@@ -16,6 +19,7 @@ import org.openjdk.jmh.runner.options.VerboseMode;
 
 /** Prints the tables of {@code make bench-java}. Its argument is the program of direct.c. */
 public final class Report {
+    private static final int ROUNDS = 3;
     private static final int FRESH_JVMS = 11;
 
     private Report() {}
@@ -37,27 +41,34 @@ public final class Report {
 
     private static void calls(String direct, List<String> flags) throws Exception {
         System.out.printf("%-24s %9s %9s %9s %14s%n", "Java, ns a call", "C", "cuload", "LWJGL", "overhead ratio");
-        for (String line : output(List.of(direct))) {
-            String function = line.split(" ")[0];
-            double c = Double.parseDouble(line.split(" ")[1]);
-            double ours = jmh(function + "_cuload", flags);
-            double theirs = jmh(function + "_lwjgl", flags);
-            // The bindings add some nanoseconds, which a call of microseconds hides in its noise.
-            String ratio = c < 100 ? "%.2f".formatted((ours - c) / (theirs - c)) : "-";
-            System.out.printf("%-24s %9.1f %9.1f %9.1f %14s%n", function, c, ours, theirs, ratio);
+        Map<String, double[]> least = new LinkedHashMap<>();
+        for (int round = 0; round < ROUNDS; round++) {
+            for (String line : output(List.of(direct))) {
+                String function = line.split(" ")[0];
+                double[] ns = {
+                    Double.parseDouble(line.split(" ")[1]), jmh(function + "_cuload", flags), jmh(function + "_lwjgl", flags)
+                };
+                double[] before = least.computeIfAbsent(function, first -> ns);
+                Arrays.setAll(before, who -> Math.min(before[who], ns[who]));
+            }
         }
+        least.forEach((function, ns) -> {
+            // The bindings add some nanoseconds, which a call of microseconds hides in its noise.
+            String ratio = ns[0] < 100 ? "%.2f".formatted((ns[1] - ns[0]) / (ns[2] - ns[0])) : "-";
+            System.out.printf("%-24s %9.1f %9.1f %9.1f %14s%n", function, ns[0], ns[1], ns[2], ratio);
+        });
         System.out.printf("cuDriverGetVersion by a bare downcall: %.1f critical, %.1f ordinary%n",
                 jmh("Floor.critical", flags), jmh("Floor.ordinary", flags));
     }
 
     private static double jmh(String benchmark, List<String> flags) throws RunnerException {
-        TimeValue iteration = TimeValue.milliseconds(100);
+        TimeValue iteration = TimeValue.milliseconds(50);
         var options = new OptionsBuilder().include(benchmark).verbosity(VerboseMode.SILENT)
                 .mode(Mode.AverageTime).timeUnit(TimeUnit.NANOSECONDS).shouldFailOnError(true)
                 .warmupIterations(6).warmupTime(iteration)
-                .measurementIterations(9).measurementTime(iteration)
+                .measurementIterations(7).measurementTime(iteration)
                 .forks(1).jvmArgs(flags.toArray(String[]::new));
-        return new Runner(options.build()).runSingle().getPrimaryResult().getStatistics().getPercentile(50);
+        return new Runner(options.build()).runSingle().getPrimaryResult().getStatistics().getMin();
     }
 
     private static void firstCalls(List<String> flags) throws Exception {
@@ -68,7 +79,7 @@ public final class Report {
             theirs.add(freshJvm("lwjgl", flags));
         }
         System.out.printf("%n%-24s %9s %9s %9s%n", "Java, ms in a fresh JVM", "cuload", "LWJGL", "ratio");
-        List<String> rows = List.of("first call", "five different calls");
+        List<String> rows = List.of("first call", "twenty functions");
         for (int row = 0; row < rows.size(); row++) {
             double a = medianMilliseconds(ours, row);
             double b = medianMilliseconds(theirs, row);

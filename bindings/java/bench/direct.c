@@ -1,5 +1,7 @@
-/* The calls of Calls.java, made from C straight into the driver. Prints each name and its ns. */
+/* The calls of Calls.java, made from C straight into the driver. Prints each name and its least ns.
+ */
 #include <cuload.h>
+#include <math.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -14,10 +16,6 @@ static double now(void) {
     return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 
-static int ascending(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static void check(CUresult result) {
     if (result == CUDA_SUCCESS) return;
     fprintf(stderr, "a call failed with %d %s\n", result, cuload_last_error());
@@ -27,16 +25,16 @@ static void check(CUresult result) {
 #define TIME(function, count, ...)                                                                 \
     {                                                                                              \
         __typeof__(function) *direct;                                                              \
-        double ns[ROUNDS];                                                                         \
+        double least = HUGE_VAL;                                                                   \
         check(cuGetProcAddress(#function, (void **)&direct, 12000, 0, NULL));                      \
         for (int round = 0; round < ROUNDS; round++) {                                             \
             double start = now();                                                                  \
             for (int i = 0; i < (count); i++)                                                      \
                 check(direct(__VA_ARGS__));                                                        \
-            ns[round] = (now() - start) / (count);                                                 \
+            double ns = (now() - start) / (count);                                                 \
+            if (ns < least) least = ns;                                                            \
         }                                                                                          \
-        qsort(ns, ROUNDS, sizeof *ns, ascending);                                                  \
-        printf("%s %f\n", #function, ns[ROUNDS / 2]);                                              \
+        printf("%s %f\n", #function, least);                                                       \
     }
 
 /* NOLINTNEXTLINE(readability-function-cognitive-complexity): TIME expands to its loops. */
@@ -59,6 +57,6 @@ int main(void) {
     TIME(cuCtxGetCurrent, 2000000, &context)
     TIME(cuDeviceGetAttribute, 2000000, &value, CU_DEVICE_ATTRIBUTE_WARP_SIZE, 0)
     TIME(cuStreamIsCapturing, 1000000, stream, &status)
-    TIME(cuLaunchKernel, 20000, empty, 1, 1, 1, 1, 1, 1, 0, stream, params, NULL)
+    TIME(cuLaunchKernel, 5000, empty, 1, 1, 1, 1, 1, 1, 0, stream, params, NULL)
     return EXIT_SUCCESS;
 }

@@ -1,6 +1,6 @@
-"""Calls.java: for each entry point a class, which the JVM loads and links at the first call."""
+"""Calls.java: for each entry point a class, which the JVM loads at the first call."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 from cuload_gen.emit.java.syntax import SEGMENT, block, java_type, layout_of, parameters
 from cuload_gen.meaning import Direction, Length, Lifetime, Rule, Shape
@@ -8,6 +8,8 @@ from cuload_gen.model import Api, Function, Kind, Param
 
 BOXES = {"byte": "Byte", "short": "Short", "int": "Integer"}
 SCANS = {Shape.STRING: "string", Shape.IMAGE: "image", Shape.KERNEL_EXTRA: "launchExtra"}
+# What the shared signatures of Entry.java have room for.
+WORDS, CRITICAL_WORDS, SEGMENTS = 6, 4, 3
 
 
 def classes(api: Api) -> dict[str, str]:
@@ -16,50 +18,58 @@ def classes(api: Api) -> dict[str, str]:
 
 
 def holder(api: Api, function: Function) -> str:
-    body, members = checks(api, function), []
+    members = [f'static final Entry ENTRY = new Entry("{function.symbol}");']
     if any(p.rule and p.rule.lifetime is Lifetime.REGISTERED for p in function.params):
         members.append("static { Callbacks.registered = true; }")
-    if function.traits.never_blocks:
-        stable = [f"Checks.isStable({p.name})" for p in function.params if java_type(p) == SEGMENT]
-        fast = " && ".join(["!Callbacks.registered", *stable])
-        body.append(f"if ({fast}) return Critical.call({function.c_args});")
-        body.append(f"return Ordinary.call({function.c_args});")
-        members.append(block("static final class Critical", downcall(function, critical=True)))
-        members.append(block("static final class Ordinary", downcall(function)))
-        members.append(call(function, body))
+    words = [word(param) for param in function.params]
+    segments = [p.name for p in function.params if java_type(p) == SEGMENT]
+    body = checks(api, function)
+    if all(words) and len(words) <= WORDS and len(segments) <= SEGMENTS:
+        body += shared_call(function, words, segments)
     else:
-        members += downcall(function, body)
+        layouts, values = (", ".join(each) for each in zip(*map(own, function.params), strict=True))
+        members.append(f"static final java.lang.invoke.MethodHandle OWN = Entry.link({layouts});")
+        invoke = f"return ENTRY.result((long) OWN.invokeExact(ENTRY.address(), {values}));"
+        rethrow = block(" catch (Throwable thrown)", ["throw Entry.unchecked(thrown);"])
+        body.append(block("try", [invoke]) + rethrow)
+    members.append(block(f"static int call({parameters(function)})", body))
     return block(f"static final class {function.symbol}", members)
 
 
-def downcall(function: Function, first: Sequence[str] = (), critical: bool = False) -> list[str]:
-    passed = [argument(param, critical) for param in function.params]
-    layouts = "".join(f", {layout}" for layout, _ in passed)
-    values = "".join(f", {value}" for _, value in passed)
-    link = f'Entry.{"linkCritical" if critical else "link"}("{function.symbol}"{layouts})'
-    invoke = f"return ENTRY.returned((int) ENTRY.handle().invokeExact(ENTRY.address(){values}));"
-    rethrow = block(" catch (Throwable thrown)", ["throw Entry.unchecked(thrown);"])
-    body = [*first, block("try", [invoke]) + rethrow]
-    return [f"static final Entry ENTRY = {link};", call(function, body)]
-
-
-def call(function: Function, body: list[str]) -> str:
-    return block(f"static int call({parameters(function)})", body)
-
-
-def argument(param: Param, critical: bool) -> tuple[str, str]:
-    """The layout and the value that the linker gets."""
+def word(param: Param) -> str:
+    """The argument as a long, or nothing if it does not travel as one."""
     java = java_type(param)
-    if param.type.kind is Kind.RECORD:
-        return layout_of(java), f"{param.name}.segment()"
-    if java == SEGMENT and critical:
-        return "JAVA_LONG", f"{param.name}.address()"
+    if java == SEGMENT:
+        return f"{param.name}.address()"
     if java in BOXES:
-        # An integer has a register or stack slot of 8 bytes to itself. Linking a new signature
-        # takes milliseconds, and with one width there are far fewer.
         widen = "(long) {}" if param.type.base.signed else f"{BOXES[java]}.toUnsignedLong({{}})"
-        return "JAVA_LONG", widen.format(param.name)
-    return layout_of(java), param.name
+        return widen.format(param.name)
+    return "" if param.type.kind in (Kind.FLOAT, Kind.RECORD) else param.name
+
+
+def shared_call(function: Function, words: list[str], segments: list[str]) -> Iterator[str]:
+    def call(method: str, count: int, *held: str) -> str:
+        passed = ", ".join([*words, *["0"] * (count - len(words)), *held])
+        return f"return ENTRY.result(ENTRY.{method}({passed}));"
+
+    unheld = " && ".join(["!Callbacks.registered", *(f"Checks.isStable({s})" for s in segments)])
+    if function.traits.never_blocks and len(words) <= CRITICAL_WORDS:
+        yield f"if ({unheld}) {call('callCritical', CRITICAL_WORDS)}"
+    elif segments and all(param.type.kind is not Kind.CALLBACK for param in function.params):
+        yield f"if ({unheld}) {call('call', WORDS)}"
+    if segments:
+        unused = ["MemorySegment.NULL"] * (SEGMENTS - len(segments))
+        yield call("callHolding", WORDS, *segments, *unused)
+    else:
+        yield call("call", WORDS)
+
+
+def own(param: Param) -> tuple[str, str]:
+    """The layout and the value that the linker gets, in a signature of the function's own."""
+    java = java_type(param)
+    if java in BOXES:
+        return "JAVA_LONG", word(param)
+    return layout_of(java), param.name + ".segment()" * (param.type.kind is Kind.RECORD)
 
 
 def checks(api: Api, function: Function) -> list[str]:
@@ -77,6 +87,8 @@ def check(api: Api, function: Function, param: Param, rule: Rule) -> str:
         count = "1"
     elif rule.length:
         count = length(function, rule.length)
+    elif rule.quotient:
+        count = f"Checks.pieces({', '.join(rule.quotient)})"
     elif rule.shape is Shape.ATTRIBUTE:
         count = selected_size(api, rule)
     else:

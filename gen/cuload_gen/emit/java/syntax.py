@@ -1,7 +1,6 @@
 """How C's types are spelled in Java, and the shape of a source file."""
 
 from collections.abc import Iterable
-from textwrap import indent
 
 from cuload_gen import ctext
 from cuload_gen.meaning import Shape
@@ -36,8 +35,13 @@ def parameters(prototype: Prototype) -> str:
     return ", ".join(f"{java_type(param)} {param.name}" for param in prototype.params)
 
 
+def indent(text: str) -> str:
+    """As textwrap.indent, which takes ten times as long."""
+    return "    " + text.replace("\n", "\n    ").replace("\n    \n", "\n\n")
+
+
 def block(head: str, lines: Iterable[str], gap: str = "\n") -> str:
-    return f"{head} {{\n{indent(gap.join(lines), '    ')}\n}}"
+    return f"{head} {{\n{indent(gap.join(lines))}\n}}"
 
 
 def source_file(text: str) -> str:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from textwrap import indent
 
-from cuload_gen.emit.java.syntax import SEGMENT, block, java_type, layout_of, parameters
+from cuload_gen.emit.java.syntax import SEGMENT, block, indent, java_type, layout_of, parameters
 from cuload_gen.model import Alias, Api, Callback, Kind, Member, Param, Record
 
 STRUCT = """\
@@ -63,7 +62,7 @@ def group(api: Api, record: Record) -> str:
         end = max(end, member.offset + member.type.size)
     if record.size > end:
         parts.append(f"MemoryLayout.paddingLayout({record.size - (0 if record.union else end)})")
-    inside = indent(",\n".join(parts), "    ")
+    inside = indent(",\n".join(parts))
     aligned = f".withByteAlignment({record.align})" if record.over_aligned else ""
     return f"MemoryLayout.{record.keyword}Layout(\n{inside}\n){aligned}"
 

@@ -1,32 +1,36 @@
 """The classes that programs import: the entry points and constants of one version and mode."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from cuload_gen.emit.java.syntax import INTEGERS, block, parameters
 from cuload_gen.model import Api, Binding, Function, release_name
 
 
 def classes(api: Api) -> dict[str, str]:
+    @cache
+    def shared(name: str, binding: Binding, deprecated: bool) -> str:
+        """Most methods are the same in every class."""
+        return method(name, binding, api.functions[binding.symbol], deprecated)
+
+    def view(name: str, summary: str, major: int, bindings: dict[str, Binding]) -> str:
+        members = [f"private {name}() {{}}", values[major], has(bindings)]
+        for plain, binding in sorted(bindings.items()):
+            deprecated = 0 < api.functions[binding.symbol].deprecated // 1000 <= major
+            members.append(shared(plain, binding, deprecated))
+        return f"/** {summary} */\n" + block(f"public final class {name}", members, "\n\n")
+
+    values = {major: "\n".join(constants(api, major)) for major in api.majors}
     exact = {symbol: Binding(symbol) for symbol in api.functions}
     legacy = {symbol: exact[symbol] for symbol, f in api.functions.items() if not f.per_thread}
     summary = "Every export of the driver under its exact name, with none renamed."
-    found = {"Symbols": view(api, "Symbols", summary, api.newest_major, exact)}
+    found = {"Symbols": view("Symbols", summary, api.newest_major, exact)}
     for major in api.majors:
         for per_thread, mode in ((False, "legacy"), (True, "per-thread")):
             name = f"Cuda{'' if major == api.newest_major else major}{'PerThread' * per_thread}"
             summary = f"The API as CUDA {major} names it, on the {mode} default stream."
-            found[name] = view(api, name, summary, major, legacy | api.bindings(major, per_thread))
+            found[name] = view(name, summary, major, legacy | api.bindings(major, per_thread))
     return found
-
-
-def view(api: Api, name: str, summary: str, major: int, bindings: dict[str, Binding]) -> str:
-    members = [
-        f"private {name}() {{}}",
-        "\n".join(constants(api, major)),
-        has(bindings),
-        *(method(n, b, api.functions[b.symbol], major) for n, b in sorted(bindings.items())),
-    ]
-    return f"/** {summary} */\n" + block(f"public final class {name}", members, "\n\n")
 
 
 def constants(api: Api, major: int) -> Iterator[str]:
@@ -60,14 +64,13 @@ def has(bindings: dict[str, Binding]) -> str:
     )
 
 
-def method(name: str, binding: Binding, function: Function, major: int) -> str:
+def method(name: str, binding: Binding, function: Function, deprecated: bool) -> str:
     body = ["flags = Cuload.perThreadByDefault(flags);"] if binding.wrapper else []
     body.append(f"return Calls.{function.symbol}.call({function.c_args});")
     kept = [p.name for p in function.params if p.rule and p.rule.kept]
     note = f" The driver goes on using {' and '.join(kept)} after the call." if kept else ""
-    deprecated = "@Deprecated\n" if 0 < function.deprecated // 1000 <= major else ""
     return (
         f"/** {{@code {function.prototype}}}, since CUDA {release_name(function.since)}.{note} */\n"
-        + deprecated
+        + "@Deprecated\n" * deprecated
         + block(f"public static int {name}({parameters(function)})", body)
     )

@@ -12,7 +12,8 @@ import java.lang.invoke.MethodHandles;
 final class Callbacks {
     /**
      * Whether the driver may call Java from any entry point, as it calls a log callback from one
-     * that fails. That is fatal inside a critical downcall, so none is made from then on.
+     * that fails. That is fatal inside a critical downcall, and the callback could close an arena
+     * that the call is using, so from then on every call is an ordinary one that holds its arenas.
      */
     static volatile boolean registered;
 

@@ -47,6 +47,11 @@ final class Checks {
                 : Integer.toUnsignedLong(segment.get(JAVA_INT_UNALIGNED, 0));
     }
 
+    /** How many pieces cover a whole, both being size_t. A piece of 0 is for the driver to refuse. */
+    static long pieces(long whole, long piece) {
+        return whole == 0 || piece == 0 ? 0 : Long.divideUnsigned(whole - 1, piece) + 1;
+    }
+
     static void string(String what, MemorySegment segment) {
         if (!present(what, segment)) {
             return;
@@ -100,8 +105,8 @@ final class Checks {
     }
 
     /**
-     * Whether this thread may use a segment and no other can free it. A critical downcall then
-     * takes its bare address, which spares the linker's holding its arena open.
+     * Whether this thread may use a segment and no other can free it. Unless this thread may, in a
+     * callback, a call can take its bare address, which spares the linker's holding its arena open.
      */
     static boolean isStable(MemorySegment segment) {
         if (segment.isAccessibleBy(NOBODY)) {

@@ -1,10 +1,8 @@
 package cuload;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
-import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -12,6 +10,12 @@ import java.util.function.ToIntFunction;
 
 /** Probing for a driver, and results as exceptions. Nothing here calls {@code cuInit}. */
 public final class Cuload {
+    private static final Entry LOAD = new Entry("cuload_load");
+    private static final Entry RESOLVE_ALL = new Entry("cuload_resolve_all");
+    private static final Entry DRIVER_VERSION = new Entry("cuload_driver_version");
+    private static final Entry DRIVER_PATH = new Entry("cuload_driver_path");
+    private static final Entry HAS = new Entry("cuload_has");
+
     private Cuload() {}
 
     /**
@@ -40,41 +44,35 @@ public final class Cuload {
 
     /** Searches for the driver, as the first call does. It may be tried again after a failure. */
     public static int load() {
-        return load(MemorySegment.NULL);
+        return LOAD.result(LOAD.call(0));
     }
 
     /** Loads this driver and no other, and returns a {@code CUresult}. */
     public static int load(Path driver) {
         try (Arena arena = Arena.ofConfined()) {
-            return load(arena.allocateFrom(driver.toAbsolutePath().toString()));
+            return LOAD.result(LOAD.call(arena.allocateFrom(driver.toAbsolutePath().toString()).address()));
         }
     }
 
     /** Looks up every entry point now, and returns how many the driver has. */
     public static int resolveAll() {
-        return number(Entry.link("cuload_resolve_all"));
+        return (int) RESOLVE_ALL.call(0);
     }
 
     /** The driver's CUDA version, such as 12040 for 12.4, or 0 without a driver. */
     public static int driverVersion() {
-        return number(Version.ENTRY);
+        return (int) DRIVER_VERSION.call(0);
     }
 
     /** The driver's file, if there is a driver. */
     public static Optional<Path> driverPath() {
-        Entry entry = Entry.link("cuload_driver_path", FunctionDescriptor.of(ADDRESS));
-        try {
-            var path = (MemorySegment) entry.handle().invokeExact(entry.address());
-            return Optional.ofNullable(string(path)).map(Path::of);
-        } catch (Throwable thrown) {
-            throw Entry.unchecked(thrown);
-        }
+        return Optional.ofNullable(string(MemorySegment.ofAddress(DRIVER_PATH.call(0)))).map(Path::of);
     }
 
     /** Whether the driver exports exactly this symbol. {@link Cuda#has} takes plain names. */
     public static boolean hasSymbol(String symbol) {
         try (Arena arena = Arena.ofConfined()) {
-            return symbol.indexOf(0) < 0 && call(Has.ENTRY, arena.allocateFrom(symbol)) != 0;
+            return symbol.indexOf(0) < 0 && (int) HAS.call(arena.allocateFrom(symbol).address()) != 0;
         }
     }
 
@@ -89,6 +87,9 @@ public final class Cuload {
     /** The text at an address that the driver gave, such as a function's name; null for NULL. */
     @SuppressWarnings("restricted")
     public static String string(MemorySegment address) {
+        if (address.byteSize() > 0) {
+            return address.getString(0);
+        }
         return address.address() == 0 ? null : address.reinterpret(Long.MAX_VALUE).getString(0);
     }
 
@@ -118,36 +119,5 @@ public final class Cuload {
             String text = getter.applyAsInt(out) == 0 ? string(out.get(ADDRESS, 0)) : null;
             return text == null ? otherwise : text;
         }
-    }
-
-    private static int load(MemorySegment path) {
-        Entry entry = Entry.link("cuload_load", JAVA_LONG);
-        return entry.returned(call(entry, path));
-    }
-
-    private static int number(Entry entry) {
-        try {
-            return (int) entry.handle().invokeExact(entry.address());
-        } catch (Throwable thrown) {
-            throw Entry.unchecked(thrown);
-        }
-    }
-
-    /** With a bare address, the signature is that of cuInit and is linked once for both. */
-    private static int call(Entry entry, MemorySegment text) {
-        try {
-            return (int) entry.handle().invokeExact(entry.address(), text.address());
-        } catch (Throwable thrown) {
-            throw Entry.unchecked(thrown);
-        }
-    }
-
-    /** The probes that a program may repeat are linked once. */
-    private static final class Has {
-        static final Entry ENTRY = Entry.link("cuload_has", JAVA_LONG);
-    }
-
-    private static final class Version {
-        static final Entry ENTRY = Entry.link("cuload_driver_version");
     }
 }

@@ -1,9 +1,5 @@
 package cuload;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-
-import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -14,15 +10,10 @@ import java.lang.foreign.MemorySegment;
 record Failure(String symbol, int result, String reason) {
     static final ThreadLocal<Failure> LAST = new ThreadLocal<>();
 
-    private static final Entry TAKE_ERROR =
-            Entry.link("cuload_take_error", FunctionDescriptor.of(ADDRESS, JAVA_INT));
+    private static final Entry TAKE_ERROR = new Entry("cuload_take_error");
 
     static void record(String symbol, int result) {
-        try {
-            var reason = (MemorySegment) TAKE_ERROR.handle().invokeExact(TAKE_ERROR.address(), result);
-            LAST.set(new Failure(symbol, result, Cuload.string(reason)));
-        } catch (Throwable thrown) {
-            throw Entry.unchecked(thrown);
-        }
+        MemorySegment reason = MemorySegment.ofAddress(TAKE_ERROR.call(result));
+        LAST.set(new Failure(symbol, result, Cuload.string(reason)));
     }
 }
