@@ -40,7 +40,8 @@ class SmallDriverTest {
     @ValueSource(strings = {"confined", "shared"})
     @Order(1)
     void noArenaOfACallCanBeClosedWhileTheDriverRuns(String kind) {
-        List<Arena> arenas = Stream.generate(kind.equals("shared") ? Arena::ofShared : Arena::ofConfined).limit(3).toList();
+        List<Arena> arenas =
+                Stream.generate(kind.equals("shared") ? Arena::ofShared : Arena::ofConfined).limit(3).toList();
         MemorySegment refusals = arenas.get(1).allocate(JAVA_INT);
         MemorySegment closeAll = CUoccupancyB2DSize.allocate(arenas.get(2), limit -> {
             arenas.forEach(arena -> assertThrows(IllegalStateException.class, arena::close));

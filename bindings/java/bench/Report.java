@@ -45,9 +45,8 @@ public final class Report {
         for (int round = 0; round < ROUNDS; round++) {
             for (String line : output(List.of(direct))) {
                 String function = line.split(" ")[0];
-                double[] ns = {
-                    Double.parseDouble(line.split(" ")[1]), jmh(function + "_cuload", flags), jmh(function + "_lwjgl", flags)
-                };
+                double c = Double.parseDouble(line.split(" ")[1]);
+                double[] ns = {c, jmh(function + "_cuload", flags), jmh(function + "_lwjgl", flags)};
                 double[] before = least.computeIfAbsent(function, first -> ns);
                 Arrays.setAll(before, who -> Math.min(before[who], ns[who]));
             }
