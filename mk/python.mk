@@ -63,7 +63,7 @@ bench-python: wheel $(PY)/from_c.so $(PY_FAKE) | $(PY_PEER)
 .PHONY: lint-python
 lint-python: $(PY_PACKAGE) | $(LINT_READY)
 	MYPYPATH=$(PY) $(VENV)/bin/mypy $(wildcard examples/*.py) bindings/python/bench \
-	    $(PY)/cuload/_names.py
+	    $(PY)/cuload/_names.py $(PY)/cuload/_kinds.py
 
 ifneq ($(wildcard $(PY_INCLUDE)/Python.h),)
 PYTEST_NEEDS += $(PY_PACKAGE) $(PY_FAKE)

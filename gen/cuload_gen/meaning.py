@@ -125,6 +125,7 @@ class Traits:
     query: bool = False  # CUDA_ERROR_NOT_READY is an answer, not a failure.
     allocates_host: bool = False  # It stores the address of as many bytes as it is next told.
     releases: bool = False  # What its first argument names ends, with all it kept or loaded.
+    counted: bool = False  # It releases only if it gives up the last reference.
 
 
 @dataclass(frozen=True)

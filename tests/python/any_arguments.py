@@ -99,6 +99,8 @@ def try_out(entry, fields, results):
             accepted += 1
         except REFUSALS:
             pass
+    fake.result = 0
+    cu.cuGraphDestroy(cu.CUgraph(1))
     return accepted
 
 

@@ -23,10 +23,10 @@ def python(*arguments, driver=FAKE, **options):
     return run(sys.executable, "-X", "dev", *arguments, env=env, timeout=300, **options)
 
 
-def kernel(*types):
+def kernel(*types, name="only"):
     """Loads a kernel with parameters of these PTX types in place of the fake's last module."""
     listed = ", ".join(f".param .{type} p{i}" for i, type in enumerate(types))
-    return cu.cuModuleGetFunction(cu.cuModuleLoadData(f".entry only({listed})"), "only")
+    return cu.cuModuleGetFunction(cu.cuModuleLoadData(f".entry {name}({listed})"), name)
 
 
 def launch(function, *arguments, **keywords):
@@ -58,6 +58,7 @@ def _variable(name, type):
 class Fake:
     result = _variable("fake_result", ctypes.c_int)
     is_old = _variable("fake_is_old", ctypes.c_int)
+    retains = _variable("fake_retains", ctypes.c_int)
     nodes = _variable("fake_nodes", ctypes.c_size_t)
     capture = _variable("fake_capture", ctypes.c_size_t)
     hook = _variable("fake_hook", ctypes.c_size_t)
@@ -68,7 +69,7 @@ class Fake:
         cu.load(FAKE)
         self.library = ctypes.CDLL(str(FAKE))
         self.result = self.is_old = self.nodes = self.capture = self.hook = self._seen_size = 0
-        self.symbol = None
+        self.symbol, self.retains = None, 1
 
     def arguments(self, count):
         """Of the last call that fake.c has no behaviour for."""

@@ -14,6 +14,7 @@ extern CUresult fake_result;
 unsigned char fake_seen[65536];
 size_t fake_seen_size;
 int fake_is_old;        /* it cannot tell the parameters of a kernel */
+int fake_retains;       /* of the only context, which is the primary one of device 0 */
 size_t fake_nodes;      /* in every graph */
 CUgraph fake_capture;   /* into which every stream is being captured */
 int (*fake_hook)(void); /* what two entry points give as their output */
@@ -75,7 +76,6 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
         return fake_result;                                                                        \
     }
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-MAKES(cuDevicePrimaryCtxRetain, CUcontext, 0xC0, CUdevice device)
 MAKES(cuStreamCreate, CUstream, 0x50, unsigned flags)
 MAKES(cuEventCreate, CUevent, 0xE0, unsigned flags)
 MAKES(cuGraphCreate, CUgraph, 0x60, unsigned flags)
@@ -84,7 +84,23 @@ MAKES(cuGraphAddMemsetNode, CUgraphNode, ++fake_nodes, CUgraph graph, const CUgr
 MAKES(cuMemAlloc_v2, CUdeviceptr, 0x7f0000000000, size_t size)
 
 CUresult cuCtxGetCurrent(CUcontext *context) {
-    return cuDevicePrimaryCtxRetain(context, 0);
+    *context = (CUcontext)0xC0;
+    return fake_result;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+    fake_retains++;
+    return cuCtxGetCurrent(context);
+}
+
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
+    fake_retains--;
+    return fake_result;
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) {
+    *active = device == 0 && fake_retains > 0;
+    return fake_result;
 }
 
 CUresult cuCtxGetCacheConfig(CUfunc_cache *config) {
@@ -125,6 +141,7 @@ CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *c) {
 
 CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr pointer) {
     if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) *(unsigned *)value = CU_MEMORYTYPE_DEVICE;
+    if (attribute == CU_POINTER_ATTRIBUTE_CONTEXT) cuCtxGetCurrent(value);
     if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER) *(CUdeviceptr *)value = pointer;
     return fake_result;
 }
@@ -150,6 +167,7 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuui
 
 typedef struct {
     size_t count, sizes[64];
+    char name[64];
 } kernel;
 
 static char module[8192];
@@ -168,11 +186,18 @@ CUresult cuModuleLoadData(CUmodule *made, const void *image) {
     return fake_result;
 }
 
+/* Every file holds what was loaded last. */
+CUresult cuModuleLoad(CUmodule *made, const char *file) {
+    *made = (CUmodule)module;
+    return fake_result;
+}
+
 CUresult cuModuleGetFunction(CUfunction *made, CUmodule in, const char *name) {
     const char *at = strstr(module, name), *end = at ? strchr(at, ')') : NULL;
     if (!end) return CUDA_ERROR_NOT_FOUND;
     kernel *found = &kernels[looked_up++ % 4];
     found->count = 0;
+    snprintf(found->name, sizeof found->name, "%s", name);
     while ((at = strstr(at + 1, ".param .")) != NULL && at < end)
         found->sizes[found->count++] = strtoul(at + sizeof ".param .", NULL, 10) / 8;
     *made = (CUfunction)found;
@@ -189,6 +214,15 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, s
         *offset += found->sizes[i];
     *size = found->sizes[index];
     return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetName(const char **name, CUfunction function) {
+    if (kernel_at(function) && !fake_result) *name = kernel_at(function)->name;
+    return fake_result;
+}
+
+CUresult cuKernelGetName(const char **name, CUkernel handle) {
+    return cuFuncGetName(name, (CUfunction)handle);
 }
 
 CUresult cuKernelGetParamInfo(CUkernel handle, size_t index, size_t *offset, size_t *size) {
@@ -311,19 +345,22 @@ CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
     return run_on_a_thread(&host_node);
 }
 
-static CUDA_HOST_NODE_PARAMS user_object;
+/* All graphs are one, which has every user object. */
+static CUDA_HOST_NODE_PARAMS user_objects[4096];
+static size_t retained;
 
 CUresult cuUserObjectCreate(CUuserObject *made, void *data, CUhostFn destroy, unsigned count,
                             unsigned flags) {
-    if (!fake_result) user_object = (CUDA_HOST_NODE_PARAMS){destroy, data};
-    *made = (CUuserObject)&user_object;
+    if (retained == sizeof user_objects / sizeof *user_objects) return CUDA_ERROR_OUT_OF_MEMORY;
+    *made = (CUuserObject)&user_objects[retained];
+    if (!fake_result) user_objects[retained++] = (CUDA_HOST_NODE_PARAMS){destroy, data};
     return fake_result;
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {
-    CUDA_HOST_NODE_PARAMS last = user_object;
-    user_object.fn = NULL;
-    return run_on_a_thread(&last);
+    while (retained)
+        run_on_a_thread(&user_objects[--retained]);
+    return fake_result;
 }
 
 CUresult cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfunction function,

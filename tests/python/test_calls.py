@@ -135,6 +135,7 @@ def test_enums_are_open_integers():
     assert cu.cuCtxGetLimit(cu.CUlimit(999)) == cu.cuCtxGetLimit(999) == 999
     assert cu.CUlimit(0) is cu.CU_LIMIT_STACK_SIZE is cu.CUlimit.__members__["CU_LIMIT_STACK_SIZE"]
     assert repr(cu.CU_LIMIT_STACK_SIZE) == "CUlimit.CU_LIMIT_STACK_SIZE"
+    assert pickle.loads(pickle.dumps(cu.CU_LIMIT_STACK_SIZE, 0)) is cu.CU_LIMIT_STACK_SIZE
     with pytest.raises(TypeError, match="expected CUlimit, not CUresult"):
         cu.cuCtxGetLimit(cu.CUDA_SUCCESS)
 

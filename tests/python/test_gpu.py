@@ -11,7 +11,7 @@ import weakref
 import pytest
 
 from python.binding import INSTALLED, Runs, cu, python
-from support import ROOT
+from support import ROOT, need, run
 
 pytestmark = pytest.mark.skipif(not INSTALLED, reason="needs a GPU: make test-gpu")
 PTX = (ROOT / "tests/gpu/kernels.ptx").read_text()
@@ -136,6 +136,116 @@ def test_arguments_are_checked_however_the_kernel_was_found(stream, words):
         cu.cuLaunchKernel(function, 1, 1, 1, COUNT, 1, 1, 0, stream, (words, 1, 1))
     cu.cuLaunchKernel(cu.cuLibraryGetKernel(library, "count"), 1, 1, 1, 1, 1, 1, 0, stream)
     assert read(words) == line(1, 4)
+
+
+SCALE = """
+extern "C" __global__ void scale(float *x, float by, int n) { x[threadIdx.x] *= by * n; }
+template <class T> __global__ void generic(T by, T *x, int n) { x[threadIdx.x] *= by * n; }
+template __global__ void generic(float, float *, int);
+"""
+
+
+def test_numbers_go_by_the_types_that_nvcc_declares(stream, tmp_path):
+    (tmp_path / "k.cu").write_text(SCALE)
+    nvcc = need("nvcc", "install the CUDA toolkit")
+    for form in ("ptx", "cubin"):
+        run(nvcc, "-arch=native", f"-{form}", "k.cu", cwd=tmp_path)
+    values, generic = array.array("f", [1] * COUNT), "_Z7genericIfEvT_PS0_i"
+    x = cu.cuMemAlloc(SIZE)
+    cu.cuMemcpyHtoD(x, values, SIZE)
+    module = cu.cuModuleLoadData((tmp_path / "k.ptx").read_text())
+    kernel = cu.cuLibraryGetKernel(cu.cuLibraryLoadFromFile(tmp_path / "k.ptx", *[[]] * 4), "scale")
+    for function, arguments in (
+        (cu.cuModuleGetFunction(module, "scale"), (x, 2)),
+        (kernel, (x, 2)),
+        (cu.CUfunction(int(kernel)), (x, 2)),
+        (cu.cuKernelGetFunction(kernel), (x, 2)),
+        (cu.cuModuleGetFunction(cu.cuModuleLoad(tmp_path / "k.cubin"), generic), (2, x)),
+    ):
+        cu.cuLaunchKernel(function, 1, 1, 1, COUNT, 1, 1, 0, stream, (*arguments, 3))
+        with pytest.raises(TypeError, match="element 2: expected an integer"):
+            cu.cuLaunchKernel(function, 1, 1, 1, COUNT, 1, 1, 0, stream, (*arguments, 3.0))
+    cu.cuMemcpyDtoH(values, x, SIZE)
+    assert list(values) == [6**5] * COUNT
+
+
+def test_a_graph_keeps_a_temporary_buffer(stream, words):
+    source = array.array("I", line(7, 1))
+    alive = weakref.ref(source)
+    cu.cuStreamBeginCapture(stream, cu.CU_STREAM_CAPTURE_MODE_GLOBAL)
+    cu.cuMemcpyHtoDAsync(words, source, SIZE, stream)
+    graph = cu.cuStreamEndCapture(stream)
+    executable = instantiated(graph, stream)
+    cu.cuGraphDestroy(graph)
+    del source
+    run_graph(executable, stream)
+    assert (read(words), alive() is not None) == (line(7, 1), True)
+    cu.cuGraphExecDestroy(executable)
+    cu.cuCtxSynchronize()
+    assert soon(lambda: alive() is None)
+
+
+def test_a_graph_that_keeps_a_buffer_can_be_a_body_or_be_made_for_the_device(
+    context, stream, words
+):
+    source = array.array("I", line(7, 1))
+    cu.cuMemHostRegister(source, SIZE, 0)
+    copy = cu.CUDA_MEMCPY3D(WidthInBytes=SIZE, Height=1, Depth=1, srcHost=source, dstDevice=words)
+    copy.srcMemoryType, copy.dstMemoryType = cu.CU_MEMORYTYPE_HOST, cu.CU_MEMORYTYPE_DEVICE
+    plain, outer = cu.cuGraphCreate(0), cu.cuGraphCreate(0)
+    handle = cu.cuGraphConditionalHandleCreate(outer, context, 1, cu.CU_GRAPH_COND_ASSIGN_DEFAULT)
+    node = cu.CUgraphNodeParams(type=cu.CU_GRAPH_NODE_TYPE_CONDITIONAL)
+    node.conditional = {"handle": handle, "size": 1, "ctx": context}
+    cu.cuGraphAddNode(outer, [], None, node)
+    for inner, graph, flags in (
+        (node.conditional.phGraph_out[0], outer, 0),
+        (plain, plain, cu.CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH),
+    ):
+        cu.cuMemsetD8(words, 0, SIZE)
+        cu.cuGraphAddMemcpyNode(inner, [], copy, context)
+        run_graph(cu.cuGraphInstantiate(graph, flags), stream)
+        assert read(words) == line(7, 1)
+    cu.cuMemHostUnregister(source)
+
+
+@pytest.mark.parametrize("size", [4, 1 << 12, 1 << 17, 1 << 25])
+def test_the_driver_is_done_with_pageable_memory_when_a_copy_returns(stream, size):
+    hold = cu.cuModuleGetFunction(cu.cuModuleLoadData(PTX), "hold")
+    flag, pointer, buffer = cu.cuMemAlloc(4), cu.cuMemAlloc(size), bytearray(b"a" * size)
+    cu.cuMemsetD32(flag, 0, 1)
+    for copy, first, second, after in (
+        (cu.cuMemcpyHtoDAsync, pointer, buffer, b"b"),
+        (cu.cuMemcpyDtoHAsync, buffer, pointer, b"c"),
+    ):
+        cu.cuLaunchKernel(hold, 1, 1, 1, 1, 1, 1, 0, stream, (flag, 100_000_000))
+        copy(first, second, size, stream)
+        assert buffer.count(b"a") == size
+        buffer[:] = after * size
+    cu.cuStreamSynchronize(stream)
+    assert buffer.count(b"c") == size
+
+
+def test_pinned_memory_never_outlives_its_context():
+    script = """
+import cuload as cu
+cu.cuInit(0)
+for end in (cu.cuCtxDestroy, lambda _: cu.cuDevicePrimaryCtxRelease(0)):
+    made = end is cu.cuCtxDestroy
+    context = cu.cuCtxCreate_v2(0, 0) if made else cu.cuDevicePrimaryCtxRetain(0)
+    cu.cuCtxSetCurrent(context)
+    memories = cu.cuMemAllocHost(16), cu.cuMemHostAlloc(16, cu.CU_MEMHOSTALLOC_PORTABLE)
+    end(context)
+    print(*("freed" in repr(each) for each in memories))
+cu.cuCtxSetCurrent(cu.cuDevicePrimaryCtxRetain(0))
+pinned = cu.cuMemAllocHost(16)
+with memoryview(pinned) as view:
+    cu.cuDevicePrimaryCtxRelease(0)
+    view[0] = 7
+    print(view[0], cu.cuDevicePrimaryCtxGetState(0)[1])
+cu.cuMemFreeHost(pinned)
+print(cu.cuDevicePrimaryCtxGetState(0)[1])
+"""
+    assert python("-c", script, driver=None).stdout == "True True\nTrue True\n7 1\n0\n"
 
 
 def test_launches_with_attributes_and_with_packed_arguments(affine, stream, words):

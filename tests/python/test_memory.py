@@ -2,7 +2,9 @@
 
 import array
 import struct
+import weakref
 
+import numpy
 import pytest
 
 from python.binding import cu
@@ -56,6 +58,82 @@ def test_pinned_memory_cannot_be_freed_in_use_or_used_when_freed(fake):
     for use in (bytes, cu.cuMemFreeHost):
         with pytest.raises(ValueError, match="has been freed"):
             use(pinned)
+
+
+CONTEXT_ENDINGS = [
+    lambda: cu.cuCtxDestroy(cu.cuCtxGetCurrent()),
+    lambda: cu.cuDevicePrimaryCtxReset(0),
+]
+
+
+@pytest.mark.parametrize("end", [*CONTEXT_ENDINGS, lambda: cu.cuDevicePrimaryCtxRelease(0)])
+def test_pinned_memory_ends_with_its_context_and_with_no_other(end):
+    pinned = cu.cuMemAllocHost(16)
+    cu.cuCtxDestroy(cu.CUcontext(1))
+    cu.cuDevicePrimaryCtxReset(1)
+    cu.cuDevicePrimaryCtxRetain(0)
+    cu.cuDevicePrimaryCtxRelease(0)
+    assert bytes(pinned) == bytes(16)
+    end()
+    with pytest.raises(ValueError, match="has been freed"):
+        bytes(pinned)
+
+
+@pytest.mark.parametrize("end", CONTEXT_ENDINGS)
+def test_a_context_cannot_end_under_an_array_in_its_pinned_memory(fake, end):
+    with memoryview(cu.cuMemAllocHost(16)), pytest.raises(BufferError, match="of this context"):
+        end()
+    assert fake.symbol is None
+
+
+def test_pinned_memory_in_use_keeps_its_primary_context_until_it_is_freed(fake):
+    cu.cuCtxDestroy(cu.cuCtxGetCurrent())
+    first, second = cu.cuMemAllocHost(16), cu.cuMemAllocHost(16)
+    with memoryview(first), memoryview(second):
+        cu.cuDevicePrimaryCtxRelease(0)
+    cu.cuMemFreeHost(first)
+    assert (fake.retains, bytes(second)) == (1, bytes(16))
+    cu.cuMemFreeHost(second)
+    assert fake.retains == 0
+
+
+@pytest.mark.parametrize(
+    "add",
+    [
+        lambda buffer: cu.cuMemcpyHtoDAsync(1, buffer, 53, cu.CUstream(5)),
+        lambda buffer: cu.cuMemcpy3DAsync(box("dst", buffer), cu.CUstream(5)),
+        lambda buffer: cu.cuGraphAddMemcpyNode(cu.CUgraph(0x60), [], box("src", buffer), None),
+    ],
+)
+def test_a_graph_keeps_the_buffer_of_its_copy(fake, add):
+    fake.capture, buffer = 0x60, array.array("B", bytes(53))
+    alive = weakref.ref(buffer)
+    add(buffer)
+    del buffer
+    assert alive() is not None
+    cu.cuGraphDestroy(cu.CUgraph(0x60))
+    assert alive() is None
+
+
+def test_a_graph_does_not_hold_up_the_freeing_of_pinned_memory(fake):
+    fake.capture, pinned = 0x60, cu.cuMemAllocHost(16)
+    cu.cuMemcpyHtoDAsync(1, numpy.frombuffer(pinned, "f4")[1:], 4, cu.CUstream(5))
+    cu.cuMemFreeHost(pinned)
+    assert "freed" in repr(pinned)
+
+
+def test_numpy_arrays_are_copied_only_if_their_bytes_are_their_values(fake):
+    for fine in (numpy.zeros(2, "M8[s]"), numpy.zeros(2, [("Offset", "f8")]), numpy.zeros((0, 3))):
+        cu.cuMemcpyHtoD(1, fine, fine.nbytes)
+        assert fake.seen() == fine.tobytes()
+    for wrong, error, message in (
+        (numpy.empty(2, object), TypeError, "Python objects"),
+        (numpy.empty(2, "f8,O"), TypeError, "Python objects"),
+        (numpy.zeros((2, 3)).T, ValueError, "not C-contiguous"),
+        (numpy.frombuffer(bytes(8)), TypeError, "read-only"),
+    ):
+        with pytest.raises(error, match=f"dstHost: .*{message}"):
+            cu.cuMemcpyDtoH(wrong, 1, 8)
 
 
 def test_a_registered_buffer_stays_in_place_until_it_is_unregistered():

@@ -5,7 +5,7 @@ import sys
 
 from cuload_gen.project import VERSION
 from python.binding import FAKE, FOLDER, python
-from support import ROOT, real_driver, run
+from support import ROOT, fenced, real_driver, run
 
 
 def test_importing_touches_neither_the_driver_nor_other_packages():
@@ -69,13 +69,23 @@ def test_the_stubs_match_the_module(tmp_path):
     assert said.stdout == ""
 
 
+def test_the_stubs_take_numpy_arrays_and_scalars(tmp_path):
+    script = """
+import cuload as cu, numpy
+cu.cuMemcpyHtoD(1, numpy.zeros(4), 32)
+cu.cuLaunchKernel(cu.CUfunction(1), 1, 1, 1, 1, 1, 1, 0, None, (numpy.float32(2), 1))
+"""
+    said = run(sys.executable, "-m", "mypy", "-c", script, env={"MYPYPATH": FOLDER}, cwd=tmp_path)
+    assert said.stdout.startswith("Success")
+
+
 def test_the_code_in_the_manual_is_from_tested_files():
     def lines(text):
         return "".join(line.strip() + "\n" for line in text.splitlines())
 
     files = (ROOT / "examples/graph.py", *(ROOT / "tests/python").glob("test_*.py"))
     tested = lines("".join(path.read_text() for path in files))
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    blocks = fenced("docs/python.md", "python")
     assert blocks
     for block in blocks:
         assert lines(block) in tested

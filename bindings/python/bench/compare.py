@@ -13,10 +13,11 @@ from collections.abc import Callable
 from typing import Any
 
 import cuload
+import numpy
 
 ROUNDS, UNROLLED = 40, 10
 # The arguments of each call, then the peer's where they differ. Its status goes unchecked.
-# The copies are of no bytes, since the time of a real one varies by more than a binding costs.
+# These copies are of no bytes, since a real one varies by more than a binding costs: see COPIES.
 CALLS = {
     "cuDriverGetVersion": [""],
     "cuDeviceGetAttribute": ["warp_size, 0"],
@@ -49,6 +50,13 @@ LAUNCHES = {
     ]
     for count, kernel in ((3, "three"), (16, "sixteen"))
 }
+SMALL, LARGE = 256, 4 << 20
+COPIES = {
+    "cuMemcpyHtoD, NumPy": "pointer, pageable, {}",
+    "cuMemcpyDtoH, NumPy": "pageable, pointer, {}",
+    "cuMemcpyHtoDAsync, NumPy": "pointer, pageable, {}, stream",
+    "cuMemcpyDtoHAsync, pinned NumPy": "pinned, pointer, {}, stream",
+}
 PARAMETERS = (("u64", None), ("f32", ctypes.c_float), ("u32", ctypes.c_int)) * 6
 
 
@@ -61,7 +69,7 @@ def make_world() -> dict[str, Any]:
     for name, count in (("three", 3), ("sixteen", 16)):
         listed = ", ".join(f".param .{PARAMETERS[i][0]} p{i}" for i in range(count))
         ptx += f".visible .entry {name}({listed}) {{ ret; }}\n"
-    module, pointer, graph = cu.cuModuleLoadData(ptx), cu.cuMemAlloc(1 << 16), cu.cuGraphCreate(0)
+    module, pointer, graph = cu.cuModuleLoadData(ptx), cu.cuMemAlloc(LARGE), cu.cuGraphCreate(0)
     fill = cu.CUDA_MEMSET_NODE_PARAMS(dst=pointer, elementSize=4, width=16, height=1)
     nodes = [cu.cuGraphAddMemsetNode(graph, [], fill, context) for _ in range(8)]
     return {
@@ -120,18 +128,28 @@ def time_import(module: str, then: str = "pass") -> float:
 
 def main(from_c: str) -> None:
     world = make_world()
-    ours = variables(cuload, world)
-    theirs = variables(importlib.import_module("cuda.bindings.driver"), world)
+    arrays = {
+        "pageable": numpy.ones(LARGE // 4, "f4"),
+        "pinned": numpy.frombuffer(memoryview(cuload.cuMemAllocHost(LARGE)), "f4"),
+    }
+    ours = variables(cuload, world) | arrays
+    theirs = variables(importlib.import_module("cuda.bindings.driver"), world) | arrays
     in_c = ctypes.CDLL(from_c).time_calls
     in_c.restype = ctypes.c_double
-    handles = (ctypes.c_uint64 * len(world))(*map(int, world.values()))
+    addresses = [*map(int, world.values()), *map(cuload.address_of, arrays.values())]
+    handles = (ctypes.c_uint64 * len(addresses))(*addresses)
 
     def measure(
-        name: str, function: str, arguments: list[str], count: int, pick: Callable[..., float]
+        name: str,
+        function: str,
+        arguments: list[str],
+        count: int,
+        pick: Callable[..., float],
+        size: int = 0,
     ) -> list[float]:
         """Nanoseconds from C, cuload and the peer, in interleaved rounds."""
         timers: list[Callable[[int], float]] = [
-            functools.partial(in_c, name.encode(), handles),
+            functools.partial(in_c, name.encode(), handles, size),
             python_timer(f"cu.{function}({arguments[0]})", ours),
             python_timer(f"cu.{function}({arguments[-1]})", theirs),
         ]
@@ -155,10 +173,15 @@ def main(from_c: str) -> None:
         print(f"{name:44}{c:8.0f}{own - c:8.0f}{peer - c:8.0f}{ratios[-1]:7.1f}x")
     print(f"Geometric mean {statistics.geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x")
 
-    print(f"\n{'ns for a launch, and times C':44}{'C':>8}{'cuload':>15}{'peer':>15}")
-    for name, arguments in LAUNCHES.items():
-        c, own, peer = measure(name, "cuLaunchKernel", arguments, 500, statistics.median)
-        print(f"{name:44}{c:8.0f}{own:8.0f}{own / c:6.2f}x{peer:8.0f}{peer / c:6.2f}x")
+    print(f"\n{'ns, and times C':44}{'C':>8}{'cuload':>15}{'peer':>15}")
+    real = [(name, "cuLaunchKernel", arguments, 0) for name, arguments in LAUNCHES.items()]
+    for name, template in COPIES.items():
+        real += [(name, name.split(",")[0], [template.format(n)], n) for n in (SMALL, LARGE)]
+    for name, function, arguments, size in real:
+        count = UNROLLED if size == LARGE else 500
+        c, own, peer = measure(name, function, arguments, count, statistics.median, size)
+        label = f"{name}, {size} B" if size else f"Launch with {name}"
+        print(f"{label:44}{c:8.0f}{own:8.0f}{own / c:6.2f}x{peer:8.0f}{peer / c:6.2f}x")
 
     print(f"\n{'ms':52}{'cuload':>8}{'peer':>8}{'ratio':>8}")
     for name, then in (("import", "pass"), ("import and first use of a name", "cu.CUstream")):

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <time.h>
 
-/* In the order of `world` in compare.py. */
+/* In the order of `addresses` in compare.py. */
 typedef struct {
     CUcontext context;
     CUstream stream;
@@ -13,6 +13,7 @@ typedef struct {
     CUfunction three, sixteen;
     CUgraph graph;
     CUgraphNode node;
+    void *pageable, *pinned;
 } world;
 
 static double now(void) {
@@ -31,8 +32,8 @@ static double now(void) {
     }
 #define CALL(function, ...) CASE(#function, function(__VA_ARGS__))
 
-/* Seconds for `count` calls, or -1 if they fail. */
-double time_calls(const char *name, const world *w, int count) {
+/* Seconds for `count` calls, or -1 if they fail. A real copy is of `copied` bytes. */
+double time_calls(const char *name, const world *w, int copied, int count) {
     int number, n = 1;
     unsigned flags;
     size_t size;
@@ -75,6 +76,11 @@ double time_calls(const char *name, const world *w, int count) {
          strides, box, steps, 0, 0, 0, 0)
     CALL(cuMemcpyHtoD, pointer, bytes, 0)
     CALL(cuMemcpyDtoHAsync, bytes, pointer, 0, w->stream)
+    CASE("cuMemcpyHtoD, NumPy", cuMemcpyHtoD(pointer, w->pageable, copied))
+    CASE("cuMemcpyDtoH, NumPy", cuMemcpyDtoH(w->pageable, pointer, copied))
+    CASE("cuMemcpyHtoDAsync, NumPy", cuMemcpyHtoDAsync(pointer, w->pageable, copied, w->stream))
+    CASE("cuMemcpyDtoHAsync, pinned NumPy",
+         cuMemcpyDtoHAsync(w->pinned, pointer, copied, w->stream))
     CASE("3 arguments", cuLaunchKernel(w->three, 1, 1, 1, 1, 1, 1, 0, w->stream, arguments, NULL))
     CASE("16 arguments",
          cuLaunchKernel(w->sixteen, 1, 1, 1, 1, 1, 1, 0, w->stream, arguments, NULL))

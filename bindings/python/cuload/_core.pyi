@@ -1,6 +1,6 @@
 import sys
 from collections.abc import Callable
-from typing import Any, ClassVar, Self, SupportsIndex, final, type_check_only
+from typing import Any, ClassVar, Protocol, Self, SupportsIndex, TypeAlias, final, type_check_only
 
 from _typeshed import ReadableBuffer, StrOrBytesPath
 from typing_extensions import disjoint_base
@@ -8,6 +8,14 @@ from typing_extensions import disjoint_base
 from cuload import CUresult
 
 __version__: str
+
+# Before 3.12 the stubs of NumPy do not call its arrays and scalars buffers.
+@type_check_only
+class _HostArray(Protocol):
+    @property
+    def __array_interface__(self) -> Any: ...
+
+_Buffer: TypeAlias = ReadableBuffer | _HostArray
 
 class CudaError(RuntimeError):
     code: CUresult
@@ -62,5 +70,5 @@ def driver_path() -> str | None: ...
 def has(function: str | Callable[..., object], /) -> bool: ...
 def last_error() -> str: ...
 def host_view(address: SupportsIndex, size: int, /) -> memoryview: ...
-def address_of(buffer: ReadableBuffer, /) -> int: ...
+def address_of(buffer: _Buffer, /) -> int: ...
 def api(per_thread: bool, /) -> dict[str, object]: ...

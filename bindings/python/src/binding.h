@@ -43,6 +43,10 @@ cup_type *cup_type_of(PyTypeObject *python);
 const char *cup_short_name(const cup_type *type);
 PyObject *cup_allocate(PyTypeObject *python);
 void cup_deallocate(PyObject *self);
+/* For dicts whose keys are numbers. The value is borrowed, or NULL without an exception. */
+PyObject *cup_lookup(PyObject *dict, uint64_t number);
+/* A `value` of NULL removes the entry. */
+int cup_insert(PyObject *dict, uint64_t number, PyObject *value);
 /* Sets `*object` to the attribute, or to NULL if there is none. `*interned` caches the name. */
 int cup_find_attribute(PyObject *owner, const char *name, PyObject **interned, PyObject **object);
 
@@ -139,6 +143,7 @@ typedef struct {
     unsigned char *next, *end;
     void *blocks;
     cup_note *notes;
+    bool lent; /* the driver gets a buffer that nothing else need keep alive */
     unsigned char first[2048];
 } cup_scope;
 
@@ -147,6 +152,7 @@ static inline void cup_open(cup_scope *scope) {
     scope->end = scope->first + sizeof scope->first;
     scope->blocks = NULL;
     scope->notes = NULL;
+    scope->lent = false;
 }
 
 /* Zeroed room for `count` elements, which is never NULL for a count of zero. */
@@ -209,22 +215,27 @@ PyObject *cup_result(const cup_frame *frame, const cup_field *field);
 PyObject *cup_adopt(cup_type *type, const void *bytes);
 int cup_write_back(cup_note *note, bool succeeded);
 
-/* memory.c: host memory */
+/* memory.c: buffers */
 
-extern PyTypeObject *cup_host_memory_class;
-
-int cup_init_memory(PyObject *module);
 int cup_get_buffer(PyObject *object, Py_buffer *view, bool writable);
 int cup_check_length(const Py_buffer *view, double needed);
-/* Sets `*bits` and gives 1 for memory that the driver allocated or registered, or gives 0. */
-int cup_pinned_address(PyObject *object, uint64_t *bits);
-PyObject *cup_host_memory(void *address, uint64_t size);
 /* The bytes that one side of a copy needs, or -1 if it is not in host memory. */
 double cup_pitched_size(const cup_frame *frame, const cup_geometry *geometry);
 int cup_pass_image(cup_frame *frame, const cup_field *field, PyObject *object);
+
+/* pinned.c: pinned memory, and what else the driver keeps using */
+
+extern PyTypeObject *cup_host_memory_class;
+
+int cup_init_pinned(PyObject *module);
+/* Sets `*bits` and gives 1 for memory that the driver allocated or registered, or gives 0. */
+int cup_pinned_address(PyObject *object, uint64_t *bits);
+bool cup_in_host_memory(const void *address);
+PyObject *cup_host_memory(void *address, uint64_t size);
 /* Keeps `object` until a call releases `address`. */
 int cup_keep(uint64_t address, PyObject *object);
-int cup_release(cup_scope *scope, uint64_t address);
+/* Prepares for a call that releases what its first argument names. */
+int cup_release(const cup_frame *frame);
 
 /* variant.c: values whose type an enumerator selects */
 
@@ -233,9 +244,39 @@ int cup_pass_attribute(cup_frame *frame, const cup_field *field, PyObject *objec
 int cup_reserve_attributes(cup_frame *frame, const cup_field *field);
 PyObject *cup_load_attributes(const cup_frame *frame, const cup_field *field);
 
+/* signature.c */
+
+/* No kernel has more bytes of parameters, and so none has more parameters. */
+enum { CUP_MOST_BYTES = 32764 };
+
+typedef struct {
+    unsigned size;
+    char kind; /* 'f' for floating-point, 'i' for an integer or a pointer, or '?' */
+} cup_parameter;
+
+/* The contents of a bytearray, so that a launch can hold one while it is being replaced. */
+typedef struct {
+    uint64_t epoch;
+    size_t end; /* of the last parameter */
+    int count;  /* -1 if the driver cannot tell */
+    cup_parameter parameters[];
+} cup_signature;
+
+static inline cup_signature *cup_signature_in(PyObject *bytes) {
+    return (cup_signature *)PyByteArray_AsString(bytes);
+}
+
+int cup_init_signatures(void);
+/* The bytearray for the kernel that goes with these arguments. */
+PyObject *cup_signature_of(const cup_frame *frame, const cup_field *field);
+void cup_forget_signatures(void);
+/* Gives the handles in `result` what the call's `origin` declares. */
+int cup_inherit_declarations(const cup_frame *frame, PyObject *result);
+void cup_forget_declarations(uint64_t handle);
+
 /* kernel.c */
 
-void cup_forget_signatures(void);
+PyObject *cup_kernel_arguments(PyObject *object);
 int cup_pass_kernel_params(cup_frame *frame, const cup_field *field, PyObject *object);
 int cup_pass_kernel_extra(cup_frame *frame, const cup_field *field, PyObject *object);
 PyObject *cup_load_kernel_params(const cup_frame *frame, const cup_field *field);
@@ -246,7 +287,11 @@ PyObject *cup_load_kernel_extra(void *const *extra);
 /* Set once a callback is registered. Any call may then wait for the thread that is running it. */
 extern bool cup_every_call_blocks;
 
-int cup_init_callbacks(PyObject *module);
+int cup_init_callbacks(void);
+/* The graph that a call adds to, if it names one or its stream is being captured. Needs no GIL. */
+CUgraph cup_graph_of(const cup_frame *frame);
+/* Keeps the buffers of a call for as long as anything can launch the graph. */
+int cup_keep_buffers(const cup_scope *scope, CUgraph graph);
 int cup_pass_callback(cup_frame *frame, const cup_field *field, PyObject *object);
 /* The callback and its user data, as a tuple. */
 PyObject *cup_load_callback(const cup_frame *frame, const cup_field *field);

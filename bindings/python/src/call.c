@@ -16,9 +16,9 @@ static int bind(const cup_function *function, PyObject *const *arguments, Py_ssi
                 PyObject *keywords, PyObject **bound) {
     const cup_field *end = function->fields + function->count, *field;
     if (count > function->arity)
-        return cup_fail(PyExc_TypeError, "%s() takes %s%d arguments, not %zd", function->name,
+        return cup_fail(PyExc_TypeError, "%s() takes %s%d argument%s, not %zd", function->name,
                         function->required < function->arity ? "at most " : "", function->arity,
-                        count);
+                        function->arity == 1 ? "" : "s", count);
     for (int i = 0; i < function->arity; i++)
         bound[i] = i < count ? arguments[i] : NULL;
     for (Py_ssize_t i = 0; keywords && i < PyTuple_Size(keywords); i++) {
@@ -127,13 +127,22 @@ static int reserve_outputs(cup_frame *frame) {
     return 0;
 }
 
+/* A copy that goes into a graph runs long after the call, so the graph gets its buffers. */
+static int invoke_with_buffers(const cup_frame *frame, CUresult *status) {
+    PyThreadState *thread = PyEval_SaveThread();
+    CUgraph graph = cup_graph_of(frame);
+    *status = frame->function->invoke(frame->cells);
+    PyEval_RestoreThread(thread);
+    return graph && *status == CUDA_SUCCESS ? cup_keep_buffers(frame->scope, graph) : 0;
+}
+
 /* Gives -1 if the driver was not reached, or else 0 and its `status`. */
 static int pass_and_invoke(cup_frame *frame, cup_cell *cells, CUresult *status) {
     const cup_function *function = frame->function;
     EACH_BIT(function->inputs) {
         if (cup_pass(frame, &frame->fields[i]) < 0) return blame(function, &frame->fields[i]);
     }
-    if (function->traits & CUP_RELEASES && cup_release(frame->scope, cup_sibling(frame, 0)) < 0)
+    if (function->traits & CUP_RELEASES && cup_release(frame) < 0)
         return blame(function, frame->fields);
     if (function->filled >= 0 && !cells[function->filled].pointer) {
         cup_cell *count = cup_spare(frame, &frame->fields[function->filled]);
@@ -143,6 +152,7 @@ static int pass_and_invoke(cup_frame *frame, cup_cell *cells, CUresult *status) 
         if (count->bits == 0) return reserve_outputs(frame);
     }
     if (reserve_outputs(frame) < 0) return -1;
+    if (frame->scope->lent) return invoke_with_buffers(frame, status);
     *status = invoke(function, cells);
     return 0;
 }
@@ -150,7 +160,10 @@ static int pass_and_invoke(cup_frame *frame, cup_cell *cells, CUresult *status) 
 static PyObject *call_in_scope(cup_frame *frame, cup_cell *cells, CUresult *status) {
     int failed = pass_and_invoke(frame, cells, status);
     failed |= cup_settle(frame->scope, !failed && *status == CUDA_SUCCESS);
-    return failed ? NULL : finish(frame, *status);
+    PyObject *result = failed ? NULL : finish(frame, *status);
+    if (result && frame->function->origin >= 0 && cup_inherit_declarations(frame, result) < 0)
+        Py_CLEAR(result);
+    return result;
 }
 
 static void close_kept_scope(PyObject *capsule) {
@@ -201,7 +214,8 @@ PyObject *cup_call(PyObject *const *arguments, Py_ssize_t count, PyObject *keywo
     if (fill_cells(function, arguments, cells) < 0) return NULL;
     cup_frame frame = {
         function->fields, (unsigned char *)cells, arguments, 0, NULL, function, cells};
-    if (function->inputs || function->outputs || function->traits & CUP_RELEASES)
+    if (function->inputs || function->outputs || function->traits & CUP_RELEASES ||
+        function->origin >= 0)
         return call_with_memory(&frame, cells);
     return finish(&frame, invoke(function, cells));
 }

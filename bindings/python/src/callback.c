@@ -57,9 +57,8 @@ static PyObject *shut_gate(PyObject *self, PyObject *unused) {
     }
 }
 
-int cup_init_callbacks(PyObject *module) {
+int cup_init_callbacks(void) {
     static PyMethodDef at_exit = {"wait_for_callbacks", shut_gate, METH_NOARGS, NULL};
-    (void)module;
     new_gate();
 #ifndef _WIN32
     pthread_atfork(NULL, NULL, new_gate);
@@ -79,10 +78,9 @@ int cup_init_callbacks(PyObject *module) {
 
 /* A new reference; NULL without an exception if there is none. */
 static PyObject *find(uint64_t token, bool forget) {
-    PyObject *key = PyLong_FromUnsignedLongLong(token);
-    PyObject *entry = key ? Py_XNewRef(PyDict_GetItemWithError(registry, key)) : NULL;
-    if (entry && (forget || PyTuple_GetItem(entry, 2) == Py_True)) PyDict_DelItem(registry, key);
-    Py_XDECREF(key);
+    PyObject *entry = Py_XNewRef(cup_lookup(registry, token));
+    if (entry && (forget || PyTuple_GetItem(entry, 2) == Py_True))
+        cup_insert(registry, token, NULL);
     return entry;
 }
 
@@ -187,21 +185,21 @@ static int pass_during_call(cup_scope *scope, PyObject *callable) {
     return PyDict_SetItemString(PyThreadState_GetDict(), during_call, note->object);
 }
 
-/* The graph that a call puts its callback in, if it names one or its stream is being captured. */
-static CUgraph graph_of(const cup_frame *frame, const cup_field *field) {
+CUgraph cup_graph_of(const cup_frame *frame) {
+    const cup_cell *given = NULL;
     for (int i = 0; i < frame->function->count; i++) {
         const cup_field *parameter = &frame->function->fields[i];
-        if (parameter->type == &cup_type_CUgraph && parameter->shape == CUP_VALUE)
-            return frame->cells[i].pointer;
+        if (parameter->shape != CUP_VALUE) continue;
+        if (parameter->type == &cup_type_CUgraph) return frame->cells[i].pointer;
+        if (parameter->type == &cup_type_CUstream) given = &frame->cells[i];
     }
-    if (field->b < 0) return NULL;
-    CUstream stream = *cup_slot(frame, &frame->fields[field->b]);
+    if (!given) return NULL;
+    CUstream stream = given->pointer;
     if (!stream && frame->function->traits & CUP_PER_THREAD) stream = CU_STREAM_PER_THREAD;
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
     CUgraph graph = NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    cuload_take_error(cuStreamGetCaptureInfo_v2(stream, &capture, NULL, &graph, NULL, NULL));
-    PyEval_RestoreThread(thread);
+    CUresult status = cuStreamGetCaptureInfo_v2(stream, &capture, NULL, &graph, NULL, NULL);
+    if (status != CUDA_SUCCESS) cuload_take_error(status);
     return capture == CU_STREAM_CAPTURE_STATUS_ACTIVE ? graph : NULL;
 }
 
@@ -214,7 +212,7 @@ static void forget_with_graph(void *token) {
     leave_gate();
 }
 
-/* The driver counts a graph's copies and launches. Where it will not, the callback stays. */
+/* The driver counts a graph's copies and launches. Where it will not, the entry stays. */
 static void tie_to_graph(CUgraph graph, void *token) {
     CUuserObject object;
     PyThreadState *thread = PyEval_SaveThread();
@@ -224,6 +222,24 @@ static void tie_to_graph(CUgraph graph, void *token) {
         status = cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
     cuload_take_error(status);
     PyEval_RestoreThread(thread);
+}
+
+static int enter(uint64_t token, PyObject *callable, PyObject *data, bool once) {
+    PyObject *entry = Py_BuildValue("OOO", callable, data, once ? Py_True : Py_False);
+    int failed = entry ? cup_insert(registry, token, entry) : -1;
+    Py_XDECREF(entry);
+    return failed;
+}
+
+/* A graph lets go some time after it is destroyed, which would hold up cuMemFreeHost. */
+int cup_keep_buffers(const cup_scope *scope, CUgraph graph) {
+    for (const cup_note *note = scope->notes; note; note = note->next) {
+        if (!note->view || !note->view->obj || cup_in_host_memory(note->view->buf)) continue;
+        uintptr_t token = ++last_token;
+        if (enter(token, Py_None, note->view->obj, false) < 0) return -1;
+        tie_to_graph(graph, (void *)token);
+    }
+    return 0;
 }
 
 /* `data` is the token and `detail` the graph. A permanent callback's `object` is its identity. */
@@ -242,7 +258,9 @@ static int after_passing(cup_note *note, bool succeeded) {
 
 static int pass_for_later(cup_frame *frame, const cup_field *field, PyObject *callable,
                           PyObject *data, void **token) {
-    CUgraph graph = graph_of(frame, field);
+    PyThreadState *thread = PyEval_SaveThread();
+    CUgraph graph = cup_graph_of(frame);
+    PyEval_RestoreThread(thread);
     bool once = !graph && field->flags & CUP_ONCE;
     if (!graph && !once && frame->fields == frame->function->fields) cup_every_call_blocks = true;
     cup_note *note = cup_hold(frame->scope, graph || once ? Py_NewRef(Py_None)
@@ -254,12 +272,7 @@ static int pass_for_later(cup_frame *frame, const cup_field *field, PyObject *ca
     note->after = after_passing;
     note->data = *token;
     note->detail = graph;
-    PyObject *key = PyLong_FromVoidPtr(*token);
-    PyObject *entry = Py_BuildValue("OOO", callable, data, once ? Py_True : Py_False);
-    int failed = key && entry ? PyDict_SetItem(registry, key, entry) : -1;
-    Py_XDECREF(key);
-    Py_XDECREF(entry);
-    return failed;
+    return enter((uintptr_t)*token, callable, data, once);
 }
 
 int cup_pass_callback(cup_frame *frame, const cup_field *field, PyObject *object) {

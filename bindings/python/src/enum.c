@@ -53,7 +53,12 @@ static PyObject *enum_repr(PyObject *self) {
     return PyUnicode_FromFormat("%s.%s", cup_short_name(type), type->enumerators[known].name);
 }
 
+static PyObject *enum_reduce(PyObject *self, PyObject *unused) {
+    return Py_BuildValue("O(N)", Py_TYPE(self), enum_value(self, unused));
+}
+
 int cup_init_enums(PyObject *module) {
+    static PyMethodDef methods[] = {{"__reduce__", enum_reduce, METH_NOARGS, NULL}, {0}};
     static PyGetSetDef attributes[] = {
         {"name", enum_name, NULL, "The enumerator's name, or None for an unknown value.", NULL},
         {"value", enum_value, NULL, "The plain int.", NULL},
@@ -63,6 +68,7 @@ int cup_init_enums(PyObject *module) {
         CUP_SLOT(Py_tp_new, enum_new),
         CUP_SLOT(Py_tp_repr, enum_repr),
         {Py_tp_getset, attributes},
+        {Py_tp_methods, methods},
         {Py_tp_doc, "An int of one of the driver's enums, which need not have a name."},
         {0},
     };

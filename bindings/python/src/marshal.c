@@ -126,6 +126,7 @@ static int pass_bytes(cup_frame *frame, const cup_field *field, PyObject *object
     const Py_buffer *view = cup_hold_buffer(frame->scope, object, field->flags & CUP_WRITES);
     if (!view) return -1;
     *cup_slot(frame, field) = view->buf;
+    frame->scope->lent |= Py_TYPE(object) != cup_host_memory_class;
     return cup_check_length(view, needed);
 }
 

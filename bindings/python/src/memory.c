@@ -1,18 +1,27 @@
-/* Host memory: buffers and their lengths, pinned allocations, and what the driver keeps using. */
+/* Buffers, and how many of their bytes the driver will touch. */
 
 #include "binding.h"
 
-PyTypeObject *cup_host_memory_class;
+/* Whether a format of the struct module has an `O` outside the names of its members. */
+static bool names_objects(const char *format) {
+    for (bool in_name = false; format && *format; format++) {
+        if (*format == 'O' && !in_name) return true;
+        in_name ^= *format == ':';
+    }
+    return false;
+}
 
-/* By the address or handle that a later call will release. */
-static PyObject *kept;
-
-typedef struct {
-    PyObject ob_base;
-    void *address;
-    Py_ssize_t size, exports;
-    bool freed;
-} host_memory;
+/* The format is asked for apart, since that takes time and NumPy has none for dates. */
+static bool holds_objects(PyObject *object) {
+    Py_buffer view;
+    if (PyObject_GetBuffer(object, &view, PyBUF_RECORDS_RO) < 0) {
+        PyErr_Clear();
+        return false;
+    }
+    bool found = names_objects(view.format);
+    PyBuffer_Release(&view);
+    return found;
+}
 
 int cup_get_buffer(PyObject *object, Py_buffer *view, bool writable) {
     if (PyObject_GetBuffer(object, view, PyBUF_SIMPLE) < 0) {
@@ -22,9 +31,12 @@ int cup_get_buffer(PyObject *object, Py_buffer *view, bool writable) {
                                                  : "a buffer",
                             object);
     }
-    if (!writable || !view->readonly) return 0;
+    bool objects = view->itemsize >= (Py_ssize_t)sizeof(void *) && holds_objects(object);
+    if (!objects && (!writable || !view->readonly)) return 0;
     PyBuffer_Release(view);
-    return cup_fail(PyExc_TypeError, "the driver writes to this buffer, but it is read-only");
+    return cup_fail(PyExc_TypeError, objects
+                                         ? "this array holds Python objects, not their values"
+                                         : "the driver writes to this buffer, but it is read-only");
 }
 
 /* Sizes are doubles, which cannot wrap round and are exact far beyond any real buffer. */
@@ -105,114 +117,4 @@ int cup_pass_image(cup_frame *frame, const cup_field *field, PyObject *object) {
     if (magic == fat) needed = larger(FAT_HEADER, number_at(&view, 6, 2) + number_at(&view, 8, 8));
     *cup_slot(frame, field) = view.buf;
     return cup_check_length(&view, needed) < 0 ? cup_blame("the image is cut short") : 0;
-}
-
-static PyObject *key_of(uint64_t address) {
-    return PyLong_FromUnsignedLongLong(address);
-}
-
-int cup_keep(uint64_t address, PyObject *object) {
-    PyObject *key = key_of(address);
-    int failed = key ? PyDict_SetItem(kept, key, object) : -1;
-    Py_XDECREF(key);
-    return failed;
-}
-
-/* Borrowed; NULL without an exception if there is none. */
-static PyObject *find_kept(uint64_t address) {
-    PyObject *key = key_of(address), *object = key ? PyDict_GetItemWithError(kept, key) : NULL;
-    Py_XDECREF(key);
-    return object;
-}
-
-static int after_release(cup_note *note, bool succeeded) {
-    cup_forget_signatures();
-    if (succeeded || note->object == Py_None) return 0;
-    if (Py_TYPE(note->object) == cup_host_memory_class)
-        ((host_memory *)note->object)->freed = false;
-    return cup_keep((uintptr_t)note->data, note->object);
-}
-
-/* The entry goes before the call, since another thread can be given the address right after it. */
-int cup_release(cup_scope *scope, uint64_t address) {
-    PyObject *object = find_kept(address);
-    if (PyErr_Occurred()) return -1;
-    host_memory *memory =
-        object && Py_TYPE(object) == cup_host_memory_class ? (host_memory *)object : NULL;
-    if (memory && memory->exports)
-        return cup_fail(PyExc_BufferError, "an array or memoryview still uses this memory");
-    cup_note *note = cup_hold(scope, Py_NewRef(object ? object : Py_None));
-    if (!note) return -1;
-    note->after = after_release;
-    note->data = (void *)(uintptr_t)address;
-    if (memory) memory->freed = true;
-    cup_note *key = object ? cup_hold(scope, key_of(address)) : NULL;
-    return !object ? 0 : key ? PyDict_DelItem(kept, key->object) : -1;
-}
-
-int cup_pinned_address(PyObject *object, uint64_t *bits) {
-    Py_buffer view;
-    if (!PyObject_CheckBuffer(object)) return 0;
-    if (cup_get_buffer(object, &view, false) < 0) return -1;
-    *bits = (uintptr_t)view.buf;
-    PyBuffer_Release(&view);
-    return Py_TYPE(object) == cup_host_memory_class || find_kept(*bits) ? 1
-           : PyErr_Occurred()                                           ? -1
-                                                                        : 0;
-}
-
-PyObject *cup_host_memory(void *address, uint64_t size) {
-    host_memory *memory = (host_memory *)cup_allocate(cup_host_memory_class);
-    if (!memory) return NULL;
-    memory->address = address;
-    memory->size = address ? (Py_ssize_t)size : 0;
-    if (address && cup_keep((uintptr_t)address, (PyObject *)memory) < 0) Py_CLEAR(memory);
-    return (PyObject *)memory;
-}
-
-static int memory_get_buffer(PyObject *object, Py_buffer *view, int flags) {
-    host_memory *self = (host_memory *)object;
-    view->obj = NULL;
-    if (self->freed) return cup_fail(PyExc_ValueError, "this memory has been freed");
-    if (PyBuffer_FillInfo(view, object, self->address, self->size, 0, flags) < 0) return -1;
-    self->exports++;
-    return 0;
-}
-
-static void memory_release_buffer(PyObject *self, Py_buffer *view) {
-    (void)view;
-    ((host_memory *)self)->exports--;
-}
-
-static Py_ssize_t memory_length(PyObject *self) {
-    return ((host_memory *)self)->size;
-}
-
-static PyObject *memory_int(PyObject *self) {
-    return PyLong_FromVoidPtr(((host_memory *)self)->address);
-}
-
-static PyObject *memory_repr(PyObject *object) {
-    const host_memory *self = (host_memory *)object;
-    return PyUnicode_FromFormat("<%sHostMemory of %zd bytes at %p>", self->freed ? "freed " : "",
-                                self->size, self->address);
-}
-
-int cup_init_memory(PyObject *module) {
-    PyType_Slot slots[] = {
-        CUP_SLOT(Py_tp_dealloc, cup_deallocate),
-        CUP_SLOT(Py_tp_repr, memory_repr),
-        CUP_SLOT(Py_bf_getbuffer, memory_get_buffer),
-        CUP_SLOT(Py_bf_releasebuffer, memory_release_buffer),
-        CUP_SLOT(Py_mp_length, memory_length),
-        CUP_SLOT(Py_nb_int, memory_int),
-        {Py_tp_doc, "Pinned memory as a buffer. It lasts until cuMemFreeHost."},
-        {0},
-    };
-    unsigned flags = Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION;
-    kept = PyDict_New();
-    if (!kept) return -1;
-    cup_host_memory_class =
-        cup_make_class("cuload.HostMemory", sizeof(host_memory), flags, slots, NULL);
-    return cup_host_memory_class ? PyModule_AddType(module, cup_host_memory_class) : -1;
 }

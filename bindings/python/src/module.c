@@ -164,10 +164,11 @@ PyMODINIT_FUNC PyInit__core(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "cuload._core", .m_size = -1,
                                      .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);
-    if (module && (cup_init_errors(module) < 0 || cup_init_enums(module) < 0 ||
-                   cup_init_handles(module) < 0 || cup_init_structs(module) < 0 ||
-                   cup_init_memory(module) < 0 || cup_init_callbacks(module) < 0 ||
-                   PyModule_AddStringConstant(module, "__version__", cup_version) < 0))
+    if (module &&
+        (cup_init_errors(module) < 0 || cup_init_enums(module) < 0 ||
+         cup_init_handles(module) < 0 || cup_init_structs(module) < 0 ||
+         cup_init_pinned(module) < 0 || cup_init_callbacks() < 0 || cup_init_signatures() < 0 ||
+         PyModule_AddStringConstant(module, "__version__", cup_version) < 0))
         Py_CLEAR(module);
     return module;
 }

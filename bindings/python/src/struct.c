@@ -77,7 +77,9 @@ static int set_pointer(cup_struct *self, const cup_field *field, PyObject *value
         *cup_slot(&frame, field) = NULL;
     }
     bool sequence = value != Py_None && (array || field->shape == CUP_KERNEL_PARAMS);
-    PyObject *kept = sequence ? cup_as_tuple(value) : Py_NewRef(value);
+    PyObject *kept = !sequence ? Py_NewRef(value)
+                     : array   ? cup_as_tuple(value)
+                               : cup_kernel_arguments(value);
     if (!kept) return -1;
     if (array) cup_set_sibling(&frame, field->a, sequence ? (uint64_t)PyTuple_Size(kept) : 0);
     set_pointee(&self->pointees[field->given], kept == Py_None ? NULL : kept);

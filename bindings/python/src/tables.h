@@ -44,7 +44,7 @@ typedef enum {
     CUP_STRING,        /* NUL-terminated */
     CUP_TEXT,          /* a: capacity */
     CUP_IMAGE,         /* code for the GPU; a: length, if one is given */
-    CUP_CALLBACK,      /* a: user data; b: stream */
+    CUP_CALLBACK,      /* a: user data */
     CUP_USER_DATA,     /* passed along with its callback */
     CUP_KERNEL_PARAMS, /* a: `extra`; b: function; c: kernel */
     CUP_KERNEL_EXTRA,  /* b: function; c: kernel */
@@ -110,7 +110,7 @@ struct cup_type {
     PyObject *recent;         /* the last handle made, which the driver often gives again */
 };
 
-enum { CUP_BLOCKS = 1, CUP_QUERY = 2, CUP_RELEASES = 4, CUP_PER_THREAD = 8 };
+enum { CUP_BLOCKS = 1, CUP_QUERY = 2, CUP_RELEASES = 4, CUP_COUNTED = 8, CUP_PER_THREAD = 16 };
 
 typedef struct {
     const cup_field *fields;
@@ -120,6 +120,7 @@ typedef struct {
     uint8_t count, required, arity, traits;
     int8_t filled; /* the count of a count-then-fill call, or -1 */
     int8_t keeper; /* the field whose value the arguments live as long as, or -1 */
+    int8_t origin; /* the image, file or handle that the result's kernels come from, or -1 */
     const char *name;
     PyMethodDef method;
     PyObject *object;
@@ -149,8 +150,8 @@ extern const cup_function_name cup_function_names[];
 extern const cup_constant cup_constants[];
 extern const char cup_version[];
 extern cup_type cup_type_CUresult, cup_type_CUstream, cup_type_CUfunction, cup_type_CUkernel,
-    cup_type_CUgraph, cup_type_CUjit_option, cup_type_CUdeviceptr, cup_type_address,
-    cup_type_uint64;
+    cup_type_CUgraph, cup_type_CUcontext, cup_type_CUjit_option, cup_type_CUdeviceptr,
+    cup_type_address, cup_type_uint64;
 
 PyObject *cup_call(PyObject *const *arguments, Py_ssize_t count, PyObject *keywords,
                    const cup_function *function);

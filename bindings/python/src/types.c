@@ -1,4 +1,4 @@
-/* What the classes of enums, handles and structs have in common. */
+/* What the classes of enums, handles and structs have in common, and small helpers. */
 
 #include "binding.h"
 
@@ -41,6 +41,20 @@ void cup_deallocate(PyObject *self) {
     PyTypeObject *python = Py_TYPE(self);
     PyObject_Free(self);
     Py_DECREF((PyObject *)python);
+}
+
+PyObject *cup_lookup(PyObject *dict, uint64_t number) {
+    PyObject *key = PyLong_FromUnsignedLongLong(number);
+    PyObject *value = key ? PyDict_GetItemWithError(dict, key) : NULL;
+    Py_XDECREF(key);
+    return value;
+}
+
+int cup_insert(PyObject *dict, uint64_t number, PyObject *value) {
+    PyObject *key = PyLong_FromUnsignedLongLong(number);
+    int failed = !key ? -1 : value ? PyDict_SetItem(dict, key, value) : PyDict_DelItem(dict, key);
+    Py_XDECREF(key);
+    return failed;
 }
 
 int cup_find_attribute(PyObject *owner, const char *name, PyObject **interned, PyObject **object) {

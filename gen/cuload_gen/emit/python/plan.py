@@ -30,6 +30,7 @@ GEOMETRY = (
     *("{}MemoryType", "{}XInBytes", "{}Y", "{}Z", "{}Pitch", "{}Height"),
     *("WidthInBytes", "Height", "Depth"),
 )
+CODE = ("CUmodule", "CUlibrary", "CUfunction", "CUkernel")
 Slot = Param | Member
 
 
@@ -68,6 +69,7 @@ class Plan:
     fields: tuple[Field, ...]
     filled: int  # the count of a count-then-fill call, or -1
     keeper: int  # the field whose value the arguments must outlive, or -1
+    origin: int  # the image, file or handle that the result's kernels come from, or -1
 
     @property
     def arguments(self) -> list[Field]:
@@ -140,7 +142,7 @@ def _plain(slot: Slot, slots: Sequence[Slot]) -> Field:
             geometry = tuple(named(name.format(side)) for name in GEOMETRY)
             return field._replace(shape="PITCHED", geometry=geometry)
         case Shape.CALLBACK:
-            siblings = shaped(Shape.USER_DATA), typed("CUstream"), -1
+            siblings = shaped(Shape.USER_DATA), -1, -1
             return field._replace(siblings=siblings, once=rule.lifetime is Lifetime.ONCE)
         case Shape.KERNEL_PARAMS | Shape.KERNEL_EXTRA:
             siblings = shaped(Shape.KERNEL_EXTRA), typed("CUfunction"), typed("CUkernel")
@@ -205,15 +207,28 @@ def _plan(function: Function) -> Plan:
         fields[i] = field._replace(
             offset=8 * i, given=order.index(i) if i in order else -1, returned=returned
         )
-    return Plan(tuple(fields), filled, _keeper(params, fields))
+    return Plan(tuple(fields), filled, _keeper(params, fields), _origin(fields))
 
 
 def _keeper(params: Sequence[Param], fields: Sequence[Field]) -> int:
-    """Memory that a stream uses is the caller's to keep. The rest goes with the new handle."""
+    """What the driver goes on using, unless a stream does, goes with the new handle."""
     kept = [i for i, param in enumerate(params) if param.rule and param.rule.kept]
     if not kept or any(field.base.name == "CUstream" for field in fields):
         return -1
     return next((i for i, field in enumerate(fields) if field.returned), kept[0])
+
+
+def _origin(fields: Sequence[Field]) -> int:
+    """A call that gives code takes the code's source before any other string."""
+    returned = [field.base.name for field in fields if field.returned]
+    if len(returned) != 1 or returned[0] not in CODE:
+        return -1
+    sources = (
+        i
+        for i, field in enumerate(fields)
+        if field.shape in ("IMAGE", "STRING") or (field.in_place and field.base.name in CODE)
+    )
+    return next(sources, -1)
 
 
 def callback_fields(callback: Callback) -> list[Field]:

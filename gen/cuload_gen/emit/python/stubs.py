@@ -19,7 +19,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal, Protocol, Self, SupportsIndex, TypeAlias, final
 from typing import overload, type_check_only
 
-from _typeshed import ReadableBuffer, StrOrBytesPath, WriteableBuffer
+from _typeshed import StrOrBytesPath
+
+from cuload._core import _Buffer
 
 @type_check_only
 class _HasStream(Protocol):
@@ -30,7 +32,7 @@ class _DeviceArray(Protocol):
     @property
     def __cuda_array_interface__(self) -> Any: ...
 
-_Address: TypeAlias = SupportsIndex | _DeviceArray | ReadableBuffer | None
+_Address: TypeAlias = SupportsIndex | _DeviceArray | _Buffer | None
 _Stream: TypeAlias = CUstream | _HasStream
 _KernelArgument: TypeAlias = float | Handle | _Address
 
@@ -99,7 +101,6 @@ def taken(base: Base) -> str:
 
 def input_type(api: Api, field: Field) -> str:
     callback = api.types.get(field.base.name)
-    buffer = "WriteableBuffer" if field.writes else "ReadableBuffer"
     elements = f"Sequence[{taken(field.base)}]"
     if isinstance(callback, Callback):
         given = ", ".join(output_type(f) for f in plan.callback_fields(callback) if f.given >= 0)
@@ -108,13 +109,13 @@ def input_type(api: Api, field: Field) -> str:
         text = {
             "KERNEL": "CUfunction | CUkernel",
             "ARRAY": f"{elements} | None",
-            "BYTES": buffer,
-            "PITCHED": f"{buffer} | None",
+            "BYTES": "_Buffer",
+            "PITCHED": "_Buffer | None",
             "STRING": "StrOrBytesPath",
-            "IMAGE": "str | ReadableBuffer",
+            "IMAGE": "str | _Buffer",
             "USER_DATA": "object",
-            "KERNEL_PARAMS": "Sequence[_KernelArgument]",
-            "KERNEL_EXTRA": "ReadableBuffer",
+            "KERNEL_PARAMS": "tuple[_KernelArgument, ...] | list[Any]",
+            "KERNEL_EXTRA": "_Buffer",
             "OPTIONS": "Sequence[Any] | None",
             "ATTRIBUTE": "object",
             "VALUE": elements if field.extent else taken(field.base),
@@ -172,5 +173,5 @@ def a_class(api: Api, name: str, base: Base) -> str:
             keywords.append(f"{field.name}: {type} = ...")
             members += f"    @{field.name}.setter\n"
             members += f"    def {field.name}(self, value: {type}) -> None: ...\n"
-    new = f"cls, source: ReadableBuffer = ..., /, *, {', '.join(keywords)}"
+    new = f"cls, source: _Buffer = ..., /, *, {', '.join(keywords)}"
     return f"@final\nclass {name}(Struct):\n    def __new__({new}) -> Self: ...\n{members}"

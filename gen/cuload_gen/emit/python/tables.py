@@ -198,6 +198,7 @@ def entry(name: str, function: Function, how: Plan) -> str:
         "CUP_BLOCKS": not function.traits.never_blocks,
         "CUP_QUERY": function.traits.query,
         "CUP_RELEASES": function.traits.releases,
+        "CUP_COUNTED": function.traits.counted,
         "CUP_PER_THREAD": function.per_thread,
     }
     return (
@@ -208,7 +209,7 @@ def entry(name: str, function: Function, how: Plan) -> str:
         f"    .inputs = {bits(f.shape in INPUTS and f.given >= 0 for f in how.fields)}, "
         f".outputs = {bits(f.shape in OUTPUTS and f.returned for f in how.fields)}, "
         f".returned = {bits(f.returned for f in how.fields)}, "
-        f".filled = {how.filled}, .keeper = {how.keeper},\n"
+        f".filled = {how.filled}, .keeper = {how.keeper}, .origin = {how.origin},\n"
         f"    .traits = {' | '.join(trait for trait, has in traits.items() if has) or 0},\n"
         f'    CUP_METHOD({name}, "{function.symbol}", "{doc(function, how)}")}};\n'
     )
