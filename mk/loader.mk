@@ -10,8 +10,16 @@ cc_musl    = musl-gcc
 cc_aarch64 = aarch64-linux-gnu-gcc
 cc_windows = x86_64-w64-mingw32-gcc -static
 
-installed     = $(foreach t,$(1),$(if $(shell command -v $(firstword $(cc_$(t)))),$(t)))
-LINUX_TARGETS := $(call installed,glibc asan tsan musl aarch64)
+LINUX_TARGETS := glibc asan tsan musl aarch64
+
+# A compiler can be there without its C library or its sanitizers, so each is asked for a program.
+# That takes time, which only the tests should pay.
+builds = $(shell mkdir -p $(TARGETS)/$(1) && echo 'int main(void) { return 0; }' | \
+    $(cc_$(1)) -include stdio.h -xc - -o $(TARGETS)/$(1)/empty.exe 2>/dev/null && echo $(1))
+ifneq ($(filter test test-py targets,$(MAKECMDGOALS)),)
+INSTALLED_TARGETS := $(foreach t,$(LINUX_TARGETS) windows,$(call builds,$(t)))
+endif
+installed = $(filter $(1),$(INSTALLED_TARGETS))
 
 target_of = $(firstword $(subst /, ,$(patsubst $(TARGETS)/%,%,$(1))))
 TARGET_CC = mkdir -p $(@D) && $(cc_$(call target_of,$@)) $(WARNINGS) -Werror -Iinclude -fPIC -o $@
@@ -39,8 +47,8 @@ $(call fakes,$(LINUX_TARGETS),$(FAKES)) $(WINDOWS_FAKES): tests/loader/fake.c in
 $(call fakes,$(LINUX_TARGETS),needy): %/needy.so: %/unrelated.so
 
 PROBE       := $(addprefix tests/loader/,probe.c probe.h per_thread.c)
-LINUX_PROBE := $(PROBE) tests/loader/host_linux.c tests/loader/sandbox.c
-PROBE_LIBS  := -Wl,--wrap=dlopen,--wrap=access -pthread -ldl
+LINUX_PROBE := $(PROBE) $(addprefix tests/loader/,host_linux.c sandbox.c machine.c)
+PROBE_LIBS  := -Wl,--wrap=dlopen,--wrap=access,--wrap=realpath -pthread -ldl
 
 $(TARGETS)/%/probe: $(LINUX_PROBE) $(TARGETS)/%/cuload.o
 	$(TARGET_CC) $(INPUTS) -rdynamic $(PROBE_LIBS)
@@ -53,6 +61,11 @@ $(TARGETS)/%/probe.exe: $(PROBE) tests/loader/host_windows.c $(TARGETS)/%/cuload
 
 $(TARGETS)/%/plugin.so: tests/loader/plugin.c $(TARGETS)/%/cuload.o
 	$(TARGET_CC) -shared $(INPUTS) -ldl
+
+# The loader's cuDriverGetVersion is made local, to give way to the one that this exports.
+$(TARGETS)/%/interposer.so: tests/loader/interposer.c $(TARGETS)/%/cuload.o
+	objcopy --localize-symbol=cuDriverGetVersion $(@D)/cuload.o $@.o
+	$(TARGET_CC) -shared $< $@.o -ldl
 
 # Every entry point, over the recording fake. The glibc build runs a thousand times.
 $(TARGETS)/%/recorder.so: tests/fake/driver.c tests/fake/call.c $(BUILD)/fake/fake_driver.inc $(PAIR)
@@ -70,10 +83,12 @@ $(TARGETS)/%/stress.exe: $(STRESS) $(TARGETS)/%/cuload.o
 	$(TARGET_CC) $(FAKE_FLAGS) $(INPUTS) -pthread
 
 # It looks for /proc and /dev in the working directory.
-$(TARGETS)/asan/cuload-info $(TARGETS)/windows/cuload-info.exe: $(INFO_SOURCES) $(INFO_NEEDS)
-	$(TARGET_CC) $(INFO_FLAGS) -DROOT='"."' $(INPUTS) $(if $(suffix $@),,-ldl)
+$(TARGETS)/%/cuload-info: $(INFO_SOURCES) $(INFO_NEEDS) tests/loader/machine.c
+	$(TARGET_CC) $(INFO_FLAGS) -DROOT='"."' $(INPUTS) $(PROBE_LIBS)
+$(TARGETS)/%/cuload-info.exe: $(INFO_SOURCES) $(INFO_NEEDS)
+	$(TARGET_CC) $(INFO_FLAGS) $(INPUTS)
 
-# The Criterion suites, also under AddressSanitizer and UndefinedBehaviorSanitizer.
+# The Criterion suites. pytest runs their sanitized builds, where the machine allows it.
 SUITE_FLAGS = $(CRITERION_CFLAGS) $(FAKE_FLAGS) $(GOOD_DRIVER) -pthread $(CRITERION_LIBS) -ldl
 GOOD_DRIVER = -DGOOD_DRIVER='"$(abspath $(TARGETS)/glibc/good.so)"'
 
@@ -85,10 +100,13 @@ $(TARGETS)/%/dispatch: tests/dispatch/dispatch.c tests/fake/call.c $(TARGETS)/%/
         $(TARGETS)/%/cuload.o $(FAKE_DRIVER) | $(CRITERION_READY)
 	$(TARGET_CC) $(INPUTS) $(SUITE_FLAGS)
 
-TARGET_PROGRAMS := $(call fakes,$(LINUX_TARGETS),$(FAKES) plugin recorder) \
-    $(foreach t,$(LINUX_TARGETS),$(addprefix $(TARGETS)/$(t)/,cuload.o callers.o probe stress)) \
+TARGET_PROGRAMS := $(call fakes,$(call installed,$(LINUX_TARGETS)),$(FAKES) plugin recorder) \
+    $(foreach t,$(call installed,$(LINUX_TARGETS)), \
+        $(addprefix $(TARGETS)/$(t)/,cuload.o callers.o probe stress)) \
     $(foreach t,$(call installed,glibc musl),$(TARGETS)/$(t)/probe-static) \
-    $(TARGETS)/asan/cuload-info $(BUILD)/examples/mock \
+    $(foreach t,$(call installed,glibc asan),$(TARGETS)/$(t)/cuload-info) \
+    $(if $(call installed,asan),$(TARGETS)/asan/load $(TARGETS)/asan/dispatch) \
+    $(TARGETS)/glibc/interposer.so $(BUILD)/examples/mock \
     $(if $(call installed,windows),$(WINDOWS_FAKES) $(addprefix $(TARGETS)/windows/, \
         cuload.o callers.o recorder.so probe.exe stress.exe cuload-info.exe))
 
@@ -103,6 +121,6 @@ bench-no-driver: $(BUILD)/bench/no_driver
 .PHONY: targets bench-no-driver
 targets: $(TARGET_PROGRAMS)
 
-CRITERION_SUITES += $(TARGETS)/glibc/load $(TARGETS)/asan/load $(TARGETS)/asan/dispatch
+CRITERION_SUITES += $(TARGETS)/glibc/load
 PYTEST_NEEDS     += targets
 TIDY_FLAGS       += $(GOOD_DRIVER)

@@ -116,7 +116,8 @@ typedef int cul_visitor(const char *place, cul_kind kind, void *context);
 /* Visits the places where a driver may be, best first. A name that does not fit is left out. */
 static void cul_each_place(cul_visitor *visit, void *context);
 
-/* A handle, or NULL with the system's reason in `reason`, of CUL_MESSAGE_SIZE bytes. */
+/* A handle, or NULL with the system's reason in `reason`, of CUL_MESSAGE_SIZE bytes. It has been
+ * through cul_tail, so that no message cuts it in the middle of a character. */
 static void *cul_open(const char *place, cul_kind kind, char *reason);
 
 /* Whether something is at `place`, which cul_open has just refused for `reason`. */
@@ -164,10 +165,16 @@ static const char *cul_narrow(const WCHAR *wide, DWORD length, char *text, DWORD
     return text;
 }
 
+static int cul_is_bare(const char *place) {
+    return !strpbrk(place, "\\/:");
+}
+
+/* A bare name is kept as it is, since completing it would put it in the working directory. */
 static int cul_full_path(const char *place, WCHAR *full) {
     WCHAR wide[CUL_PATH_SIZE];
     if (!MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, place, -1, wide, CUL_PATH_SIZE))
         return 0;
+    if (cul_is_bare(place)) return lstrcpyW(full, wide) != NULL;
     DWORD length = GetFullPathNameW(wide, CUL_PATH_SIZE, full, NULL);
     if (length >= CUL_PATH_SIZE) SetLastError(ERROR_FILENAME_EXCED_RANGE);
     return length > 0 && length < CUL_PATH_SIZE;
@@ -186,21 +193,20 @@ static void cul_describe_error(DWORD code, char *reason) {
     DWORD length = FormatMessageW(FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS |
                                       FORMAT_MESSAGE_MAX_WIDTH_MASK,
                                   NULL, code, 0, wide, sizeof text, NULL);
-    snprintf(reason, CUL_MESSAGE_SIZE, "%s(error %lu)", cul_narrow(wide, length, text, sizeof text),
-             (unsigned long)code);
+    snprintf(reason, CUL_MESSAGE_SIZE, "%s(error %lu)",
+             cul_tail(cul_narrow(wide, length, text, sizeof text)), (unsigned long)code);
 }
 
 static void *cul_open(const char *place, cul_kind kind, char *reason) {
     WCHAR path[CUL_PATH_SIZE];
     HMODULE library = NULL;
-    DWORD mode = 0;
+    DWORD mode = 0, beside = cul_is_bare(place) ? 0 : LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR;
     SetThreadErrorMode(SEM_FAILCRITICALERRORS, &mode); /* no dialog for a damaged file */
     if (cul_full_path(place, path)) {
         if (kind == CUL_MAPPED)
             GetModuleHandleExW(0, path, &library);
         else
-            library = LoadLibraryExW(
-                path, NULL, LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_SYSTEM32);
+            library = LoadLibraryExW(path, NULL, beside | LOAD_LIBRARY_SEARCH_SYSTEM32);
     }
     if (!library) cul_describe_error(GetLastError(), reason);
     SetThreadErrorMode(mode, NULL);
@@ -405,6 +411,9 @@ static void cul_each_place(cul_visitor *visit, void *context) {
 
 #endif
 
+/* NULL, then for ever a library's handle or &cul_custom. */
+static void *cul_driver;
+
 /* ----------------------------------------- failure.c ------------------------------------------ */
 
 /* Why a call failed: one message for each thread, and the failed load that all threads share.
@@ -412,12 +421,13 @@ static void cul_each_place(cul_visitor *visit, void *context) {
 
 static CUL_THREAD_LOCAL struct {
     char message[CUL_MESSAGE_SIZE];
+    void *driver;       /* what cul_driver was at the time */
     CUresult unclaimed; /* the code that goes with the message, until cuload_take_error */
     char inherited;     /* the message is that of cul_failed_load, and has not been fetched */
     char probing;       /* see cul_probe */
 } cul_thread;
 
-/* A sequence lock on which nobody waits, so that fork cannot catch it held. */
+/* A sequence lock on which nobody waits, so that a child forked in mid-write cannot hang. */
 static struct {
     void *status;
     void *edition; /* odd while the message is being written */
@@ -445,6 +455,7 @@ static CUL_COLD CUL_PRINTF(2) CUresult cul_fail(CUresult code, const char *forma
     va_start(arguments, format);
     vsnprintf(cul_thread.message, CUL_MESSAGE_SIZE, format, arguments);
     va_end(arguments);
+    cul_thread.driver = cul_load(&cul_driver);
     cul_thread.inherited = 0;
     cul_thread.unclaimed = code;
     cul_debug(cul_thread.message, "");
@@ -491,7 +502,8 @@ const char *cuload_last_error(void) {
 const char *cuload_take_error(CUresult result) {
     if (result == CUDA_SUCCESS || result != cul_thread.unclaimed) return NULL;
     cul_thread.unclaimed = CUDA_SUCCESS;
-    return cuload_last_error();
+    /* A driver that came after a failed search gives some of the same codes. */
+    return cul_thread.driver == cul_load(&cul_driver) ? cuload_last_error() : NULL;
 }
 
 /* Fails with the remembered load, at the cost of a flag: the text is fetched if anyone asks. */
@@ -522,7 +534,7 @@ typedef struct {
     char message[CUL_MESSAGE_SIZE];
 } cul_search;
 
-/* Calls a cuDriverGetVersion. Should that lead back into this loader, cul_ensure notes it in
+/* Calls a cuDriverGetVersion. Should that lead back into this loader, cul_acquire notes it in
  * cul_thread.probing and fails, where searching again would never end. */
 static CUL_COLD cul_outcome cul_probe(void *address, int *version) {
     CUresult(CUDAAPI * get_version)(int *);
@@ -610,11 +622,19 @@ static struct {
     void *user;
 } cul_custom = {NULL, &cul_custom};
 
-/* NULL, then for ever a library's handle or &cul_custom. */
-static void *cul_driver;
+/* NULL unless a library is in use. It starts no search, which could overtake a mock that another
+ * thread is installing. */
+static const char *cul_driver_file(void) {
+    void *driver = cul_load(&cul_driver);
+    if (!driver || driver == &cul_custom) return NULL;
+    int saved = errno;
+    const char *path = cul_path(driver, NULL);
+    errno = saved;
+    return path;
+}
 
 static CUL_COLD CUresult cul_refuse_second(const char *wanted) {
-    const char *current = cuload_driver_path();
+    const char *current = cul_driver_file();
     return cul_fail(CUDA_ERROR_SHARED_OBJECT_INIT_FAILED,
                     "cannot use %s: a driver is already loaded, from %s", cul_tail(wanted),
                     current ? cul_tail(current) : "cuload_load_with");
@@ -622,6 +642,10 @@ static CUL_COLD CUresult cul_refuse_second(const char *wanted) {
 
 static CUL_COLD CUresult cul_acquire(const char *path, int retry) {
     cul_search search;
+    if (cul_thread.probing) {
+        cul_thread.probing = 2;
+        return CUDA_ERROR_NOT_INITIALIZED;
+    }
     int saved = errno;
     CUresult status = cul_run_search(&search, path);
     if (status != CUDA_SUCCESS) {
@@ -637,12 +661,9 @@ static CUL_COLD CUresult cul_acquire(const char *path, int retry) {
 /* Loads the driver on first use. Without one, the reason becomes this thread's last error. */
 static CUresult cul_ensure(void) {
     if (cul_load(&cul_driver)) return CUDA_SUCCESS;
-    if (cul_thread.probing) {
-        cul_thread.probing = 2;
-        return CUDA_ERROR_NOT_INITIALIZED;
-    }
     CUresult status = cul_remembered_status();
-    return status == CUDA_SUCCESS ? cul_acquire(NULL, 0) : cul_fail_again(status);
+    if (status == CUDA_SUCCESS || cul_thread.probing) return cul_acquire(NULL, 0);
+    return cul_fail_again(status);
 }
 
 static CUL_COLD void *cul_address(const char *symbol) {
@@ -706,11 +727,7 @@ int cuload_driver_version(void) {
 }
 
 const char *cuload_driver_path(void) {
-    if (cul_ensure() != CUDA_SUCCESS || cul_load(&cul_driver) == &cul_custom) return NULL;
-    int saved = errno;
-    const char *path = cul_path(cul_load(&cul_driver), NULL);
-    errno = saved;
-    return path;
+    return cul_ensure() == CUDA_SUCCESS ? cul_driver_file() : NULL;
 }
 
 /* ------------------------------------------ entry.c ------------------------------------------- */

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from support import BUILD, need, run
+from support import BUILD, lacking, run
 
 # The machine's own settings must not reach a scenario.
 CLEAN = ("env", "-uCULOAD_DRIVER", "-uCULOAD_DEBUG", "-uLD_LIBRARY_PATH", "-uCUDA_VISIBLE_DEVICES")
@@ -19,13 +19,12 @@ CLEAN = ("env", "-uCULOAD_DRIVER", "-uCULOAD_DEBUG", "-uLD_LIBRARY_PATH", "-uCUD
 @dataclass(frozen=True)
 class Target:
     name: str
-    tools: tuple = ()
-    packages: str = ""
+    packages: str
     runner: tuple = ()
 
     def file(self, name):
-        for tool in self.tools:
-            need(tool, f"apt-get install {self.packages}")
+        if not works(self):
+            lacking(f"to build and run {self.name} programs", f"apt-get install {self.packages}")
         return BUILD / "targets" / self.name / name
 
     def place(self, kind, path):
@@ -35,7 +34,11 @@ class Target:
         return path
 
     def run(self, program, *arguments, env=None, **options):
-        settings = [f"{name}={value}" for name, value in (env or {}).items()]
+        """Runs a program of this target, which does not see the machine's own driver."""
+        hidden = (
+            {"TEST_ROOT": "/nonexistent", "TEST_HIDE_DRIVER": 1} if machine_has_driver() else {}
+        )
+        settings = [f"{name}={value}" for name, value in (hidden | (env or {})).items()]
         command = (*CLEAN, *settings, *self.runner, self.file(program), *arguments)
         return run(*command, timeout=120, encoding="utf-8", errors="surrogateescape", **options)
 
@@ -52,19 +55,32 @@ class Target:
         return answers
 
 
-GLIBC = Target("glibc")
-ASAN = Target("asan")
-TSAN = Target("tsan")
-MUSL = Target("musl", ("musl-gcc",), "musl-tools")
+def succeeds(*command):
+    return bool(shutil.which(command[0])) and run(*command, check=False).returncode == 0
+
+
+@functools.cache
+def works(target):
+    """Whether make built a program for the target, and this machine can run it."""
+    empty = BUILD / "targets" / target.name / "empty.exe"
+    if not empty.exists():
+        return False
+    return bool(shutil.which("wine")) if target is WINDOWS else succeeds(*target.runner, empty)
+
+
+# Sanitizers older than GCC 14's crash at the address randomisation of some newer kernels.
+FIXED_ADDRESSES = ("setarch", "-R") if succeeds("setarch", "-R", "true") else ()
+
+GLIBC = Target("glibc", "gcc libc6-dev")
+ASAN = Target("asan", "gcc, or libclang-rt-dev for clang", FIXED_ADDRESSES)
+TSAN = Target("tsan", ASAN.packages, FIXED_ADDRESSES)
+MUSL = Target("musl", "musl-tools")
 AARCH64 = Target(
     "aarch64",
-    ("aarch64-linux-gnu-gcc", "qemu-aarch64"),
     "gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user",
     ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"),
 )
-WINDOWS = Target(
-    "windows", ("x86_64-w64-mingw32-gcc", "wine"), "gcc-mingw-w64-x86-64 wine wine64", ("wine",)
-)
+WINDOWS = Target("windows", "gcc-mingw-w64-x86-64 wine wine64", ("wine",))
 
 
 WINE_PREFIX = BUILD / "targets/wine"
@@ -104,10 +120,10 @@ def library_path(*folders, **more):
 
 @functools.cache
 def machine_has_driver():
-    return GLIBC.ask("load") != [100]
+    return run(*CLEAN, GLIBC.file("probe"), input="load").stdout != "100\n"
 
 
 def need_no_driver():
-    """For scenarios that the machine's own driver would join."""
+    """For scenarios from which the machine's own driver cannot be hidden."""
     if machine_has_driver():
         pytest.skip("needs a machine with no CUDA driver installed")

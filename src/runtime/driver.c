@@ -18,6 +18,10 @@
 #else
 #  include "platform_posix.c"
 #endif
+
+/* NULL, then for ever a library's handle or &cul_custom. */
+static void *cul_driver;
+
 #include "failure.c"
 #include "search.c"
 
@@ -29,11 +33,19 @@ static struct {
     void *user;
 } cul_custom = {NULL, &cul_custom};
 
-/* NULL, then for ever a library's handle or &cul_custom. */
-static void *cul_driver;
+/* NULL unless a library is in use. It starts no search, which could overtake a mock that another
+ * thread is installing. */
+static const char *cul_driver_file(void) {
+    void *driver = cul_load(&cul_driver);
+    if (!driver || driver == &cul_custom) return NULL;
+    int saved = errno;
+    const char *path = cul_path(driver, NULL);
+    errno = saved;
+    return path;
+}
 
 static CUL_COLD CUresult cul_refuse_second(const char *wanted) {
-    const char *current = cuload_driver_path();
+    const char *current = cul_driver_file();
     return cul_fail(CUDA_ERROR_SHARED_OBJECT_INIT_FAILED,
                     "cannot use %s: a driver is already loaded, from %s", cul_tail(wanted),
                     current ? cul_tail(current) : "cuload_load_with");
@@ -41,6 +53,10 @@ static CUL_COLD CUresult cul_refuse_second(const char *wanted) {
 
 static CUL_COLD CUresult cul_acquire(const char *path, int retry) {
     cul_search search;
+    if (cul_thread.probing) {
+        cul_thread.probing = 2;
+        return CUDA_ERROR_NOT_INITIALIZED;
+    }
     int saved = errno;
     CUresult status = cul_run_search(&search, path);
     if (status != CUDA_SUCCESS) {
@@ -56,12 +72,9 @@ static CUL_COLD CUresult cul_acquire(const char *path, int retry) {
 /* Loads the driver on first use. Without one, the reason becomes this thread's last error. */
 static CUresult cul_ensure(void) {
     if (cul_load(&cul_driver)) return CUDA_SUCCESS;
-    if (cul_thread.probing) {
-        cul_thread.probing = 2;
-        return CUDA_ERROR_NOT_INITIALIZED;
-    }
     CUresult status = cul_remembered_status();
-    return status == CUDA_SUCCESS ? cul_acquire(NULL, 0) : cul_fail_again(status);
+    if (status == CUDA_SUCCESS || cul_thread.probing) return cul_acquire(NULL, 0);
+    return cul_fail_again(status);
 }
 
 static CUL_COLD void *cul_address(const char *symbol) {
@@ -125,9 +138,5 @@ int cuload_driver_version(void) {
 }
 
 const char *cuload_driver_path(void) {
-    if (cul_ensure() != CUDA_SUCCESS || cul_load(&cul_driver) == &cul_custom) return NULL;
-    int saved = errno;
-    const char *path = cul_path(cul_load(&cul_driver), NULL);
-    errno = saved;
-    return path;
+    return cul_ensure() == CUDA_SUCCESS ? cul_driver_file() : NULL;
 }

@@ -3,12 +3,13 @@
 
 static CUL_THREAD_LOCAL struct {
     char message[CUL_MESSAGE_SIZE];
+    void *driver;       /* what cul_driver was at the time */
     CUresult unclaimed; /* the code that goes with the message, until cuload_take_error */
     char inherited;     /* the message is that of cul_failed_load, and has not been fetched */
     char probing;       /* see cul_probe */
 } cul_thread;
 
-/* A sequence lock on which nobody waits, so that fork cannot catch it held. */
+/* A sequence lock on which nobody waits, so that a child forked in mid-write cannot hang. */
 static struct {
     void *status;
     void *edition; /* odd while the message is being written */
@@ -36,6 +37,7 @@ static CUL_COLD CUL_PRINTF(2) CUresult cul_fail(CUresult code, const char *forma
     va_start(arguments, format);
     vsnprintf(cul_thread.message, CUL_MESSAGE_SIZE, format, arguments);
     va_end(arguments);
+    cul_thread.driver = cul_load(&cul_driver);
     cul_thread.inherited = 0;
     cul_thread.unclaimed = code;
     cul_debug(cul_thread.message, "");
@@ -82,7 +84,8 @@ const char *cuload_last_error(void) {
 const char *cuload_take_error(CUresult result) {
     if (result == CUDA_SUCCESS || result != cul_thread.unclaimed) return NULL;
     cul_thread.unclaimed = CUDA_SUCCESS;
-    return cuload_last_error();
+    /* A driver that came after a failed search gives some of the same codes. */
+    return cul_thread.driver == cul_load(&cul_driver) ? cuload_last_error() : NULL;
 }
 
 /* Fails with the remembered load, at the cost of a flag: the text is fetched if anyone asks. */

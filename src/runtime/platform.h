@@ -18,7 +18,8 @@ typedef int cul_visitor(const char *place, cul_kind kind, void *context);
 /* Visits the places where a driver may be, best first. A name that does not fit is left out. */
 static void cul_each_place(cul_visitor *visit, void *context);
 
-/* A handle, or NULL with the system's reason in `reason`, of CUL_MESSAGE_SIZE bytes. */
+/* A handle, or NULL with the system's reason in `reason`, of CUL_MESSAGE_SIZE bytes. It has been
+ * through cul_tail, so that no message cuts it in the middle of a character. */
 static void *cul_open(const char *place, cul_kind kind, char *reason);
 
 /* Whether something is at `place`, which cul_open has just refused for `reason`. */

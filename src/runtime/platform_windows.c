@@ -15,10 +15,16 @@ static const char *cul_narrow(const WCHAR *wide, DWORD length, char *text, DWORD
     return text;
 }
 
+static int cul_is_bare(const char *place) {
+    return !strpbrk(place, "\\/:");
+}
+
+/* A bare name is kept as it is, since completing it would put it in the working directory. */
 static int cul_full_path(const char *place, WCHAR *full) {
     WCHAR wide[CUL_PATH_SIZE];
     if (!MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, place, -1, wide, CUL_PATH_SIZE))
         return 0;
+    if (cul_is_bare(place)) return lstrcpyW(full, wide) != NULL;
     DWORD length = GetFullPathNameW(wide, CUL_PATH_SIZE, full, NULL);
     if (length >= CUL_PATH_SIZE) SetLastError(ERROR_FILENAME_EXCED_RANGE);
     return length > 0 && length < CUL_PATH_SIZE;
@@ -37,21 +43,20 @@ static void cul_describe_error(DWORD code, char *reason) {
     DWORD length = FormatMessageW(FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS |
                                       FORMAT_MESSAGE_MAX_WIDTH_MASK,
                                   NULL, code, 0, wide, sizeof text, NULL);
-    snprintf(reason, CUL_MESSAGE_SIZE, "%s(error %lu)", cul_narrow(wide, length, text, sizeof text),
-             (unsigned long)code);
+    snprintf(reason, CUL_MESSAGE_SIZE, "%s(error %lu)",
+             cul_tail(cul_narrow(wide, length, text, sizeof text)), (unsigned long)code);
 }
 
 static void *cul_open(const char *place, cul_kind kind, char *reason) {
     WCHAR path[CUL_PATH_SIZE];
     HMODULE library = NULL;
-    DWORD mode = 0;
+    DWORD mode = 0, beside = cul_is_bare(place) ? 0 : LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR;
     SetThreadErrorMode(SEM_FAILCRITICALERRORS, &mode); /* no dialog for a damaged file */
     if (cul_full_path(place, path)) {
         if (kind == CUL_MAPPED)
             GetModuleHandleExW(0, path, &library);
         else
-            library = LoadLibraryExW(
-                path, NULL, LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_SYSTEM32);
+            library = LoadLibraryExW(path, NULL, beside | LOAD_LIBRARY_SEARCH_SYSTEM32);
     }
     if (!library) cul_describe_error(GetLastError(), reason);
     SetThreadErrorMode(mode, NULL);

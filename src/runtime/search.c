@@ -16,7 +16,7 @@ typedef struct {
     char message[CUL_MESSAGE_SIZE];
 } cul_search;
 
-/* Calls a cuDriverGetVersion. Should that lead back into this loader, cul_ensure notes it in
+/* Calls a cuDriverGetVersion. Should that lead back into this loader, cul_acquire notes it in
  * cul_thread.probing and fails, where searching again would never end. */
 static CUL_COLD cul_outcome cul_probe(void *address, int *version) {
     CUresult(CUDAAPI * get_version)(int *);

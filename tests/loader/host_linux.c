@@ -3,6 +3,8 @@
 #include "probe.h"
 
 #include <dlfcn.h>
+#include <libintl.h>
+#include <locale.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <string.h>
@@ -10,28 +12,6 @@
 #include <unistd.h>
 
 #define UNUSED __attribute__((unused))
-
-/* The linker sends the loader's dlopen and access here, so that a test can furnish /usr and /run
- * under PROBE_ROOT with no privileges. */
-void *__real_dlopen(const char *path, int flags);
-int __real_access(const char *path, int mode);
-
-static const char *rooted(const char *path, char *buffer, size_t size) {
-    const char *root = getenv("PROBE_ROOT");
-    if (!root || strncmp(path, root, strlen(root)) == 0 || *path != '/') return path;
-    snprintf(buffer, size, "%s%s", root, path);
-    return buffer;
-}
-
-void *__wrap_dlopen(const char *path, int flags) {
-    char buffer[1024];
-    return __real_dlopen(rooted(path, buffer, sizeof buffer), flags);
-}
-
-int __wrap_access(const char *path, int mode) {
-    char buffer[1024];
-    return __real_access(rooted(path, buffer, sizeof buffer), mode);
-}
 
 /* The constructors of the fake driver and of the plugin call this. */
 static void (*in_constructor)(void);
@@ -55,6 +35,10 @@ static int is_global(const char *symbol) {
 
 static int dlerror_pending(UNUSED const char *argument) {
     return dlerror() != NULL;
+}
+
+static int translate(const char *folder) {
+    return setlocale(LC_ALL, "") && bindtextdomain("libc", folder);
 }
 
 static int init_in_child(UNUSED const char *argument) {
@@ -115,6 +99,20 @@ static void *load_one_of_two(void *index) {
 
 static int race_two_drivers(const char *prefix) {
     return on_threads(load_one_of_two, prefix);
+}
+
+static void *no_symbols(UNUSED const char *symbol, UNUSED void *user) {
+    return NULL;
+}
+
+static void *mock_with_one_of_two(void *index) {
+    pthread_barrier_wait(&start);
+    CUresult status = cuload_load_with(no_symbols, (void *)((uintptr_t)index % 2));
+    return (void *)(uintptr_t)(status == CUDA_SUCCESS);
+}
+
+static int race_two_mocks(UNUSED const char *argument) {
+    return on_threads(mock_with_one_of_two, NULL);
 }
 
 /* A message made of two failures would have the marks of both. */
@@ -194,9 +192,11 @@ const command platform_commands[] = {
     COMMAND(is_mapped),
     COMMAND(is_global),
     COMMAND(dlerror_pending),
+    COMMAND(translate),
     COMMAND(init_in_child),
     COMMAND(race_expecting),
     COMMAND(race_two_drivers),
+    COMMAND(race_two_mocks),
     COMMAND(race_retries),
     COMMAND(init_from_driver_constructor),
     COMMAND(init_during_plugin_constructor),

@@ -87,6 +87,15 @@ Test(retry, takes_no_memory_however_many_paths_fail) {
     cr_expect_eq(mallinfo2().uordblks, before);
 }
 
+Test(last_error, of_a_failed_search_is_not_blamed_for_a_later_failure_of_the_driver) {
+    cr_assert_eq(setenv("CULOAD_DRIVER", "/nonexistent", 1), 0);
+    cr_assert_eq(cuload_driver_version(), 0);
+    cr_assert_eq(cuload_load_with(only_init, NULL), CUDA_SUCCESS);
+    cr_assert_eq(cuInit(REFUSED - 7), REFUSED);
+    cr_expect_null(cuload_take_error(REFUSED));
+    cr_expect_not_null(cuload_take_error(cuload_load(GOOD_DRIVER)));
+}
+
 Test(last_error, is_empty_at_first_and_says_why_a_question_found_no_driver) {
     cr_assert_eq(setenv("CULOAD_DRIVER", "/nonexistent", 1), 0);
     cr_expect_eq(cuload_driver_version(), 0);

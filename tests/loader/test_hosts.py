@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support import BUILD, ROOT, api, fenced, real_driver, run
-from targets import AARCH64, ASAN, GLIBC, MUSL, TSAN, library_path, need_no_driver, on, on_linux
+from targets import AARCH64, ASAN, GLIBC, MUSL, TSAN, library_path, on, on_linux
 
 CLOSING = {"TSAN_OPTIONS": f"suppressions={ROOT / 'tests/loader/tsan.supp'}"}
 
@@ -64,7 +64,6 @@ def test_first_calls_race_past_a_stub(target, tmp_path):
 
 @on_linux
 def test_first_calls_race_to_the_same_explained_failure(target):
-    need_no_driver()
     assert target.ask("race_expecting 100") == [64]
 
 
@@ -73,6 +72,11 @@ def test_of_two_drivers_loaded_at_once_exactly_one_wins(target, tmp_path):
     target.place("good", tmp_path / "driver0")
     target.place("old", tmp_path / "driver1")
     assert target.ask(f"race_two_drivers {tmp_path / 'driver'}", env=CLOSING) == [32]
+
+
+@on_linux
+def test_of_two_mocks_given_at_once_exactly_one_wins(target):
+    assert target.ask("race_two_mocks", "init", env=using(target, "good")) == [32, 36]
 
 
 @on_linux
@@ -145,7 +149,6 @@ def test_no_system_call_follows_resolve_all_on_nvidias_driver_or_without_one():
 def test_static_program_tells_an_absent_driver_from_one_it_cannot_load(
     target, with_driver, tmp_path
 ):
-    need_no_driver()
     options = {"program": "probe-static", "env": library_path(tmp_path)}
     assert target.ask("init", **options) == [100]
     target.place("good", tmp_path / "libcuda.so.1")
@@ -162,6 +165,11 @@ def test_64_threads_race_over_every_entry_point_in_fresh_processes(target, seeds
     for seed in seeds:
         done = target.run("stress", driver, seed, env=library_path(tmp_path))
         assert 700 < int(done.stdout) <= len(api().functions)
+
+
+@pytest.mark.parametrize("suite", ["load", "dispatch"])
+def test_criterion_suite_passes_under_the_sanitizers(suite):
+    assert "Failing: 0 | Crashing: 0" in ASAN.run(suite).stderr
 
 
 def test_mock_example_injects_a_fault():

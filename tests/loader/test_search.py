@@ -15,11 +15,6 @@ ELF32 = b"\x7fELF\1\1\1".ljust(16, b"\0") + struct.pack("<HHI", 3, 3, 1).ljust(1
 UNUSABLE = ["empty", "32-bit", "text", "folder", "needy", "unresolved", "unrelated"]
 
 
-@pytest.fixture(autouse=True)
-def no_driver():
-    need_no_driver()
-
-
 def place_unusable(target, kind, path):
     contents = {"empty": b"", "32-bit": ELF32, "text": b"INPUT(libcuda.so.580)\n" * 50}
     path.parent.mkdir(exist_ok=True)
@@ -50,7 +45,7 @@ def test_either_name_alone_is_found(target, name, tmp_path):
 def test_versioned_name_anywhere_comes_before_the_plain_one(target, tmp_path):
     target.place("old", tmp_path / "libcuda.so")
     target.place("good", tmp_path / "usr/lib/wsl/lib" / NAME)
-    assert target.ask("version", env=library_path(tmp_path, PROBE_ROOT=tmp_path)) == [GOOD]
+    assert target.ask("version", env=library_path(tmp_path, TEST_ROOT=tmp_path)) == [GOOD]
 
 
 @on_linux
@@ -67,15 +62,15 @@ def test_versioned_name_anywhere_comes_before_the_plain_one(target, tmp_path):
 def test_driver_off_the_search_path_is_found_after_the_systems_own(target, folder, tmp_path):
     target.place("good", tmp_path / folder / NAME)
     target.place("old", tmp_path / NAME)
-    assert target.ask("version", env={"PROBE_ROOT": tmp_path}) == [GOOD]
-    assert target.ask("version", env=library_path(tmp_path, PROBE_ROOT=tmp_path)) == [OLD]
+    assert target.ask("version", env={"TEST_ROOT": tmp_path}) == [GOOD]
+    assert target.ask("version", env=library_path(tmp_path, TEST_ROOT=tmp_path)) == [OLD]
 
 
 @on_linux
 def test_compat_folders_and_the_working_directory_are_not_searched(target, tmp_path):
     for folder in ["usr/local/cuda/compat", "usr/local/nvidia/lib64/compat", "."]:
         target.place("good", tmp_path / folder / NAME)
-    assert target.ask("init", env={"PROBE_ROOT": tmp_path}, cwd=tmp_path) == [100]
+    assert target.ask("init", env={"TEST_ROOT": tmp_path}, cwd=tmp_path) == [100]
 
 
 @on_linux
@@ -99,7 +94,7 @@ def test_stub_ahead_of_driver_is_closed_and_skipped(target, tmp_path):
 def test_stub_ahead_of_a_driver_in_the_systems_folder_is_skipped(target, tmp_path):
     target.place("stub", tmp_path / NAME)
     target.place("good", tmp_path / "usr/lib64" / NAME)
-    assert target.ask("version", env=library_path(tmp_path, PROBE_ROOT=tmp_path)) == [GOOD]
+    assert target.ask("version", env=library_path(tmp_path, TEST_ROOT=tmp_path)) == [GOOD]
 
 
 @on_linux
@@ -131,6 +126,8 @@ def test_nvidias_stub_gives_way_to_nvidias_driver(target, release, version, tmp_
 @on_linux
 @pytest.mark.parametrize("kind", UNUSABLE)
 def test_unusable_file_gives_303_alone_and_is_passed_over_otherwise(target, kind, tmp_path):
+    if kind == "32-bit":
+        need_no_driver()  # the system's own search goes on past this file
     bad = place_unusable(target, kind, tmp_path / "bad" / NAME)
     target.place("good", tmp_path / NAME)
     status, error = target.ask("init", "error", env=library_path(bad.parent))
@@ -150,6 +147,22 @@ def test_unusable_file_gives_303_alone_and_is_passed_over_otherwise(target, kind
 def test_unusable_file_where_only_the_system_looks_is_not_called_absent(target, kind, tmp_path):
     place_unusable(target, kind, tmp_path / "bad" / NAME)
     assert target.ask("init", env=library_path("bad"), cwd=tmp_path) == [303]
+
+
+def test_translated_reasons_give_the_same_codes(tmp_path):
+    english, russian = b"cannot open shared object file", "не удалось открыть файл".encode()
+    header = struct.pack("<7I", 0x950412DE, 0, 1, 28, 36, 0, 0)
+    tables = struct.pack("<4I", len(english), 44, len(russian), 45 + len(english))
+    shutil.copytree("/usr/lib/locale/C.utf8", tmp_path / "ru")
+    (tmp_path / "ru/LC_MESSAGES/libc.mo").write_bytes(
+        header + tables + english + b"\0" + russian + b"\0"
+    )
+    env = library_path("bad", LOCPATH=tmp_path, LC_ALL="ru", LANGUAGE="ru")
+    commands = [f"translate {tmp_path}", "init", "error"]
+    assert GLIBC.ask(*commands, env=env, cwd=tmp_path)[:2] == [1, 100]
+    place_unusable(GLIBC, "needy", tmp_path / "bad" / NAME)
+    _, status, error = GLIBC.ask(*commands, env=env, cwd=tmp_path)
+    assert (status, russian.decode() in error) == (303, True)
 
 
 @on_linux
@@ -189,7 +202,14 @@ def test_culoads_own_library_under_the_drivers_name_is_skipped(target, tmp_path)
     assert (status, "cuload itself" in error) == (303, True)
 
 
+def test_interposer_with_a_loader_of_its_own_passes_over_itself(tmp_path):
+    GLIBC.place("interposer", tmp_path / NAME)
+    driver = GLIBC.place("good", tmp_path / "lib" / NAME)
+    assert GLIBC.ask("version", env=library_path(tmp_path, driver.parent)) == [GOOD]
+
+
 def test_program_linked_to_cuload_under_the_drivers_name_does_not_recurse(tmp_path):
+    need_no_driver()
     shutil.copy(BUILD / "libcuload.so.1", tmp_path / NAME)
     driver = GLIBC.place("good", tmp_path / "lib" / NAME)
     script = f"import ctypes; print(ctypes.CDLL('{NAME}').cuInit(0))"
@@ -225,6 +245,15 @@ def test_argument_outranks_the_setting_which_outranks_the_search(target, tmp_pat
 
 
 @on_linux
+def test_named_library_may_be_relative_and_a_bare_name_is_the_systems_to_find(target, tmp_path):
+    target.place("old", tmp_path / "driver.so")
+    env = library_path(target.place("good", tmp_path / "lib/driver.so").parent)
+    assert target.ask("load ./driver.so", "version", env=env, cwd=tmp_path) == [0, OLD]
+    assert target.ask("load driver.so", "version", env=env, cwd=tmp_path) == [0, GOOD]
+    assert target.ask("load driver.so", cwd=tmp_path) == [303]
+
+
+@on_linux
 def test_second_driver_is_refused_unopened_and_the_same_one_is_not(target, tmp_path):
     first, second = target.file("good.so"), target.file("old.so")
     (tmp_path / "alias").symlink_to(first)
@@ -249,6 +278,7 @@ def test_debug_prints_the_search_and_every_failure(target, tmp_path):
 
 
 def test_set_user_id_program_ignores_the_settings():
+    need_no_driver()
     as_root = [] if os.geteuid() == 0 else ["sudo", "-n"]
     if as_root and not os.environ.get("CULOAD_NO_SKIPS"):
         lacking("root, to run a program with two user IDs", "run .ci/run, which uses sudo")

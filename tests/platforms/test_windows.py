@@ -31,6 +31,14 @@ def test_driver_planted_in_the_working_directory_or_on_path_is_ignored(tmp_path)
     assert (version, path.lower()) == (13000, r"c:\windows\system32\nvcuda.dll")
 
 
+def test_bare_name_means_system32_and_only_a_path_means_the_working_directory(tmp_path):
+    WINDOWS.place("old", tmp_path / "nvcuda.dll")
+    assert ask("load nvcuda.dll", cwd=tmp_path) == [303]
+    WINDOWS.place("good", SYSTEM_DRIVER)
+    assert ask("load nvcuda.dll", "version", cwd=tmp_path) == [0, 13000]
+    assert ask("load .\\nvcuda.dll", "version", cwd=tmp_path) == [0, 12020]
+
+
 def test_driver_already_in_the_process_comes_before_system32(tmp_path):
     WINDOWS.place("good", SYSTEM_DRIVER)
     own = windows_path(WINDOWS.place("old", tmp_path / "nvcuda.dll"))
@@ -76,3 +84,13 @@ def test_cuload_info_reports_the_driver_and_its_device():
     report = json.loads(WINDOWS.run("cuload-info.exe", "--json", env=WINE).stdout)
     assert report["driver"]["version"] == 13000
     assert report["devices"][0]["memory_bytes"] == 80 << 30
+
+
+@pytest.mark.parametrize(("visible", "kind"), [("7", "devices_hidden"), ("0", "no_device")])
+def test_cuload_info_gives_no_remedy_that_is_for_linux(visible, kind):
+    WINDOWS.place("good", SYSTEM_DRIVER)
+    env = WINE | {"FAKE_INIT": 100, "CUDA_VISIBLE_DEVICES": visible}
+    done = WINDOWS.run("cuload-info.exe", "--json", env=env, check=False)
+    problem = json.loads(done.stdout)["problem"]
+    assert problem["kind"] == kind
+    assert not any(word in problem["remedy"] for word in ["modprobe", "dmesg"])

@@ -5,6 +5,11 @@
 #include <string.h>
 
 #define IN_A_CONTAINER "in a container, start it with access to the GPU (docker run --gpus all)"
+#ifdef _WIN32
+#  define SYSTEM_LOG "the Event Viewer"
+#else
+#  define SYSTEM_LOG "dmesg"
+#endif
 
 static Problem load_problem(const Report *report) {
     const char *named = getenv("CULOAD_DRIVER");
@@ -51,15 +56,26 @@ static const char *use_matching_library(const Report *report, const char *otherw
     return otherwise;
 }
 
-static Problem device_problem(const Report *report) {
+static bool devices_hidden(const Report *report) {
     const char *visible = report->visible_devices;
-    if (visible && (report->has_gpu_file || *visible == 0 || *visible == '-'))
+    if (!visible) return false;
+    if (*visible == 0 || *visible == '-') return true;
+    /* A list that starts with device 0 shows it, unless the driver refuses the whole list. */
+    bool shows_first = *visible == '0' && (visible[1] == 0 || visible[1] == ',');
+    return report->may_have_gpu &&
+           (!shows_first || report->init_status == CUDA_ERROR_INVALID_DEVICE);
+}
+
+static Problem device_problem(const Report *report) {
+    if (devices_hidden(report))
         return (Problem){"devices_hidden",
-                         text("CUDA_VISIBLE_DEVICES is \"%s\", which hides every device.", visible),
+                         text("CUDA_VISIBLE_DEVICES is \"%s\", which hides every device.",
+                              report->visible_devices),
                          "Unset CUDA_VISIBLE_DEVICES, or list devices that exist, each once."};
-    if (report->has_gpu_file)
+    if (report->may_have_gpu)
         return (Problem){"no_device", "The driver finds no GPU that it can use.",
-                         "Check with nvidia-smi and dmesg that this driver supports the GPU and "
+                         "Check with nvidia-smi and " SYSTEM_LOG
+                         " that this driver supports the GPU and "
                          "that the GPU responds."};
     if (report->kernel_module)
         return (Problem){"no_device", "The kernel module is loaded, but /dev shows no GPU.",
@@ -90,11 +106,11 @@ static Problem init_problem(const Report *report) {
     if (status == CUDA_SUCCESS || status == CUDA_ERROR_NO_DEVICE ||
         (status == CUDA_ERROR_INVALID_DEVICE && report->visible_devices))
         return device_problem(report);
-    return (Problem){"init_failed",
-                     text("The driver fails to start, with %s.", status_text(status)),
-                     status == CUDA_ERROR_SYSTEM_NOT_READY
-                         ? "Start nvidia-fabricmanager, in the same version as the driver."
-                         : "Look for NVRM lines in dmesg, then reload nvidia_uvm or reboot."};
+    return (Problem){
+        "init_failed", text("The driver fails to start, with %s.", status_text(status)),
+        status == CUDA_ERROR_SYSTEM_NOT_READY
+            ? "Start nvidia-fabricmanager, in the same version as the driver."
+            : "Look for NVIDIA's errors in " SYSTEM_LOG ", then reload the driver or reboot."};
 }
 
 Problem diagnose(const Report *report) {
@@ -103,12 +119,12 @@ Problem diagnose(const Report *report) {
         return init_problem(report);
     EACH (Device, device, report->devices)
         if (device->status != CUDA_SUCCESS)
-            return (Problem){"device_failed",
-                             text("Device %d answers with %s.",
-                                  (int)(device - report->devices.items),
-                                  status_text(device->status)),
-                             "Look for Xid lines in dmesg, or leave the device out of "
-                             "CUDA_VISIBLE_DEVICES."};
+            return (Problem){
+                "device_failed",
+                text("Device %d answers with %s.", (int)(device - report->devices.items),
+                     status_text(device->status)),
+                "Look for NVIDIA's errors in " SYSTEM_LOG ", or leave the device out of "
+                "CUDA_VISIBLE_DEVICES."};
     if (report->version < report->required)
         return (Problem){"driver_too_old",
                          text("The driver supports CUDA %s, and %s is required.",

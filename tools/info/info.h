@@ -63,7 +63,7 @@ typedef struct {
 
     const char *kernel_module; /* its version, or NULL */
     const char *denied_file;   /* a device file that CUDA needs and this user may not open */
-    bool has_gpu_file;
+    bool may_have_gpu;         /* false only where the device files say that there is none */
     const char *visible_devices;
 
     CUresult init_status;

@@ -6,6 +6,8 @@ static void observe(const char *place, int kind, int outcome, const char *detail
 
 #include "info.h"
 
+#include <signal.h>
+
 static Report *observed;
 
 static void observe(const char *place, int kind, int outcome, const char *detail) {
@@ -61,9 +63,29 @@ static int note_other(const char *place, cul_kind kind, void *context) {
     return 0;
 }
 
+#ifdef SIGBUS
+/* The system's loader is in mid-flight, so no report can follow. */
+static void explain_bus_error(int number) {
+    static const char words[] =
+        "cuload-info: a library of the driver is cut short, and crashes every program that loads "
+        "it.\nReinstall NVIDIA's driver. LD_DEBUG=libs cuload-info names the file last.\n";
+    (void)number;
+    _exit(write(STDERR_FILENO, words, sizeof words - 1) < 0 ? 2 : 1);
+}
+
+static CUresult load(void) {
+    void (*earlier)(int) = signal(SIGBUS, explain_bus_error);
+    CUresult status = cuload_load(NULL);
+    signal(SIGBUS, earlier);
+    return status;
+}
+#else
+#  define load() cuload_load(NULL)
+#endif
+
 void inspect_search(Report *report) {
     observed = report;
-    report->load_status = cuload_load(NULL);
+    report->load_status = load();
     report->load_error = text("%s", cuload_last_error());
     if (report->load_status == CUDA_SUCCESS) report->driver = describe(cuload_driver_path());
     cul_each_place(note_other, report);

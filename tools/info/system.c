@@ -41,7 +41,7 @@ static void inspect_device_files(Report *report) {
     glob(ROOT "/dev/nvmap", GLOB_APPEND, NULL, &gpus); /* Jetson */
     for (size_t i = 0; i < gpus.gl_pathc; i++)
         closed += denied(gpus.gl_pathv[i]);
-    report->has_gpu_file = gpus.gl_pathc > 0;
+    report->may_have_gpu = gpus.gl_pathc > 0;
     /* Batch schedulers close some GPUs to a job on purpose: one that is open is enough. */
     if (closed > 0 && closed == gpus.gl_pathc) report->denied_file = text("%s", gpus.gl_pathv[0]);
     if (denied(ROOT "/dev/nvidia-uvm")) report->denied_file = ROOT "/dev/nvidia-uvm";
@@ -57,5 +57,7 @@ void inspect_system(Report *report) {
     if (!report->kernel_module)
         report->kernel_module = version_in(ROOT "/sys/module/nvidia/version");
     inspect_device_files(report);
+#else
+    report->may_have_gpu = true;
 #endif
 }
