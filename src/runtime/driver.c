@@ -35,7 +35,7 @@ static struct {
 
 /* NULL unless a library is in use. It starts no search, which could overtake a mock that another
  * thread is installing. */
-static const char *cul_driver_file(void) {
+static CUL_COLD const char *cul_driver_file(void) {
     void *driver = cul_load(&cul_driver);
     if (!driver || driver == &cul_custom) return NULL;
     int saved = errno;

@@ -3,9 +3,9 @@
 
 static CUL_THREAD_LOCAL struct {
     char message[CUL_MESSAGE_SIZE];
-    void *driver;       /* what cul_driver was at the time */
     CUresult unclaimed; /* the code that goes with the message, until cuload_take_error */
     char inherited;     /* the message is that of cul_failed_load, and has not been fetched */
+    char had_driver;    /* when the call failed */
     char probing;       /* see cul_probe */
 } cul_thread;
 
@@ -37,7 +37,7 @@ static CUL_COLD CUL_PRINTF(2) CUresult cul_fail(CUresult code, const char *forma
     va_start(arguments, format);
     vsnprintf(cul_thread.message, CUL_MESSAGE_SIZE, format, arguments);
     va_end(arguments);
-    cul_thread.driver = cul_load(&cul_driver);
+    cul_thread.had_driver = (char)(cul_load(&cul_driver) != NULL);
     cul_thread.inherited = 0;
     cul_thread.unclaimed = code;
     cul_debug(cul_thread.message, "");
@@ -85,7 +85,7 @@ const char *cuload_take_error(CUresult result) {
     if (result == CUDA_SUCCESS || result != cul_thread.unclaimed) return NULL;
     cul_thread.unclaimed = CUDA_SUCCESS;
     /* A driver that came after a failed search gives some of the same codes. */
-    return cul_thread.driver == cul_load(&cul_driver) ? cuload_last_error() : NULL;
+    return cul_thread.had_driver || !cul_load(&cul_driver) ? cuload_last_error() : NULL;
 }
 
 /* Fails with the remembered load, at the cost of a flag: the text is fetched if anyone asks. */

@@ -20,13 +20,11 @@ static int starts(const char *text, const char *start) {
 }
 
 static int on_library_path(const char *name) {
-    const char *list = getenv("LD_LIBRARY_PATH");
-    while (list && *list) {
+    for (const char *list = getenv("LD_LIBRARY_PATH"); list; list = strchr(list, ':')) {
         char path[SIZE];
-        int length = (int)strcspn(list, ":");
-        snprintf(path, SIZE, "%.*s/%s", length, list, name);
+        list += *list == ':';
+        snprintf(path, SIZE, "%.*s/%s", (int)strcspn(list, ":"), list, name);
         if (__real_access(path, F_OK) == 0) return 1;
-        list += length + (list[length] != 0);
     }
     return 0;
 }
