@@ -1,5 +1,5 @@
 /* Asks a real driver about the symbols on standard input, one "symbol name version flags" a line.
- * Prints for each whether cuGetProcAddress gives that very symbol at its version, and just below. */
+ * Prints for each whether cuGetProcAddress gives that symbol at its version, and just below. */
 
 #define CULOAD_EVERY_SYMBOL
 #include "cuload.h"
