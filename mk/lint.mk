@@ -9,9 +9,9 @@ TIDY_FILES = $(filter-out src/runtime/% $(TIDY_PARTS),$(filter %.c,$(C_FILES))) 
 lint: lint-c lint-py ## Run the formatters in check mode, the linters and mypy
 
 lint-c: $(PAIR) $(TIDY_NEEDS) | $(LINT_READY) $(CRITERION_READY)
-	$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
-	printf '%s\n' $(TIDY_FILES) | xargs -P $$(nproc) -I{} $(VENV)/bin/clang-tidy --quiet {} -- \
-	    -Iinclude $(CRITERION_CFLAGS) $(TIDY_FLAGS)
+	@$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
+	@printf '%s\n' $(TIDY_FILES) | xargs -P $$(nproc) -I{} $(VENV)/bin/clang-tidy --quiet {} -- \
+	    -fno-caret-diagnostics -Iinclude -Iinclude/compat $(CRITERION_CFLAGS) $(TIDY_FLAGS)
 
 lint-py: | $(LINT_READY)
 	$(VENV)/bin/ruff format --check

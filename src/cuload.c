@@ -777,8 +777,9 @@ static void *cul_all_slots;
 static CUL_COLD void *cul_try_fill(cul_slot *slot) {
     int settled = cul_load(&cul_all_slots) != NULL;
     void *address = cul_load(&slot->address);
-    if (!address && !settled && (address = cul_peek(cul_name(slot))) != NULL)
-        cul_store(&slot->address, address);
+    if (address || settled) return address;
+    address = cul_peek(cul_name(slot));
+    if (address) cul_store(&slot->address, address);
     return address;
 }
 
@@ -793,103 +794,104 @@ static CUL_NOINLINE CUresult cul_fill(cul_slot *slot) {
 }
 
 /* A missing driver or symbol comes first, so that it gives one code whatever the arguments. */
-static CUL_NOINLINE CUresult cul_refuse(cul_slot *slot, CUresult code, const char *pointer) {
+static CUL_NOINLINE CUresult cul_refuse(cul_slot *slot, CUresult code, const char *words) {
     CUresult status = cul_fill(slot);
     if (status != CUDA_SUCCESS) return status;
-    const char *when = pointer + strlen(pointer) + 1;
-    return cul_fail(code, "%s: %s must not be NULL%s%s", cul_name(slot), pointer,
-                    *when ? " when " : "", when);
+    int name = 0;
+    while (words[name] && words[name] != ' ')
+        name++;
+    return cul_fail(code, "%s: %.*s must not be NULL%s", cul_name(slot), name, words, words + name);
 }
 
 #define CUL_ENTER(symbol) cul_slot *const cul_self = &cul_##symbol.slot
 
-/* A pointer and a condition in words: an array, since linkers keep all of a file's literals or
+/* "POINTER" or "POINTER when CONDITION": an array, since linkers keep all of a file's literals or
  * none. Those with a condition are long, so the entry points that have the same share one. */
 #define CUL_WORDS(name, words) static CUL_PACKED(1) const char cul_words_##name[] = words
-CUL_WORDS(0, "paramsArray\0" "numParams != 0");
-CUL_WORDS(1, "ctxCreateParams->execAffinityParams\0" "ctxCreateParams != NULL && ctxCreateParams->numExecAffinityParams != 0");
-CUL_WORDS(2, "resources\0" "nbResources != 0");
-CUL_WORDS(3, "groupParams\0" "nbGroups != 0");
-CUL_WORDS(4, "capabilities\0" "count != 0");
-CUL_WORDS(5, "operations\0" "count != 0");
-CUL_WORDS(6, "name\0" "len != 0");
-CUL_WORDS(7, "pciBusId\0" "len != 0");
-CUL_WORDS(8, "dependencies\0" "numDependencies != 0");
-CUL_WORDS(9, "nodeParams->paramArray\0" "nodeParams->count != 0");
-CUL_WORDS(10, "from\0" "numDependencies != 0");
-CUL_WORDS(11, "to\0" "numDependencies != 0");
-CUL_WORDS(12, "nodeParams->func\0" "nodeParams->kern == NULL");
-CUL_WORDS(13, "nodeParams->accessDescs\0" "nodeParams->accessDescCount != 0");
-CUL_WORDS(14, "copyParams->srcHost\0" "copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
-CUL_WORDS(15, "copyParams->srcArray\0" "copyParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
-CUL_WORDS(16, "copyParams->dstHost\0" "copyParams->dstMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
-CUL_WORDS(17, "copyParams->dstArray\0" "copyParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
-CUL_WORDS(18, "nodeParams->kernel.func\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL");
-CUL_WORDS(19, "nodeParams->memcpy.copyParams.srcHost\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
-CUL_WORDS(20, "nodeParams->memcpy.copyParams.srcArray\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
-CUL_WORDS(21, "nodeParams->memcpy.copyParams.dstHost\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
-CUL_WORDS(22, "nodeParams->memcpy.copyParams.dstArray\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
-CUL_WORDS(23, "nodeParams->graph.graph\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH");
-CUL_WORDS(24, "nodeParams->eventWait.event\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT");
-CUL_WORDS(25, "nodeParams->eventRecord.event\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD");
-CUL_WORDS(26, "nodeParams->alloc.accessDescs\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0");
-CUL_WORDS(27, "nodeParams->memOp.ctx\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP");
-CUL_WORDS(28, "nodeParams->memOp.paramArray\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0");
-CUL_WORDS(29, "nodeParams->host.fn\0" "nodeParams->type == CU_GRAPH_NODE_TYPE_HOST");
-CUL_WORDS(30, "from\0" "numEdges != NULL && *numEdges != 0 && to != NULL");
-CUL_WORDS(31, "to\0" "numEdges != NULL && *numEdges != 0 && from != NULL");
-CUL_WORDS(32, "nodeParams->srcHost\0" "nodeParams->srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
-CUL_WORDS(33, "nodeParams->srcArray\0" "nodeParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
-CUL_WORDS(34, "nodeParams->dstHost\0" "nodeParams->dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
-CUL_WORDS(35, "nodeParams->dstArray\0" "nodeParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
-CUL_WORDS(36, "dependencies\0" "numDependencies != NULL && *numDependencies != 0 && edgeData != NULL");
-CUL_WORDS(37, "dependentNodes\0" "numDependentNodes != NULL && *numDependentNodes != 0 && edgeData != NULL");
-CUL_WORDS(38, "launchParamsList\0" "numDevices != 0");
-CUL_WORDS(39, "config->attrs\0" "config->numAttrs != 0");
-CUL_WORDS(40, "kernels\0" "numKernels != 0");
-CUL_WORDS(41, "jitOptions\0" "numJitOptions != 0");
-CUL_WORDS(42, "jitOptionsValues\0" "numJitOptions != 0");
-CUL_WORDS(43, "libraryOptions\0" "numLibraryOptions != 0");
-CUL_WORDS(44, "libraryOptionValues\0" "numLibraryOptions != 0 && libraryOptions != NULL && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE");
-CUL_WORDS(45, "data\0" "size != 0");
-CUL_WORDS(46, "options\0" "numOptions != 0");
-CUL_WORDS(47, "optionValues\0" "numOptions != 0");
-CUL_WORDS(48, "buffer\0" "size != NULL && *size != 0");
-CUL_WORDS(49, "p\0" "bytesize != 0");
-CUL_WORDS(50, "mapInfoList\0" "count != 0");
-CUL_WORDS(51, "map\0" "count != 0");
-CUL_WORDS(52, "desc\0" "count != 0");
-CUL_WORDS(53, "pCopy->srcHost\0" "pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
-CUL_WORDS(54, "pCopy->srcArray\0" "pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
-CUL_WORDS(55, "pCopy->dstHost\0" "pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
-CUL_WORDS(56, "pCopy->dstArray\0" "pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
-CUL_WORDS(57, "pCopy->srcHost\0" "pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
-CUL_WORDS(58, "pCopy->srcArray\0" "pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
-CUL_WORDS(59, "pCopy->dstHost\0" "pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
-CUL_WORDS(60, "pCopy->dstArray\0" "pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
-CUL_WORDS(61, "opList\0" "numOps != 0");
-CUL_WORDS(62, "dstArray\0" "ByteCount != 0");
-CUL_WORDS(63, "srcArray\0" "ByteCount != 0");
-CUL_WORDS(64, "dstHost\0" "ByteCount != 0");
-CUL_WORDS(65, "dsts\0" "count != 0");
-CUL_WORDS(66, "srcs\0" "count != 0");
-CUL_WORDS(67, "sizes\0" "count != 0");
-CUL_WORDS(68, "attrs\0" "numAttrs != 0");
-CUL_WORDS(69, "attrsIdxs\0" "numAttrs != 0");
-CUL_WORDS(70, "srcHost\0" "ByteCount != 0");
-CUL_WORDS(71, "functions\0" "numFunctions != 0");
-CUL_WORDS(72, "ptr\0" "numbytes != 0");
-CUL_WORDS(73, "attributes\0" "numAttributes != 0");
-CUL_WORDS(74, "data\0" "numAttributes != 0");
-CUL_WORDS(75, "paramArray\0" "count != 0");
-CUL_WORDS(76, "pResDesc->res.array.hArray\0" "pResDesc->resType == CU_RESOURCE_TYPE_ARRAY");
-CUL_WORDS(77, "globalDim\0" "tensorRank != 0");
-CUL_WORDS(78, "globalStrides\0" "tensorRank != 0");
-CUL_WORDS(79, "pixelBoxLowerCorner\0" "tensorRank != 0");
-CUL_WORDS(80, "pixelBoxUpperCorner\0" "tensorRank != 0");
-CUL_WORDS(81, "elementStrides\0" "tensorRank != 0");
-CUL_WORDS(82, "boxDim\0" "tensorRank != 0");
-CUL_WORDS(83, "pResDesc->res.mipmap.hMipmappedArray\0" "pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY");
+CUL_WORDS(0, "paramsArray when numParams != 0");
+CUL_WORDS(1, "ctxCreateParams->execAffinityParams when ctxCreateParams != NULL && ctxCreateParams->numExecAffinityParams != 0");
+CUL_WORDS(2, "resources when nbResources != 0");
+CUL_WORDS(3, "groupParams when nbGroups != 0");
+CUL_WORDS(4, "capabilities when count != 0");
+CUL_WORDS(5, "operations when count != 0");
+CUL_WORDS(6, "name when len != 0");
+CUL_WORDS(7, "pciBusId when len != 0");
+CUL_WORDS(8, "dependencies when numDependencies != 0");
+CUL_WORDS(9, "nodeParams->paramArray when nodeParams->count != 0");
+CUL_WORDS(10, "from when numDependencies != 0");
+CUL_WORDS(11, "to when numDependencies != 0");
+CUL_WORDS(12, "nodeParams->func when nodeParams->kern == NULL");
+CUL_WORDS(13, "nodeParams->accessDescs when nodeParams->accessDescCount != 0");
+CUL_WORDS(14, "copyParams->srcHost when copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
+CUL_WORDS(15, "copyParams->srcArray when copyParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
+CUL_WORDS(16, "copyParams->dstHost when copyParams->dstMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
+CUL_WORDS(17, "copyParams->dstArray when copyParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
+CUL_WORDS(18, "nodeParams->kernel.func when nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL");
+CUL_WORDS(19, "nodeParams->memcpy.copyParams.srcHost when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
+CUL_WORDS(20, "nodeParams->memcpy.copyParams.srcArray when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
+CUL_WORDS(21, "nodeParams->memcpy.copyParams.dstHost when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
+CUL_WORDS(22, "nodeParams->memcpy.copyParams.dstArray when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
+CUL_WORDS(23, "nodeParams->graph.graph when nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH");
+CUL_WORDS(24, "nodeParams->eventWait.event when nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT");
+CUL_WORDS(25, "nodeParams->eventRecord.event when nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD");
+CUL_WORDS(26, "nodeParams->alloc.accessDescs when nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0");
+CUL_WORDS(27, "nodeParams->memOp.ctx when nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP");
+CUL_WORDS(28, "nodeParams->memOp.paramArray when nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0");
+CUL_WORDS(29, "nodeParams->host.fn when nodeParams->type == CU_GRAPH_NODE_TYPE_HOST");
+CUL_WORDS(30, "from when numEdges != NULL && *numEdges != 0 && to != NULL");
+CUL_WORDS(31, "to when numEdges != NULL && *numEdges != 0 && from != NULL");
+CUL_WORDS(32, "nodeParams->srcHost when nodeParams->srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
+CUL_WORDS(33, "nodeParams->srcArray when nodeParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
+CUL_WORDS(34, "nodeParams->dstHost when nodeParams->dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
+CUL_WORDS(35, "nodeParams->dstArray when nodeParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
+CUL_WORDS(36, "dependencies when numDependencies != NULL && *numDependencies != 0 && edgeData != NULL");
+CUL_WORDS(37, "dependentNodes when numDependentNodes != NULL && *numDependentNodes != 0 && edgeData != NULL");
+CUL_WORDS(38, "launchParamsList when numDevices != 0");
+CUL_WORDS(39, "config->attrs when config->numAttrs != 0");
+CUL_WORDS(40, "kernels when numKernels != 0");
+CUL_WORDS(41, "jitOptions when numJitOptions != 0");
+CUL_WORDS(42, "jitOptionsValues when numJitOptions != 0");
+CUL_WORDS(43, "libraryOptions when numLibraryOptions != 0");
+CUL_WORDS(44, "libraryOptionValues when numLibraryOptions != 0 && libraryOptions != NULL && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE");
+CUL_WORDS(45, "data when size != 0");
+CUL_WORDS(46, "options when numOptions != 0");
+CUL_WORDS(47, "optionValues when numOptions != 0");
+CUL_WORDS(48, "buffer when size != NULL && *size != 0");
+CUL_WORDS(49, "p when bytesize != 0");
+CUL_WORDS(50, "mapInfoList when count != 0");
+CUL_WORDS(51, "map when count != 0");
+CUL_WORDS(52, "desc when count != 0");
+CUL_WORDS(53, "pCopy->srcHost when pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_WORDS(54, "pCopy->srcArray when pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_WORDS(55, "pCopy->dstHost when pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_WORDS(56, "pCopy->dstArray when pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_WORDS(57, "pCopy->srcHost when pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_WORDS(58, "pCopy->srcArray when pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_WORDS(59, "pCopy->dstHost when pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_WORDS(60, "pCopy->dstArray when pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_WORDS(61, "opList when numOps != 0");
+CUL_WORDS(62, "dstArray when ByteCount != 0");
+CUL_WORDS(63, "srcArray when ByteCount != 0");
+CUL_WORDS(64, "dstHost when ByteCount != 0");
+CUL_WORDS(65, "dsts when count != 0");
+CUL_WORDS(66, "srcs when count != 0");
+CUL_WORDS(67, "sizes when count != 0");
+CUL_WORDS(68, "attrs when numAttrs != 0");
+CUL_WORDS(69, "attrsIdxs when numAttrs != 0");
+CUL_WORDS(70, "srcHost when ByteCount != 0");
+CUL_WORDS(71, "functions when numFunctions != 0");
+CUL_WORDS(72, "ptr when numbytes != 0");
+CUL_WORDS(73, "attributes when numAttributes != 0");
+CUL_WORDS(74, "data when numAttributes != 0");
+CUL_WORDS(75, "paramArray when count != 0");
+CUL_WORDS(76, "pResDesc->res.array.hArray when pResDesc->resType == CU_RESOURCE_TYPE_ARRAY");
+CUL_WORDS(77, "globalDim when tensorRank != 0");
+CUL_WORDS(78, "globalStrides when tensorRank != 0");
+CUL_WORDS(79, "pixelBoxLowerCorner when tensorRank != 0");
+CUL_WORDS(80, "pixelBoxUpperCorner when tensorRank != 0");
+CUL_WORDS(81, "elementStrides when tensorRank != 0");
+CUL_WORDS(82, "boxDim when tensorRank != 0");
+CUL_WORDS(83, "pResDesc->res.mipmap.hMipmappedArray when pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY");
 
 #ifdef CULOAD_NO_CHECKS
 #  define CUL_REQUIRE(pointer, code) (void)0
@@ -897,7 +899,7 @@ CUL_WORDS(83, "pResDesc->res.mipmap.hMipmappedArray\0" "pResDesc->resType == CU_
 #else
 #  define CUL_REQUIRE(pointer, code)                                                               \
       if (CUL_UNLIKELY(!(pointer))) {                                                              \
-          CUL_WORDS(here, #pointer "\0");                                                          \
+          CUL_WORDS(here, #pointer);                                                               \
           return cul_refuse(cul_self, code, cul_words_here);                                       \
       }                                                                                            \
       (void)0
@@ -940,6 +942,7 @@ CUL_WORDS(83, "pResDesc->res.mipmap.hMipmappedArray\0" "pResDesc->resType == CU_
 #endif
 
 /* A function of the driver, given the types of its parameters. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is a list in parentheses already. */
 #define CUL_FUNCTION(address, types) ((CUresult(*) types)(uintptr_t)(address))
 
 /* Calls the driver. `count` is the number of arguments to park: all of them or none. */

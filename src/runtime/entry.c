@@ -43,8 +43,9 @@ static void *cul_all_slots;
 static CUL_COLD void *cul_try_fill(cul_slot *slot) {
     int settled = cul_load(&cul_all_slots) != NULL;
     void *address = cul_load(&slot->address);
-    if (!address && !settled && (address = cul_peek(cul_name(slot))) != NULL)
-        cul_store(&slot->address, address);
+    if (address || settled) return address;
+    address = cul_peek(cul_name(slot));
+    if (address) cul_store(&slot->address, address);
     return address;
 }
 
@@ -59,17 +60,18 @@ static CUL_NOINLINE CUresult cul_fill(cul_slot *slot) {
 }
 
 /* A missing driver or symbol comes first, so that it gives one code whatever the arguments. */
-static CUL_NOINLINE CUresult cul_refuse(cul_slot *slot, CUresult code, const char *pointer) {
+static CUL_NOINLINE CUresult cul_refuse(cul_slot *slot, CUresult code, const char *words) {
     CUresult status = cul_fill(slot);
     if (status != CUDA_SUCCESS) return status;
-    const char *when = pointer + strlen(pointer) + 1;
-    return cul_fail(code, "%s: %s must not be NULL%s%s", cul_name(slot), pointer,
-                    *when ? " when " : "", when);
+    int name = 0;
+    while (words[name] && words[name] != ' ')
+        name++;
+    return cul_fail(code, "%s: %.*s must not be NULL%s", cul_name(slot), name, words, words + name);
 }
 
 #define CUL_ENTER(symbol) cul_slot *const cul_self = &cul_##symbol.slot
 
-/* A pointer and a condition in words: an array, since linkers keep all of a file's literals or
+/* "POINTER" or "POINTER when CONDITION": an array, since linkers keep all of a file's literals or
  * none. Those with a condition are long, so the entry points that have the same share one. */
 #define CUL_WORDS(name, words) static CUL_PACKED(1) const char cul_words_##name[] = words
 #include "words.inc"
@@ -80,7 +82,7 @@ static CUL_NOINLINE CUresult cul_refuse(cul_slot *slot, CUresult code, const cha
 #else
 #  define CUL_REQUIRE(pointer, code)                                                               \
       if (CUL_UNLIKELY(!(pointer))) {                                                              \
-          CUL_WORDS(here, #pointer "\0");                                                          \
+          CUL_WORDS(here, #pointer);                                                               \
           return cul_refuse(cul_self, code, cul_words_here);                                       \
       }                                                                                            \
       (void)0
@@ -109,6 +111,7 @@ static CUL_NOINLINE CUresult cul_refuse(cul_slot *slot, CUresult code, const cha
 #endif
 
 /* A function of the driver, given the types of its parameters. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is a list in parentheses already. */
 #define CUL_FUNCTION(address, types) ((CUresult(*) types)(uintptr_t)(address))
 
 /* Calls the driver. `count` is the number of arguments to park: all of them or none. */

@@ -48,7 +48,7 @@ def entry(function: Function, shared: dict[str, int]) -> str:
 
 
 def words(check: Check) -> str:
-    return f'"{check.pointer}\\0" "{check.when}"'
+    return f'"{check.pointer} when {check.when}"'
 
 
 def require(check: Check, shared: dict[str, int]) -> str:
