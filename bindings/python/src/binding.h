@@ -7,6 +7,7 @@
 
 #include "tables.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -78,7 +79,6 @@ cup_struct *cup_struct_from(cup_type *type, const void *bytes);
 /* value.c: what is passed in place */
 
 int cup_convert(cup_type *type, PyObject *object, uint64_t *bits);
-int cup_narrow_float(double value, uint64_t *bits);
 /* Sets `*bits` and gives 1 for a device array, or gives 0 for anything else. */
 int cup_device_array(PyObject *object, bool dense, uint64_t *bits);
 PyObject *cup_from_bits(cup_type *type, uint64_t bits);
@@ -101,6 +101,15 @@ static inline int cup_to_bits(cup_type *type, PyObject *object, uint64_t *bits) 
         if (!overflow && value >= type->least && value <= type->most) return 0;
     }
     return cup_convert(type, object, bits);
+}
+
+static inline int cup_narrow_float(double value, uint64_t *bits) {
+    float narrow = (float)value;
+    uint32_t word;
+    memcpy(&word, &narrow, sizeof word);
+    *bits = word;
+    if (!isinf(narrow) || isinf(value)) return 0;
+    return cup_fail(PyExc_OverflowError, "too large for a 32-bit float");
 }
 
 /* Each width has a load of its own: a wider one would stall behind the driver's store. */

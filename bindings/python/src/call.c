@@ -19,8 +19,10 @@ static int bind(const cup_function *function, PyObject *const *arguments, Py_ssi
         return cup_fail(PyExc_TypeError, "%s() takes %s%d argument%s, not %zd", function->name,
                         function->required < function->arity ? "at most " : "", function->arity,
                         function->arity == 1 ? "" : "s", count);
+    bool complete = !keywords && count >= function->required;
     for (int i = 0; i < function->arity; i++)
-        bound[i] = i < count ? arguments[i] : NULL;
+        bound[i] = i < count ? arguments[i] : complete ? Py_None : NULL;
+    if (complete) return 0;
     for (Py_ssize_t i = 0; keywords && i < PyTuple_Size(keywords); i++) {
         PyObject *name = PyTuple_GetItem(keywords, i);
         for (field = function->fields; field < end; field++)

@@ -12,43 +12,38 @@ static const cup_signature *hold_signature(const cup_frame *frame, const cup_fie
     return note ? cup_signature_in(note->object) : NULL;
 }
 
+static int wrong_kind(cup_parameter wanted, PyObject *object) {
+    return cup_expected(wanted.kind == 'f' ? "a float" : "an integer or a pointer", object);
+}
+
+static int wrong_size(const char *number, size_t size) {
+    if (size)
+        return cup_fail(PyExc_TypeError, "%s cannot fill a parameter of %zu bytes", number, size);
+    return cup_fail(PyExc_TypeError,
+                    "this driver cannot tell the sizes of parameters, so a number needs one: "
+                    "pass ctypes.c_int32(n), numpy.float32(x) or the like");
+}
+
 /* The driver tells sizes but not signs, so both ranges are taken. */
-static inline int convert_int(PyObject *object, size_t size, cup_cell *cell) {
-    if (size != 1 && size != 2 && size != 4 && size != 8)
-        return cup_fail(PyExc_TypeError, "an int cannot fill a parameter of %zu bytes", size);
+static inline Py_ALWAYS_INLINE int convert_int(PyObject *object, size_t size, cup_cell *cell) {
+    if (size != 4 && size != 8 && size != 1 && size != 2) return wrong_size("an int", size);
     int overflow;
     long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
     cell->bits = (uint64_t)value;
-    if (overflow > 0 && size == 8) return cup_to_bits(&cup_type_uint64, object, &cell->bits);
+    if (overflow > 0 && size == 8) return cup_convert(&cup_type_uint64, object, &cell->bits);
     long long half = size == 8 ? 0 : 1LL << (8 * size - 1);
     if (!overflow && (size == 8 || (value >= -half && value < 2 * half))) return 0;
     return cup_fail(PyExc_OverflowError, "does not fit in %zu bytes", size);
 }
 
-static int convert_float(double value, size_t size, cup_cell *cell) {
+static inline Py_ALWAYS_INLINE int convert_float(PyObject *object, cup_parameter wanted,
+                                                 cup_cell *cell) {
+    if (wanted.kind == 'i') return wrong_kind(wanted, object);
+    double value = PyFloat_AsDouble(object);
     if (value == -1 && PyErr_Occurred()) return -1;
-    if (size == 4) return cup_narrow_float(value, &cell->bits);
+    if (wanted.size == 4) return cup_narrow_float(value, &cell->bits);
     memcpy(cell, &value, 8);
-    return size == 8
-               ? 0
-               : cup_fail(PyExc_TypeError, "a float cannot fill a parameter of %zu bytes", size);
-}
-
-static int wrong_kind(cup_parameter wanted, PyObject *object) {
-    return cup_expected(wanted.kind == 'f' ? "a float" : "an integer or a pointer", object);
-}
-
-static inline Py_ssize_t convert_number(PyObject *object, bool real, cup_parameter wanted,
-                                        cup_cell *cell) {
-    if (wanted.size == 0)
-        return cup_fail(PyExc_TypeError,
-                        "this driver cannot tell the sizes of parameters, so a number needs one: "
-                        "pass ctypes.c_int32(n), numpy.float32(x) or the like");
-    if (real && wanted.kind == 'i') return wrong_kind(wanted, object);
-    int failed = real || wanted.kind == 'f'
-                     ? convert_float(PyFloat_AsDouble(object), wanted.size, cell)
-                     : convert_int(object, wanted.size, cell);
-    return failed ? -1 : (Py_ssize_t)wanted.size;
+    return wanted.size == 8 ? 0 : wrong_size("a float", wanted.size);
 }
 
 /* An array on the host is refused: its address was surely meant. A half is not held to the kind of
@@ -84,7 +79,7 @@ static inline Py_ssize_t pointer_size(PyObject *object, cup_parameter wanted) {
 static Py_ssize_t convert_object(cup_scope *scope, PyObject *object, cup_parameter wanted,
                                  cup_cell *cell, void **value) {
     if (PyFloat_Check(object) && !PyObject_CheckBuffer(object))
-        return convert_number(object, true, wanted, cell);
+        return convert_float(object, wanted, cell) < 0 ? -1 : (Py_ssize_t)wanted.size;
     if (PyObject_TypeCheck(object, cup_handle_class)) {
         cell->bits = ((cup_handle *)object)->bits;
         return pointer_size(object, wanted);
@@ -114,17 +109,21 @@ static Py_ssize_t convert_object(cup_scope *scope, PyObject *object, cup_paramet
 }
 
 /* Points `*value` at the argument's bytes and gives their number. A size of 0 is unknown. */
-static inline Py_ssize_t convert_argument(cup_scope *scope, PyObject *object, cup_parameter wanted,
-                                          cup_cell *cell, void **value) {
+static inline Py_ALWAYS_INLINE Py_ssize_t convert_argument(cup_scope *scope, PyObject *object,
+                                                           cup_parameter wanted, cup_cell *cell,
+                                                           void **value) {
     PyTypeObject *given = Py_TYPE(object);
     *value = cell;
     if (given == cup_type_CUdeviceptr.python) {
         cell->bits = ((cup_handle *)object)->bits;
         return pointer_size(object, wanted);
     }
-    if (given == &PyLong_Type || given == &PyFloat_Type || PyLong_Check(object))
-        return convert_number(object, given == &PyFloat_Type, wanted, cell);
-    return convert_object(scope, object, wanted, cell, value);
+    bool real = given == &PyFloat_Type;
+    if (!real && given != &PyLong_Type && !PyLong_Check(object))
+        return convert_object(scope, object, wanted, cell, value);
+    int failed = real || wanted.kind == 'f' ? convert_float(object, wanted, cell)
+                                            : convert_int(object, wanted.size, cell);
+    return failed ? -1 : (Py_ssize_t)wanted.size;
 }
 
 /* For a kernel of unknown signature: whatever it reads, however few the arguments, lies in here. */

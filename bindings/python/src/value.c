@@ -2,8 +2,6 @@
 
 #include "binding.h"
 
-#include <math.h>
-
 static int convert_integer(const cup_type *type, PyObject *object, uint64_t *bits) {
     if (Py_TYPE(object) == cup_type_CUdeviceptr.python || !PyIndex_Check(object))
         return cup_expected(type->kind == CUP_ENUM ? cup_short_name(type) : "an int", object);
@@ -19,15 +17,6 @@ static int convert_integer(const cup_type *type, PyObject *object, uint64_t *bit
         return 0;
     return cup_fail(PyExc_OverflowError, "must be from %lld to %llu", type->least,
                     whole ? ULLONG_MAX : (unsigned long long)type->most);
-}
-
-int cup_narrow_float(double value, uint64_t *bits) {
-    float narrow = (float)value;
-    uint32_t word;
-    memcpy(&word, &narrow, sizeof word);
-    *bits = word;
-    if (!isinf(narrow) || isinf(value)) return 0;
-    return cup_fail(PyExc_OverflowError, "too large for a 32-bit float");
 }
 
 static int convert_float(PyObject *object, uint64_t *bits) {
