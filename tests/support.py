@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -40,6 +41,11 @@ def lacking(what, remedy):
 def need(program, remedy):
     """The path of an optional program."""
     return shutil.which(program) or lacking(program, remedy)
+
+
+def need_python_headers():
+    if not Path(sysconfig.get_path("include"), "Python.h").exists():
+        lacking("Python.h", "apt install python3-dev")
 
 
 def real_driver(name):

@@ -24,7 +24,7 @@ class Target:
 
     def file(self, name):
         if not works(self):
-            lacking(f"to build and run {self.name} programs", f"apt-get install {self.packages}")
+            lacking(f"to build and run {self.name} programs", f"apt install {self.packages}")
         return BUILD / "targets" / self.name / name
 
     def place(self, kind, path):

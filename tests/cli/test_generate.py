@@ -56,7 +56,7 @@ def test_a_pair_for_any_one_entry_point_builds_without_warnings(tmp_path, name):
     "compiler", [["clang"], ["g++", "-xc++"], ["clang++", "-xc++"], ["x86_64-w64-mingw32-gcc"]]
 )
 def test_a_cut_and_renamed_pair_builds_with_other_compilers(gen, compiler):
-    need(compiler[0], "see .ci/packages")
+    need(compiler[0], "install the packages of .ci/packages")
     gen("generate", "-o", ".", "--used-by", LIBRARY, "--prefix", "x_")
     run(*compiler, *WARNINGS, "-O2", "-I.", "-DLIBRARY=f", "-c", "cuload.c", LIBRARY)
     assert {name[:4] for name in defined("cuload.o")} == {"x_cu"}

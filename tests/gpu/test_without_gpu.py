@@ -13,7 +13,7 @@ PROGRAM = BUILD / "gpu" / "cuda13"
 def example(name):
     path = BUILD / "examples" / name
     if name.startswith("vulkan") and not path.exists():
-        lacking("Vulkan's headers", "install libvulkan-dev")
+        lacking("Vulkan's headers", "apt install libvulkan-dev")
     return path
 
 
@@ -22,7 +22,7 @@ def without_gpu(driver):
 
 
 def test_workloads_on_a_gpu():
-    pytest.skip("needs a GPU: run `make test-gpu` on a machine with one")
+    pytest.skip("needs a GPU: make test-gpu")
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -26,6 +26,7 @@ def sdist(repository):
     "origin", [sdist, lambda folder: f"git+{folder.as_uri()}"], ids=["sdist", "git"]
 )
 def test_pip_builds_a_wheel_that_needs_no_checkout(consumer, repository, origin):
+    support.need_python_headers()
     run(*PIP, "wheel", *OFFLINE, origin(repository))
     (wheel,) = Path().glob(f"cuload-{VERSION}-*.whl")
     run(sys.executable, "-m", "venv", "--without-pip", "env")

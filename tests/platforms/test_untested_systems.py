@@ -30,7 +30,7 @@ def test_system_that_is_neither_linux_nor_windows_reports_no_driver(tmp_path):
 
 
 def test_atomics_for_msvc_compile_with_its_intrinsics(tmp_path):
-    clang = need("clang", "apt-get install clang")
+    clang = need("clang", "apt install clang")
     flags = ["--target=x86_64-pc-windows-msvc", "-U__clang__", "-ffreestanding", "-c"]
     source = ["-I", ROOT / "src/runtime", "-xc", "-", "-o", tmp_path / "sync.obj"]
     run(clang, *WARNINGS, "-Wno-language-extension-token", *flags, *source, input=ATOMICS)

@@ -1,13 +1,12 @@
 import pytest
 
-from python.binding import BUILT, Fake
-from support import lacking
+from python.binding import Fake
+from support import need_python_headers
 
 
 @pytest.fixture(autouse=True, scope="session")
 def built():
-    if not BUILT:
-        lacking("Python.h", "apt install python3-dev")
+    need_python_headers()
 
 
 @pytest.fixture
