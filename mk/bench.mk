@@ -26,15 +26,15 @@ $(BENCH)/first_call/%: tools/bench/first_call.c $(ROUTE_NEEDS) $(BENCH)/empty.so
 	@mkdir -p $(@D)
 	$(COMPILE) -o $@ $< $(route_$*) -Wl,--gc-sections,--no-as-needed $(BENCH)/empty.so $(LDLIBS)
 
-$(BENCH)/calls: tools/bench/calls.c examples/example.h $(ROUTE_NEEDS)
+$(BENCH)/calls $(BENCH)/no_driver: $(BENCH)/%: tools/bench/%.c examples/example.h $(ROUTE_NEEDS)
 	@mkdir -p $(@D)
 	$(COMPILE) -pthread -o $@ $< $(BUILD)/libcuload.a $(LDLIBS)
 
 # The machine's own driver, or where it has none a real one that loads without a GPU.
 WITH_DRIVER := $(if $(HAS_GPU),,LD_LIBRARY_PATH=$(abspath $(DRIVERS)/595))
 
-.PHONY: bench bench-calls bench-costs
-BENCHES := bench-calls bench-costs $(BENCHES)
+.PHONY: bench bench-calls bench-costs bench-no-driver
+BENCHES := bench-calls bench-costs bench-no-driver $(BENCHES)
 bench: ## Time every interface beside its peers
 	@for bench in $(BENCHES); do echo; echo "== $$bench"; $(MAKE) -s $$bench || exit; done
 
@@ -45,5 +45,8 @@ bench-calls: $(BENCH)/calls $(ROUTES:%=$(BENCH)/loops/%.so) | $(DRIVERS_READY)
 bench-costs: $(addprefix $(BENCH)/first_call/,$(filter-out direct,$(ROUTES))) \
         | $(DRIVERS_READY) $(TOOLKITS_READY)
 	$(WITH_DRIVER) PYTHONPATH=gen $(PYTHON) tools/bench/costs.py $(FAKE_DRIVER) $(TOOLKITS) $^
+
+bench-no-driver: $(BENCH)/no_driver
+	$<
 
 MYPY_FILES += tools/bench/costs.py

@@ -110,15 +110,7 @@ TARGET_PROGRAMS := $(call fakes,$(call installed,$(LINUX_TARGETS)),$(FAKES) plug
     $(if $(call installed,windows),$(WINDOWS_FAKES) $(addprefix $(TARGETS)/windows/, \
         cuload.o callers.o recorder.so probe.exe stress.exe cuload-info.exe))
 
-$(BUILD)/bench/no_driver: tools/bench/no_driver.c $(BUILD)/libcuload.a
-	@mkdir -p $(@D)
-	$(COMPILE) -o $@ $^ $(LDLIBS)
-
-BENCHES += bench-no-driver
-bench-no-driver: $(BUILD)/bench/no_driver
-	$<
-
-.PHONY: targets bench-no-driver
+.PHONY: targets
 targets: $(TARGET_PROGRAMS)
 
 CRITERION_SUITES += $(TARGETS)/glibc/load

@@ -3,7 +3,7 @@
 TRACE        := $(BUILD)/trace
 TRACE_TABLES := $(TRACE)/trace_wrappers.inc
 TRACE_NEEDS  := $(wildcard tools/trace/*.h) $(TRACE_TABLES) $(PAIR)
-TRACE_FLAGS   = -I$(TRACE) -DSTANDIN='"$(TRACE)/standin.so"' -DTRACE_VERSION='"$(VERSION)"'
+TRACE_FLAGS   = -I$(TRACE) -DSTANDIN='"$(TRACE)/standin.so"'
 TRACE_COMPILE = $(COMPILE) $(TRACE_FLAGS) -pthread
 
 all: $(BUILD)/cuload-trace
@@ -49,8 +49,7 @@ $(TRACE)/every_call: tests/trace/every_call.c $(FAKE_DRIVER) $(BUILD)/libcuload.
 .PHONY: bench-trace test-gpu-frameworks
 BENCHES += bench-trace
 bench-trace: $(BUILD)/cuload-trace $(TRACE)/calls | $(DRIVERS_READY)
-	@$(TRACE)/calls >/dev/null 2>&1 || \
-	    export CULOAD_DRIVER=$(DRIVERS)/595/libcuda.so.1; $(PYTHON) tools/trace/bench/bench.py $^
+	@$(WITH_DRIVER) $(PYTHON) tools/trace/bench/bench.py $^
 
 GPU_TESTS += test-gpu-frameworks
 test-gpu-frameworks: $(BUILD)/cuload-trace

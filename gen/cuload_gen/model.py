@@ -320,6 +320,16 @@ class Api:
         bindings = (binding for views in self.names.values() for binding in views.values())
         return {b.wrapper: self.functions[b.symbol] for b in bindings if b.wrapper}
 
+    @cached_property
+    def twins(self) -> dict[str, str]:
+        """Each symbol that has a per-thread variant, with that variant."""
+        return {f.legacy_symbol: f.symbol for f in self.functions.values() if f.per_thread}
+
+    @cached_property
+    def anonymous(self) -> set[str]:
+        """The records that are members without a name, which `fields` draws up."""
+        return {m.type.name for r in self.records.values() for m in r.members if not m.name}
+
     def enum_of(self, enumerator: str) -> Enum:
         return next(e for e in self.enums.values() if self.enumerators[enumerator] in e.values)
 

@@ -90,7 +90,7 @@ static char **read_options(int argc, char **argv, trace_session *session) {
         case 'h':
             exit(fputs(usage, stdout) < 0);
         case 'V':
-            exit(puts("cuload-trace " TRACE_VERSION) < 0);
+            exit(puts("cuload-trace " CULOAD_VERSION) < 0);
         default:
             point_to_help();
         }

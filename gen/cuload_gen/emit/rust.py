@@ -171,8 +171,7 @@ def names(api: Api, major: int) -> Iterator[str]:
     yield "\n".join(rename(api, name, symbol) for name, symbol in legacy.items() if name != symbol)
 
     # Suffixed names follow the mode too, or one call spelled so would land on the legacy stream.
-    twins = {f.legacy_symbol: f.symbol for f in api.functions.values() if f.per_thread}
-    bound = twins | {name: each.expansion for name, each in api.bindings(major, True).items()}
+    bound = api.twins | {name: each.expansion for name, each in api.bindings(major, True).items()}
     lines = [rename(api, name, to) for name, to in bound.items() if to != legacy.get(name, name)]
     head = "/// The same, with the per-thread default stream.\npub mod per_thread"
     yield braced(head, ["#[doc(no_inline)]\npub use super::*;\n", *lines])

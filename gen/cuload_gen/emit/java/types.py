@@ -26,11 +26,10 @@ public static {name} at(MemorySegment array, long index) {{
 
 
 def classes(api: Api) -> dict[str, str]:
-    anonymous = {m.type.name for r in api.records.values() for m in r.members if not m.name}
     found = {}
     for name, declaration in api.types.items():
         match declaration:
-            case Record() if name not in anonymous:
+            case Record() if name not in api.anonymous:
                 found[name] = struct(api, name, declaration)
             case Alias(target=target) if target.kind is Kind.RECORD:
                 found[name] = struct(api, name, api.records[target.base.name])

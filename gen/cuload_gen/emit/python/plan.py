@@ -278,17 +278,9 @@ def variant_type(api: Api, name: str) -> Base:
 
 
 def base_named(api: Api, name: str) -> Base:
-    declaration = api.types.get(name)
-    match declaration:
-        case None:
-            return BUILTINS[name]
-        case Alias() if name in ("CUdeviceptr", "CUdeviceptr_v2"):
-            return DEVICE_POINTER
-        case Alias():
-            return value_of(declaration.target)
-        case Record():
-            return Base(name, Kind.RECORD, declaration.size)
-    return Base(name, Kind.ENUM, 4) if name in api.enums else Base(name, Kind.HANDLE, 8)
+    """A callback's class is a handle, which holds the address of a native function."""
+    base = value_of(api.type_named(name))
+    return replace(base, kind=Kind.HANDLE) if base.kind is Kind.CALLBACK else base
 
 
 def constant_type(api: Api, name: str) -> Base:
@@ -300,9 +292,8 @@ def constant_type(api: Api, name: str) -> Base:
 
 def classes(api: Api) -> dict[str, Base]:
     """The types that have a class, by its name. An anonymous member has none of its own."""
-    anonymous = {m.type.name for r in api.records.values() for m in r.members if not m.name}
     named = (name for name, each in api.types.items() if not isinstance(each, Alias))
-    found = {name: base_named(api, name) for name in named if name not in anonymous}
+    found = {name: base_named(api, name) for name in named if name not in api.anonymous}
     return {"CUdeviceptr": DEVICE_POINTER} | found
 
 
@@ -314,8 +305,7 @@ def aliases(api: Api) -> dict[str, Base]:
 
 def function_names(api: Api) -> dict[str, tuple[str, str]]:
     """Each name in Python, with the symbol or wrapper it calls in legacy and in per-thread mode."""
-    twins = {f.legacy_symbol: f.symbol for f in api.functions.values() if f.per_thread}
-    names = {symbol: (symbol, twins.get(symbol, symbol)) for symbol in api.functions}
+    names = {symbol: (symbol, api.twins.get(symbol, symbol)) for symbol in api.functions}
     revised = {f.name for f in api.functions.values() if f.legacy_symbol != f.name}
     for name, views in api.names.items():
         legacy, per_thread = (views[api.newest_major, mode].expansion for mode in (False, True))
