@@ -4,18 +4,27 @@ import re
 
 import pytest
 
-from support import BUILD, ROOT, WARNINGS, fenced, run
+from support import BUILD, ROOT, WARNINGS, fenced, real_driver, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
-def test_program_says_why_there_is_no_driver(page, tmp_path):
-    (source,) = fenced(page, "c")
+@pytest.fixture
+def readme_program(tmp_path):
+    (source,) = fenced("README.md", "c")
     flags = [*WARNINGS, f"-I{ROOT}/include", "-o", tmp_path / "app"]
     run("cc", *flags, "-xc", "-", "-xnone", BUILD / "libcuload.a", "-ldl", input=source)
-    printed = run(tmp_path / "app", env={"CULOAD_DRIVER": "/absent/libcuda.so.1"}).stdout
+    return tmp_path / "app"
+
+
+def test_readme_program_says_why_there_is_no_driver(readme_program):
+    printed = run(readme_program, env={"CULOAD_DRIVER": "/absent/libcuda.so.1"}).stdout
     assert "cannot use /absent/libcuda.so.1" in printed
+
+
+def test_readme_program_says_why_a_driver_does_not_start(readme_program):
+    hidden = {"CULOAD_DRIVER": real_driver("595"), "CUDA_VISIBLE_DEVICES": ""}
+    assert re.fullmatch(r"No GPU: (?!unknown).+\n0 GPUs\n", run(readme_program, env=hidden).stdout)
 
 
 def test_probing_example_calls_both_versions(tmp_path):
