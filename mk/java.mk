@@ -25,7 +25,7 @@ JAVA  = $(JDK)/bin/java --enable-native-access=ALL-UNNAMED
 java: $(JAR) ## Build the Java binding, build/java/cuload.jar
 
 # A JDK that Debian packages trusts the system's certificate authorities, and so shall this one.
-setup-java: $(OWN_JDK)/ready
+setup-java: $(OWN_JDK)/ready ## Install a JDK and Maven in .cache/jdk, with micromamba
 $(OWN_JDK)/ready:
 	micromamba create -qy -p $(@D) -c conda-forge openjdk=25 maven
 	$(foreach store,$(wildcard /etc/ssl/certs/java/cacerts),ln -sf $(store) $(@D)/lib/jvm/lib/security)
