@@ -4,8 +4,9 @@ BENCH  := $(BUILD)/bench
 ROUTES := direct pointer $(shell $(CC) -E -include ffnvcodec/dynlink_loader.h - \
               </dev/null >/dev/null 2>&1 && echo ffnvcodec) vendored shared
 
-# The fake is only there to link against: its soname finds the real driver at run time.
-route_direct    = $(FAKE_DRIVER)
+# The fake is only there to link against: its soname finds the real driver at run time. With
+# CULOAD_API empty, the functions are declared as plainly as in NVIDIA's header.
+route_direct    = -DCULOAD_API= $(FAKE_DRIVER)
 route_pointer   = -DROUTE_POINTER
 route_ffnvcodec = -DROUTE_FFNVCODEC
 route_vendored  = $(BUILD)/libcuload.a

@@ -30,9 +30,14 @@
 #    define CULOAD_EVERY_SYMBOL
 #  endif
 
-/* cuload.c defines this as the visibility of its functions. */
+/* cuload.c defines this as the visibility of its functions. In a caller it saves the jump through
+ * the linker's stub, whose place an entry point of libcuload.so takes. */
 #  ifndef CULOAD_API
-#    define CULOAD_API
+#    if defined(__x86_64__) && defined(__ELF__) && defined(__GNUC__) && __GNUC__ >= 7
+#      define CULOAD_API __attribute__((noplt))
+#    else
+#      define CULOAD_API
+#    endif
 #  endif
 
 #  if defined(__GNUC__) || defined(__clang__)

@@ -222,7 +222,7 @@ def test_values_and_layouts_equal_the_toolkits(major, tmp_path):
 def test_the_same_functions_are_deprecated(major):
     def deprecated(flags):
         pattern = r"__attribute__\(\(deprecated\)\)\s+CUresult\s+(\w+)"
-        return set(re.findall(pattern, own_text("linux", flags)))
+        return set(re.findall(pattern, own_text("linux", [*flags, "-DCULOAD_API="])))
 
     theirs, ours = sides(major)
     assert deprecated(theirs) == deprecated(ours) & set(function_names("linux", theirs)) != set()
