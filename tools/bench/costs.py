@@ -56,7 +56,7 @@ def first_call(programs: list[Path]) -> None:
 def sizes(work: Path, driver: Path) -> None:
     program = [*CC, "-O2", str(HERE / "ten_calls.c"), "-o", str(work / "program")]
     routes: dict[str, list[str | Path]] = {
-        "direct": ["-Iinclude", driver],
+        "direct": ["-Iinclude", "-DCULOAD_API=", driver],
         "--gc-sections": ["-Iinclude", "src/cuload.c", *SECTIONS, "-ldl"],
         "a cut-down pair": [f"-I{work}", work / "cuload.c", "-ldl"],
     }
