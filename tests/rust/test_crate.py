@@ -64,7 +64,8 @@ LINUX = Platform("")
 
 @pytest.fixture(scope="module")
 def windows(tmp_path_factory):
-    compiler, wine = WINDOWS.tools
+    compiler = need("x86_64-w64-mingw32-gcc", "apt install gcc-mingw-w64-x86-64")
+    wine = need("wine", "apt install wine wine64")
     rustc = need("rustc", "install Rust from https://rustup.rs")
     libraries = run(rustc, "--print", "target-libdir", "--target", WINDOWS_TRIPLE).stdout.strip()
     if not Path(libraries).exists():
