@@ -13,7 +13,7 @@ import pytest
 from cuload_gen import project
 from cuload_gen.emit import rust
 from support import BUILD, ROOT, api, fenced, lacking, need, real_driver, run
-from targets import WINDOWS, WINE, need_no_driver, windows_machine
+from targets import WINE, need_no_driver, windows_machine
 
 HERE = ROOT / "tests" / "rust"
 TARGET = BUILD / "rust"
