@@ -28,8 +28,7 @@ $(BENCH)/first_call/%: tools/bench/first_call.c $(ROUTE_NEEDS) $(BENCH)/empty.so
 	$(COMPILE) -o $@ $< $(route_$*) -Wl,--gc-sections,--no-as-needed $(BENCH)/empty.so $(LDLIBS)
 
 $(BENCH)/calls $(BENCH)/no_driver: $(BENCH)/%: tools/bench/%.c examples/example.h $(ROUTE_NEEDS)
-	@mkdir -p $(@D)
-	$(COMPILE) -pthread -o $@ $< $(BUILD)/libcuload.a $(LDLIBS)
+	$(call link_example,-pthread)
 
 # The machine's own driver, or where it has none a real one that loads without a GPU.
 WITH_DRIVER := $(if $(HAS_GPU),,LD_LIBRARY_PATH=$(abspath $(DRIVERS)/595))

@@ -64,7 +64,7 @@ test-java: $(if $(HAS_JAVA),,setup-java) ## Set up a JDK if need be, and run the
 	@$(MAKE) --no-print-directory test-java-only
 
 test-java-only: $(JAVA_BUILD)/tests.stamp $(FAKE_DRIVER) | $(VENV_READY) $(TOOLKITS_READY) $(DRIVERS_READY)
-	BUILD=$(BUILD) CACHE=$(CACHE) $(VENV)/bin/python -m pytest -q tests/java $(PYTEST_ARGS)
+	$(PYTEST) tests/java $(PYTEST_ARGS)
 
 # CI installs the toolchain, so there its absence fails.
 JAVA_SKIPPED = @echo '$@ skipped: $(JAVA_NEEDED)'; test -z "$$CULOAD_NO_SKIPS"
@@ -95,7 +95,7 @@ $(JAVA_BUILD)/bench.jar: $(JAVA_BENCH) $(JAR) $(JAVA_TOOLS).stamp
 	$(JDK)/bin/jar cf $@ -C $(JAVA_BUILD)/bench .
 
 $(JAVA_BUILD)/direct: bindings/java/bench/direct.c $(BUILD)/libcuload.a
-	$(COMPILE) $^ $(LDFLAGS) $(LDLIBS) -o $@
+	$(call link_example)
 
 BENCHES += bench-java
 bench-java: $(if $(HAS_JAVA),$(JAVA_BUILD)/bench.jar $(JAVA_BUILD)/direct) | $(DRIVERS_READY)
