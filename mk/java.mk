@@ -66,8 +66,7 @@ test-java: $(if $(HAS_JAVA),,setup-java) ## Set up a JDK if need be, and run the
 test-java-only: $(JAVA_BUILD)/tests.stamp $(FAKE_DRIVER) | $(VENV_READY) $(TOOLKITS_READY) $(DRIVERS_READY)
 	$(PYTEST) tests/java $(PYTEST_ARGS)
 
-# CI installs the toolchain, so there its absence fails.
-JAVA_SKIPPED = @echo '$@ skipped: $(JAVA_NEEDED)'; test -z "$$CULOAD_NO_SKIPS"
+JAVA_SKIPPED = $(call skipped,$@ skipped: $(JAVA_NEEDED))
 
 GPU_TESTS += test-gpu-java
 test-gpu-java: $(if $(HAS_JAVA),$(JAVA_BUILD)/tests.stamp)

@@ -75,4 +75,10 @@ MYPY_FILES   += setup.py
 lint: lint-python
 else
 TIDY_PARTS   += $(PY_SOURCES)
+GPU_TESTS    += skip-python
+BENCHES      += skip-python
+
+.PHONY: skip-python
+skip-python:
+	$(call skipped,Skipping Python: apt install python3-dev)
 endif

@@ -31,7 +31,7 @@ BENCHES   += $(if $(HAS_CARGO),bench-rust,skip-rust)
 GPU_TESTS += $(if $(HAS_CARGO),test-gpu-rust,skip-rust)
 
 skip-rust:
-	@echo "Skipping Rust: install it from https://rustup.rs"; test -z "$$CULOAD_NO_SKIPS"
+	$(call skipped,Skipping Rust: install it from https://rustup.rs)
 
 bench-rust: $(PAIR) $(BUILD)/rust.stamp | $(DRIVERS_READY)
 	$(CARGO) build -q --release --manifest-path bindings/rust/bench/Cargo.toml

@@ -3,6 +3,9 @@
 # A stamp is named for the contents of its input, so a fresh checkout does not redo the work.
 checksum = $(firstword $(shell cat $(1) | cksum))
 
+# The recipe of a target whose toolchain is absent. CI installs them all, so there it fails.
+skipped = @echo '$(1)'; test -z "$$CULOAD_NO_SKIPS"
+
 VENV       := $(CACHE)/venv
 VENV_READY := $(VENV)/ready-$(call checksum,tools/setup/requirements.txt)
 LINT_READY := $(VENV)/lint-$(call checksum,tools/setup/requirements-lint.txt)
