@@ -171,10 +171,6 @@ class Enum(Declaration):
     tag: str
     values: tuple[Enumerator, ...]
 
-    @property
-    def signed(self) -> bool:
-        return any(each.value < 0 for each in self.values)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Record(Declaration):

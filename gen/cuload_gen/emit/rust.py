@@ -126,7 +126,7 @@ def typedef(api: Api, declaration: TypeDeclaration) -> str:
             return f'pub type {name} = Option<unsafe extern "C" fn({params(declaration)}){arrow}>;'
         case Enum():
             # MSVC makes every enum an int, but the bits are the same, and so is users' code.
-            integer = "c_int" if declaration.signed else "c_uint"
+            integer = "c_int" if api.bases[declaration.name].signed else "c_uint"
             attribute = "#[must_use] " * (name == "CUresult")
             values = (f"{value.name} = {value.value}," for value in declaration.values)
             return f"enumeration!({braced(f'{attribute}{name}({integer})', values)});"

@@ -110,7 +110,7 @@ def type_table(api: Api, base: Base, variants: Sequence[Variant]) -> str:
         enum = api.enums[name]
         rows = (("", f'"{each.name}", {each.value}') for each in enum.values)
         before = "static " + listing(f"cup_enumerator enumerators_{name}", rows) + "\n"
-        facts = f".kind = CUP_ENUM, {bounds(4, enum.signed)}, .count = {len(enum.values)}"
+        facts = f".kind = CUP_ENUM, {bounds(4, base.signed)}, .count = {len(enum.values)}"
         facts += f", .enumerators = enumerators_{name}"
         if variants:
             rows = (("", variant(api, each)) for each in variants)
