@@ -3558,6 +3558,9 @@ CULOAD_API const char *cuload_driver_path(void);
 /* Whether the driver exports exactly this name, such as "cuMemAlloc_v2". */
 CULOAD_API int cuload_has(const char *symbol);
 
+/* The driver's own function of exactly this name, or NULL. A call through it is not checked. */
+CULOAD_API void *cuload_symbol(const char *symbol);
+
 /* Why the loader last failed a call on this thread, or "" if it never has. The driver's own
  * failures do not change it. Valid until the loader next fails a call on this thread. */
 CULOAD_API const char *cuload_last_error(void);

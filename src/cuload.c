@@ -7602,16 +7602,24 @@ static int cul_compare_to_slot(const void *symbol, const void *slot) {
     return strcmp((const char *)symbol, cul_name(*(cul_slot *const *)slot));
 }
 
-int cuload_has(const char *symbol) {
-    /* A look-up on the driver's handle would also find what the C library exports. */
+/* A look-up on the driver's handle would also find what the C library exports, such as cuserid. */
+static int cul_is_entry_point_name(const char *symbol) {
     if (!symbol || strncmp(symbol, "cu", 2) != 0) return 0;
-    if ((symbol[2] < 'A' || symbol[2] > 'Z') && strncmp(symbol, "cudbg", 5) != 0) return 0;
-    /* A look-up that fails allocates its message, which a sandbox may not allow. */
+    return (symbol[2] >= 'A' && symbol[2] <= 'Z') || strncmp(symbol, "cudbg", 5) == 0;
+}
+
+void *cuload_symbol(const char *symbol) {
+    if (!cul_is_entry_point_name(symbol)) return NULL;
+    /* Slots come first: a look-up that fails allocates its message, which a sandbox may forbid. */
     const void *slots = cul_load(&cul_all_slots);
     const void *slot =
         slots ? bsearch(symbol, slots, CUL_SLOT_COUNT, sizeof(cul_slot *), cul_compare_to_slot)
               : NULL;
-    return (slot ? cul_try_fill(*(cul_slot *const *)slot) : cul_peek(symbol)) != NULL;
+    return slot ? cul_try_fill(*(cul_slot *const *)slot) : cul_peek(symbol);
+}
+
+int cuload_has(const char *symbol) {
+    return cuload_symbol(symbol) != NULL;
 }
 
 /* Code that follows in the same translation unit must not reach the oldest ABIs by plain names. */

@@ -1,6 +1,7 @@
 /* cuload_load and cuload_load_with. Criterion gives each test a process, and so a new loader. */
 #include <criterion/criterion.h>
 #include <cuload.h>
+#include <dlfcn.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <string.h>
@@ -76,6 +77,28 @@ Test(mock, that_is_null_or_leads_back_to_the_loader_is_refused_and_forgotten) {
     cr_expect_eq(cuload_load_with(only_init, NULL), CUDA_SUCCESS);
 }
 
+Test(symbol, is_the_drivers_own_function_before_and_after_resolving_all) {
+    cr_assert_eq(cuload_load(GOOD_DRIVER), CUDA_SUCCESS);
+    void *own = dlsym(dlopen(GOOD_DRIVER, RTLD_NOW), "cuStreamQuery_ptsz");
+    cr_assert_not_null(own);
+    cr_expect_eq(cuload_symbol("cuStreamQuery_ptsz"), own);
+    cuload_resolve_all();
+    cr_expect_eq(cuload_symbol("cuStreamQuery_ptsz"), own);
+}
+
+Test(symbol, is_null_for_what_the_driver_lacks_and_that_is_no_error) {
+    const char *names[] = {"cuMemAlloc_v2", "cuDeviceTotalMem", "cuserid", "malloc", "", NULL};
+    cr_assert_eq(cuload_load(GOOD_DRIVER), CUDA_SUCCESS);
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        cr_expect_null(cuload_symbol(names[i]), "%s", names[i]);
+    cr_expect_str_empty(cuload_last_error());
+}
+
+Test(symbol, comes_from_a_mock_too) {
+    cr_assert_eq(cuload_load_with(only_init, NULL), CUDA_SUCCESS);
+    cr_expect_eq(cuload_symbol("cuInit"), (void *)(uintptr_t)mock_init);
+}
+
 Test(retry, takes_no_memory_however_many_paths_fail) {
     size_t before = 0;
     for (int i = 0; i < 2000; i++) {
@@ -101,6 +124,7 @@ Test(last_error, is_empty_at_first_and_says_why_a_question_found_no_driver) {
     cr_expect_eq(cuload_driver_version(), 0);
     cr_expect_null(cuload_driver_path());
     cr_expect_eq(cuload_has("cuInit"), 0);
+    cr_expect_null(cuload_symbol("cuInit"));
     cr_expect_not_null(strstr(cuload_last_error(), "cannot use /nonexistent"));
     cr_expect_eq(cuInit(0), REFUSED);
     expect_error_to_name("/nonexistent");

@@ -18,6 +18,7 @@ OWN_API = {
     "cuload_load",
     "cuload_load_with",
     "cuload_resolve_all",
+    "cuload_symbol",
     "cuload_take_error",
 }
 
