@@ -123,9 +123,6 @@ class Traits:
 
     never_blocks: bool = False  # It neither waits nor runs a callback.
     query: bool = False  # CUDA_ERROR_NOT_READY is an answer, not a failure.
-    allocates_host: bool = False  # It stores the address of as many bytes as it is next told.
-    releases: bool = False  # What its first argument names ends, with all it kept or loaded.
-    counted: bool = False  # It releases only if it gives up the last reference.
 
 
 @dataclass(frozen=True)

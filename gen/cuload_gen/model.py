@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from functools import cached_property
 
+from cuload_gen.effects import Effects
 from cuload_gen.meaning import Check, Rule, Traits
 
 PLATFORMS = ("linux", "windows")
@@ -288,6 +289,7 @@ class Api:
     names: Mapping[str, Mapping[View, Binding]]
     # The unversioned PFN_ macros, in the views that have them.
     pointer_aliases: Mapping[str, Mapping[View, str]]
+    effects: Effects = field(default_factory=Effects)
 
     @cached_property
     def majors(self) -> dict[int, int]:

@@ -71,13 +71,13 @@ def record_behind(api: Api, param: Param) -> Record | None:
 
 
 @cache
-def _expand(pattern: str) -> tuple[str, ...]:
+def expand(pattern: str) -> tuple[str, ...]:
     """The patterns that `{a,b}` stands for."""
     found = re.search(r"\{([^{}]*)\}", pattern)
     if not found:
         return (pattern,)
     head, tail = pattern[: found.start()], pattern[found.end() :]
-    return tuple(p for choice in found[1].split(",") for p in _expand(head + choice + tail))
+    return tuple(p for choice in found[1].split(",") for p in expand(head + choice + tail))
 
 
 def _among(pattern: str, lines: str) -> list[str]:
@@ -87,7 +87,7 @@ def _among(pattern: str, lines: str) -> list[str]:
 
 def matching(pattern: str, names: Iterable[str]) -> list[str]:
     lines = "\n".join(names)
-    found = [name for choice in _expand(pattern) for name in _among(choice, lines)]
+    found = [name for choice in expand(pattern) for name in _among(choice, lines)]
     if not found:
         raise SelectorError(f"{pattern} matches nothing")
     return found
@@ -138,7 +138,7 @@ class Index:
     def select(self, selector: str) -> set[Place]:
         """A `*` in a type is C's. Each `{a,b}` may miss, so that two lists can be crossed."""
         places: set[Place] = set()
-        for choice in _expand(selector):
+        for choice in expand(selector):
             where, _, type = choice.partition(": ") if "." in choice else ("", "", choice)
             owner, _, name = where.partition(".")
             sets = [self.owners[owner], self.names[name]] if where else []

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cuload_gen import rules, spec
+from cuload_gen import effects_file, rules, spec
 from cuload_gen.files import read_text
 from cuload_gen.model import Api
 
@@ -13,6 +13,7 @@ _INSTALLED = (_PACKAGE / "data").is_dir()
 ROOT = _PACKAGE / "data" if _INSTALLED else _PACKAGE.parents[1]
 SPEC = ROOT / "spec" / "cuda.json"
 RULES = ROOT / "spec" / "rules.toml"
+EFFECTS = ROOT / "spec" / "effects.toml"
 RUNTIME = ROOT / "src" / "runtime"
 
 if _INSTALLED:
@@ -24,4 +25,4 @@ else:
 
 
 def load() -> Api:
-    return rules.apply(spec.load(SPEC), RULES)
+    return effects_file.apply(rules.apply(spec.load(SPEC), RULES), EFFECTS)

@@ -26,6 +26,7 @@ from cuload_gen.rules_file import Fault, Source, choice, expect, strings
 T = TypeVar("T")
 Slot = TypeVar("Slot", Param, Member)
 
+TABLES = ("meaning", "null", "codes", "arms", "traits", "variants")
 FIELDS = {
     "shape": str,
     "direction": str,
@@ -42,7 +43,10 @@ SELECTED = (Shape.ATTRIBUTE, Shape.ATTRIBUTES, Shape.OPTION_VALUES)
 
 def apply(api: Api, path: Path) -> Api:
     """`api` with a rule on each pointer, and with each entry point's traits and checks."""
-    return _Rules(api, Source(path)).api()
+    source = Source(path, {"swept": int} | dict.fromkeys(TABLES, dict))
+    if "swept" not in source.toml:
+        raise source.error("", "swept", "missing; it gives the newest driver that has checks")
+    return _Rules(api, source).api()
 
 
 @dataclass(frozen=True)
@@ -260,7 +264,7 @@ class _Rules:
     def function(self, function: Function) -> Function:
         params = self.ruled(function.symbol, function.params)
         checks: tuple[Check, ...] = ()
-        if function.since <= self.source.swept:
+        if function.since <= self.source.toml["swept"]:
             checks = tuple(self.checks(function.symbol, params))
         else:
             params = tuple(map(_unchecked, params))

@@ -1,8 +1,8 @@
-"""The rules as a file: its tables, the types of their values, and the line to blame for a fault."""
+"""A file of rules: its tables, the types of their values, and the line to blame for a fault."""
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -14,15 +14,14 @@ from cuload_gen.places import SelectorError
 
 E = TypeVar("E", bound=StrEnum)
 
-TABLES = ("meaning", "null", "codes", "arms", "traits", "variants")
-
 
 class Fault(Exception):
     """What is wrong with an entry; `Source.blame` adds where it stands."""
 
 
 class Source:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, keys: Mapping[str, type]) -> None:
+        """`keys` are those that the top level may have, each with the type of its value."""
         self.path = path
         self.text = read_text(path)
         try:
@@ -32,12 +31,9 @@ class Source:
             raise InputError(f"{path}:{line[1] if line else self.line()}: {error}") from None
         for key, value in self.toml.items():
             with self.blame("", key):
-                if key != "swept" and key not in TABLES:
-                    raise Fault(f"unknown; expected swept, {', '.join(TABLES)}")
-                expect(value, int if key == "swept" else dict)
-        if "swept" not in self.toml:
-            raise self.error("", "swept", "missing; it gives the newest driver that has checks")
-        self.swept: int = self.toml["swept"]
+                if key not in keys:
+                    raise Fault(f"unknown; expected {', '.join(keys)}")
+                expect(value, keys[key])
 
     def line(self, table: str = "", key: str | None = None) -> int:
         """tomllib keeps no positions, so the key is looked for after its table's header."""

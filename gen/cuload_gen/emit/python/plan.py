@@ -169,10 +169,10 @@ def _fields(owner: str, slots: Sequence[Slot]) -> list[Field]:
 
 def plans(api: Api) -> dict[str, Plan]:
     """By legacy symbol: a per-thread variant shares the plan, and so the names of parameters."""
-    return {symbol: _plan(f) for symbol, f in api.functions.items() if not f.per_thread}
+    return {symbol: _plan(api, f) for symbol, f in api.functions.items() if not f.per_thread}
 
 
-def _plan(function: Function) -> Plan:
+def _plan(api: Api, function: Function) -> Plan:
     params = function.params
     fields = _fields(function.symbol, params)
     implied, unreturned, filled = set(), set(), -1
@@ -181,7 +181,7 @@ def _plan(function: Function) -> Plan:
             fields[i] = field._replace(shape="ONE")
         elif field.shape == "KERNEL_PARAMS":
             fields[field.siblings[1]] = fields[field.siblings[1]]._replace(shape="KERNEL")
-        elif field.shape == "CELL" and function.traits.allocates_host:
+        elif field.shape == "CELL" and api.effects.roles.get(function.name) == "allocate_pinned":
             fields[i] = field._replace(shape="HOST_MEMORY", siblings=(i + 1, -1, -1))
         if field.length < 0:
             continue

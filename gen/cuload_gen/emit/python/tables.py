@@ -12,6 +12,16 @@ INPUTS = (
     *("ONE", "ARRAY", "BYTES", "STRING", "IMAGE", "CALLBACK"),
     *("KERNEL_PARAMS", "KERNEL_EXTRA", "OPTIONS", "ATTRIBUTE"),
 )
+RELEASING = (
+    "free_pinned",
+    "cuModuleUnload",
+    "cuLibraryUnload",
+    "cuLinkDestroy",
+    "destroy_context",
+    "destroy_green",
+    "reset_primary",
+    "release_primary",
+)
 OUTPUTS = ("ONE", "ARRAY", "TEXT", "ATTRIBUTE", "ATTRIBUTES")
 NAMED = {
     ADDRESS.name: "address",
@@ -49,7 +59,7 @@ def tables(api: Api, plans: Mapping[str, Plan]) -> str:
         ),
         listing("cup_constant cup_constants", (("", row) for row in constants)),
         ctext.grouped(
-            (ctext.on_platform(f), entry(name, f, plans[f.legacy_symbol]))
+            (ctext.on_platform(f), entry(api, name, f, plans[f.legacy_symbol]))
             for name, f in sorted(
                 targets.items(), key=lambda item: item[0] != item[1].legacy_symbol
             )
@@ -185,7 +195,7 @@ def bits(chosen: Iterable[bool]) -> str:
     return hex(sum(each << i for i, each in enumerate(chosen)))
 
 
-def entry(name: str, function: Function, how: Plan) -> str:
+def entry(api: Api, name: str, function: Function, how: Plan) -> str:
     """`name` is the function's symbol, or a wrapper of it."""
     callee, before = name, ""
     if name != function.symbol:
@@ -194,11 +204,12 @@ def entry(name: str, function: Function, how: Plan) -> str:
     elif not function.per_thread:
         before = field_table(name, how.fields)
     arguments = ", ".join(argument(i, param) for i, param in enumerate(function.params))
+    role = api.effects.roles.get(function.name)
     traits = {
         "CUP_BLOCKS": not function.traits.never_blocks,
         "CUP_QUERY": function.traits.query,
-        "CUP_RELEASES": function.traits.releases,
-        "CUP_COUNTED": function.traits.counted,
+        "CUP_RELEASES": role in RELEASING or function.name in RELEASING,
+        "CUP_COUNTED": role == "release_primary",
         "CUP_PER_THREAD": function.per_thread,
     }
     return (

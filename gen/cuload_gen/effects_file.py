@@ -1,0 +1,128 @@
+"""Reads spec/effects.toml into the model. effects.py defines each word."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from cuload_gen import places
+from cuload_gen.effects import Effects, Extent, Role
+from cuload_gen.model import Api, Function, Kind, Record, Type
+from cuload_gen.rules_file import Fault, Source, choice, expect, strings
+
+LISTS = ("siblings", "waits_for_host", "used_by_graphs", "unlocked", "slow")
+TABLES = ("roles", "owners", "read_only_flags", "extents")
+SIZES = ("element", "width", "height", "depth", "x", "y", "z", "pitch", "rows")
+
+
+def apply(api: Api, path: Path) -> Api:
+    source = Source(path, dict.fromkeys(LISTS, list) | dict.fromkeys(TABLES, dict))
+    functions = sorted({function.name for function in api.functions.values()})
+
+    def listed(key: str, names: Iterable[str]) -> frozenset[str]:
+        with source.blame("", key):
+            return frozenset(_matching(source.toml.get(key, []), names))
+
+    def by_function(table: str, allowed: Iterable[str]) -> dict[str, str]:
+        """A later entry overrides an earlier one."""
+        chosen: dict[str, str] = {}
+        for key, patterns in source.toml.get(table, {}).items():
+            with source.blame(table, key):
+                if key not in allowed:
+                    raise Fault("the spec has no such name")
+                chosen |= dict.fromkeys(_matching(patterns, functions), key)
+        return chosen
+
+    for key in source.toml.get("roles", {}):
+        with source.blame("roles", key):
+            choice(Role, key)
+    effects = Effects(
+        roles={name: Role(role) for name, role in by_function("roles", list(Role)).items()},
+        owners=by_function("owners", [*api.types, "void *"]),
+        read_only_flags=by_function("read_only_flags", [*api.constants, *api.enumerators]),
+        extents=_extents(api, source),
+        siblings=listed("siblings", functions),
+        waits_for_host=listed("waits_for_host", functions),
+        used_by_graphs=listed("used_by_graphs", api.types),
+        unlocked=listed("unlocked", api.types),
+        slow=listed("slow", api.enumerators),
+    )
+    _check_coverage(api, effects, source)
+    return replace(api, effects=effects)
+
+
+def _matching(patterns: Any, names: Iterable[str]) -> list[str]:
+    return [name for pattern in strings(patterns) for name in places.matching(pattern, names)]
+
+
+def _slots(api: Api, owner: Function | Record) -> dict[str, Type]:
+    if isinstance(owner, Function):
+        return {param.name: param.type for param in owner.params}
+    return {reach.path: reach.member.type for reach in places.reachable(api, owner)}
+
+
+def _extents(api: Api, source: Source) -> dict[str, tuple[Extent, ...]]:
+    """A key is `OWNER.POINTER`. For each pointer, the last key that selects it holds."""
+    owners: dict[str, list[Function | Record]] = defaultdict(list)
+    for function in api.functions.values():
+        owners[function.name].append(function)
+    for record in api.records.values():
+        if not record.nested:
+            owners[places.names_of(record)[0]].append(record)
+
+    chosen: dict[str, dict[str, list[Extent]]] = defaultdict(dict)
+    for key, value in source.toml.get("extents", {}).items():
+        with source.blame("extents", key):
+            owner_pattern, _, pointer_pattern = key.partition(".")
+            entries = value if isinstance(value, list) else [value]
+            selected = False
+            for name in places.matching(owner_pattern, owners):
+                for owner in owners[name]:
+                    slots = _slots(api, owner)
+                    for pointer in slots.keys() & places.expand(pointer_pattern):
+                        selected = True
+                        chosen[places.key_of(owner)][pointer] = [
+                            extent
+                            for entry in entries
+                            for extent in _alternatives(api, pointer, entry, slots)
+                        ]
+            if not selected:
+                raise Fault("matches nothing")
+    return {
+        owner: tuple(extent for pointer in sorted(found) for extent in found[pointer])
+        for owner, found in chosen.items()
+    }
+
+
+def _alternatives(
+    api: Api, pointer: str, entry: Any, slots: Mapping[str, Type]
+) -> Iterator[Extent]:
+    """One extent for each combination of the enumerators that `when` allows."""
+    known = [each.name for each in fields(Extent) if each.name != "pointer"]
+    for name in expect(entry, dict):
+        if name not in known:
+            raise Fault(f"unknown field {name!r}; expected {', '.join(known)}")
+    when = expect(entry.get("when", {}), dict)
+    for path in [*(entry[name] for name in SIZES if name in entry), *when]:
+        if expect(path, str) not in slots:
+            raise Fault(f"there is no {path!r} beside {pointer}")
+    allowed = [places.matching(expect(pattern, str), api.enumerators) for pattern in when.values()]
+    for values in itertools.product(*allowed):
+        yield Extent(pointer, **(entry | {"when": tuple(zip(when, values, strict=True))}))
+
+
+def _check_coverage(api: Api, effects: Effects, source: Source) -> None:
+    """A new function that puts device memory on a stream must not go unnoticed."""
+    for function in api.functions.values():
+        if not any(param.type.name == "CUstream" for param in function.params):
+            continue
+        role = effects.roles.get(function.name)
+        measured = {extent.pointer for extent in effects.extents.get(function.symbol, ())}
+        for param in function.params:
+            if param.type.base.kind is not Kind.DEVICE_POINTER or role is Role.FREE_ON_STREAM:
+                continue
+            if (param.rule is None or param.rule.reads) and not (role and param.name in measured):
+                cause = f"{function.symbol}.{param.name} needs a role and an entry here"
+                raise source.error("", "extents", cause)
