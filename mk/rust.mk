@@ -37,5 +37,6 @@ bench-rust: $(PAIR) $(BUILD)/rust.stamp | $(DRIVERS_READY)
 	$(CARGO) build -q --release --manifest-path bindings/rust/bench/Cargo.toml
 	$(WITH_DRIVER) $(BUILD)/rust/release/cuload-bench
 
-test-gpu-rust: $(PAIR) $(BUILD)/rust.stamp
+test-gpu-rust: $(PAIR) $(BUILD)/rust.stamp $(RUST_CASES)
 	@said=$$($(CARGO) run -q --example graph) && echo "$$said" && test "$${said%% *}" = Verified
+	CASES=$(abspath $(dir $(RUST_CASES))) $(CARGO) test -q --manifest-path tests/rust/Cargo.toml --test gpu

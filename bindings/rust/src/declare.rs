@@ -78,14 +78,34 @@ macro_rules! calls {
     };
 }
 
-macro_rules! entry_points {
-    ($($(#[$attribute:meta])* fn $symbol:ident($($name:ident: $type:ty),*);)*) => {
-        extern "C" {
-            $($(#[$attribute])* pub fn $symbol($($name: $type),*) -> CUresult;)*
+/// A function of the loader's that returns a `CUresult`. Once this is inlined, its test for a
+/// failure and the caller's are one.
+macro_rules! fallible {
+    ($(#[$attribute:meta])* fn $symbol:ident($($name:ident: $type:ty),*)) => {
+        $(#[$attribute])*
+        ///
+        /// # Safety
+        ///
+        /// As in C.
+        #[inline]
+        pub unsafe extern "C" fn $symbol($($name: $type),*) -> CUresult {
+            extern "C" {
+                fn $symbol($($name: $type),*) -> CUresult;
+            }
+            let code = $symbol($($name),*);
+            if code != $crate::CUDA_SUCCESS {
+                $crate::reason::attribute(code);
+            }
+            code
         }
-
-        $(calls!($symbol, $symbol);)*
     };
+}
+
+macro_rules! entry_points {
+    ($($(#[$attribute:meta])* fn $symbol:ident($($name:ident: $type:ty),*);)*) => {$(
+        fallible!($(#[$attribute])* fn $symbol($($name: $type),*));
+        calls!($symbol, $symbol);
+    )*};
 }
 
 /// Per-thread mode's way to an entry point that takes the stream mode among its `$flags`.

@@ -12,8 +12,8 @@ pub struct Error {
 }
 
 impl CUresult {
-    /// `Ok` for `CUDA_SUCCESS` alone. Call it straight after the function that gave the code, while
-    /// this thread still has the loader's reason.
+    /// `Ok` for `CUDA_SUCCESS` alone. The reason is that of this thread's last failure with this
+    /// code, if the loader gave it.
     #[inline]
     pub fn result(self) -> Result<(), Error> {
         match self {

@@ -6,15 +6,21 @@ use std::ptr;
 
 use crate::{CUresult, Error, CUDA_ERROR_SHARED_OBJECT_INIT_FAILED};
 
-extern "C" {
+fallible! {
     /// See [`load`] and [`load_from`].
-    pub fn cuload_load(path: *const c_char) -> CUresult;
+    fn cuload_load(path: *const c_char)
+}
+
+fallible! {
     /// Takes every entry point from `lookup`, which returns null for one that it lacks, instead of
     /// from a driver. Call it before anything else; `lookup` may then be called from any thread.
-    pub fn cuload_load_with(
+    fn cuload_load_with(
         lookup: Option<unsafe extern "C" fn(*const c_char, *mut c_void) -> *mut c_void>,
-        user: *mut c_void,
-    ) -> CUresult;
+        user: *mut c_void
+    )
+}
+
+extern "C" {
     /// See [`resolve_all`].
     pub fn cuload_resolve_all() -> c_int;
     /// See [`driver_version`].
@@ -25,8 +31,6 @@ extern "C" {
     pub fn cuload_has(symbol: *const c_char) -> c_int;
     /// See [`last_error`].
     pub fn cuload_last_error() -> *const c_char;
-    /// See [`Error::reason`].
-    pub fn cuload_take_error(result: CUresult) -> *const c_char;
 }
 
 /// Searches for the driver, as the first call of any function does. May be retried after a failure.

@@ -125,6 +125,28 @@ fn drivers_failure_is_not_blamed_on_an_earlier_refusal() {
 }
 
 #[test]
+fn drivers_failure_is_not_blamed_on_a_refusal_that_was_ignored() {
+    answer(unsafe { cuMemAlloc(null_mut(), 1) });
+    let error = unsafe { cuMemAlloc(&mut 0, 1) }.result().unwrap_err();
+    assert_eq!((error.code(), error.reason()), (CUDA_ERROR_INVALID_VALUE, None));
+}
+
+#[test]
+fn refusal_after_an_ignored_one_has_its_own_reason() {
+    let _ = unsafe { cuMemAlloc(null_mut(), 1) };
+    let error = unsafe { cuDeviceGetCount(null_mut()) }.result().unwrap_err();
+    assert_eq!(error.reason(), Some("cuDeviceGetCount: count must not be NULL"));
+}
+
+#[test]
+fn reason_is_given_once_to_a_caller_of_the_c_function() {
+    let call: unsafe extern "C" fn(*mut i32) -> CUresult = cuDeviceGetCount;
+    let code = unsafe { call(null_mut()) };
+    assert_eq!(unsafe { cuload_take_error(code) }, unsafe { cuload_last_error() });
+    assert_eq!(unsafe { cuload_take_error(code) }, null());
+}
+
+#[test]
 fn probes_describe_the_driver() {
     assert_eq!((load(), driver_version()), (Ok(()), Some(CUDA_VERSION)));
     assert!(has("cuMemAlloc_v2") && has!(per_thread::cuGetProcAddress));
