@@ -38,17 +38,19 @@ fake_unresolved := $(AS_DRIVER) -DUNRESOLVED
 fake_nameless   := -DVERSION=12060
 fake_unrelated  := -Wl,-soname,libgone.so -DNOT_A_DRIVER
 fake_needy       = $(AS_DRIVER) -Wl,--no-as-needed $(@D)/unrelated.so
-FAKES := good old stand_in stub unresolved nameless unrelated needy
+fake_compiler   := -Wl,-soname,libnvidia-ptxjitcompiler.so.1 -DCOMPILER
+fake_old_compiler := $(fake_compiler) -DVERSION=12020
+FAKES := good old stand_in stub unresolved nameless unrelated needy compiler old_compiler
 fakes  = $(foreach t,$(1),$(2:%=$(TARGETS)/$(t)/%.so))
 
 WINDOWS_FAKES := $(call fakes,windows,good old stub unrelated)
 $(call fakes,$(LINUX_TARGETS),$(FAKES)) $(WINDOWS_FAKES): tests/loader/fake.c include/cuload.h
-	$(TARGET_CC) -shared $< $(fake_$(basename $(@F)))
+	$(TARGET_CC) -shared $< $(fake_$(basename $(@F))) $(if $(filter $@,$(WINDOWS_FAKES)),,-ldl)
 $(call fakes,$(LINUX_TARGETS),needy): %/needy.so: %/unrelated.so
 
 PROBE       := $(addprefix tests/loader/,probe.c probe.h per_thread.c)
 LINUX_PROBE := $(PROBE) $(addprefix tests/loader/,host_linux.c sandbox.c machine.c)
-PROBE_LIBS  := -Wl,--wrap=dlopen,--wrap=access,--wrap=realpath -pthread -ldl
+PROBE_LIBS  := -Wl,--wrap=dlopen,--wrap=dlerror,--wrap=open,--wrap=access,--wrap=realpath -pthread -ldl
 
 $(TARGETS)/%/probe: $(LINUX_PROBE) $(TARGETS)/%/cuload.o
 	$(TARGET_CC) $(INPUTS) -rdynamic $(PROBE_LIBS)

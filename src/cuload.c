@@ -59,6 +59,8 @@
 
 #  define CUL_THREAD_LOCAL __thread
 #  define CUL_COLD __attribute__((cold, unused))
+/* Inlined, its buffers would put the caller on fresh pages of stack even when it is not called. */
+#  define CUL_LARGE_FRAME __attribute__((cold, noinline, unused))
 #  ifdef __MINGW_PRINTF_FORMAT
 #    define CUL_PRINTF(at) __attribute__((format(__MINGW_PRINTF_FORMAT, at, (at) + 1)))
 #  else
@@ -75,6 +77,7 @@
 
 #  define CUL_THREAD_LOCAL __declspec(thread)
 #  define CUL_COLD __declspec(noinline)
+#  define CUL_LARGE_FRAME CUL_COLD
 #  define CUL_PRINTF(at)
 
 #  if defined(_M_ARM64) || defined(_M_ARM64EC)
@@ -120,6 +123,9 @@ static void cul_each_place(cul_visitor *visit, void *context);
  * through cul_tail, so that no message cuts it in the middle of a character. */
 static void *cul_open(const char *place, cul_kind kind, char *reason);
 
+/* Whether `place` names no folder, and so is left to the system's search. */
+static int cul_is_bare(const char *place);
+
 /* Whether something is at `place`, which cul_open has just refused for `reason`. */
 static int cul_exists(const char *place, cul_kind kind, const char *reason);
 
@@ -130,9 +136,16 @@ static void *cul_symbol(void *library, const char *symbol);
  * is for the accepted driver only, the text lasts as long as the library. */
 static const char *cul_path(void *library, char *buffer);
 
+/* Sees to it that `library`, which was opened as `place`, gets its companions from its own folder.
+ */
+static void cul_open_companions(void *library, const char *place);
+
 /* An environment variable, or NULL if it is unset or the program runs with borrowed privileges.
  * `buffer`, of CUL_TEXT_SIZE bytes, may be used to hold it. */
 static const char *cul_setting(const char *name, char *buffer);
+
+/* What a platform may use in return: a line for CULOAD_DEBUG. */
+static void cul_debug(const char *text, const char *detail);
 
 /* The end of a text too long for a message: the telling part of a path or of a system's reason. */
 static CUL_COLD const char *cul_tail(const char *text) {
@@ -258,6 +271,12 @@ static void cul_each_place(cul_visitor *visit, void *context) {
     visit(path, CUL_FILE, context);
 }
 
+/* nvcuda.dll takes its compilers from the driver store, wherever it lies itself. */
+static void cul_open_companions(void *library, const char *place) {
+    (void)library;
+    (void)place;
+}
+
 #else
 
 /* -------------------------------------- platform_posix.c -------------------------------------- */
@@ -278,6 +297,10 @@ static const char *cul_setting(const char *name, char *buffer) {
 #endif
 }
 
+static int cul_is_bare(const char *place) {
+    return !strrchr(place, '/');
+}
+
 /* RTLD_NOW makes a missing dependency an error here instead of an abort in some later call. */
 static CUL_COLD void *cul_open(const char *place, cul_kind kind, char *reason) {
     void *library = dlopen(place, RTLD_NOW | RTLD_LOCAL | (kind == CUL_MAPPED ? RTLD_NOLOAD : 0));
@@ -291,14 +314,13 @@ static CUL_COLD void *cul_open(const char *place, cul_kind kind, char *reason) {
 /* Only the system knows where it looked for a bare name, and its wording varies with the C library
  * and the locale. So ask it for a name that is nowhere, and see whether it answers the same. */
 static CUL_COLD int cul_exists(const char *place, cul_kind kind, const char *reason) {
-    char nowhere[16], answer[CUL_MESSAGE_SIZE];
+    char nowhere[64], answer[CUL_MESSAGE_SIZE];
     if (kind != CUL_NAME_ONLY) return kind == CUL_FILE && access(place, F_OK) == 0;
     snprintf(nowhere, sizeof nowhere, "?%s", place + 1);
     if (cul_open(nowhere, CUL_FILE, answer)) return 0;
-    const char *expected = answer;
-    while (*reason && (*reason == *expected || *expected == '?'))
-        reason++, expected++;
-    return *reason != *expected;
+    char *quoted = strstr(answer, nowhere);
+    if (quoted) *quoted = *place;
+    return strcmp(reason, answer) != 0;
 }
 
 static void cul_close(void *library) {
@@ -326,19 +348,165 @@ static CUL_COLD const char *cul_path(void *library, char *buffer) {
 #include <link.h>
 
 #if defined(__aarch64__)
-#  define CUL_MULTIARCH "/usr/lib/aarch64-linux-gnu"
+#  define CUL_MULTIARCH "/lib/aarch64-linux-gnu"
 #else
-#  define CUL_MULTIARCH "/usr/lib/x86_64-linux-gnu"
+#  define CUL_MULTIARCH "/lib/x86_64-linux-gnu"
 #endif
 
 /* The system's own folders come again because a stub or a broken file ends its search early. Then
  * GKE, NixOS, WSL and Jetson. */
 #define CUL_FOLDERS                                                                                \
-    CUL_MULTIARCH ":/usr/lib64:/usr/lib:/usr/local/nvidia/lib64:/run/opengl-driver/lib"            \
-                  ":/usr/lib/wsl/lib:/usr/lib/aarch64-linux-gnu/tegra"                             \
-                  ":/usr/lib/aarch64-linux-gnu/nvidia"
+    "/usr" CUL_MULTIARCH ":/usr/lib64:/usr/lib:/usr/local/nvidia/lib64:/run/opengl-driver/lib"     \
+    ":/usr/lib/wsl/lib:/usr/lib/aarch64-linux-gnu/tegra:/usr/lib/aarch64-linux-gnu/nvidia"
 
 #define CUL_PLACES "libcuda.so.1 and libcuda.so on the system's library path and in "
+
+/* The compilers that the driver opens by bare name, each before those that may need it. Its
+ * debugger is not among them: opening that outside a debugging session can abort the process. */
+#define CUL_COMPANIONS                                                                             \
+    "libnvidia-gpucomp.so.", "libnvidia-ptxjitcompiler.so.", "libnvidia-nvvm.so.",                 \
+        "libnvidia-nvvm70.so.", "libnvidia-tileiras.so."
+
+/* A walk for one file name. The functions that take it return nonzero once the visitor has. */
+typedef struct {
+    const char *name;
+    cul_visitor *visit;
+    void *context;
+} cul_walk;
+
+static CUL_LARGE_FRAME int cul_visit_folder(const cul_walk *walk, const char *folder,
+                                            size_t length) {
+    char path[CUL_PATH_SIZE];
+    int size = snprintf(path, sizeof path, "%.*s/%s", (int)length, folder, walk->name);
+    return size < CUL_PATH_SIZE && walk->visit(path, CUL_FILE, walk->context);
+}
+
+/* Relative and empty entries are left out: only the system may take them for the working folder. */
+static CUL_COLD int cul_visit_list(const cul_walk *walk, const char *list) {
+    while (list && *list) {
+        size_t length = strcspn(list, ":;");
+        if (*list == '/' && cul_visit_folder(walk, list, length)) return 1;
+        list += length;
+        if (*list) list++;
+    }
+    return 0;
+}
+
+#ifdef __GLIBC__
+
+/* --------------------------------------- places_glibc.c --------------------------------------- */
+
+/* glibc's own search, place by place. dlopen stops at the first file of the right name, so to get
+ * past a stub is to go through the same places in the same order. */
+
+#include <fcntl.h>
+
+/* How ldconfig marks a library of this architecture. */
+#if defined(__aarch64__)
+#  define CUL_CACHE_FLAGS 0x0a03
+#elif defined(__powerpc64__)
+#  define CUL_CACHE_FLAGS 0x0503
+#else
+#  define CUL_CACHE_FLAGS 0x0303
+#endif
+
+/* /etc/ld.so.cache is this header, the entries from best to worst, and their strings. */
+typedef struct {
+    char magic[20];
+    uint32_t count;
+    char unused[24];
+} cul_cache_header;
+
+typedef struct {
+    uint32_t flags;
+    uint32_t name, path; /* offsets from the header */
+    uint32_t unused;
+    uint64_t processor; /* nonzero for a library that only some processors can run */
+} cul_cache_entry;
+
+/* `cache` holds `size` bytes and then a NUL, so that every string in it ends. */
+static int cul_visit_cache_entries(const cul_walk *walk, const char *cache, size_t size) {
+    cul_cache_header header;
+    cul_cache_entry entry;
+    if (size < sizeof header) return 0;
+    memcpy(&header, cache, sizeof header);
+    if (header.count > (size - sizeof header) / sizeof entry) return 0;
+    for (size_t i = 0; i < header.count; i++) {
+        memcpy(&entry, cache + sizeof header + i * sizeof entry, sizeof entry);
+        if (entry.name >= size || entry.path >= size) return 0;
+        if (entry.flags != CUL_CACHE_FLAGS || entry.processor) continue;
+        if (strcmp(cache + entry.name, walk->name) != 0) continue;
+        if (walk->visit(cache + entry.path, CUL_FILE, walk->context)) return 1;
+    }
+    return 0;
+}
+
+static int cul_visit_cache(const cul_walk *walk) {
+    static const char magic[] = "glibc-ld.so.cache1.1";
+    int file = open("/etc/ld.so.cache", O_RDONLY | O_CLOEXEC);
+    if (file < 0) return 0;
+    off_t end = lseek(file, 0, SEEK_END);
+    size_t size = end > 0 ? (size_t)end : 0;
+    char *bytes = (char *)calloc(1, size + 1);
+    const char *cache = NULL;
+    /* Before glibc 2.32, a table in an older format comes first. */
+    if (bytes && pread(file, bytes, size, 0) == end)
+        cache = (const char *)memmem(bytes, size, magic, sizeof magic - 1);
+    close(file);
+    int done = cache && cul_visit_cache_entries(walk, cache, size - (size_t)(cache - bytes));
+    free(bytes);
+    return done;
+}
+
+/* The folders that dlopen searches for this copy of the loader: run paths and LD_LIBRARY_PATH, and
+ * last the system's defaults. NULL if the system does not say. The caller frees it. */
+static Dl_serinfo *cul_system_folders(void) {
+    static const char here = 0;
+    Dl_info unused;
+    Dl_serinfo sizes;
+    void *self;
+    if (!dladdr1(&here, &unused, &self, RTLD_DL_LINKMAP)) return NULL;
+    if (dlinfo(self, RTLD_DI_SERINFOSIZE, &sizes) != 0 || sizes.dls_cnt == 0) return NULL;
+    Dl_serinfo *folders = (Dl_serinfo *)calloc(1, sizes.dls_size);
+    if (!folders) return NULL;
+    folders->dls_size = sizes.dls_size;
+    folders->dls_cnt = sizes.dls_cnt;
+    dlinfo(self, RTLD_DI_SERINFO, folders);
+    return folders;
+}
+
+/* The cache comes before the default folders, but glibc does not mark where those begin. */
+static size_t cul_count_before_defaults(const Dl_serpath *folders, size_t count) {
+    static const char last_first[] =
+        "/usr/lib\0/lib\0/usr/lib64\0/lib64\0/usr" CUL_MULTIARCH "\0" CUL_MULTIARCH "\0";
+    /* The list is shorter than announced if another thread's dlopen has just pruned it. */
+    while (count > 0 && !folders[count - 1].dls_name)
+        count--;
+    for (const char *usual = last_first; *usual && count > 0; usual += strlen(usual) + 1)
+        if (strcmp(folders[count - 1].dls_name, usual) == 0) count--;
+    return count;
+}
+
+/* All but the default folders, which are the first of CUL_FOLDERS. */
+static CUL_COLD int cul_visit_system_path(const cul_walk *walk) {
+    Dl_serinfo *list = cul_system_folders();
+    int done = 0;
+    if (list) {
+        const Dl_serpath *folders = list->dls_serpath;
+        size_t count = cul_count_before_defaults(folders, list->dls_cnt);
+        for (size_t i = 0; i < count && !done; i++)
+            done = cul_visit_folder(walk, folders[i].dls_name, strlen(folders[i].dls_name));
+        free(list);
+    }
+    return done || cul_visit_cache(walk);
+}
+
+#else
+static int cul_visit_system_path(const cul_walk *walk) {
+    (void)walk;
+    return 0;
+}
+#endif
 
 /* Small, to keep a first call off fresh pages of stack. A library whose path is longer still
  * answers to its soname. */
@@ -349,19 +517,15 @@ typedef struct {
     char *path;
 } cul_mapped;
 
-/* The loops here stand in for string functions, each of which a program would have to import, and
- * bind on its way to the first call. */
 static CUL_COLD int cul_match_mapped(struct dl_phdr_info *object, size_t size, void *context) {
+    static const char stem[] = "/libcuda.so";
     cul_mapped *wanted = (cul_mapped *)context;
-    const char *path = object->dlpi_name, *name = path, *stem = "libcuda.so";
-    if (!path) return 0;
-    for (size = 0; (wanted->path[size] = path[size]) != 0;) {
-        if (++size == CUL_MAPPED_SIZE) return 0;
-        if (path[size - 1] == '/') name = path + size;
-    }
-    while (*stem && *stem == *name++)
-        stem++;
-    return !*stem && wanted->skip-- == 0;
+    const char *name = object->dlpi_name ? strrchr(object->dlpi_name, '/') : NULL;
+    if (!name || strncmp(name, stem, sizeof stem - 1) != 0) return 0;
+    size = strlen(object->dlpi_name) + 1;
+    if (size > CUL_MAPPED_SIZE || wanted->skip-- > 0) return 0;
+    memcpy(wanted->path, object->dlpi_name, size);
+    return 1;
 }
 
 /* The name is copied out, since opening it under dl_iterate_phdr's lock could deadlock. */
@@ -370,34 +534,76 @@ static int cul_nth_mapped(int n, char *path) {
     return dl_iterate_phdr(cul_match_mapped, &wanted);
 }
 
-/* Relative and empty entries are left out: they would mean the working directory. */
-static CUL_COLD int cul_each_folder(const char *list, const char *name, cul_visitor *visit,
-                                    void *context) {
-    char path[CUL_PATH_SIZE];
-    while (list && *list) {
-        int length = 0;
-        while (list[length] && list[length] != ':' && list[length] != ';')
-            length++;
-        if (*list == '/' &&
-            snprintf(path, CUL_PATH_SIZE, "%.*s/%s", length, list, name) < CUL_PATH_SIZE &&
-            visit(path, CUL_FILE, context))
-            return 1;
-        list += length + (list[length] != 0);
-    }
-    return 0;
+static CUL_COLD int cul_visit_name(const char *name, cul_visitor *visit, void *context) {
+    cul_walk walk = {name, visit, context};
+    return visit(name, CUL_NAME_ONLY, context) || cul_visit_system_path(&walk) ||
+           cul_visit_list(&walk, cul_setting("LD_LIBRARY_PATH", NULL)) ||
+           cul_visit_list(&walk, CUL_FOLDERS);
 }
 
 static CUL_COLD void cul_each_place(cul_visitor *visit, void *context) {
     char path[CUL_MAPPED_SIZE];
     for (int n = 0; cul_nth_mapped(n, path); n++)
         if (visit(path, CUL_MAPPED, context)) return;
-    for (int n = 0; n < 2; n++) {
-        const char *name = n == 0 ? "libcuda.so.1" : "libcuda.so";
-        if (visit(name, CUL_NAME_ONLY, context) ||
-            cul_each_folder(cul_setting("LD_LIBRARY_PATH", NULL), name, visit, context) ||
-            cul_each_folder(CUL_FOLDERS, name, visit, context))
-            return;
+    if (!cul_visit_name("libcuda.so.1", visit, context))
+        cul_visit_name("libcuda.so", visit, context);
+}
+
+/* ------------------------------------- companions_linux.c ------------------------------------- */
+
+/* A library's companions are the libraries beside it that it will open by bare name. Where its
+ * folder is off the system's path, that fails, or finds those of another release. But a bare name
+ * first matches the sonames of what is loaded, so opening them beforehand settles it. */
+
+#include <dirent.h>
+
+enum { CUL_NAME_SIZE = 256 };
+
+/* Of the files whose names begin with `stem`, the one that ends in `release`, or else the first by
+ * name, which is the soname if there is such a link. `path` is the folder with a slash, and the
+ * name is written at its end, `best`. Returns whether there is one. */
+static int cul_pick_companion(const char *path, char *best, const char *stem, const char *release) {
+    size_t length = strlen(stem);
+    const struct dirent *file;
+    *best = 0;
+    DIR *folder = opendir(path);
+    if (!folder) return 0;
+    while ((file = readdir(folder)) != NULL) {
+        if (strncmp(file->d_name, stem, length) != 0) continue;
+        int same_release = strcmp(file->d_name + length, release) == 0;
+        if (same_release || !*best || strcmp(file->d_name, best) < 0)
+            snprintf(best, CUL_NAME_SIZE, "%.255s", file->d_name);
+        if (same_release) break;
     }
+    closedir(folder);
+    return *best != 0;
+}
+
+/* One that does not load is no error: the program may never need it. Returns how many were there.
+ */
+static CUL_LARGE_FRAME int cul_open_beside(const char *file) {
+    static const char stems[][32] = {CUL_COMPANIONS};
+    char path[CUL_PATH_SIZE], reason[CUL_MESSAGE_SIZE];
+    const char *slash = strrchr(file, '/');
+    if (!slash || slash - file >= CUL_PATH_SIZE - CUL_NAME_SIZE) return 0;
+    const char *suffix = strstr(slash, ".so.");
+    const char *release = suffix ? suffix + strlen(".so.") : "";
+
+    char *name = path + snprintf(path, sizeof path, "%.*s/", (int)(slash - file), file);
+    int found = 0;
+    for (size_t i = 0; i < sizeof stems / sizeof *stems; i++) {
+        if (!cul_pick_companion(path, name, stems[i], release)) continue;
+        found++;
+        cul_debug(path, cul_open(path, CUL_FILE, reason) ? "opened" : reason);
+    }
+    return found;
+}
+
+/* Beside the file itself, whose name tells its release. Failing that, beside the link to it. */
+static CUL_COLD void cul_open_companions(void *library, const char *place) {
+    char *file = realpath(cul_path(library, NULL), NULL);
+    if (!file || !cul_open_beside(file)) cul_open_beside(place);
+    free(file);
 }
 
 #else
@@ -406,6 +612,10 @@ static CUL_COLD void cul_each_place(cul_visitor *visit, void *context) {
 static void cul_each_place(cul_visitor *visit, void *context) {
     (void)visit;
     (void)context;
+}
+static void cul_open_companions(void *library, const char *place) {
+    (void)library;
+    (void)place;
 }
 #endif
 
@@ -516,7 +726,7 @@ static CUresult cul_fail_again(CUresult status) {
 
 /* ------------------------------------------ search.c ------------------------------------------ */
 
-/* Finds a library that is a driver. Nothing here is shared between threads. */
+/* Finds a library that is a driver. */
 
 /* In order of weight: a failed search reports the first of its heaviest outcomes. */
 typedef enum { CUL_ABSENT, CUL_ITSELF, CUL_STUB, CUL_UNUSABLE, CUL_ACCEPTED } cul_outcome;
@@ -534,16 +744,24 @@ typedef struct {
     char message[CUL_MESSAGE_SIZE];
 } cul_search;
 
+/* The values of cul_thread.probing. */
+enum { CUL_NOT_PROBING, CUL_PROBING, CUL_REENTERED };
+
+/* Set once any thread has tried a file by its path. Until then the driver can only be one that the
+ * system found, and the system will find its companions too. It is shared because one thread may
+ * meet, as already loaded, the driver that another has only just opened. */
+static void *cul_tried_a_path;
+
 /* Calls a cuDriverGetVersion. Should that lead back into this loader, cul_acquire notes it in
  * cul_thread.probing and fails, where searching again would never end. */
 static CUL_COLD cul_outcome cul_probe(void *address, int *version) {
     CUresult(CUDAAPI * get_version)(int *);
     memcpy(&get_version, &address, sizeof address);
-    cul_thread.probing = 1;
+    cul_thread.probing = CUL_PROBING;
     CUresult status = get_version(version);
-    int came_back = cul_thread.probing > 1;
-    cul_thread.probing = 0;
-    if (came_back) return CUL_ITSELF;
+    int reentered = cul_thread.probing == CUL_REENTERED;
+    cul_thread.probing = CUL_NOT_PROBING;
+    if (reentered) return CUL_ITSELF;
     return status == CUDA_ERROR_STUB_LIBRARY ? CUL_STUB : CUL_ACCEPTED;
 }
 
@@ -557,18 +775,29 @@ static cul_outcome cul_judge(void *library) {
     return cul_probe(get_version, &version);
 }
 
+static const char *cul_verdict(cul_outcome outcome) {
+    if (outcome == CUL_ACCEPTED) return "accepted";
+    if (outcome == CUL_STUB) return "it is the toolkit's link-time stub";
+    if (outcome == CUL_ITSELF) return "it is cuload itself";
+    return "it is not a CUDA driver";
+}
+
+/* Whether `outcome` explains a failed search better than the message so far. */
+static int cul_explains_better(const cul_search *search, cul_outcome outcome) {
+    if (outcome == CUL_ABSENT || outcome == CUL_ITSELF) return 0;
+    return outcome > search->outcome || (outcome == search->outcome && search->vague);
+}
+
 static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
     cul_search *search = (cul_search *)context;
     char reason[CUL_MESSAGE_SIZE], buffer[CUL_TEXT_SIZE];
     const char *detail = reason, *file = place;
     cul_outcome outcome = CUL_UNUSABLE;
+    if (kind == CUL_FILE && !cul_is_bare(place)) cul_store(&cul_tried_a_path, &cul_tried_a_path);
     void *library = cul_open(place, kind, reason);
     if (library) {
         outcome = cul_judge(library);
-        detail = outcome == CUL_ACCEPTED ? "accepted"
-                 : outcome == CUL_STUB   ? "it is the toolkit's link-time stub"
-                 : outcome == CUL_ITSELF ? "it is cuload itself"
-                                         : "it is not a CUDA driver";
+        detail = cul_verdict(outcome);
         if (outcome == CUL_STUB || outcome == CUL_ITSELF) file = cul_path(library, buffer);
         if (outcome == CUL_ITSELF && search->named) outcome = CUL_UNUSABLE;
     } else if (!search->named && !cul_exists(place, kind, reason)) {
@@ -579,11 +808,11 @@ static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
     CUL_OBSERVE(file, kind, outcome, detail);
     cul_debug(file, detail);
     if (outcome == CUL_ACCEPTED) {
+        if (cul_load(&cul_tried_a_path)) cul_open_companions(library, place);
         search->library = library;
         return 1;
     }
-    if (outcome >= CUL_STUB &&
-        (search->vague ? outcome >= search->outcome : outcome > search->outcome)) {
+    if (cul_explains_better(search, outcome)) {
         const char *shown = cul_tail(file);
         search->outcome = outcome;
         search->vague = kind == CUL_NAME_ONLY && file == place;
@@ -642,8 +871,8 @@ static CUL_COLD CUresult cul_refuse_second(const char *wanted) {
 
 static CUL_COLD CUresult cul_acquire(const char *path, int retry) {
     cul_search search;
-    if (cul_thread.probing) {
-        cul_thread.probing = 2;
+    if (cul_thread.probing != CUL_NOT_PROBING) {
+        cul_thread.probing = CUL_REENTERED;
         return CUDA_ERROR_NOT_INITIALIZED;
     }
     int saved = errno;
@@ -662,7 +891,8 @@ static CUL_COLD CUresult cul_acquire(const char *path, int retry) {
 static CUresult cul_ensure(void) {
     if (cul_load(&cul_driver)) return CUDA_SUCCESS;
     CUresult status = cul_remembered_status();
-    if (status == CUDA_SUCCESS || cul_thread.probing) return cul_acquire(NULL, 0);
+    if (status == CUDA_SUCCESS || cul_thread.probing != CUL_NOT_PROBING)
+        return cul_acquire(NULL, 0);
     return cul_fail_again(status);
 }
 

@@ -53,8 +53,8 @@ static CUL_COLD CUresult cul_refuse_second(const char *wanted) {
 
 static CUL_COLD CUresult cul_acquire(const char *path, int retry) {
     cul_search search;
-    if (cul_thread.probing) {
-        cul_thread.probing = 2;
+    if (cul_thread.probing != CUL_NOT_PROBING) {
+        cul_thread.probing = CUL_REENTERED;
         return CUDA_ERROR_NOT_INITIALIZED;
     }
     int saved = errno;
@@ -73,7 +73,8 @@ static CUL_COLD CUresult cul_acquire(const char *path, int retry) {
 static CUresult cul_ensure(void) {
     if (cul_load(&cul_driver)) return CUDA_SUCCESS;
     CUresult status = cul_remembered_status();
-    if (status == CUDA_SUCCESS || cul_thread.probing) return cul_acquire(NULL, 0);
+    if (status == CUDA_SUCCESS || cul_thread.probing != CUL_NOT_PROBING)
+        return cul_acquire(NULL, 0);
     return cul_fail_again(status);
 }
 

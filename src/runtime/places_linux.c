@@ -3,19 +3,58 @@
 #include <link.h>
 
 #if defined(__aarch64__)
-#  define CUL_MULTIARCH "/usr/lib/aarch64-linux-gnu"
+#  define CUL_MULTIARCH "/lib/aarch64-linux-gnu"
 #else
-#  define CUL_MULTIARCH "/usr/lib/x86_64-linux-gnu"
+#  define CUL_MULTIARCH "/lib/x86_64-linux-gnu"
 #endif
 
 /* The system's own folders come again because a stub or a broken file ends its search early. Then
  * GKE, NixOS, WSL and Jetson. */
 #define CUL_FOLDERS                                                                                \
-    CUL_MULTIARCH ":/usr/lib64:/usr/lib:/usr/local/nvidia/lib64:/run/opengl-driver/lib"            \
-                  ":/usr/lib/wsl/lib:/usr/lib/aarch64-linux-gnu/tegra"                             \
-                  ":/usr/lib/aarch64-linux-gnu/nvidia"
+    "/usr" CUL_MULTIARCH ":/usr/lib64:/usr/lib:/usr/local/nvidia/lib64:/run/opengl-driver/lib"     \
+    ":/usr/lib/wsl/lib:/usr/lib/aarch64-linux-gnu/tegra:/usr/lib/aarch64-linux-gnu/nvidia"
 
 #define CUL_PLACES "libcuda.so.1 and libcuda.so on the system's library path and in "
+
+/* The compilers that the driver opens by bare name, each before those that may need it. Its
+ * debugger is not among them: opening that outside a debugging session can abort the process. */
+#define CUL_COMPANIONS                                                                             \
+    "libnvidia-gpucomp.so.", "libnvidia-ptxjitcompiler.so.", "libnvidia-nvvm.so.",                 \
+        "libnvidia-nvvm70.so.", "libnvidia-tileiras.so."
+
+/* A walk for one file name. The functions that take it return nonzero once the visitor has. */
+typedef struct {
+    const char *name;
+    cul_visitor *visit;
+    void *context;
+} cul_walk;
+
+static CUL_LARGE_FRAME int cul_visit_folder(const cul_walk *walk, const char *folder,
+                                            size_t length) {
+    char path[CUL_PATH_SIZE];
+    int size = snprintf(path, sizeof path, "%.*s/%s", (int)length, folder, walk->name);
+    return size < CUL_PATH_SIZE && walk->visit(path, CUL_FILE, walk->context);
+}
+
+/* Relative and empty entries are left out: only the system may take them for the working folder. */
+static CUL_COLD int cul_visit_list(const cul_walk *walk, const char *list) {
+    while (list && *list) {
+        size_t length = strcspn(list, ":;");
+        if (*list == '/' && cul_visit_folder(walk, list, length)) return 1;
+        list += length;
+        if (*list) list++;
+    }
+    return 0;
+}
+
+#ifdef __GLIBC__
+#  include "places_glibc.c"
+#else
+static int cul_visit_system_path(const cul_walk *walk) {
+    (void)walk;
+    return 0;
+}
+#endif
 
 /* Small, to keep a first call off fresh pages of stack. A library whose path is longer still
  * answers to its soname. */
@@ -26,19 +65,15 @@ typedef struct {
     char *path;
 } cul_mapped;
 
-/* The loops here stand in for string functions, each of which a program would have to import, and
- * bind on its way to the first call. */
 static CUL_COLD int cul_match_mapped(struct dl_phdr_info *object, size_t size, void *context) {
+    static const char stem[] = "/libcuda.so";
     cul_mapped *wanted = (cul_mapped *)context;
-    const char *path = object->dlpi_name, *name = path, *stem = "libcuda.so";
-    if (!path) return 0;
-    for (size = 0; (wanted->path[size] = path[size]) != 0;) {
-        if (++size == CUL_MAPPED_SIZE) return 0;
-        if (path[size - 1] == '/') name = path + size;
-    }
-    while (*stem && *stem == *name++)
-        stem++;
-    return !*stem && wanted->skip-- == 0;
+    const char *name = object->dlpi_name ? strrchr(object->dlpi_name, '/') : NULL;
+    if (!name || strncmp(name, stem, sizeof stem - 1) != 0) return 0;
+    size = strlen(object->dlpi_name) + 1;
+    if (size > CUL_MAPPED_SIZE || wanted->skip-- > 0) return 0;
+    memcpy(wanted->path, object->dlpi_name, size);
+    return 1;
 }
 
 /* The name is copied out, since opening it under dl_iterate_phdr's lock could deadlock. */
@@ -47,32 +82,17 @@ static int cul_nth_mapped(int n, char *path) {
     return dl_iterate_phdr(cul_match_mapped, &wanted);
 }
 
-/* Relative and empty entries are left out: they would mean the working directory. */
-static CUL_COLD int cul_each_folder(const char *list, const char *name, cul_visitor *visit,
-                                    void *context) {
-    char path[CUL_PATH_SIZE];
-    while (list && *list) {
-        int length = 0;
-        while (list[length] && list[length] != ':' && list[length] != ';')
-            length++;
-        if (*list == '/' &&
-            snprintf(path, CUL_PATH_SIZE, "%.*s/%s", length, list, name) < CUL_PATH_SIZE &&
-            visit(path, CUL_FILE, context))
-            return 1;
-        list += length + (list[length] != 0);
-    }
-    return 0;
+static CUL_COLD int cul_visit_name(const char *name, cul_visitor *visit, void *context) {
+    cul_walk walk = {name, visit, context};
+    return visit(name, CUL_NAME_ONLY, context) || cul_visit_system_path(&walk) ||
+           cul_visit_list(&walk, cul_setting("LD_LIBRARY_PATH", NULL)) ||
+           cul_visit_list(&walk, CUL_FOLDERS);
 }
 
 static CUL_COLD void cul_each_place(cul_visitor *visit, void *context) {
     char path[CUL_MAPPED_SIZE];
     for (int n = 0; cul_nth_mapped(n, path); n++)
         if (visit(path, CUL_MAPPED, context)) return;
-    for (int n = 0; n < 2; n++) {
-        const char *name = n == 0 ? "libcuda.so.1" : "libcuda.so";
-        if (visit(name, CUL_NAME_ONLY, context) ||
-            cul_each_folder(cul_setting("LD_LIBRARY_PATH", NULL), name, visit, context) ||
-            cul_each_folder(CUL_FOLDERS, name, visit, context))
-            return;
-    }
+    if (!cul_visit_name("libcuda.so.1", visit, context))
+        cul_visit_name("libcuda.so", visit, context);
 }

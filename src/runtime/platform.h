@@ -22,6 +22,9 @@ static void cul_each_place(cul_visitor *visit, void *context);
  * through cul_tail, so that no message cuts it in the middle of a character. */
 static void *cul_open(const char *place, cul_kind kind, char *reason);
 
+/* Whether `place` names no folder, and so is left to the system's search. */
+static int cul_is_bare(const char *place);
+
 /* Whether something is at `place`, which cul_open has just refused for `reason`. */
 static int cul_exists(const char *place, cul_kind kind, const char *reason);
 
@@ -32,9 +35,16 @@ static void *cul_symbol(void *library, const char *symbol);
  * is for the accepted driver only, the text lasts as long as the library. */
 static const char *cul_path(void *library, char *buffer);
 
+/* Sees to it that `library`, which was opened as `place`, gets its companions from its own folder.
+ */
+static void cul_open_companions(void *library, const char *place);
+
 /* An environment variable, or NULL if it is unset or the program runs with borrowed privileges.
  * `buffer`, of CUL_TEXT_SIZE bytes, may be used to hold it. */
 static const char *cul_setting(const char *name, char *buffer);
+
+/* What a platform may use in return: a line for CULOAD_DEBUG. */
+static void cul_debug(const char *text, const char *detail);
 
 /* The end of a text too long for a message: the telling part of a path or of a system's reason. */
 static CUL_COLD const char *cul_tail(const char *text) {

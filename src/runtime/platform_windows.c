@@ -107,3 +107,9 @@ static void cul_each_place(cul_visitor *visit, void *context) {
     snprintf(path, sizeof path, "%s\\nvcuda.dll", cul_narrow(wide, length, folder, MAX_PATH));
     visit(path, CUL_FILE, context);
 }
+
+/* nvcuda.dll takes its compilers from the driver store, wherever it lies itself. */
+static void cul_open_companions(void *library, const char *place) {
+    (void)library;
+    (void)place;
+}

@@ -1,4 +1,4 @@
-/* Finds a library that is a driver. Nothing here is shared between threads. */
+/* Finds a library that is a driver. */
 
 /* In order of weight: a failed search reports the first of its heaviest outcomes. */
 typedef enum { CUL_ABSENT, CUL_ITSELF, CUL_STUB, CUL_UNUSABLE, CUL_ACCEPTED } cul_outcome;
@@ -16,16 +16,24 @@ typedef struct {
     char message[CUL_MESSAGE_SIZE];
 } cul_search;
 
+/* The values of cul_thread.probing. */
+enum { CUL_NOT_PROBING, CUL_PROBING, CUL_REENTERED };
+
+/* Set once any thread has tried a file by its path. Until then the driver can only be one that the
+ * system found, and the system will find its companions too. It is shared because one thread may
+ * meet, as already loaded, the driver that another has only just opened. */
+static void *cul_tried_a_path;
+
 /* Calls a cuDriverGetVersion. Should that lead back into this loader, cul_acquire notes it in
  * cul_thread.probing and fails, where searching again would never end. */
 static CUL_COLD cul_outcome cul_probe(void *address, int *version) {
     CUresult(CUDAAPI * get_version)(int *);
     memcpy(&get_version, &address, sizeof address);
-    cul_thread.probing = 1;
+    cul_thread.probing = CUL_PROBING;
     CUresult status = get_version(version);
-    int came_back = cul_thread.probing > 1;
-    cul_thread.probing = 0;
-    if (came_back) return CUL_ITSELF;
+    int reentered = cul_thread.probing == CUL_REENTERED;
+    cul_thread.probing = CUL_NOT_PROBING;
+    if (reentered) return CUL_ITSELF;
     return status == CUDA_ERROR_STUB_LIBRARY ? CUL_STUB : CUL_ACCEPTED;
 }
 
@@ -39,18 +47,29 @@ static cul_outcome cul_judge(void *library) {
     return cul_probe(get_version, &version);
 }
 
+static const char *cul_verdict(cul_outcome outcome) {
+    if (outcome == CUL_ACCEPTED) return "accepted";
+    if (outcome == CUL_STUB) return "it is the toolkit's link-time stub";
+    if (outcome == CUL_ITSELF) return "it is cuload itself";
+    return "it is not a CUDA driver";
+}
+
+/* Whether `outcome` explains a failed search better than the message so far. */
+static int cul_explains_better(const cul_search *search, cul_outcome outcome) {
+    if (outcome == CUL_ABSENT || outcome == CUL_ITSELF) return 0;
+    return outcome > search->outcome || (outcome == search->outcome && search->vague);
+}
+
 static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
     cul_search *search = (cul_search *)context;
     char reason[CUL_MESSAGE_SIZE], buffer[CUL_TEXT_SIZE];
     const char *detail = reason, *file = place;
     cul_outcome outcome = CUL_UNUSABLE;
+    if (kind == CUL_FILE && !cul_is_bare(place)) cul_store(&cul_tried_a_path, &cul_tried_a_path);
     void *library = cul_open(place, kind, reason);
     if (library) {
         outcome = cul_judge(library);
-        detail = outcome == CUL_ACCEPTED ? "accepted"
-                 : outcome == CUL_STUB   ? "it is the toolkit's link-time stub"
-                 : outcome == CUL_ITSELF ? "it is cuload itself"
-                                         : "it is not a CUDA driver";
+        detail = cul_verdict(outcome);
         if (outcome == CUL_STUB || outcome == CUL_ITSELF) file = cul_path(library, buffer);
         if (outcome == CUL_ITSELF && search->named) outcome = CUL_UNUSABLE;
     } else if (!search->named && !cul_exists(place, kind, reason)) {
@@ -61,11 +80,11 @@ static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
     CUL_OBSERVE(file, kind, outcome, detail);
     cul_debug(file, detail);
     if (outcome == CUL_ACCEPTED) {
+        if (cul_load(&cul_tried_a_path)) cul_open_companions(library, place);
         search->library = library;
         return 1;
     }
-    if (outcome >= CUL_STUB &&
-        (search->vague ? outcome >= search->outcome : outcome > search->outcome)) {
+    if (cul_explains_better(search, outcome)) {
         const char *shown = cul_tail(file);
         search->outcome = outcome;
         search->vague = kind == CUL_NAME_ONLY && file == place;

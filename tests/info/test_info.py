@@ -185,6 +185,89 @@ def test_other_failures_keep_their_codes(machine):
     assert cause == "Device 1 answers with CUDA_ERROR_UNKNOWN (999)."
 
 
+def add_compiler(folder, release, kind="compiler"):
+    file = TARGET.place(kind, folder / f"libnvidia-ptxjitcompiler.so.{release}")
+    (folder / "libnvidia-ptxjitcompiler.so.1").symlink_to(file.name)
+    return file
+
+
+def test_compiler_of_the_drivers_release_is_trusted_without_a_context(machine):
+    folder = machine.add_driver("580.1")
+    compiler = add_compiler(folder, "580.1")
+    options = {"CULOAD_DRIVER": folder / "libcuda.so.1", "FAKE_CONTEXT": 2}
+    report = machine.report(**options)
+    assert (report["problem"], report["ptx_status"]) == (None, None)
+    assert report["ptx_compiler"]["file"] == str(compiler)
+    assert f"PTX compiler   {compiler} (580.1)" in machine.run(**options).stdout
+
+
+def test_cuda_is_not_ready_where_the_compiler_is_missing_or_of_another_release(machine):
+    folder = machine.add_driver("580.1")
+    options = {"driver": None, "FAKE_NEEDS_COMPILER": 1, **library_path(folder)}
+    kind, cause, remedy = machine.problem(**options)
+    assert (kind, "(221)" in cause) == ("no_ptx", True)
+    assert f"beside {folder}/libcuda.so.1 (580.1)" in remedy
+    add_compiler(folder, "535.1", "old_compiler")
+    assert "(222)" in machine.problem(**options)[1]
+
+
+def test_driver_that_needs_no_compiler_beside_it_passes_its_trial(machine):
+    report = machine.report()
+    assert (report["ptx_status"], report["problem"]) == (0, None)
+    assert machine.problem(FAKE_CONTEXT=46)[0] == "device_failed"
+
+
+def test_variable_that_turns_the_compiler_off_is_blamed(machine):
+    folder = machine.add_driver("580.1")
+    add_compiler(folder, "580.1")
+    kind, _, remedy = machine.problem(driver=None, CUDA_DISABLE_PTX_JIT=1, **library_path(folder))
+    assert (kind, remedy) == ("no_ptx", "Unset CUDA_DISABLE_PTX_JIT.")
+
+
+FAILURES = [{"driver": None}, {"FAKE_INIT": 100}]
+
+
+@pytest.mark.parametrize("failure", FAILURES, ids=["no_driver", "no_device"])
+def test_wsl_is_sent_to_the_windows_driver(machine, failure):
+    machine.write("proc/sys/kernel/osrelease", "5.15.153.1-microsoft-standard-WSL2\n")
+    remedy = machine.problem(**failure)[2]
+    assert ("Windows driver" in remedy, "modprobe" in remedy) == (True, False)
+
+
+def test_linux_driver_that_shadows_that_of_wsl_is_blamed(machine):
+    machine.write("dev/dxg")
+    TARGET.place("good", machine.root / "usr/lib/wsl/lib/libcuda.so.1")
+    env = library_path(machine.add_driver("535.1"), TEST_ROOT=machine.root, FAKE_INIT=100)
+    _, cause, remedy = machine.problem(driver=None, **env)
+    assert ("is a Linux driver" in cause, "Use /usr/lib/wsl/lib/" in remedy) == (True, True)
+
+
+@pytest.mark.parametrize("failure", FAILURES, ids=["no_driver", "no_device"])
+@pytest.mark.parametrize("sign", ["proc/sys/kernel/osrelease", "etc/nv_tegra_release"])
+def test_jetson_is_sent_to_nvidias_container_runtime(machine, sign, failure):
+    machine.write(sign, "5.15.148-tegra\n")
+    remedy = machine.problem(**failure)[2]
+    assert ("--runtime=nvidia" in remedy, "--gpus" in remedy) == (True, False)
+
+
+def problem_under(limit, **env):
+    command = ["sh", "-c", f'{limit}; exec "$0" --json', BUILD / "cuload-info"]
+    return json.loads(run(*command, env=env, check=False).stdout)["problem"]
+
+
+def test_limit_that_leaves_no_room_for_nvidias_driver_is_blamed():
+    problem = problem_under("ulimit -v 30000", CULOAD_DRIVER=real_driver("595"))
+    assert (problem["kind"], "ulimit -v 30000" in problem["cause"]) == ("memory_limit", True)
+
+
+@pytest.mark.parametrize("limit", ["ulimit -v 4000000", "ulimit -d 4000000"])
+def test_limit_is_blamed_only_for_a_want_of_memory(limit):
+    good = GLIBC.file("good.so")
+    assert limit in problem_under(limit, CULOAD_DRIVER=good, FAKE_INIT=2)["cause"]
+    assert problem_under(limit, CULOAD_DRIVER=good, FAKE_INIT=802)["kind"] == "init_failed"
+    assert problem_under(limit, CULOAD_DRIVER=GLIBC.file("needy.so"))["kind"] == "unusable_driver"
+
+
 def test_missing_lists_what_nvidias_driver_does_not_export():
     driver = real_driver("575")
     exports = set(run("nm", "-D", "--defined-only", "-j", driver).stdout.split())

@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+#ifndef _WIN32
+#  include <dlfcn.h>
+#endif
 
 #ifndef VERSION
 #  define VERSION 13000
@@ -29,6 +32,10 @@ CUresult defined_nowhere(void);
 CUresult cuCtxSynchronize(void) {
     return defined_nowhere();
 }
+#endif
+
+#ifdef COMPILER
+int compiler_version = VERSION;
 #endif
 
 #ifndef NOT_A_DRIVER
@@ -105,5 +112,35 @@ CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device) {
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device) {
     for (int i = 0; i < 16; i++)
         uuid->bytes[i] = (char)(0x11 * i + device);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+    (void)context, (void)device;
+    return (CUresult)setting("FAKE_CONTEXT", 0);
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+    (void)context;
+    return CUDA_SUCCESS;
+}
+
+/* With FAKE_NEEDS_COMPILER it opens its compiler as NVIDIA's does, unless it has a cache. */
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+    *module = (CUmodule)(uintptr_t)image;
+    if (setting("CUDA_DISABLE_PTX_JIT", 0)) return CUDA_ERROR_JIT_COMPILATION_DISABLED;
+#ifndef _WIN32
+    if (!setting("FAKE_NEEDS_COMPILER", 0) || !setting("CUDA_CACHE_DISABLE", 0))
+        return CUDA_SUCCESS;
+    void *compiler = dlopen("libnvidia-ptxjitcompiler.so.1", RTLD_NOW);
+    if (!compiler) return CUDA_ERROR_JIT_COMPILER_NOT_FOUND;
+    if (*(int *)dlsym(compiler, "compiler_version") != VERSION)
+        return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+#endif
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetFunction(CUfunction *kernel, CUmodule module, const char *name) {
+    (void)kernel, (void)module, (void)name;
     return CUDA_SUCCESS;
 }

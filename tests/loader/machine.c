@@ -1,7 +1,7 @@
 /* Gives a test the machine that it asks for, with no privileges. The linker sends the loader's
  * calls here, where
  *
- *   TEST_ROOT=folder    stands in for the root of the system's library folders
+ *   TEST_ROOT=folder    stands in for the root of the system's library folders and its cache
  *   TEST_HIDE_DRIVER=1  keeps the system's own search from the driver that is installed */
 #define _GNU_SOURCE
 #include <stdio.h>
@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 void *__real_dlopen(const char *path, int flags);
+char *__real_dlerror(void);
+int __real_open(const char *path, int flags);
 int __real_access(const char *path, int mode);
 char *__real_realpath(const char *path, char *resolved);
 
@@ -32,10 +34,10 @@ static int on_library_path(const char *name) {
 static const char *moved(const char *path, char *buffer) {
     const char *root = getenv("TEST_ROOT");
     if (root && (starts(path, "/usr/lib") || starts(path, "/usr/local/nvidia/") ||
-                 starts(path, "/run/opengl-driver/")))
+                 starts(path, "/run/opengl-driver/") || starts(path, "/etc/ld.so.cache")))
         snprintf(buffer, SIZE, "%s%s", root, path);
     else if (getenv("TEST_HIDE_DRIVER") && starts(path, "libcuda.so") && !on_library_path(path))
-        snprintf(buffer, SIZE, "?%s", path + 1);
+        snprintf(buffer, SIZE, "!%s", path + 1);
     else
         return path;
     return buffer;
@@ -44,6 +46,18 @@ static const char *moved(const char *path, char *buffer) {
 void *__wrap_dlopen(const char *path, int flags) {
     char buffer[SIZE];
     return __real_dlopen(moved(path, buffer), flags);
+}
+
+/* The system complains of the name that it was given in place of the driver's. */
+char *__wrap_dlerror(void) {
+    char *text = __real_dlerror(), *name = text ? strstr(text, "!ibcuda.so") : NULL;
+    if (name) *name = 'l';
+    return text;
+}
+
+int __wrap_open(const char *path, int flags) {
+    char buffer[SIZE];
+    return __real_open(moved(path, buffer), flags);
 }
 
 int __wrap_access(const char *path, int mode) {

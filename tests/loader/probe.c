@@ -32,12 +32,14 @@ static int errno_after_first_calls(void) {
 
 static int answer(const char *name, const char *argument) {
     CUcontext context;
+    CUmodule module;
     if (IS("init")) return cuInit(0);
     if (IS("load")) return cuload_load(argument);
     if (IS("version")) return cuload_driver_version();
     if (IS("has")) return cuload_has(argument);
     if (IS("has_elapsed_time")) return CULOAD_HAS(cuEventElapsedTime);
     if (IS("create")) return cuCtxCreate(&context, NULL, 0, 0);
+    if (IS("load_ptx")) return cuModuleLoadData(&module, "");
     if (IS("query")) return cuStreamQuery(NULL);
     if (IS("query_per_thread")) return query_in_per_thread_mode();
     if (IS("install")) return install(argument);

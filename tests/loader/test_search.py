@@ -74,10 +74,12 @@ def test_compat_folders_and_the_working_directory_are_not_searched(target, tmp_p
 
 
 @on_linux
-def test_going_on_after_a_stub_skips_relative_and_empty_entries(target, tmp_path):
+def test_relative_entry_after_a_stub_counts_only_where_the_system_vouches_for_it(target, tmp_path):
     stub = target.place("stub", tmp_path / "stubs" / NAME)
     target.place("good", tmp_path / NAME)
-    assert target.ask("init", env=library_path(stub.parent, "", "."), cwd=tmp_path) == [34]
+    status = target.ask("init", env=library_path(stub.parent, "", "."), cwd=tmp_path)
+    assert status == [34 if target is MUSL else 0]
+    assert target.ask("init", env=library_path(stub.parent), cwd=tmp_path) == [34]
 
 
 @on_linux

@@ -41,6 +41,17 @@ typedef struct {
     CUresult status;
 } Device;
 
+#define PTX_COMPILER "libnvidia-ptxjitcompiler.so.1"
+
+typedef struct {
+    Library compiler;        /* its path is NULL if it was not found */
+    const char *disabled_by; /* the variable that turns compiling off, or NULL */
+    bool tried, had_context;
+    CUresult status; /* of the trial, if there was one */
+} Ptx;
+
+typedef enum { ON_LINUX, ON_WSL, ON_JETSON, ON_WINDOWS } Platform;
+
 typedef struct {
     const char *symbol;
     int since;
@@ -61,6 +72,8 @@ typedef struct {
     int version;
     LIST(Library) others;
 
+    Platform platform;
+    const char *memory_limit;  /* such as "ulimit -v 50000", or NULL */
     const char *kernel_module; /* its version, or NULL */
     const char *denied_file;   /* a device file that CUDA needs and this user may not open */
     bool may_have_gpu;         /* false only where the device files say that there is none */
@@ -70,12 +83,16 @@ typedef struct {
     LIST(Device) devices;
     int entry_points;
     LIST(EntryPoint) missing;
+    Ptx ptx;
 
     Problem problem;
 } Report;
 
 void inspect_search(Report *report);
+Library describe_library(const char *path);
 void inspect_driver(Report *report);
+void disable_ptx_cache(void);
+void inspect_ptx(Report *report);
 void inspect_system(Report *report);
 Problem diagnose(const Report *report);
 void print_text(const Report *report, bool list_missing);
@@ -89,5 +106,7 @@ __attribute__((format(printf, 1, 2)))
 const char *text(const char *format, ...);
 const char *version_text(int version);
 const char *status_text(CUresult status);
+const char *library_text(const Library *library);
+bool same(const char *a, const char *b); /* false if either is NULL */
 
 #endif

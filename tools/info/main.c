@@ -74,8 +74,12 @@ int main(int argc, char **argv) {
         }
     }
 
+    disable_ptx_cache();
     inspect_search(&report);
-    if (report.load_status == CUDA_SUCCESS) inspect_driver(&report);
+    if (report.load_status == CUDA_SUCCESS) {
+        inspect_driver(&report);
+        inspect_ptx(&report);
+    }
     inspect_system(&report); /* last, since cuInit may load the module and make the device files */
     report.problem = diagnose(&report);
     (json ? print_json : print_text)(&report, missing);

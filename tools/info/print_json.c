@@ -95,6 +95,11 @@ void print_json(const Report *report, bool list_missing) {
     string(",\n  \"kernel_module\": ", report->kernel_module);
     string(",\n  \"cuda_visible_devices\": ", report->visible_devices);
     ARRAY("devices", Device, report->devices, print_device);
+    if (object("ptx_compiler", report->ptx.compiler.path)) {
+        print_library(&report->ptx.compiler);
+        putchar('}');
+    }
+    printf(",\n  \"ptx_status\": %s", report->ptx.tried ? text("%d", report->ptx.status) : "null");
     if (list_missing) ARRAY("missing", EntryPoint, report->missing, print_entry_point);
     if (object("problem", report->problem.kind)) {
         string("\"kind\": ", report->problem.kind);

@@ -11,10 +11,6 @@ static void row(const char *label, const char *value) {
     putchar('\n');
 }
 
-static const char *library_text(const Library *library) {
-    return library->release ? text("%s (%s)", library->path, library->release) : library->path;
-}
-
 static void print_search(const Report *report) {
     EACH (Attempt, attempt, report->search)
         row(attempt == report->search.items ? "Search" : "",
@@ -34,6 +30,8 @@ static void print_driver(const Report *report, bool list_missing) {
                 ? status_text(device->status)
                 : text("%s, compute capability %d.%d, %lu MiB, %s", device->name, device->major,
                        device->minor, (unsigned long)(device->memory >> 20), device->uuid));
+    if (report->ptx.compiler.path) row("PTX compiler", library_text(&report->ptx.compiler));
+    if (report->ptx.tried) row("Loading PTX", status_text(report->ptx.status));
     row("Entry points",
         text("%d of %d", report->entry_points - (int)report->missing.count, report->entry_points));
     if (!list_missing) return;

@@ -33,26 +33,19 @@ static const char *resolved(const char *path) {
 #endif
 }
 
-static Library describe(const char *path) {
-    static const char stem[] = "/libcuda.so.";
+Library describe_library(const char *path) {
     const char *file = resolved(path);
     const char *name = file ? strrchr(file, '/') : NULL;
-    Library library = {text("%s", path), file, NULL};
+    const char *suffix = name ? strstr(name, ".so.") : NULL;
+    const char *number = suffix ? suffix + strlen(".so.") : "";
     /* A driver branch has three digits, unlike the 1 of libcuda.so.1.1. */
-    if (name && strncmp(name, stem, strlen(stem)) == 0 &&
-        strspn(name + strlen(stem), "0123456789") >= 3)
-        library.release = name + strlen(stem);
-    return library;
-}
-
-static bool same(const char *a, const char *b) {
-    return a && b && strcmp(a, b) == 0;
+    return (Library){text("%s", path), file, strspn(number, "0123456789") >= 3 ? number : NULL};
 }
 
 /* These are only looked at: loading a second driver could disturb the first. */
 static int note_other(const char *place, cul_kind kind, void *context) {
     Report *report = context;
-    Library library = describe(place);
+    Library library = describe_library(place);
     (void)kind;
     if (!library.file || same(library.file, report->driver.file)) return 0;
     EACH (Library, other, report->others)
@@ -87,6 +80,7 @@ void inspect_search(Report *report) {
     observed = report;
     report->load_status = load();
     report->load_error = text("%s", cuload_last_error());
-    if (report->load_status == CUDA_SUCCESS) report->driver = describe(cuload_driver_path());
+    if (report->load_status == CUDA_SUCCESS)
+        report->driver = describe_library(cuload_driver_path());
     cul_each_place(note_other, report);
 }

@@ -1,4 +1,4 @@
-/* What the operating system says of the kernel module and the device files. */
+/* What the operating system says of the machine, the kernel module and the device files. */
 #define _GNU_SOURCE
 #include "info.h"
 
@@ -9,6 +9,7 @@
 #ifdef __linux__
 #  include <errno.h>
 #  include <glob.h>
+#  include <sys/resource.h>
 #  include <unistd.h>
 
 /* The tests put a made-up /proc and /dev under this. */
@@ -48,6 +49,30 @@ static void inspect_device_files(Report *report) {
     if (denied(ROOT "/dev/nvidiactl")) report->denied_file = ROOT "/dev/nvidiactl";
     globfree(&gpus);
 }
+
+static bool exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+/* A container that was given no GPU has none of the device files, but it shares the kernel. */
+static Platform platform(void) {
+    char kernel[128] = "";
+    FILE *file = fopen(ROOT "/proc/sys/kernel/osrelease", "r");
+    if (file) {
+        if (!fgets(kernel, sizeof kernel, file)) *kernel = 0;
+        fclose(file);
+    }
+    if (strcasestr(kernel, "microsoft") || exists(ROOT "/dev/dxg")) return ON_WSL;
+    if (strstr(kernel, "tegra") || exists(ROOT "/etc/nv_tegra_release")) return ON_JETSON;
+    return ON_LINUX;
+}
+
+/* As the shell's command would set it, or NULL for none. */
+static const char *limit_text(int resource, const char *option) {
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return NULL;
+    return text("ulimit %s %llu", option, (unsigned long long)limit.rlim_cur / 1024);
+}
 #endif
 
 void inspect_system(Report *report) {
@@ -57,7 +82,11 @@ void inspect_system(Report *report) {
     if (!report->kernel_module)
         report->kernel_module = version_in(ROOT "/sys/module/nvidia/version");
     inspect_device_files(report);
+    report->platform = platform();
+    report->memory_limit = limit_text(RLIMIT_AS, "-v");
+    if (!report->memory_limit) report->memory_limit = limit_text(RLIMIT_DATA, "-d");
 #else
+    report->platform = ON_WINDOWS;
     report->may_have_gpu = true;
 #endif
 }

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 void *resized(void *memory, size_t size) {
     void *moved = realloc(memory, size);
@@ -34,4 +35,12 @@ const char *status_text(CUresult status) {
     const char *name = NULL;
     cuGetErrorName(status, &name);
     return text("%s (%d)", name ? name : "unknown error", (int)status);
+}
+
+const char *library_text(const Library *library) {
+    return library->release ? text("%s (%s)", library->path, library->release) : library->path;
+}
+
+bool same(const char *a, const char *b) {
+    return a && b && strcmp(a, b) == 0;
 }
