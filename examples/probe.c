@@ -4,13 +4,15 @@
 enum { COUNT = 256, BYTES = COUNT * sizeof(unsigned) };
 
 static void square_on_gpu(unsigned *values) {
-    /* A driver may be older than the header, so ask before using what came late. */
+    /* A driver may be older than the header, so ask before using what came late. To see the
+     * fall-back on a new driver: cuload-trace --pretend 11.1 build/examples/probe */
     int pooled = 0;
     CUdevice device;
     CHECK(cuCtxGetDevice(&device));
     if (CULOAD_HAS(cuMemAllocAsync))
         CHECK(cuDeviceGetAttribute(&pooled, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, device));
 
+    printf("Allocating with %s\n", pooled ? "cuMemAllocAsync" : "cuMemAlloc");
     CUdeviceptr on_device;
     void *arguments[] = {&on_device};
     CHECK(pooled ? cuMemAllocAsync(&on_device, BYTES, NULL) : cuMemAlloc(&on_device, BYTES));

@@ -1,10 +1,10 @@
-# cuload-trace: one executable, which carries its stand-in for libcuda.so.1 inside it.
+# cuload-trace: one executable, which carries inside it the library that traced processes load.
 
 TRACE        := $(BUILD)/trace
 TRACE_TABLES := $(TRACE)/trace_wrappers.inc
 TRACE_NEEDS  := $(wildcard tools/trace/*.h) $(TRACE_TABLES) $(PAIR)
-TRACE_FLAGS   = -I$(TRACE) -DSTANDIN='"$(TRACE)/standin.so"'
-TRACE_COMPILE = $(COMPILE) $(TRACE_FLAGS) -pthread
+TRACE_FLAGS   = -I$(TRACE) -DLIBRARY='"$(TRACE)/library.so"'
+TRACE_COMPILE = $(COMPILE) $(TRACE_FLAGS) -pthread -fPIC -fvisibility=hidden
 
 all: $(BUILD)/cuload-trace
 INSTALL_PROGRAMS += $(BUILD)/cuload-trace
@@ -12,22 +12,26 @@ INSTALL_PROGRAMS += $(BUILD)/cuload-trace
 $(TRACE_TABLES): $(MODEL) $(call emitters,trace)
 	$(GENERATE) $(@D) trace && touch $@
 
-$(TRACE)/checked.o: $(PAIR) $(TRACE_TABLES)
-	$(COMPILE) -g0 -fPIC -DCULOAD_EVERY_SYMBOL -include $(TRACE)/trace_checked.h -c -o $@ src/cuload.c
+TRACE_SHARED   := functions gaps queue session
+TRACE_LIBRARY  := $(TRACE_SHARED) audit calls cuload drivers format inject libc object pretend restart
+TRACE_LAUNCHER := $(TRACE_SHARED) main options program report stage summary
 
-# Its name leaves room in the stand-in for the path of the real driver: see tools/trace/stage.c.
-$(TRACE)/placeholder.so: | $(TRACE_TABLES)
-	$(CC) -shared -Wl,-soname,$$(printf %04095d 0) -o $@ -x c /dev/null
+$(TRACE)/cuload.o: $(PAIR) | $(TRACE_TABLES)
+	$(TRACE_COMPILE) -c -o $@ src/cuload.c
 
-$(TRACE)/standin.so: $(addprefix tools/trace/,standin.c format.c session.c) $(TRACE)/checked.o \
-        $(TRACE)/placeholder.so $(TRACE_NEEDS)
-	$(TRACE_COMPILE) -g0 -fPIC -fvisibility=hidden -shared $(LDFLAGS) -o $@ \
-	    -Wl,-soname,libcuda.so.1,-Bsymbolic,-z,nodelete,--no-as-needed \
-	    $(filter tools/%.c %.o %.so,$^) $(LDLIBS)
+$(TRACE)/%.o: tools/trace/%.c $(TRACE_NEEDS)
+	$(TRACE_COMPILE) -c -o $@ $<
 
-$(BUILD)/cuload-trace: $(addprefix tools/trace/,main.c program.c report.c session.c stage.c) \
-        $(BUILD)/libcuload.a $(TRACE)/standin.so $(TRACE_NEEDS)
-	$(TRACE_COMPILE) $(LDFLAGS) -o $@ $(filter tools/%.c %.a,$^) $(LDLIBS)
+$(TRACE)/cuload.o $(TRACE)/calls.o: TRACE_COMPILE += -g0
+
+$(TRACE)/library.so: $(TRACE_LIBRARY:%=$(TRACE)/%.o)
+	$(TRACE_COMPILE) -shared -Wl,-z,now,--strip-debug $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(TRACE)/stage.o: tools/trace/stage.c $(TRACE)/library.so
+	$(TRACE_COMPILE) -DLIBRARY_CHECKSUM=\"$$(cksum < $(TRACE)/library.so | tr ' ' -)\" -c -o $@ $<
+
+$(BUILD)/cuload-trace: $(TRACE_LAUNCHER:%=$(TRACE)/%.o)
+	$(TRACE_COMPILE) $(LDFLAGS) -o $@ $^
 
 $(TRACE)/calls: tools/trace/bench/calls.c $(EXAMPLE_NEEDS)
 	$(call link_example)
@@ -46,16 +50,19 @@ $(TRACE)/vendored: tests/trace/program.c $(BUILD)/libcuload.a
 $(TRACE)/every_call: tests/trace/every_call.c $(FAKE_DRIVER) $(BUILD)/libcuload.a
 	$(call link_example,-O0 $(FAKE_FLAGS) tests/fake/callers.c tests/fake/call.c)
 
-.PHONY: bench-trace test-gpu-frameworks
+.PHONY: bench-trace test-gpu-frameworks test-gpu-fall-backs
 BENCHES += bench-trace
 bench-trace: $(BUILD)/cuload-trace $(TRACE)/calls | $(DRIVERS_READY)
 	@$(WITH_DRIVER) $(PYTHON) tools/trace/bench/bench.py $^
 
-GPU_TESTS += test-gpu-frameworks
+GPU_TESTS += test-gpu-frameworks test-gpu-fall-backs
 test-gpu-frameworks: $(BUILD)/cuload-trace
 	$(PYTHON) tests/trace/frameworks.py $< $(TRACE)
+
+test-gpu-fall-backs: $(BUILD)/cuload-trace $(BUILD)/examples/probe
+	$(PYTHON) tests/trace/fall_backs.py $^
 
 PYTEST_NEEDS += $(addprefix $(TRACE)/,calls linked vendored every_call)
 MYPY_FILES   += tools/trace/bench/bench.py
 TIDY_NEEDS   += $(TRACE_TABLES)
-TIDY_FLAGS   += $(TRACE_FLAGS)
+TIDY_FLAGS   += $(TRACE_FLAGS) -DLIBRARY_CHECKSUM='"0"'

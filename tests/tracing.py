@@ -6,7 +6,7 @@ import subprocess
 import sys
 import textwrap
 
-from support import BUILD, run
+from support import BUILD, ROOT, lacking, need, run
 
 TRACER = BUILD / "cuload-trace"
 PROGRAMS = BUILD / "trace"
@@ -14,7 +14,8 @@ DRIVER = PROGRAMS / "driver" / "libcuda.so.1"
 RECORDER = BUILD / "fake" / "libcuda.so.1"
 LINE = re.compile(r"\[(\d+(?:/\d+)?)\] (cu\w+\(.*\) = .*) <(\d+(?:\.\d{3})?) µs>")
 
-NO_CALL = "cuload-trace: no call was seen: either none was made, or LD_LIBRARY_PATH was bypassed\n"
+NO_CALL = "cuload-trace: no call was seen: no traced process loaded a driver\n"
+ALLOCATED = "cuMemAlloc_v2(dptr=[0x7f3a00000000], bytesize=4096) = CUDA_SUCCESS"
 
 PRELUDE = """
 import os, signal, sys, time
@@ -30,6 +31,13 @@ def before_hole(data):
     libc.mprotect(c_void_p(end), c_size_t(page), 0)
     memmove(end - len(data), data, len(data))
     return c_void_p(end - len(data))
+"""
+
+GET = """
+def get(name, version=12000, flags=0, through=cuda.cuGetProcAddress_v2):
+    found = c_void_p()
+    through(name.encode(), byref(found), version, c_uint64(flags), None)
+    return found.value and CFUNCTYPE(c_int)(found.value)
 """
 
 
@@ -64,6 +72,24 @@ def calls_of(code, *options, driver=DRIVER):
 def left_in(temporary):
     """What runs have left in the user's folder."""
     return list((temporary / f"cuload-trace-{os.geteuid()}").iterdir())
+
+
+def doubts(text):
+    """The reasons given why calls may be missing."""
+    return re.findall(r"(?m)^(?:cuload-trace: c|C)alls may be missing: (.*)$", text)
+
+
+def compile_c(output, source, *flags):
+    run("cc", f"-I{ROOT}/include", "-o", output, "-xc", "-", "-xnone", *flags, input=source)
+    return output
+
+
+def isolated(*namespaces):
+    """The words that run a command in new namespaces."""
+    command = need("unshare", "install util-linux"), "--map-root-user", "--fork", *namespaces
+    if run(*command, "true", check=False).returncode:
+        lacking("user namespaces", "allow them")
+    return command
 
 
 def summary(text):

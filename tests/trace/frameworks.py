@@ -40,7 +40,9 @@ def check(name, tracer, folder):
         return False, f"FAILED: refused {sorted(refused)}"
     if not any(symbol.startswith(expected) for symbol in symbols):
         return False, f"FAILED: {expected} is not in the trace"
-    return True, f"same results; {len(events)} calls of {len(symbols)} symbols, none refused"
+    said = f"same results; {len(events)} calls of {len(symbols)} symbols, none refused"
+    doubts = [line for line in lines.read_text().splitlines() if line.startswith("Calls may")]
+    return True, "\n    ".join([said, *doubts])
 
 
 if __name__ == "__main__":

@@ -39,16 +39,40 @@ static int threads_in_two_processes(void) {
     return child && waitpid(child, NULL, 0) != child;
 }
 
-/* Some of the children die holding the queue's lock. */
+static pid_t start_busy_child(void) {
+    pid_t child = fork();
+    while (!child && cuInit(0) == CUDA_SUCCESS)
+        continue;
+    return child;
+}
+
+static void end_child(pid_t child) {
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+}
+
+/* Some of the children die while they write to the queue. */
 static int kill_busy_children(void) {
     for (int i = 0; i < 60; i++) {
-        pid_t child = fork();
-        while (!child && cuInit(0) == CUDA_SUCCESS)
-            continue;
+        pid_t child = start_busy_child();
         usleep(1000);
-        kill(child, SIGKILL);
-        waitpid(child, NULL, 0);
+        end_child(child);
     }
+    return allocate();
+}
+
+/* Likewise, some of the stops. Each time, this process makes a call that waits for its line. */
+static int stop_busy_child(void) {
+    pid_t child = start_busy_child();
+    alarm(20);
+    for (int i = 0; i < 200; i++) {
+        usleep(200);
+        kill(child, SIGSTOP);
+        waitpid(child, NULL, WUNTRACED);
+        cuInit(1);
+        kill(child, SIGCONT);
+    }
+    end_child(child);
     return allocate();
 }
 
@@ -83,6 +107,7 @@ int main(int argc, char **argv) {
     const char *what = argc > 1 ? argv[1] : "";
     if (strcmp(what, "threads") == 0) return threads_in_two_processes();
     if (strcmp(what, "kill") == 0) return kill_busy_children();
+    if (strcmp(what, "stop") == 0) return stop_busy_child();
     if (strcmp(what, "interrupted") == 0) return interrupted();
     if (strcmp(what, "errno") == 0) return show_errno();
     if (strcmp(what, "string") == 0) return load_by_short_name();

@@ -27,6 +27,12 @@ def test_failed_check_names_the_argument_and_is_not_blamed_again():
     ]
 
 
+def test_drivers_own_failure_for_a_newer_version_is_no_refusal():
+    code = "cuda.cuGetProcAddress_v2(b'cuInit', byref(c_void_p()), 13000, c_uint64(0), None)"
+    [line] = calls_of(code)
+    assert line.endswith("= CUDA_ERROR_INVALID_VALUE")
+
+
 def test_output_of_a_failed_call_is_not_read():
     [line] = calls_of("cuda.cuMemAlloc_v2(byref(c_uint64(5)), c_size_t(1 << 40))")
     assert line.startswith("cuMemAlloc_v2(dptr=0x")
@@ -125,9 +131,9 @@ def test_wild_input_that_the_driver_never_reads_does_not_crash():
 
 @pytest.mark.parametrize("result", [0, 999])
 def test_every_entry_point_forwards_its_arguments_and_has_a_line(result):
-    done = trace(PROGRAMS / "every_call", RECORDER, result, driver=RECORDER)
+    done = trace(PROGRAMS / "every_call", RECORDER, result, driver=RECORDER, errors="replace")
     assert done.stdout == ""
-    shown = {call.partition("(")[0] for call in calls(done.stderr)}
+    shown = {found[2].partition("(")[0] for found in LINE.finditer(done.stderr)}
     assert shown == {function.symbol for function in api().functions_on("linux")}
 
 

@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import resource
+import signal
 
 import pytest
 
-from support import ROOT, fenced
-from tracing import PROGRAMS, RECORDER, calls, calls_of, python, summary, trace
+from support import ROOT, fenced, run
+from tracing import PROGRAMS, RECORDER, TRACER, calls, calls_of, left_in, python, summary, trace
 
 MIXED = """
     cuda.cuInit(0), cuda.cuInit(2)
@@ -69,6 +71,13 @@ def test_summary_ends_with_the_oldest_driver_even_for_calls_not_shown():
     assert said.endswith("Oldest driver for this run: CUDA 12.4 (driver 550), for cuFuncLoad\n")
 
 
+def test_oldest_driver_is_the_one_that_cuload_gen_shows():
+    """The symbol's own version is 12.9, and the driver of 12.9 lacks it."""
+    code = "cuda.cuGreenCtxGetId(c_void_p(1), byref(c_uint64()))"
+    said = trace("-c", *python(code), driver=RECORDER).stderr
+    assert said.endswith("CUDA 13.0 (driver 580), for cuGreenCtxGetId\n")
+
+
 def test_timeline_has_complete_events_and_keeps_text_as_text(tmp_path):
     code = r"""
         cuda.cuModuleLoad(byref(c_void_p()), b'"\\\n\xff'), cuda.cuDeviceGet(None, 0)
@@ -114,15 +123,16 @@ def test_output_to_the_programs_own_file_overwrites_nothing(tmp_path):
 )
 def test_mistake_is_named_and_nothing_is_run_or_lost(arguments, status, said, tmp_path):
     (tmp_path / "kept").write_text("earlier")
-    done = trace("-o", "kept", *arguments, check=False, cwd=tmp_path, env={"TMPDIR": tmp_path})
+    done = trace("-o", "kept", *arguments, check=False, cwd=tmp_path)
     assert (done.returncode, done.stdout) == (status, "")
     assert said in done.stderr
     assert [path.read_text() for path in tmp_path.rglob("*") if path.is_file()] == ["earlier"]
 
 
-@pytest.mark.parametrize("name", ["absent", "a:b"])
+@pytest.mark.parametrize("name", ["absent", "a:b", "$LIB", "long" * 50])
 def test_unusable_temporary_folder_is_named(name, tmp_path):
-    (tmp_path / "a:b").mkdir()
+    if name != "absent":
+        (tmp_path / name).mkdir()
     done = trace("true", env={"TMPDIR": tmp_path / name}, check=False)
     assert done.returncode == 125
     assert name in done.stderr
@@ -141,6 +151,39 @@ def test_trace_that_cannot_be_written_is_an_error_after_the_program_has_run():
     done = trace("-o", "/dev/full", PROGRAMS / "linked", check=False)
     assert (done.returncode, done.stdout) == (125, "0 7f3a00000000\n")
     assert "/dev/full: No space left" in done.stderr
+
+
+def limited(kind, size):
+    return lambda: resource.setrlimit(kind, (size, size))
+
+
+def test_file_size_limit_is_the_tracers_failure_and_leaves_no_part_of_a_file(tmp_path):
+    small = {"preexec_fn": limited(resource.RLIMIT_FSIZE, 4096), "check": False}
+    done = trace("echo", env={"TMPDIR": tmp_path}, **small)
+    assert (done.returncode, done.stdout, left_in(tmp_path)) == (125, "", [])
+    assert "File too large" in done.stderr
+
+    trace("true", env={"TMPDIR": tmp_path})
+    for option in ("--output", "--json"):
+        arguments = option, tmp_path / "out", PROGRAMS / "linked", "threads"
+        done = trace(*arguments, env={"TMPDIR": tmp_path}, **small)
+        assert done.returncode == 125
+        assert "out: File too large" in done.stderr
+
+
+def test_program_that_meets_the_file_size_limit_dies_of_it(tmp_path):
+    script = "ulimit -f 0; echo full > file"
+    assert trace("sh", "-c", script, cwd=tmp_path, check=False).returncode == -signal.SIGXFSZ
+
+
+def test_lack_of_memory_is_the_tracers_failure():
+    done = trace("echo", preexec_fn=limited(resource.RLIMIT_AS, 16 << 20), check=False)
+    assert (done.returncode, done.stdout) == (125, "")
+    assert "cannot create shared memory" in done.stderr
+
+
+def test_help_that_cannot_be_written_is_a_failure():
+    assert run("sh", "-c", '"$0" --help > /dev/full', TRACER, check=False).returncode == 125
 
 
 def test_manual_has_every_option_and_its_commands_run(tmp_path):

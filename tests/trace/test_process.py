@@ -8,19 +8,20 @@ import signal
 import subprocess
 import sys
 from collections import defaultdict
-from pathlib import Path
 
 import pytest
 
-from support import lacking, need, run
+from support import run
 from tracing import (
-    DRIVER,
     LINE,
     NO_CALL,
     PROGRAMS,
     TRACER,
     calls,
+    compile_c,
+    doubts,
     finding,
+    isolated,
     python,
     start,
     summary,
@@ -81,13 +82,6 @@ def test_call_that_the_program_died_in_is_named():
     assert done.stderr == f"[{done.stdout.strip()}] cuLaunchHostFunc(...) had not returned\n"
 
 
-def isolated(*namespaces):
-    command = need("unshare", "install util-linux"), "--map-root-user", "--fork", *namespaces
-    if run(*command, "true", check=False).returncode:
-        lacking("user namespaces", "allow them")
-    return command
-
-
 def test_crash_is_no_success_for_the_first_process_of_a_container(tmp_path):
     environment = finding() | {"TMPDIR": tmp_path}
     done = run(*isolated("--pid"), TRACER, *python("string_at(8)"), env=environment, check=False)
@@ -129,9 +123,35 @@ def test_children_that_are_killed_in_a_call_do_not_stop_the_trace():
     assert calls(finished)[-1].startswith("cuMemAlloc_v2")
 
 
-def test_call_from_a_signal_handler_does_not_deadlock():
+def test_children_that_are_stopped_in_a_call_do_not_hold_up_their_parent():
+    done = trace(PROGRAMS / "linked", "stop")
+    assert (done.stdout, done.stderr.count("Flags=1")) == ("0 7f3a00000000\n", 200)
+
+
+def test_calls_that_take_turns_in_two_processes_stay_in_order():
+    """A third process keeps the queue busy, so that they use more than one of its lanes."""
+    code = """
+        busy = os.fork()
+        while not busy:
+            cuda.cuStreamQuery(None)
+        there, back = os.pipe(), os.pipe()
+        child = os.fork()
+        mine, theirs = (there, back) if child else (back, there)
+        for turn in range(0 if child else 1, 2000, 2):
+            if turn:
+                os.read(mine[0], 1)
+            cuda.cuInit(10000 + turn)
+            os.write(theirs[1], b".")
+        if child:
+            os.waitpid(child, 0), os.kill(busy, 9), os.wait()
+    """
+    said = trace("-o", "/dev/stdout", *python(code)).stdout
+    assert re.findall(r"Flags=(\d+)", said) == [str(10000 + turn) for turn in range(2000)]
+
+
+def test_calls_from_a_signal_handler_have_their_lines():
     done = trace("-cl", "-o", "/dev/stdout", PROGRAMS / "linked", "interrupted")
-    assert done.stdout.count("] cuMemAlloc_v2(") == summary(done.stdout)["cuMemAlloc_v2"][0]
+    assert done.stdout.count("] cu") == summary(done.stdout)["total"][0] > 100_000
 
 
 def test_child_is_traced_and_its_captured_errors_stay_its_own():
@@ -189,16 +209,53 @@ def test_descendant_that_outlives_the_launcher_runs_on(killed, tmp_path):
         assert tracer.stdout.read() == "50000\n"
 
 
-@pytest.mark.parametrize("env", [{}, {"LD_LIBRARY_PATH": "", "CULOAD_DRIVER": DRIVER}])
-def test_daemon_finds_the_driver_later_in_a_place_that_stays_private(env, tmp_path):
-    script = 'exec 3<&0; (read _ <&3; echo "$LD_LIBRARY_PATH"; exec "$0") &'
-    options = {"stdin": subprocess.PIPE, "env": env | {"TMPDIR": tmp_path}}
-    with start("sh", "-c", script, PROGRAMS / "vendored", **options) as tracer:
+def test_daemon_starts_programs_undisturbed_after_the_trace_has_ended(tmp_path):
+    script = 'exec 3<&0; (read _ <&3; exec "$0" 2>&1) &'
+    program = with_thread_locals(tmp_path, 100_000)
+    with start("sh", "-c", script, program, stdin=subprocess.PIPE) as tracer:
         tracer.wait()
         tracer.stdin.close()
-        path, said = tracer.stdout.read().splitlines()
-    assert said == "0 7f3a00000000"
-    assert Path(path.split(":")[0]).parent.stat().st_mode & 0o777 == 0o700
+        assert tracer.stdout.read() == f"app [{program}]\n"
+
+
+def with_thread_locals(folder, size):
+    """A program that prints its name and arguments. Its library has that much static TLS."""
+    library = f"__thread char room[{size}]; char *get(void) {{ return room; }}"
+    compile_c(folder / "lib.so", library, "-shared", "-fPIC", "-ftls-model=initial-exec")
+    source = r"""
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <sys/prctl.h>
+        char *get(void);
+        int main(int argc, char **argv) {
+            prctl(PR_GET_NAME, get());
+            printf("%s", get());
+            while (*argv) printf(" [%s]", *argv++);
+            puts("");
+            fflush(stdout);
+            return getenv("THEN") ? system(getenv("THEN")) : 0;
+        }
+    """
+    return compile_c(folder / "app", source, folder / "lib.so")
+
+
+@pytest.mark.parametrize("size", [100, 3000, 800_000])
+@pytest.mark.parametrize("tracers", [[], [TRACER, "-c"]])
+def test_program_starts_whatever_static_tls_its_libraries_need(size, tracers, tmp_path):
+    """Under a bare LD_AUDIT, the larger two do not. Theirs are jemalloc's and libtsan's sizes."""
+    app, script = with_thread_locals(tmp_path, size), tmp_path / "script"
+    script.write_text(f"#!{app} option\n")
+    script.chmod(0o755)
+    command = "sh", "-c", '"$0" "" "$0"; "$1" "$1"', app, script
+    done = trace(*tracers, *command)
+    assert (done.stdout, doubts(done.stderr)) == (run(*command).stdout, [])
+
+
+def test_room_for_large_static_tls_is_not_passed_on_to_children(tmp_path):
+    env = {"THEN": "echo $GLIBC_TUNABLES", "GLIBC_TUNABLES": "glibc.malloc.arena_max=1"}
+    ordinary = trace("sh", "-c", env["THEN"], env=env).stdout
+    assert ordinary.startswith("glibc.malloc.arena_max=1:")
+    assert trace(with_thread_locals(tmp_path, 800_000), env=env).stdout.endswith("\n" + ordinary)
 
 
 def test_reader_that_leaves_early_does_not_harm_the_program():

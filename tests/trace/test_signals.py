@@ -12,7 +12,7 @@ import time
 
 import pytest
 
-from tracing import TRACER, calls, finding, left_in, python, start, summary
+from tracing import TRACER, calls, finding, python, start, summary
 
 
 @pytest.mark.parametrize(
@@ -117,13 +117,12 @@ def test_program_that_is_stopped_and_continued_on_its_own_leaves_the_launcher_ru
 
 
 @pytest.mark.parametrize("ending", ["", "os.close(1); time.sleep(60)"])
-def test_one_signal_ends_a_launcher_whose_reader_has_stalled(ending, tmp_path):
+def test_one_signal_ends_a_launcher_whose_reader_has_stalled(ending):
     program = python(f"for _ in range(3000): cuda.cuInit(0)\n{ending}")
-    with start(*program, env={"TMPDIR": tmp_path}) as tracer:
+    with start(*program) as tracer:
         tracer.stdout.read()
         tracer.terminate()
         assert tracer.wait(30) == -signal.SIGTERM
-    assert left_in(tmp_path) == []
 
 
 def test_pager_gets_every_line_of_an_interrupted_program(tmp_path):

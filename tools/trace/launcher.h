@@ -8,21 +8,23 @@
 /* As env and timeout have them. */
 enum { EXIT_TRACER_FAILED = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
-typedef struct {
-    const char *symbol, *name;
-    int since, branch;
-} trace_function;
+/* options.c */
 
-extern const trace_function trace_functions[FUNCTION_COUNT];
+/* Sets up the session and the report, and returns the command to run. */
+char **options_read(int argc, char **argv);
+
+/* Each --inject as it was written. */
+extern const char *injection_texts[MOST_INJECTIONS];
 
 /* stage.c */
 
-/* Writes a stand-in for the loader's driver to a private folder, and points the environment at it.
- * It is removed at exit, or by stage_remove. */
-void stage_standin(int session);
-void stage_remove(void);
+/* Sets the environment so that every process loads the library, and joins the session there. */
+void stage_library(const char *address);
 
 /* program.c */
+
+/* From here on, a file that outgrows its limit is an error to report, and no signal. */
+void program_prepare(void);
 
 /* Starts the program, or says why not and exits. Signals sent to the launcher go on to it. */
 void program_start(char **command);
@@ -42,10 +44,20 @@ trace_wait report_wait(void);
 void report_begin(void);
 void report_record(const trace_record *record);
 void report_flush(void);
-void report_unfinished(const trace_session *session);
-void report_summary(const trace_session *session);
+void report_unfinished(void);
+
+/* Adds to the text. */
+__attribute__((format(printf, 1, 2))) void report_print(const char *format, ...);
 
 /* Returns whether everything was written, and says so if not. */
 int report_end(void);
+
+/* summary.c */
+
+/* `outlived` is whether processes were still running when the trace ended. */
+void summary_write(int outlived);
+
+/* Without a summary: says on standard error what may be missing. */
+void summary_warn(int outlived);
 
 #endif

@@ -3,138 +3,58 @@
 #define _GNU_SOURCE
 #include "launcher.h"
 
-#include <cuload.h>
 #include <err.h>
-#include <fnmatch.h>
-#include <getopt.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 
-static const char usage[] =
-    "Usage: cuload-trace [OPTION]... PROGRAM [ARGUMENT]...\n"
-    "Run PROGRAM, and show and check every call that it and its children make to the CUDA driver.\n"
-    "\n"
-    "  -o, --output FILE    write lines and summary to FILE instead of standard error\n"
-    "  -Z, --failed         show only calls that failed\n"
-    "  -e, --filter NAMES   show only these functions, such as 'cuMem*,!cuMemGetInfo'\n"
-    "  -c, --summary        write calls, failures and time per function instead of lines\n"
-    "  -j, --json FILE      write a timeline for Perfetto to FILE instead of lines\n"
-    "  -l, --lines          write lines as well as the summary or timeline\n"
-    "  -h, --help           show this text\n"
-    "  -V, --version        show the version\n";
+/* Nanoseconds for helpers that end because the program has, as those of Python's pools do. */
+enum { GRACE = 200000000 };
 
-const trace_function trace_functions[] = {
-#define FUNCTION(symbol, name, since, branch, query) {#symbol, name, since, branch},
-#include "trace_functions.inc"
-#undef FUNCTION
-};
-
-/* A later pattern overrides an earlier one. Unless the very first excludes, nothing is selected
- * before it. */
-static void filter(char *selected, char *patterns) {
-    static int begun;
-    for (char *pattern; (pattern = strsep(&patterns, ",")) != NULL; begun = 1) {
-        int exclude = *pattern == '!', matched = 0;
-        if (!begun) memset(selected, exclude, FUNCTION_COUNT);
-        pattern += exclude;
-        for (int id = 0; id < FUNCTION_COUNT; id++) {
-            const trace_function *f = &trace_functions[id];
-            if (fnmatch(pattern, f->symbol, 0) != 0 && fnmatch(pattern, f->name, 0) != 0) continue;
-            selected[id] = (char)!exclude;
-            matched = 1;
-        }
-        if (!matched) errx(EXIT_TRACER_FAILED, "no driver function matches '%s'", pattern);
-    }
+static void drain_or_nap(void) {
+    if (!queue_drain(report_record, report_flush)) queue_nap();
 }
 
-static _Noreturn void point_to_help(void) {
-    fputs("Try 'cuload-trace --help'.\n", stderr);
-    exit(EXIT_TRACER_FAILED);
-}
-
-/* Sets up the session and the report, and returns the command to run. */
-static char **read_options(int argc, char **argv, trace_session *session) {
-    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                            {"failed", no_argument, NULL, 'Z'},
-                                            {"filter", required_argument, NULL, 'e'},
-                                            {"summary", no_argument, NULL, 'c'},
-                                            {"json", required_argument, NULL, 'j'},
-                                            {"lines", no_argument, NULL, 'l'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {"version", no_argument, NULL, 'V'},
-                                            {0}};
-    const char *output = NULL, *json = NULL;
-    int lines = 0;
-    memset(session->selected, 1, FUNCTION_COUNT);
-    for (int option; (option = getopt_long(argc, argv, "+o:Ze:cj:lhV", options, NULL)) != -1;) {
-        switch (option) {
-        case 'o':
-            output = optarg;
-            break;
-        case 'Z':
-            session->only_failed = 1;
-            break;
-        case 'e':
-            filter(session->selected, optarg);
-            break;
-        case 'c':
-            session->counting = 1;
-            break;
-        case 'j':
-            json = optarg;
-            break;
-        case 'l':
-            lines = 1;
-            break;
-        case 'h':
-            exit(fputs(usage, stdout) < 0);
-        case 'V':
-            exit(puts("cuload-trace " CULOAD_VERSION) < 0);
-        default:
-            point_to_help();
-        }
-    }
-    if (optind == argc) {
-        warnx("no program to run");
-        point_to_help();
-    }
-    if (!session->counting && (output || !json)) lines = 1;
-    report_open(output, json, lines);
-    session->recording = (char)(lines || json);
-    session->wait = report_wait();
-    return argv + optind;
-}
-
-static void follow(trace_session *session) {
+/* Returns whether some processes outlived the trace. */
+static int follow(void) {
     while (!program_wait(!session->recording))
-        if (!session_drain(session, report_record, report_flush)) session_nap(session);
+        drain_or_nap();
+    for (uint64_t end = trace_now() + GRACE; session_has_others() && trace_now() < end;)
+        drain_or_nap();
+    int outlived = session_has_others();
     session->closed = 1;
-    stage_remove();
-    while (session_drain(session, report_record, report_flush))
+    while (queue_drain(report_record, report_flush))
         continue;
+    return outlived;
+}
+
+static void warn_of_unused_injections(void) {
+    for (int i = 0; i < session->injection_count; i++)
+        if (!session->injections[i].used) warnx("--inject %s changed no call", injection_texts[i]);
+}
+
+static int pretence_held(void) {
+    if (!session->older_driver) return 1;
+    warnx("cannot pretend %d.%d: the driver is only CUDA %d.%d, and the program saw that",
+          RELEASE(session->pretended), RELEASE(session->older_driver));
+    return 0;
 }
 
 int main(int argc, char **argv) {
-    int id;
-    trace_session *session = session_create(&id);
-    if (!session) err(EXIT_TRACER_FAILED, "cannot create shared memory");
-    char **command = read_options(argc, argv, session);
-
-    int traced = cuload_load(NULL) == CUDA_SUCCESS;
-    if (traced)
-        stage_standin(id);
-    else
-        warnx("running %s untraced: %s", command[0], cuload_last_error());
+    program_prepare();
+    const char *address = session_create();
+    if (!address) err(EXIT_TRACER_FAILED, "cannot create shared memory");
+    char **command = options_read(argc, argv);
+    stage_library(address);
+    gap_expect_program(command[0]);
     program_start(command);
     report_begin();
-    follow(session);
+    int outlived = follow();
 
-    report_unfinished(session);
-    if (session->counting) report_summary(session);
-    int complete = report_end();
-    if (session->dropped) warnx("%" PRIu64 " calls could not be shown", session->dropped);
-    if (traced && !session->threads)
-        warnx("no call was seen: either none was made, or LD_LIBRARY_PATH was bypassed");
-    program_mirror_exit(complete ? EXIT_SUCCESS : EXIT_TRACER_FAILED);
+    report_unfinished();
+    if (session->counting) summary_write(outlived);
+    int written = report_end();
+    if (session->dropped) warnx("some calls are not shown: the program overwrote their queue");
+    if (!session->counting) summary_warn(outlived);
+    warn_of_unused_injections();
+    int held = pretence_held();
+    program_mirror_exit(written && held ? EXIT_SUCCESS : EXIT_TRACER_FAILED);
 }

@@ -15,7 +15,7 @@
 enum { PATIENCE = 2 }; /* seconds that a reader has to take the rest of an interrupted trace */
 
 static pid_t child;
-static sigset_t relayed;
+static sigset_t relayed, inherited_mask;
 
 /* The program is reaped last of all, so that no other process can have its id. */
 static int child_has(int state) {
@@ -83,7 +83,6 @@ static void *relay(void *unused) {
         follow_suspension(number);
     }
     sleep(PATIENCE);
-    stage_remove();
     die_of(ending);
 }
 
@@ -104,12 +103,18 @@ static void close_inherited(void) {
         if (fd != STDERR_FILENO && fcntl(fd, F_GETFD) == 0) close(fd);
 }
 
+void program_prepare(void) {
+    sigset_t too_large;
+    sigemptyset(&too_large);
+    sigaddset(&too_large, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &too_large, &inherited_mask);
+}
+
 void program_start(char **command) {
     int failure[2], error = 0;
-    sigset_t before;
     pid_t launcher = getpid();
     sigfillset(&relayed);
-    sigprocmask(SIG_BLOCK, &relayed, &before);
+    sigprocmask(SIG_BLOCK, &relayed, NULL);
     void (*on_child)(int) = signal(SIGCHLD, SIG_DFL);
     if (pipe2(failure, O_CLOEXEC) != 0) err(EXIT_TRACER_FAILED, "pipe");
     child = fork();
@@ -118,7 +123,7 @@ void program_start(char **command) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         if (getppid() != launcher) _exit(EXIT_TRACER_FAILED);
         signal(SIGCHLD, on_child);
-        sigprocmask(SIG_SETMASK, &before, NULL);
+        sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
         execvp(command[0], command);
         error = errno;
         _exit(write(failure[1], &error, sizeof error) < 0);

@@ -1,4 +1,4 @@
-/* The three things that the launcher writes: lines, a timeline and a summary. */
+/* The launcher's two outputs: the text, which has the lines, and the timeline. */
 
 #define _GNU_SOURCE
 #include "launcher.h"
@@ -6,10 +6,9 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <poll.h>
+#include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,7 +26,7 @@ typedef struct {
 
 static output plain, timeline;
 static int writing_lines;
-static uint64_t origin, events;
+static uint64_t events;
 
 static int same_file(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
@@ -120,6 +119,7 @@ static void write_line(const trace_record *r) {
     put_bytes(&line, r->text, r->arguments);
     put(&line, ") = ");
     put_bytes(&line, r->text + r->arguments, r->result);
+    if (r->injected) put(&line, " (injected)");
     if (r->refusal) {
         put(&line, " (refused: ");
         put_bytes(&line, r->text + r->arguments + r->result, r->refusal);
@@ -151,13 +151,14 @@ static void write_event(const trace_record *r) {
     put(&event, ",\"tid\":");
     put_number(&event, (uint32_t)r->thread);
     put(&event, ",\"ts\":");
-    put_microseconds(&event, r->start - origin, 1);
+    put_microseconds(&event, r->start - session->created, 1);
     put(&event, ",\"dur\":");
     put_microseconds(&event, r->duration, 1);
     put_member(&event, ",\"args\":{\"arguments\":", r->text, r->arguments);
     put_member(&event, ",\"result\":", r->text + r->arguments, r->result);
     if (r->refusal)
         put_member(&event, ",\"refused\":", r->text + r->arguments + r->result, r->refusal);
+    if (r->injected) put(&event, ",\"injected\":true");
     put(&event, "}}");
     add_entry(&timeline, event);
 }
@@ -168,7 +169,6 @@ void report_open(const char *text_path, const char *timeline_path, int lines) {
     if (text_path && S_ISREG(plain.file.st_mode) && same_file(&plain.file, &timeline.file))
         errx(EXIT_TRACER_FAILED, "--output and --json name the same file");
     writing_lines = lines;
-    origin = trace_now();
 }
 
 /* Waiting keeps the lines in order with what the program itself prints. A terminal is slow anyway;
@@ -194,7 +194,7 @@ void report_flush(void) {
     write_out(&timeline, timeline.used);
 }
 
-void report_unfinished(const trace_session *session) {
+void report_unfinished(void) {
     for (size_t i = 0; i < SHARDS && i < session->threads; i++) {
         const trace_shard *shard = &session->shards[i];
         int function = shard->calling - 1;
@@ -205,66 +205,13 @@ void report_unfinished(const trace_session *session) {
     }
 }
 
-typedef struct {
-    const char *symbol;
-    uint64_t calls, failed, refused, nanoseconds;
-} row;
-
-static void add_to(row *sum, row more) {
-    sum->calls += more.calls;
-    sum->failed += more.failed;
-    sum->refused += more.refused;
-    sum->nanoseconds += more.nanoseconds;
-}
-
-static int slowest_first(const void *a, const void *b) {
-    uint64_t first = ((const row *)a)->nanoseconds, second = ((const row *)b)->nanoseconds;
-    return (first < second) - (first > second);
-}
-
-static void write_row(const row *r) {
-    char line[256];
-    double time = (double)r->nanoseconds / 1000;
-    snprintf(line, sizeof line, "%10" PRIu64 " %8" PRIu64 " %8" PRIu64 " %14.1f %12.3f  %s\n",
-             r->calls, r->failed, r->refused, time, r->calls ? time / (double)r->calls : 0,
-             r->symbol);
+void report_print(const char *format, ...) {
+    char line[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
     add_text(&plain, line);
-}
-
-static void write_need(const trace_function *newest) {
-    char line[256], branch[32] = "";
-    if (newest->branch) snprintf(branch, sizeof branch, " (driver %d)", newest->branch);
-    snprintf(line, sizeof line, "Oldest driver for this run: CUDA %d.%d%s, for %s\n",
-             newest->since / 1000, newest->since % 1000 / 10, branch, newest->symbol);
-    add_text(&plain, line);
-}
-
-void report_summary(const trace_session *session) {
-    row rows[FUNCTION_COUNT], total = {.symbol = "total"};
-    size_t count = 0;
-    const trace_function *newest = NULL;
-    for (int id = 0; id < FUNCTION_COUNT; id++) {
-        row sum = {.symbol = trace_functions[id].symbol};
-        for (size_t shard = 0; shard < SHARDS && shard < session->threads; shard++) {
-            const trace_count *c = &session->shards[shard].counts[id];
-            add_to(&sum, (row){NULL, c->calls, c->failed, c->refused, c->nanoseconds});
-        }
-        if (!sum.calls) continue;
-        if (!newest || trace_functions[id].since > newest->since) newest = &trace_functions[id];
-        if (!session->selected[id] || (session->only_failed && !sum.failed)) continue;
-        rows[count++] = sum;
-        add_to(&total, sum);
-    }
-    if (!newest) {
-        add_text(&plain, "No call to the driver was seen.\n");
-        return;
-    }
-    qsort(rows, count, sizeof *rows, slowest_first);
-    add_text(&plain, "     calls   failed  refused       total µs      µs/call  function\n");
-    for (size_t i = 0; i < count; i++)
-        write_row(&rows[i]);
-    write_row(&total);
-    write_need(newest);
 }
 
 /* A reader that has seen enough, or a closed standard error, is no failure. */

@@ -1,10 +1,14 @@
 /* The memory that the launcher shares with every traced process.
  *
  * A traced process never writes to a file: it counts here, and queues its finished calls here for
- * the launcher to write out. So it needs no descriptor, and loses nothing however it ends. */
+ * the launcher to write out. So it needs no descriptor, and loses nothing however it ends. Any
+ * process may be stopped or killed at any point, so none ever waits for another but the launcher.
+ */
 
 #ifndef SESSION_H
 #define SESSION_H
+
+#include "functions.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -12,33 +16,34 @@
 #include <stdint.h>
 #include <time.h>
 
-enum {
-#define FUNCTION(symbol, ...) ID_##symbol,
-#include "trace_functions.inc"
-#undef FUNCTION
-    FUNCTION_COUNT
-};
-
-/* The launcher fills this in, in its copy of the stand-in. */
-typedef struct {
-    int session; /* for shmat */
-    char driver[PATH_MAX];
-} trace_setup;
-#define SETUP_SYMBOL "cuload_trace_setup"
+/* Names the session. A tracer that runs under another has a higher digit. */
+#define SESSION_VARIABLE "CULOAD_TRACE_0"
 
 enum { ARGUMENTS_SIZE = 2048, RESULT_SIZE = 64, REFUSAL_SIZE = 512 };
 
 typedef struct {
+    uint64_t order;           /* among all records */
     uint64_t start, duration; /* in nanoseconds */
     int32_t process, thread;
-    uint16_t function;
+    uint16_t function, injected;
     uint16_t arguments, result, refusal; /* the lengths of the texts, which lie end to end */
     char text[ARGUMENTS_SIZE + RESULT_SIZE + REFUSAL_SIZE];
 } trace_record;
 
+enum { LANES = 32, LANE_SIZE = 1 << 19 };
+
+/* A ring of records. A writer that finds one lane taken uses the next. */
+typedef struct {
+    _Alignas(64) pthread_mutex_t writer;
+    _Atomic uint32_t head;              /* bytes queued, modulo 2^32 */
+    _Alignas(64) _Atomic uint32_t tail; /* bytes written out */
+} trace_lane;
+
 typedef struct {
     _Atomic uint64_t calls, failed, refused, nanoseconds;
 } trace_count;
+
+enum { SHARDS = 128 };
 
 /* Each thread has a shard of its own while they last. The rest count in the last one. */
 typedef struct {
@@ -47,27 +52,64 @@ typedef struct {
     trace_count counts[FUNCTION_COUNT];
 } trace_shard;
 
-enum { SHARDS = 128, QUEUE_SIZE = 1 << 20 };
+enum { MOST_INJECTIONS = 32 };
+
+/* Calls number `first`, `first + step` and so on up to `last` fail with `error`. */
+typedef struct {
+    char selected[FUNCTION_COUNT];
+    int error;
+    uint64_t first, last, step;
+    _Atomic int used;
+} trace_injection;
+
+enum { MOST_GAPS = 1024 };
+
+typedef enum {
+    GAP_PROGRAM,  /* it was started, and has not joined the session */
+    GAP_LIBRARY,  /* its symbols could not be redirected */
+    GAP_FUNCTION, /* cuGetProcAddress gave it out, and the spec lacks it */
+} trace_gap_kind;
+
+/* A reason why calls may be missing from the trace. */
+typedef struct {
+    trace_gap_kind kind;
+    char name[NAME_MAX + 1];
+} trace_gap;
 
 typedef enum { WAIT_NEVER, WAIT_AFTER_FAILURE, WAIT_ALWAYS } trace_wait;
 
 typedef struct {
+    uint64_t created;
+
     /* What the user asked for. */
     char counting, recording, only_failed;
     trace_wait wait; /* when a call returns only once its line has been written */
     char selected[FUNCTION_COUNT];
+    int pretended; /* a driver version, or 0 */
+    int injection_count;
+    trace_injection injections[MOST_INJECTIONS];
 
     _Atomic int closed;
+    _Atomic int found_driver;
+    _Atomic int newer_driver; /* the version of one that is newer than the spec */
+    _Atomic int older_driver; /* the version of one that is older than `pretended` */
     _Atomic uint64_t dropped, threads;
     pthread_mutex_t launcher; /* held for as long as it lives */
 
-    _Alignas(64) pthread_mutex_t writer;
-    _Atomic uint32_t head;              /* bytes queued, modulo 2^32 */
-    _Alignas(64) _Atomic uint32_t tail; /* bytes written out */
-    _Atomic uint32_t bell;
-    _Alignas(64) char queue[QUEUE_SIZE];
+    _Atomic int gaps_overflowed;
+    _Atomic uint64_t gaps_opened;
+    _Atomic uint64_t gap_tickets[MOST_GAPS];
+    trace_gap gaps[MOST_GAPS];
+
+    _Alignas(64) _Atomic uint64_t records;
+    _Alignas(64) _Atomic uint32_t bell;
+    trace_lane lanes[LANES];
+    char queued[LANES][LANE_SIZE];
     trace_shard shards[SHARDS];
 } trace_session;
+
+/* NULL in a process that could not join. */
+extern trace_session *session;
 
 static inline uint64_t trace_now(void) {
     struct timespec now;
@@ -75,17 +117,39 @@ static inline uint64_t trace_now(void) {
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-/* Both return NULL on failure. The memory goes when its last user does. */
-trace_session *session_create(int *id);
-trace_session *session_attach(int id);
+/* session.c */
+
+/* Returns the text by which others join, or NULL on failure. The memory goes with its last user. */
+const char *session_create(void);
+void session_join(const char *address);
+
+/* Whether any process but this one still has the session. */
+int session_has_others(void);
+
+/* queue.c */
 
 /* Waits while the queue is full, and with `wait` until the launcher has written the record. */
-void session_send(trace_session *session, const trace_record *record, int wait);
+void queue_send(trace_record *record, int wait);
 
 /* Passes some records to `write`, then calls `flush`. Returns whether more are queued. */
-int session_drain(trace_session *session, void (*write)(const trace_record *), void (*flush)(void));
+int queue_drain(void (*write)(const trace_record *), void (*flush)(void));
 
 /* Sleeps for a millisecond, or until a process waits for the launcher. */
-void session_nap(trace_session *session);
+void queue_nap(void);
+
+/* gaps.c */
+
+/* A program is a gap from just before its exec until it joins. So one that cannot join is noticed,
+ * whatever the cause. The ticket cancels the gap if the exec fails. */
+uint64_t gap_expect_program(const char *path);
+void gap_cancel(uint64_t ticket);
+
+/* Returns whether the program was expected. */
+int gap_program_joined(const char *path);
+
+void gap_note(trace_gap_kind kind, const char *name);
+
+/* NULL unless there is a gap at `index`, and none like it before. */
+const trace_gap *gap_at(int index);
 
 #endif

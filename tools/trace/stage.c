@@ -1,136 +1,108 @@
-/* Fits a copy of the stand-in to this run's driver. The copy depends on the driver and exports only
- * what the driver does, so the dynamic linker itself gives the right answer for every name: the
- * wrapper, the driver's own symbol if the spec lacks it, or none. */
+/* Puts the library that this executable carries in a file, and names that in LD_AUDIT.
+ *
+ * The file stays, for later runs and for descendants that outlive this one: without it the linker
+ * would complain in every program that they start. */
 
 #define _GNU_SOURCE
 #include "launcher.h"
 
-#include <cuload.h>
-#include <elf.h>
 #include <err.h>
 #include <errno.h>
-#include <stdio.h>
-#include <string.h>
+#include <stdarg.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "tunables.h"
+
 __asm__(".pushsection .data\n"
-        ".globl standin, standin_end\n"
-        ".balign 16\n"
-        "standin: .incbin \"" STANDIN "\"\n"
-        "standin_end:\n"
+        ".globl library, library_end\n"
+        "library: .incbin \"" LIBRARY "\"\n"
+        "library_end:\n"
         ".popsection");
-extern __attribute__((visibility("hidden"))) char standin[], standin_end[];
+extern __attribute__((visibility("hidden"))) char library[], library_end[];
 
-static trace_setup setup;
-static char *folder, *library, *alias;
-static int named; /* CULOAD_DRIVER names the stand-in */
+enum { LONGEST_AUDIT_PATH = 254 }; /* glibc passes over a longer one in silence */
 
-static char *joined(const char *first, char separator, const char *second) {
-    char *both;
-    if (asprintf(&both, "%s%c%s", first, separator, second) < 0) err(EXIT_TRACER_FAILED, NULL);
-    return both;
+static __attribute__((format(printf, 1, 2))) char *printed(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&text, format, arguments) < 0) err(EXIT_TRACER_FAILED, NULL);
+    va_end(arguments);
+    return text;
 }
 
-static const Elf64_Shdr *section(size_t index) {
-    return (const Elf64_Shdr *)(standin + ((const Elf64_Ehdr *)standin)->e_shoff) + index;
+static size_t library_size(void) {
+    return (uintptr_t)library_end - (uintptr_t)library;
 }
 
-static const Elf64_Shdr *section_of_type(Elf64_Word type) {
-    const Elf64_Shdr *found = section(0);
-    while (found->sh_type != type)
-        found++;
-    return found;
-}
-
-static void fit(void) {
-    const Elf64_Shdr *table = section_of_type(SHT_DYNSYM);
-    char *names = standin + section(table->sh_link)->sh_offset;
-    Elf64_Sym *symbol = (Elf64_Sym *)(standin + table->sh_offset);
-    for (size_t left = table->sh_size / sizeof *symbol; left; left--, symbol++) {
-        if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= SHN_LORESERVE) continue;
-        if (strcmp(names + symbol->st_name, SETUP_SYMBOL) == 0) {
-            const Elf64_Shdr *home = section(symbol->st_shndx);
-            memcpy(standin + home->sh_offset + (symbol->st_value - home->sh_addr), &setup,
-                   sizeof setup);
-        } else if (strncmp(names + symbol->st_name, "cu", 2) == 0 &&
-                   !cuload_has(names + symbol->st_name)) {
-            *symbol = (Elf64_Sym){symbol->st_name, .st_info = ELF64_ST_INFO(STB_WEAK, STT_FUNC)};
-        }
-    }
-
-    /* The stand-in was linked to a library whose name is as long as a path can be. */
-    Elf64_Dyn *entry = (Elf64_Dyn *)(standin + section_of_type(SHT_DYNAMIC)->sh_offset);
-    for (; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_NEEDED && strlen(names + entry->d_un.d_val) == PATH_MAX - 1)
-            memcpy(names + entry->d_un.d_val, setup.driver, PATH_MAX);
-}
-
-/* A descendant may outlive the run with its folder on LD_LIBRARY_PATH. So that no other user can
- * make that folder again, it lies in one that stays. */
-static char *home_in(const char *temporary) {
-    char name[32];
-    struct stat found;
-    snprintf(name, sizeof name, "cuload-trace-%u", geteuid());
-    char *home = joined(temporary, '/', name);
-    if ((mkdir(home, 0700) != 0 && errno != EEXIST) || lstat(home, &found) != 0)
-        err(EXIT_TRACER_FAILED, "cannot make %s", home);
-    if (!S_ISDIR(found.st_mode) || found.st_uid != geteuid() || found.st_mode & (S_IWGRP | S_IWOTH))
-        errx(EXIT_TRACER_FAILED, "%s is not a private folder: set TMPDIR", home);
-    return home;
-}
-
-static void make_folder(void) {
+/* Others may read it, since a descendant may run as another user. Only its owner may write. */
+static char *make_folder(void) {
     const char *chosen = getenv("TMPDIR"), *parent = chosen && *chosen ? chosen : "/tmp";
     char absolute[PATH_MAX];
     struct statvfs mount;
     if (!realpath(parent, absolute) || statvfs(absolute, &mount) != 0)
         err(EXIT_TRACER_FAILED, "cannot use the temporary folder %s", parent);
-    if (strpbrk(absolute, ":;$"))
-        errx(EXIT_TRACER_FAILED, "a library path cannot hold %s: set TMPDIR", absolute);
     if (mount.f_flag & ST_NOEXEC)
         errx(EXIT_TRACER_FAILED, "%s is mounted noexec: set TMPDIR to another folder", absolute);
-    char *home = home_in(absolute);
-    folder = joined(home, '/', "XXXXXX");
-    if (!mkdtemp(folder)) err(EXIT_TRACER_FAILED, "cannot make a folder in %s", home);
-    free(home);
-    library = joined(folder, '/', "libcuda.so.1");
-    alias = joined(folder, '/', "libcuda.so");
-    atexit(stage_remove);
+
+    struct stat found;
+    char *folder = printed("%s/cuload-trace-%u", absolute, geteuid());
+    if ((mkdir(folder, 0755) != 0 && errno != EEXIST) || lstat(folder, &found) != 0)
+        err(EXIT_TRACER_FAILED, "cannot make %s", folder);
+    if (!S_ISDIR(found.st_mode) || found.st_uid != geteuid() || found.st_mode & (S_IWGRP | S_IWOTH))
+        errx(EXIT_TRACER_FAILED, "%s is not a private folder: set TMPDIR", folder);
+    return folder;
 }
 
-void stage_standin(int session) {
-    setup.session = session;
-    const char *driver = cuload_driver_path();
-    if (*driver == '/')
-        snprintf(setup.driver, sizeof setup.driver, "%s", driver);
-    else if (!realpath(driver, setup.driver))
-        err(EXIT_TRACER_FAILED, "%s", driver);
-    fit();
+/* Another run may be doing the same, so the file appears whole or not at all. */
+static void write_library(const char *path) {
+    char *partial = printed("%s.XXXXXX", path);
+    int fd = mkstemp(partial);
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "wb");
+    if (!file || fwrite(library, library_size(), 1, file) != 1 || fchmod(fd, 0644) != 0 ||
+        fclose(file) != 0 || rename(partial, path) != 0) {
+        int error = errno;
+        unlink(partial);
+        errx(EXIT_TRACER_FAILED, "cannot write %s: %s", path, strerror(error));
+    }
+    free(partial);
+}
 
-    make_folder();
-    size_t size = (uintptr_t)standin_end - (uintptr_t)standin;
-    FILE *file = fopen(library, "wb");
-    if (!file || fwrite(standin, size, 1, file) != 1 || fclose(file) != 0 ||
-        symlink("libcuda.so.1", alias) != 0)
-        err(EXIT_TRACER_FAILED, "cannot write %s", library);
+/* Takes the text. */
+static void set_variable(const char *name, char *value) {
+    if (!value || setenv(name, value, 1) != 0) err(EXIT_TRACER_FAILED, "cannot set %s", name);
+    free(value);
+}
 
-    /* An empty entry would mean the working directory. */
-    const char *others = getenv("LD_LIBRARY_PATH");
-    char *path = others && *others ? joined(folder, ':', others) : NULL;
-    setenv("LD_LIBRARY_PATH", path ? path : folder, 1);
+/* Each of several nested tracers has its own variable, and a copy of the library that reads it.
+ * Returns the variable's last digit. */
+static char name_session(const char *address) {
+    char variable[] = SESSION_VARIABLE, *depth = &variable[strlen(variable) - 1];
+    while (getenv(variable))
+        if (++*depth > '9') errx(EXIT_TRACER_FAILED, "too many tracers are nested");
+    set_variable(variable, strdup(address));
+    if (*depth != '0')
+        memcpy(memmem(library, library_size(), SESSION_VARIABLE, sizeof variable), variable,
+               sizeof variable);
+    return *depth;
+}
+
+void stage_library(const char *address) {
+    char *folder = make_folder();
+    char *path = printed("%s/" LIBRARY_CHECKSUM "-%c.so", folder, name_session(address));
+    if (strpbrk(path, ":$") || strlen(path) > LONGEST_AUDIT_PATH)
+        errx(EXIT_TRACER_FAILED, "LD_AUDIT cannot name a file in %s: set TMPDIR", folder);
+    struct stat found;
+    if (stat(path, &found) != 0 || (size_t)found.st_size != library_size()) write_library(path);
+
+    const char *others = getenv("LD_AUDIT");
+    if (!others || !*others)
+        set_variable("LD_AUDIT", strdup(path));
+    else if (!strstr(others, path))
+        set_variable("LD_AUDIT", printed("%s:%s", others, path));
+    set_variable(TUNABLES, tunables_with(tls_room() + SPARE_TLS_ROOM, ""));
     free(path);
-    const char *chosen = getenv("CULOAD_DRIVER");
-    named = chosen && *chosen;
-    if (named) setenv("CULOAD_DRIVER", library, 1);
-}
-
-/* Descendants that outlive the run must still find their driver where CULOAD_DRIVER says. */
-void stage_remove(void) {
-    if (!folder) return;
-    unlink(alias);
-    if (named && symlink(setup.driver, alias) == 0 && rename(alias, library) == 0) return;
-    unlink(library);
-    rmdir(folder);
+    free(folder);
 }

@@ -1,6 +1,6 @@
 """What cuload-trace needs for each entry point: a wrapper, and tables that describe its arguments.
 
-tools/trace/format.h defines the tables, and tools/trace/standin.c the macros.
+tools/trace/format.h defines the tables, and tools/trace/calls.c the macros.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,16 +31,27 @@ def emit(api: Api) -> dict[str, str]:
     result = tables.type(api.type_named("CUresult"))
     wrappers = [wrapper(function, tables) for function in functions]
     files = {
-        "trace_functions.inc": [listing(function) for function in functions],
-        "trace_checked.h": [f"#define {f.symbol} checked_{f.symbol}" for f in functions],
+        "trace_functions.inc": list(listing(api, functions)),
+        "trace_facts.h": facts(api),
         "trace_wrappers.inc": [*tables.text.values(), f"#define RESULT_TYPE {result}", *wrappers],
     }
     return {name: ctext.BANNER + "\n".join(lines) + "\n" for name, lines in files.items()}
 
 
-def listing(f: Function) -> str:
-    branch = DRIVER_BRANCHES.get(f.since, 0)
-    return f'FUNCTION({f.symbol}, "{f.name}", {f.since}, {branch}, {int(f.traits.query)})'
+def listing(api: Api, functions: Sequence[Function]) -> Iterator[str]:
+    """The rows of trace_functions, as tools/trace/functions.h describes them."""
+    families: dict[str, str] = {}
+    for f in functions:
+        family = families.setdefault(f.name, f.symbol)
+        needs = api.assured(f)
+        versions = f"{needs}, {DRIVER_BRANCHES.get(needs, 0)}, {f.since}"
+        yield f'FUNCTION({f.symbol}, "{f.name}", ID_{family}, {versions}, {int(f.traits.query)})'
+
+
+def facts(api: Api) -> list[str]:
+    results = api.enums[api.type_named("CUresult").base.name].values
+    rows = "".join(f' \\\n    {{"{result.name}", {result.value}}},' for result in results)
+    return [f"#define NEWEST_RELEASE {api.toolkits[-1]}", f"#define RESULTS{rows}"]
 
 
 def wrapper(f: Function, tables: "Tables") -> str:
@@ -48,10 +59,11 @@ def wrapper(f: Function, tables: "Tables") -> str:
     members = "".join(f" {param.type.declare(param.name)};" for param in f.params)
     at = {param.name: f"offsetof({struct}, {param.name})" for param in f.params}
     rows = [row for param in f.params for row in tables.rows(param, at[param.name], f.params, at)]
+    given = ", ".join(f"given->{param.name}" for param in f.params)
     return (
         f"\n{struct} {{{members or ' char none;'} }};\n"
         f"{array('trace_field', f'fields_{f.symbol}', rows)}"
-        f"WRAPPER({f.symbol}, ({f.c_params}), ({f.c_args}), {f.c_args or 0})"
+        f"ENTRY_POINT({f.symbol}, ({f.c_params}), ({f.c_args}), ({given}), {f.c_args or 0})"
     )
 
 

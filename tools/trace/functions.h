@@ -1,0 +1,29 @@
+/* The driver's entry points, in the order of their symbols. */
+
+#ifndef FUNCTIONS_H
+#define FUNCTIONS_H
+
+enum {
+#define FUNCTION(symbol, ...) ID_##symbol,
+#include "trace_functions.inc"
+#undef FUNCTION
+    FUNCTION_COUNT
+};
+
+typedef struct {
+    const char *symbol, *name;
+    int family;        /* the first entry point of the same name */
+    int needs, branch; /* the version from which every driver has it, and that driver or 0 */
+    int offered;       /* the version from which cuGetProcAddress hands it out */
+    int query;         /* whether CUDA_ERROR_NOT_READY is an answer */
+} trace_function;
+
+extern const trace_function trace_functions[FUNCTION_COUNT];
+
+/* The index of a symbol in trace_functions, or -1. */
+int function_id(const char *symbol);
+
+/* The arguments of printf for "%d.%d". */
+#define RELEASE(version) (version) / 1000, (version) % 1000 / 10
+
+#endif

@@ -1,0 +1,120 @@
+#define _GNU_SOURCE
+#include "library.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { MOST_SEGMENTS = 64, HIDDEN_VERSION = 0x8000 };
+
+/* The linker does not show an object's segments, so they come from its file. Returns how many. */
+static int read_segments(const struct link_map *map, ElfW(Phdr) segments[MOST_SEGMENTS]) {
+    ElfW(Ehdr) header;
+    int fd = open(map->l_name, O_RDONLY | O_CLOEXEC), count = 0;
+    if (fd < 0) return 0;
+    if (read(fd, &header, sizeof header) == sizeof header && header.e_phnum <= MOST_SEGMENTS) {
+        size_t size = header.e_phnum * sizeof *segments;
+        if (pread(fd, segments, size, (off_t)header.e_phoff) == (ssize_t)size)
+            count = header.e_phnum;
+    }
+    close(fd);
+    return count;
+}
+
+static const ElfW(Dyn) * entry(const struct link_map *map, ElfW(Sxword) tag) {
+    for (const ElfW(Dyn) *found = map->l_ld; found && found->d_tag != DT_NULL; found++)
+        if (found->d_tag == tag) return found;
+    return NULL;
+}
+
+/* The linker has added the object's base already, unless the dynamic section is read-only. */
+static void *address_in(const struct link_map *map, ElfW(Sxword) tag) {
+    const ElfW(Dyn) *found = entry(map, tag);
+    if (!found) return NULL;
+    uintptr_t address = found->d_un.d_ptr;
+    return (void *)(address < map->l_addr ? address + map->l_addr : address);
+}
+
+const char *object_soname(const struct link_map *map) {
+    const ElfW(Dyn) *soname = entry(map, DT_SONAME);
+    return soname ? (const char *)address_in(map, DT_STRTAB) + soname->d_un.d_val : "";
+}
+
+size_t object_tls_size(const struct link_map *map) {
+    ElfW(Phdr) segments[MOST_SEGMENTS];
+    for (int i = 0, count = read_segments(map, segments); i < count; i++)
+        if (segments[i].p_type == PT_TLS) return segments[i].p_memsz + segments[i].p_align;
+    return 0;
+}
+
+/* Only a hash table tells. In the GNU kind, the symbols end with the chain that starts last. */
+static size_t symbol_count(const struct link_map *map) {
+    const uint32_t *plain = address_in(map, DT_HASH), *gnu = address_in(map, DT_GNU_HASH);
+    if (!gnu) return plain ? plain[1] : 0;
+    uint32_t bucket_count = gnu[0], first_hashed = gnu[1], filter_size = gnu[2], last = 0;
+    const uint32_t *buckets = (const uint32_t *)((const ElfW(Addr) *)(gnu + 4) + filter_size);
+    const uint32_t *chains = buckets + bucket_count;
+    for (uint32_t i = 0; i < bucket_count; i++)
+        if (buckets[i] > last) last = buckets[i];
+    if (!last) return first_hashed;
+    while (!(chains[last - first_hashed] & 1))
+        last++;
+    return last + 1;
+}
+
+/* Of the segment around `address`, or PROT_NONE. */
+static int protection_at(const struct link_map *map, uintptr_t address) {
+    ElfW(Phdr) segments[MOST_SEGMENTS];
+    for (int i = 0, count = read_segments(map, segments); i < count; i++) {
+        const ElfW(Phdr) *s = &segments[i];
+        if (s->p_type != PT_LOAD || address - (map->l_addr + s->p_vaddr) >= s->p_memsz) continue;
+        return PROT_READ | (s->p_flags & PF_W ? PROT_WRITE : 0) |
+               (s->p_flags & PF_X ? PROT_EXEC : 0);
+    }
+    return PROT_NONE;
+}
+
+int object_edit(const struct link_map *map, int (*edit)(const symbol_table *)) {
+    symbol_table table = {map, address_in(map, DT_SYMTAB), symbol_count(map),
+                          address_in(map, DT_STRTAB), address_in(map, DT_VERSYM)};
+    uintptr_t start = (uintptr_t)table.symbols, page = start - start % (uintptr_t)getpagesize();
+    size_t size = start - page + table.count * sizeof *table.symbols;
+    int protection = protection_at(map, start);
+    if (protection == PROT_NONE) return 0;
+
+    /* Older linkers put the table among the code. That stays executable throughout, since a system
+     * that forbids changing code must refuse now, and not when it is too late to go back.
+     * NOLINTBEGIN(clang-analyzer-security.MmapWriteExec) */
+    if (mprotect((void *)page, size, protection | PROT_WRITE) != 0) return 0;
+    int done = edit(&table);
+    mprotect((void *)page, size, protection);
+    /* NOLINTEND(clang-analyzer-security.MmapWriteExec) */
+    return done;
+}
+
+const char *symbol_name(const symbol_table *table, size_t index) {
+    const ElfW(Sym) *symbol = &table->symbols[index];
+    int defined = symbol->st_shndx != SHN_UNDEF && symbol->st_value != 0;
+    return defined && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC ? table->names + symbol->st_name
+                                                                 : "";
+}
+
+any_function symbol_address(const symbol_table *table, size_t index) {
+    return (any_function)(table->map->l_addr + table->symbols[index].st_value);
+}
+
+any_function symbol_find(const symbol_table *table, const char *name) {
+    for (size_t i = 0; i < table->count; i++)
+        if (strcmp(symbol_name(table, i), name) == 0) return symbol_address(table, i);
+    return NULL;
+}
+
+int symbol_is_default_version(const symbol_table *table, size_t index) {
+    return !table->versions || !(table->versions[index] & HIDDEN_VERSION);
+}
+
+/* The linker passes over a symbol whose value is 0. */
+void symbol_redirect(const symbol_table *table, size_t index, any_function address) {
+    table->symbols[index].st_value = address ? (uintptr_t)address - table->map->l_addr : 0;
+}

@@ -1,0 +1,152 @@
+/* What the launcher says at the end: the table of calls, and what may be missing from the trace. */
+
+#define _GNU_SOURCE
+#include "launcher.h"
+
+#include <ctype.h>
+#include <err.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "trace_facts.h"
+
+enum { MOST_DOUBTS = 16, DOUBT_SIZE = NAME_MAX + 128 };
+
+/* The reasons why calls may be missing, as sentences. */
+typedef struct {
+    int count, has_more;
+    char text[MOST_DOUBTS][DOUBT_SIZE];
+} doubts;
+
+static __attribute__((format(printf, 2, 3))) void doubt(doubts *all, const char *format, ...) {
+    if (all->count == MOST_DOUBTS) {
+        all->has_more = 1;
+        return;
+    }
+    char *text = all->text[all->count++];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, DOUBT_SIZE, format, arguments);
+    va_end(arguments);
+    for (; *text; text++)
+        if (iscntrl((unsigned char)*text)) *text = '?';
+}
+
+static void doubt_gap(doubts *all, const trace_gap *gap) {
+    if (gap->kind == GAP_PROGRAM)
+        doubt(all, "%.*s ran untraced (static, set-user-ID, isolated, or environment cleared)",
+              NAME_MAX, gap->name);
+    else if (gap->kind == GAP_LIBRARY)
+        doubt(all, "the functions of %.*s could not be traced", NAME_MAX, gap->name);
+    else
+        doubt(all, "the program asked for %.*s, which this tracer does not know", NAME_MAX,
+              gap->name);
+}
+
+static void find_doubts(doubts *all, int outlived) {
+    all->count = 0;
+    all->has_more = session->gaps_overflowed;
+    if (outlived) doubt(all, "some processes were still running when the program ended");
+    if (session->newer_driver)
+        doubt(all, "the driver is CUDA %d.%d, and this tracer knows the functions of %d.%d",
+              RELEASE(session->newer_driver), RELEASE(NEWEST_RELEASE));
+    for (int i = 0; i < MOST_GAPS; i++) {
+        const trace_gap *gap = gap_at(i);
+        if (gap) doubt_gap(all, gap);
+    }
+}
+
+static void each_doubt(const doubts *all, void (*say)(const char *)) {
+    for (int i = 0; i < all->count; i++)
+        say(all->text[i]);
+    if (all->has_more) say("more than can be listed ran untraced");
+}
+
+typedef struct {
+    const char *symbol;
+    uint64_t calls, failed, refused, nanoseconds;
+} row;
+
+static void add_to(row *sum, row more) {
+    sum->calls += more.calls;
+    sum->failed += more.failed;
+    sum->refused += more.refused;
+    sum->nanoseconds += more.nanoseconds;
+}
+
+static int slowest_first(const void *a, const void *b) {
+    uint64_t first = ((const row *)a)->nanoseconds, second = ((const row *)b)->nanoseconds;
+    return (first < second) - (first > second);
+}
+
+static void write_row(const row *r) {
+    double time = (double)r->nanoseconds / 1000;
+    report_print("%10" PRIu64 " %8" PRIu64 " %8" PRIu64 " %14.1f %12.3f  %s\n", r->calls, r->failed,
+                 r->refused, time, r->calls ? time / (double)r->calls : 0, r->symbol);
+}
+
+/* Returns the newest function that was called, or NULL for none. */
+static const trace_function *write_table(void) {
+    row rows[FUNCTION_COUNT], total = {.symbol = "total"};
+    size_t count = 0;
+    const trace_function *newest = NULL;
+    for (int id = 0; id < FUNCTION_COUNT; id++) {
+        row sum = {.symbol = trace_functions[id].symbol};
+        for (size_t shard = 0; shard < SHARDS && shard < session->threads; shard++) {
+            const trace_count *c = &session->shards[shard].counts[id];
+            add_to(&sum, (row){NULL, c->calls, c->failed, c->refused, c->nanoseconds});
+        }
+        if (!sum.calls) continue;
+        if (!newest || trace_functions[id].needs > newest->needs) newest = &trace_functions[id];
+        if (!session->selected[id] || (session->only_failed && !sum.failed)) continue;
+        rows[count++] = sum;
+        add_to(&total, sum);
+    }
+    if (!newest) return NULL;
+    qsort(rows, count, sizeof *rows, slowest_first);
+    report_print("     calls   failed  refused       total µs      µs/call  function\n");
+    for (size_t i = 0; i < count; i++)
+        write_row(&rows[i]);
+    write_row(&total);
+    return newest;
+}
+
+static void write_need(const trace_function *newest, int complete) {
+    char branch[32] = "";
+    if (newest->branch) snprintf(branch, sizeof branch, " (driver %d)", newest->branch);
+    report_print("Oldest driver for %s: CUDA %d.%d%s, for %s\n",
+                 complete ? "this run" : "the calls seen", RELEASE(newest->needs), branch,
+                 newest->symbol);
+}
+
+static const char *why_no_call(void) {
+    return session->found_driver ? "" : ": no traced process loaded a driver";
+}
+
+static void write_doubt(const char *text) {
+    report_print("Calls may be missing: %s\n", text);
+}
+
+void summary_write(int outlived) {
+    doubts all;
+    find_doubts(&all, outlived);
+    const trace_function *newest = write_table();
+    each_doubt(&all, write_doubt);
+    if (newest)
+        write_need(newest, !all.count && !all.has_more);
+    else
+        report_print("No call to the driver was seen%s.\n", why_no_call());
+}
+
+static void warn_of_doubt(const char *text) {
+    warnx("calls may be missing: %s", text);
+}
+
+void summary_warn(int outlived) {
+    doubts all;
+    find_doubts(&all, outlived);
+    each_doubt(&all, warn_of_doubt);
+    if (!session->threads) warnx("no call was seen%s", why_no_call());
+}
