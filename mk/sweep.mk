@@ -3,7 +3,7 @@
 SWEEP := $(BUILD)/sweep
 
 CRITERION_SUITES += $(SWEEP)/checks
-PYTEST_NEEDS     += $(SWEEP)/sweep
+PYTEST_NEEDS     += $(SWEEP)/sweep $(SWEEP)/mistake
 GPU_TESTS        += test-sweep
 MYPY_FILES       += tests/sweep/generate.py tests/sweep/answers.py
 
@@ -22,6 +22,9 @@ $(SWEEP)/sweep: $(addprefix tests/sweep/,sweep.c objects.c objects.h calls.h) $(
 $(SWEEP)/checks: $(addprefix tests/sweep/,checks.c calls.h) $(SWEEP)/provocations.c \
         $(BUILD)/libcuload.a | $(CRITERION_READY)
 	$(SWEEP_LINK) $(CRITERION_CFLAGS) $(CRITERION_LIBS) $(LDLIBS)
+
+$(SWEEP)/mistake: tests/sweep/mistake.c $(BUILD)/libcuload.a
+	$(call link_example)
 
 .PHONY: test-sweep sweep-record
 sweep-record: SWEEP_RECORD = tests/sweep

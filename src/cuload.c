@@ -966,7 +966,7 @@ const char *cuload_driver_path(void) {
 
 typedef struct {
     void *address; /* NULL until found */
-    int since;     /* the driver version that introduced the symbol */
+    int assured;   /* the version from which every driver has the symbol */
 } cul_slot;
 
 /* At its default odds GCC still pads the unlikely paths for speed, by 12 KB in all. */
@@ -990,11 +990,11 @@ typedef struct {
 
 /* The name lies right behind its slot, in an object of its own: there is nothing to relocate at
  * start-up, and the linker can drop both with the function. */
-#define CUL_SLOT(symbol, since)                                                                    \
+#define CUL_SLOT(symbol, assured)                                                                  \
     static CUL_PACKED(8) struct {                                                                  \
         cul_slot slot;                                                                             \
         char name[sizeof #symbol];                                                                 \
-    } cul_##symbol = {{NULL, since}, #symbol}
+    } cul_##symbol = {{NULL, assured}, #symbol}
 
 static const char *cul_name(const cul_slot *slot) {
     return (const char *)slot + sizeof *slot;
@@ -1013,143 +1013,257 @@ static CUL_COLD void *cul_try_fill(cul_slot *slot) {
     return address;
 }
 
-static CUL_NOINLINE CUresult cul_fill(cul_slot *slot) {
+/* A version such as 12040, as the arguments of "%d.%d". */
+#define CUL_RELEASE(version) (version) / 1000, (version) % 1000 / 10
+
+static CUresult cul_fill(cul_slot *slot) {
     CUresult status = cul_ensure();
     if (status != CUDA_SUCCESS || cul_try_fill(slot)) return status;
     int found = cuload_driver_version();
     return cul_fail(CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER,
                     "%s: not in this driver: it needs CUDA %d.%d, and the driver reports %d.%d",
-                    cul_name(slot), slot->since / 1000, slot->since % 1000 / 10, found / 1000,
-                    found % 1000 / 10);
+                    cul_name(slot), CUL_RELEASE(slot->assured), CUL_RELEASE(found));
 }
 
-/* A missing driver or symbol comes first, so that it gives one code whatever the arguments. */
-static CUL_NOINLINE CUresult cul_refuse(cul_slot *slot, CUresult code, const char *words) {
+/* A function of the driver, given the types of its parameters. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is a list in parentheses already. */
+#define CUL_FUNCTION(address, types) ((CUresult(*) types)(uintptr_t)(address))
+
+/* What a check says when it fails. Its words lie right behind it, as a slot's name does. */
+typedef struct {
+    unsigned short code;
+    unsigned short fatal; /* some driver crashes on this NULL */
+} cul_check;
+
+/* The words are "POINTER" or "POINTER when CONDITION". Those with a condition are long, so the
+ * entry points that have the same check share one. */
+#define CUL_CHECK(name, code, fatal, text)                                                         \
+    static CUL_PACKED(2) const struct {                                                            \
+        cul_check check;                                                                           \
+        char words[sizeof(text)];                                                                  \
+    } cul_check_##name = {{code, fatal}, text}
+CUL_CHECK(0, CUDA_ERROR_INVALID_VALUE, 0, "paramsArray when numParams != 0");
+CUL_CHECK(1, CUDA_ERROR_INVALID_VALUE, 0, "ctxCreateParams->execAffinityParams when ctxCreateParams->numExecAffinityParams != 0");
+CUL_CHECK(2, CUDA_ERROR_INVALID_VALUE, 0, "resources when nbResources != 0");
+CUL_CHECK(3, CUDA_ERROR_INVALID_VALUE, 0, "groupParams when nbGroups != 0");
+CUL_CHECK(4, CUDA_ERROR_INVALID_VALUE, 0, "capabilities when count != 0");
+CUL_CHECK(5, CUDA_ERROR_INVALID_VALUE, 0, "operations when count != 0");
+CUL_CHECK(6, CUDA_ERROR_INVALID_VALUE, 0, "name when len != 0");
+CUL_CHECK(7, CUDA_ERROR_INVALID_VALUE, 0, "pciBusId when len != 0");
+CUL_CHECK(8, CUDA_ERROR_INVALID_VALUE, 1, "callback");
+CUL_CHECK(9, CUDA_ERROR_INVALID_VALUE, 1, "pStr");
+CUL_CHECK(10, CUDA_ERROR_INVALID_VALUE, 1, "symbol");
+CUL_CHECK(11, CUDA_ERROR_INVALID_VALUE, 1, "pfn");
+CUL_CHECK(12, CUDA_ERROR_INVALID_VALUE, 0, "dependencies when numDependencies != 0");
+CUL_CHECK(13, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->ctx");
+CUL_CHECK(14, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->paramArray when nodeParams->count != 0");
+CUL_CHECK(15, CUDA_ERROR_INVALID_VALUE, 0, "from when numDependencies != 0");
+CUL_CHECK(16, CUDA_ERROR_INVALID_VALUE, 0, "to when numDependencies != 0");
+CUL_CHECK(17, CUDA_ERROR_INVALID_HANDLE, 0, "nodeParams->func");
+CUL_CHECK(18, CUDA_ERROR_INVALID_HANDLE, 0, "nodeParams->func when nodeParams->kern == NULL");
+CUL_CHECK(19, CUDA_ERROR_INVALID_VALUE, 1, "nodeParams->accessDescs when nodeParams->accessDescCount != 0");
+CUL_CHECK(20, CUDA_ERROR_INVALID_VALUE, 0, "copyParams->srcHost when copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
+CUL_CHECK(21, CUDA_ERROR_INVALID_VALUE, 0, "copyParams->srcArray when copyParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
+CUL_CHECK(22, CUDA_ERROR_INVALID_VALUE, 0, "copyParams->dstHost when copyParams->dstMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
+CUL_CHECK(23, CUDA_ERROR_INVALID_VALUE, 0, "copyParams->dstArray when copyParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
+CUL_CHECK(24, CUDA_ERROR_INVALID_VALUE, 1, "nodeParams->alloc.accessDescs when nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0");
+CUL_CHECK(25, CUDA_ERROR_INVALID_HANDLE, 0, "nodeParams->kernel.func when nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL");
+CUL_CHECK(26, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memcpy.copyParams.srcHost when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
+CUL_CHECK(27, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memcpy.copyParams.srcArray when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
+CUL_CHECK(28, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memcpy.copyParams.dstHost when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
+CUL_CHECK(29, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memcpy.copyParams.dstArray when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
+CUL_CHECK(30, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->graph.graph when nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH");
+CUL_CHECK(31, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->eventWait.event when nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT");
+CUL_CHECK(32, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->eventRecord.event when nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD");
+CUL_CHECK(33, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memOp.ctx when nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP");
+CUL_CHECK(34, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memOp.paramArray when nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0");
+CUL_CHECK(35, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->fn");
+CUL_CHECK(36, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->host.fn when nodeParams->type == CU_GRAPH_NODE_TYPE_HOST");
+CUL_CHECK(37, CUDA_ERROR_INVALID_VALUE, 0, "from when *numEdges != 0 && to != NULL");
+CUL_CHECK(38, CUDA_ERROR_INVALID_VALUE, 0, "to when *numEdges != 0 && from != NULL");
+CUL_CHECK(39, CUDA_ERROR_INVALID_VALUE, 1, "value_out");
+CUL_CHECK(40, CUDA_ERROR_INVALID_VALUE, 1, "value");
+CUL_CHECK(41, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->srcHost when nodeParams->srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
+CUL_CHECK(42, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->srcArray when nodeParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
+CUL_CHECK(43, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->dstHost when nodeParams->dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
+CUL_CHECK(44, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->dstArray when nodeParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
+CUL_CHECK(45, CUDA_ERROR_INVALID_VALUE, 0, "dependencies when *numDependencies != 0 && edgeData != NULL");
+CUL_CHECK(46, CUDA_ERROR_INVALID_VALUE, 0, "dependentNodes when *numDependentNodes != 0 && edgeData != NULL");
+CUL_CHECK(47, CUDA_ERROR_INVALID_VALUE, 0, "launchParamsList when numDevices != 0");
+CUL_CHECK(48, CUDA_ERROR_INVALID_VALUE, 0, "config->attrs when config->numAttrs != 0");
+CUL_CHECK(49, CUDA_ERROR_INVALID_VALUE, 0, "kernels when numKernels != 0");
+CUL_CHECK(50, CUDA_ERROR_INVALID_VALUE, 1, "libraryOptions when numLibraryOptions != 0");
+CUL_CHECK(51, CUDA_ERROR_INVALID_VALUE, 1, "libraryOptionValues when numLibraryOptions != 0 && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE");
+CUL_CHECK(52, CUDA_ERROR_INVALID_VALUE, 0, "jitOptions when numJitOptions != 0");
+CUL_CHECK(53, CUDA_ERROR_INVALID_VALUE, 0, "jitOptionsValues when numJitOptions != 0");
+CUL_CHECK(54, CUDA_ERROR_INVALID_VALUE, 0, "data when size != 0");
+CUL_CHECK(55, CUDA_ERROR_INVALID_VALUE, 0, "options when numOptions != 0");
+CUL_CHECK(56, CUDA_ERROR_INVALID_VALUE, 0, "optionValues when numOptions != 0");
+CUL_CHECK(57, CUDA_ERROR_INVALID_VALUE, 0, "buffer when *size != 0");
+CUL_CHECK(58, CUDA_ERROR_INVALID_VALUE, 0, "p when bytesize != 0");
+CUL_CHECK(59, CUDA_ERROR_INVALID_VALUE, 0, "mapInfoList when count != 0");
+CUL_CHECK(60, CUDA_ERROR_INVALID_VALUE, 0, "map when count != 0");
+CUL_CHECK(61, CUDA_ERROR_INVALID_VALUE, 0, "desc when count != 0");
+CUL_CHECK(62, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->srcHost when pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_CHECK(63, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->srcArray when pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_CHECK(64, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->dstHost when pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_CHECK(65, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->dstArray when pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_CHECK(66, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->srcHost when pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_CHECK(67, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->srcArray when pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_CHECK(68, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->dstHost when pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_CHECK(69, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->dstArray when pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_CHECK(70, CUDA_ERROR_INVALID_VALUE, 0, "opList when numOps != 0");
+CUL_CHECK(71, CUDA_ERROR_INVALID_VALUE, 1, "pCopy");
+CUL_CHECK(72, CUDA_ERROR_INVALID_VALUE, 0, "dstArray when ByteCount != 0");
+CUL_CHECK(73, CUDA_ERROR_INVALID_VALUE, 0, "srcArray when ByteCount != 0");
+CUL_CHECK(74, CUDA_ERROR_INVALID_VALUE, 0, "dstHost when ByteCount != 0");
+CUL_CHECK(75, CUDA_ERROR_INVALID_VALUE, 0, "dsts when count != 0");
+CUL_CHECK(76, CUDA_ERROR_INVALID_VALUE, 0, "srcs when count != 0");
+CUL_CHECK(77, CUDA_ERROR_INVALID_VALUE, 0, "sizes when count != 0");
+CUL_CHECK(78, CUDA_ERROR_INVALID_VALUE, 0, "attrs when numAttrs != 0");
+CUL_CHECK(79, CUDA_ERROR_INVALID_VALUE, 0, "attrsIdxs when numAttrs != 0");
+CUL_CHECK(80, CUDA_ERROR_INVALID_VALUE, 0, "srcHost when ByteCount != 0");
+CUL_CHECK(81, CUDA_ERROR_INVALID_VALUE, 0, "functions when numFunctions != 0");
+CUL_CHECK(82, CUDA_ERROR_INVALID_VALUE, 1, "mode");
+CUL_CHECK(83, CUDA_ERROR_INVALID_VALUE, 1, "dynamicSmemSize");
+CUL_CHECK(84, CUDA_ERROR_INVALID_VALUE, 0, "ptr when numbytes != 0");
+CUL_CHECK(85, CUDA_ERROR_INVALID_VALUE, 0, "attributes when numAttributes != 0");
+CUL_CHECK(86, CUDA_ERROR_INVALID_VALUE, 0, "data when numAttributes != 0");
+CUL_CHECK(87, CUDA_ERROR_INVALID_VALUE, 1, "paramArray when count != 0");
+CUL_CHECK(88, CUDA_ERROR_INVALID_VALUE, 1, "param");
+CUL_CHECK(89, CUDA_ERROR_INVALID_VALUE, 1, "pSurfObject");
+CUL_CHECK(90, CUDA_ERROR_INVALID_VALUE, 0, "pResDesc->res.array.hArray when pResDesc->resType == CU_RESOURCE_TYPE_ARRAY");
+CUL_CHECK(91, CUDA_ERROR_INVALID_VALUE, 1, "phArray");
+CUL_CHECK(92, CUDA_ERROR_INVALID_VALUE, 1, "pixelBoxLowerCorner when tensorRank != 0");
+CUL_CHECK(93, CUDA_ERROR_INVALID_VALUE, 1, "pixelBoxUpperCorner when tensorRank != 0");
+CUL_CHECK(94, CUDA_ERROR_INVALID_VALUE, 0, "globalDim when tensorRank != 0");
+CUL_CHECK(95, CUDA_ERROR_INVALID_VALUE, 0, "globalStrides when tensorRank != 0");
+CUL_CHECK(96, CUDA_ERROR_INVALID_VALUE, 0, "elementStrides when tensorRank != 0");
+CUL_CHECK(97, CUDA_ERROR_INVALID_VALUE, 0, "boxDim when tensorRank != 0");
+CUL_CHECK(98, CUDA_ERROR_INVALID_VALUE, 1, "tensorMap");
+CUL_CHECK(99, CUDA_ERROR_INVALID_VALUE, 0, "pResDesc->res.mipmap.hMipmappedArray when pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY");
+CUL_CHECK(100, CUDA_ERROR_INVALID_VALUE, 1, "phMipmappedArray");
+CUL_CHECK(101, CUDA_ERROR_INVALID_VALUE, 1, "vdpGetProcAddress");
+
+/* What an older driver makes of a NULL has not been recorded. */
+enum { CUL_OLDEST_SWEPT = 13000 };
+
+/* Whether the driver is NVIDIA's own, whose failed calls its tools report, rather than a mock. */
+static int cul_is_watched(void) {
+    return cul_address("cudbgGetAPI") != NULL;
+}
+
+/* Gives those tools a failed call to report, in place of one that the driver must not see. A
+ * crash is reported always. Like most failures, any other goes unreported before cuInit. */
+static void cul_alert_tools(int fatal) {
+    if (!cul_is_watched()) return;
+    void *harmless = cul_address(fatal ? "cuDriverGetVersion" : "cuDeviceGetCount");
+    if (harmless) CUL_FUNCTION(harmless, (int *))(NULL);
+}
+
+/* A call that has failed a check. `element` is the index of the NULL, if that is in an array. */
+typedef struct {
+    cul_slot *slot;
+    const cul_check *check;
+    size_t element;
+} cul_mistake;
+
+/* The one that this thread is passing on. Kept here, it takes no code in each entry point. */
+static CUL_THREAD_LOCAL cul_mistake cul_passed_on;
+
+static CUresult cul_refuse(cul_mistake mistake, CUresult code) {
+    const char *words = (const char *)mistake.check + sizeof *mistake.check;
+    int name = (int)strcspn(words, " ");
+    char index[32] = "";
+    if (strstr(words, "[i]"))
+        snprintf(index, sizeof index, " (i = %lu)", (unsigned long)mistake.element);
+    return cul_fail(code, "%s: %.*s must not be NULL%s%s", cul_name(mistake.slot), name, words,
+                    words + name, index);
+}
+
+/* Before a call that found its slot empty or `failed` a check. Success means: call the driver.
+ *
+ * A missing driver or symbol comes first, so that it gives one code whatever the arguments. A NULL
+ * goes on to a driver that is known to survive it, so that NVIDIA's tools see the very mistake. */
+static CUL_NOINLINE CUresult cul_prepare(cul_slot *slot, const cul_check *failed, size_t element) {
     CUresult status = cul_fill(slot);
-    if (status != CUDA_SUCCESS) return status;
-    int name = 0;
-    while (words[name] && words[name] != ' ')
-        name++;
-    return cul_fail(code, "%s: %.*s must not be NULL%s", cul_name(slot), name, words, words + name);
+    if (status != CUDA_SUCCESS || !failed) return status;
+    cul_mistake mistake = {slot, failed, element};
+    if (!failed->fatal && cul_is_watched() && cuload_driver_version() >= CUL_OLDEST_SWEPT) {
+        cul_passed_on = mistake;
+        return CUDA_SUCCESS;
+    }
+    cul_alert_tools(failed->fatal);
+    return cul_refuse(mistake, (CUresult)failed->code);
 }
 
-#define CUL_ENTER(symbol) cul_slot *const cul_self = &cul_##symbol.slot
+/* After the driver has answered such a call. Drivers differ in which of two codes they give a
+ * NULL. Any other code is for a second fault, which the message does not describe. */
+static CUL_NOINLINE CUresult cul_conclude(CUresult answer, cul_slot *slot) {
+    cul_mistake mistake = cul_passed_on;
+    if (mistake.slot != slot) return answer;
+    cul_passed_on.slot = NULL;
+    if (answer == CUDA_SUCCESS) return answer;
+    int for_the_null = answer == CUDA_ERROR_INVALID_VALUE || answer == CUDA_ERROR_INVALID_HANDLE;
+    return cul_refuse(mistake, for_the_null ? answer : (CUresult)mistake.check->code);
+}
 
-/* "POINTER" or "POINTER when CONDITION": an array, since linkers keep all of a file's literals or
- * none. Those with a condition are long, so the entry points that have the same share one. */
-#define CUL_WORDS(name, words) static CUL_PACKED(1) const char cul_words_##name[] = words
-CUL_WORDS(0, "paramsArray when numParams != 0");
-CUL_WORDS(1, "ctxCreateParams->execAffinityParams when ctxCreateParams != NULL && ctxCreateParams->numExecAffinityParams != 0");
-CUL_WORDS(2, "resources when nbResources != 0");
-CUL_WORDS(3, "groupParams when nbGroups != 0");
-CUL_WORDS(4, "capabilities when count != 0");
-CUL_WORDS(5, "operations when count != 0");
-CUL_WORDS(6, "name when len != 0");
-CUL_WORDS(7, "pciBusId when len != 0");
-CUL_WORDS(8, "dependencies when numDependencies != 0");
-CUL_WORDS(9, "nodeParams->paramArray when nodeParams->count != 0");
-CUL_WORDS(10, "from when numDependencies != 0");
-CUL_WORDS(11, "to when numDependencies != 0");
-CUL_WORDS(12, "nodeParams->func when nodeParams->kern == NULL");
-CUL_WORDS(13, "nodeParams->accessDescs when nodeParams->accessDescCount != 0");
-CUL_WORDS(14, "copyParams->srcHost when copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
-CUL_WORDS(15, "copyParams->srcArray when copyParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
-CUL_WORDS(16, "copyParams->dstHost when copyParams->dstMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
-CUL_WORDS(17, "copyParams->dstArray when copyParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
-CUL_WORDS(18, "nodeParams->kernel.func when nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL");
-CUL_WORDS(19, "nodeParams->memcpy.copyParams.srcHost when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
-CUL_WORDS(20, "nodeParams->memcpy.copyParams.srcArray when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
-CUL_WORDS(21, "nodeParams->memcpy.copyParams.dstHost when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
-CUL_WORDS(22, "nodeParams->memcpy.copyParams.dstArray when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
-CUL_WORDS(23, "nodeParams->graph.graph when nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH");
-CUL_WORDS(24, "nodeParams->eventWait.event when nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT");
-CUL_WORDS(25, "nodeParams->eventRecord.event when nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD");
-CUL_WORDS(26, "nodeParams->alloc.accessDescs when nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0");
-CUL_WORDS(27, "nodeParams->memOp.ctx when nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP");
-CUL_WORDS(28, "nodeParams->memOp.paramArray when nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0");
-CUL_WORDS(29, "nodeParams->host.fn when nodeParams->type == CU_GRAPH_NODE_TYPE_HOST");
-CUL_WORDS(30, "from when numEdges != NULL && *numEdges != 0 && to != NULL");
-CUL_WORDS(31, "to when numEdges != NULL && *numEdges != 0 && from != NULL");
-CUL_WORDS(32, "nodeParams->srcHost when nodeParams->srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
-CUL_WORDS(33, "nodeParams->srcArray when nodeParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
-CUL_WORDS(34, "nodeParams->dstHost when nodeParams->dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
-CUL_WORDS(35, "nodeParams->dstArray when nodeParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
-CUL_WORDS(36, "dependencies when numDependencies != NULL && *numDependencies != 0 && edgeData != NULL");
-CUL_WORDS(37, "dependentNodes when numDependentNodes != NULL && *numDependentNodes != 0 && edgeData != NULL");
-CUL_WORDS(38, "launchParamsList when numDevices != 0");
-CUL_WORDS(39, "config->attrs when config->numAttrs != 0");
-CUL_WORDS(40, "kernels when numKernels != 0");
-CUL_WORDS(41, "jitOptions when numJitOptions != 0");
-CUL_WORDS(42, "jitOptionsValues when numJitOptions != 0");
-CUL_WORDS(43, "libraryOptions when numLibraryOptions != 0");
-CUL_WORDS(44, "libraryOptionValues when numLibraryOptions != 0 && libraryOptions != NULL && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE");
-CUL_WORDS(45, "data when size != 0");
-CUL_WORDS(46, "options when numOptions != 0");
-CUL_WORDS(47, "optionValues when numOptions != 0");
-CUL_WORDS(48, "buffer when size != NULL && *size != 0");
-CUL_WORDS(49, "p when bytesize != 0");
-CUL_WORDS(50, "mapInfoList when count != 0");
-CUL_WORDS(51, "map when count != 0");
-CUL_WORDS(52, "desc when count != 0");
-CUL_WORDS(53, "pCopy->srcHost when pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
-CUL_WORDS(54, "pCopy->srcArray when pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
-CUL_WORDS(55, "pCopy->dstHost when pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
-CUL_WORDS(56, "pCopy->dstArray when pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
-CUL_WORDS(57, "pCopy->srcHost when pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
-CUL_WORDS(58, "pCopy->srcArray when pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
-CUL_WORDS(59, "pCopy->dstHost when pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
-CUL_WORDS(60, "pCopy->dstArray when pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
-CUL_WORDS(61, "opList when numOps != 0");
-CUL_WORDS(62, "dstArray when ByteCount != 0");
-CUL_WORDS(63, "srcArray when ByteCount != 0");
-CUL_WORDS(64, "dstHost when ByteCount != 0");
-CUL_WORDS(65, "dsts when count != 0");
-CUL_WORDS(66, "srcs when count != 0");
-CUL_WORDS(67, "sizes when count != 0");
-CUL_WORDS(68, "attrs when numAttrs != 0");
-CUL_WORDS(69, "attrsIdxs when numAttrs != 0");
-CUL_WORDS(70, "srcHost when ByteCount != 0");
-CUL_WORDS(71, "functions when numFunctions != 0");
-CUL_WORDS(72, "ptr when numbytes != 0");
-CUL_WORDS(73, "attributes when numAttributes != 0");
-CUL_WORDS(74, "data when numAttributes != 0");
-CUL_WORDS(75, "paramArray when count != 0");
-CUL_WORDS(76, "pResDesc->res.array.hArray when pResDesc->resType == CU_RESOURCE_TYPE_ARRAY");
-CUL_WORDS(77, "globalDim when tensorRank != 0");
-CUL_WORDS(78, "globalStrides when tensorRank != 0");
-CUL_WORDS(79, "pixelBoxLowerCorner when tensorRank != 0");
-CUL_WORDS(80, "pixelBoxUpperCorner when tensorRank != 0");
-CUL_WORDS(81, "elementStrides when tensorRank != 0");
-CUL_WORDS(82, "boxDim when tensorRank != 0");
-CUL_WORDS(83, "pResDesc->res.mipmap.hMipmappedArray when pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY");
+/* After the driver has failed a call that asked for the functions of the version `wanted`. */
+static CUL_NOINLINE CUresult cul_explain_version(cul_slot *slot, int wanted, CUresult answer) {
+    if (answer != CUDA_ERROR_INVALID_VALUE) return answer;
+    int found = cuload_driver_version();
+    if (wanted <= found) return answer;
+    return cul_fail(answer,
+                    "%s: asked for CUDA %d.%d (%d), and the driver reports %d.%d (%d): "
+                    "ask for no newer version than the driver's",
+                    cul_name(slot), CUL_RELEASE(wanted), wanted, CUL_RELEASE(found), found);
+}
+
+#define CUL_ENTER(symbol)                                                                          \
+    cul_slot *const cul_self = &cul_##symbol.slot;                                                 \
+    const cul_check *cul_failed = NULL;                                                            \
+    size_t cul_element = 0;                                                                        \
+    void *cul_target
 
 #ifdef CULOAD_NO_CHECKS
 #  define CUL_REQUIRE(pointer, code) (void)0
-#  define CUL_REQUIRE_WHEN(condition, pointer, code, words) (void)0
+#  define CUL_REQUIRE_WHEN(condition, pointer, name) (void)0
+#  define CUL_REQUIRE_EACH(range, condition, pointer, name) (void)0
 #else
 #  define CUL_REQUIRE(pointer, code)                                                               \
       if (CUL_UNLIKELY(!(pointer))) {                                                              \
-          CUL_WORDS(here, #pointer);                                                               \
-          return cul_refuse(cul_self, code, cul_words_here);                                       \
+          CUL_CHECK(here, code, 0, #pointer);                                                      \
+          cul_failed = &cul_check_here.check;                                                      \
+          goto cul_slowly;                                                                         \
       }                                                                                            \
       (void)0
-#  define CUL_REQUIRE_WHEN(condition, pointer, code, words)                                        \
-      if (CUL_UNLIKELY((condition) && !(pointer)))                                                 \
-      return cul_refuse(cul_self, code, cul_words_##words)
+#  define CUL_REQUIRE_WHEN(condition, pointer, name)                                               \
+      if (CUL_UNLIKELY((condition) && !(pointer))) {                                               \
+          cul_failed = &cul_check_##name.check;                                                    \
+          goto cul_slowly;                                                                         \
+      }                                                                                            \
+      (void)0
+#  define CUL_REQUIRE_EACH(range, condition, pointer, name)                                        \
+      for (size_t i = 0; range; i++)                                                               \
+          if (CUL_UNLIKELY((condition) && !(pointer))) {                                           \
+              cul_failed = &cul_check_##name.check;                                                \
+              cul_element = i;                                                                     \
+              goto cul_slowly;                                                                     \
+          }                                                                                        \
+      (void)0
 #endif
 
-#define CUL_FILL_OR_RETURN                                                                         \
-    CUresult cul_status = cul_fill(cul_self);                                                      \
-    if (cul_status != CUDA_SUCCESS) return cul_status;                                             \
-    cul_target = cul_load(&cul_self->address);
+#define CUL_PREPARE_OR_RETURN                                                                      \
+    CUresult cul_status = cul_prepare(cul_self, cul_failed, cul_element);                          \
+    if (cul_status != CUDA_SUCCESS) return cul_status;
 
-/* The arguments must outlive cul_fill. Left alone, a compiler keeps them in registers that every
+/* The arguments must outlive cul_prepare. Left alone, a compiler keeps them in registers that every
  * call has to save and restore; parked on the stack, they cost only the first call anything. */
 #if defined(__GNUC__) || defined(__clang__)
 #  define CUL_PARK(argument, meanwhile)                                                            \
       __typeof__(argument) volatile cul_parked_##argument = argument;                              \
       meanwhile argument = cul_parked_##argument;
-#  define CUL_PARK_0(...) CUL_FILL_OR_RETURN
+#  define CUL_PARK_0(...) CUL_PREPARE_OR_RETURN
 #  define CUL_PARK_1(first) CUL_PARK(first, CUL_PARK_0())
 #  define CUL_PARK_2(first, ...) CUL_PARK(first, CUL_PARK_1(__VA_ARGS__))
 #  define CUL_PARK_3(first, ...) CUL_PARK(first, CUL_PARK_2(__VA_ARGS__))
@@ -1166,22 +1280,28 @@ CUL_WORDS(83, "pResDesc->res.mipmap.hMipmappedArray when pResDesc->resType == CU
 #  define CUL_PARK_14(first, ...) CUL_PARK(first, CUL_PARK_13(__VA_ARGS__))
 #  define CUL_PARK_15(first, ...) CUL_PARK(first, CUL_PARK_14(__VA_ARGS__))
 #  define CUL_PARK_16(first, ...) CUL_PARK(first, CUL_PARK_15(__VA_ARGS__))
-#  define CUL_FILL_AROUND(count, arguments) CUL_PARK_##count arguments
+#  define CUL_PREPARE_AROUND(count, arguments) CUL_PARK_##count arguments
 #else
-#  define CUL_FILL_AROUND(count, arguments) CUL_FILL_OR_RETURN
+#  define CUL_PREPARE_AROUND(count, arguments) CUL_PREPARE_OR_RETURN
 #endif
 
-/* A function of the driver, given the types of its parameters. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is a list in parentheses already. */
-#define CUL_FUNCTION(address, types) ((CUresult(*) types)(uintptr_t)(address))
+/* Returns `call`. `count` is the number of `arguments` to park: all of them or none. */
+#define CUL_DISPATCH(count, arguments, call)                                                       \
+    cul_target = cul_load(&cul_self->address);                                                     \
+    if (CUL_UNLIKELY(!cul_target)) goto cul_slowly;                                                \
+    return call;                                                                                   \
+    cul_slowly: { CUL_PREPARE_AROUND(count, arguments) }                                           \
+    cul_target = cul_load(&cul_self->address);                                                     \
+    return cul_conclude(call, cul_self)
 
-/* Calls the driver. `count` is the number of arguments to park: all of them or none. */
 #define CUL_FORWARD(count, types, arguments)                                                       \
-    void *cul_target = cul_load(&cul_self->address);                                               \
-    if (CUL_UNLIKELY(!cul_target)) {                                                               \
-        CUL_FILL_AROUND(count, arguments)                                                          \
-    }                                                                                              \
-    return CUL_FUNCTION(cul_target, types) arguments
+    CUL_DISPATCH(count, arguments, CUL_FUNCTION(cul_target, types) arguments)
+
+/* The same, for an entry point that is asked for a `version` of CUDA. */
+#define CUL_FORWARD_ASKING(version, count, types, arguments)                                       \
+    CUL_DISPATCH(                                                                                  \
+        count, arguments,                                                                          \
+        cul_explain_version(cul_self, version, CUL_FUNCTION(cul_target, types) arguments))
 
 CUL_SLOT(cuArray3DCreate, 2000);
 CUresult cuArray3DCreate(CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR_v1 *pAllocateArray) {
@@ -1399,7 +1519,7 @@ CUL_SLOT(cuCtxCreate_v3, 11040);
 CUresult cuCtxCreate_v3(CUcontext *pctx, CUexecAffinityParam *paramsArray, int numParams, unsigned int flags, CUdevice dev) {
     CUL_ENTER(cuCtxCreate_v3);
     CUL_REQUIRE(pctx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numParams != 0, paramsArray, CUDA_ERROR_INVALID_VALUE, 0);
+    CUL_REQUIRE_WHEN(numParams != 0, paramsArray, 0);
     CUL_FORWARD(5, (CUcontext *, CUexecAffinityParam *, int, unsigned int, CUdevice), (pctx, paramsArray, numParams, flags, dev));
 }
 
@@ -1407,7 +1527,7 @@ CUL_SLOT(cuCtxCreate_v4, 12050);
 CUresult cuCtxCreate_v4(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned int flags, CUdevice dev) {
     CUL_ENTER(cuCtxCreate_v4);
     CUL_REQUIRE(pctx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(ctxCreateParams != NULL && ctxCreateParams->numExecAffinityParams != 0, ctxCreateParams->execAffinityParams, CUDA_ERROR_INVALID_VALUE, 1);
+    CUL_REQUIRE_WHEN(ctxCreateParams && ctxCreateParams->numExecAffinityParams != 0, ctxCreateParams->execAffinityParams, 1);
     CUL_FORWARD(4, (CUcontext *, CUctxCreateParams *, unsigned int, CUdevice), (pctx, ctxCreateParams, flags, dev));
 }
 
@@ -1645,7 +1765,7 @@ CUL_SLOT(cuDevResourceGenerateDesc, 12040);
 CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources) {
     CUL_ENTER(cuDevResourceGenerateDesc);
     CUL_REQUIRE(phDesc, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nbResources != 0, resources, CUDA_ERROR_INVALID_VALUE, 2);
+    CUL_REQUIRE_WHEN(nbResources != 0, resources, 2);
     CUL_FORWARD(3, (CUdevResourceDesc *, CUdevResource *, unsigned int), (phDesc, resources, nbResources));
 }
 
@@ -1653,7 +1773,7 @@ CUL_SLOT(cuDevSmResourceSplit, 13010);
 CUresult cuDevSmResourceSplit(CUdevResource *result, unsigned int nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, CU_DEV_SM_RESOURCE_GROUP_PARAMS *groupParams) {
     CUL_ENTER(cuDevSmResourceSplit);
     CUL_REQUIRE(input, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nbGroups != 0, groupParams, CUDA_ERROR_INVALID_VALUE, 3);
+    CUL_REQUIRE_WHEN(nbGroups != 0, groupParams, 3);
     CUL_FORWARD(6, (CUdevResource *, unsigned int, const CUdevResource *, CUdevResource *, unsigned int, CU_DEV_SM_RESOURCE_GROUP_PARAMS *), (result, nbGroups, input, remainder, flags, groupParams));
 }
 
@@ -1758,8 +1878,8 @@ CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr
 CUL_SLOT(cuDeviceGetHostAtomicCapabilities, 13000);
 CUresult cuDeviceGetHostAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice dev) {
     CUL_ENTER(cuDeviceGetHostAtomicCapabilities);
-    CUL_REQUIRE_WHEN(count != 0, capabilities, CUDA_ERROR_INVALID_VALUE, 4);
-    CUL_REQUIRE_WHEN(count != 0, operations, CUDA_ERROR_INVALID_VALUE, 5);
+    CUL_REQUIRE_WHEN(count != 0, capabilities, 4);
+    CUL_REQUIRE_WHEN(count != 0, operations, 5);
     CUL_FORWARD(4, (unsigned int *, const CUatomicOperation *, unsigned int, CUdevice), (capabilities, operations, count, dev));
 }
 
@@ -1781,7 +1901,7 @@ CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev) {
 CUL_SLOT(cuDeviceGetName, 2000);
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
     CUL_ENTER(cuDeviceGetName);
-    CUL_REQUIRE_WHEN(len != 0, name, CUDA_ERROR_INVALID_VALUE, 6);
+    CUL_REQUIRE_WHEN(len != 0, name, 6);
     CUL_FORWARD(3, (char *, int, CUdevice), (name, len, dev));
 }
 
@@ -1795,8 +1915,8 @@ CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, i
 CUL_SLOT(cuDeviceGetP2PAtomicCapabilities, 13000);
 CUresult cuDeviceGetP2PAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice srcDevice, CUdevice dstDevice) {
     CUL_ENTER(cuDeviceGetP2PAtomicCapabilities);
-    CUL_REQUIRE_WHEN(count != 0, capabilities, CUDA_ERROR_INVALID_VALUE, 4);
-    CUL_REQUIRE_WHEN(count != 0, operations, CUDA_ERROR_INVALID_VALUE, 5);
+    CUL_REQUIRE_WHEN(count != 0, capabilities, 4);
+    CUL_REQUIRE_WHEN(count != 0, operations, 5);
     CUL_FORWARD(5, (unsigned int *, const CUatomicOperation *, unsigned int, CUdevice, CUdevice), (capabilities, operations, count, srcDevice, dstDevice));
 }
 
@@ -1810,7 +1930,7 @@ CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib, CUdev
 CUL_SLOT(cuDeviceGetPCIBusId, 4010);
 CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev) {
     CUL_ENTER(cuDeviceGetPCIBusId);
-    CUL_REQUIRE_WHEN(len != 0, pciBusId, CUDA_ERROR_INVALID_VALUE, 7);
+    CUL_REQUIRE_WHEN(len != 0, pciBusId, 7);
     CUL_FORWARD(3, (char *, int, CUdevice), (pciBusId, len, dev));
 }
 
@@ -1902,8 +2022,8 @@ CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice dev, unsigned int flags) {
 CUL_SLOT(cuDeviceRegisterAsyncNotification, 12040);
 CUresult cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallback callbackFunc, void *userData, CUasyncCallbackHandle *callback) {
     CUL_ENTER(cuDeviceRegisterAsyncNotification);
+    CUL_REQUIRE_WHEN(1, callback, 8);
     CUL_REQUIRE(callbackFunc, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(callback, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUdevice, CUasyncCallback, void *, CUasyncCallbackHandle *), (device, callbackFunc, userData, callback));
 }
 
@@ -2267,17 +2387,17 @@ CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTable
 CUL_SLOT(cuGetProcAddress, 11030);
 CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags) {
     CUL_ENTER(cuGetProcAddress);
-    CUL_REQUIRE(symbol, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(pfn, CUDA_ERROR_INVALID_VALUE);
-    CUL_FORWARD(4, (const char *, void **, int, cuuint64_t), (symbol, pfn, cudaVersion, flags));
+    CUL_REQUIRE_WHEN(1, symbol, 10);
+    CUL_REQUIRE_WHEN(1, pfn, 11);
+    CUL_FORWARD_ASKING(cudaVersion, 4, (const char *, void **, int, cuuint64_t), (symbol, pfn, cudaVersion, flags));
 }
 
 CUL_SLOT(cuGetProcAddress_v2, 12000);
 CUresult cuGetProcAddress_v2(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus) {
     CUL_ENTER(cuGetProcAddress_v2);
-    CUL_REQUIRE(symbol, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(pfn, CUDA_ERROR_INVALID_VALUE);
-    CUL_FORWARD(5, (const char *, void **, int, cuuint64_t, CUdriverProcAddressQueryResult *), (symbol, pfn, cudaVersion, flags, symbolStatus));
+    CUL_REQUIRE_WHEN(1, symbol, 10);
+    CUL_REQUIRE_WHEN(1, pfn, 11);
+    CUL_FORWARD_ASKING(cudaVersion, 5, (const char *, void **, int, cuuint64_t, CUdriverProcAddressQueryResult *), (symbol, pfn, cudaVersion, flags, symbolStatus));
 }
 
 CUL_SLOT(cuGraphAddBatchMemOpNode, 11070);
@@ -2285,10 +2405,10 @@ CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, cons
     CUL_ENTER(cuGraphAddBatchMemOpNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(nodeParams->ctx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->count != 0, nodeParams->paramArray, CUDA_ERROR_INVALID_VALUE, 9);
+    CUL_REQUIRE_WHEN(nodeParams, nodeParams->ctx, 13);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->count != 0, nodeParams->paramArray, 14);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_BATCH_MEM_OP_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2297,7 +2417,7 @@ CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, cons
     CUL_ENTER(cuGraphAddChildGraphNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_REQUIRE(childGraph, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUgraph), (phGraphNode, hGraph, dependencies, numDependencies, childGraph));
 }
@@ -2306,8 +2426,8 @@ CUL_SLOT(cuGraphAddDependencies, 10000);
 CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies) {
     CUL_ENTER(cuGraphAddDependencies);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, from, CUDA_ERROR_INVALID_VALUE, 10);
-    CUL_REQUIRE_WHEN(numDependencies != 0, to, CUDA_ERROR_INVALID_VALUE, 11);
+    CUL_REQUIRE_WHEN(numDependencies != 0, from, 15);
+    CUL_REQUIRE_WHEN(numDependencies != 0, to, 16);
     CUL_FORWARD(4, (CUgraph, const CUgraphNode *, const CUgraphNode *, size_t), (hGraph, from, to, numDependencies));
 }
 
@@ -2315,8 +2435,8 @@ CUL_SLOT(cuGraphAddDependencies_v2, 12030);
 CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies) {
     CUL_ENTER(cuGraphAddDependencies_v2);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, from, CUDA_ERROR_INVALID_VALUE, 10);
-    CUL_REQUIRE_WHEN(numDependencies != 0, to, CUDA_ERROR_INVALID_VALUE, 11);
+    CUL_REQUIRE_WHEN(numDependencies != 0, from, 15);
+    CUL_REQUIRE_WHEN(numDependencies != 0, to, 16);
     CUL_FORWARD(5, (CUgraph, const CUgraphNode *, const CUgraphNode *, const CUgraphEdgeData *, size_t), (hGraph, from, to, edgeData, numDependencies));
 }
 
@@ -2325,7 +2445,7 @@ CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUg
     CUL_ENTER(cuGraphAddEmptyNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_FORWARD(4, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t), (phGraphNode, hGraph, dependencies, numDependencies));
 }
 
@@ -2334,7 +2454,7 @@ CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph, con
     CUL_ENTER(cuGraphAddEventRecordNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_REQUIRE(event, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUevent), (phGraphNode, hGraph, dependencies, numDependencies, event));
 }
@@ -2344,7 +2464,7 @@ CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const
     CUL_ENTER(cuGraphAddEventWaitNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_REQUIRE(event, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUevent), (phGraphNode, hGraph, dependencies, numDependencies, event));
 }
@@ -2354,7 +2474,7 @@ CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode, CUgrap
     CUL_ENTER(cuGraphAddExternalSemaphoresSignalNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
@@ -2364,7 +2484,7 @@ CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph 
     CUL_ENTER(cuGraphAddExternalSemaphoresWaitNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
@@ -2374,7 +2494,7 @@ CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgr
     CUL_ENTER(cuGraphAddHostNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_HOST_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
@@ -2384,9 +2504,9 @@ CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CU
     CUL_ENTER(cuGraphAddKernelNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(nodeParams->func, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(nodeParams, nodeParams->func, 17);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_KERNEL_NODE_PARAMS_v1 *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2395,20 +2515,20 @@ CUresult cuGraphAddKernelNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const
     CUL_ENTER(cuGraphAddKernelNode_v2);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->kern == NULL, nodeParams->func, CUDA_ERROR_INVALID_HANDLE, 12);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->kern == NULL, nodeParams->func, 18);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_KERNEL_NODE_PARAMS_v2 *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
 CUL_SLOT(cuGraphAddMemAllocNode, 11040);
 CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams) {
     CUL_ENTER(cuGraphAddMemAllocNode);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->accessDescCount != 0, nodeParams->accessDescs, 19);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->accessDescCount != 0, nodeParams->accessDescs, CUDA_ERROR_INVALID_VALUE, 13);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUDA_MEM_ALLOC_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2417,7 +2537,7 @@ CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, const C
     CUL_ENTER(cuGraphAddMemFreeNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUdeviceptr), (phGraphNode, hGraph, dependencies, numDependencies, dptr));
 }
 
@@ -2426,12 +2546,12 @@ CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CU
     CUL_ENTER(cuGraphAddMemcpyNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_REQUIRE(copyParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcHost, CUDA_ERROR_INVALID_VALUE, 14);
-    CUL_REQUIRE_WHEN(copyParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcArray, CUDA_ERROR_INVALID_VALUE, 15);
-    CUL_REQUIRE_WHEN(copyParams->dstMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstHost, CUDA_ERROR_INVALID_VALUE, 16);
-    CUL_REQUIRE_WHEN(copyParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstArray, CUDA_ERROR_INVALID_VALUE, 17);
+    CUL_REQUIRE_WHEN(copyParams && copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcHost, 20);
+    CUL_REQUIRE_WHEN(copyParams && copyParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcArray, 21);
+    CUL_REQUIRE_WHEN(copyParams && copyParams->dstMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstHost, 22);
+    CUL_REQUIRE_WHEN(copyParams && copyParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstArray, 23);
     CUL_FORWARD(6, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_MEMCPY3D *, CUcontext), (phGraphNode, hGraph, dependencies, numDependencies, copyParams, ctx));
 }
 
@@ -2440,7 +2560,7 @@ CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CU
     CUL_ENTER(cuGraphAddMemsetNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_REQUIRE(memsetParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(6, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_MEMSET_NODE_PARAMS *, CUcontext), (phGraphNode, hGraph, dependencies, numDependencies, memsetParams, ctx));
 }
@@ -2448,42 +2568,42 @@ CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CU
 CUL_SLOT(cuGraphAddNode, 12020);
 CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams) {
     CUL_ENTER(cuGraphAddNode);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, 24);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE, 18);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, CUDA_ERROR_INVALID_VALUE, 19);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, CUDA_ERROR_INVALID_VALUE, 20);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, CUDA_ERROR_INVALID_VALUE, 21);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, CUDA_ERROR_INVALID_VALUE, 22);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE, 23);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE, 24);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE, 25);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, CUDA_ERROR_INVALID_VALUE, 26);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE, 27);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE, 28);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, 25);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, 26);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, 27);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, 28);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, 29);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, 30);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, 31);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, 32);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, 33);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, 34);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUgraphNodeParams *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
 CUL_SLOT(cuGraphAddNode_v2, 12030);
 CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams) {
     CUL_ENTER(cuGraphAddNode_v2);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, 24);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE, 18);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, CUDA_ERROR_INVALID_VALUE, 19);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, CUDA_ERROR_INVALID_VALUE, 20);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, CUDA_ERROR_INVALID_VALUE, 21);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, CUDA_ERROR_INVALID_VALUE, 22);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE, 23);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE, 24);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE, 25);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, CUDA_ERROR_INVALID_VALUE, 26);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE, 27);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE, 28);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, 25);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, 26);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, 27);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, 28);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, 29);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, 30);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, 31);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, 32);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, 33);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, 34);
     CUL_FORWARD(6, (CUgraphNode *, CUgraph, const CUgraphNode *, const CUgraphEdgeData *, size_t, CUgraphNodeParams *), (phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams));
 }
 
@@ -2506,8 +2626,8 @@ CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_
     CUL_ENTER(cuGraphBatchMemOpNodeSetParams);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(nodeParams->ctx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->count != 0, nodeParams->paramArray, CUDA_ERROR_INVALID_VALUE, 9);
+    CUL_REQUIRE_WHEN(nodeParams, nodeParams->ctx, 13);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->count != 0, nodeParams->paramArray, 14);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *), (hNode, nodeParams));
 }
 
@@ -2603,8 +2723,8 @@ CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode 
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(nodeParams->ctx, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->count != 0, nodeParams->paramArray, CUDA_ERROR_INVALID_VALUE, 9);
+    CUL_REQUIRE_WHEN(nodeParams, nodeParams->ctx, 13);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->count != 0, nodeParams->paramArray, 14);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2676,7 +2796,7 @@ CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(nodeParams->fn, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams, nodeParams->fn, 35);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, const CUDA_HOST_NODE_PARAMS *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2686,7 +2806,7 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNod
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(nodeParams->func, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(nodeParams, nodeParams->func, 17);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, const CUDA_KERNEL_NODE_PARAMS_v1 *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2696,7 +2816,7 @@ CUresult cuGraphExecKernelNodeSetParams_v2(CUgraphExec hGraphExec, CUgraphNode h
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->kern == NULL, nodeParams->func, CUDA_ERROR_INVALID_HANDLE, 12);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->kern == NULL, nodeParams->func, 18);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, const CUDA_KERNEL_NODE_PARAMS_v2 *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2706,7 +2826,7 @@ CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNod
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(copyParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcHost, CUDA_ERROR_INVALID_VALUE, 14);
+    CUL_REQUIRE_WHEN(copyParams && copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcHost, 20);
     CUL_FORWARD(4, (CUgraphExec, CUgraphNode, const CUDA_MEMCPY3D *, CUcontext), (hGraphExec, hNode, copyParams, ctx));
 }
 
@@ -2725,14 +2845,14 @@ CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUg
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE, 18);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, CUDA_ERROR_INVALID_VALUE, 19);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, CUDA_ERROR_INVALID_VALUE, 29);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE, 23);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE, 24);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE, 25);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE, 27);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE, 28);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, 25);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, 26);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, 36);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, 30);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, 31);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, 32);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, 33);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, 34);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, CUgraphNodeParams *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2780,8 +2900,8 @@ CUL_SLOT(cuGraphGetEdges, 10000);
 CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges) {
     CUL_ENTER(cuGraphGetEdges);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numEdges != NULL && *numEdges != 0 && to != NULL, from, CUDA_ERROR_INVALID_VALUE, 30);
-    CUL_REQUIRE_WHEN(numEdges != NULL && *numEdges != 0 && from != NULL, to, CUDA_ERROR_INVALID_VALUE, 31);
+    CUL_REQUIRE_WHEN(numEdges && *numEdges != 0 && to != NULL, from, 37);
+    CUL_REQUIRE_WHEN(numEdges && *numEdges != 0 && from != NULL, to, 38);
     CUL_REQUIRE(numEdges, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraph, CUgraphNode *, CUgraphNode *, size_t *), (hGraph, from, to, numEdges));
 }
@@ -2790,8 +2910,8 @@ CUL_SLOT(cuGraphGetEdges_v2, 12030);
 CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges) {
     CUL_ENTER(cuGraphGetEdges_v2);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numEdges != NULL && *numEdges != 0 && to != NULL, from, CUDA_ERROR_INVALID_VALUE, 30);
-    CUL_REQUIRE_WHEN(numEdges != NULL && *numEdges != 0 && from != NULL, to, CUDA_ERROR_INVALID_VALUE, 31);
+    CUL_REQUIRE_WHEN(numEdges && *numEdges != 0 && to != NULL, from, 37);
+    CUL_REQUIRE_WHEN(numEdges && *numEdges != 0 && from != NULL, to, 38);
     CUL_REQUIRE(numEdges, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraph, CUgraphNode *, CUgraphNode *, CUgraphEdgeData *, size_t *), (hGraph, from, to, edgeData, numEdges));
 }
@@ -2833,7 +2953,7 @@ CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS
     CUL_ENTER(cuGraphHostNodeSetParams);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(nodeParams->fn, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(nodeParams, nodeParams->fn, 35);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_HOST_NODE_PARAMS *), (hNode, nodeParams));
 }
 
@@ -2890,8 +3010,8 @@ CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src) {
 CUL_SLOT(cuGraphKernelNodeGetAttribute, 11000);
 CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out) {
     CUL_ENTER(cuGraphKernelNodeGetAttribute);
+    CUL_REQUIRE_WHEN(1, value_out, 39);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(value_out, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUgraphNode, CUkernelNodeAttrID, CUkernelNodeAttrValue *), (hNode, attr, value_out));
 }
 
@@ -2914,8 +3034,8 @@ CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAM
 CUL_SLOT(cuGraphKernelNodeSetAttribute, 11000);
 CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value) {
     CUL_ENTER(cuGraphKernelNodeSetAttribute);
+    CUL_REQUIRE_WHEN(1, value, 40);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(value, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUgraphNode, CUkernelNodeAttrID, const CUkernelNodeAttrValue *), (hNode, attr, value));
 }
 
@@ -2924,7 +3044,7 @@ CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PA
     CUL_ENTER(cuGraphKernelNodeSetParams);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(nodeParams->func, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(nodeParams, nodeParams->func, 17);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_KERNEL_NODE_PARAMS_v1 *), (hNode, nodeParams));
 }
 
@@ -2933,7 +3053,7 @@ CUresult cuGraphKernelNodeSetParams_v2(CUgraphNode hNode, const CUDA_KERNEL_NODE
     CUL_ENTER(cuGraphKernelNodeSetParams_v2);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->kern == NULL, nodeParams->func, CUDA_ERROR_INVALID_HANDLE, 12);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->kern == NULL, nodeParams->func, 18);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_KERNEL_NODE_PARAMS_v2 *), (hNode, nodeParams));
 }
 
@@ -2980,10 +3100,10 @@ CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *node
     CUL_ENTER(cuGraphMemcpyNodeSetParams);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->srcHost, CUDA_ERROR_INVALID_VALUE, 32);
-    CUL_REQUIRE_WHEN(nodeParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->srcArray, CUDA_ERROR_INVALID_VALUE, 33);
-    CUL_REQUIRE_WHEN(nodeParams->dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->dstHost, CUDA_ERROR_INVALID_VALUE, 34);
-    CUL_REQUIRE_WHEN(nodeParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->dstArray, CUDA_ERROR_INVALID_VALUE, 35);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->srcHost, 41);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->srcArray, 42);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->dstHost, 43);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->dstArray, 44);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_MEMCPY3D *), (hNode, nodeParams));
 }
 
@@ -3032,7 +3152,7 @@ CUL_SLOT(cuGraphNodeGetDependencies_v2, 12030);
 CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies) {
     CUL_ENTER(cuGraphNodeGetDependencies_v2);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != NULL && *numDependencies != 0 && edgeData != NULL, dependencies, CUDA_ERROR_INVALID_VALUE, 36);
+    CUL_REQUIRE_WHEN(numDependencies && *numDependencies != 0 && edgeData != NULL, dependencies, 45);
     CUL_REQUIRE(numDependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraphNode, CUgraphNode *, CUgraphEdgeData *, size_t *), (hNode, dependencies, edgeData, numDependencies));
 }
@@ -3049,7 +3169,7 @@ CUL_SLOT(cuGraphNodeGetDependentNodes_v2, 12030);
 CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes) {
     CUL_ENTER(cuGraphNodeGetDependentNodes_v2);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependentNodes != NULL && *numDependentNodes != 0 && edgeData != NULL, dependentNodes, CUDA_ERROR_INVALID_VALUE, 37);
+    CUL_REQUIRE_WHEN(numDependentNodes && *numDependentNodes != 0 && edgeData != NULL, dependentNodes, 46);
     CUL_REQUIRE(numDependentNodes, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraphNode, CUgraphNode *, CUgraphEdgeData *, size_t *), (hNode, dependentNodes, edgeData, numDependentNodes));
 }
@@ -3108,17 +3228,17 @@ CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams) 
     CUL_ENTER(cuGraphNodeSetParams);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, CUDA_ERROR_INVALID_HANDLE, 18);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, CUDA_ERROR_INVALID_VALUE, 19);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, CUDA_ERROR_INVALID_VALUE, 20);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, CUDA_ERROR_INVALID_VALUE, 21);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, CUDA_ERROR_INVALID_VALUE, 22);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, CUDA_ERROR_INVALID_VALUE, 29);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, CUDA_ERROR_INVALID_VALUE, 23);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, CUDA_ERROR_INVALID_VALUE, 24);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, CUDA_ERROR_INVALID_VALUE, 25);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, CUDA_ERROR_INVALID_VALUE, 27);
-    CUL_REQUIRE_WHEN(nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, CUDA_ERROR_INVALID_VALUE, 28);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, 25);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, 26);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, 27);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, 28);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, 29);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, 36);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, 30);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, 31);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, 32);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, 33);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, 34);
     CUL_FORWARD(2, (CUgraphNode, CUgraphNodeParams *), (hNode, nodeParams));
 }
 
@@ -3140,8 +3260,8 @@ CUL_SLOT(cuGraphRemoveDependencies, 10000);
 CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies) {
     CUL_ENTER(cuGraphRemoveDependencies);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, from, CUDA_ERROR_INVALID_VALUE, 10);
-    CUL_REQUIRE_WHEN(numDependencies != 0, to, CUDA_ERROR_INVALID_VALUE, 11);
+    CUL_REQUIRE_WHEN(numDependencies != 0, from, 15);
+    CUL_REQUIRE_WHEN(numDependencies != 0, to, 16);
     CUL_FORWARD(4, (CUgraph, const CUgraphNode *, const CUgraphNode *, size_t), (hGraph, from, to, numDependencies));
 }
 
@@ -3149,8 +3269,8 @@ CUL_SLOT(cuGraphRemoveDependencies_v2, 12030);
 CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies) {
     CUL_ENTER(cuGraphRemoveDependencies_v2);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, from, CUDA_ERROR_INVALID_VALUE, 10);
-    CUL_REQUIRE_WHEN(numDependencies != 0, to, CUDA_ERROR_INVALID_VALUE, 11);
+    CUL_REQUIRE_WHEN(numDependencies != 0, from, 15);
+    CUL_REQUIRE_WHEN(numDependencies != 0, to, 16);
     CUL_FORWARD(5, (CUgraph, const CUgraphNode *, const CUgraphNode *, const CUgraphEdgeData *, size_t), (hGraph, from, to, edgeData, numDependencies));
 }
 
@@ -3276,7 +3396,7 @@ CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUde
     CUL_FORWARD(3, (CUgreenCtx, CUdevResource *, CUdevResourceType), (hCtx, resource, type));
 }
 
-CUL_SLOT(cuGreenCtxGetId, 12090);
+CUL_SLOT(cuGreenCtxGetId, 13000);
 CUresult cuGreenCtxGetId(CUgreenCtx greenCtx, unsigned long long *greenCtxId) {
     CUL_ENTER(cuGreenCtxGetId);
     CUL_REQUIRE(greenCtxId, CUDA_ERROR_INVALID_VALUE);
@@ -3446,7 +3566,7 @@ CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned
 CUL_SLOT(cuLaunchCooperativeKernelMultiDevice, 9000);
 CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList, unsigned int numDevices, unsigned int flags) {
     CUL_ENTER(cuLaunchCooperativeKernelMultiDevice);
-    CUL_REQUIRE_WHEN(numDevices != 0, launchParamsList, CUDA_ERROR_INVALID_VALUE, 38);
+    CUL_REQUIRE_WHEN(numDevices != 0, launchParamsList, 47);
     CUL_FORWARD(3, (CUDA_LAUNCH_PARAMS *, unsigned int, unsigned int), (launchParamsList, numDevices, flags));
 }
 
@@ -3483,13 +3603,13 @@ CUresult cuLaunchHostFunc_ptsz(CUstream hStream, CUhostFn fn, void *userData) {
     CUL_FORWARD(3, (CUstream, CUhostFn, void *), (hStream, fn, userData));
 }
 
-CUL_SLOT(cuLaunchHostFunc_v2, 13010);
+CUL_SLOT(cuLaunchHostFunc_v2, 13020);
 CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode) {
     CUL_ENTER(cuLaunchHostFunc_v2);
     CUL_FORWARD(4, (CUstream, CUhostFn, void *, unsigned int), (hStream, fn, userData, syncMode));
 }
 
-CUL_SLOT(cuLaunchHostFunc_v2_ptsz, 13010);
+CUL_SLOT(cuLaunchHostFunc_v2_ptsz, 13020);
 CUresult cuLaunchHostFunc_v2_ptsz(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode) {
     CUL_ENTER(cuLaunchHostFunc_v2_ptsz);
     CUL_FORWARD(4, (CUstream, CUhostFn, void *, unsigned int), (hStream, fn, userData, syncMode));
@@ -3507,7 +3627,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
     CUL_ENTER(cuLaunchKernelEx);
     CUL_REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(f, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(config->numAttrs != 0, config->attrs, CUDA_ERROR_INVALID_VALUE, 39);
+    CUL_REQUIRE_WHEN(config && config->numAttrs != 0, config->attrs, 48);
     CUL_FORWARD(4, (const CUlaunchConfig *, CUfunction, void **, void **), (config, f, kernelParams, extra));
 }
 
@@ -3516,7 +3636,7 @@ CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig *config, CUfunction f, void 
     CUL_ENTER(cuLaunchKernelEx_ptsz);
     CUL_REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(f, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(config->numAttrs != 0, config->attrs, CUDA_ERROR_INVALID_VALUE, 39);
+    CUL_REQUIRE_WHEN(config && config->numAttrs != 0, config->attrs, 48);
     CUL_FORWARD(4, (const CUlaunchConfig *, CUfunction, void **, void **), (config, f, kernelParams, extra));
 }
 
@@ -3530,7 +3650,7 @@ CUresult cuLaunchKernel_ptsz(CUfunction f, unsigned int gridDimX, unsigned int g
 CUL_SLOT(cuLibraryEnumerateKernels, 12040);
 CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib) {
     CUL_ENTER(cuLibraryEnumerateKernels);
-    CUL_REQUIRE_WHEN(numKernels != 0, kernels, CUDA_ERROR_INVALID_VALUE, 40);
+    CUL_REQUIRE_WHEN(numKernels != 0, kernels, 49);
     CUL_REQUIRE(lib, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUkernel *, unsigned int, CUlibrary), (kernels, numKernels, lib));
 }
@@ -3585,24 +3705,24 @@ CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char 
 CUL_SLOT(cuLibraryLoadData, 12000);
 CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions) {
     CUL_ENTER(cuLibraryLoadData);
+    CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptions, 50);
+    CUL_REQUIRE_WHEN(libraryOptions && numLibraryOptions != 0 && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE, libraryOptionValues, 51);
     CUL_REQUIRE(library, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(code, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptions, CUDA_ERROR_INVALID_VALUE, 41);
-    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptionsValues, CUDA_ERROR_INVALID_VALUE, 42);
-    CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptions, CUDA_ERROR_INVALID_VALUE, 43);
-    CUL_REQUIRE_WHEN(numLibraryOptions != 0 && libraryOptions != NULL && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE, libraryOptionValues, CUDA_ERROR_INVALID_VALUE, 44);
+    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptions, 52);
+    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptionsValues, 53);
     CUL_FORWARD(8, (CUlibrary *, const void *, CUjit_option *, void **, unsigned int, CUlibraryOption *, void **, unsigned int), (library, code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions));
 }
 
 CUL_SLOT(cuLibraryLoadFromFile, 12000);
 CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions) {
     CUL_ENTER(cuLibraryLoadFromFile);
+    CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptions, 50);
+    CUL_REQUIRE_WHEN(libraryOptions && numLibraryOptions != 0 && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE, libraryOptionValues, 51);
     CUL_REQUIRE(library, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(fileName, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptions, CUDA_ERROR_INVALID_VALUE, 41);
-    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptionsValues, CUDA_ERROR_INVALID_VALUE, 42);
-    CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptions, CUDA_ERROR_INVALID_VALUE, 43);
-    CUL_REQUIRE_WHEN(numLibraryOptions != 0 && libraryOptions != NULL && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE, libraryOptionValues, CUDA_ERROR_INVALID_VALUE, 44);
+    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptions, 52);
+    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptionsValues, 53);
     CUL_FORWARD(8, (CUlibrary *, const char *, CUjit_option *, void **, unsigned int, CUlibraryOption *, void **, unsigned int), (library, fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions));
 }
 
@@ -3617,9 +3737,9 @@ CUL_SLOT(cuLinkAddData, 5050);
 CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues) {
     CUL_ENTER(cuLinkAddData);
     CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(size != 0, data, CUDA_ERROR_INVALID_VALUE, 45);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE, 46);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE, 47);
+    CUL_REQUIRE_WHEN(size != 0, data, 54);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, 55);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 56);
     CUL_FORWARD(8, (CUlinkState, CUjitInputType, void *, size_t, const char *, unsigned int, CUjit_option *, void **), (state, type, data, size, name, numOptions, options, optionValues));
 }
 
@@ -3627,9 +3747,9 @@ CUL_SLOT(cuLinkAddData_v2, 6050);
 CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues) {
     CUL_ENTER(cuLinkAddData_v2);
     CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(size != 0, data, CUDA_ERROR_INVALID_VALUE, 45);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE, 46);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE, 47);
+    CUL_REQUIRE_WHEN(size != 0, data, 54);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, 55);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 56);
     CUL_FORWARD(8, (CUlinkState, CUjitInputType, void *, size_t, const char *, unsigned int, CUjit_option *, void **), (state, type, data, size, name, numOptions, options, optionValues));
 }
 
@@ -3638,8 +3758,8 @@ CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char *path,
     CUL_ENTER(cuLinkAddFile);
     CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(path, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE, 46);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE, 47);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, 55);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 56);
     CUL_FORWARD(6, (CUlinkState, CUjitInputType, const char *, unsigned int, CUjit_option *, void **), (state, type, path, numOptions, options, optionValues));
 }
 
@@ -3648,8 +3768,8 @@ CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *pa
     CUL_ENTER(cuLinkAddFile_v2);
     CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(path, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE, 46);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE, 47);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, 55);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 56);
     CUL_FORWARD(6, (CUlinkState, CUjitInputType, const char *, unsigned int, CUjit_option *, void **), (state, type, path, numOptions, options, optionValues));
 }
 
@@ -3664,8 +3784,8 @@ CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut) {
 CUL_SLOT(cuLinkCreate, 5050);
 CUresult cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut) {
     CUL_ENTER(cuLinkCreate);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE, 46);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE, 47);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, 55);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 56);
     CUL_REQUIRE(stateOut, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (unsigned int, CUjit_option *, void **, CUlinkState *), (numOptions, options, optionValues, stateOut));
 }
@@ -3673,8 +3793,8 @@ CUresult cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **opt
 CUL_SLOT(cuLinkCreate_v2, 6050);
 CUresult cuLinkCreate_v2(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut) {
     CUL_ENTER(cuLinkCreate_v2);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE, 46);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE, 47);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, 55);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 56);
     CUL_REQUIRE(stateOut, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (unsigned int, CUjit_option *, void **, CUlinkState *), (numOptions, options, optionValues, stateOut));
 }
@@ -3775,7 +3895,7 @@ CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile, unsig
 CUL_SLOT(cuLogsDumpToMemory, 12090);
 CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size, unsigned int flags) {
     CUL_ENTER(cuLogsDumpToMemory);
-    CUL_REQUIRE_WHEN(size != NULL && *size != 0, buffer, CUDA_ERROR_INVALID_VALUE, 48);
+    CUL_REQUIRE_WHEN(size && *size != 0, buffer, 57);
     CUL_REQUIRE(size, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUlogIterator *, char *, size_t *, unsigned int), (iterator, buffer, size, flags));
 }
@@ -3899,13 +4019,13 @@ CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize) {
     CUL_FORWARD(2, (CUdeviceptr *, size_t), (dptr, bytesize));
 }
 
-CUL_SLOT(cuMemBatchDecompressAsync, 12060);
+CUL_SLOT(cuMemBatchDecompressAsync, 12080);
 CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream) {
     CUL_ENTER(cuMemBatchDecompressAsync);
     CUL_FORWARD(5, (CUmemDecompressParams *, size_t, unsigned int, size_t *, CUstream), (paramsArray, count, flags, errorIndex, stream));
 }
 
-CUL_SLOT(cuMemBatchDecompressAsync_ptsz, 12060);
+CUL_SLOT(cuMemBatchDecompressAsync_ptsz, 12080);
 CUresult cuMemBatchDecompressAsync_ptsz(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream) {
     CUL_ENTER(cuMemBatchDecompressAsync_ptsz);
     CUL_FORWARD(5, (CUmemDecompressParams *, size_t, unsigned int, size_t *, CUstream), (paramsArray, count, flags, errorIndex, stream));
@@ -4090,14 +4210,14 @@ CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p) {
 CUL_SLOT(cuMemHostRegister, 4000);
 CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags) {
     CUL_ENTER(cuMemHostRegister);
-    CUL_REQUIRE_WHEN(bytesize != 0, p, CUDA_ERROR_INVALID_VALUE, 49);
+    CUL_REQUIRE_WHEN(bytesize != 0, p, 58);
     CUL_FORWARD(3, (void *, size_t, unsigned int), (p, bytesize, Flags));
 }
 
 CUL_SLOT(cuMemHostRegister_v2, 6050);
 CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int Flags) {
     CUL_ENTER(cuMemHostRegister_v2);
-    CUL_REQUIRE_WHEN(bytesize != 0, p, CUDA_ERROR_INVALID_VALUE, 49);
+    CUL_REQUIRE_WHEN(bytesize != 0, p, 58);
     CUL_FORWARD(3, (void *, size_t, unsigned int), (p, bytesize, Flags));
 }
 
@@ -4124,14 +4244,14 @@ CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAlloc
 CUL_SLOT(cuMemMapArrayAsync, 11010);
 CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream) {
     CUL_ENTER(cuMemMapArrayAsync);
-    CUL_REQUIRE_WHEN(count != 0, mapInfoList, CUDA_ERROR_INVALID_VALUE, 50);
+    CUL_REQUIRE_WHEN(count != 0, mapInfoList, 59);
     CUL_FORWARD(3, (CUarrayMapInfo *, unsigned int, CUstream), (mapInfoList, count, hStream));
 }
 
 CUL_SLOT(cuMemMapArrayAsync_ptsz, 11010);
 CUresult cuMemMapArrayAsync_ptsz(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream) {
     CUL_ENTER(cuMemMapArrayAsync_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, mapInfoList, CUDA_ERROR_INVALID_VALUE, 50);
+    CUL_REQUIRE_WHEN(count != 0, mapInfoList, 59);
     CUL_FORWARD(3, (CUarrayMapInfo *, unsigned int, CUstream), (mapInfoList, count, hStream));
 }
 
@@ -4202,15 +4322,15 @@ CUL_SLOT(cuMemPoolSetAccess, 11020);
 CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count) {
     CUL_ENTER(cuMemPoolSetAccess);
     CUL_REQUIRE(pool, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, map, CUDA_ERROR_INVALID_VALUE, 51);
+    CUL_REQUIRE_WHEN(count != 0, map, 60);
     CUL_FORWARD(3, (CUmemoryPool, const CUmemAccessDesc *, size_t), (pool, map, count));
 }
 
 CUL_SLOT(cuMemPoolSetAttribute, 11020);
 CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value) {
     CUL_ENTER(cuMemPoolSetAttribute);
+    CUL_REQUIRE_WHEN(1, value, 40);
     CUL_REQUIRE(pool, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE(value, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUmemoryPool, CUmemPool_attribute, void *), (pool, attr, value));
 }
 
@@ -4286,7 +4406,7 @@ CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void 
 CUL_SLOT(cuMemSetAccess, 10020);
 CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count) {
     CUL_ENTER(cuMemSetAccess);
-    CUL_REQUIRE_WHEN(count != 0, desc, CUDA_ERROR_INVALID_VALUE, 52);
+    CUL_REQUIRE_WHEN(count != 0, desc, 61);
     CUL_FORWARD(4, (CUdeviceptr, size_t, const CUmemAccessDesc *, size_t), (ptr, size, desc, count));
 }
 
@@ -4314,10 +4434,10 @@ CUL_SLOT(cuMemcpy2D, 2000);
 CUresult cuMemcpy2D(const CUDA_MEMCPY2D_v1 *pCopy) {
     CUL_ENTER(cuMemcpy2D);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D_v1 *), (pCopy));
 }
 
@@ -4325,10 +4445,10 @@ CUL_SLOT(cuMemcpy2DAsync, 2000);
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D_v1 *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy2DAsync);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
     CUL_FORWARD(2, (const CUDA_MEMCPY2D_v1 *, CUstream), (pCopy, hStream));
 }
 
@@ -4336,10 +4456,10 @@ CUL_SLOT(cuMemcpy2DAsync_v2, 3020);
 CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy2DAsync_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
     CUL_FORWARD(2, (const CUDA_MEMCPY2D *, CUstream), (pCopy, hStream));
 }
 
@@ -4347,10 +4467,10 @@ CUL_SLOT(cuMemcpy2DAsync_v2_ptsz, 7000);
 CUresult cuMemcpy2DAsync_v2_ptsz(const CUDA_MEMCPY2D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy2DAsync_v2_ptsz);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
     CUL_FORWARD(2, (const CUDA_MEMCPY2D *, CUstream), (pCopy, hStream));
 }
 
@@ -4358,10 +4478,10 @@ CUL_SLOT(cuMemcpy2DUnaligned, 2000);
 CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D_v1 *pCopy) {
     CUL_ENTER(cuMemcpy2DUnaligned);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D_v1 *), (pCopy));
 }
 
@@ -4369,10 +4489,10 @@ CUL_SLOT(cuMemcpy2DUnaligned_v2, 3020);
 CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2DUnaligned_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -4380,10 +4500,10 @@ CUL_SLOT(cuMemcpy2DUnaligned_v2_ptds, 7000);
 CUresult cuMemcpy2DUnaligned_v2_ptds(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2DUnaligned_v2_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -4391,10 +4511,10 @@ CUL_SLOT(cuMemcpy2D_v2, 3020);
 CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2D_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -4402,10 +4522,10 @@ CUL_SLOT(cuMemcpy2D_v2_ptds, 7000);
 CUresult cuMemcpy2D_v2_ptds(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2D_v2_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 53);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 54);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 55);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 56);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -4413,10 +4533,10 @@ CUL_SLOT(cuMemcpy3D, 2000);
 CUresult cuMemcpy3D(const CUDA_MEMCPY3D_v1 *pCopy) {
     CUL_ENTER(cuMemcpy3D);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D_v1 *), (pCopy));
 }
 
@@ -4424,10 +4544,10 @@ CUL_SLOT(cuMemcpy3DAsync, 2000);
 CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D_v1 *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DAsync);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D_v1 *, CUstream), (pCopy, hStream));
 }
 
@@ -4435,10 +4555,10 @@ CUL_SLOT(cuMemcpy3DAsync_v2, 3020);
 CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DAsync_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D *, CUstream), (pCopy, hStream));
 }
 
@@ -4446,17 +4566,17 @@ CUL_SLOT(cuMemcpy3DAsync_v2_ptsz, 7000);
 CUresult cuMemcpy3DAsync_v2_ptsz(const CUDA_MEMCPY3D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DAsync_v2_ptsz);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D *, CUstream), (pCopy, hStream));
 }
 
 CUL_SLOT(cuMemcpy3DBatchAsync, 12080);
 CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync);
-    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE, 61);
+    CUL_REQUIRE_WHEN(numOps != 0, opList, 70);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (size_t, CUDA_MEMCPY3D_BATCH_OP *, size_t *, unsigned long long, CUstream), (numOps, opList, failIdx, flags, hStream));
 }
@@ -4464,14 +4584,14 @@ CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, siz
 CUL_SLOT(cuMemcpy3DBatchAsync_ptsz, 12080);
 CUresult cuMemcpy3DBatchAsync_ptsz(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync_ptsz);
-    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE, 61);
+    CUL_REQUIRE_WHEN(numOps != 0, opList, 70);
     CUL_FORWARD(5, (size_t, CUDA_MEMCPY3D_BATCH_OP *, size_t *, unsigned long long, CUstream), (numOps, opList, failIdx, flags, hStream));
 }
 
 CUL_SLOT(cuMemcpy3DBatchAsync_v2, 13000);
 CUresult cuMemcpy3DBatchAsync_v2(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync_v2);
-    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE, 61);
+    CUL_REQUIRE_WHEN(numOps != 0, opList, 70);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (size_t, CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream), (numOps, opList, flags, hStream));
 }
@@ -4479,51 +4599,51 @@ CUresult cuMemcpy3DBatchAsync_v2(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, 
 CUL_SLOT(cuMemcpy3DBatchAsync_v2_ptsz, 13000);
 CUresult cuMemcpy3DBatchAsync_v2_ptsz(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(numOps != 0, opList, CUDA_ERROR_INVALID_VALUE, 61);
+    CUL_REQUIRE_WHEN(numOps != 0, opList, 70);
     CUL_FORWARD(4, (size_t, CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream), (numOps, opList, flags, hStream));
 }
 
 CUL_SLOT(cuMemcpy3DPeer, 4000);
 CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy) {
     CUL_ENTER(cuMemcpy3DPeer);
-    CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(1, pCopy, 71);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D_PEER *), (pCopy));
 }
 
 CUL_SLOT(cuMemcpy3DPeerAsync, 4000);
 CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DPeerAsync);
-    CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(1, pCopy, 71);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D_PEER *, CUstream), (pCopy, hStream));
 }
 
 CUL_SLOT(cuMemcpy3DPeerAsync_ptsz, 7000);
 CUresult cuMemcpy3DPeerAsync_ptsz(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DPeerAsync_ptsz);
-    CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(1, pCopy, 71);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D_PEER *, CUstream), (pCopy, hStream));
 }
 
 CUL_SLOT(cuMemcpy3DPeer_ptds, 7000);
 CUresult cuMemcpy3DPeer_ptds(const CUDA_MEMCPY3D_PEER *pCopy) {
     CUL_ENTER(cuMemcpy3DPeer_ptds);
-    CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(1, pCopy, 71);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D_PEER *), (pCopy));
 }
 
@@ -4546,10 +4666,10 @@ CUL_SLOT(cuMemcpy3D_v2, 3020);
 CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *pCopy) {
     CUL_ENTER(cuMemcpy3D_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D *), (pCopy));
 }
 
@@ -4557,10 +4677,10 @@ CUL_SLOT(cuMemcpy3D_v2_ptds, 7000);
 CUresult cuMemcpy3D_v2_ptds(const CUDA_MEMCPY3D *pCopy) {
     CUL_ENTER(cuMemcpy3D_v2_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, CUDA_ERROR_INVALID_VALUE, 57);
-    CUL_REQUIRE_WHEN(pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, CUDA_ERROR_INVALID_VALUE, 58);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, CUDA_ERROR_INVALID_VALUE, 59);
-    CUL_REQUIRE_WHEN(pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, CUDA_ERROR_INVALID_VALUE, 60);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D *), (pCopy));
 }
 
@@ -4579,104 +4699,104 @@ CUresult cuMemcpyAsync_ptsz(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, 
 CUL_SLOT(cuMemcpyAtoA, 2000);
 CUresult cuMemcpyAtoA(CUarray dstArray, unsigned int dstOffset, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyAtoA);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
     CUL_FORWARD(5, (CUarray, unsigned int, CUarray, unsigned int, unsigned int), (dstArray, dstOffset, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoA_v2, 3020);
 CUresult cuMemcpyAtoA_v2(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoA_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
     CUL_FORWARD(5, (CUarray, size_t, CUarray, size_t, size_t), (dstArray, dstOffset, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoA_v2_ptds, 7000);
 CUresult cuMemcpyAtoA_v2_ptds(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoA_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
     CUL_FORWARD(5, (CUarray, size_t, CUarray, size_t, size_t), (dstArray, dstOffset, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoD, 2000);
 CUresult cuMemcpyAtoD(CUdeviceptr_v1 dstDevice, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyAtoD);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
     CUL_FORWARD(4, (CUdeviceptr_v1, CUarray, unsigned int, unsigned int), (dstDevice, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoD_v2, 3020);
 CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoD_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
     CUL_FORWARD(4, (CUdeviceptr, CUarray, size_t, size_t), (dstDevice, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoD_v2_ptds, 7000);
 CUresult cuMemcpyAtoD_v2_ptds(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoD_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
     CUL_FORWARD(4, (CUdeviceptr, CUarray, size_t, size_t), (dstDevice, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoH, 2000);
 CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyAtoH);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
     CUL_FORWARD(4, (void *, CUarray, unsigned int, unsigned int), (dstHost, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoHAsync, 2000);
 CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyAtoHAsync);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
     CUL_FORWARD(5, (void *, CUarray, unsigned int, unsigned int, CUstream), (dstHost, srcArray, srcOffset, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyAtoHAsync_v2, 3020);
 CUresult cuMemcpyAtoHAsync_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyAtoHAsync_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
     CUL_FORWARD(5, (void *, CUarray, size_t, size_t, CUstream), (dstHost, srcArray, srcOffset, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyAtoHAsync_v2_ptsz, 7000);
 CUresult cuMemcpyAtoHAsync_v2_ptsz(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyAtoHAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
     CUL_FORWARD(5, (void *, CUarray, size_t, size_t, CUstream), (dstHost, srcArray, srcOffset, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyAtoH_v2, 3020);
 CUresult cuMemcpyAtoH_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoH_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
     CUL_FORWARD(4, (void *, CUarray, size_t, size_t), (dstHost, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoH_v2_ptds, 7000);
 CUresult cuMemcpyAtoH_v2_ptds(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoH_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, CUDA_ERROR_INVALID_VALUE, 63);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
     CUL_FORWARD(4, (void *, CUarray, size_t, size_t), (dstHost, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyBatchAsync, 12080);
 CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream) {
     CUL_ENTER(cuMemcpyBatchAsync);
-    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE, 65);
-    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE, 66);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE, 67);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE, 68);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE, 69);
+    CUL_REQUIRE_WHEN(count != 0, dsts, 75);
+    CUL_REQUIRE_WHEN(count != 0, srcs, 76);
+    CUL_REQUIRE_WHEN(count != 0, sizes, 77);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, 78);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, 79);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(9, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, size_t *, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, hStream));
 }
@@ -4684,22 +4804,22 @@ CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes,
 CUL_SLOT(cuMemcpyBatchAsync_ptsz, 12080);
 CUresult cuMemcpyBatchAsync_ptsz(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream) {
     CUL_ENTER(cuMemcpyBatchAsync_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE, 65);
-    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE, 66);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE, 67);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE, 68);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE, 69);
+    CUL_REQUIRE_WHEN(count != 0, dsts, 75);
+    CUL_REQUIRE_WHEN(count != 0, srcs, 76);
+    CUL_REQUIRE_WHEN(count != 0, sizes, 77);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, 78);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, 79);
     CUL_FORWARD(9, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, size_t *, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, hStream));
 }
 
 CUL_SLOT(cuMemcpyBatchAsync_v2, 13000);
 CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream) {
     CUL_ENTER(cuMemcpyBatchAsync_v2);
-    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE, 65);
-    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE, 66);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE, 67);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE, 68);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE, 69);
+    CUL_REQUIRE_WHEN(count != 0, dsts, 75);
+    CUL_REQUIRE_WHEN(count != 0, srcs, 76);
+    CUL_REQUIRE_WHEN(count != 0, sizes, 77);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, 78);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, 79);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(8, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream));
 }
@@ -4707,32 +4827,32 @@ CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *siz
 CUL_SLOT(cuMemcpyBatchAsync_v2_ptsz, 13000);
 CUresult cuMemcpyBatchAsync_v2_ptsz(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream) {
     CUL_ENTER(cuMemcpyBatchAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, dsts, CUDA_ERROR_INVALID_VALUE, 65);
-    CUL_REQUIRE_WHEN(count != 0, srcs, CUDA_ERROR_INVALID_VALUE, 66);
-    CUL_REQUIRE_WHEN(count != 0, sizes, CUDA_ERROR_INVALID_VALUE, 67);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, CUDA_ERROR_INVALID_VALUE, 68);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, CUDA_ERROR_INVALID_VALUE, 69);
+    CUL_REQUIRE_WHEN(count != 0, dsts, 75);
+    CUL_REQUIRE_WHEN(count != 0, srcs, 76);
+    CUL_REQUIRE_WHEN(count != 0, sizes, 77);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, 78);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, 79);
     CUL_FORWARD(8, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream));
 }
 
 CUL_SLOT(cuMemcpyDtoA, 2000);
 CUresult cuMemcpyDtoA(CUarray dstArray, unsigned int dstOffset, CUdeviceptr_v1 srcDevice, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyDtoA);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
     CUL_FORWARD(4, (CUarray, unsigned int, CUdeviceptr_v1, unsigned int), (dstArray, dstOffset, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoA_v2, 3020);
 CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoA_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
     CUL_FORWARD(4, (CUarray, size_t, CUdeviceptr, size_t), (dstArray, dstOffset, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoA_v2_ptds, 7000);
 CUresult cuMemcpyDtoA_v2_ptds(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoA_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
     CUL_FORWARD(4, (CUarray, size_t, CUdeviceptr, size_t), (dstArray, dstOffset, srcDevice, ByteCount));
 }
 
@@ -4775,132 +4895,132 @@ CUresult cuMemcpyDtoD_v2_ptds(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size
 CUL_SLOT(cuMemcpyDtoH, 2000);
 CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr_v1 srcDevice, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyDtoH);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
     CUL_FORWARD(3, (void *, CUdeviceptr_v1, unsigned int), (dstHost, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoHAsync, 2000);
 CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr_v1 srcDevice, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyDtoHAsync);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
     CUL_FORWARD(4, (void *, CUdeviceptr_v1, unsigned int, CUstream), (dstHost, srcDevice, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyDtoHAsync_v2, 3020);
 CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyDtoHAsync_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
     CUL_FORWARD(4, (void *, CUdeviceptr, size_t, CUstream), (dstHost, srcDevice, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyDtoHAsync_v2_ptsz, 7000);
 CUresult cuMemcpyDtoHAsync_v2_ptsz(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyDtoHAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
     CUL_FORWARD(4, (void *, CUdeviceptr, size_t, CUstream), (dstHost, srcDevice, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyDtoH_v2, 3020);
 CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoH_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
     CUL_FORWARD(3, (void *, CUdeviceptr, size_t), (dstHost, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoH_v2_ptds, 7000);
 CUresult cuMemcpyDtoH_v2_ptds(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoH_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, CUDA_ERROR_INVALID_VALUE, 64);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
     CUL_FORWARD(3, (void *, CUdeviceptr, size_t), (dstHost, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoA, 2000);
 CUresult cuMemcpyHtoA(CUarray dstArray, unsigned int dstOffset, const void *srcHost, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyHtoA);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
     CUL_FORWARD(4, (CUarray, unsigned int, const void *, unsigned int), (dstArray, dstOffset, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoAAsync, 2000);
 CUresult cuMemcpyHtoAAsync(CUarray dstArray, unsigned int dstOffset, const void *srcHost, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoAAsync);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
     CUL_FORWARD(5, (CUarray, unsigned int, const void *, unsigned int, CUstream), (dstArray, dstOffset, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoAAsync_v2, 3020);
 CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoAAsync_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
     CUL_FORWARD(5, (CUarray, size_t, const void *, size_t, CUstream), (dstArray, dstOffset, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoAAsync_v2_ptsz, 7000);
 CUresult cuMemcpyHtoAAsync_v2_ptsz(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoAAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
     CUL_FORWARD(5, (CUarray, size_t, const void *, size_t, CUstream), (dstArray, dstOffset, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoA_v2, 3020);
 CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoA_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
     CUL_FORWARD(4, (CUarray, size_t, const void *, size_t), (dstArray, dstOffset, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoA_v2_ptds, 7000);
 CUresult cuMemcpyHtoA_v2_ptds(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoA_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, CUDA_ERROR_INVALID_VALUE, 62);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
     CUL_FORWARD(4, (CUarray, size_t, const void *, size_t), (dstArray, dstOffset, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoD, 2000);
 CUresult cuMemcpyHtoD(CUdeviceptr_v1 dstDevice, const void *srcHost, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyHtoD);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
     CUL_FORWARD(3, (CUdeviceptr_v1, const void *, unsigned int), (dstDevice, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoDAsync, 2000);
 CUresult cuMemcpyHtoDAsync(CUdeviceptr_v1 dstDevice, const void *srcHost, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoDAsync);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
     CUL_FORWARD(4, (CUdeviceptr_v1, const void *, unsigned int, CUstream), (dstDevice, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoDAsync_v2, 3020);
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoDAsync_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
     CUL_FORWARD(4, (CUdeviceptr, const void *, size_t, CUstream), (dstDevice, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoDAsync_v2_ptsz, 7000);
 CUresult cuMemcpyHtoDAsync_v2_ptsz(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoDAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
     CUL_FORWARD(4, (CUdeviceptr, const void *, size_t, CUstream), (dstDevice, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoD_v2, 3020);
 CUresult cuMemcpyHtoD_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoD_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
     CUL_FORWARD(3, (CUdeviceptr, const void *, size_t), (dstDevice, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoD_v2_ptds, 7000);
 CUresult cuMemcpyHtoD_v2_ptds(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoD_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, CUDA_ERROR_INVALID_VALUE, 70);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
     CUL_FORWARD(3, (CUdeviceptr, const void *, size_t), (dstDevice, srcHost, ByteCount));
 }
 
@@ -5171,7 +5291,7 @@ CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *spars
 CUL_SLOT(cuModuleEnumerateFunctions, 12040);
 CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, CUmodule mod) {
     CUL_ENTER(cuModuleEnumerateFunctions);
-    CUL_REQUIRE_WHEN(numFunctions != 0, functions, CUDA_ERROR_INVALID_VALUE, 71);
+    CUL_REQUIRE_WHEN(numFunctions != 0, functions, 81);
     CUL_REQUIRE(mod, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUfunction *, unsigned int, CUmodule), (functions, numFunctions, mod));
 }
@@ -5212,7 +5332,7 @@ CUresult cuModuleGetGlobal_v2(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, c
 CUL_SLOT(cuModuleGetLoadingMode, 11070);
 CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode) {
     CUL_ENTER(cuModuleGetLoadingMode);
-    CUL_REQUIRE(mode, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(1, mode, 82);
     CUL_FORWARD(1, (CUmoduleLoadingMode *), (mode));
 }
 
@@ -5255,8 +5375,8 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int nu
     CUL_ENTER(cuModuleLoadDataEx);
     CUL_REQUIRE(module, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(image, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, CUDA_ERROR_INVALID_VALUE, 46);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, CUDA_ERROR_INVALID_VALUE, 47);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, 55);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 56);
     CUL_FORWARD(5, (CUmodule *, const void *, unsigned int, CUjit_option *, void **), (module, image, numOptions, options, optionValues));
 }
 
@@ -5326,7 +5446,7 @@ CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev, 
 CUL_SLOT(cuOccupancyAvailableDynamicSMemPerBlock, 10020);
 CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, CUfunction func, int numBlocks, int blockSize) {
     CUL_ENTER(cuOccupancyAvailableDynamicSMemPerBlock);
-    CUL_REQUIRE(dynamicSmemSize, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(1, dynamicSmemSize, 83);
     CUL_REQUIRE(func, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(4, (size_t *, CUfunction, int, int), (dynamicSmemSize, func, numBlocks, blockSize));
 }
@@ -5353,7 +5473,7 @@ CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const C
     CUL_REQUIRE(numClusters, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(func, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(config->numAttrs != 0, config->attrs, CUDA_ERROR_INVALID_VALUE, 39);
+    CUL_REQUIRE_WHEN(config && config->numAttrs != 0, config->attrs, 48);
     CUL_FORWARD(3, (int *, CUfunction, const CUlaunchConfig *), (numClusters, func, config));
 }
 
@@ -5381,7 +5501,7 @@ CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, c
     CUL_REQUIRE(clusterSize, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(func, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(config->numAttrs != 0, config->attrs, CUDA_ERROR_INVALID_VALUE, 39);
+    CUL_REQUIRE_WHEN(config && config->numAttrs != 0, config->attrs, 48);
     CUL_FORWARD(3, (int *, CUfunction, const CUlaunchConfig *), (clusterSize, func, config));
 }
 
@@ -5418,7 +5538,7 @@ CUL_SLOT(cuParamSetv, 2000);
 CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes) {
     CUL_ENTER(cuParamSetv);
     CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(numbytes != 0, ptr, CUDA_ERROR_INVALID_VALUE, 72);
+    CUL_REQUIRE_WHEN(numbytes != 0, ptr, 84);
     CUL_FORWARD(4, (CUfunction, int, void *, unsigned int), (hfunc, offset, ptr, numbytes));
 }
 
@@ -5432,8 +5552,8 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
 CUL_SLOT(cuPointerGetAttributes, 7000);
 CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr) {
     CUL_ENTER(cuPointerGetAttributes);
-    CUL_REQUIRE_WHEN(numAttributes != 0, attributes, CUDA_ERROR_INVALID_VALUE, 73);
-    CUL_REQUIRE_WHEN(numAttributes != 0, data, CUDA_ERROR_INVALID_VALUE, 74);
+    CUL_REQUIRE_WHEN(numAttributes != 0, attributes, 85);
+    CUL_REQUIRE_WHEN(numAttributes != 0, data, 86);
     CUL_FORWARD(4, (unsigned int, CUpointer_attribute *, void **, CUdeviceptr), (numAttributes, attributes, data, ptr));
 }
 
@@ -5503,28 +5623,28 @@ CUresult cuStreamAttachMemAsync_ptsz(CUstream hStream, CUdeviceptr dptr, size_t 
 CUL_SLOT(cuStreamBatchMemOp, 8000);
 CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags) {
     CUL_ENTER(cuStreamBatchMemOp);
-    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE, 75);
+    CUL_REQUIRE_WHEN(count != 0, paramArray, 87);
     CUL_FORWARD(4, (CUstream, unsigned int, CUstreamBatchMemOpParams *, unsigned int), (stream, count, paramArray, flags));
 }
 
 CUL_SLOT(cuStreamBatchMemOp_ptsz, 8000);
 CUresult cuStreamBatchMemOp_ptsz(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags) {
     CUL_ENTER(cuStreamBatchMemOp_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE, 75);
+    CUL_REQUIRE_WHEN(count != 0, paramArray, 87);
     CUL_FORWARD(4, (CUstream, unsigned int, CUstreamBatchMemOpParams *, unsigned int), (stream, count, paramArray, flags));
 }
 
 CUL_SLOT(cuStreamBatchMemOp_v2, 11070);
 CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags) {
     CUL_ENTER(cuStreamBatchMemOp_v2);
-    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE, 75);
+    CUL_REQUIRE_WHEN(count != 0, paramArray, 87);
     CUL_FORWARD(4, (CUstream, unsigned int, CUstreamBatchMemOpParams *, unsigned int), (stream, count, paramArray, flags));
 }
 
 CUL_SLOT(cuStreamBatchMemOp_v2_ptsz, 11070);
 CUresult cuStreamBatchMemOp_v2_ptsz(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags) {
     CUL_ENTER(cuStreamBatchMemOp_v2_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, paramArray, CUDA_ERROR_INVALID_VALUE, 75);
+    CUL_REQUIRE_WHEN(count != 0, paramArray, 87);
     CUL_FORWARD(4, (CUstream, unsigned int, CUstreamBatchMemOpParams *, unsigned int), (stream, count, paramArray, flags));
 }
 
@@ -5535,13 +5655,13 @@ CUresult cuStreamBeginCapture(CUstream hStream) {
     CUL_FORWARD(1, (CUstream), (hStream));
 }
 
-CUL_SLOT(cuStreamBeginCaptureToCig, 13010);
+CUL_SLOT(cuStreamBeginCaptureToCig, 13020);
 CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams) {
     CUL_ENTER(cuStreamBeginCaptureToCig);
     CUL_FORWARD(2, (CUstream, CUstreamCigCaptureParams *), (hStream, streamCigCaptureParams));
 }
 
-CUL_SLOT(cuStreamBeginCaptureToCig_ptsz, 13010);
+CUL_SLOT(cuStreamBeginCaptureToCig_ptsz, 13020);
 CUresult cuStreamBeginCaptureToCig_ptsz(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams) {
     CUL_ENTER(cuStreamBeginCaptureToCig_ptsz);
     CUL_FORWARD(2, (CUstream, CUstreamCigCaptureParams *), (hStream, streamCigCaptureParams));
@@ -5552,7 +5672,7 @@ CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUg
     CUL_ENTER(cuStreamBeginCaptureToGraph);
     CUL_REQUIRE(hStream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_FORWARD(6, (CUstream, CUgraph, const CUgraphNode *, const CUgraphEdgeData *, size_t, CUstreamCaptureMode), (hStream, hGraph, dependencies, dependencyData, numDependencies, mode));
 }
 
@@ -5560,7 +5680,7 @@ CUL_SLOT(cuStreamBeginCaptureToGraph_ptsz, 12030);
 CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode) {
     CUL_ENTER(cuStreamBeginCaptureToGraph_ptsz);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_FORWARD(6, (CUstream, CUgraph, const CUgraphNode *, const CUgraphEdgeData *, size_t, CUstreamCaptureMode), (hStream, hGraph, dependencies, dependencyData, numDependencies, mode));
 }
 
@@ -5641,13 +5761,13 @@ CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
     CUL_FORWARD(2, (CUstream, CUgraph *), (hStream, phGraph));
 }
 
-CUL_SLOT(cuStreamEndCaptureToCig, 13010);
+CUL_SLOT(cuStreamEndCaptureToCig, 13020);
 CUresult cuStreamEndCaptureToCig(CUstream hStream) {
     CUL_ENTER(cuStreamEndCaptureToCig);
     CUL_FORWARD(1, (CUstream), (hStream));
 }
 
-CUL_SLOT(cuStreamEndCaptureToCig_ptsz, 13010);
+CUL_SLOT(cuStreamEndCaptureToCig_ptsz, 13020);
 CUresult cuStreamEndCaptureToCig_ptsz(CUstream hStream) {
     CUL_ENTER(cuStreamEndCaptureToCig_ptsz);
     CUL_FORWARD(1, (CUstream), (hStream));
@@ -5662,14 +5782,14 @@ CUresult cuStreamEndCapture_ptsz(CUstream hStream, CUgraph *phGraph) {
 CUL_SLOT(cuStreamGetAttribute, 11000);
 CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value) {
     CUL_ENTER(cuStreamGetAttribute);
-    CUL_REQUIRE(value, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(1, value, 40);
     CUL_FORWARD(3, (CUstream, CUstreamAttrID, CUstreamAttrValue *), (hStream, attr, value));
 }
 
 CUL_SLOT(cuStreamGetAttribute_ptsz, 11000);
 CUresult cuStreamGetAttribute_ptsz(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out) {
     CUL_ENTER(cuStreamGetAttribute_ptsz);
-    CUL_REQUIRE(value_out, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(1, value_out, 39);
     CUL_FORWARD(3, (CUstream, CUstreamAttrID, CUstreamAttrValue *), (hStream, attr, value_out));
 }
 
@@ -5847,14 +5967,14 @@ CUresult cuStreamQuery_ptsz(CUstream hStream) {
 CUL_SLOT(cuStreamSetAttribute, 11000);
 CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *param) {
     CUL_ENTER(cuStreamSetAttribute);
-    CUL_REQUIRE(param, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(1, param, 88);
     CUL_FORWARD(3, (CUstream, CUstreamAttrID, const CUstreamAttrValue *), (hStream, attr, param));
 }
 
 CUL_SLOT(cuStreamSetAttribute_ptsz, 11000);
 CUresult cuStreamSetAttribute_ptsz(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value) {
     CUL_ENTER(cuStreamSetAttribute_ptsz);
-    CUL_REQUIRE(value, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(1, value, 40);
     CUL_FORWARD(3, (CUstream, CUstreamAttrID, const CUstreamAttrValue *), (hStream, attr, value));
 }
 
@@ -5873,28 +5993,28 @@ CUresult cuStreamSynchronize_ptsz(CUstream hStream) {
 CUL_SLOT(cuStreamUpdateCaptureDependencies, 11030);
 CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags) {
     CUL_ENTER(cuStreamUpdateCaptureDependencies);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_FORWARD(4, (CUstream, CUgraphNode *, size_t, unsigned int), (hStream, dependencies, numDependencies, flags));
 }
 
 CUL_SLOT(cuStreamUpdateCaptureDependencies_ptsz, 11030);
 CUresult cuStreamUpdateCaptureDependencies_ptsz(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags) {
     CUL_ENTER(cuStreamUpdateCaptureDependencies_ptsz);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_FORWARD(4, (CUstream, CUgraphNode *, size_t, unsigned int), (hStream, dependencies, numDependencies, flags));
 }
 
 CUL_SLOT(cuStreamUpdateCaptureDependencies_v2, 12030);
 CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags) {
     CUL_ENTER(cuStreamUpdateCaptureDependencies_v2);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_FORWARD(5, (CUstream, CUgraphNode *, const CUgraphEdgeData *, size_t, unsigned int), (hStream, dependencies, dependencyData, numDependencies, flags));
 }
 
 CUL_SLOT(cuStreamUpdateCaptureDependencies_v2_ptsz, 12030);
 CUresult cuStreamUpdateCaptureDependencies_v2_ptsz(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags) {
     CUL_ENTER(cuStreamUpdateCaptureDependencies_v2_ptsz);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, CUDA_ERROR_INVALID_VALUE, 8);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
     CUL_FORWARD(5, (CUstream, CUgraphNode *, const CUgraphEdgeData *, size_t, unsigned int), (hStream, dependencies, dependencyData, numDependencies, flags));
 }
 
@@ -6011,9 +6131,9 @@ CUresult cuStreamWriteValue64_v2_ptsz(CUstream stream, CUdeviceptr addr, cuuint6
 CUL_SLOT(cuSurfObjectCreate, 5000);
 CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc) {
     CUL_ENTER(cuSurfObjectCreate);
-    CUL_REQUIRE(pSurfObject, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(1, pSurfObject, 89);
     CUL_REQUIRE(pResDesc, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, CUDA_ERROR_INVALID_VALUE, 76);
+    CUL_REQUIRE_WHEN(pResDesc && pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, 90);
     CUL_FORWARD(2, (CUsurfObject *, const CUDA_RESOURCE_DESC *), (pSurfObject, pResDesc));
 }
 
@@ -6033,7 +6153,7 @@ CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUsurfObject 
 CUL_SLOT(cuSurfRefGetArray, 3000);
 CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef) {
     CUL_ENTER(cuSurfRefGetArray);
-    CUL_REQUIRE(phArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(1, phArray, 91);
     CUL_REQUIRE(hSurfRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUarray *, CUsurfref), (phArray, hSurfRef));
 }
@@ -6049,12 +6169,12 @@ CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flag
 CUL_SLOT(cuTensorMapEncodeIm2col, 12000);
 CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill) {
     CUL_ENTER(cuTensorMapEncodeIm2col);
+    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxLowerCorner, 92);
+    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxUpperCorner, 93);
     CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE, 77);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE, 78);
-    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxLowerCorner, CUDA_ERROR_INVALID_VALUE, 79);
-    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxUpperCorner, CUDA_ERROR_INVALID_VALUE, 80);
-    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE, 81);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, 94);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, 95);
+    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, 96);
     CUL_FORWARD(15, (CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *, const cuuint64_t *, const int *, const int *, cuuint32_t, cuuint32_t, const cuuint32_t *, CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill), (tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle, l2Promotion, oobFill));
 }
 
@@ -6062,9 +6182,9 @@ CUL_SLOT(cuTensorMapEncodeIm2colWide, 12080);
 CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill) {
     CUL_ENTER(cuTensorMapEncodeIm2colWide);
     CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE, 77);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE, 78);
-    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE, 81);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, 94);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, 95);
+    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, 96);
     CUL_FORWARD(16, (CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *, const cuuint64_t *, int, int, cuuint32_t, cuuint32_t, const cuuint32_t *, CUtensorMapInterleave, CUtensorMapIm2ColWideMode, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill), (tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle, l2Promotion, oobFill));
 }
 
@@ -6072,17 +6192,17 @@ CUL_SLOT(cuTensorMapEncodeTiled, 12000);
 CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill) {
     CUL_ENTER(cuTensorMapEncodeTiled);
     CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, CUDA_ERROR_INVALID_VALUE, 77);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, CUDA_ERROR_INVALID_VALUE, 78);
-    CUL_REQUIRE_WHEN(tensorRank != 0, boxDim, CUDA_ERROR_INVALID_VALUE, 82);
-    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, CUDA_ERROR_INVALID_VALUE, 81);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, 94);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, 95);
+    CUL_REQUIRE_WHEN(tensorRank != 0, boxDim, 97);
+    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, 96);
     CUL_FORWARD(12, (CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *, const cuuint64_t *, const cuuint32_t *, const cuuint32_t *, CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill), (tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle, l2Promotion, oobFill));
 }
 
 CUL_SLOT(cuTensorMapReplaceAddress, 12000);
 CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress) {
     CUL_ENTER(cuTensorMapReplaceAddress);
-    CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(1, tensorMap, 98);
     CUL_REQUIRE(globalAddress, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUtensorMap *, void *), (tensorMap, globalAddress));
 }
@@ -6099,8 +6219,8 @@ CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pR
     CUL_REQUIRE(pTexObject, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(pResDesc, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(pTexDesc, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, CUDA_ERROR_INVALID_VALUE, 76);
-    CUL_REQUIRE_WHEN(pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, pResDesc->res.mipmap.hMipmappedArray, CUDA_ERROR_INVALID_VALUE, 83);
+    CUL_REQUIRE_WHEN(pResDesc && pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, 90);
+    CUL_REQUIRE_WHEN(pResDesc && pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, pResDesc->res.mipmap.hMipmappedArray, 99);
     CUL_FORWARD(4, (CUtexObject *, const CUDA_RESOURCE_DESC *, const CUDA_TEXTURE_DESC *, const CUDA_RESOURCE_VIEW_DESC *), (pTexObject, pResDesc, pTexDesc, pResViewDesc));
 }
 
@@ -6170,7 +6290,7 @@ CUresult cuTexRefGetAddress_v2(CUdeviceptr *pdptr, CUtexref hTexRef) {
 CUL_SLOT(cuTexRefGetArray, 2000);
 CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef) {
     CUL_ENTER(cuTexRefGetArray);
-    CUL_REQUIRE(phArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(1, phArray, 91);
     CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUarray *, CUtexref), (phArray, hTexRef));
 }
@@ -6242,7 +6362,7 @@ CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp, float *pmaxMip
 CUL_SLOT(cuTexRefGetMipmappedArray, 5000);
 CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef) {
     CUL_ENTER(cuTexRefGetMipmappedArray);
-    CUL_REQUIRE(phMipmappedArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(1, phMipmappedArray, 100);
     CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUmipmappedArray *, CUtexref), (phMipmappedArray, hTexRef));
 }
@@ -6368,7 +6488,7 @@ CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmapped
 CUL_SLOT(cuThreadExchangeStreamCaptureMode, 10010);
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
     CUL_ENTER(cuThreadExchangeStreamCaptureMode);
-    CUL_REQUIRE(mode, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(1, mode, 82);
     CUL_FORWARD(1, (CUstreamCaptureMode *), (mode));
 }
 
@@ -6494,14 +6614,14 @@ CUresult cuGraphicsVDPAURegisterVideoSurface(CUgraphicsResource *pCudaResource, 
 CUL_SLOT(cuVDPAUCtxCreate, 3010);
 CUresult cuVDPAUCtxCreate(CUcontext *pCtx, unsigned int flags, CUdevice device, VdpDevice vdpDevice, VdpGetProcAddress *vdpGetProcAddress) {
     CUL_ENTER(cuVDPAUCtxCreate);
-    CUL_REQUIRE(vdpGetProcAddress, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(1, vdpGetProcAddress, 101);
     CUL_FORWARD(5, (CUcontext *, unsigned int, CUdevice, VdpDevice, VdpGetProcAddress *), (pCtx, flags, device, vdpDevice, vdpGetProcAddress));
 }
 
 CUL_SLOT(cuVDPAUCtxCreate_v2, 3020);
 CUresult cuVDPAUCtxCreate_v2(CUcontext *pCtx, unsigned int flags, CUdevice device, VdpDevice vdpDevice, VdpGetProcAddress *vdpGetProcAddress) {
     CUL_ENTER(cuVDPAUCtxCreate_v2);
-    CUL_REQUIRE(vdpGetProcAddress, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(1, vdpGetProcAddress, 101);
     CUL_FORWARD(5, (CUcontext *, unsigned int, CUdevice, VdpDevice, VdpGetProcAddress *), (pCtx, flags, device, vdpDevice, vdpGetProcAddress));
 }
 
@@ -6986,9 +7106,11 @@ static const struct cul_code_texts {
 } cul_code_texts = {CUL_RESULTS(CUL_TEXT)};
 
 static CUresult cul_describe(cul_slot *slot, const void *table, CUresult code, const char **text) {
-    if (!text)
-        return cul_fail(CUDA_ERROR_INVALID_VALUE, "%s: pStr must not be NULL", cul_name(slot));
     void *driver = cul_try_fill(slot);
+    if (!text) {
+        if (driver) cul_alert_tools(1);
+        return cul_fail(CUDA_ERROR_INVALID_VALUE, "%s: pStr must not be NULL", cul_name(slot));
+    }
     *text = NULL;
     if (driver && CUL_FUNCTION(driver, (CUresult, const char **))(code, text) == CUDA_SUCCESS &&
         *text)

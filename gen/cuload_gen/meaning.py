@@ -123,18 +123,22 @@ class Traits:
 
     never_blocks: bool = False  # It neither waits nor runs a callback.
     query: bool = False  # CUDA_ERROR_NOT_READY is an answer, not a failure.
+    asks_for_version: str = ""  # The parameter with a CUDA version, which a driver may be below.
 
 
 @dataclass(frozen=True)
 class Check:
     """`pointer` must not be NULL `when` a condition holds, or the call returns `code`.
 
-    Both are C expressions over the parameters, safe to evaluate once the earlier checks of the
-    entry point have passed. `given` lists the assignments (C lvalue, C value) that make `when`
-    true for arguments that have no NULL in them.
+    These are C expressions over the parameters, safe to evaluate once the `guards` hold. With a
+    `count`, they are said of each element `i` below it. `given` lists the assignments (C lvalue,
+    C value) that bring the check into force, for arguments that have no NULL in them.
     """
 
     pointer: str
     when: str | None
     code: str
     given: tuple[tuple[str, str], ...] = ()
+    guards: tuple[str, ...] = ()
+    count: str | None = None
+    fatal: bool = False  # Some driver crashes on this NULL, so it must reach none.

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
-from cuload_gen.model import Alias, Api, Declaration, Function, Kind, Member, Param, Record, Type
+from cuload_gen.model import Alias, Api, Declaration, Function, Kind, Member, Record, Type
 
 # The symbol or type that holds it, and its name there: "dptr", or for a member that an entry
-# point reaches through a parameter, a path such as "pCopy.srcHost".
+# point reaches through a parameter, a path such as "pCopy.srcHost". The pointers that an
+# array holds are "dependencies[]".
 Place = tuple[str, str]
 
 
@@ -66,8 +67,59 @@ def reachable(api: Api, record: Record, outer: Reach | None = None) -> Iterator[
             yield reach
 
 
-def record_behind(api: Api, param: Param) -> Record | None:
-    return api.records.get(param.type.base.name) if param.type.pointers == 1 else None
+def record_behind(api: Api, type: Type) -> Record | None:
+    return api.records.get(type.base.name) if type.pointers == 1 and not type.dims else None
+
+
+def holds_pointers(type: Type) -> bool:
+    return type.kind is Kind.POINTER and is_pointer(type.pointee)
+
+
+@dataclass(frozen=True)
+class Route:
+    """A pointer that an entry point is given: an argument, or one that another leads to."""
+
+    path: str  # "nodeParams.extSemArray[]"
+    place: Place  # where it is declared
+    type: Type
+    via: "Route | None" = None
+    reach: Reach | None = None  # for a member of the struct that `via` points at
+
+    @property
+    def is_element(self) -> bool:
+        return self.via is not None and self.reach is None
+
+
+class Routes:
+    """Finds every pointer that the types lead to, whether or not a call would read it."""
+
+    def __init__(self, api: Api) -> None:
+        self.api = api
+        self.members = {
+            name: [reach for reach in reachable(api, record) if is_pointer(reach.member.type)]
+            for name, record in api.records.items()
+        }
+
+    def of(self, function: Function) -> list[Route]:
+        """The arguments come first, and each route before those that go through it."""
+        params = [param for param in function.params if is_pointer(param.type)]
+        routes = [Route(p.name, (function.symbol, p.name), p.type) for p in params]
+        for route in routes:
+            routes += self.beyond(route)
+        return routes
+
+    def beyond(self, via: Route) -> list[Route]:
+        if holds_pointers(via.type) and not via.is_element:
+            owner, name = via.place
+            return [Route(f"{via.path}[]", (owner, f"{name}[]"), via.type.pointee, via)]
+        record = record_behind(self.api, via.type)
+        # A linked list would lead on for ever.
+        if not record or via.is_element or record.name == via.place[0]:
+            return []
+        return [
+            Route(f"{via.path}.{reach.path}", reach.place, reach.member.type, via, reach)
+            for reach in self.members[record.name]
+        ]
 
 
 @cache

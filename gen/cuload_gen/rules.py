@@ -1,32 +1,23 @@
 """Reads spec/rules.toml and fills the model with what it says. docs/checks.md has the format."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from cuload_gen import places
-from cuload_gen.errors import InputError
-from cuload_gen.meaning import (
-    Check,
-    Direction,
-    Length,
-    Lifetime,
-    Null,
-    Rule,
-    Shape,
-    Traits,
-    Variant,
-)
-from cuload_gen.model import BUILTINS, Api, Callback, Function, Kind, Member, Param, Record, Type
-from cuload_gen.places import Place, Reach, is_pointer
-from cuload_gen.rules_file import Fault, Source, choice, expect, strings
+from cuload_gen.checks import Condition, Need, Scope, Tables
+from cuload_gen.meaning import Direction, Length, Lifetime, Null, Rule, Shape, Traits, Variant
+from cuload_gen.model import BUILTINS, Api, Callback, Function, Kind, Member, Param, Record
+from cuload_gen.places import Place, is_pointer
+from cuload_gen.rules_file import Entry, Fault, Source, choice, expect, strings
 
 T = TypeVar("T")
 Slot = TypeVar("Slot", Param, Member)
 
-TABLES = ("meaning", "null", "codes", "arms", "traits", "variants")
+TABLES = ("meaning", "null", "codes", "fatal", "arms", "traits", "versions", "variants")
+FLAGS = ("never_blocks", "query")
 FIELDS = {
     "shape": str,
     "direction": str,
@@ -47,49 +38,6 @@ def apply(api: Api, path: Path) -> Api:
     if "swept" not in source.toml:
         raise source.error("", "swept", "missing; it gives the newest driver that has checks")
     return _Rules(api, source).api()
-
-
-@dataclass(frozen=True)
-class _Entry(Generic[T]):
-    table: str
-    key: str
-    value: T
-
-
-@dataclass(frozen=True)
-class _Condition:
-    """`name`, `!name` or `name == ENUMERATOR`, of a sibling or with `*` of its first element."""
-
-    name: str
-    negated: bool = False
-    indirect: bool = False
-    equals: str = ""
-
-
-@dataclass(frozen=True)
-class _Need:
-    """An entry of [null]. It gives a check unless `conditions` is None."""
-
-    null: Null
-    conditions: tuple[_Condition, ...] | None
-
-
-@dataclass(frozen=True)
-class _Scope:
-    """The parameters of an entry point or the members of a struct, and how C reaches them."""
-
-    owner: str
-    types: Mapping[str, Type]
-    prefix: str = ""
-
-    def __getitem__(self, name: str) -> Type:
-        if name not in self.types:
-            raise Fault(f"{self.owner} has no {name!r}")
-        return self.types[name]
-
-
-# A C expression, with the assignment that makes it true where one is needed.
-_Clause = tuple[str, tuple[str, str] | None]
 
 
 def _length(value: int | str) -> Length:
@@ -123,65 +71,49 @@ def _meaning(entry: Any) -> Rule:
     )
 
 
-def _clause(condition: _Condition, scope: _Scope) -> _Clause:
-    name, type = scope.prefix + condition.name, scope[condition.name]
-    if condition.indirect and type.kind is not Kind.POINTER:
-        raise Fault(f"{name} is not a pointer")
-    if condition.indirect:
-        text, assignment = _comparison(condition, f"*{name}", type.pointee)
-        return f"{name} != NULL && {text}", assignment
-    return _comparison(condition, name, type)
-
-
-def _comparison(condition: _Condition, name: str, type: Type) -> _Clause:
-    if condition.equals:
-        return f"{name} == {condition.equals}", (name, condition.equals)
-    if condition.negated:
-        return f"{name} == {'NULL' if is_pointer(type) else 0}", (name, "0")
-    return (f"{name} != NULL", None) if is_pointer(type) else (f"{name} != 0", (name, "1"))
-
-
 class _Rules:
     def __init__(self, facts: Api, source: Source) -> None:
         self.facts, self.source = facts, source
-        self.reaches = {
-            name: [r for r in places.reachable(facts, record) if is_pointer(r.member.type)]
-            for name, record in facts.records.items()
-        }
+        routes = places.Routes(facts)
+        self.routes = {symbol: routes.of(f) for symbol, f in facts.functions.items()}
         pointers, arms = places.Index(facts), places.Index(facts)
-        for owner in (*facts.functions.values(), *facts.types.values()):
+        for symbol, function in facts.functions.items():
+            for route in self.routes[symbol]:
+                pointers.add(function, route.path, route.type)
+        for owner in facts.types.values():
             for slot in _slots(owner):
                 if is_pointer(slot.type):
                     pointers.add(owner, slot.name, slot.type)
+                if places.holds_pointers(slot.type):
+                    pointers.add(owner, f"{slot.name}[]", slot.type.pointee)
                 if isinstance(owner, Record) and owner.union:
                     arms.add(owner, slot.name, slot.type)
-                elif isinstance(owner, Function) and isinstance(slot, Param):
-                    for reach in self.behind(slot):
-                        pointers.add(owner, f"{slot.name}.{reach.path}", reach.member.type)
-        self.meanings = self.cascade("meaning", pointers, _meaning)
-        self.needs = self.cascade("null", pointers, self.need)
-        self.codes = self.cascade("codes", pointers, self.code)
-        self.arms = self.cascade("arms", arms, lambda texts: self.conditions(strings(texts)))
+        self.tables = Tables(
+            facts,
+            source,
+            meanings=self.cascade("meaning", pointers, _meaning),
+            needs=self.cascade("null", pointers, self.need),
+            codes=self.cascade("codes", pointers, self.code),
+            fatal=self.cascade("fatal", pointers, lambda value: expect(value, bool)),
+            arms=self.cascade("arms", arms, lambda texts: self.conditions(strings(texts))),
+        )
         self.traits = self.read_traits()
+        self.read_versions()
         self.variants = {
             name: self.read_variants(name, table)
             for name, table in source.toml.get("variants", {}).items()
         }
 
-    def behind(self, param: Param) -> list[Reach]:
-        record = places.record_behind(self.facts, param)
-        return self.reaches[record.name] if record else []
-
     # Reading the tables
 
     def cascade(
         self, table: str, index: places.Index, read: Callable[[Any], T]
-    ) -> dict[Place, _Entry[T]]:
+    ) -> dict[Place, Entry[T]]:
         """For each place, the last entry that selects it."""
-        chosen: dict[Place, _Entry[T]] = {}
+        chosen: dict[Place, Entry[T]] = {}
         for key, value in self.source.toml.get(table, {}).items():
             with self.source.blame(table, key):
-                chosen |= dict.fromkeys(index.select(key), _Entry(table, key, read(value)))
+                chosen |= dict.fromkeys(index.select(key), Entry(table, key, read(value)))
         return chosen
 
     def enumerator(self, name: Any) -> str:
@@ -194,31 +126,41 @@ class _Rules:
             raise Fault(f"{name} is not an error code")
         return str(name)
 
-    def conditions(self, texts: list[str]) -> tuple[_Condition, ...]:
-        conditions = []
-        for text in texts:
-            found = re.fullmatch(r"(!?)(\*?)(\w+)(?: == (\w+))?", text)
-            if not found or (found[1] and found[4]):
-                raise Fault(f"a condition is NAME, !NAME, *NAME or NAME == VALUE, not {text!r}")
-            equals = self.enumerator(found[4]) if found[4] else ""
-            conditions.append(_Condition(found[3], bool(found[1]), bool(found[2]), equals))
-        return tuple(conditions)
+    def conditions(self, texts: list[str]) -> tuple[Condition, ...]:
+        conditions = tuple(map(Condition.parse, texts))
+        for condition in conditions:
+            if condition.equals:
+                self.enumerator(condition.equals)
+        return conditions
 
-    def need(self, value: Any) -> _Need:
+    def need(self, value: Any) -> Need:
         word, *texts = strings(value if isinstance(value, list) else [value]) or [""]
         null = choice(Null, word)
-        return _Need(null, self.conditions(texts) if texts or null is Null.REQUIRED else None)
+        return Need(null, self.conditions(texts) if texts or null is Null.REQUIRED else None)
 
     def read_traits(self) -> dict[str, Traits]:
         traits = {function.name: Traits() for function in self.facts.functions.values()}
         for trait, patterns in self.source.toml.get("traits", {}).items():
             with self.source.blame("traits", trait):
-                if trait not in vars(Traits()):
-                    raise Fault(f"unknown trait; expected {', '.join(vars(Traits()))}")
+                if trait not in FLAGS:
+                    raise Fault(f"unknown trait; expected {', '.join(FLAGS)}")
+                flag: dict[str, Any] = {trait: True}
                 for pattern in strings(patterns):
                     for name in places.matching(pattern, traits):
-                        traits[name] = replace(traits[name], **{trait: True})
+                        traits[name] = replace(traits[name], **flag)
         return traits
+
+    def read_versions(self) -> None:
+        for name, parameter in self.source.toml.get("versions", {}).items():
+            with self.source.blame("versions", name):
+                family = [f for f in self.facts.functions.values() if f.name == name]
+                if not family:
+                    raise Fault("matches nothing")
+                for function in family:
+                    siblings = Scope(function.symbol, {p.name: p.type for p in function.params})
+                    if siblings[expect(parameter, str)].kind is not Kind.INTEGER:
+                        raise Fault(f"{parameter} is not a number")
+                self.traits[name] = replace(self.traits[name], asks_for_version=parameter)
 
     def read_variants(self, enum: str, table: Any) -> tuple[Variant, ...]:
         with self.source.blame("", f"variants.{enum}"):
@@ -256,29 +198,21 @@ class _Rules:
         return replace(self.facts, types=types, functions=functions)
 
     def armed(self, union: str, member: Member) -> Member:
-        entry = self.arms.get((union, member.name))
+        entry = self.tables.arms.get((union, member.name))
         return (
             replace(member, arm=tuple((c.name, c.equals) for c in entry.value)) if entry else member
         )
 
     def function(self, function: Function) -> Function:
         params = self.ruled(function.symbol, function.params)
-        checks: tuple[Check, ...] = ()
-        if function.since <= self.source.toml["swept"]:
-            checks = tuple(self.checks(function.symbol, params))
-        else:
-            params = tuple(map(_unchecked, params))
-        return replace(function, params=params, traits=self.traits[function.name], checks=checks)
-
-    def covering(self, table: str, entries: Mapping[Place, _Entry[T]], place: Place) -> _Entry[T]:
-        if place not in entries:
-            line = self.source.line(table)
-            cause = f"no entry of [{table}] covers {'.'.join(place)}"
-            raise InputError(f"{self.source.path}:{line}: {cause}")
-        return entries[place]
+        function = replace(function, traits=self.traits[function.name])
+        if function.since > self.source.toml["swept"]:
+            return replace(function, params=tuple(map(_unchecked, params)))
+        checks = self.tables.checks(function, self.routes[function.symbol])
+        return replace(function, params=params, checks=checks)
 
     def ruled(self, owner: str, slots: tuple[Slot, ...]) -> tuple[Slot, ...]:
-        siblings = _Scope(owner, {slot.name: slot.type for slot in slots})
+        siblings = Scope(owner, {slot.name: slot.type for slot in slots})
         return tuple(
             replace(slot, rule=self.rule((owner, slot.name), siblings))
             if is_pointer(slot.type)
@@ -286,8 +220,8 @@ class _Rules:
             for slot in slots
         )
 
-    def rule(self, place: Place, siblings: _Scope) -> Rule:
-        entry = self.covering("meaning", self.meanings, place)
+    def rule(self, place: Place, siblings: Scope) -> Rule:
+        entry = self.source.covering("meaning", self.tables.meanings, place)
         rule, variants = entry.value, tuple[Variant, ...]()
         try:
             if rule.length and rule.length.sibling:
@@ -305,76 +239,14 @@ class _Rules:
                 variants = self.variants[enum]
         except Fault as fault:
             raise self.source.error(entry.table, entry.key, str(fault)) from None
-        null = self.covering("null", self.needs, place).value.null
+        null = self.source.covering("null", self.tables.needs, place).value.null
         return replace(rule, null=null, variants=variants)
-
-    # Checks
-
-    def checks(self, symbol: str, params: tuple[Param, ...]) -> Iterator[Check]:
-        """Arguments come first, so that a member is read only through a pointer known good."""
-        siblings = _Scope(symbol, {param.name: param.type for param in params})
-        known = set()
-        for param in params:
-            place = symbol, param.name
-            if param.rule and (check := self.check(place, place, siblings, [])):
-                known |= set() if check.when else {param.name}
-                yield check
-        for param in params:
-            if param.rule and param.rule.shape is Shape.ONE and param.rule.reads:
-                guard: list[_Clause] = [(f"{param.name} != NULL", None)] * (param.name not in known)
-                for reach in self.behind(param):
-                    if check := self.member_check(symbol, param.name, reach, guard):
-                        yield check
-
-    def member_check(
-        self, symbol: str, via: str, reach: Reach, guard: list[_Clause]
-    ) -> Check | None:
-        for arm in reach.arms:
-            entry = self.arms.get(arm.place)
-            # A union that has a name is also passed on its own, apart from what selects the arm.
-            if entry is None or not arm.record.nested:
-                return None
-            guard = guard + self.clauses(entry, entry.value, self.scope(via, arm))
-        use = symbol, f"{via}.{reach.path}"
-        return self.check(reach.place, use, self.scope(via, reach), guard)
-
-    def scope(self, via: str, reach: Reach) -> _Scope:
-        members = {member.name: member.type for member in self.facts.fields(reach.scope)}
-        return _Scope(reach.scope.name, members, f"{via}->{reach.prefix}")
-
-    def check(
-        self, general: Place, use: Place, siblings: _Scope, guard: list[_Clause]
-    ) -> Check | None:
-        """What is said of a member in one entry point overrides what is said of it in general."""
-        entry = self.needs.get(use) or self.needs[general]
-        conditions = entry.value.conditions
-        if conditions is None:
-            return None
-        rule = self.meanings[general].value
-        length = rule.length
-        # The length of the driver's own array is an output, which holds anything before the call.
-        if length and length.sibling and rule.shape is not Shape.DRIVER_ARRAY:
-            # First, because a later condition may read an element.
-            conditions = (_Condition(length.sibling, indirect=length.indirect), *conditions)
-        clauses = guard + self.clauses(entry, conditions, siblings)
-        code = self.codes.get(use) or self.covering("codes", self.codes, general)
-        when = " && ".join(text for text, _ in clauses) or None
-        given = tuple(assignment for _, assignment in clauses if assignment)
-        return Check(use[1].replace(".", "->", 1), when, code.value, given)
-
-    def clauses(
-        self, entry: _Entry[Any], conditions: tuple[_Condition, ...], siblings: _Scope
-    ) -> list[_Clause]:
-        try:
-            return [_clause(condition, siblings) for condition in conditions]
-        except Fault as fault:
-            raise self.source.error(entry.table, entry.key, str(fault)) from None
 
 
 def _slots(owner: object) -> tuple[Param, ...] | tuple[Member, ...]:
     if isinstance(owner, Record):
         return owner.members
-    return owner.params if isinstance(owner, Function | Callback) else ()
+    return owner.params if isinstance(owner, Callback) else ()
 
 
 def _unchecked(param: Param) -> Param:

@@ -4,19 +4,28 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from cuload_gen.errors import InputError
 from cuload_gen.files import read_text
-from cuload_gen.places import SelectorError
+from cuload_gen.places import Place, SelectorError
 
 E = TypeVar("E", bound=StrEnum)
+T = TypeVar("T")
 
 
 class Fault(Exception):
     """What is wrong with an entry; `Source.blame` adds where it stands."""
+
+
+@dataclass(frozen=True)
+class Entry(Generic[T]):
+    table: str
+    key: str
+    value: T
 
 
 class Source:
@@ -52,6 +61,12 @@ class Source:
 
     def error(self, table: str, key: str, cause: str) -> InputError:
         return InputError(f'{self.path}:{self.line(table, key)}: "{key}": {cause}')
+
+    def covering(self, table: str, entries: Mapping[Place, Entry[T]], place: Place) -> Entry[T]:
+        if place not in entries:
+            cause = f"no entry of [{table}] covers {'.'.join(place)}"
+            raise InputError(f"{self.path}:{self.line(table)}: {cause}")
+        return entries[place]
 
 
 def expect(value: Any, kind: type | tuple[type, ...]) -> Any:

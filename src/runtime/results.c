@@ -19,9 +19,11 @@ static const struct cul_code_texts {
 } cul_code_texts = {CUL_RESULTS(CUL_TEXT)};
 
 static CUresult cul_describe(cul_slot *slot, const void *table, CUresult code, const char **text) {
-    if (!text)
-        return cul_fail(CUDA_ERROR_INVALID_VALUE, "%s: pStr must not be NULL", cul_name(slot));
     void *driver = cul_try_fill(slot);
+    if (!text) {
+        if (driver) cul_alert_tools(1);
+        return cul_fail(CUDA_ERROR_INVALID_VALUE, "%s: pStr must not be NULL", cul_name(slot));
+    }
     *text = NULL;
     if (driver && CUL_FUNCTION(driver, (CUresult, const char **))(code, text) == CUDA_SUCCESS &&
         *text)

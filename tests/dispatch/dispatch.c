@@ -53,6 +53,13 @@ Test(dispatch, missing_symbol_fails_alone_and_names_both_versions) {
     cr_expect_eq(cuCtxCreate_v2(&context, 0, 0), CUDA_SUCCESS);
 }
 
+Test(dispatch, missing_symbol_needs_the_version_from_which_every_driver_has_it) {
+    unsigned long long id;
+    load_fake_without("cuGreenCtxGetId");
+    cr_expect_eq(cuGreenCtxGetId(NULL, &id), CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER);
+    expect_error_to_name("needs CUDA 13.0");
+}
+
 Test(dispatch, missing_per_thread_symbol_never_falls_back_to_the_legacy_stream) {
     load_fake_without("cuStreamSynchronize_ptsz");
     cr_expect_eq(cuStreamSynchronize_ptsz(NULL), CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER);
@@ -70,7 +77,7 @@ Test(dispatch, missing_driver_is_reported_before_a_bad_argument) {
     expect_error_to_name("/nonexistent/libcuda.so.1");
 }
 
-Test(dispatch, refused_call_does_not_reach_the_driver) {
+Test(dispatch, refused_call_does_not_reach_a_mock) {
     load_fake();
     unsigned long before = fake->calls;
     cr_expect_eq(cuMemAlloc_v2(NULL, 1), CUDA_ERROR_INVALID_VALUE);

@@ -33,6 +33,10 @@ def checks(api, symbol):
     return {check.pointer: check for check in api.functions[symbol].checks}
 
 
+def every_expression(check):
+    return " ".join([check.pointer, check.when or "", check.count or "", *check.guards])
+
+
 def test_every_pointer_and_nothing_else_has_a_rule(api):
     owners = [*api.functions.values(), *api.types.values()]
     slots = [s for o in owners for s in getattr(o, "params", getattr(o, "members", ()))]
@@ -142,11 +146,9 @@ def test_an_array_is_required_only_while_it_has_elements(api):
 
 def test_a_member_is_read_only_through_a_pointer_known_good(api):
     for function in api.functions.values():
-        known = set()
         for check in function.checks:
-            via, arrow, _ = check.pointer.partition("->")
-            assert not arrow or via in known or check.when.startswith(f"{via} != NULL"), check
-            known |= set() if check.when else {check.pointer}
+            for via in re.findall(r"([\w.>-]+)(?:->|\[i\])", f"{check.pointer} {check.when}"):
+                assert via in check.guards, check
     assert "ctxCreateParams->execAffinityParams" in checks(api, "cuCtxCreate_v4")
 
 
@@ -164,7 +166,7 @@ def test_checks_read_only_members_that_every_toolkit_has(api):
             if function.toolkit <= version
             for check in function.checks
             for param in function.params
-            for path in re.findall(rf"\b{param.name}->([\w.]+)", f"{check.pointer} {check.when}")
+            for path in re.findall(rf"\b{param.name}->([\w.]+)", every_expression(check))
         }
         assert reads
         source = "\n".join(line.format(n) for n, line in enumerate(reads))
@@ -218,8 +220,12 @@ def test_a_file_saved_on_windows_reads_the_same(facts, api, tmp_path):
         ("[codes]", '"cuMemAlloc.dptr" = ["required", "n > 1"]', "a condition is"),
         ("[codes]", '"cuMemAlloc.dptr" = ["required", "n"]', "has no 'n'"),
         ("[codes]", '"cuMemAlloc.dptr" = ["required", "*bytesize"]', "not a pointer"),
-        ("[arms]", '"cuMemAlloc.dptr" = "CUDA_ERROR_TYPO"', "no enumerator 'CUDA_ERROR_TYPO'"),
-        ("[arms]", '"cuMemAlloc.dptr" = "CU_MEMORYTYPE_HOST"', "not an error code"),
+        ("[fatal]", '"cuMemAlloc.dptr" = "CUDA_ERROR_TYPO"', "no enumerator 'CUDA_ERROR_TYPO'"),
+        ("[fatal]", '"cuMemAlloc.dptr" = "CU_MEMORYTYPE_HOST"', "not an error code"),
+        ("[versions]", '"cuMemAlloc.dptr" = "yes"', "expected bool"),
+        ("[arms]", 'cuMemAlloc = "dptr"', "not a number"),
+        ("[arms]", 'cuNothing = "version"', "matches nothing"),
+        ("[codes]", '"cuMemAlloc.dptr" = ["required", "dptr[]"]', "no argument counts"),
         ("[variants.CUjit_option]", 'fast = ["cuInit"]', "unknown trait"),
         ("[variants.CUlibraryOption]", '"bool" = ["*"]', "no such type"),
         ("[variants.CUlibraryOption]", '"short" = ["CU_JIT_TYPO"]', "CU_JIT_TYPO matches nothing"),

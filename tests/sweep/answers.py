@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 LEAST_AGREEMENT = 0.95
+# The answers that stand when a NULL goes on to the driver. For any other, the check gives the code.
+PASSED_ON = ("1", "400", "crash", "hang")
 BANNER = """\
 # What a driver answered to sweep.c; written by `make sweep-record`. One line per symbol and
 # scenario, then ZEROED:ANSWER. A case that is not listed was answered as its first NULL alone.
@@ -78,7 +80,9 @@ def replay(dry: list[Case], recording: Recording) -> list[Case]:
     for case in dry:
         answers = recording.get(case.call, {})
         answer = answers.get(case.zeroed) or answers.get(case.zeroed[:1], "absent")
-        cases.append(replace(case, driver=answer, cuload=case.cuload if case.refusal else answer))
+        passed_on = case.driver == "reached" and answer in PASSED_ON
+        cuload = case.cuload if case.refusal and not passed_on else answer
+        cases.append(replace(case, driver=answer, cuload=cuload))
     return cases
 
 

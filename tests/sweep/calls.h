@@ -5,6 +5,7 @@
 #define CULOAD_EVERY_SYMBOL
 #include "cuload.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -35,6 +36,8 @@ typedef struct {
     const char *symbol;
     const char *pointer;
     CUresult expected;
+    bool fatal;
+    bool ranged; /* The check goes through an array. A NULL in one is its element 1. */
     CUresult (*make)(int which);
     int which;
 } Provocation;
@@ -43,6 +46,6 @@ extern const Provocation provocations[];
 extern const size_t provocation_count;
 
 /* Points the pointer at `variable` to zeroed memory. */
-void give_room(void *variable);
+void give_room(const void *variable);
 
 #endif

@@ -5,56 +5,137 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { ROOMS = 32, ROOM_SIZE = 1024 };
+enum { ROOMS = 64, ROOM_SIZE = 1024 };
 
-static int driver_calls;
+/* A driver that counts its calls, and apart from them those that alert NVIDIA's tools. */
+static struct {
+    int version;
+    bool nvidias;
+    CUresult answer;
+    int calls, alerts;
+} driver;
 
-void give_room(void *variable) {
+void give_room(const void *variable) {
     static _Alignas(128) char rooms[ROOMS][ROOM_SIZE];
     static int used;
     void *room = memset(rooms[used++ % ROOMS], 0, ROOM_SIZE);
-    memcpy(variable, (void *)&room, sizeof room);
+    memcpy((void *)variable, (void *)&room, sizeof room);
 }
 
 static CUresult count_call(void) {
-    driver_calls++;
-    return CUDA_SUCCESS;
+    driver.calls++;
+    return driver.answer;
 }
 
-static void *counting_driver(const char *symbol, void *user) {
-    (void)symbol, (void)user;
+static CUresult get_version(int *version) {
+    if (version) *version = driver.version;
+    driver.alerts += !version;
+    return version ? CUDA_SUCCESS : driver.answer;
+}
+
+static bool is_for_alerts(const char *symbol) {
+    return strcmp(symbol, "cuDriverGetVersion") == 0 || strcmp(symbol, "cuDeviceGetCount") == 0;
+}
+
+static void *look_up(const char *symbol, void *user) {
+    (void)user;
+    if (strcmp(symbol, "cudbgGetAPI") == 0 && !driver.nvidias) return NULL;
+    if (is_for_alerts(symbol)) return (void *)(uintptr_t)get_version;
     return (void *)(uintptr_t)count_call;
 }
 
 static void load(void) {
-    cr_assert_eq(cuload_load_with(counting_driver, NULL), CUDA_SUCCESS);
+    driver.version = 13000;
+    cr_assert_eq(cuload_load_with(look_up, NULL), CUDA_SUCCESS);
 }
 
 TestSuite(checks, .init = load);
 
-Test(checks, required_null_is_refused_by_name_before_the_driver) {
+static void expect_refusal(const Provocation *it, CUresult code) {
+    char start[200];
+    (void)snprintf(start, sizeof start, "%s: %s must not be NULL", it->symbol, it->pointer);
+    driver.calls = driver.alerts = 0;
+    cr_expect_eq(it->make(it->which), code, "%s", start);
+    const char *message = cuload_take_error(code);
+    cr_assert_not_null(message, "%s", start);
+    cr_expect_eq(strncmp(message, start, strlen(start)), 0, "\"%s\" for \"%s\"", message, start);
+    cr_expect_eq(strstr(message, " (i = ") != NULL, it->ranged, "%s", message);
+    if (strstr(it->pointer, "[i]")) cr_expect_not_null(strstr(message, " (i = 1)"), "%s", message);
+}
+
+#define FOR_EACH_REFUSAL(it)                                                                       \
+    for (const Provocation *(it) = provocations; (it) < provocations + provocation_count; (it)++)  \
+        if ((it)->expected != CUDA_SUCCESS)
+
+Test(checks, required_null_is_refused_by_name_and_a_mock_never_sees_it) {
     size_t refused = 0;
-    for (const Provocation *it = provocations; it < provocations + provocation_count; it++) {
-        if (it->expected == CUDA_SUCCESS) continue;
-        char start[200];
-        (void)snprintf(start, sizeof start, "%s: %s must not be NULL", it->symbol, it->pointer);
-        driver_calls = 0;
-        cr_expect_eq(it->make(it->which), it->expected, "%s", start);
-        cr_expect_eq(driver_calls, 0, "%s", start);
-        cr_expect_eq(strncmp(cuload_last_error(), start, strlen(start)), 0, "\"%s\" for \"%s\"",
-                     cuload_last_error(), start);
+    FOR_EACH_REFUSAL(it) {
+        expect_refusal(it, it->expected);
+        cr_expect_eq(driver.calls + driver.alerts, 0, "%s: %s", it->symbol, it->pointer);
         refused++;
     }
     cr_expect_gt(refused, 0);
+}
+
+Test(checks, nvidias_driver_fails_one_call_for_each_refusal_and_never_sees_a_fatal_null) {
+    driver.nvidias = true;
+    driver.answer = CUDA_ERROR_INVALID_HANDLE;
+    FOR_EACH_REFUSAL(it) {
+        expect_refusal(it, it->fatal ? it->expected : driver.answer);
+        cr_expect_eq(driver.calls + driver.alerts, 1, "%s: %s", it->symbol, it->pointer);
+        if (!is_for_alerts(it->symbol))
+            cr_expect_eq(driver.alerts, it->fatal, "%s: %s", it->symbol, it->pointer);
+    }
+}
+
+Test(checks, driver_older_than_the_sweep_sees_no_null_but_fails_another_call) {
+    driver.nvidias = true;
+    driver.version = 12090;
+    FOR_EACH_REFUSAL(it) {
+        expect_refusal(it, it->expected);
+        cr_expect(driver.calls == 0 && driver.alerts == 1, "%s: %s", it->symbol, it->pointer);
+    }
+}
+
+Test(checks, code_is_that_of_the_null_when_the_driver_finds_a_second_fault) {
+    driver.nvidias = true;
+    driver.answer = CUDA_ERROR_NOT_INITIALIZED;
+    FOR_EACH_REFUSAL(it) {
+        expect_refusal(it, it->expected);
+    }
+}
+
+Test(checks, null_that_a_later_driver_accepts_is_no_failure) {
+    driver.nvidias = true;
+    cr_expect_eq(cuMemAlloc_v2(NULL, 16), CUDA_SUCCESS);
+    cr_expect_str_eq(cuload_last_error(), "");
+}
+
+Test(checks, fatal_null_is_found_behind_one_that_would_be_passed_on) {
+    driver.nvidias = true;
+    cr_expect_eq(cuMemPoolSetAttribute(NULL, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, NULL),
+                 CUDA_ERROR_INVALID_VALUE);
+    cr_expect_eq(driver.calls, 0);
+}
+
+Test(checks, version_above_the_drivers_is_given_as_the_reason_and_no_other_is) {
+    void *function;
+    driver.answer = CUDA_ERROR_INVALID_VALUE;
+    cr_expect_eq(cuGetProcAddress_v2("cuInit", &function, 13000, 0, NULL), driver.answer);
+    cr_expect_null(cuload_take_error(driver.answer));
+    cr_expect_eq(cuGetProcAddress("cuInit", &function, 13010, 0), driver.answer);
+    const char *message = cuload_take_error(driver.answer);
+    cr_assert_not_null(message);
+    cr_expect(strstr(message, "asked for CUDA 13.1") && strstr(message, "reports 13.0"));
 }
 
 Test(checks, any_other_null_reaches_the_driver) {
     size_t passed = 0;
     for (const Provocation *it = provocations; it < provocations + provocation_count; it++) {
         if (it->expected != CUDA_SUCCESS) continue;
-        driver_calls = 0;
+        driver.calls = 0;
         cr_expect_eq(it->make(it->which), CUDA_SUCCESS, "%s: %s", it->symbol, it->pointer);
-        cr_expect_eq(driver_calls, 1, "%s: %s", it->symbol, it->pointer);
+        cr_expect_eq(driver.calls, 1, "%s: %s", it->symbol, it->pointer);
         passed++;
     }
     cr_expect_gt(passed, 0);

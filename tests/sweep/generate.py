@@ -8,7 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cuload_gen import places, project
+from cuload_gen.ctext import both
 from cuload_gen.files import write_all
+from cuload_gen.meaning import Check
 from cuload_gen.model import Api, Function, Kind, Param
 from cuload_gen.places import Place, is_pointer
 
@@ -33,7 +35,7 @@ def variable(param: Param) -> str:
 
 def members(api: Api, param: Param, value: str, into: Arguments) -> str:
     """Notes the members that `value` sets, and drops those that this struct version lacks."""
-    record = places.record_behind(api, param)
+    record = places.record_behind(api, param.type)
     if not record:
         return value
     types = {reach.path: reach.member.type for reach in places.reachable(api, record)}
@@ -127,14 +129,27 @@ def calls(api: Api) -> str:
     return with_table(code, "Call", rows)
 
 
+def satisfy(check: Check) -> str:
+    """C that keeps a check from failing."""
+    in_range = both(*check.guards, f"i < {check.count or 1}")
+    missing = both(check.when or "", f"!{check.pointer}")
+    return f"for (size_t i = 0; {in_range}; i++) if ({missing}) give_room(&{check.pointer});"
+
+
+def enforce(check: Check) -> str:
+    """C that brings a check into force, for the last of two elements if it has any."""
+    pointers = [guard for guard in check.guards if " " not in guard]
+    assignments = [*check.given, (check.count, "2")] if check.count else check.given
+    rooms = "".join(f"give_room(&{pointer}); " for pointer in pointers)
+    return rooms + "".join(f"{lvalue} = {value}; " for lvalue, value in assignments)
+
+
 def provocations(api: Api) -> str:
-    code, rows = ['#include "calls.h"'], []
+    code, rows = ['#include "calls.h"', "enum { i = 1 };"], []
     for f in api.functions_on("linux"):
         checked = [check.pointer for check in f.checks]
-        cases = [(check.pointer, check.code, check.given) for check in f.checks]
-        cases += [
-            (p.name, "CUDA_SUCCESS", ()) for p in f.params if p.rule and p.name not in checked
-        ]
+        free = [p.name for p in f.params if p.rule and p.name not in checked]
+        cases = [*f.checks, *(Check(name, None, "CUDA_SUCCESS") for name in free)]
         if not cases:
             continue
         code.append(f"static CUresult make_{f.symbol}(int which) {{")
@@ -142,12 +157,13 @@ def provocations(api: Api) -> str:
             f"{variable(p)} = {{{int(not p.rule and p.type.kind != Kind.RECORD)}}};"
             for p in f.params
         ]
-        pointers = [p.name for p in f.params if p.rule] + [name for name in checked if "->" in name]
-        code += [f"give_room(&{pointer});" for pointer in pointers]
-        for which, (pointer, expected, given) in enumerate(cases):
-            assignments = "".join(f"{lvalue} = {value}; " for lvalue, value in given)
-            code.append(f"if (which == {which}) {{ {assignments}{pointer} = NULL; }}")
-            rows.append(f'"{f.symbol}", "{pointer}", {expected}, make_{f.symbol}, {which}')
+        code += [f"give_room(&{p.name});" for p in f.params if p.rule]
+        code += [f"if (which == {n}) {{ {enforce(case)}}}" for n, case in enumerate(cases)]
+        code += map(satisfy, sorted(f.checks, key=lambda check: len(check.pointer)))
+        for which, case in enumerate(cases):
+            code.append(f"if (which == {which}) {case.pointer} = NULL;")
+            facts = f"{case.code}, {int(case.fatal)}, {int(bool(case.count))}"
+            rows.append(f'"{f.symbol}", "{case.pointer}", {facts}, make_{f.symbol}, {which}')
         code.append(f"return {f.symbol}({f.c_args});}}")
     return with_table(code, "Provocation", rows)
 

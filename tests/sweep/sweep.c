@@ -1,10 +1,11 @@
 /* Passes NULL for each pointer in turn, to the bare driver and through cuload.
  *
  *     sweep SECONDS [PREFIX...]   on a GPU, for at most that long; only symbols with a PREFIX
- *     sweep dry                   through cuload alone, over a driver that accepts everything
+ *     sweep dry                   through cuload alone, over a driver that does nothing
  *
  * One line per case: symbol, scenario, what was zeroed, the driver's answer, cuload's answer, and
- * cuload's message if it refused. answers.py judges them.
+ * cuload's message if it refused. answers.py judges them. A dry run gives "reached" or "spared"
+ * for the driver's answer.
  */
 #define _GNU_SOURCE
 #include "calls.h"
@@ -104,18 +105,30 @@ static void on_fault(int number) {
 }
 
 void about_to_call(void) {
-    /* Another function's refusal takes the place of any earlier message of this one. */
-    (void)(strcmp(symbol, "cuDeviceGetCount") ? cuDeviceGetCount(NULL) : cuDriverGetVersion(NULL));
+    /* This failure takes the place of any earlier message of the function in hand. */
+    cuload_load_with(NULL, NULL);
     calling = true;
 }
 
-static CUresult accept_all(void) {
-    return CUDA_SUCCESS;
+/* The dry driver passes for NVIDIA's, and fails the call in hand so that cuload gives its reason.
+ */
+
+static bool reached;
+
+static CUresult dry_call(void) {
+    reached |= calling;
+    return calling ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
 }
 
-static void *accepting_driver(const char *name, void *user) {
-    (void)name, (void)user;
-    return (void *)(uintptr_t)accept_all;
+static CUresult dry_version(int *version) {
+    if (version) *version = CUDA_VERSION;
+    return !version && strcmp(symbol, "cuDriverGetVersion") == 0 ? dry_call() : CUDA_SUCCESS;
+}
+
+static void *dry_driver(const char *name, void *user) {
+    (void)user;
+    if (strcmp(name, "cuDriverGetVersion") == 0) return (void *)(uintptr_t)dry_version;
+    return (void *)(uintptr_t)dry_call;
 }
 
 static Address address_of(const Call *call, int route) {
@@ -161,7 +174,7 @@ static bool claim_call(Worker *worker) {
 
 static int work(Worker *worker) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (dry) cuload_load_with(accepting_driver, NULL);
+    if (dry) cuload_load_with(dry_driver, NULL);
     if (cuInit(0) != CUDA_SUCCESS || settle() != CUDA_SUCCESS) return NO_GPU;
     sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_fault}, NULL);
     bool crashed = false;
@@ -176,6 +189,8 @@ static int work(Worker *worker) {
             alarm(crashed ? PATIENCE_AFTER_CRASH : PATIENCE);
             crashed |= !attempt(it, function, outcome);
         }
+        if (dry) note(&it->outcomes[BARE], reached ? "reached" : "spared");
+        reached = false;
         worker->next++;
     }
     return crashed ? REPLACE_ME : FINISHED;

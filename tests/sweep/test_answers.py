@@ -1,6 +1,7 @@
 """Holds the compiled checks to what real drivers answered, without a GPU."""
 
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -49,8 +50,9 @@ def test_refusals_name_the_argument_and_give_the_drivers_code(cases):
 
 
 def test_each_code_is_that_of_some_driver(dry):
-    """Drivers differ among themselves in a few."""
-    runs = [answers.rejected(answers.replay(dry, answers.read(path))) for path in RECORDINGS]
+    """Drivers differ among themselves in a few, and a mock gets the check's own."""
+    spared = [replace(case, driver="spared") for case in dry]
+    runs = [answers.rejected(answers.replay(spared, answers.read(path))) for path in RECORDINGS]
     refused = [case for run in runs for case in run if case.refusal]
     assert answers.arguments(refused) == answers.arguments([c for c in refused if c.agrees])
 
@@ -70,6 +72,11 @@ def test_every_check_rests_on_an_answer(dry):
 def test_the_rules_claim_no_newer_driver_than_was_recorded():
     swept = tomllib.loads(project.RULES.read_text())["swept"]
     assert RECORDINGS[-1].name == f"driver-{swept}.txt"
+
+
+def test_no_null_is_passed_on_to_an_older_driver_than_was_recorded():
+    oldest = RECORDINGS[0].stem.removeprefix("driver-")
+    assert f"CUL_OLDEST_SWEPT = {oldest} " in (project.RUNTIME / "entry.c").read_text()
 
 
 def test_the_docs_give_the_recorded_figures(dry):

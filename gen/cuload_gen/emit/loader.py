@@ -10,16 +10,16 @@ IN_RUNTIME = ("cuGetErrorName", "cuGetErrorString")
 
 def emit(api: Api) -> dict[str, str]:
     functions = sorted(api.functions.values(), key=lambda function: function.symbol)
-    conditional = (check for function in functions for check in function.checks if check.when)
-    shared = {text: index for index, text in enumerate(dict.fromkeys(map(words, conditional)))}
+    checks = (check for function in functions for check in function.checks if not is_plain(check))
+    shared = {text: index for index, text in enumerate(dict.fromkeys(map(description, checks)))}
     pieces = {
-        "words.inc": "\n".join(f"CUL_WORDS({index}, {text});" for text, index in shared.items()),
+        "checks.inc": "\n".join(f"CUL_CHECK({index}, {text});" for text, index in shared.items()),
         "parks.inc": "\n".join(
             f"#  define CUL_PARK_{n + 1}(first, ...) CUL_PARK(first, CUL_PARK_{n}(__VA_ARGS__))"
             for n in range(1, max(len(function.params) for function in functions))
         ),
         "entries.inc": "\n"
-        + ctext.grouped((ctext.on_platform(f), entry(f, shared)) for f in functions),
+        + ctext.grouped((ctext.on_platform(f), entry(api, f, shared)) for f in functions),
         "slots.inc": ctext.conditional(
             (ctext.on_platform(f), f"    &cul_{f.symbol}.slot,") for f in functions
         ),
@@ -32,29 +32,40 @@ def emit(api: Api) -> dict[str, str]:
     return {"cuload.c": ctext.BANNER + ctext.stitch("unit.c", pieces)}
 
 
-def entry(function: Function, shared: dict[str, int]) -> str:
-    slot = f"CUL_SLOT({function.symbol}, {function.since});\n"
+def entry(api: Api, function: Function, shared: dict[str, int]) -> str:
+    slot = f"CUL_SLOT({function.symbol}, {api.assured(function)});\n"
     if function.symbol in IN_RUNTIME:
         return slot
     # C++ cannot copy a volatile struct.
     by_value = any(param.type.kind is Kind.RECORD for param in function.params)
     parked = 0 if by_value else len(function.params)
+    call = f"{parked}, ({function.c_types}), ({function.c_args})"
+    version = function.traits.asks_for_version
     body = [
         f"CUL_ENTER({function.symbol});",
         *(require(check, shared) for check in function.checks),
-        f"CUL_FORWARD({parked}, ({function.c_types}), ({function.c_args}));",
+        f"CUL_FORWARD_ASKING({version}, {call});" if version else f"CUL_FORWARD({call});",
     ]
     return slot + function.prototype + " {\n" + "".join(f"    {line}\n" for line in body) + "}\n"
 
 
-def words(check: Check) -> str:
-    return f'"{check.pointer} when {check.when}"'
+def is_plain(check: Check) -> bool:
+    return not (check.when or check.guards or check.fatal)
+
+
+def description(check: Check) -> str:
+    words = f"{check.pointer} when {check.when}" if check.when else check.pointer
+    return f'{check.code}, {int(check.fatal)}, "{words}"'
 
 
 def require(check: Check, shared: dict[str, int]) -> str:
-    if not check.when:
+    if is_plain(check):
         return f"CUL_REQUIRE({check.pointer}, {check.code});"
-    return f"CUL_REQUIRE_WHEN({check.when}, {check.pointer}, {check.code}, {shared[words(check)]});"
+    subject = f"{check.pointer}, {shared[description(check)]}"
+    if check.count:
+        in_range = ctext.both(*check.guards, f"i < {check.count}")
+        return f"CUL_REQUIRE_EACH({in_range}, {check.when or 1}, {subject});"
+    return f"CUL_REQUIRE_WHEN({ctext.both(*check.guards, check.when or '') or 1}, {subject});"
 
 
 def result(code: Enumerator) -> str:
