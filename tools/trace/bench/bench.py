@@ -8,6 +8,19 @@ import time
 from pathlib import Path
 
 ROUNDS = 3
+CHILDREN = 500
+
+
+def milliseconds(*command: str) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, capture_output=True, check=True)
+    return (time.perf_counter() - start) * 1e3
+
+
+def compare(tracer: str, rounds: int, *command: str) -> tuple[float, float]:
+    """The best times, untraced and traced."""
+    times = [(milliseconds(*command), milliseconds(tracer, *command)) for _ in range(rounds)]
+    return min(plain for plain, _ in times), min(traced for _, traced in times)
 
 
 def main(tracer: str, calls: str, folder: Path) -> None:
@@ -15,11 +28,6 @@ def main(tracer: str, calls: str, folder: Path) -> None:
         with (folder / "errors").open("w") as errors:
             said = subprocess.check_output([*mode, calls, *arguments], stderr=errors, text=True)
         return {name: float(value) for name, value in map(str.split, said.splitlines())}
-
-    def milliseconds(mode: list[str]) -> float:
-        start = time.perf_counter()
-        measure(mode, "1")
-        return (time.perf_counter() - start) * 1e3
 
     modes = {
         "untraced": [],
@@ -43,8 +51,10 @@ def main(tracer: str, calls: str, folder: Path) -> None:
             f"Peak kB, {count:,} calls: program {peak['program']:.0f}, tracer {peak['parent']:.0f}"
         )
 
-    plain, traced_once = (min(milliseconds(mode) for _ in range(20)) for mode in ([], [tracer]))
-    print(f"A program of one call: {plain:.1f} ms, and {traced_once:.1f} ms traced")
+    before, after = compare(tracer, 20, calls, "1")
+    print(f"A program of one call: {before:.1f} ms, and {after:.1f} ms traced")
+    before, after = compare(tracer, ROUNDS, "sh", "-c", "/bin/true; " * CHILDREN)
+    print(f"Each child without CUDA: {before / CHILDREN:.2f} ms, and {after / CHILDREN:.2f} traced")
 
 
 if __name__ == "__main__":
