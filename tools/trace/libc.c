@@ -171,7 +171,7 @@ int is_named_as_libc(const struct link_map *map) {
 
 /* An older version of a symbol is taken too, where it is the very same function. */
 static void redirect_versions(const symbol_table *table, size_t index, any_function hook) {
-    ElfW(Sym) newest = table->symbols[index];
+    Elf64_Sym newest = table->symbols[index];
     for (size_t i = 0; i < table->count; i++)
         if (table->symbols[i].st_value == newest.st_value &&
             table->symbols[i].st_name == newest.st_name)

@@ -17,10 +17,10 @@ typedef void (*any_function)(void);
 
 typedef struct {
     const struct link_map *map;
-    ElfW(Sym) * symbols;
+    Elf64_Sym *symbols;
     size_t count;
     const char *names;
-    const ElfW(Versym) * versions; /* or NULL */
+    const Elf64_Versym *versions; /* or NULL */
 } symbol_table;
 
 /* The empty string for none. */

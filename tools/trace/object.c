@@ -9,8 +9,8 @@
 enum { MOST_SEGMENTS = 64, HIDDEN_VERSION = 0x8000 };
 
 /* The linker does not show an object's segments, so they come from its file. Returns how many. */
-static int read_segments(const struct link_map *map, ElfW(Phdr) segments[MOST_SEGMENTS]) {
-    ElfW(Ehdr) header;
+static int read_segments(const struct link_map *map, Elf64_Phdr segments[MOST_SEGMENTS]) {
+    Elf64_Ehdr header;
     int fd = open(map->l_name, O_RDONLY | O_CLOEXEC), count = 0;
     if (fd < 0) return 0;
     if (read(fd, &header, sizeof header) == sizeof header && header.e_phnum <= MOST_SEGMENTS) {
@@ -22,27 +22,27 @@ static int read_segments(const struct link_map *map, ElfW(Phdr) segments[MOST_SE
     return count;
 }
 
-static const ElfW(Dyn) * entry(const struct link_map *map, ElfW(Sxword) tag) {
-    for (const ElfW(Dyn) *found = map->l_ld; found && found->d_tag != DT_NULL; found++)
+static const Elf64_Dyn *entry(const struct link_map *map, Elf64_Sxword tag) {
+    for (const Elf64_Dyn *found = map->l_ld; found && found->d_tag != DT_NULL; found++)
         if (found->d_tag == tag) return found;
     return NULL;
 }
 
 /* The linker has added the object's base already, unless the dynamic section is read-only. */
-static void *address_in(const struct link_map *map, ElfW(Sxword) tag) {
-    const ElfW(Dyn) *found = entry(map, tag);
+static void *address_in(const struct link_map *map, Elf64_Sxword tag) {
+    const Elf64_Dyn *found = entry(map, tag);
     if (!found) return NULL;
     uintptr_t address = found->d_un.d_ptr;
     return (void *)(address < map->l_addr ? address + map->l_addr : address);
 }
 
 const char *object_soname(const struct link_map *map) {
-    const ElfW(Dyn) *soname = entry(map, DT_SONAME);
+    const Elf64_Dyn *soname = entry(map, DT_SONAME);
     return soname ? (const char *)address_in(map, DT_STRTAB) + soname->d_un.d_val : "";
 }
 
 size_t object_tls_size(const struct link_map *map) {
-    ElfW(Phdr) segments[MOST_SEGMENTS];
+    Elf64_Phdr segments[MOST_SEGMENTS];
     for (int i = 0, count = read_segments(map, segments); i < count; i++)
         if (segments[i].p_type == PT_TLS) return segments[i].p_memsz + segments[i].p_align;
     return 0;
@@ -53,7 +53,7 @@ static size_t symbol_count(const struct link_map *map) {
     const uint32_t *plain = address_in(map, DT_HASH), *gnu = address_in(map, DT_GNU_HASH);
     if (!gnu) return plain ? plain[1] : 0;
     uint32_t bucket_count = gnu[0], first_hashed = gnu[1], filter_size = gnu[2], last = 0;
-    const uint32_t *buckets = (const uint32_t *)((const ElfW(Addr) *)(gnu + 4) + filter_size);
+    const uint32_t *buckets = (const uint32_t *)((const Elf64_Addr *)(gnu + 4) + filter_size);
     const uint32_t *chains = buckets + bucket_count;
     for (uint32_t i = 0; i < bucket_count; i++)
         if (buckets[i] > last) last = buckets[i];
@@ -65,9 +65,9 @@ static size_t symbol_count(const struct link_map *map) {
 
 /* Of the segment around `address`, or PROT_NONE. */
 static int protection_at(const struct link_map *map, uintptr_t address) {
-    ElfW(Phdr) segments[MOST_SEGMENTS];
+    Elf64_Phdr segments[MOST_SEGMENTS];
     for (int i = 0, count = read_segments(map, segments); i < count; i++) {
-        const ElfW(Phdr) *s = &segments[i];
+        const Elf64_Phdr *s = &segments[i];
         if (s->p_type != PT_LOAD || address - (map->l_addr + s->p_vaddr) >= s->p_memsz) continue;
         return PROT_READ | (s->p_flags & PF_W ? PROT_WRITE : 0) |
                (s->p_flags & PF_X ? PROT_EXEC : 0);
@@ -94,7 +94,7 @@ int object_edit(const struct link_map *map, int (*edit)(const symbol_table *)) {
 }
 
 const char *symbol_name(const symbol_table *table, size_t index) {
-    const ElfW(Sym) *symbol = &table->symbols[index];
+    const Elf64_Sym *symbol = &table->symbols[index];
     int defined = symbol->st_shndx != SHN_UNDEF && symbol->st_value != 0;
     return defined && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC ? table->names + symbol->st_name
                                                                  : "";
