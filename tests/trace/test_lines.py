@@ -3,7 +3,7 @@
 import pytest
 
 from support import BUILD, ROOT, api, real_driver, run
-from tracing import LINE, PROGRAMS, RECORDER, calls, calls_of, python, trace
+from tracing import LINE, PROGRAMS, RECORDER, calls, calls_of, compile_c, python, trace
 
 
 def test_line_has_thread_arguments_outputs_result_and_time():
@@ -25,6 +25,19 @@ def test_failed_check_names_the_argument_and_is_not_blamed_again():
         " (refused: cuMemAlloc_v2: dptr must not be NULL)",
         "cuInit(Flags=1) = CUDA_ERROR_INVALID_VALUE",
     ]
+
+
+def test_refused_call_still_reaches_a_driver_that_nvidias_tools_watch(tmp_path):
+    source = """
+        #include <stdio.h>
+        void cudbgGetAPI(void) {}
+        int cuDriverGetVersion(int *version) { *version = 13000; return 0; }
+        int cuMemAlloc_v2(void *dptr) { puts(dptr ? "address" : "NULL"); return 1; }
+    """
+    driver = compile_c(tmp_path / "libcuda.so.1", source, "-shared", "-fPIC")
+    done = trace(*python("cuda.cuMemAlloc_v2(None, c_size_t(1))"), driver=driver)
+    assert done.stdout == "NULL\n"
+    assert "(refused: cuMemAlloc_v2: dptr must not be NULL)" in done.stderr
 
 
 def test_drivers_own_failure_for_a_newer_version_is_no_refusal():
