@@ -36,8 +36,10 @@ $(JAVA_BUILD)/generated.stamp: $(MODEL) $(wildcard gen/cuload_gen/emit/java/*.py
 	rm -rf $(JAVA_BUILD)/generated
 	$(GENERATE) $(JAVA_BUILD)/generated java && touch $@
 
-$(JAVA_BUILD)/native/libcuload.so: $(BUILD)/libcuload.so.1
-	mkdir -p $(@D) && strip -o $@ $<
+$(JAVA_BUILD)/native/libcuload.so: $(PAIR) bindings/common/extent.c bindings/common/extent.h
+	@mkdir -p $(@D)
+	$(COMPILE) -DCULOAD_SHARED -fPIC -shared -s -Wl,-soname,libcuload.so.1,-Bsymbolic-functions \
+	    $(LDFLAGS) -o $@ src/cuload.c bindings/common/extent.c $(LDLIBS)
 
 JAVA_INPUTS := $(JAVA_BUILD)/generated.stamp $(JAVA_BUILD)/native/libcuload.so
 java-inputs: $(JAVA_INPUTS)
@@ -58,12 +60,13 @@ $(JAVA_BUILD)/tests.stamp: $(JAVA_TESTS) $(JAR) $(JAVA_TOOLS).stamp
 
 # tests/java skips itself, and says so, where this names no JDK.
 export CULOAD_JDK := $(if $(HAS_JAVA),$(JDK))
-PYTEST_NEEDS += $(if $(HAS_JAVA),$(JAVA_BUILD)/tests.stamp)
+PYTEST_NEEDS += $(if $(HAS_JAVA),$(JAVA_BUILD)/tests.stamp $(BUILD)/libcuload.so.1)
 
 test-java: $(if $(HAS_JAVA),,setup-java) ## Set up a JDK if need be, and run the Java tests alone
 	@$(MAKE) --no-print-directory test-java-only
 
-test-java-only: $(JAVA_BUILD)/tests.stamp $(FAKE_DRIVER) | $(VENV_READY) $(TOOLKITS_READY) $(DRIVERS_READY)
+test-java-only: $(JAVA_BUILD)/tests.stamp $(FAKE_DRIVER) $(BUILD)/libcuload.so.1 \
+        | $(VENV_READY) $(TOOLKITS_READY) $(DRIVERS_READY)
 	$(PYTEST) tests/java $(PYTEST_ARGS)
 
 JAVA_SKIPPED = $(call skipped,$@ skipped: $(JAVA_NEEDED))
@@ -71,8 +74,9 @@ JAVA_SKIPPED = $(call skipped,$@ skipped: $(JAVA_NEEDED))
 GPU_TESTS += test-gpu-java
 test-gpu-java: $(if $(HAS_JAVA),$(JAVA_BUILD)/tests.stamp)
 ifdef HAS_JAVA
-	$(JAVA) -cp '$(JAR):$(JAVA_BUILD)/tests:$(JAVA_TOOLS)/*' org.junit.platform.console.ConsoleLauncher \
-	    execute --disable-banner --select-class GpuTest
+	set -e; for suite in GpuTest LifetimeTest BlockingTest; do \
+	    $(JAVA) -cp '$(JAR):$(JAVA_BUILD)/tests:$(JAVA_TOOLS)/*' \
+	    org.junit.platform.console.ConsoleLauncher execute --disable-banner --select-class $$suite; done
 else
 	$(JAVA_SKIPPED)
 endif

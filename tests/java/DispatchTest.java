@@ -14,8 +14,6 @@ import cuload.Symbols;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Method;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Executors;
@@ -126,6 +124,6 @@ class DispatchTest {
     }
 
     private static long flagsOfLookUp() {
-        return ByteBuffer.wrap(Fake.arguments()).order(ByteOrder.nativeOrder()).getLong(8 + 8 + 4);
+        return Fake.word(8 + 8 + 4);
     }
 }

@@ -1,6 +1,7 @@
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import cuload.Cuda;
 import java.lang.foreign.Arena;
 import java.lang.foreign.GroupLayout;
 import java.lang.foreign.MemoryLayout;
@@ -33,6 +34,7 @@ final class Facts {
         for (Field constant : view.getFields()) {
             System.out.printf("%s CONSTANT(%s, %s)%n", view.getSimpleName(), constant.getName(), constant.get(null));
         }
+        Fake.answer(Cuda.CUDA_ERROR_UNKNOWN); // After a success, the binding may make a call of its own.
         Method has = view.getMethod("has", String.class);
         for (Method method : Trip.entryPoints(view)) {
             if ((boolean) has.invoke(null, method.getName())) {

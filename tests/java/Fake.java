@@ -2,6 +2,7 @@ import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import cuload.Cuload;
 import java.lang.foreign.Arena;
@@ -27,6 +28,11 @@ final class Fake {
 
     static byte[] arguments() {
         return state().asSlice(16, state().get(JAVA_LONG, 8)).toArray(JAVA_BYTE);
+    }
+
+    /** The 8 bytes at this offset of the arguments. */
+    static long word(long offset) {
+        return state().get(JAVA_LONG_UNALIGNED, 16 + offset);
     }
 
     static long calls() {

@@ -1,24 +1,38 @@
 import static cuload.CudaPerThread.*;
 import static cuload.Cuload.check;
+import static java.lang.foreign.MemorySegment.NULL;
+import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import cuload.CUDA_MEMCPY2D;
+import cuload.CUDA_MEMCPY3D;
+import cuload.CU_DEV_SM_RESOURCE_GROUP_PARAMS;
+import cuload.CUdevResource;
+import cuload.CUgraphNodeParams;
 import cuload.CUhostFn;
 import cuload.CUmemLocation;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** For {@code make test-gpu}. The example uses the legacy stream, and the rest the per-thread one. */
+@SuppressWarnings("restricted")
 class GpuTest {
     private final Arena arena = Arena.global();
     private final MemorySegment out = arena.allocate(8, 8);
@@ -48,6 +62,80 @@ class GpuTest {
         check(cuMemcpy2DUnaligned(copy.segment()));
         check(cuMemcpyDtoH(out, onDevice, 8));
         assertArrayEquals(new byte[] {1, 2, -2, -2, 3, 4, -2, -2}, out.toArray(JAVA_BYTE));
+        check(cuMemFree(onDevice));
+    }
+
+    @Test
+    void copyLargerThanItsSegmentIsRefused() {
+        CUDA_MEMCPY2D copy = CUDA_MEMCPY2D.allocate(arena)
+                .dstMemoryType(CU_MEMORYTYPE_HOST).dstHost(out).WidthInBytes(8).Height(2);
+        assertThrows(IllegalArgumentException.class, () -> cuMemcpy2D(copy.segment()));
+    }
+
+    @Test
+    void linkerTakesTextWithoutANulAndOnlyAWholeCubin() {
+        MemorySegment text = arena.allocateFrom(Graph.SQUARE + "not PTX");
+        check(cuLinkCreate(0, NULL, NULL, out));
+        long linker = out.get(JAVA_LONG, 0);
+        check(cuLinkAddData(linker, CU_JIT_INPUT_PTX, text, Graph.SQUARE.length(), NULL, 0, NULL, NULL));
+        MemorySegment size = arena.allocate(JAVA_LONG);
+        check(cuLinkComplete(linker, out, size));
+        MemorySegment cubin = out.get(ADDRESS, 0).reinterpret(size.get(JAVA_LONG, 0));
+        check(cuModuleLoadData(out, cubin));
+        check(cuModuleUnload(out.get(JAVA_LONG, 0)));
+        assertThrows(IllegalArgumentException.class,
+                () -> cuLinkAddData(linker, CU_JIT_INPUT_CUBIN, cubin, cubin.byteSize() / 2, NULL, 0, NULL, NULL));
+        check(cuLinkDestroy(linker));
+    }
+
+    @Test
+    void readOnlyFileIsRegisteredAsInC(@TempDir Path folder) throws IOException {
+        check(cuDeviceGetAttribute(out, CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED, 0));
+        assumeTrue(out.get(JAVA_INT, 0) != 0, "needs a GPU that registers read-only memory");
+        Path file = Files.write(folder.resolve("data"), new byte[4096]);
+        try (FileChannel channel = FileChannel.open(file); Arena confined = Arena.ofConfined()) {
+            MemorySegment mapped = channel.map(FileChannel.MapMode.READ_ONLY, 0, 4096, confined);
+            check(cuMemHostRegister(mapped, 4096, CU_MEMHOSTREGISTER_READ_ONLY));
+            check(cuMemHostUnregister(mapped.address()));
+        }
+    }
+
+    @Test
+    void splitOfResourcesNeedsNoResult() {
+        assumeTrue(has("cuDevSmResourceSplit"), "needs a driver of CUDA 13.1");
+        MemorySegment all = CUdevResource.allocate(arena).segment();
+        check(cuDeviceGetDevResource(0, all, CU_DEV_RESOURCE_TYPE_SM));
+        var group = CU_DEV_SM_RESOURCE_GROUP_PARAMS.allocate(arena);
+        check(cuDevSmResourceSplit(NULL, 1, all, NULL, 0, group.segment()));
+        assertNotEquals(0, group.smCount());
+    }
+
+    @Test
+    void bodyOfAConditionalNodeIsPartOfItsGraph() {
+        assumeTrue(has("cuGraphAddNode"), "needs a driver of CUDA 12.3");
+        check(cuCtxGetCurrent(out));
+        long context = out.get(JAVA_LONG, 0);
+        check(cuMemAlloc(out, 8));
+        long onDevice = out.get(JAVA_LONG, 0);
+        check(cuGraphCreate(out, 0));
+        long graph = out.get(JAVA_LONG, 0);
+        check(cuGraphConditionalHandleCreate(out, graph, context, 1, CU_GRAPH_COND_ASSIGN_DEFAULT));
+        CUgraphNodeParams node = CUgraphNodeParams.allocate(arena).type(CU_GRAPH_NODE_TYPE_CONDITIONAL);
+        node.conditional().handle(out.get(JAVA_LONG, 0)).type(CU_GRAPH_COND_TYPE_IF).size(1).ctx(context);
+        check(cuGraphAddNode(out, graph, NULL, NULL, 0, node.segment()));
+        long body = node.conditional().phGraph_out().reinterpret(8).get(JAVA_LONG, 0);
+        try (Arena confined = Arena.ofConfined()) {
+            check(cuMemAllocHost(out, 8));
+            MemorySegment pinned = out.get(ADDRESS, 0).reinterpret(8, confined, s -> cuMemFreeHost(s.address()));
+            CUDA_MEMCPY3D copy = CUDA_MEMCPY3D.allocate(arena).srcMemoryType(CU_MEMORYTYPE_HOST).srcHost(pinned)
+                    .dstMemoryType(CU_MEMORYTYPE_DEVICE).dstDevice(onDevice).WidthInBytes(8).Height(1).Depth(1);
+            check(cuGraphAddMemcpyNode(out, body, NULL, 0, copy.segment(), context));
+            check(cuGraphInstantiateWithFlags(out, graph, 0));
+        }
+        long executable = out.get(JAVA_LONG, 0);
+        assertThrows(IllegalStateException.class, () -> cuGraphLaunch(executable, 0));
+        check(cuGraphExecDestroy(executable));
+        check(cuGraphDestroy(graph));
         check(cuMemFree(onDevice));
     }
 

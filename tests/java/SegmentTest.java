@@ -1,12 +1,19 @@
 import static cuload.Cuda.*;
 import static java.lang.foreign.MemorySegment.NULL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import cuload.CUDA_MEMCPY2D;
+import cuload.CUDA_MEMCPY3D;
+import cuload.CUgraphNodeParams;
+import cuload.CUlaunchAttribute;
+import cuload.CUlaunchConfig;
 import cuload.Cuload;
 import cuload.Symbols;
 import java.io.IOException;
@@ -18,12 +25,19 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntSupplier;
 import java.util.function.ToIntFunction;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
 /** What is asked of a segment, over the recording fake driver. */
 class SegmentTest {
     private final Arena arena = Arena.ofAuto();
     private final MemorySegment out = arena.allocate(1024, 128);
+
+    /** The first short call also asks for the driver's version, which would be counted. */
+    @BeforeAll
+    static void makeAShortCall() {
+        cuDeviceGet(NULL, 0);
+    }
 
     @Test
     void fixedSizesAreExact() {
@@ -146,13 +160,126 @@ class SegmentTest {
         refused("CUDA_MEMCPY2D needs 128 bytes", () -> new CUDA_MEMCPY2D(bytes(127)).srcMemoryType());
     }
 
+    @Test
+    void imageMustHoldItsSectionsWhereverItGoes() {
+        // A header, a table of two sections, and the second one's 8 bytes.
+        MemorySegment elf = bytes(64 + 2 * 64 + 8);
+        elf.set(JAVA_INT, 0, 0x464c457f);
+        elf.set(JAVA_LONG, 40, 64);
+        elf.set(JAVA_SHORT, 58, (short) 64);
+        elf.set(JAVA_SHORT, 60, (short) 2);
+        elf.set(JAVA_LONG, 128 + 24, 192);
+        elf.set(JAVA_LONG, 128 + 32, 8);
+        reaches(() -> cuModuleLoadData(out, elf));
+        reaches(() -> cuLinkAddData(1, CU_JIT_INPUT_CUBIN, elf, 200, NULL, 0, NULL, NULL));
+        refused("image needs 200 bytes", () -> cuModuleLoadData(out, elf.asSlice(0, 199)));
+        refused("data needs 200 bytes", () -> cuLinkAddData(1, CU_JIT_INPUT_CUBIN, elf, 199, NULL, 0, NULL, NULL));
+        elf.set(JAVA_LONG, 128 + 32, -1);
+        refused("image needs " + Long.MAX_VALUE, () -> cuModuleLoadData(out, elf));
+    }
+
+    @Test
+    void textForTheLinkerIsGivenANulOnlyIfItHasNone() {
+        MemorySegment text = arena.allocateFrom("square");
+        reaches(() -> cuLinkAddData(1, CU_JIT_INPUT_PTX, text, 6, NULL, 0, NULL, NULL));
+        assertEquals(text.address(), Fake.word(8 + 4));
+        reaches(() -> cuLinkAddData(1, CU_JIT_INPUT_PTX, text, 3, NULL, 0, NULL, NULL));
+        assertNotEquals(text.address(), Fake.word(8 + 4));
+    }
+
+    @Test
+    void pitchedCopiesMustFitTheirSegments() {
+        CUDA_MEMCPY2D flat = CUDA_MEMCPY2D.allocate(arena)
+                .srcMemoryType(CU_MEMORYTYPE_HOST).srcXInBytes(1).srcY(1).srcPitch(10).WidthInBytes(4).Height(3);
+        needs(3 * 10 + 1 + 4, "CUDA_MEMCPY2D_v2.srcHost", s -> cuMemcpy2D(flat.srcHost(s).segment()));
+        refused("needs " + Long.MAX_VALUE, () -> cuMemcpy2D(flat.srcPitch(1L << 63).segment()));
+        reaches(() -> cuMemcpy2D(flat.srcMemoryType(CU_MEMORYTYPE_DEVICE).segment()));
+
+        CUDA_MEMCPY3D deep = CUDA_MEMCPY3D.allocate(arena)
+                .dstMemoryType(CU_MEMORYTYPE_HOST).dstPitch(10).dstHeight(5).WidthInBytes(4).Height(2).Depth(2);
+        needs(6 * 10 + 4, "dstHost", s -> cuMemcpy3D(deep.dstHost(s).segment()));
+        refused("dstHost is read-only", () -> cuMemcpy3D(deep.dstHost(out.asReadOnly()).segment()));
+        reaches(() -> cuMemcpy3D(deep.dstHost(MemorySegment.ofAddress(out.address())).segment()));
+    }
+
+    @Test
+    void arraysInStructsMustHoldTheirCounts() {
+        CUlaunchConfig config = CUlaunchConfig.allocate(arena).numAttrs(2);
+        long size = 2 * CUlaunchAttribute.LAYOUT.byteSize();
+        needs(size, "attrs", s -> cuLaunchKernelEx(config.attrs(s).segment(), 1, NULL, NULL));
+    }
+
+    @Test
+    void nestedStructsAreCheckedInTheArmThatIsInUse() {
+        MemorySegment array = CUgraphNodeParams.allocateArray(arena, 2);
+        CUgraphNodeParams node = CUgraphNodeParams.at(array, 1).type(CU_GRAPH_NODE_TYPE_MEMCPY);
+        node.memcpy().copyParams(CUDA_MEMCPY3D.allocate(arena)
+                .srcMemoryType(CU_MEMORYTYPE_HOST).srcHost(bytes(3)).WidthInBytes(4).Height(1).Depth(1));
+        IntSupplier add = () -> cuGraphAddNode(out, 1, NULL, NULL, 0, array.asSlice(node.segment().byteSize()));
+        refused("CUgraphNodeParams.memcpy.copyParams.srcHost needs 4 bytes", add);
+        node.type(CU_GRAPH_NODE_TYPE_EMPTY);
+        reaches(add);
+    }
+
+    @Test
+    void structThatPointsIntoAClosedArenaIsRefused() {
+        CUDA_MEMCPY2D copy = CUDA_MEMCPY2D.allocate(arena).srcMemoryType(CU_MEMORYTYPE_HOST);
+        for (Arena each : List.of(Arena.ofConfined(), Arena.ofShared())) {
+            copy.srcHost(each.allocate(8));
+            reaches(() -> cuMemcpy2D(copy.segment()));
+            each.close();
+            assertThrows(IllegalStateException.class, () -> cuMemcpy2D(copy.segment()));
+        }
+    }
+
+    @Test
+    void logMustBeAsLargeAsItsOptionSays() {
+        MemorySegment options = arena.allocateFrom(JAVA_INT, CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES);
+        MemorySegment values = arena.allocateFrom(JAVA_LONG, 0, 100);
+        needs(100, "optionValues", log -> {
+            Cuload.setOptionValue(values, 0, log);
+            return cuModuleLoadDataEx(out, arena.allocateFrom("text"), 2, options, values);
+        });
+    }
+
+    @Test
+    void libraryIsGivenNothingThatAnArenaCouldTakeAway() {
+        try (Arena confined = Arena.ofConfined()) {
+            MemorySegment code = confined.allocateFrom("text");
+            MemorySegment values = confined.allocateFrom(JAVA_LONG, 1);
+            MemorySegment preserved = confined.allocateFrom(JAVA_INT, CU_LIBRARY_BINARY_IS_PRESERVED);
+            reaches(() -> cuLibraryLoadData(out, code, NULL, NULL, 0, preserved, values, 1));
+            assertNotEquals(code.address(), Fake.word(8));
+            assertEquals("text", Cuload.string(MemorySegment.ofAddress(Fake.word(8))));
+
+            MemorySegment input = confined.allocateFrom(JAVA_INT, CU_JIT_OPTIMIZATION_LEVEL);
+            reaches(() -> cuLibraryLoadData(out, code, input, values, 1, NULL, NULL, 0));
+            MemorySegment output = confined.allocateFrom(JAVA_INT, CU_JIT_WALL_TIME);
+            refused("Arena.ofAuto()", () -> cuLibraryLoadData(out, code, output, values, 1, NULL, NULL, 0));
+        }
+    }
+
+    @Test
+    @SuppressWarnings("restricted")
+    void functionOfAnotherMakerIsRefusedIfItsArenaCanBeClosed() {
+        try (Arena confined = Arena.ofConfined()) {
+            MemorySegment function = MemorySegment.ofAddress(out.address()).reinterpret(confined, null);
+            refused("fn could outlive its arena", () -> cuLaunchHostFunc(0, function, 0));
+        }
+    }
+
+    @Test
+    void splitOfResourcesNeedsNoResult() {
+        reaches(() -> cuDevSmResourceSplit(NULL, 2, out, NULL, 0, out));
+    }
+
     private MemorySegment bytes(long size) {
         return arena.allocate(size, 8);
     }
 
     private void needs(long size, String parameter, ToIntFunction<MemorySegment> call) {
         reaches(() -> call.applyAsInt(bytes(size)));
-        refused(": " + parameter + " needs", () -> call.applyAsInt(bytes(size - 1)));
+        refused(parameter + " needs", () -> call.applyAsInt(bytes(size - 1)));
     }
 
     private static void reaches(IntSupplier call) {

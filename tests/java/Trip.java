@@ -44,7 +44,8 @@ record Trip(int result, byte[] sent) {
         ByteBuffer sent = ByteBuffer.allocate(256).order(ByteOrder.nativeOrder());
         Object[] arguments = new Object[method.getParameterCount()];
         for (int i = 0; i < arguments.length; i++) {
-            long number = (small ? random.nextInt(200) : random.nextLong()) | 1;
+            // Text of such a length ends at the top byte of a word, which is a NUL.
+            long number = small ? random.nextInt(200) | 7 : random.nextLong() | 1;
             arguments[i] = argument(method.getParameterTypes()[i], number, small, sent);
             if (arguments[i] instanceof MemorySegment segment) {
                 arguments[i] = segment.reinterpret(owner, null);

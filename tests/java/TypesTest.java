@@ -12,6 +12,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
+import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -43,6 +44,27 @@ class TypesTest {
         assertEquals(2, CUlaunchAttribute.at(attributes, 1).value().clusterDim().x());
         assertEquals(0, CUlaunchAttribute.at(attributes, 0).value().clusterDim().x());
         assertThrows(IndexOutOfBoundsException.class, () -> CUlaunchAttribute.at(attributes, 2));
+    }
+
+    @Test
+    void structKeepsItsSegmentsForAsLongAsItLives() {
+        CUDA_MEMCPY2D copy = CUDA_MEMCPY2D.allocate(Arena.ofAuto()).srcHost(Arena.ofAuto().allocate(5));
+        var rows = new WeakReference<Object>(copy.srcHost().scope());
+        MemorySegment[] struct = {copy.segment()};
+        copy = null;
+        System.gc();
+        assertEquals(5, new CUDA_MEMCPY2D(struct[0]).srcHost().byteSize());
+        struct[0] = null;
+        Garbage.awaitEnd(rows);
+    }
+
+    @Test
+    void structThatPointsIntoItsOwnArenaDoesNotKeepThat() {
+        Arena own = Arena.ofAuto();
+        assertEquals(5, CUDA_MEMCPY2D.allocate(own).srcHost(own.allocate(5)).srcHost().byteSize());
+        var scope = new WeakReference<Object>(own.scope());
+        own = null;
+        Garbage.awaitEnd(scope);
     }
 
     @Test

@@ -39,10 +39,11 @@ def java(*arguments, driver=None, env=None, **options):
     return run(Path(home, "bin/java"), "-XX:TieredStopAtLevel=1", *arguments, env=env, **options)
 
 
-def junit(*classes, **options):
+def junit(*classes, flags=(), **options):
     launch = ["org.junit.platform.console.ConsoleLauncher", "execute", "--fail-if-no-tests"]
     launch += ["--disable-banner", "--disable-ansi-colors"]
-    report = java(*ON_CLASS_PATH, *launch, *(f"-c={name}" for name in classes), **options).stdout
+    launch += [f"-c={name}" for name in classes]
+    report = java(*flags, *ON_CLASS_PATH, *launch, **options).stdout
     if aborted := re.search("Assumption failed: (.*)", report):
         pytest.skip(aborted[1])
 
@@ -55,10 +56,42 @@ def test_calls_segments_and_types_over_the_fake_driver():
     junit("DispatchTest", "SegmentTest", "TypesTest", driver=FAKE)
 
 
+def test_segments_are_checked_beside_a_plain_library_and_with_no_temporary_folder(tmp_path):
+    flags = [f"-Djava.io.tmpdir={tmp_path}/missing", f"-Dcuload.library={BUILD}/libcuload.so.1"]
+    junit("SegmentTest", flags=flags, driver=FAKE)
+
+
+def built(source, folder):
+    driver = folder / "libcuda.so.1"
+    flags = ["-shared", "-fPIC", "-pthread", "-Wl,-Bsymbolic", f"-I{ROOT}/include"]
+    run("cc", *flags, HERE / source, "-o", driver)
+    return driver
+
+
 def test_older_driver_that_logs(tmp_path):
-    driver = tmp_path / "libcuda.so.1"
-    run("cc", "-shared", "-fPIC", f"-I{ROOT}/include", HERE / "small_driver.c", "-o", driver)
-    junit("SmallDriverTest", driver=driver)
+    junit("SmallDriverTest", driver=built("small_driver.c", tmp_path))
+
+
+def test_what_the_device_uses_later_is_kept(tmp_path):
+    junit("LifetimeTest", driver=built("late_driver.c", tmp_path))
+
+
+def test_short_call_that_blocks_holds_up_nothing(tmp_path):
+    junit("BlockingTest", driver=built("late_driver.c", tmp_path), env={"LATE_DRIVER": "1"})
+
+
+@pytest.mark.parametrize("trouble", ["interrupt", "folder"])
+def test_binding_works_after_trouble_at_its_first_call(trouble, tmp_path):
+    folder = tmp_path / "later" if trouble == "folder" else tmp_path
+    done = java(f"-Djava.io.tmpdir={folder}", *ON_CLASS_PATH, "Trouble", trouble, driver=FAKE)
+    first = "0" if trouble == "interrupt" else "java.lang.UnsatisfiedLinkError"
+    assert done.stdout.split() == [
+        first,
+        first,
+        "true" if trouble == "interrupt" else "false",
+        "0",
+        "0",
+    ]
 
 
 def test_no_driver():
@@ -128,9 +161,9 @@ def test_concurrent_jvms_unpack_the_library_and_leave_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_own_library_needs_no_temporary_folder(tmp_path):
-    missing = f"-Djava.io.tmpdir={tmp_path}/missing"
-    assert "No GPU" in example(missing, f"-Dcuload.library={BUILD}/libcuload.so.1").stdout
+def test_plain_library_loads_images_on_a_platform_that_the_jar_lacks():
+    flags = ["-Dos.name=Other", f"-Dcuload.library={BUILD}/libcuload.so.1"]
+    assert java(*flags, *ON_CLASS_PATH, "Trouble", "none", driver=FAKE).stdout.split()[-1] == "0"
 
 
 @pytest.mark.parametrize(
@@ -138,7 +171,7 @@ def test_own_library_needs_no_temporary_folder(tmp_path):
     [
         ("-Djava.io.tmpdir=/no/such/folder", "/no/such/folder"),
         ("-Dcuload.library=/no/such/library", "/no/such/library"),
-        ("-Dos.arch=sparc", "no libcuload for Linux-sparc"),
+        ("-Dos.name=Other", "no libcuload for Other-"),
     ],
 )
 def test_library_that_cannot_be_opened_is_explained(flag, cause):

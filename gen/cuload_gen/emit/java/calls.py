@@ -2,11 +2,19 @@
 
 from collections.abc import Iterator
 
-from cuload_gen.emit.java.syntax import SEGMENT, block, java_type, layout_of, parameters
+from cuload_gen.emit.java import lifetimes
+from cuload_gen.emit.java.syntax import (
+    BOXES,
+    SEGMENT,
+    block,
+    java_type,
+    layout_of,
+    parameters,
+    unsigned,
+)
 from cuload_gen.meaning import Direction, Length, Lifetime, Rule, Shape
 from cuload_gen.model import Api, Function, Kind, Param
 
-BOXES = {"byte": "Byte", "short": "Short", "int": "Integer"}
 SCANS = {Shape.STRING: "string", Shape.IMAGE: "image", Shape.KERNEL_EXTRA: "launchExtra"}
 # What the shared signatures of Entry.java have room for.
 WORDS, CRITICAL_WORDS, SEGMENTS = 6, 4, 3
@@ -23,15 +31,25 @@ def holder(api: Api, function: Function) -> str:
         members.append("static { Callbacks.registered = true; }")
     words = [word(param) for param in function.params]
     segments = [p.name for p in function.params if java_type(p) == SEGMENT]
-    body = checks(api, function)
     if all(words) and len(words) <= WORDS and len(segments) <= SEGMENTS:
-        body += shared_call(function, words, segments)
+        downcall = list(shared_call(api, function, words, segments))
     else:
         layouts, values = (", ".join(each) for each in zip(*map(own, function.params), strict=True))
-        members.append(f"static final java.lang.invoke.MethodHandle OWN = Entry.link({layouts});")
-        invoke = f"return ENTRY.result((long) OWN.invokeExact(ENTRY.address(), {values}));"
+        members.append(f"static final Signature OWN = Signature.of({layouts});")
+        invoke = f"(long) OWN.handle().invokeExact(ENTRY.address(), {values})"
         rethrow = block(" catch (Throwable thrown)", ["throw Entry.unchecked(thrown);"])
-        body.append(block("try", [invoke]) + rethrow)
+        downcall = [block("try", [f"return ENTRY.result({invoke});"]) + rethrow]
+
+    body = checks(api, function)
+    if function.name in api.effects.waits_for_host:
+        body.append("Critical.forbid();")
+    if plan := lifetimes.plan(api, function):
+        members.append(block(f"static int direct({parameters(function)})", downcall))
+        direct = f"direct({', '.join(plan.arguments)})"
+        body += ["Call call = new Call();", *plan.steps]
+        body.append(f"return call.isPlain() ? {direct} : call.run(() -> {direct});")
+    else:
+        body += downcall
     members.append(block(f"static int call({parameters(function)})", body))
     return block(f"static final class {function.symbol}", members)
 
@@ -42,26 +60,38 @@ def word(param: Param) -> str:
     if java == SEGMENT:
         return f"{param.name}.address()"
     if java in BOXES:
-        widen = "(long) {}" if param.type.base.signed else f"{BOXES[java]}.toUnsignedLong({{}})"
-        return widen.format(param.name)
+        return f"(long) {param.name}" if param.type.base.signed else unsigned(java, param.name)
     return "" if param.type.kind in (Kind.FLOAT, Kind.RECORD) else param.name
 
 
-def shared_call(function: Function, words: list[str], segments: list[str]) -> Iterator[str]:
+def shared_call(
+    api: Api, function: Function, words: list[str], segments: list[str]
+) -> Iterator[str]:
     def call(method: str, count: int, *held: str) -> str:
         passed = ", ".join([*words, *["0"] * (count - len(words)), *held])
         return f"return ENTRY.result(ENTRY.{method}({passed}));"
 
-    unheld = " && ".join(["!Callbacks.registered", *(f"Checks.isStable({s})" for s in segments)])
+    stable = [f"Arenas.isStable({segment})" for segment in segments]
     if function.traits.never_blocks and len(words) <= CRITICAL_WORDS:
-        yield f"if ({unheld}) {call('callCritical', CRITICAL_WORDS)}"
-    elif segments and all(param.type.kind is not Kind.CALLBACK for param in function.params):
-        yield f"if ({unheld}) {call('call', WORDS)}"
-    if segments:
-        unused = ["MemorySegment.NULL"] * (SEGMENTS - len(segments))
-        yield call("callHolding", WORDS, *segments, *unused)
-    else:
+        short = " && ".join([*not_slow(api, function), "Critical.allowed()", *stable])
+        yield f"if ({short}) {call('callCritical', CRITICAL_WORDS)}"
+    if not segments:
         yield call("call", WORDS)
+        return
+    if all(param.type.kind is not Kind.CALLBACK for param in function.params):
+        yield f"if ({' && '.join(['!Callbacks.registered', *stable])}) {call('call', WORDS)}"
+    unused = ["MemorySegment.NULL"] * (SEGMENTS - len(segments))
+    yield call("callHolding", WORDS, *segments, *unused)
+
+
+def not_slow(api: Api, function: Function) -> Iterator[str]:
+    for param in function.params:
+        if param.type.kind is Kind.ENUM:
+            values = api.enums[param.type.base.name].values
+            slow = sorted({value.value for value in values if value.name in api.effects.slow})
+            if slow:
+                cases = f"case {', '.join(map(str, slow))} -> false; default -> true;"
+                yield f"switch ({param.name}) {{ {cases} }}"
 
 
 def own(param: Param) -> tuple[str, str]:

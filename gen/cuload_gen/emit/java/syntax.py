@@ -8,6 +8,7 @@ from cuload_gen.model import Kind, Member, Param, Prototype
 
 SEGMENT = "MemorySegment"
 INTEGERS = {0: "void", 1: "byte", 2: "short", 4: "int", 8: "long"}
+BOXES = {"byte": "Byte", "short": "Short", "int": "Integer"}
 # Pointers that a program passes on and never follows.
 NUMBERS = (Shape.ADDRESS, Shape.USER_DATA)
 
@@ -33,6 +34,11 @@ def layout_of(java: str) -> str:
 
 def parameters(prototype: Prototype) -> str:
     return ", ".join(f"{java_type(param)} {param.name}" for param in prototype.params)
+
+
+def unsigned(java: str, value: str) -> str:
+    """A number of that Java type as a long, with the value that it has in C if it is unsigned."""
+    return f"{BOXES[java]}.toUnsignedLong({value})" if java in BOXES else value
 
 
 def indent(text: str) -> str:

@@ -80,10 +80,16 @@ def accessors(owner: str, member: Member) -> Iterator[str]:
         part = f"segment.asSlice({member.offset}, {member.type.size})"
         value = part if java == SEGMENT else f"new {java}({part})"
         yield f"public {java} {name}() {{ return {value}; }}"
+        if member.type.kind is Kind.RECORD:
+            copy = f"Pointers.copy(value.segment(), {part});"
+            yield f"public {owner} {name}({java} value) {{ {copy} return this; }}"
+        return
+    if java == SEGMENT:
+        accessor, place = "Pointers", f"segment, {member.offset}"
     else:
-        place = f"{layout(member)}, {member.offset}"
-        yield f"public {java} {name}() {{ return segment.get({place}); }}"
-        yield f"public {owner} {name}({java} value) {{ segment.set({place}, value); return this; }}"
+        accessor, place = "segment", f"{layout(member)}, {member.offset}"
+    yield f"public {java} {name}() {{ return {accessor}.get({place}); }}"
+    yield f"public {owner} {name}({java} value) {{ {accessor}.set({place}, value); return this; }}"
 
 
 def callback(declaration: Callback) -> str:
@@ -98,11 +104,11 @@ def callback(declaration: Callback) -> str:
         is_status = declaration.result.kind is Kind.ENUM
         caught.append(f"return {'Cuda.CUDA_ERROR_UNKNOWN' if is_status else 0};")
     guarded = block("try", [call]) + block(" catch (Throwable thrown)", caught)
-    stub = f"return Callbacks.stub(arena, {name}.class, DESCRIPTOR, ({declaration.c_args}) ->"
+    stub = f"return Callbacks.allocate(arena, {name}.class, DESCRIPTOR, ({declaration.c_args}) ->"
     members = [
         f"FunctionDescriptor DESCRIPTOR = FunctionDescriptor.{descriptor};",
         f"{result} invoke({parameters(declaration)});",
-        "/** A pointer for the driver, which may call it until the arena is closed. */\n"
+        "/** A pointer for the driver, which may be passed until the arena is closed. */\n"
         + block(
             f"static MemorySegment allocate(Arena arena, {name} target)",
             [block(stub, [guarded]) + ");"],

@@ -67,10 +67,8 @@ def has(bindings: dict[str, Binding]) -> str:
 def method(name: str, binding: Binding, function: Function, deprecated: bool) -> str:
     body = ["flags = Cuload.perThreadByDefault(flags);"] if binding.wrapper else []
     body.append(f"return Calls.{function.symbol}.call({function.c_args});")
-    kept = [p.name for p in function.params if p.rule and p.rule.kept]
-    note = f" The driver goes on using {' and '.join(kept)} after the call." if kept else ""
     return (
-        f"/** {{@code {function.prototype}}}, since CUDA {release_name(function.since)}.{note} */\n"
+        f"/** {{@code {function.prototype}}}, since CUDA {release_name(function.since)}. */\n"
         + "@Deprecated\n" * deprecated
         + block(f"public static int {name}({parameters(function)})", body)
     )

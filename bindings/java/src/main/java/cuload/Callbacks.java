@@ -2,31 +2,43 @@ package cuload;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
-import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
-import java.lang.invoke.MethodHandles;
 
 /** What the callback types share. */
 @SuppressWarnings("restricted")
 final class Callbacks {
     /**
      * Whether the driver may call Java from any entry point, as it calls a log callback from one
-     * that fails. That is fatal inside a critical downcall, and the callback could close an arena
-     * that the call is using, so from then on every call is an ordinary one that holds its arenas.
+     * that fails. The callback could close an arena that the call is using, so from then on every
+     * call holds its arenas.
      */
     static volatile boolean registered;
 
     private Callbacks() {}
 
-    static <T> MemorySegment stub(Arena arena, Class<T> type, FunctionDescriptor descriptor, T callback) {
+    /** The arena is only one of those that retain the stub. */
+    static <T> MemorySegment allocate(Arena arena, Class<T> type, FunctionDescriptor descriptor, T callback) {
+        MemorySegment lifetime = MemorySegment.NULL.reinterpret(arena, null);
+        Critical.forbid();
+        Stub stub = Stub.of(type, "invoke", descriptor, callback);
         try {
-            MethodHandle invoke =
-                    MethodHandles.lookup().findVirtual(type, "invoke", descriptor.toMethodType());
-            return Linker.nativeLinker().upcallStub(invoke.bindTo(callback), descriptor, arena);
-        } catch (ReflectiveOperationException impossible) {
-            throw new AssertionError(impossible);
+            Arenas.onEnd(lifetime, stub::release);
+        } catch (RuntimeException closed) {
+            stub.release();
+            throw closed;
         }
+        return Arenas.within(lifetime, stub.address(), 0);
+    }
+
+    /** A pointer for the driver to call once, after which the binding lets go of the callback. */
+    static MemorySegment once(Call call, MemorySegment callback) {
+        Stub stub = Stub.at(callback.address());
+        if (stub == null) {
+            return callback;
+        }
+        Stub once = stub.once();
+        call.onFailure(once::release);
+        return MemorySegment.ofAddress(once.address());
     }
 
     /** A pointer from the driver, as a segment of the size that it points at. */

@@ -3,7 +3,6 @@ package cuload;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemoryLayout;
@@ -14,11 +13,8 @@ import java.lang.foreign.MemorySegment;
  * NULL always passes, and is for libcuload to judge. {@code what} is "function: parameter".
  */
 final class Checks {
-    private static final int ELF_MAGIC = 0x464c457f;
-    private static final int FAT_BINARY_MAGIC = 0xba55ed50;
-    private static final MemorySegment.Scope GLOBAL = Arena.global().scope();
-    /** Never started, so it owns no confined arena. */
-    private static final Thread NOBODY = new Thread(null, null, "nobody", 0, false);
+    /** That of the struct with which nvcc points at a fat binary. */
+    private static final int WRAPPER_SIZE = 24;
 
     private Checks() {}
 
@@ -65,23 +61,31 @@ final class Checks {
                 what + " has no terminating NUL in its " + segment.byteSize() + " bytes");
     }
 
-    /** A cubin or a fat binary says in its header how long it is. PTX ends at a NUL. */
+    /** A cubin or a fat binary says in its headers how long it is. PTX ends at a NUL. */
     static void image(String what, MemorySegment segment) {
-        if (!present(what, segment)) {
-            return;
+        if (present(what, segment) && !isWholeBinary(what, segment)) {
+            string(what, segment);
         }
-        switch (segment.byteSize() < Integer.BYTES ? 0 : segment.get(JAVA_INT_UNALIGNED, 0)) {
-            case ELF_MAGIC -> {
-                reads(what, segment, 64, 1);
-                reads(what, segment, elfTableEnd(segment, 32, 54), 1);
-                reads(what, segment, elfTableEnd(segment, 40, 58), 1);
-            }
-            case FAT_BINARY_MAGIC -> {
-                reads(what, segment, 16, 1);
-                reads(what, segment, unsignedShort(segment, 6) + segment.get(JAVA_LONG_UNALIGNED, 8), 1);
-            }
-            default -> string(what, segment);
+    }
+
+    /**
+     * An image that comes with its size, in a segment that has been checked for that. The driver
+     * reads text to a NUL whatever the size, so text that ends in none is given as a copy.
+     */
+    static MemorySegment code(String what, MemorySegment segment, long size) {
+        if (segment.address() == 0 || size == 0 || isWholeBinary(what, segment.asSlice(0, size))) {
+            return segment;
         }
+        boolean ends = segment.get(JAVA_BYTE, size - 1) == 0
+                || size < segment.byteSize() && segment.get(JAVA_BYTE, size) == 0;
+        return ends ? segment : Arena.ofAuto().allocate(size + 1, Long.BYTES).copyFrom(segment.asSlice(0, size));
+    }
+
+    /** Throws for a binary that is cut short. */
+    private static boolean isWholeBinary(String what, MemorySegment image) {
+        long size = Extents.ofImage(image);
+        reads(what, image, size == Extents.WRAPPER ? WRAPPER_SIZE : size, 1);
+        return size != 0;
     }
 
     /** Pairs of a key and a value, up to the key CU_LAUNCH_PARAM_END. */
@@ -104,17 +108,6 @@ final class Checks {
         }
     }
 
-    /**
-     * Whether this thread may use a segment and no other can free it. Unless this thread may, in a
-     * callback, a call can take its bare address, which spares the linker's holding its arena open.
-     */
-    static boolean isStable(MemorySegment segment) {
-        if (segment.isAccessibleBy(NOBODY)) {
-            return segment.scope() == GLOBAL || segment.address() == 0;
-        }
-        return segment.isAccessibleBy(Thread.currentThread()) && segment.scope().isAlive();
-    }
-
     /** Whether there is memory to check. */
     private static boolean present(String what, MemorySegment segment) {
         requireNative(what, segment);
@@ -128,16 +121,6 @@ final class Checks {
         if (!segment.isNative()) {
             throw new IllegalArgumentException(what + " is on the Java heap: allocate it in an Arena");
         }
-    }
-
-    /** From where an ELF header has a table's offset, and its entry size followed by their count. */
-    private static long elfTableEnd(MemorySegment elf, int offset, int entries) {
-        return elf.get(JAVA_LONG_UNALIGNED, offset)
-                + unsignedShort(elf, entries) * unsignedShort(elf, entries + 2);
-    }
-
-    private static long unsignedShort(MemorySegment segment, int offset) {
-        return Short.toUnsignedLong(segment.get(JAVA_SHORT_UNALIGNED, offset));
     }
 
     private static RuntimeException tooSmall(String what, MemorySegment segment, long count, int size) {

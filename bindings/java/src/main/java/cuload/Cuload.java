@@ -93,6 +93,14 @@ public final class Cuload {
         return address.address() == 0 ? null : address.reinterpret(Long.MAX_VALUE).getString(0);
     }
 
+    /**
+     * Points one of the compiler's option values at a buffer, such as a log. Unlike an address that
+     * is written there, the buffer is then checked and kept.
+     */
+    public static void setOptionValue(MemorySegment optionValues, long index, MemorySegment buffer) {
+        Pointers.set(optionValues, Math.multiplyExact(index, ADDRESS.byteSize()), buffer);
+    }
+
     /** The flags of {@code cuGetProcAddress} in per-thread mode. */
     static long perThreadByDefault(long flags) {
         return (flags & Cuda.CU_GET_PROC_ADDRESS_LEGACY_STREAM) != 0

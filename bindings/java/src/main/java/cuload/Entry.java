@@ -3,11 +3,8 @@ package cuload;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import java.lang.foreign.FunctionDescriptor;
-import java.lang.foreign.Linker;
-import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
+import java.util.concurrent.atomic.AtomicReference;
 
 /**
  * One function of libcuload. The JIT folds the fields of a constant record.
@@ -15,29 +12,41 @@ import java.lang.invoke.MethodHandle;
  * <p>Linking a signature takes milliseconds, so nearly all functions share three, made of words.
  * On every 64-bit platform an integer or a pointer has a register or stack slot to itself, and a
  * function never sees the arguments beyond its own.
+ *
+ * <p>Entries are made in static initializers, and a class whose initializer throws is lost for
+ * good. So where the {@code early} look-up fails, calls repeat it until there is a {@code late} one.
  */
-@SuppressWarnings("restricted")
-record Entry(String symbol, MemorySegment address) {
+record Entry(String symbol, MemorySegment early, AtomicReference<MemorySegment> late) {
     Entry(String symbol) {
-        this(symbol, Library.SYMBOLS.find(symbol).orElse(null));
+        this(symbol, tryToFind(symbol));
     }
 
-    /** The handle takes the function's address first, and gives the whole register of its result. */
-    static MethodHandle link(MemoryLayout... params) {
-        return Linker.nativeLinker().downcallHandle(FunctionDescriptor.of(JAVA_LONG, params));
+    Entry(String symbol, MemorySegment address) {
+        this(symbol, address, new AtomicReference<>());
     }
 
-    @Override
-    public MemorySegment address() {
-        if (address == null) {
-            throw new UnsupportedOperationException(symbol + " is not in this platform's libcuload");
+    private static MemorySegment tryToFind(String symbol) {
+        try {
+            return Library.symbols().find(symbol).orElse(null);
+        } catch (RuntimeException | Error reportedByTheCall) {
+            return null;
         }
-        return address;
+    }
+
+    MemorySegment address() {
+        if (early != null) {
+            return early;
+        }
+        if (late.get() == null) {
+            late.set(Library.symbols().find(symbol).orElseThrow(
+                    () -> new UnsupportedOperationException(symbol + " is not in this platform's libcuload")));
+        }
+        return late.get();
     }
 
     long call(long a, long b, long c, long d, long e, long f) {
         try {
-            return (long) Plain.HANDLE.invokeExact(address(), a, b, c, d, e, f);
+            return (long) Plain.SIGNATURE.handle().invokeExact(address(), a, b, c, d, e, f);
         } catch (Throwable thrown) {
             throw unchecked(thrown);
         }
@@ -52,7 +61,7 @@ record Entry(String symbol, MemorySegment address) {
     long callHolding(
             long a, long b, long c, long d, long e, long f, MemorySegment x, MemorySegment y, MemorySegment z) {
         try {
-            return (long) Holding.HANDLE.invokeExact(address(), a, b, c, d, e, f, x, y, z);
+            return (long) Holding.SIGNATURE.handle().invokeExact(address(), a, b, c, d, e, f, x, y, z);
         } catch (Throwable thrown) {
             throw unchecked(thrown);
         }
@@ -60,11 +69,15 @@ record Entry(String symbol, MemorySegment address) {
 
     /**
      * For a function that neither waits nor calls Java: the thread's state is not switched. More
-     * than four words would not reach the linker's stub in registers.
+     * than four words would not reach the linker's stub in registers. {@link Critical#forbid}
+     * looks for this method by name.
      */
     long callCritical(long a, long b, long c, long d) {
+        if (Critical.forbidden) {
+            return call(a, b, c, d, 0, 0);
+        }
         try {
-            return (long) Critical.HANDLE.invokeExact(address(), a, b, c, d);
+            return (long) Quick.SIGNATURE.handle().invokeExact(address(), a, b, c, d);
         } catch (Throwable thrown) {
             throw unchecked(thrown);
         }
@@ -88,22 +101,25 @@ record Entry(String symbol, MemorySegment address) {
     }
 
     private static final class Plain {
-        static final MethodHandle HANDLE = link(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
+        static final Signature SIGNATURE =
+                Signature.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
     }
 
     private static final class Holding {
-        static final MethodHandle HANDLE = link(
+        static final Signature SIGNATURE = Signature.of(
                 JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, ADDRESS, ADDRESS, ADDRESS);
     }
 
-    private static final class Critical {
-        static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(
-                FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG),
-                Linker.Option.critical(false));
+    private static final class Quick {
+        static final Signature SIGNATURE = Signature.critical(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
 
         static {
-            // Loads the driver, which inside a critical call would hold up every garbage collection.
-            Cuload.driverVersion();
+            try {
+                // Loads the driver, which inside a critical call would hold up every garbage collection.
+                Cuload.driverVersion();
+            } catch (RuntimeException | Error reportedByTheCall) {
+                // As for an Entry, this initializer must not throw.
+            }
         }
     }
 }

@@ -13,7 +13,11 @@ record Failure(String symbol, int result, String reason) {
     private static final Entry TAKE_ERROR = new Entry("cuload_take_error");
 
     static void record(String symbol, int result) {
-        MemorySegment reason = MemorySegment.ofAddress(TAKE_ERROR.call(result));
-        LAST.set(new Failure(symbol, result, Cuload.string(reason)));
+        LAST.set(new Failure(symbol, result, takeReason(result)));
+    }
+
+    /** A reason that was left with the loader would go to a later failure of the same code. */
+    static String takeReason(int result) {
+        return Cuload.string(MemorySegment.ofAddress(TAKE_ERROR.call(result)));
     }
 }

@@ -1,15 +1,15 @@
 package cuload;
 
+import java.io.File;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.SymbolLookup;
-import java.nio.channels.Channels;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Set;
@@ -22,9 +22,34 @@ import java.util.Set;
 final class Library {
     private static final String PROPERTY = "cuload.library";
 
-    static final SymbolLookup SYMBOLS = open();
+    private static SymbolLookup symbols;
 
     private Library() {}
+
+    /** Opens the library if it is not open yet, however often that has failed. */
+    static synchronized SymbolLookup symbols() {
+        if (symbols == null) {
+            symbols = open();
+        }
+        return symbols;
+    }
+
+    /** The jar's library for this platform, or null if it has none. */
+    static InputStream bundled() throws IOException {
+        // Through the class, the JDK's own modules would be searched first.
+        return Library.class.getModule().getResourceAsStream("cuload/" + platform() + "/libcuload.so");
+    }
+
+    /** Not through a channel, which fails on an interrupted thread. */
+    static void write(InputStream library, File file) throws IOException {
+        try (OutputStream copy = new FileOutputStream(file)) {
+            library.transferTo(copy);
+        }
+    }
+
+    private static String platform() {
+        return System.getProperty("os.name") + "-" + System.getProperty("os.arch");
+    }
 
     private static SymbolLookup open() {
         String own = System.getProperty(PROPERTY);
@@ -41,23 +66,14 @@ final class Library {
 
     /** The file exists only from just before it is written until it is mapped. */
     private static SymbolLookup unpack() throws IOException {
-        String platform = System.getProperty("os.name") + "-" + System.getProperty("os.arch");
-        String resource = "cuload/" + platform + "/libcuload.so";
-        // Through the class, the JDK's own modules would be searched first.
-        try (InputStream library = Library.class.getModule().getResourceAsStream(resource)) {
+        try (InputStream library = bundled()) {
             if (library == null) {
-                throw new UnsatisfiedLinkError("this jar has no libcuload for " + platform
+                throw new UnsatisfiedLinkError("this jar has no libcuload for " + platform()
                         + ": name a build of it with -D" + PROPERTY);
             }
-            Path file;
-            OutputStream copy;
-            do {
-                file = Path.of(System.getProperty("java.io.tmpdir"), "libcuload-" + System.nanoTime());
-            } while ((copy = create(file)) == null);
+            Path file = createPrivateFile();
             try {
-                try (OutputStream closed = copy) {
-                    library.transferTo(closed);
-                }
+                write(library, file.toFile());
                 return SymbolLookup.libraryLookup(file, Arena.global());
             } finally {
                 Files.delete(file);
@@ -65,18 +81,17 @@ final class Library {
         }
     }
 
-    /**
-     * A new file that only this user can open, or null if the name is taken. The name need not be
-     * secret: exclusive creation neither follows a link nor reuses a file.
-     */
-    private static OutputStream create(Path file) throws IOException {
-        try {
-            return Channels.newOutputStream(Files.newByteChannel(
-                    file,
-                    Set.of(StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE),
-                    PosixFilePermissions.asFileAttribute(Set.of(PosixFilePermission.OWNER_READ))));
-        } catch (FileAlreadyExistsException taken) {
-            return null;
+    /** The name need not be secret: exclusive creation neither follows a link nor reuses a file. */
+    private static Path createPrivateFile() throws IOException {
+        var ownerOnly = PosixFilePermissions.asFileAttribute(
+                Set.of(PosixFilePermission.OWNER_READ, PosixFilePermission.OWNER_WRITE));
+        while (true) {
+            try {
+                return Files.createFile(
+                        Path.of(System.getProperty("java.io.tmpdir"), "libcuload-" + System.nanoTime()), ownerOnly);
+            } catch (FileAlreadyExistsException taken) {
+                // The next name differs.
+            }
         }
     }
 }

@@ -1,0 +1,112 @@
+package cuload;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.MemorySegment;
+import java.util.function.IntSupplier;
+import java.util.function.LongConsumer;
+
+/**
+ * What a segment tells of its arena. A reference keeps an automatic arena's memory. Nothing keeps a
+ * confined or shared arena from being closed, except a downcall that is given one of its segments.
+ */
+@SuppressWarnings("restricted")
+final class Arenas {
+    private static final MemorySegment.Scope GLOBAL = Arena.global().scope();
+    /** Never started, so it owns no confined arena. */
+    private static final Thread NOBODY = new Thread(null, null, "nobody", 0, false);
+
+    /** Shared, automatic and buffers' scopes differ only in class. Null until that is needed. */
+    private static volatile Class<?> automaticScope;
+
+    private Arenas() {}
+
+    /** Whether no arena owns the memory, as for NULL and what the driver has allocated. */
+    static boolean isGlobal(MemorySegment segment) {
+        return segment.scope() == GLOBAL || segment.address() == 0;
+    }
+
+    /** Whether {@code close} can free the memory. A scope of an unknown kind counts as such. */
+    static boolean isCloseable(MemorySegment segment) {
+        if (!segment.isAccessibleBy(NOBODY)) {
+            return true;
+        }
+        if (automaticScope == null) {
+            automaticScope = Arena.ofAuto().scope().getClass();
+        }
+        return segment.scope().getClass() != automaticScope && !GLOBAL.getClass().isInstance(segment.scope());
+    }
+
+    /**
+     * Whether this thread may use a segment and no other can free it. Unless this thread may, in a
+     * callback, a call can take its bare address, which spares the linker's holding its arena open.
+     */
+    static boolean isStable(MemorySegment segment) {
+        if (segment.isAccessibleBy(NOBODY)) {
+            return isGlobal(segment);
+        }
+        return segment.isAccessibleBy(Thread.currentThread()) && segment.scope().isAlive();
+    }
+
+    static void requireOpen(String what, MemorySegment segment) {
+        if (!segment.scope().isAlive()) {
+            throw new IllegalStateException(what + " is in an arena that has been closed");
+        }
+    }
+
+    /**
+     * Runs an action when a segment's arena ends, before or after its memory is freed. The action
+     * must not refer to that arena's segments, or an automatic one would never end.
+     */
+    static void onEnd(MemorySegment segment, Runnable action) {
+        MemorySegment.NULL.reinterpret(new Of(segment.scope()), unused -> action.run());
+    }
+
+    /** Memory that is not in a segment's arena, or not known to be, with that arena's lifetime. */
+    static MemorySegment within(MemorySegment segment, long address, long size) {
+        return MemorySegment.ofAddress(address).reinterpret(size, new Of(segment.scope()), null);
+    }
+
+    /** Runs code inside a downcall, and so while no thread can close this segment's arena. */
+    static int holding(MemorySegment segment, IntSupplier code) {
+        var outcome = new LongConsumer() {
+            int result;
+            Throwable thrown;
+
+            @Override
+            public void accept(long unused) {
+                try {
+                    result = code.getAsInt();
+                } catch (Throwable any) {
+                    thrown = any;
+                }
+            }
+        };
+        Stub stub = Stub.of(LongConsumer.class, "accept", FunctionDescriptor.ofVoid(JAVA_LONG), outcome);
+        try {
+            new Entry("an upcall", MemorySegment.ofAddress(stub.address()))
+                    .callHolding(0, 0, 0, 0, 0, 0, segment, MemorySegment.NULL, MemorySegment.NULL);
+        } finally {
+            stub.release();
+        }
+        if (outcome.thrown != null) {
+            throw Entry.unchecked(outcome.thrown);
+        }
+        return outcome.result;
+    }
+
+    /** All that {@code reinterpret} asks of an arena is its scope. */
+    private record Of(MemorySegment.Scope scope) implements Arena {
+        @Override
+        public MemorySegment allocate(long byteSize, long byteAlignment) {
+            throw new UnsupportedOperationException();
+        }
+
+        @Override
+        public void close() {
+            throw new UnsupportedOperationException();
+        }
+    }
+}

@@ -1,0 +1,139 @@
+package cuload;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.IntSupplier;
+import java.util.function.Supplier;
+
+/**
+ * One call that gives the driver more than its own arguments, or for longer than it runs. Generated
+ * code first says what the call is given. {@link Streams}, {@link Graphs} or {@link Owners} then
+ * says what becomes of that. {@code what} is "function: parameter.member".
+ */
+final class Call {
+    /** What the driver may use after the call. */
+    final List<Kept> kept = new ArrayList<>();
+    /** The graphs that the call makes inside a conditional node, or null. */
+    Supplier<long[]> bodies;
+
+    private final List<MemorySegment> held = new ArrayList<>();
+    private final List<Runnable> onSuccess = new ArrayList<>();
+    private Runnable onFailure;
+    private int asSuccess = Cuda.CUDA_SUCCESS;
+
+    /** A pointer in a struct, through which the driver reads {@code count} elements. */
+    void reads(String what, MemorySegment pointer, long count, int size) {
+        if (!Pointers.isBare(pointer)) {
+            Checks.reads(what, pointer, count, size);
+            uses(what, pointer);
+        }
+    }
+
+    void writes(String what, MemorySegment pointer, long count, int size) {
+        if (!Pointers.isBare(pointer)) {
+            Checks.writes(what, pointer, count, size);
+            uses(what, pointer);
+        }
+    }
+
+    void readsLaunchExtra(String what, MemorySegment pointer) {
+        if (!Pointers.isBare(pointer)) {
+            uses(what, pointer);
+            Checks.launchExtra(what, pointer);
+        }
+    }
+
+    /** The segment's arena must be open, and stays so until the call and its actions have run. */
+    void uses(String what, MemorySegment segment) {
+        if (Arenas.isGlobal(segment)) {
+            return;
+        }
+        Arenas.requireOpen(what, segment);
+        if (!segment.isAccessibleBy(Thread.currentThread())) {
+            throw new WrongThreadException(what + " is in an arena that is confined to another thread");
+        }
+        if (Callbacks.registered || !Arenas.isStable(segment)) {
+            held.add(segment);
+        }
+    }
+
+    /** Memory that the driver may use after the call. */
+    void keeps(String what, MemorySegment segment) {
+        if (!Arenas.isGlobal(segment)) {
+            uses(what, segment);
+            kept.add(new Kept.Memory(what, segment));
+        }
+    }
+
+    /** A function that the driver may call after the call. */
+    void keepsCallback(String what, MemorySegment pointer) {
+        if (pointer.address() == 0) {
+            return;
+        }
+        Critical.forbid();
+        uses(what, pointer);
+        Stub stub = Stub.at(pointer.address());
+        if (stub != null) {
+            kept.add(stub);
+        } else if (Arenas.isCloseable(pointer)) {
+            throw new IllegalArgumentException(
+                    what + " could outlive its arena: make it with the allocate method of its interface");
+        } else {
+            keeps(what, pointer);
+        }
+    }
+
+    void onSuccess(Runnable action) {
+        onSuccess.add(action);
+    }
+
+    /** Also if the call throws. */
+    void onFailure(Runnable action) {
+        onFailure = action;
+    }
+
+    /** For the code that says that the binding has already done what the call is for. */
+    void takeForSuccess(int result) {
+        asSuccess = result;
+    }
+
+    /** Whether the driver can simply be called. That spares a first call the linking of a lambda. */
+    boolean isPlain() {
+        return held.isEmpty() && onSuccess.isEmpty() && onFailure == null && asSuccess == Cuda.CUDA_SUCCESS;
+    }
+
+    int run(IntSupplier driver) {
+        boolean[] succeeded = {false};
+        try {
+            return holdingFrom(0, () -> {
+                int result = driver.getAsInt();
+                succeeded[0] = result == Cuda.CUDA_SUCCESS || result == asSuccess;
+                if (!succeeded[0]) {
+                    return result;
+                }
+                onSuccess.forEach(Runnable::run);
+                return Cuda.CUDA_SUCCESS;
+            });
+        } finally {
+            if (!succeeded[0] && onFailure != null) {
+                onFailure.run();
+            }
+            Reference.reachabilityFence(held);
+        }
+    }
+
+    /** Holds each closeable arena once, since each takes a downcall's worth of stack. */
+    private int holdingFrom(int first, IntSupplier code) {
+        for (int i = first; i < held.size(); i++) {
+            MemorySegment segment = held.get(i);
+            if (Arenas.isCloseable(segment)) {
+                int next = i + 1;
+                held.subList(next, held.size()).removeIf(other -> other.scope() == segment.scope());
+                return Arenas.holding(segment, () -> holdingFrom(next, code));
+            }
+        }
+        return code.getAsInt();
+    }
+}

@@ -1,0 +1,104 @@
+package cuload;
+
+import static java.lang.foreign.MemorySegment.NULL;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.foreign.Arena;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SymbolLookup;
+
+/**
+ * The functions of bindings/common/extent.h, which the jar's library has and a plain build of
+ * cuload lacks. Beside such a build they are taken from the jar. If that is for another platform,
+ * every extent is 0.
+ */
+@SuppressWarnings("restricted")
+final class Extents {
+    /** CUB_IMAGE_WRAPPER */
+    static final long WRAPPER = 1;
+
+    private static final String IMAGE_SIZE = "cub_image_size";
+    private static final String COPY_EXTENT = "cub_copy_extent";
+    private static final long MFD_CLOEXEC = 1;
+
+    private static volatile Functions found;
+
+    /** Both are null where there are none. */
+    private record Functions(Entry imageSize, Entry copyExtent) {}
+
+    private Extents() {}
+
+    static long ofImage(MemorySegment image) {
+        Entry size = functions().imageSize;
+        if (size == null) {
+            return 0;
+        }
+        return saturated(Arenas.isStable(image)
+                ? size.call(image.address(), image.byteSize(), 0, 0, 0, 0)
+                : size.callHolding(image.address(), image.byteSize(), 0, 0, 0, 0, image, NULL, NULL));
+    }
+
+    static long ofCopy(long x, long y, long z, long pitch, long rows, long width, long height, long depth) {
+        Entry extent = functions().copyExtent;
+        if (extent == null) {
+            return 0;
+        }
+        try {
+            return saturated((long) Wide.SIGNATURE.handle()
+                    .invokeExact(extent.address(), x, y, z, pitch, rows, width, height, depth));
+        } catch (Throwable thrown) {
+            throw Entry.unchecked(thrown);
+        }
+    }
+
+    private static long saturated(long unsigned) {
+        return unsigned < 0 ? Long.MAX_VALUE : unsigned;
+    }
+
+    private static Functions functions() {
+        return found != null ? found : find();
+    }
+
+    private static synchronized Functions find() {
+        if (found == null) {
+            SymbolLookup library = Library.symbols().find(IMAGE_SIZE).isPresent() ? Library.symbols() : fromJar();
+            found = library == null
+                    ? new Functions(null, null)
+                    : new Functions(entry(library, IMAGE_SIZE), entry(library, COPY_EXTENT));
+        }
+        return found;
+    }
+
+    private static Entry entry(SymbolLookup library, String symbol) {
+        return new Entry(symbol, library.find(symbol).orElseThrow());
+    }
+
+    /**
+     * Those who name a library may have no folder to run one from, so this is a file in memory.
+     * It stays open, or the next library to be loaded by the same name would be taken for this one.
+     */
+    private static SymbolLookup fromJar() {
+        try (InputStream library = Library.bundled(); Arena arena = Arena.ofConfined()) {
+            if (library == null) {
+                return null;
+            }
+            Entry create = entry(Linker.nativeLinker().defaultLookup(), "memfd_create");
+            int descriptor = (int) create.call(arena.allocateFrom("cuload").address(), MFD_CLOEXEC, 0, 0, 0, 0);
+            String file = "/proc/self/fd/" + descriptor;
+            Library.write(library, new File(file));
+            return SymbolLookup.libraryLookup(file, Arena.global());
+        } catch (IOException | IllegalArgumentException cause) {
+            String remedy = "let -Dcuload.library name a copy of the libcuload.so that is in the jar";
+            throw (Error) new UnsatisfiedLinkError(cause + ": " + remedy).initCause(cause);
+        }
+    }
+
+    private static final class Wide {
+        static final Signature SIGNATURE = Signature.of(
+                JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
+    }
+}

@@ -1,0 +1,46 @@
+package cuload;
+
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** Something that the driver may use after the call that passed it has returned. */
+sealed interface Kept permits Kept.Memory, Stub {
+    boolean covers(long address);
+
+    default void retain() {}
+
+    default void release() {}
+
+    /** A new list that keeps these until it is given to {@link #releaseAll}. */
+    static List<Kept> retainAll(List<Kept> all) {
+        all.forEach(Kept::retain);
+        return new ArrayList<>(all);
+    }
+
+    static void releaseAll(List<Kept> all) {
+        if (all != null) {
+            all.forEach(Kept::release);
+        }
+    }
+
+    /** Removes and releases this very list, unless another has taken its place under that key. */
+    static <K> void releaseIfStill(Map<K, List<Kept>> table, K key, List<Kept> list) {
+        table.computeIfPresent(key, (same, current) -> {
+            if (current != list) {
+                return current;
+            }
+            releaseAll(list);
+            return null;
+        });
+    }
+
+    /** Memory of any arena but the global one. {@code what} says where it was passed. */
+    record Memory(String what, MemorySegment segment) implements Kept {
+        @Override
+        public boolean covers(long address) {
+            return address >= segment.address() && address - segment.address() < segment.byteSize();
+        }
+    }
+}

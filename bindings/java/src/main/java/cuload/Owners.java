@@ -1,0 +1,88 @@
+package cuload;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+
+/** Objects that use the arguments that made them until they end: linkers, libraries and callbacks. */
+final class Owners {
+    private static final Map<Handle, List<Kept>> KEPT = new ConcurrentHashMap<>();
+    /** For objects whose end nothing will tell. */
+    private static final Queue<List<Kept>> FOR_GOOD = new ConcurrentLinkedQueue<>();
+
+    private record Handle(String type, long value) {}
+
+    private Owners() {}
+
+    static void creates(Call call, String type, MemorySegment handleOut) {
+        if (call.kept.isEmpty() && KEPT.isEmpty()) {
+            return;
+        }
+        call.onSuccess(() -> {
+            if (handleOut.address() == 0) {
+                FOR_GOOD.add(Kept.retainAll(call.kept));
+                return;
+            }
+            // An object that ended with its context may have had this handle.
+            Handle handle = new Handle(type, handleOut.get(JAVA_LONG_UNALIGNED, 0));
+            Kept.releaseAll(call.kept.isEmpty() ? KEPT.remove(handle) : KEPT.put(handle, Kept.retainAll(call.kept)));
+        });
+    }
+
+    /** A library compiles at the first use of a kernel, in a call that does not name the library. */
+    static void loadsLibrary(Call call, String type, MemorySegment handleOut) {
+        for (Kept each : call.kept) {
+            if (each instanceof Kept.Memory memory && Arenas.isCloseable(memory.segment())) {
+                throw new IllegalArgumentException(memory.what() + " is written until the library is unloaded:"
+                        + " allocate it, and any log, in Arena.ofAuto()");
+            }
+        }
+        creates(call, type, handleOut);
+    }
+
+    /** The image to pass. Unless an option says that it is preserved, the driver copies it. */
+    static MemorySegment image(Call call, String what, MemorySegment image, long optionCount) {
+        if (optionCount == 0 || Arenas.isGlobal(image)) {
+            return image;
+        }
+        MemorySegment lasting = Arenas.isCloseable(image)
+                ? Arena.ofAuto().allocate(image.byteSize(), Long.BYTES).copyFrom(image)
+                : image;
+        call.keeps(what, lasting);
+        return lasting;
+    }
+
+    /** The pointer to pass for a callback that the object makes once, at its end. */
+    static MemorySegment destructor(Call call, MemorySegment callback) {
+        if (!call.kept.isEmpty() && call.kept.getFirst() instanceof Kept.Memory) {
+            call.onSuccess(() -> FOR_GOOD.add(call.kept));
+        }
+        return Callbacks.once(call, callback);
+    }
+
+    /** The call may touch whatever the object keeps. */
+    static void uses(Call call, String type, long value) {
+        for (Kept each : keptBy(type, value)) {
+            if (each instanceof Kept.Memory memory) {
+                call.uses(memory.what(), memory.segment());
+            }
+        }
+    }
+
+    static void destroys(Call call, String type, long value) {
+        List<Kept> kept = keptBy(type, value);
+        if (!kept.isEmpty()) {
+            call.onSuccess(() -> Kept.releaseIfStill(KEPT, new Handle(type, value), kept));
+        }
+    }
+
+    private static List<Kept> keptBy(String type, long value) {
+        return KEPT.isEmpty() ? List.of() : KEPT.getOrDefault(new Handle(type, value), List.of());
+    }
+}

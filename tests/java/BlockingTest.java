@@ -1,0 +1,75 @@
+import static cuload.Cuda.*;
+import static cuload.Cuload.check;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import cuload.CUhostFn;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
+
+/**
+ * Calls that are meant to be short, and are not: on a GPU, or over late_driver.c. This needs a JVM
+ * that has made no callback yet.
+ */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+class BlockingTest {
+    private static final boolean LATE_DRIVER = System.getenv("LATE_DRIVER") != null;
+
+    private final MemorySegment out = Arena.global().allocate(8, 8);
+
+    /** The fake answers only once a collection has run during the call. */
+    @Test
+    @Order(1)
+    void askingForAClockRateDoesNotHoldUpTheCollector() {
+        check(cuInit(0));
+        var asking = CompletableFuture.supplyAsync(() -> cuDeviceGetAttribute(out, CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 0));
+        while (LATE_DRIVER && !asking.isDone()) {
+            if (out.get(JAVA_INT, 0) == -1) {
+                System.gc();
+                out.set(JAVA_INT, 0, 1);
+            }
+            Thread.yield();
+        }
+        assertEquals(CUDA_SUCCESS, asking.join());
+        assertTrue(out.get(JAVA_INT, 0) > 0);
+    }
+
+    @Test
+    @Order(2)
+    void shortCallMayWaitForAHostFunctionThatNeedsACollection() throws InterruptedException {
+        check(cuDevicePrimaryCtxRetain(out, 0));
+        long context = out.get(JAVA_LONG, 0);
+        check(cuCtxSetCurrent(context));
+        check(cuMemAlloc(out, 8));
+
+        AtomicBoolean collected = new AtomicBoolean();
+        CountDownLatch asked = new CountDownLatch(1);
+        var asking = CompletableFuture.runAsync(() -> {
+            MemorySegment answer = Arena.global().allocate(8, 8);
+            check(cuCtxSetCurrent(context));
+            while (!collected.get()) {
+                check(cuCtxGetCurrent(answer));
+                check(cuCtxGetFlags(answer));
+                asked.countDown();
+            }
+        });
+        asked.await();
+        check(cuLaunchHostFunc(0, CUhostFn.allocate(Arena.global(), data -> {
+            LockSupport.parkNanos(100_000_000);
+            System.gc();
+            collected.set(true);
+        }), 0));
+        check(cuMemFree(out.get(JAVA_LONG, 0)));
+        asking.join();
+    }
+}

@@ -1,0 +1,312 @@
+/* A driver that does its work later, on a thread of its own. It has one context and one stream,
+ * and its device memory is the host's. Like NVIDIA's, it copies pageable memory at once unless the
+ * copy is in a graph. Two calls that ought to be short are not. */
+#include <cuload.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): most objects are never freed. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+enum { MOST = 4096, MOST_NODES = 4 };
+#define CONTEXT ((CUcontext)16)
+#define SUCCEEDS(...)                                                                              \
+    {                                                                                              \
+        __VA_ARGS__;                                                                               \
+        return CUDA_SUCCESS;                                                                       \
+    }
+
+struct CUgraphNode_st {
+    CUgraph child;
+    CUhostFn function;
+    void *data;
+    CUDA_MEMCPY3D copy;
+    CUgraphNode original;
+};
+struct CUgraph_st {
+    size_t count;
+    struct CUgraphNode_st nodes[MOST_NODES];
+};
+struct CUevent_st {
+    size_t after;
+};
+typedef struct CUgraphNode_st work;
+
+static work queue[MOST];
+static _Atomic size_t queued, done;
+static const void *_Atomic pinned[MOST];
+static pthread_mutex_t context_lock = PTHREAD_MUTEX_INITIALIZER;
+static CUgraph capture;
+static int capture_failed;
+static _Thread_local CUstreamCaptureMode capture_mode;
+
+/* The stream */
+
+static void perform(const work *one) {
+    const CUDA_MEMCPY3D *copy = &one->copy;
+    if (one->function) one->function(one->data);
+    if (copy->srcHost) memcpy((void *)copy->dstDevice, copy->srcHost, copy->WidthInBytes);
+    if (copy->dstHost) memcpy(copy->dstHost, (void *)copy->srcDevice, copy->WidthInBytes);
+}
+
+static void *run(void *unused) {
+    for (;; done++) {
+        while (done == queued)
+            usleep(100);
+        perform(&queue[done % MOST]);
+    }
+    return NULL;
+}
+
+static void start(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, run, NULL);
+}
+
+static void await(size_t count) {
+    while (done < count)
+        usleep(100);
+}
+
+static CUgraphNode add(CUgraph graph, work one) {
+    if (graph->count >= MOST_NODES) abort();
+    graph->nodes[graph->count] = one;
+    return &graph->nodes[graph->count++];
+}
+
+static void submit(work one) {
+    if (capture) {
+        add(capture, one);
+    } else {
+        queue[queued % MOST] = one;
+        queued++;
+    }
+}
+
+static const void *_Atomic *find_pinned(const void *address) {
+    for (size_t i = 0; i < MOST; i++)
+        if (pinned[i] == address) return &pinned[i];
+    return NULL;
+}
+
+static void submit_copy(CUDA_MEMCPY3D copy) {
+    if (copy.srcHost && !capture && !find_pinned(copy.srcHost))
+        copy.srcHost = memcpy(malloc(copy.WidthInBytes), copy.srcHost, copy.WidthInBytes);
+    submit((work){.copy = copy});
+    if (copy.dstHost && !capture && !find_pinned(copy.dstHost)) await(queued);
+}
+
+CUresult cuInit(unsigned Flags) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream hStream) {
+    capture_failed = capture != NULL;
+    if (capture) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    await(queued);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent hEvent) {
+    if (capture && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED) capture_failed = 1;
+    return done < hEvent->after ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
+/* clang-format off */
+CUresult cuDriverGetVersion(int *driverVersion) SUCCEEDS(*driverVersion = CUDA_VERSION)
+CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) SUCCEEDS(*pctx = CONTEXT)
+CUresult cuCtxSetCurrent(CUcontext ctx) SUCCEEDS()
+CUresult cuCtxPushCurrent(CUcontext ctx) SUCCEEDS()
+CUresult cuCtxPopCurrent(CUcontext *pctx) SUCCEEDS()
+CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) SUCCEEDS(*phStream = (CUstream)32)
+CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx) SUCCEEDS(*pctx = CONTEXT)
+CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)
+    SUCCEEDS(submit((work){.function = fn, .data = userData}))
+CUresult cuEventCreate(CUevent *phEvent, unsigned Flags) SUCCEEDS(*phEvent = malloc(sizeof **phEvent))
+CUresult cuEventRecord(CUevent hEvent, CUstream hStream) SUCCEEDS(hEvent->after = queued)
+CUresult cuEventSynchronize(CUevent hEvent) SUCCEEDS(await(hEvent->after))
+CUresult cuEventDestroy(CUevent hEvent) SUCCEEDS(free(hEvent))
+
+/* Memory */
+
+CUresult cuMemAlloc(CUdeviceptr *dptr, size_t size) SUCCEEDS(*dptr = (CUdeviceptr)malloc(size))
+CUresult cuMemAllocHost(void **pp, size_t size) SUCCEEDS(*find_pinned(NULL) = *pp = malloc(size))
+CUresult cuMemFreeHost(void *p) SUCCEEDS(await(queued); *find_pinned(p) = NULL; free(p))
+CUresult cuMemHostRegister(void *p, size_t size, unsigned Flags) SUCCEEDS(*find_pinned(NULL) = p)
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t size) SUCCEEDS(memcpy((void *)to, from, size))
+CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t size) SUCCEEDS(memcpy(to, (void *)from, size))
+CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream) SUCCEEDS(submit_copy(*pCopy))
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size, CUstream hStream)
+    SUCCEEDS(submit_copy((CUDA_MEMCPY3D){.srcHost = from, .dstDevice = to, .WidthInBytes = size}))
+CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size, CUstream hStream)
+    SUCCEEDS(submit_copy((CUDA_MEMCPY3D){.srcDevice = from, .dstHost = to, .WidthInBytes = size}))
+    /* clang-format on */
+
+    CUresult cuMemHostUnregister(void *p) {
+    if (!find_pinned(p)) return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
+    *find_pinned(p) = NULL;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostGetFlags(unsigned *pFlags, void *p) {
+    return find_pinned(p) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **data,
+                                CUdeviceptr ptr) {
+    int known = find_pinned((void *)ptr) != NULL;
+    if (*attributes == CU_POINTER_ATTRIBUTE_CONTEXT)
+        *(CUcontext *)*data = known ? CONTEXT : NULL;
+    else
+        *(unsigned *)*data = known ? CU_MEMORYTYPE_HOST : 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxReset(CUdevice dev) {
+    await(queued);
+    for (size_t i = 0; i < MOST; i++)
+        pinned[i] = NULL;
+    return CUDA_SUCCESS;
+}
+
+/* Graphs. An executable one is a clone. */
+
+static CUgraph clone(CUgraph graph) {
+    CUgraph copy = calloc(1, sizeof *copy);
+    for (size_t i = 0; graph && i < graph->count; i++)
+        add(copy, graph->nodes[i])->original = &graph->nodes[i];
+    return copy;
+}
+
+static CUgraphNode counterpart(CUgraph graph, CUgraphNode original) {
+    CUgraphNode node = graph->nodes;
+    while (node->original != original)
+        node++;
+    return node;
+}
+
+static void launch(CUgraph graph) {
+    for (CUgraphNode node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        if (node->child) launch(node->child);
+        submit(*node);
+    }
+}
+
+CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
+    *phGraph = capture;
+    capture = NULL;
+    return capture_failed ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
+}
+
+#undef cuStreamGetCaptureInfo_v2
+CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                   CUgraph *graph, const CUgraphNode **last, size_t *count) {
+    static CUgraphNode node;
+    *count = capture->count > 0;
+    node = &capture->nodes[capture->count - *count];
+    *last = &node;
+    *id = (cuuint64_t)capture;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes) {
+    *numNodes = hGraph->count;
+    for (size_t i = 0; nodes && i < hGraph->count; i++)
+        nodes[i] = &hGraph->nodes[i];
+    return CUDA_SUCCESS;
+}
+
+/* clang-format off */
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+    SUCCEEDS(CUstreamCaptureMode before = capture_mode; capture_mode = *mode; *mode = before)
+CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)
+    SUCCEEDS(capture_failed = 0; capture = clone(NULL))
+CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *status)
+    SUCCEEDS(*status = capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE)
+CUresult cuGraphCreate(CUgraph *made, unsigned flags) SUCCEEDS(*made = clone(NULL))
+CUresult cuGraphClone(CUgraph *made, CUgraph graph) SUCCEEDS(*made = clone(graph))
+CUresult cuGraphDestroy(CUgraph graph) SUCCEEDS()
+CUresult cuGraphDestroyNode(CUgraphNode node) SUCCEEDS(*node = (work){0})
+CUresult cuGraphNodeFindInClone(CUgraphNode *found, CUgraphNode node, CUgraph graph)
+    SUCCEEDS(*found = counterpart(graph, node))
+CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type)
+    SUCCEEDS(*type = node->child ? CU_GRAPH_NODE_TYPE_GRAPH : CU_GRAPH_NODE_TYPE_MEMCPY)
+CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *child) SUCCEEDS(*child = node->child)
+CUresult cuGraphAddChildGraphNode(CUgraphNode *made, CUgraph graph, const CUgraphNode *after,
+                                  size_t count, CUgraph child)
+    SUCCEEDS(*made = add(graph, (work){.child = clone(child)}))
+CUresult cuGraphAddHostNode(CUgraphNode *made, CUgraph graph, const CUgraphNode *after, size_t count,
+                            const CUDA_HOST_NODE_PARAMS *params)
+    SUCCEEDS(*made = add(graph, (work){.function = params->fn, .data = params->userData}))
+CUresult cuGraphAddMemcpyNode(CUgraphNode *made, CUgraph graph, const CUgraphNode *after, size_t count,
+                              const CUDA_MEMCPY3D *copy, CUcontext ctx)
+    SUCCEEDS(*made = add(graph, (work){.copy = *copy}))
+CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D *copy) SUCCEEDS(*copy = node->copy)
+CUresult cuGraphMemcpyNodeSetParams(CUgraphNode node, const CUDA_MEMCPY3D *copy) SUCCEEDS(node->copy = *copy)
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *made, CUgraph graph, unsigned long long flags)
+    SUCCEEDS(*made = (CUgraphExec)clone(graph))
+CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *copy,
+                                        CUcontext ctx)
+    SUCCEEDS(counterpart((CUgraph)exec, node)->copy = *copy)
+CUresult cuGraphExecUpdate(CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo *info)
+    SUCCEEDS(*(CUgraph)exec = *graph)
+CUresult cuGraphLaunch(CUgraphExec exec, CUstream hStream) SUCCEEDS(launch((CUgraph)exec))
+CUresult cuGraphExecDestroy(CUgraphExec exec) SUCCEEDS()
+
+/* Other objects. A linker is its option values, of which the first is a log. */
+
+CUresult cuUserObjectCreate(CUuserObject *made, void *ptr, CUhostFn destroy, unsigned count, unsigned flags)
+    SUCCEEDS(*made = (CUuserObject)add(clone(NULL), (work){.function = destroy, .data = ptr}))
+CUresult cuUserObjectRelease(CUuserObject object, unsigned count) SUCCEEDS(submit(*(work *)object))
+CUresult cuLogsRegisterCallback(CUlogsCallback callback, void *data, CUlogsCallbackHandle *made)
+    SUCCEEDS(*made = (CUlogsCallbackHandle)48)
+CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback) SUCCEEDS()
+CUresult cuLinkCreate(unsigned count, CUjit_option *options, void **values, CUlinkState *made)
+    SUCCEEDS(*made = (CUlinkState)values)
+CUresult cuLinkDestroy(CUlinkState state) SUCCEEDS()
+    /* clang-format on */
+
+    CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_t size,
+                           const char *name, unsigned count, CUjit_option *options, void **values) {
+    memcpy(*(void **)state, "no", sizeof "no");
+    return CUDA_ERROR_INVALID_PTX;
+}
+
+/* Calls that block. Each fails after some seconds, where a real deadlock would never end. */
+
+enum { PATIENCE_MS = 5000 };
+
+CUresult cuMemFree(CUdeviceptr dptr) {
+    pthread_mutex_lock(&context_lock);
+    for (int ms = 0; ms < PATIENCE_MS && done < queued; ms++)
+        usleep(1000);
+    CUresult result = done < queued ? CUDA_ERROR_TIMEOUT : CUDA_SUCCESS;
+    pthread_mutex_unlock(&context_lock);
+    return result;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *pctx) {
+    pthread_mutex_lock(&context_lock);
+    *pctx = CONTEXT;
+    pthread_mutex_unlock(&context_lock);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetFlags(unsigned *flags) {
+    CUcontext context;
+    return cuCtxGetCurrent(&context);
+}
+
+/* Waits for the program to put another number in place of -1. */
+CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) {
+    volatile int *value = pi;
+    *value = -1;
+    for (int ms = 0; ms < PATIENCE_MS && *value == -1; ms++)
+        usleep(1000);
+    return *value == -1 ? CUDA_ERROR_TIMEOUT : CUDA_SUCCESS;
+}
+
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
