@@ -83,8 +83,9 @@ static CUresult get_version(const struct arguments_cuDriverGetVersion *given) {
 
 /* What the spec does not know stays the driver's own. */
 static CUresult swap_address(CUresult result, const char *name, void **address) {
+    if (!name || !address) return result;
     /* cuload explains the driver's failure for too new a version, and that is no refusal. */
-    if (name && address) cuload_take_error(result);
+    cuload_take_error(result);
     if (result != CUDA_SUCCESS || !*address) return result;
     any_function wrapper = wrapper_for((any_function)(uintptr_t)*address);
     if (wrapper)
