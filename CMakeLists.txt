@@ -30,9 +30,19 @@ add_library(cuload_compat INTERFACE)
 target_include_directories(
     cuload_compat INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/compat>")
 target_link_libraries(cuload_compat INTERFACE cuload)
+set_target_properties(cuload_compat PROPERTIES EXPORT_NAME compat)
+include(cmake/cuload-toolkit.cmake)
+_cuload_keep_toolkit(cuload_compat)
 
 add_library(cuload::cuload ALIAS cuload)
 add_library(cuload::compat ALIAS cuload_compat)
+
+# A project can export a static library that links cuload only if cuload's targets are exported too.
+# That tells CMake their names, which find_package(cuload) defines. Nothing is installed by this.
+set(never DESTINATION cuload_export COMPONENT cuload_export EXCLUDE_FROM_ALL)
+install(TARGETS cuload cuload_compat EXPORT cuload_export ${never})
+install(EXPORT cuload_export NAMESPACE cuload:: ${never})
+export(EXPORT cuload_export NAMESPACE cuload::)
 
 if(CULOAD_INSTALL)
     include(cmake/install.cmake)

@@ -26,3 +26,13 @@ cuload_install_templates(cmake/cuload cuload-config.cmake cuload-config-version.
 install(TARGETS cuload ARCHIVE DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 install(FILES include/cuload.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/compat/ DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/cuload")
+install(FILES cmake/cuload-toolkit.cmake DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/cuload")
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    add_library(cuload_pull OBJECT cmake/pull.c)
+    set_target_properties(cuload_pull PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
+    target_link_libraries(cuload_pull PRIVATE cuload)
+    set(drop_in "${CMAKE_INSTALL_LIBDIR}/cuload")
+    install(FILES "$<TARGET_OBJECTS:cuload_pull>" DESTINATION "${drop_in}" RENAME cuload-pull.o)
+    install(FILES cmake/libcuda.ld DESTINATION "${drop_in}" RENAME libcuda.so)
+endif()

@@ -9,6 +9,8 @@
  *   CUDA_API_PER_THREAD_DEFAULT_STREAM   use the per-thread default stream in this source file
  *   CUDA_ENABLE_DEPRECATED               do not warn of deprecated functions
  *   CULOAD_EVERY_SYMBOL                  declare every export under its exact name; rename none
+ *   CULOAD_WITH_GL, _EGL, _VDPAU,        declare that API's interop functions without its header
+ *     _D3D9, _D3D10, _D3D11
  *
  * Include the header of OpenGL, EGL, VDPAU or Direct3D first, and its interop functions are
  * declared too. Each part below shares its guard with NVIDIA's header of the same contents, so
@@ -39,6 +41,16 @@
 #    else
 #      define CULOAD_API
 #    endif
+#  endif
+
+/* These two matter to cuload.c alone, which says why. */
+#  ifndef CULOAD_MAY_ALIAS
+#    define CULOAD_MAY_ALIAS
+#  endif
+#  ifdef CULOAD_ALIAS_BY_VALUE
+#    define CULOAD_BY_VALUE_API static
+#  else
+#    define CULOAD_BY_VALUE_API CULOAD_API
 #  endif
 
 #  if defined(__GNUC__) || defined(__clang__)
@@ -116,7 +128,9 @@ extern "C" {
 #  endif
 /* clang-format on */
 
-#define CULOAD_UNBOUND_CUDA
+#define CULOAD_PENDING_LEGACY_CUDA
+#define CULOAD_PENDING_PER_THREAD_CUDA
+#define CULOAD_PENDING_NAMES_CUDA
 
 #define CUDA_ARRAY3D_2DARRAY 1
 #define CUDA_ARRAY3D_COLOR_ATTACHMENT 32
@@ -205,13 +219,16 @@ typedef enum CUCoredumpGenerationFlags {
     CU_COREDUMP_SKIP_TENSOR_MEMORY = 256,
     CU_COREDUMP_NO_ERRBAR_AT_EXIT = 0x40000000,
     CU_COREDUMP_LOG_ONLY = -2147483648,
-#if CULOAD_CUDA_MAJOR <= 12
-    CU_COREDUMP_LIGHTWEIGHT_FLAGS = 47,
-#endif
-#if CULOAD_CUDA_MAJOR >= 13
     CU_COREDUMP_LIGHTWEIGHT_FLAGS = 303,
-#endif
+    CULOAD_11_CU_COREDUMP_LIGHTWEIGHT_FLAGS = 47,
+    CULOAD_12_CU_COREDUMP_LIGHTWEIGHT_FLAGS = 47,
 } CUCoredumpGenerationFlags;
+#if CULOAD_CUDA_MAJOR == 11
+#define CU_COREDUMP_LIGHTWEIGHT_FLAGS CULOAD_11_CU_COREDUMP_LIGHTWEIGHT_FLAGS
+#endif
+#if CULOAD_CUDA_MAJOR == 12
+#define CU_COREDUMP_LIGHTWEIGHT_FLAGS CULOAD_12_CU_COREDUMP_LIGHTWEIGHT_FLAGS
+#endif
 
 typedef enum CUarray_format_enum {
     CU_AD_FORMAT_UNSIGNED_INT8 = 1,
@@ -282,7 +299,7 @@ typedef enum CUarray_format_enum {
     CU_AD_FORMAT_MAX = 0x7fffffff,
 } CUarray_format;
 
-typedef struct CUDA_ARRAY3D_DESCRIPTOR_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_ARRAY3D_DESCRIPTOR_st {
     size_t Width;
     size_t Height;
     size_t Depth;
@@ -294,7 +311,7 @@ typedef struct CUDA_ARRAY3D_DESCRIPTOR_st {
 typedef CUDA_ARRAY3D_DESCRIPTOR_v2 CUDA_ARRAY3D_DESCRIPTOR;
 
 #if defined(CULOAD_EVERY_SYMBOL)
-typedef struct CUDA_ARRAY3D_DESCRIPTOR_v1_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_ARRAY3D_DESCRIPTOR_v1_st {
     unsigned int Width;
     unsigned int Height;
     unsigned int Depth;
@@ -304,7 +321,7 @@ typedef struct CUDA_ARRAY3D_DESCRIPTOR_v1_st {
 } CUDA_ARRAY3D_DESCRIPTOR_v1;
 #endif
 
-typedef struct CUDA_ARRAY_DESCRIPTOR_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_ARRAY_DESCRIPTOR_st {
     size_t Width;
     size_t Height;
     CUarray_format Format;
@@ -314,7 +331,7 @@ typedef struct CUDA_ARRAY_DESCRIPTOR_st {
 typedef CUDA_ARRAY_DESCRIPTOR_v2 CUDA_ARRAY_DESCRIPTOR;
 
 #if defined(CULOAD_EVERY_SYMBOL)
-typedef struct CUDA_ARRAY_DESCRIPTOR_v1_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_ARRAY_DESCRIPTOR_v1_st {
     unsigned int Width;
     unsigned int Height;
     CUarray_format Format;
@@ -322,7 +339,7 @@ typedef struct CUDA_ARRAY_DESCRIPTOR_v1_st {
 } CUDA_ARRAY_DESCRIPTOR_v1;
 #endif
 
-typedef struct CUDA_ARRAY_MEMORY_REQUIREMENTS_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_ARRAY_MEMORY_REQUIREMENTS_st {
     size_t size;
     size_t alignment;
     unsigned int reserved[4];
@@ -330,7 +347,7 @@ typedef struct CUDA_ARRAY_MEMORY_REQUIREMENTS_st {
 
 typedef CUDA_ARRAY_MEMORY_REQUIREMENTS_v1 CUDA_ARRAY_MEMORY_REQUIREMENTS;
 
-typedef struct CUDA_ARRAY_SPARSE_PROPERTIES_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_ARRAY_SPARSE_PROPERTIES_st {
     struct {
         unsigned int width;
         unsigned int height;
@@ -371,7 +388,7 @@ typedef enum CUstreamAtomicReductionDataType_enum {
     CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_64 = 22,
 } CUstreamAtomicReductionDataType;
 
-typedef union CUstreamBatchMemOpParams_union {
+typedef union CULOAD_MAY_ALIAS CUstreamBatchMemOpParams_union {
     CUstreamBatchMemOpType operation;
     struct CUstreamMemOpWaitValueParams_st {
         CUstreamBatchMemOpType operation;
@@ -415,7 +432,7 @@ typedef union CUstreamBatchMemOpParams_union {
 
 typedef CUstreamBatchMemOpParams_v1 CUstreamBatchMemOpParams;
 
-typedef struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st {
     CUcontext ctx;
     unsigned int count;
     CUstreamBatchMemOpParams *paramArray;
@@ -424,7 +441,7 @@ typedef struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st {
 
 typedef CUDA_BATCH_MEM_OP_NODE_PARAMS_v1 CUDA_BATCH_MEM_OP_NODE_PARAMS;
 
-typedef struct CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st {
     CUcontext ctx;
     unsigned int count;
     CUstreamBatchMemOpParams *paramArray;
@@ -439,7 +456,7 @@ typedef enum CUgraphChildGraphNodeOwnership_enum {
     CU_GRAPH_CHILD_GRAPH_OWNERSHIP_INVALID = -1,
 } CUgraphChildGraphNodeOwnership;
 
-typedef struct CUDA_CHILD_GRAPH_NODE_PARAMS_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_CHILD_GRAPH_NODE_PARAMS_st {
     CUgraph graph;
     CUgraphChildGraphNodeOwnership ownership;
 } CUDA_CHILD_GRAPH_NODE_PARAMS;
@@ -452,7 +469,7 @@ typedef enum CUgraphConditionalNodeType_enum {
     CU_GRAPH_COND_TYPE_SWITCH = 2,
 } CUgraphConditionalNodeType;
 
-typedef struct CUDA_CONDITIONAL_NODE_PARAMS {
+typedef struct CULOAD_MAY_ALIAS CUDA_CONDITIONAL_NODE_PARAMS {
     CUgraphConditionalHandle handle;
     CUgraphConditionalNodeType type;
     unsigned int size;
@@ -463,7 +480,7 @@ typedef struct CUDA_CONDITIONAL_NODE_PARAMS {
 typedef struct CUevent_st *CUevent;
 typedef struct CUgreenCtx_st *CUgreenCtx;
 
-typedef struct CUDA_EVENT_RECORD_NODE_PARAMS_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_EVENT_RECORD_NODE_PARAMS_st {
     CUevent event;
     CULOAD_ANONYMOUS union {
         CUcontext ctx;
@@ -471,11 +488,11 @@ typedef struct CUDA_EVENT_RECORD_NODE_PARAMS_st {
     };
 } CUDA_EVENT_RECORD_NODE_PARAMS;
 
-typedef struct CUDA_EVENT_WAIT_NODE_PARAMS_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_EVENT_WAIT_NODE_PARAMS_st {
     CUevent event;
 } CUDA_EVENT_WAIT_NODE_PARAMS;
 
-typedef struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st {
     unsigned long long offset;
     unsigned long long size;
     unsigned int flags;
@@ -496,7 +513,7 @@ typedef enum CUexternalMemoryHandleType_enum {
     CU_EXTERNAL_MEMORY_HANDLE_TYPE_DMABUF_FD = 9,
 } CUexternalMemoryHandleType;
 
-typedef struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st {
     CUexternalMemoryHandleType type;
     union {
         int fd;
@@ -513,7 +530,7 @@ typedef struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st {
 
 typedef CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1 CUDA_EXTERNAL_MEMORY_HANDLE_DESC;
 
-typedef struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st {
     unsigned long long offset;
     CUDA_ARRAY3D_DESCRIPTOR arrayDesc;
     unsigned int numLevels;
@@ -535,7 +552,7 @@ typedef enum CUexternalSemaphoreHandleType_enum {
     CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_WIN32 = 10,
 } CUexternalSemaphoreHandleType;
 
-typedef struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st {
     CUexternalSemaphoreHandleType type;
     union {
         int fd;
@@ -551,7 +568,7 @@ typedef struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st {
 
 typedef CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1 CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC;
 
-typedef struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st {
     struct {
         struct {
             unsigned long long value;
@@ -571,7 +588,7 @@ typedef struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st {
 
 typedef CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1 CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS;
 
-typedef struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st {
     struct {
         struct {
             unsigned long long value;
@@ -593,7 +610,7 @@ typedef struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st {
 typedef CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1 CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS;
 typedef struct CUextSemaphore_st *CUexternalSemaphore;
 
-typedef struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st {
     CUexternalSemaphore *extSemArray;
     const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray;
     unsigned int numExtSems;
@@ -601,7 +618,7 @@ typedef struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st {
 
 typedef CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1 CUDA_EXT_SEM_SIGNAL_NODE_PARAMS;
 
-typedef struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st {
     CUexternalSemaphore *extSemArray;
     const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray;
     unsigned int numExtSems;
@@ -611,7 +628,7 @@ typedef struct CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st {
     };
 } CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2;
 
-typedef struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_EXT_SEM_WAIT_NODE_PARAMS_st {
     CUexternalSemaphore *extSemArray;
     const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray;
     unsigned int numExtSems;
@@ -619,7 +636,7 @@ typedef struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_st {
 
 typedef CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1 CUDA_EXT_SEM_WAIT_NODE_PARAMS;
 
-typedef struct CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st {
     CUexternalSemaphore *extSemArray;
     const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray;
     unsigned int numExtSems;
@@ -647,7 +664,7 @@ typedef enum CUmemLocationType_enum {
     CU_MEM_LOCATION_TYPE_MAX = 0x7fffffff,
 } CUmemLocationType;
 
-typedef struct CUmemLocation_st {
+typedef struct CULOAD_MAY_ALIAS CUmemLocation_st {
     CUmemLocationType type;
     CULOAD_ANONYMOUS union {
         int id;
@@ -661,7 +678,7 @@ typedef struct CUmemLocation_st {
 typedef CUmemLocation_v1 CUmemLocation;
 typedef cuuint32_t CUlogicalEndpointId;
 
-typedef struct CUfabricCpyOperand_st {
+typedef struct CULOAD_MAY_ALIAS CUfabricCpyOperand_st {
     CUfabricCpyOperandType type;
     union {
         struct {
@@ -675,7 +692,7 @@ typedef struct CUfabricCpyOperand_st {
     } op;
 } CUfabricCpyOperand;
 
-typedef struct CUDA_FABRIC_COPY_BATCH_OP_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_FABRIC_COPY_BATCH_OP_st {
     CUfabricCpyOperand src;
     CUfabricCpyOperand dst;
     size_t size;
@@ -684,7 +701,7 @@ typedef struct CUDA_FABRIC_COPY_BATCH_OP_st {
 
 typedef CUDA_FABRIC_COPY_BATCH_OP_v1 CUDA_FABRIC_COPY_BATCH_OP;
 
-typedef struct CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st {
     size_t numOps;
     CUDA_FABRIC_COPY_BATCH_OP *opList;
     unsigned long long flags;
@@ -707,7 +724,7 @@ typedef enum CUgraphInstantiateResult_enum {
     CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED = 5,
 } CUgraphInstantiateResult;
 
-typedef struct CUDA_GRAPH_INSTANTIATE_PARAMS_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_GRAPH_INSTANTIATE_PARAMS_st {
     cuuint64_t flags;
     CUstream hUploadStream;
     CUgraphNode hErrNode_out;
@@ -716,14 +733,14 @@ typedef struct CUDA_GRAPH_INSTANTIATE_PARAMS_st {
 
 typedef void (CUDA_CB *CUhostFn)(void *userData);
 
-typedef struct CUDA_HOST_NODE_PARAMS_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_HOST_NODE_PARAMS_st {
     CUhostFn fn;
     void *userData;
 } CUDA_HOST_NODE_PARAMS_v1;
 
 typedef CUDA_HOST_NODE_PARAMS_v1 CUDA_HOST_NODE_PARAMS;
 
-typedef struct CUDA_HOST_NODE_PARAMS_v2_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_HOST_NODE_PARAMS_v2_st {
     CUhostFn fn;
     void *userData;
     unsigned int syncMode;
@@ -736,7 +753,7 @@ typedef struct CUDA_HOST_NODE_PARAMS_v2_st {
 typedef struct CUfunc_st *CUfunction;
 typedef struct CUkern_st *CUkernel;
 
-typedef struct CUDA_KERNEL_NODE_PARAMS_v2_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_KERNEL_NODE_PARAMS_v2_st {
     CUfunction func;
     unsigned int gridDimX;
     unsigned int gridDimY;
@@ -751,7 +768,7 @@ typedef struct CUDA_KERNEL_NODE_PARAMS_v2_st {
     CUcontext ctx;
 } CUDA_KERNEL_NODE_PARAMS_v2;
 
-typedef struct CUDA_KERNEL_NODE_PARAMS_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_KERNEL_NODE_PARAMS_st {
     CUfunction func;
     unsigned int gridDimX;
     unsigned int gridDimY;
@@ -771,7 +788,7 @@ typedef CUDA_KERNEL_NODE_PARAMS_v1 CUDA_KERNEL_NODE_PARAMS;
 typedef CUDA_KERNEL_NODE_PARAMS_v2 CUDA_KERNEL_NODE_PARAMS;
 #endif
 
-typedef struct CUDA_KERNEL_NODE_PARAMS_v3_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_KERNEL_NODE_PARAMS_v3_st {
     CUfunction func;
     unsigned int gridDimX;
     unsigned int gridDimY;
@@ -786,7 +803,7 @@ typedef struct CUDA_KERNEL_NODE_PARAMS_v3_st {
     CUcontext ctx;
 } CUDA_KERNEL_NODE_PARAMS_v3;
 
-typedef struct CUDA_LAUNCH_PARAMS_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_LAUNCH_PARAMS_st {
     CUfunction function;
     unsigned int gridDimX;
     unsigned int gridDimY;
@@ -810,7 +827,7 @@ typedef enum CUmemorytype_enum {
 
 typedef struct CUarray_st *CUarray;
 
-typedef struct CUDA_MEMCPY2D_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_MEMCPY2D_st {
     size_t srcXInBytes;
     size_t srcY;
     CUmemorytype srcMemoryType;
@@ -836,7 +853,7 @@ typedef unsigned int CUdeviceptr_v1;
 #endif
 
 #if defined(CULOAD_EVERY_SYMBOL)
-typedef struct CUDA_MEMCPY2D_v1_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_MEMCPY2D_v1_st {
     unsigned int srcXInBytes;
     unsigned int srcY;
     CUmemorytype srcMemoryType;
@@ -856,7 +873,7 @@ typedef struct CUDA_MEMCPY2D_v1_st {
 } CUDA_MEMCPY2D_v1;
 #endif
 
-typedef struct CUDA_MEMCPY3D_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_MEMCPY3D_st {
     size_t srcXInBytes;
     size_t srcY;
     size_t srcZ;
@@ -892,7 +909,7 @@ typedef enum CUmemcpy3DOperandType_enum {
     CU_MEMCPY_OPERAND_TYPE_MAX = 0x7fffffff,
 } CUmemcpy3DOperandType;
 
-typedef struct CUoffset3D_st {
+typedef struct CULOAD_MAY_ALIAS CUoffset3D_st {
     size_t x;
     size_t y;
     size_t z;
@@ -900,7 +917,7 @@ typedef struct CUoffset3D_st {
 
 typedef CUoffset3D_v1 CUoffset3D;
 
-typedef struct CUmemcpy3DOperand_st {
+typedef struct CULOAD_MAY_ALIAS CUmemcpy3DOperand_st {
     CUmemcpy3DOperandType type;
     union {
         struct {
@@ -918,7 +935,7 @@ typedef struct CUmemcpy3DOperand_st {
 
 typedef CUmemcpy3DOperand_v1 CUmemcpy3DOperand;
 
-typedef struct CUextent3D_st {
+typedef struct CULOAD_MAY_ALIAS CUextent3D_st {
     size_t width;
     size_t height;
     size_t depth;
@@ -934,7 +951,7 @@ typedef enum CUmemcpySrcAccessOrder_enum {
     CU_MEMCPY_SRC_ACCESS_ORDER_MAX = 0x7fffffff,
 } CUmemcpySrcAccessOrder;
 
-typedef struct CUDA_MEMCPY3D_BATCH_OP_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_MEMCPY3D_BATCH_OP_st {
     CUmemcpy3DOperand src;
     CUmemcpy3DOperand dst;
     CUextent3D extent;
@@ -944,7 +961,7 @@ typedef struct CUDA_MEMCPY3D_BATCH_OP_st {
 
 typedef CUDA_MEMCPY3D_BATCH_OP_v1 CUDA_MEMCPY3D_BATCH_OP;
 
-typedef struct CUDA_MEMCPY3D_PEER_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_MEMCPY3D_PEER_st {
     size_t srcXInBytes;
     size_t srcY;
     size_t srcZ;
@@ -975,7 +992,7 @@ typedef struct CUDA_MEMCPY3D_PEER_st {
 typedef CUDA_MEMCPY3D_PEER_v1 CUDA_MEMCPY3D_PEER;
 
 #if defined(CULOAD_EVERY_SYMBOL)
-typedef struct CUDA_MEMCPY3D_v1_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_MEMCPY3D_v1_st {
     unsigned int srcXInBytes;
     unsigned int srcY;
     unsigned int srcZ;
@@ -1004,7 +1021,7 @@ typedef struct CUDA_MEMCPY3D_v1_st {
 } CUDA_MEMCPY3D_v1;
 #endif
 
-typedef struct CUmemcpyAttributes_st {
+typedef struct CULOAD_MAY_ALIAS CUmemcpyAttributes_st {
     CUmemcpySrcAccessOrder srcAccessOrder;
     CUmemLocation srcLocHint;
     CUmemLocation dstLocHint;
@@ -1013,7 +1030,7 @@ typedef struct CUmemcpyAttributes_st {
 
 typedef CUmemcpyAttributes_v1 CUmemcpyAttributes;
 
-typedef struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st {
     size_t count;
     CUdeviceptr *dsts;
     CUdeviceptr *srcs;
@@ -1029,14 +1046,14 @@ typedef struct CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st {
 
 typedef CUDA_MEMCPY_BATCH_NODE_PARAMS_V1 CUDA_MEMCPY_BATCH_NODE_PARAMS;
 
-typedef struct CUDA_MEMCPY_NODE_PARAMS_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_MEMCPY_NODE_PARAMS_st {
     int flags;
     int reserved;
     CUcontext copyCtx;
     CUDA_MEMCPY3D copyParams;
 } CUDA_MEMCPY_NODE_PARAMS;
 
-typedef struct CUDA_MEMSET_NODE_PARAMS_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_MEMSET_NODE_PARAMS_st {
     CUdeviceptr dst;
     size_t pitch;
     unsigned int value;
@@ -1047,7 +1064,7 @@ typedef struct CUDA_MEMSET_NODE_PARAMS_st {
 
 typedef CUDA_MEMSET_NODE_PARAMS_v1 CUDA_MEMSET_NODE_PARAMS;
 
-typedef struct CUDA_MEMSET_NODE_PARAMS_v2_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_MEMSET_NODE_PARAMS_v2_st {
     CUdeviceptr dst;
     size_t pitch;
     unsigned int value;
@@ -1073,7 +1090,7 @@ typedef enum CUmemAllocationHandleType_enum {
     CU_MEM_HANDLE_TYPE_MAX = 0x7fffffff,
 } CUmemAllocationHandleType;
 
-typedef struct CUmemPoolProps_st {
+typedef struct CULOAD_MAY_ALIAS CUmemPoolProps_st {
     CUmemAllocationType allocType;
     CUmemAllocationHandleType handleTypes;
     CUmemLocation location;
@@ -1093,14 +1110,14 @@ typedef enum CUmemAccess_flags_enum {
     CU_MEM_ACCESS_FLAGS_PROT_MAX = 0x7fffffff,
 } CUmemAccess_flags;
 
-typedef struct CUmemAccessDesc_st {
+typedef struct CULOAD_MAY_ALIAS CUmemAccessDesc_st {
     CUmemLocation location;
     CUmemAccess_flags flags;
 } CUmemAccessDesc_v1;
 
 typedef CUmemAccessDesc_v1 CUmemAccessDesc;
 
-typedef struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_MEM_ALLOC_NODE_PARAMS_v1_st {
     CUmemPoolProps poolProps;
     const CUmemAccessDesc *accessDescs;
     size_t accessDescCount;
@@ -1110,7 +1127,7 @@ typedef struct CUDA_MEM_ALLOC_NODE_PARAMS_v1_st {
 
 typedef CUDA_MEM_ALLOC_NODE_PARAMS_v1 CUDA_MEM_ALLOC_NODE_PARAMS;
 
-typedef struct CUDA_MEM_ALLOC_NODE_PARAMS_v2_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_MEM_ALLOC_NODE_PARAMS_v2_st {
     CUmemPoolProps poolProps;
     const CUmemAccessDesc *accessDescs;
     size_t accessDescCount;
@@ -1118,7 +1135,7 @@ typedef struct CUDA_MEM_ALLOC_NODE_PARAMS_v2_st {
     CUdeviceptr dptr;
 } CUDA_MEM_ALLOC_NODE_PARAMS_v2;
 
-typedef struct CUDA_MEM_FREE_NODE_PARAMS_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_MEM_FREE_NODE_PARAMS_st {
     CUdeviceptr dptr;
 } CUDA_MEM_FREE_NODE_PARAMS;
 
@@ -1128,7 +1145,7 @@ typedef enum CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum {
     CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE = 3,
 } CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS;
 
-typedef struct CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st {
     unsigned long long p2pToken;
     unsigned int vaSpaceToken;
 } CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1;
@@ -1144,7 +1161,7 @@ typedef enum CUresourcetype_enum {
 
 typedef struct CUmipmappedArray_st *CUmipmappedArray;
 
-typedef struct CUDA_RESOURCE_DESC_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_RESOURCE_DESC_st {
     CUresourcetype resType;
     union {
         struct {
@@ -1214,7 +1231,7 @@ typedef enum CUresourceViewFormat_enum {
     CU_RES_VIEW_FORMAT_UNSIGNED_BC7 = 34,
 } CUresourceViewFormat;
 
-typedef struct CUDA_RESOURCE_VIEW_DESC_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_RESOURCE_VIEW_DESC_st {
     CUresourceViewFormat format;
     size_t width;
     size_t height;
@@ -1240,7 +1257,7 @@ typedef enum CUfilter_mode_enum {
     CU_TR_FILTER_MODE_LINEAR = 1,
 } CUfilter_mode;
 
-typedef struct CUDA_TEXTURE_DESC_st {
+typedef struct CULOAD_MAY_ALIAS CUDA_TEXTURE_DESC_st {
     CUaddress_mode addressMode[3];
     CUfilter_mode filterMode;
     unsigned int flags;
@@ -1261,7 +1278,7 @@ typedef enum CUGPUDirectRDMAWritesOrdering_enum {
     CU_GPU_DIRECT_RDMA_WRITES_ORDERING_ALL_DEVICES = 200,
 } CUGPUDirectRDMAWritesOrdering;
 
-typedef struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st {
+typedef struct CULOAD_MAY_ALIAS CU_DEV_SM_RESOURCE_GROUP_PARAMS_st {
     unsigned int smCount;
     unsigned int coscheduledSmCount;
     unsigned int preferredCoscheduledSmCount;
@@ -1276,7 +1293,7 @@ typedef enum CUaccessProperty_enum {
     CU_ACCESS_PROPERTY_PERSISTING = 2,
 } CUaccessProperty;
 
-typedef struct CUaccessPolicyWindow_st {
+typedef struct CULOAD_MAY_ALIAS CUaccessPolicyWindow_st {
     void *base_ptr;
     size_t num_bytes;
     float hitRatio;
@@ -1303,7 +1320,7 @@ typedef enum CUmemHandleType_enum {
 typedef unsigned long long CUmemGenericAllocationHandle_v1;
 typedef CUmemGenericAllocationHandle_v1 CUmemGenericAllocationHandle;
 
-typedef struct CUarrayMapInfo_st {
+typedef struct CULOAD_MAY_ALIAS CUarrayMapInfo_st {
     CUresourcetype resourceType;
     union {
         CUmipmappedArray mipmap;
@@ -1353,7 +1370,7 @@ typedef enum CUasyncNotificationType_enum {
     CU_ASYNC_NOTIFICATION_TYPE_OVER_BUDGET = 1,
 } CUasyncNotificationType;
 
-typedef struct CUasyncNotificationInfo_st {
+typedef struct CULOAD_MAY_ALIAS CUasyncNotificationInfo_st {
     CUasyncNotificationType type;
     union {
         struct {
@@ -1394,42 +1411,42 @@ typedef enum CUatomicOperationCapability_enum {
 
 typedef struct CUIcheckpointOperation_st *CUcheckpointOperationHandle;
 
-typedef struct CUcheckpointCustomStoragePerDeviceData_st {
+typedef struct CULOAD_MAY_ALIAS CUcheckpointCustomStoragePerDeviceData_st {
     CUdeviceptr devPtr;
     size_t size;
     CUstream stream;
 } CUcheckpointCustomStoragePerDeviceData;
 
-typedef struct CUcheckpointCustomStorageInfo_st {
+typedef struct CULOAD_MAY_ALIAS CUcheckpointCustomStorageInfo_st {
     CUcheckpointOperationHandle handle;
     CUcheckpointCustomStoragePerDeviceData *perDeviceData;
     unsigned int deviceCount;
 } CUcheckpointCustomStorageInfo;
 
-typedef struct CUcheckpointCheckpointArgs_st {
+typedef struct CULOAD_MAY_ALIAS CUcheckpointCheckpointArgs_st {
     CUcheckpointCustomStorageInfo **customStorageInfo_out;
     char reserved[56];
 } CUcheckpointCheckpointArgs;
 
 #ifndef CU_UUID_HAS_BEEN_DEFINED
 #define CU_UUID_HAS_BEEN_DEFINED
-typedef struct CUuuid_st {
+typedef struct CULOAD_MAY_ALIAS CUuuid_st {
     char bytes[16];
 } CUuuid;
 #endif
 
-typedef struct CUcheckpointGpuPair_st {
+typedef struct CULOAD_MAY_ALIAS CUcheckpointGpuPair_st {
     CUuuid oldUuid;
     CUuuid newUuid;
 } CUcheckpointGpuPair;
 
-typedef struct CUcheckpointLockArgs_st {
+typedef struct CULOAD_MAY_ALIAS CUcheckpointLockArgs_st {
     unsigned int timeoutMs;
     unsigned int reserved0;
     cuuint64_t reserved1[7];
 } CUcheckpointLockArgs;
 
-typedef struct CUcheckpointRestoreArgs_st {
+typedef struct CULOAD_MAY_ALIAS CUcheckpointRestoreArgs_st {
     CUcheckpointGpuPair *gpuPairs;
     unsigned int gpuPairsCount;
     unsigned int padding0;
@@ -1437,7 +1454,7 @@ typedef struct CUcheckpointRestoreArgs_st {
     char reserved[40];
 } CUcheckpointRestoreArgs;
 
-typedef struct CUcheckpointUnlockArgs_st {
+typedef struct CULOAD_MAY_ALIAS CUcheckpointUnlockArgs_st {
     cuuint64_t reserved[8];
 } CUcheckpointUnlockArgs;
 
@@ -1453,7 +1470,7 @@ typedef enum CUcliqueType_enum {
     CU_CLIQUE_TYPE_MULTICAST_LOGICAL_ENDPOINT = 3,
 } CUcliqueType;
 
-typedef struct CUcliqueInfo_st {
+typedef struct CULOAD_MAY_ALIAS CUcliqueInfo_st {
     CUcliqueType type;
     unsigned int id;
 } CUcliqueInfo;
@@ -1488,7 +1505,7 @@ typedef int CUdevice_v1;
 typedef CUdevice_v1 CUdevice;
 typedef void (CUDA_CB *CUcoredumpStatusCallback)(void *userData, int pid, CUdevice dev);
 
-typedef struct CUctxCigParam_st {
+typedef struct CULOAD_MAY_ALIAS CUctxCigParam_st {
     CUcigDataType sharedDataType;
     void *sharedData;
 } CUctxCigParam;
@@ -1498,13 +1515,13 @@ typedef enum CUexecAffinityType_enum {
     CU_EXEC_AFFINITY_TYPE_MAX = 1,
 } CUexecAffinityType;
 
-typedef struct CUexecAffinitySmCount_st {
+typedef struct CULOAD_MAY_ALIAS CUexecAffinitySmCount_st {
     unsigned int val;
 } CUexecAffinitySmCount_v1;
 
 typedef CUexecAffinitySmCount_v1 CUexecAffinitySmCount;
 
-typedef struct CUexecAffinityParam_st {
+typedef struct CULOAD_MAY_ALIAS CUexecAffinityParam_st {
     CUexecAffinityType type;
     union {
         CUexecAffinitySmCount smCount;
@@ -1513,7 +1530,7 @@ typedef struct CUexecAffinityParam_st {
 
 typedef CUexecAffinityParam_v1 CUexecAffinityParam;
 
-typedef struct CUctxCreateParams_st {
+typedef struct CULOAD_MAY_ALIAS CUctxCreateParams_st {
     CUexecAffinityParam *execAffinityParams;
     int numExecAffinityParams;
     CUctxCigParam *cigParams;
@@ -1531,13 +1548,12 @@ typedef enum CUctx_flags_enum {
     CU_CTX_COREDUMP_ENABLE = 32,
     CU_CTX_USER_COREDUMP_ENABLE = 64,
     CU_CTX_SYNC_MEMOPS = 128,
-#if CULOAD_CUDA_MAJOR <= 11
-    CU_CTX_FLAGS_MASK = 31,
-#endif
-#if CULOAD_CUDA_MAJOR >= 12
     CU_CTX_FLAGS_MASK = 255,
-#endif
+    CULOAD_11_CU_CTX_FLAGS_MASK = 31,
 } CUctx_flags;
+#if CULOAD_CUDA_MAJOR == 11
+#define CU_CTX_FLAGS_MASK CULOAD_11_CU_CTX_FLAGS_MASK
+#endif
 
 typedef enum {
     CU_DEV_RESOURCE_TYPE_INVALID = 0,
@@ -1546,7 +1562,7 @@ typedef enum {
     CU_DEV_RESOURCE_TYPE_WORKQUEUE = 0x2710,
 } CUdevResourceType;
 
-typedef struct CUdevSmResource_st {
+typedef struct CULOAD_MAY_ALIAS CUdevSmResource_st {
     unsigned int smCount;
     unsigned int minSmPartitionSize;
     unsigned int smCoscheduledAlignment;
@@ -1559,17 +1575,17 @@ typedef enum {
     CU_WORKQUEUE_SCOPE_GREEN_CTX_BALANCED = 1,
 } CUdevWorkqueueConfigScope;
 
-typedef struct CUdevWorkqueueConfigResource_st {
+typedef struct CULOAD_MAY_ALIAS CUdevWorkqueueConfigResource_st {
     CUdevice device;
     unsigned int wqConcurrencyLimit;
     CUdevWorkqueueConfigScope sharingScope;
 } CUdevWorkqueueConfigResource;
 
-typedef struct CUdevWorkqueueResource_st {
+typedef struct CULOAD_MAY_ALIAS CUdevWorkqueueResource_st {
     unsigned char reserved[40];
 } CUdevWorkqueueResource;
 
-typedef struct CUdevResource_st {
+typedef struct CULOAD_MAY_ALIAS CUdevResource_st {
     CUdevResourceType type;
     unsigned char _internal_padding[92];
     CULOAD_ANONYMOUS union {
@@ -1740,18 +1756,10 @@ typedef enum CUdevice_attribute_enum {
     CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES = 119,
     CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH = 120,
     CU_DEVICE_ATTRIBUTE_DEFERRED_MAPPING_CUDA_ARRAY_SUPPORTED = 121,
-#if CULOAD_CUDA_MAJOR <= 11
-    CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS = 93,
-#endif
-#if CULOAD_CUDA_MAJOR >= 12
     CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS = 122,
-#endif
-#if CULOAD_CUDA_MAJOR <= 11
-    CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR = 94,
-#endif
-#if CULOAD_CUDA_MAJOR >= 12
+    CULOAD_11_CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS = 93,
     CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR = 123,
-#endif
+    CULOAD_11_CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR = 94,
     CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED = 124,
     CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED = 125,
     CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT = 126,
@@ -1790,21 +1798,23 @@ typedef enum CUdevice_attribute_enum {
     CU_DEVICE_ATTRIBUTE_VULKAN_CIG_STREAMS_SUPPORTED = 159,
     CU_DEVICE_ATTRIBUTE_TENSOR_MAP_LARGE_TENSOR_MIN_SIZE = 160,
     CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_LOCALIZED_MEMORY_SUPPORTED = 161,
-#if CULOAD_CUDA_MAJOR <= 11
-    CU_DEVICE_ATTRIBUTE_MAX = 125,
-#endif
-#if CULOAD_CUDA_MAJOR == 12
-    CU_DEVICE_ATTRIBUTE_MAX = 144,
-#endif
-#if CULOAD_CUDA_MAJOR >= 13
     CU_DEVICE_ATTRIBUTE_MAX = 162,
-#endif
+    CULOAD_11_CU_DEVICE_ATTRIBUTE_MAX = 125,
+    CULOAD_12_CU_DEVICE_ATTRIBUTE_MAX = 144,
     CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V2 = 122,
     CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS = 92,
     CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V2 = 123,
 } CUdevice_attribute;
+#if CULOAD_CUDA_MAJOR == 11
+#define CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS CULOAD_11_CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS
+#define CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR CULOAD_11_CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR
+#define CU_DEVICE_ATTRIBUTE_MAX CULOAD_11_CU_DEVICE_ATTRIBUTE_MAX
+#endif
+#if CULOAD_CUDA_MAJOR == 12
+#define CU_DEVICE_ATTRIBUTE_MAX CULOAD_12_CU_DEVICE_ATTRIBUTE_MAX
+#endif
 
-typedef struct CUdevprop_st {
+typedef struct CULOAD_MAY_ALIAS CUdevprop_st {
     int maxThreadsPerBlock;
     int maxThreadsDim[3];
     int maxGridSize[3];
@@ -1903,13 +1913,16 @@ typedef enum CUfunction_attribute_enum {
     CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE = 15,
     CU_FUNC_ATTRIBUTE_DEVICE_NODE_UPDATE_SUPPORTED = 16,
     CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE = 17,
-#if CULOAD_CUDA_MAJOR <= 12
-    CU_FUNC_ATTRIBUTE_MAX = 16,
-#endif
-#if CULOAD_CUDA_MAJOR >= 13
     CU_FUNC_ATTRIBUTE_MAX = 18,
-#endif
+    CULOAD_11_CU_FUNC_ATTRIBUTE_MAX = 16,
+    CULOAD_12_CU_FUNC_ATTRIBUTE_MAX = 16,
 } CUfunction_attribute;
+#if CULOAD_CUDA_MAJOR == 11
+#define CU_FUNC_ATTRIBUTE_MAX CULOAD_11_CU_FUNC_ATTRIBUTE_MAX
+#endif
+#if CULOAD_CUDA_MAJOR == 12
+#define CU_FUNC_ATTRIBUTE_MAX CULOAD_12_CU_FUNC_ATTRIBUTE_MAX
+#endif
 
 typedef enum CUgraphDebugDot_flags_enum {
     CU_GRAPH_DEBUG_DOT_FLAGS_VERBOSE = 1,
@@ -1939,7 +1952,7 @@ typedef enum CUgraphDependencyType_enum {
 
 typedef struct CUgraphDeviceUpdatableNode_st *CUgraphDeviceNode;
 
-typedef struct CUgraphEdgeData_st {
+typedef struct CULOAD_MAY_ALIAS CUgraphEdgeData_st {
     unsigned char from_port;
     unsigned char to_port;
     unsigned char type;
@@ -1960,7 +1973,7 @@ typedef enum CUgraphExecUpdateResult_enum {
     CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED = 8,
 } CUgraphExecUpdateResult;
 
-typedef struct CUgraphExecUpdateResultInfo_st {
+typedef struct CULOAD_MAY_ALIAS CUgraphExecUpdateResultInfo_st {
     CUgraphExecUpdateResult result;
     CUgraphNode errorNode;
     CUgraphNode errorFromNode;
@@ -2003,7 +2016,7 @@ typedef enum CUgraphNodeType_enum {
     CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH = 18,
 } CUgraphNodeType;
 
-typedef struct CUgraphNodeParams_st {
+typedef struct CULOAD_MAY_ALIAS CUgraphNodeParams_st {
     CUgraphNodeType type;
     int reserved0[3];
     CULOAD_ANONYMOUS union {
@@ -2171,13 +2184,13 @@ typedef enum CUhostTaskSyncMode_enum {
     CU_HOST_TASK_SPINWAIT = 1,
 } CUhostTaskSyncMode;
 
-typedef struct CUipcEventHandle_st {
+typedef struct CULOAD_MAY_ALIAS CUipcEventHandle_st {
     char reserved[64];
 } CUipcEventHandle_v1;
 
 typedef CUipcEventHandle_v1 CUipcEventHandle;
 
-typedef struct CUipcMemHandle_st {
+typedef struct CULOAD_MAY_ALIAS CUipcMemHandle_st {
     char reserved[64];
 } CUipcMemHandle_v1;
 
@@ -2245,16 +2258,16 @@ typedef enum CUjit_option_enum {
     CU_JIT_OVERRIDE_DIRECTIVE_VALUES = 33,
     CU_JIT_SPLIT_COMPILE = 34,
     CU_JIT_BINARY_LOADER_THREAD_COUNT = 35,
-#if CULOAD_CUDA_MAJOR <= 11
-    CU_JIT_NUM_OPTIONS = 30,
+    CU_JIT_NUM_OPTIONS = 36,
+    CULOAD_11_CU_JIT_NUM_OPTIONS = 30,
+    CULOAD_12_CU_JIT_NUM_OPTIONS = 34,
+} CUjit_option;
+#if CULOAD_CUDA_MAJOR == 11
+#define CU_JIT_NUM_OPTIONS CULOAD_11_CU_JIT_NUM_OPTIONS
 #endif
 #if CULOAD_CUDA_MAJOR == 12
-    CU_JIT_NUM_OPTIONS = 34,
+#define CU_JIT_NUM_OPTIONS CULOAD_12_CU_JIT_NUM_OPTIONS
 #endif
-#if CULOAD_CUDA_MAJOR >= 13
-    CU_JIT_NUM_OPTIONS = 36,
-#endif
-} CUjit_option;
 
 typedef enum CUjit_target_enum {
     CU_TARGET_COMPUTE_30 = 30,
@@ -2331,7 +2344,7 @@ typedef enum CUsynchronizationPolicy_enum {
     CU_SYNC_POLICY_BLOCKING_SYNC = 4,
 } CUsynchronizationPolicy;
 
-typedef struct CUlaunchMemSyncDomainMap_st {
+typedef struct CULOAD_MAY_ALIAS CUlaunchMemSyncDomainMap_st {
     unsigned char default_;
     unsigned char remote;
 } CUlaunchMemSyncDomainMap;
@@ -2355,7 +2368,7 @@ typedef enum CUsharedMemoryMode_enum {
     CU_SHARED_MEMORY_MODE_PREFER_OVERSIZED_SHARED_MEMORY = 4,
 } CUsharedMemoryMode;
 
-typedef union CUlaunchAttributeValue_union {
+typedef union CULOAD_MAY_ALIAS CUlaunchAttributeValue_union {
     char pad[64];
     CUaccessPolicyWindow accessPolicyWindow;
     int cooperative;
@@ -2397,13 +2410,13 @@ typedef union CUlaunchAttributeValue_union {
 typedef CUlaunchAttributeValue CUkernelNodeAttrValue_v1;
 typedef CUkernelNodeAttrValue_v1 CUkernelNodeAttrValue;
 
-typedef struct CUlaunchAttribute_st {
+typedef struct CULOAD_MAY_ALIAS CUlaunchAttribute_st {
     CUlaunchAttributeID id;
     char pad[4];
     CUlaunchAttributeValue value;
 } CUlaunchAttribute;
 
-typedef struct CUlaunchConfig_st {
+typedef struct CULOAD_MAY_ALIAS CUlaunchConfig_st {
     unsigned int gridDimX;
     unsigned int gridDimY;
     unsigned int gridDimZ;
@@ -2418,7 +2431,7 @@ typedef struct CUlaunchConfig_st {
 
 typedef struct CUlib_st *CUlibrary;
 
-typedef struct CUlibraryHostUniversalFunctionAndDataTable_st {
+typedef struct CULOAD_MAY_ALIAS CUlibraryHostUniversalFunctionAndDataTable_st {
     void *functionTable;
     size_t functionWindowSize;
     void *dataTable;
@@ -2443,16 +2456,16 @@ typedef enum CUlimit_enum {
     CU_LIMIT_CIG_ENABLED = 8,
     CU_LIMIT_CIG_SHMEM_FALLBACK_ENABLED = 9,
     CU_LIMIT_PER_BLOCK_MEMORY_SIZE = 10,
-#if CULOAD_CUDA_MAJOR <= 11
-    CU_LIMIT_MAX = 7,
+    CU_LIMIT_MAX = 11,
+    CULOAD_11_CU_LIMIT_MAX = 7,
+    CULOAD_12_CU_LIMIT_MAX = 10,
+} CUlimit;
+#if CULOAD_CUDA_MAJOR == 11
+#define CU_LIMIT_MAX CULOAD_11_CU_LIMIT_MAX
 #endif
 #if CULOAD_CUDA_MAJOR == 12
-    CU_LIMIT_MAX = 10,
+#define CU_LIMIT_MAX CULOAD_12_CU_LIMIT_MAX
 #endif
-#if CULOAD_CUDA_MAJOR >= 13
-    CU_LIMIT_MAX = 11,
-#endif
-} CUlimit;
 
 typedef struct CUlinkState_st *CUlinkState;
 typedef unsigned int CUlogIterator;
@@ -2462,7 +2475,7 @@ typedef enum CUlogLevel_enum {
     CU_LOG_LEVEL_WARNING = 1,
 } CUlogLevel;
 
-typedef struct CUlogicalEndpointFabricHandle_st {
+typedef struct CULOAD_MAY_ALIAS CUlogicalEndpointFabricHandle_st {
     unsigned char data[64];
 } CUlogicalEndpointFabricHandle;
 
@@ -2482,7 +2495,7 @@ typedef enum CUlogicalEndpointType_enum {
     CU_LOGICAL_ENDPOINT_TYPE_MULTICAST = 2,
 } CUlogicalEndpointType;
 
-typedef struct CUlogicalEndpointProp_struct {
+typedef struct CULOAD_MAY_ALIAS CUlogicalEndpointProp_struct {
     CUlogicalEndpointType type;
     CULOAD_ANONYMOUS union {
         struct {
@@ -2510,7 +2523,7 @@ typedef enum CUmemAllocationGranularity_flags_enum {
     CU_MEM_ALLOC_GRANULARITY_RECOMMENDED = 1,
 } CUmemAllocationGranularity_flags;
 
-typedef struct CUmemAllocationProp_st {
+typedef struct CULOAD_MAY_ALIAS CUmemAllocationProp_st {
     CUmemAllocationType type;
     CUmemAllocationHandleType requestedHandleTypes;
     CUmemLocation location;
@@ -2538,7 +2551,7 @@ typedef enum CUmemDecompressAlgorithm_enum {
     CU_MEM_DECOMPRESS_ALGORITHM_LZ4 = 4,
 } CUmemDecompressAlgorithm;
 
-typedef struct CUmemDecompressParams_st {
+typedef struct CULOAD_MAY_ALIAS CUmemDecompressParams_st {
     size_t srcNumBytes;
     size_t dstNumBytes;
     cuuint32_t *dstActBytes;
@@ -2548,13 +2561,13 @@ typedef struct CUmemDecompressParams_st {
     unsigned char padding[20];
 } CUmemDecompressParams;
 
-typedef struct CUmemFabricHandle_st {
+typedef struct CULOAD_MAY_ALIAS CUmemFabricHandle_st {
     unsigned char data[64];
 } CUmemFabricHandle_v1;
 
 typedef CUmemFabricHandle_v1 CUmemFabricHandle;
 
-typedef struct CUmemPoolPtrExportData_st {
+typedef struct CULOAD_MAY_ALIAS CUmemPoolPtrExportData_st {
     unsigned char reserved[64];
 } CUmemPoolPtrExportData_v1;
 
@@ -2625,7 +2638,7 @@ typedef enum CUmulticastGranularity_flags_enum {
     CU_MULTICAST_GRANULARITY_RECOMMENDED = 1,
 } CUmulticastGranularity_flags;
 
-typedef struct CUmulticastObjectProp_st {
+typedef struct CULOAD_MAY_ALIAS CUmulticastObjectProp_st {
     unsigned int numDevices;
     size_t size;
     unsigned long long handleTypes;
@@ -2708,12 +2721,12 @@ typedef enum CUstreamCigDataType_enum {
     STREAM_CIG_DATA_TYPE_VULKAN_COMMAND_BUFFER_HANDLE_NV = 2,
 } CUstreamCigDataType;
 
-typedef struct CUstreamCigParam_st {
+typedef struct CULOAD_MAY_ALIAS CUstreamCigParam_st {
     CUstreamCigDataType streamSharedDataType;
     void *streamSharedData;
 } CUstreamCigParam;
 
-typedef struct CUstreamCigCaptureParams_st {
+typedef struct CULOAD_MAY_ALIAS CUstreamCigCaptureParams_st {
     CUstreamCigParam *streamCigParams;
 } CUstreamCigCaptureParams;
 
@@ -2749,7 +2762,7 @@ typedef unsigned long long CUsurfObject_v1;
 typedef CUsurfObject_v1 CUsurfObject;
 typedef struct CUsurfref_st *CUsurfref;
 
-typedef struct CUtensorMap_st {
+typedef struct CULOAD_MAY_ALIAS CUtensorMap_st {
 #if CULOAD_CUDA_MAJOR <= 12
     CULOAD_ALIGNED(64)
 #endif
@@ -2945,15 +2958,9 @@ CULOAD_API CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags);
 CULOAD_API CUresult cuEventDestroy_v2(CUevent hEvent);
 CULOAD_API CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd);
 CULOAD_API CUresult cuEventQuery(CUevent hEvent);
-CULOAD_API CUresult cuEventRecord(CUevent hEvent, CUstream hStream);
-CULOAD_API CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags);
-CULOAD_API CUresult cuEventRecordWithFlags_ptsz(CUevent hEvent, CUstream hStream, unsigned int flags);
-CULOAD_API CUresult cuEventRecord_ptsz(CUevent hEvent, CUstream hStream);
 CULOAD_API CUresult cuEventSynchronize(CUevent hEvent);
 CULOAD_API CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc);
 CULOAD_API CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc);
-CULOAD_API CUresult cuFabricCpyBatchAsync(size_t numOps, CUDA_FABRIC_COPY_BATCH_OP *opList, unsigned long long flags, CUstream hStream);
-CULOAD_API CUresult cuFabricCpyBatchAsync_ptsz(size_t numOps, CUDA_FABRIC_COPY_BATCH_OP *opList, unsigned long long flags, CUstream hStream);
 CULOAD_API CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target, CUflushGPUDirectRDMAWritesScope scope);
 CULOAD_API CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc);
 CULOAD_API CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc);
@@ -3026,16 +3033,12 @@ CULOAD_API CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes, 
 CULOAD_API CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams);
 CULOAD_API CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams);
 CULOAD_API CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags);
-CULOAD_API CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams);
-CULOAD_API CUresult cuGraphInstantiateWithParams_ptsz(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams);
 CULOAD_API CUresult cuGraphInstantiate_v2(CUgraphExec *phGraphExec, CUgraph hGraph, CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize);
 CULOAD_API CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src);
 CULOAD_API CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out);
 CULOAD_API CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS_v2 *nodeParams);
 CULOAD_API CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value);
 CULOAD_API CUresult cuGraphKernelNodeSetParams_v2(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS_v2 *nodeParams);
-CULOAD_API CUresult cuGraphLaunch(CUgraphExec hGraph, CUstream hStream);
-CULOAD_API CUresult cuGraphLaunch_ptsz(CUgraphExec hGraphExec, CUstream hStream);
 CULOAD_API CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out);
 CULOAD_API CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out);
 CULOAD_API CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams);
@@ -3057,16 +3060,10 @@ CULOAD_API CUresult cuGraphNodeSetParams_v2(CUgraphNode hNode, CUgraphNodeParams
 CULOAD_API CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count);
 CULOAD_API CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies);
 CULOAD_API CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count, unsigned int flags);
-CULOAD_API CUresult cuGraphUpload(CUgraphExec hGraph, CUstream hStream);
-CULOAD_API CUresult cuGraphUpload_ptsz(CUgraphExec hGraphExec, CUstream hStream);
-CULOAD_API CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream);
-CULOAD_API CUresult cuGraphicsMapResources_ptsz(unsigned int count, CUgraphicsResource *resources, CUstream hStream);
 CULOAD_API CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray, CUgraphicsResource resource);
 CULOAD_API CUresult cuGraphicsResourceGetMappedPointer_v2(CUdeviceptr *pDevPtr, size_t *pSize, CUgraphicsResource resource);
 CULOAD_API CUresult cuGraphicsResourceSetMapFlags_v2(CUgraphicsResource resource, unsigned int flags);
 CULOAD_API CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel);
-CULOAD_API CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream);
-CULOAD_API CUresult cuGraphicsUnmapResources_ptsz(unsigned int count, CUgraphicsResource *resources, CUstream hStream);
 CULOAD_API CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource);
 CULOAD_API CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned int flags);
 CULOAD_API CUresult cuGreenCtxDestroy(CUgreenCtx hCtx);
@@ -3081,8 +3078,8 @@ CULOAD_API CUresult cuInit(unsigned int Flags);
 CULOAD_API CUresult cuIpcCloseMemHandle(CUdeviceptr dptr);
 CULOAD_API CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event);
 CULOAD_API CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr);
-CULOAD_API CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle);
-CULOAD_API CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags);
+CULOAD_BY_VALUE_API CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle);
+CULOAD_BY_VALUE_API CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags);
 CULOAD_API CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev);
 CULOAD_API CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel);
 CULOAD_API CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel);
@@ -3092,19 +3089,9 @@ CULOAD_API CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, siz
 CULOAD_API CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel, CUdevice dev);
 CULOAD_API CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev);
 CULOAD_DEPRECATED_11 CULOAD_API CUresult cuLaunch(CUfunction f);
-CULOAD_API CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams);
 CULOAD_DEPRECATED_11 CULOAD_API CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList, unsigned int numDevices, unsigned int flags);
-CULOAD_API CUresult cuLaunchCooperativeKernel_ptsz(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams);
 CULOAD_DEPRECATED_11 CULOAD_API CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height);
 CULOAD_DEPRECATED_11 CULOAD_API CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstream hStream);
-CULOAD_API CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData);
-CULOAD_API CUresult cuLaunchHostFunc_ptsz(CUstream hStream, CUhostFn fn, void *userData);
-CULOAD_API CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode);
-CULOAD_API CUresult cuLaunchHostFunc_v2_ptsz(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode);
-CULOAD_API CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra);
-CULOAD_API CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra);
-CULOAD_API CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra);
-CULOAD_API CUresult cuLaunchKernel_ptsz(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra);
 CULOAD_API CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib);
 CULOAD_API CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name);
 CULOAD_API CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name);
@@ -3139,25 +3126,13 @@ CULOAD_API CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *us
 CULOAD_API CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback);
 CULOAD_API CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size);
 CULOAD_API CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, CUdeviceptr addr, unsigned long long flags);
-CULOAD_API CUresult cuMemAdvise_v2(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location);
-CULOAD_API CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream);
-CULOAD_API CUresult cuMemAllocAsync_ptsz(CUdeviceptr *dptr, size_t bytesize, CUstream hStream);
-CULOAD_API CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream);
-CULOAD_API CUresult cuMemAllocFromPoolAsync_ptsz(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream);
+CULOAD_BY_VALUE_API CUresult cuMemAdvise_v2(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location);
 CULOAD_API CUresult cuMemAllocHost_v2(void **pp, size_t bytesize);
 CULOAD_API CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags);
 CULOAD_API CUresult cuMemAllocPitch_v2(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height, unsigned int ElementSizeBytes);
 CULOAD_API CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize);
-CULOAD_API CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream);
-CULOAD_API CUresult cuMemBatchDecompressAsync_ptsz(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream);
 CULOAD_API CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags);
-CULOAD_API CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream);
-CULOAD_API CUresult cuMemDiscardAndPrefetchBatchAsync_ptsz(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream);
-CULOAD_API CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream);
-CULOAD_API CUresult cuMemDiscardBatchAsync_ptsz(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream);
 CULOAD_API CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType, unsigned long long flags);
-CULOAD_API CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream);
-CULOAD_API CUresult cuMemFreeAsync_ptsz(CUdeviceptr dptr, CUstream hStream);
 CULOAD_API CUresult cuMemFreeHost(void *p);
 CULOAD_API CUresult cuMemFree_v2(CUdeviceptr dptr);
 CULOAD_API CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr);
@@ -3176,8 +3151,6 @@ CULOAD_API CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int 
 CULOAD_API CUresult cuMemHostUnregister(void *p);
 CULOAD_API CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *osHandle, CUmemAllocationHandleType shHandleType);
 CULOAD_API CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags);
-CULOAD_API CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream);
-CULOAD_API CUresult cuMemMapArrayAsync_ptsz(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream);
 CULOAD_API CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps);
 CULOAD_API CUresult cuMemPoolDestroy(CUmemoryPool pool);
 CULOAD_API CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr);
@@ -3189,11 +3162,6 @@ CULOAD_API CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool po
 CULOAD_API CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count);
 CULOAD_API CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value);
 CULOAD_API CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep);
-CULOAD_API CUresult cuMemPrefetchAsync_ptsz(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream);
-CULOAD_API CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream);
-CULOAD_API CUresult cuMemPrefetchAsync_v2_ptsz(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream);
-CULOAD_API CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream);
-CULOAD_API CUresult cuMemPrefetchBatchAsync_ptsz(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream);
 CULOAD_API CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count);
 CULOAD_API CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count);
 CULOAD_API CUresult cuMemRelease(CUmemGenericAllocationHandle handle);
@@ -3201,88 +3169,6 @@ CULOAD_API CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *ha
 CULOAD_API CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count);
 CULOAD_API CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool);
 CULOAD_API CUresult cuMemUnmap(CUdeviceptr ptr, size_t size);
-CULOAD_API CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount);
-CULOAD_API CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream);
-CULOAD_API CUresult cuMemcpy2DAsync_v2_ptsz(const CUDA_MEMCPY2D *pCopy, CUstream hStream);
-CULOAD_API CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *pCopy);
-CULOAD_API CUresult cuMemcpy2DUnaligned_v2_ptds(const CUDA_MEMCPY2D *pCopy);
-CULOAD_API CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy);
-CULOAD_API CUresult cuMemcpy2D_v2_ptds(const CUDA_MEMCPY2D *pCopy);
-CULOAD_API CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream);
-CULOAD_API CUresult cuMemcpy3DAsync_v2_ptsz(const CUDA_MEMCPY3D *pCopy, CUstream hStream);
-CULOAD_API CUresult cuMemcpy3DBatchAsync_ptsz(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream);
-CULOAD_API CUresult cuMemcpy3DBatchAsync_v2(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream);
-CULOAD_API CUresult cuMemcpy3DBatchAsync_v2_ptsz(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream);
-CULOAD_API CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy);
-CULOAD_API CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream);
-CULOAD_API CUresult cuMemcpy3DPeerAsync_ptsz(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream);
-CULOAD_API CUresult cuMemcpy3DPeer_ptds(const CUDA_MEMCPY3D_PEER *pCopy);
-CULOAD_API CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream);
-CULOAD_API CUresult cuMemcpy3DWithAttributesAsync_ptsz(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream);
-CULOAD_API CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *pCopy);
-CULOAD_API CUresult cuMemcpy3D_v2_ptds(const CUDA_MEMCPY3D *pCopy);
-CULOAD_API CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream);
-CULOAD_API CUresult cuMemcpyAsync_ptsz(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream);
-CULOAD_API CUresult cuMemcpyAtoA_v2(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyAtoA_v2_ptds(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyAtoD_v2_ptds(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyAtoHAsync_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream);
-CULOAD_API CUresult cuMemcpyAtoHAsync_v2_ptsz(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream);
-CULOAD_API CUresult cuMemcpyAtoH_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyAtoH_v2_ptds(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyBatchAsync_ptsz(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream);
-CULOAD_API CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream);
-CULOAD_API CUresult cuMemcpyBatchAsync_v2_ptsz(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream);
-CULOAD_API CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyDtoA_v2_ptds(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream);
-CULOAD_API CUresult cuMemcpyDtoDAsync_v2_ptsz(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream);
-CULOAD_API CUresult cuMemcpyDtoD_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyDtoD_v2_ptds(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream);
-CULOAD_API CUresult cuMemcpyDtoHAsync_v2_ptsz(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream);
-CULOAD_API CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyDtoH_v2_ptds(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream);
-CULOAD_API CUresult cuMemcpyHtoAAsync_v2_ptsz(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream);
-CULOAD_API CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyHtoA_v2_ptds(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream);
-CULOAD_API CUresult cuMemcpyHtoDAsync_v2_ptsz(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream);
-CULOAD_API CUresult cuMemcpyHtoD_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyHtoD_v2_ptds(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream);
-CULOAD_API CUresult cuMemcpyPeerAsync_ptsz(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream);
-CULOAD_API CUresult cuMemcpyPeer_ptds(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount);
-CULOAD_API CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream);
-CULOAD_API CUresult cuMemcpyWithAttributesAsync_ptsz(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream);
-CULOAD_API CUresult cuMemcpy_ptds(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount);
-CULOAD_API CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream);
-CULOAD_API CUresult cuMemsetD16Async_ptsz(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream);
-CULOAD_API CUresult cuMemsetD16_v2(CUdeviceptr dstDevice, unsigned short us, size_t N);
-CULOAD_API CUresult cuMemsetD16_v2_ptds(CUdeviceptr dstDevice, unsigned short us, size_t N);
-CULOAD_API CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream);
-CULOAD_API CUresult cuMemsetD2D16Async_ptsz(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream);
-CULOAD_API CUresult cuMemsetD2D16_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height);
-CULOAD_API CUresult cuMemsetD2D16_v2_ptds(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height);
-CULOAD_API CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream);
-CULOAD_API CUresult cuMemsetD2D32Async_ptsz(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream);
-CULOAD_API CUresult cuMemsetD2D32_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height);
-CULOAD_API CUresult cuMemsetD2D32_v2_ptds(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height);
-CULOAD_API CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream);
-CULOAD_API CUresult cuMemsetD2D8Async_ptsz(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream);
-CULOAD_API CUresult cuMemsetD2D8_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height);
-CULOAD_API CUresult cuMemsetD2D8_v2_ptds(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height);
-CULOAD_API CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream);
-CULOAD_API CUresult cuMemsetD32Async_ptsz(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream);
-CULOAD_API CUresult cuMemsetD32_v2(CUdeviceptr dstDevice, unsigned int ui, size_t N);
-CULOAD_API CUresult cuMemsetD32_v2_ptds(CUdeviceptr dstDevice, unsigned int ui, size_t N);
-CULOAD_API CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream);
-CULOAD_API CUresult cuMemsetD8Async_ptsz(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream);
-CULOAD_API CUresult cuMemsetD8_v2(CUdeviceptr dstDevice, unsigned char uc, size_t N);
-CULOAD_API CUresult cuMemsetD8_v2_ptds(CUdeviceptr dstDevice, unsigned char uc, size_t N);
 CULOAD_API CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned int numMipmapLevels);
 CULOAD_API CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray);
 CULOAD_API CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, unsigned int level);
@@ -3323,80 +3209,10 @@ CULOAD_DEPRECATED_11 CULOAD_API CUresult cuParamSetv(CUfunction hfunc, int offse
 CULOAD_API CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr);
 CULOAD_API CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr);
 CULOAD_API CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr ptr);
-CULOAD_API CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream);
-CULOAD_API CUresult cuSignalExternalSemaphoresAsync_ptsz(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream);
-CULOAD_API CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags);
-CULOAD_API CUresult cuStreamAddCallback_ptsz(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags);
-CULOAD_API CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags);
-CULOAD_API CUresult cuStreamAttachMemAsync_ptsz(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags);
-CULOAD_API CUresult cuStreamBatchMemOp_ptsz(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags);
-CULOAD_API CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags);
-CULOAD_API CUresult cuStreamBatchMemOp_v2_ptsz(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags);
-CULOAD_API CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams);
-CULOAD_API CUresult cuStreamBeginCaptureToCig_ptsz(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams);
-CULOAD_API CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode);
-CULOAD_API CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode);
-CULOAD_API CUresult cuStreamBeginCapture_ptsz(CUstream hStream);
-CULOAD_API CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode);
-CULOAD_API CUresult cuStreamBeginCapture_v2_ptsz(CUstream hStream, CUstreamCaptureMode mode);
-CULOAD_API CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData);
-CULOAD_API CUresult cuStreamBeginRecaptureToGraph_ptsz(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData);
-CULOAD_API CUresult cuStreamCopyAttributes(CUstream dstStream, CUstream srcStream);
-CULOAD_API CUresult cuStreamCopyAttributes_ptsz(CUstream dst, CUstream src);
 CULOAD_API CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags);
 CULOAD_API CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority);
 CULOAD_API CUresult cuStreamDestroy_v2(CUstream hStream);
-CULOAD_API CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph);
-CULOAD_API CUresult cuStreamEndCaptureToCig(CUstream hStream);
-CULOAD_API CUresult cuStreamEndCaptureToCig_ptsz(CUstream hStream);
-CULOAD_API CUresult cuStreamEndCapture_ptsz(CUstream hStream, CUgraph *phGraph);
-CULOAD_API CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value);
-CULOAD_API CUresult cuStreamGetAttribute_ptsz(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out);
-CULOAD_API CUresult cuStreamGetCaptureInfo_ptsz(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out);
-CULOAD_API CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out);
-CULOAD_API CUresult cuStreamGetCaptureInfo_v2_ptsz(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out);
-CULOAD_API CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out);
-CULOAD_API CUresult cuStreamGetCaptureInfo_v3_ptsz(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out);
-CULOAD_API CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx);
-CULOAD_API CUresult cuStreamGetCtx_ptsz(CUstream hStream, CUcontext *pctx);
-CULOAD_API CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx);
-CULOAD_API CUresult cuStreamGetCtx_v2_ptsz(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx);
-CULOAD_API CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type);
-CULOAD_API CUresult cuStreamGetDevResource_ptsz(CUstream hStream, CUdevResource *resource, CUdevResourceType type);
-CULOAD_API CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device);
-CULOAD_API CUresult cuStreamGetDevice_ptsz(CUstream hStream, CUdevice *device);
-CULOAD_API CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags);
-CULOAD_API CUresult cuStreamGetFlags_ptsz(CUstream hStream, unsigned int *flags);
 CULOAD_API CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx);
-CULOAD_API CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId);
-CULOAD_API CUresult cuStreamGetId_ptsz(CUstream hStream, unsigned long long *streamId);
-CULOAD_API CUresult cuStreamGetPriority(CUstream hStream, int *priority);
-CULOAD_API CUresult cuStreamGetPriority_ptsz(CUstream hStream, int *priority);
-CULOAD_API CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus);
-CULOAD_API CUresult cuStreamIsCapturing_ptsz(CUstream hStream, CUstreamCaptureStatus *captureStatus);
-CULOAD_API CUresult cuStreamQuery(CUstream hStream);
-CULOAD_API CUresult cuStreamQuery_ptsz(CUstream hStream);
-CULOAD_API CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *param);
-CULOAD_API CUresult cuStreamSetAttribute_ptsz(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value);
-CULOAD_API CUresult cuStreamSynchronize(CUstream hStream);
-CULOAD_API CUresult cuStreamSynchronize_ptsz(CUstream hStream);
-CULOAD_API CUresult cuStreamUpdateCaptureDependencies_ptsz(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags);
-CULOAD_API CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags);
-CULOAD_API CUresult cuStreamUpdateCaptureDependencies_v2_ptsz(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags);
-CULOAD_API CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags);
-CULOAD_API CUresult cuStreamWaitEvent_ptsz(CUstream hStream, CUevent hEvent, unsigned int Flags);
-CULOAD_API CUresult cuStreamWaitValue32_ptsz(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags);
-CULOAD_API CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags);
-CULOAD_API CUresult cuStreamWaitValue32_v2_ptsz(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags);
-CULOAD_API CUresult cuStreamWaitValue64_ptsz(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags);
-CULOAD_API CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags);
-CULOAD_API CUresult cuStreamWaitValue64_v2_ptsz(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags);
-CULOAD_API CUresult cuStreamWriteValue32_ptsz(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags);
-CULOAD_API CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags);
-CULOAD_API CUresult cuStreamWriteValue32_v2_ptsz(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags);
-CULOAD_API CUresult cuStreamWriteValue64_ptsz(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags);
-CULOAD_API CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags);
-CULOAD_API CUresult cuStreamWriteValue64_v2_ptsz(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags);
 CULOAD_API CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc);
 CULOAD_API CUresult cuSurfObjectDestroy(CUsurfObject surfObject);
 CULOAD_API CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUsurfObject surfObject);
@@ -3444,8 +3260,6 @@ CULOAD_API CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 CULOAD_API CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy, unsigned int initialRefcount, unsigned int flags);
 CULOAD_API CUresult cuUserObjectRelease(CUuserObject object, unsigned int count);
 CULOAD_API CUresult cuUserObjectRetain(CUuserObject object, unsigned int count);
-CULOAD_API CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream);
-CULOAD_API CUresult cuWaitExternalSemaphoresAsync_ptsz(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream);
 #if (defined(CULOAD_EVERY_SYMBOL) || CULOAD_CUDA_MAJOR <= 11)
 CULOAD_API CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags);
 CULOAD_API CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS_v1 *nodeParams);
@@ -3453,12 +3267,6 @@ CULOAD_API CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgra
 CULOAD_API CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphNode *hErrorNode_out, CUgraphExecUpdateResult *updateResult_out);
 CULOAD_API CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS_v1 *nodeParams);
 CULOAD_API CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS_v1 *nodeParams);
-CULOAD_API CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags);
-CULOAD_API CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out);
-CULOAD_API CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags);
-CULOAD_API CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags);
-CULOAD_API CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags);
-CULOAD_API CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags);
 #endif
 #if (defined(CULOAD_EVERY_SYMBOL) || CULOAD_CUDA_MAJOR <= 12)
 CULOAD_API CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev);
@@ -3470,10 +3278,6 @@ CULOAD_API CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *d
 CULOAD_API CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, size_t *numDependentNodes);
 CULOAD_API CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies);
 CULOAD_API CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device);
-CULOAD_API CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream);
-CULOAD_API CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream);
-CULOAD_API CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream);
-CULOAD_API CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags);
 #endif
 #if (defined(CULOAD_EVERY_SYMBOL))
 CULOAD_API CUresult cuArray3DCreate(CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR_v1 *pAllocateArray);
@@ -3492,7 +3296,7 @@ CULOAD_API CUresult cuEventDestroy(CUevent hEvent);
 CULOAD_API CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize);
 CULOAD_API CUresult cuGraphicsResourceGetMappedPointer(CUdeviceptr_v1 *pDevPtr, unsigned int *pSize, CUgraphicsResource resource);
 CULOAD_API CUresult cuGraphicsResourceSetMapFlags(CUgraphicsResource resource, unsigned int flags);
-CULOAD_API CUresult cuIpcOpenMemHandle(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags);
+CULOAD_BY_VALUE_API CUresult cuIpcOpenMemHandle(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags);
 CULOAD_API CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues);
 CULOAD_API CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char *path, unsigned int numOptions, CUjit_option *options, void **optionValues);
 CULOAD_API CUresult cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut);
@@ -3529,7 +3333,6 @@ CULOAD_API CUresult cuMemsetD2D8(CUdeviceptr_v1 dstDevice, unsigned int dstPitch
 CULOAD_API CUresult cuMemsetD32(CUdeviceptr_v1 dstDevice, unsigned int ui, unsigned int N);
 CULOAD_API CUresult cuMemsetD8(CUdeviceptr_v1 dstDevice, unsigned char uc, unsigned int N);
 CULOAD_API CUresult cuModuleGetGlobal(CUdeviceptr_v1 *dptr, unsigned int *bytes, CUmodule hmod, const char *name);
-CULOAD_API CUresult cuStreamBeginCapture(CUstream hStream);
 CULOAD_API CUresult cuStreamDestroy(CUstream hStream);
 CULOAD_API CUresult cuTexRefGetAddress(CUdeviceptr_v1 *pdptr, CUtexref hTexRef);
 CULOAD_API CUresult cuTexRefSetAddress(unsigned int *ByteOffset, CUtexref hTexRef, CUdeviceptr_v1 dptr, unsigned int bytes);
@@ -3578,6 +3381,262 @@ CULOAD_API const char *cuload_take_error(CUresult result);
 #define CULOAD_WRAPPER_cuGetProcAddress_ptsz ~, "cuGetProcAddress"
 #define CULOAD_WRAPPER_cuGetProcAddress_v2_ptsz ~, "cuGetProcAddress_v2"
 
+/* For cuload.c. */
+#  ifdef CULOAD_LIST_SYMBOLS
+#define CULOAD_WINDOWS_SYMBOLS(X) \
+    X(cuArray3DCreate) X(cuArray3DCreate_v2) X(cuArray3DGetDescriptor) \
+    X(cuArray3DGetDescriptor_v2) X(cuArrayCreate) X(cuArrayCreate_v2) X(cuArrayDestroy) \
+    X(cuArrayGetDescriptor) X(cuArrayGetDescriptor_v2) X(cuArrayGetMemoryRequirements) \
+    X(cuArrayGetPlane) X(cuArrayGetSparseProperties) X(cuCheckpointOperationComplete) \
+    X(cuCheckpointProcessCheckpoint) X(cuCheckpointProcessGetRestoreThreadId) \
+    X(cuCheckpointProcessGetState) X(cuCheckpointProcessLock) X(cuCheckpointProcessRestore) \
+    X(cuCheckpointProcessUnlock) X(cuCoredumpDeregisterCompleteCallback) \
+    X(cuCoredumpDeregisterStartCallback) X(cuCoredumpGetAttribute) X(cuCoredumpGetAttributeGlobal) \
+    X(cuCoredumpRegisterCompleteCallback) X(cuCoredumpRegisterStartCallback) \
+    X(cuCoredumpSetAttribute) X(cuCoredumpSetAttributeGlobal) X(cuCtxAttach) X(cuCtxCreate) \
+    X(cuCtxCreate_v2) X(cuCtxCreate_v3) X(cuCtxCreate_v4) X(cuCtxDestroy) X(cuCtxDestroy_v2) \
+    X(cuCtxDetach) X(cuCtxDisablePeerAccess) X(cuCtxEnablePeerAccess) X(cuCtxFromGreenCtx) \
+    X(cuCtxGetApiVersion) X(cuCtxGetCacheConfig) X(cuCtxGetCurrent) X(cuCtxGetDevResource) \
+    X(cuCtxGetDevice) X(cuCtxGetDevice_v2) X(cuCtxGetExecAffinity) X(cuCtxGetFlags) X(cuCtxGetId) \
+    X(cuCtxGetLimit) X(cuCtxGetSharedMemConfig) X(cuCtxGetStreamPriorityRange) X(cuCtxPopCurrent) \
+    X(cuCtxPopCurrent_v2) X(cuCtxPushCurrent) X(cuCtxPushCurrent_v2) X(cuCtxRecordEvent) \
+    X(cuCtxResetPersistingL2Cache) X(cuCtxSetCacheConfig) X(cuCtxSetCurrent) X(cuCtxSetFlags) \
+    X(cuCtxSetLimit) X(cuCtxSetSharedMemConfig) X(cuCtxSynchronize) X(cuCtxSynchronize_v2) \
+    X(cuCtxWaitEvent) X(cuD3D10CtxCreate) X(cuD3D10CtxCreateOnDevice) X(cuD3D10CtxCreate_v2) \
+    X(cuD3D10GetDevice) X(cuD3D10GetDevices) X(cuD3D10GetDirect3DDevice) X(cuD3D10MapResources) \
+    X(cuD3D10RegisterResource) X(cuD3D10ResourceGetMappedArray) X(cuD3D10ResourceGetMappedPitch) \
+    X(cuD3D10ResourceGetMappedPitch_v2) X(cuD3D10ResourceGetMappedPointer) \
+    X(cuD3D10ResourceGetMappedPointer_v2) X(cuD3D10ResourceGetMappedSize) \
+    X(cuD3D10ResourceGetMappedSize_v2) X(cuD3D10ResourceGetSurfaceDimensions) \
+    X(cuD3D10ResourceGetSurfaceDimensions_v2) X(cuD3D10ResourceSetMapFlags) \
+    X(cuD3D10UnmapResources) X(cuD3D10UnregisterResource) X(cuD3D11CtxCreate) \
+    X(cuD3D11CtxCreateOnDevice) X(cuD3D11CtxCreate_v2) X(cuD3D11GetDevice) X(cuD3D11GetDevices) \
+    X(cuD3D11GetDirect3DDevice) X(cuD3D9Begin) X(cuD3D9CtxCreate) X(cuD3D9CtxCreateOnDevice) \
+    X(cuD3D9CtxCreate_v2) X(cuD3D9End) X(cuD3D9GetDevice) X(cuD3D9GetDevices) \
+    X(cuD3D9GetDirect3DDevice) X(cuD3D9MapResources) X(cuD3D9MapVertexBuffer) \
+    X(cuD3D9MapVertexBuffer_v2) X(cuD3D9RegisterResource) X(cuD3D9RegisterVertexBuffer) \
+    X(cuD3D9ResourceGetMappedArray) X(cuD3D9ResourceGetMappedPitch) \
+    X(cuD3D9ResourceGetMappedPitch_v2) X(cuD3D9ResourceGetMappedPointer) \
+    X(cuD3D9ResourceGetMappedPointer_v2) X(cuD3D9ResourceGetMappedSize) \
+    X(cuD3D9ResourceGetMappedSize_v2) X(cuD3D9ResourceGetSurfaceDimensions) \
+    X(cuD3D9ResourceGetSurfaceDimensions_v2) X(cuD3D9ResourceSetMapFlags) X(cuD3D9UnmapResources) \
+    X(cuD3D9UnmapVertexBuffer) X(cuD3D9UnregisterResource) X(cuD3D9UnregisterVertexBuffer) \
+    X(cuDestroyExternalMemory) X(cuDestroyExternalSemaphore) X(cuDevResourceGenerateDesc) \
+    X(cuDevSmResourceSplit) X(cuDevSmResourceSplitByCount) X(cuDeviceCanAccessPeer) \
+    X(cuDeviceComputeCapability) X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceGetByPCIBusId) \
+    X(cuDeviceGetCliqueCount) X(cuDeviceGetCliqueInfo) X(cuDeviceGetCount) \
+    X(cuDeviceGetDefaultMemPool) X(cuDeviceGetDevResource) X(cuDeviceGetExecAffinitySupport) \
+    X(cuDeviceGetFabricClusterUuid) X(cuDeviceGetGraphMemAttribute) \
+    X(cuDeviceGetHostAtomicCapabilities) X(cuDeviceGetLuid) X(cuDeviceGetMemPool) \
+    X(cuDeviceGetName) X(cuDeviceGetNvSciSyncAttributes) X(cuDeviceGetP2PAtomicCapabilities) \
+    X(cuDeviceGetP2PAttribute) X(cuDeviceGetPCIBusId) X(cuDeviceGetProperties) \
+    X(cuDeviceGetTexture1DLinearMaxWidth) X(cuDeviceGetUuid) X(cuDeviceGetUuid_v2) \
+    X(cuDeviceGraphMemTrim) X(cuDevicePrimaryCtxGetState) X(cuDevicePrimaryCtxRelease) \
+    X(cuDevicePrimaryCtxRelease_v2) X(cuDevicePrimaryCtxReset) X(cuDevicePrimaryCtxReset_v2) \
+    X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxSetFlags) X(cuDevicePrimaryCtxSetFlags_v2) \
+    X(cuDeviceRegisterAsyncNotification) X(cuDeviceSetGraphMemAttribute) X(cuDeviceSetMemPool) \
+    X(cuDeviceTotalMem) X(cuDeviceTotalMem_v2) X(cuDeviceUnregisterAsyncNotification) \
+    X(cuDriverGetVersion) X(cuEventCreate) X(cuEventDestroy) X(cuEventDestroy_v2) \
+    X(cuEventElapsedTime) X(cuEventElapsedTime_v2) X(cuEventQuery) X(cuEventRecord) \
+    X(cuEventRecordWithFlags) X(cuEventRecordWithFlags_ptsz) X(cuEventRecord_ptsz) \
+    X(cuEventSynchronize) X(cuExternalMemoryGetMappedBuffer) \
+    X(cuExternalMemoryGetMappedMipmappedArray) X(cuFabricCpyBatchAsync) \
+    X(cuFabricCpyBatchAsync_ptsz) X(cuFlushGPUDirectRDMAWrites) X(cuFuncGetAttribute) \
+    X(cuFuncGetModule) X(cuFuncGetName) X(cuFuncGetParamCount) X(cuFuncGetParamInfo) \
+    X(cuFuncIsLoaded) X(cuFuncLoad) X(cuFuncSetAttribute) X(cuFuncSetBlockShape) \
+    X(cuFuncSetCacheConfig) X(cuFuncSetSharedMemConfig) X(cuFuncSetSharedSize) X(cuGLCtxCreate) \
+    X(cuGLCtxCreate_v2) X(cuGLGetDevices) X(cuGLGetDevices_v2) X(cuGLInit) X(cuGLMapBufferObject) \
+    X(cuGLMapBufferObjectAsync) X(cuGLMapBufferObjectAsync_v2) X(cuGLMapBufferObjectAsync_v2_ptsz) \
+    X(cuGLMapBufferObject_v2) X(cuGLMapBufferObject_v2_ptds) X(cuGLRegisterBufferObject) \
+    X(cuGLSetBufferObjectMapFlags) X(cuGLUnmapBufferObject) X(cuGLUnmapBufferObjectAsync) \
+    X(cuGLUnregisterBufferObject) X(cuGetErrorName) X(cuGetErrorString) X(cuGetExportTable) \
+    X(cuGetProcAddress) X(cuGetProcAddress_v2) X(cuGraphAddBatchMemOpNode) \
+    X(cuGraphAddChildGraphNode) X(cuGraphAddDependencies) X(cuGraphAddDependencies_v2) \
+    X(cuGraphAddEmptyNode) X(cuGraphAddEventRecordNode) X(cuGraphAddEventWaitNode) \
+    X(cuGraphAddExternalSemaphoresSignalNode) X(cuGraphAddExternalSemaphoresWaitNode) \
+    X(cuGraphAddHostNode) X(cuGraphAddKernelNode) X(cuGraphAddKernelNode_v2) \
+    X(cuGraphAddMemAllocNode) X(cuGraphAddMemFreeNode) X(cuGraphAddMemcpyNode) \
+    X(cuGraphAddMemsetNode) X(cuGraphAddNode) X(cuGraphAddNode_v2) X(cuGraphAddNode_v3) \
+    X(cuGraphBatchMemOpNodeGetParams) X(cuGraphBatchMemOpNodeSetParams) \
+    X(cuGraphChildGraphNodeGetGraph) X(cuGraphClone) X(cuGraphConditionalHandleCreate) \
+    X(cuGraphCreate) X(cuGraphDebugDotPrint) X(cuGraphDestroy) X(cuGraphDestroyNode) \
+    X(cuGraphEventRecordNodeGetEvent) X(cuGraphEventRecordNodeSetEvent) \
+    X(cuGraphEventWaitNodeGetEvent) X(cuGraphEventWaitNodeSetEvent) \
+    X(cuGraphExecBatchMemOpNodeSetParams) X(cuGraphExecChildGraphNodeSetParams) \
+    X(cuGraphExecDestroy) X(cuGraphExecEventRecordNodeSetEvent) \
+    X(cuGraphExecEventWaitNodeSetEvent) X(cuGraphExecExternalSemaphoresSignalNodeSetParams) \
+    X(cuGraphExecExternalSemaphoresWaitNodeSetParams) X(cuGraphExecGetFlags) X(cuGraphExecGetId) \
+    X(cuGraphExecHostNodeSetParams) X(cuGraphExecKernelNodeSetParams) \
+    X(cuGraphExecKernelNodeSetParams_v2) X(cuGraphExecMemcpyNodeSetParams) \
+    X(cuGraphExecMemsetNodeSetParams) X(cuGraphExecNodeSetParams) X(cuGraphExecUpdate) \
+    X(cuGraphExecUpdate_v2) X(cuGraphExternalSemaphoresSignalNodeGetParams) \
+    X(cuGraphExternalSemaphoresSignalNodeSetParams) X(cuGraphExternalSemaphoresWaitNodeGetParams) \
+    X(cuGraphExternalSemaphoresWaitNodeSetParams) X(cuGraphGetEdges) X(cuGraphGetEdges_v2) \
+    X(cuGraphGetId) X(cuGraphGetNodes) X(cuGraphGetRootNodes) X(cuGraphHostNodeGetParams) \
+    X(cuGraphHostNodeSetParams) X(cuGraphInstantiate) X(cuGraphInstantiateWithFlags) \
+    X(cuGraphInstantiateWithParams) X(cuGraphInstantiateWithParams_ptsz) X(cuGraphInstantiate_v2) \
+    X(cuGraphKernelNodeCopyAttributes) X(cuGraphKernelNodeGetAttribute) \
+    X(cuGraphKernelNodeGetParams) X(cuGraphKernelNodeGetParams_v2) \
+    X(cuGraphKernelNodeSetAttribute) X(cuGraphKernelNodeSetParams) \
+    X(cuGraphKernelNodeSetParams_v2) X(cuGraphLaunch) X(cuGraphLaunch_ptsz) \
+    X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams) X(cuGraphMemcpyNodeGetParams) \
+    X(cuGraphMemcpyNodeSetParams) X(cuGraphMemsetNodeGetParams) X(cuGraphMemsetNodeSetParams) \
+    X(cuGraphNodeFindInClone) X(cuGraphNodeGetContainingGraph) X(cuGraphNodeGetDependencies) \
+    X(cuGraphNodeGetDependencies_v2) X(cuGraphNodeGetDependentNodes) \
+    X(cuGraphNodeGetDependentNodes_v2) X(cuGraphNodeGetEnabled) X(cuGraphNodeGetLocalId) \
+    X(cuGraphNodeGetParams) X(cuGraphNodeGetToolsId) X(cuGraphNodeGetType) \
+    X(cuGraphNodeSetEnabled) X(cuGraphNodeSetParams) X(cuGraphNodeSetParams_v2) \
+    X(cuGraphReleaseUserObject) X(cuGraphRemoveDependencies) X(cuGraphRemoveDependencies_v2) \
+    X(cuGraphRetainUserObject) X(cuGraphUpload) X(cuGraphUpload_ptsz) \
+    X(cuGraphicsD3D10RegisterResource) X(cuGraphicsD3D11RegisterResource) \
+    X(cuGraphicsD3D9RegisterResource) X(cuGraphicsGLRegisterBuffer) X(cuGraphicsGLRegisterImage) \
+    X(cuGraphicsMapResources) X(cuGraphicsMapResources_ptsz) \
+    X(cuGraphicsResourceGetMappedMipmappedArray) X(cuGraphicsResourceGetMappedPointer) \
+    X(cuGraphicsResourceGetMappedPointer_v2) X(cuGraphicsResourceSetMapFlags) \
+    X(cuGraphicsResourceSetMapFlags_v2) X(cuGraphicsSubResourceGetMappedArray) \
+    X(cuGraphicsUnmapResources) X(cuGraphicsUnmapResources_ptsz) X(cuGraphicsUnregisterResource) \
+    X(cuGreenCtxCreate) X(cuGreenCtxDestroy) X(cuGreenCtxGetDevResource) X(cuGreenCtxGetId) \
+    X(cuGreenCtxRecordEvent) X(cuGreenCtxStreamCreate) X(cuGreenCtxWaitEvent) \
+    X(cuImportExternalMemory) X(cuImportExternalSemaphore) X(cuInit) X(cuIpcCloseMemHandle) \
+    X(cuIpcGetEventHandle) X(cuIpcGetMemHandle) X(cuIpcOpenEventHandle) X(cuIpcOpenMemHandle) \
+    X(cuIpcOpenMemHandle_v2) X(cuKernelGetAttribute) X(cuKernelGetFunction) X(cuKernelGetLibrary) \
+    X(cuKernelGetName) X(cuKernelGetParamCount) X(cuKernelGetParamInfo) X(cuKernelSetAttribute) \
+    X(cuKernelSetCacheConfig) X(cuLaunch) X(cuLaunchCooperativeKernel) \
+    X(cuLaunchCooperativeKernelMultiDevice) X(cuLaunchCooperativeKernel_ptsz) X(cuLaunchGrid) \
+    X(cuLaunchGridAsync) X(cuLaunchHostFunc) X(cuLaunchHostFunc_ptsz) X(cuLaunchHostFunc_v2) \
+    X(cuLaunchHostFunc_v2_ptsz) X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuLaunchKernelEx_ptsz) \
+    X(cuLaunchKernel_ptsz) X(cuLibraryEnumerateKernels) X(cuLibraryGetGlobal) \
+    X(cuLibraryGetKernel) X(cuLibraryGetKernelCount) X(cuLibraryGetManaged) X(cuLibraryGetModule) \
+    X(cuLibraryGetUnifiedFunction) X(cuLibraryLoadData) X(cuLibraryLoadFromFile) \
+    X(cuLibraryUnload) X(cuLinkAddData) X(cuLinkAddData_v2) X(cuLinkAddFile) X(cuLinkAddFile_v2) \
+    X(cuLinkComplete) X(cuLinkCreate) X(cuLinkCreate_v2) X(cuLinkDestroy) \
+    X(cuLogicalEndpointAddDevice) X(cuLogicalEndpointBindAddr) X(cuLogicalEndpointBindMem) \
+    X(cuLogicalEndpointCreate) X(cuLogicalEndpointDestroy) X(cuLogicalEndpointExport) \
+    X(cuLogicalEndpointGetLimits) X(cuLogicalEndpointIdRelease) X(cuLogicalEndpointIdReserve) \
+    X(cuLogicalEndpointImport) X(cuLogicalEndpointQuery) X(cuLogicalEndpointUnbind) \
+    X(cuLogsCurrent) X(cuLogsDumpToFile) X(cuLogsDumpToMemory) X(cuLogsRegisterCallback) \
+    X(cuLogsUnregisterCallback) X(cuMemAddressFree) X(cuMemAddressReserve) X(cuMemAdvise) \
+    X(cuMemAdvise_v2) X(cuMemAlloc) X(cuMemAllocAsync) X(cuMemAllocAsync_ptsz) \
+    X(cuMemAllocFromPoolAsync) X(cuMemAllocFromPoolAsync_ptsz) X(cuMemAllocHost) \
+    X(cuMemAllocHost_v2) X(cuMemAllocManaged) X(cuMemAllocPitch) X(cuMemAllocPitch_v2) \
+    X(cuMemAlloc_v2) X(cuMemBatchDecompressAsync) X(cuMemBatchDecompressAsync_ptsz) X(cuMemCreate) \
+    X(cuMemDiscardAndPrefetchBatchAsync) X(cuMemDiscardAndPrefetchBatchAsync_ptsz) \
+    X(cuMemDiscardBatchAsync) X(cuMemDiscardBatchAsync_ptsz) X(cuMemExportToShareableHandle) \
+    X(cuMemFree) X(cuMemFreeAsync) X(cuMemFreeAsync_ptsz) X(cuMemFreeHost) X(cuMemFree_v2) \
+    X(cuMemGetAccess) X(cuMemGetAddressRange) X(cuMemGetAddressRange_v2) \
+    X(cuMemGetAllocationGranularity) X(cuMemGetAllocationPropertiesFromHandle) \
+    X(cuMemGetDefaultMemPool) X(cuMemGetHandleForAddressRange) X(cuMemGetInfo) X(cuMemGetInfo_v2) \
+    X(cuMemGetLocationInfo) X(cuMemGetMemPool) X(cuMemHostAlloc) X(cuMemHostGetDevicePointer) \
+    X(cuMemHostGetDevicePointer_v2) X(cuMemHostGetFlags) X(cuMemHostRegister) \
+    X(cuMemHostRegister_v2) X(cuMemHostUnregister) X(cuMemImportFromShareableHandle) X(cuMemMap) \
+    X(cuMemMapArrayAsync) X(cuMemMapArrayAsync_ptsz) X(cuMemPoolCreate) X(cuMemPoolDestroy) \
+    X(cuMemPoolExportPointer) X(cuMemPoolExportToShareableHandle) X(cuMemPoolGetAccess) \
+    X(cuMemPoolGetAttribute) X(cuMemPoolImportFromShareableHandle) X(cuMemPoolImportPointer) \
+    X(cuMemPoolSetAccess) X(cuMemPoolSetAttribute) X(cuMemPoolTrimTo) X(cuMemPrefetchAsync) \
+    X(cuMemPrefetchAsync_ptsz) X(cuMemPrefetchAsync_v2) X(cuMemPrefetchAsync_v2_ptsz) \
+    X(cuMemPrefetchBatchAsync) X(cuMemPrefetchBatchAsync_ptsz) X(cuMemRangeGetAttribute) \
+    X(cuMemRangeGetAttributes) X(cuMemRelease) X(cuMemRetainAllocationHandle) X(cuMemSetAccess) \
+    X(cuMemSetMemPool) X(cuMemUnmap) X(cuMemcpy) X(cuMemcpy2D) X(cuMemcpy2DAsync) \
+    X(cuMemcpy2DAsync_v2) X(cuMemcpy2DAsync_v2_ptsz) X(cuMemcpy2DUnaligned) \
+    X(cuMemcpy2DUnaligned_v2) X(cuMemcpy2DUnaligned_v2_ptds) X(cuMemcpy2D_v2) \
+    X(cuMemcpy2D_v2_ptds) X(cuMemcpy3D) X(cuMemcpy3DAsync) X(cuMemcpy3DAsync_v2) \
+    X(cuMemcpy3DAsync_v2_ptsz) X(cuMemcpy3DBatchAsync) X(cuMemcpy3DBatchAsync_ptsz) \
+    X(cuMemcpy3DBatchAsync_v2) X(cuMemcpy3DBatchAsync_v2_ptsz) X(cuMemcpy3DPeer) \
+    X(cuMemcpy3DPeerAsync) X(cuMemcpy3DPeerAsync_ptsz) X(cuMemcpy3DPeer_ptds) \
+    X(cuMemcpy3DWithAttributesAsync) X(cuMemcpy3DWithAttributesAsync_ptsz) X(cuMemcpy3D_v2) \
+    X(cuMemcpy3D_v2_ptds) X(cuMemcpyAsync) X(cuMemcpyAsync_ptsz) X(cuMemcpyAtoA) \
+    X(cuMemcpyAtoA_v2) X(cuMemcpyAtoA_v2_ptds) X(cuMemcpyAtoD) X(cuMemcpyAtoD_v2) \
+    X(cuMemcpyAtoD_v2_ptds) X(cuMemcpyAtoH) X(cuMemcpyAtoHAsync) X(cuMemcpyAtoHAsync_v2) \
+    X(cuMemcpyAtoHAsync_v2_ptsz) X(cuMemcpyAtoH_v2) X(cuMemcpyAtoH_v2_ptds) X(cuMemcpyBatchAsync) \
+    X(cuMemcpyBatchAsync_ptsz) X(cuMemcpyBatchAsync_v2) X(cuMemcpyBatchAsync_v2_ptsz) \
+    X(cuMemcpyDtoA) X(cuMemcpyDtoA_v2) X(cuMemcpyDtoA_v2_ptds) X(cuMemcpyDtoD) \
+    X(cuMemcpyDtoDAsync) X(cuMemcpyDtoDAsync_v2) X(cuMemcpyDtoDAsync_v2_ptsz) X(cuMemcpyDtoD_v2) \
+    X(cuMemcpyDtoD_v2_ptds) X(cuMemcpyDtoH) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoHAsync_v2) \
+    X(cuMemcpyDtoHAsync_v2_ptsz) X(cuMemcpyDtoH_v2) X(cuMemcpyDtoH_v2_ptds) X(cuMemcpyHtoA) \
+    X(cuMemcpyHtoAAsync) X(cuMemcpyHtoAAsync_v2) X(cuMemcpyHtoAAsync_v2_ptsz) X(cuMemcpyHtoA_v2) \
+    X(cuMemcpyHtoA_v2_ptds) X(cuMemcpyHtoD) X(cuMemcpyHtoDAsync) X(cuMemcpyHtoDAsync_v2) \
+    X(cuMemcpyHtoDAsync_v2_ptsz) X(cuMemcpyHtoD_v2) X(cuMemcpyHtoD_v2_ptds) X(cuMemcpyPeer) \
+    X(cuMemcpyPeerAsync) X(cuMemcpyPeerAsync_ptsz) X(cuMemcpyPeer_ptds) \
+    X(cuMemcpyWithAttributesAsync) X(cuMemcpyWithAttributesAsync_ptsz) X(cuMemcpy_ptds) \
+    X(cuMemsetD16) X(cuMemsetD16Async) X(cuMemsetD16Async_ptsz) X(cuMemsetD16_v2) \
+    X(cuMemsetD16_v2_ptds) X(cuMemsetD2D16) X(cuMemsetD2D16Async) X(cuMemsetD2D16Async_ptsz) \
+    X(cuMemsetD2D16_v2) X(cuMemsetD2D16_v2_ptds) X(cuMemsetD2D32) X(cuMemsetD2D32Async) \
+    X(cuMemsetD2D32Async_ptsz) X(cuMemsetD2D32_v2) X(cuMemsetD2D32_v2_ptds) X(cuMemsetD2D8) \
+    X(cuMemsetD2D8Async) X(cuMemsetD2D8Async_ptsz) X(cuMemsetD2D8_v2) X(cuMemsetD2D8_v2_ptds) \
+    X(cuMemsetD32) X(cuMemsetD32Async) X(cuMemsetD32Async_ptsz) X(cuMemsetD32_v2) \
+    X(cuMemsetD32_v2_ptds) X(cuMemsetD8) X(cuMemsetD8Async) X(cuMemsetD8Async_ptsz) \
+    X(cuMemsetD8_v2) X(cuMemsetD8_v2_ptds) X(cuMipmappedArrayCreate) X(cuMipmappedArrayDestroy) \
+    X(cuMipmappedArrayGetLevel) X(cuMipmappedArrayGetMemoryRequirements) \
+    X(cuMipmappedArrayGetSparseProperties) X(cuModuleEnumerateFunctions) X(cuModuleGetFunction) \
+    X(cuModuleGetFunctionCount) X(cuModuleGetGlobal) X(cuModuleGetGlobal_v2) \
+    X(cuModuleGetLoadingMode) X(cuModuleGetSurfRef) X(cuModuleGetTexRef) X(cuModuleLoad) \
+    X(cuModuleLoadData) X(cuModuleLoadDataEx) X(cuModuleLoadFatBinary) X(cuModuleUnload) \
+    X(cuMulticastAddDevice) X(cuMulticastBindAddr) X(cuMulticastBindAddr_v2) X(cuMulticastBindMem) \
+    X(cuMulticastBindMem_v2) X(cuMulticastCreate) X(cuMulticastGetGranularity) \
+    X(cuMulticastUnbind) X(cuOccupancyAvailableDynamicSMemPerBlock) \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags) X(cuOccupancyMaxActiveClusters) \
+    X(cuOccupancyMaxPotentialBlockSize) X(cuOccupancyMaxPotentialBlockSizeWithFlags) \
+    X(cuOccupancyMaxPotentialClusterSize) X(cuParamSetSize) X(cuParamSetTexRef) X(cuParamSetf) \
+    X(cuParamSeti) X(cuParamSetv) X(cuPointerGetAttribute) X(cuPointerGetAttributes) \
+    X(cuPointerSetAttribute) X(cuProfilerInitialize) X(cuProfilerStart) X(cuProfilerStop) \
+    X(cuSignalExternalSemaphoresAsync) X(cuSignalExternalSemaphoresAsync_ptsz) \
+    X(cuStreamAddCallback) X(cuStreamAddCallback_ptsz) X(cuStreamAttachMemAsync) \
+    X(cuStreamAttachMemAsync_ptsz) X(cuStreamBatchMemOp) X(cuStreamBatchMemOp_ptsz) \
+    X(cuStreamBatchMemOp_v2) X(cuStreamBatchMemOp_v2_ptsz) X(cuStreamBeginCapture) \
+    X(cuStreamBeginCaptureToCig) X(cuStreamBeginCaptureToCig_ptsz) X(cuStreamBeginCaptureToGraph) \
+    X(cuStreamBeginCaptureToGraph_ptsz) X(cuStreamBeginCapture_ptsz) X(cuStreamBeginCapture_v2) \
+    X(cuStreamBeginCapture_v2_ptsz) X(cuStreamBeginRecaptureToGraph) \
+    X(cuStreamBeginRecaptureToGraph_ptsz) X(cuStreamCopyAttributes) X(cuStreamCopyAttributes_ptsz) \
+    X(cuStreamCreate) X(cuStreamCreateWithPriority) X(cuStreamDestroy) X(cuStreamDestroy_v2) \
+    X(cuStreamEndCapture) X(cuStreamEndCaptureToCig) X(cuStreamEndCaptureToCig_ptsz) \
+    X(cuStreamEndCapture_ptsz) X(cuStreamGetAttribute) X(cuStreamGetAttribute_ptsz) \
+    X(cuStreamGetCaptureInfo) X(cuStreamGetCaptureInfo_ptsz) X(cuStreamGetCaptureInfo_v2) \
+    X(cuStreamGetCaptureInfo_v2_ptsz) X(cuStreamGetCaptureInfo_v3) \
+    X(cuStreamGetCaptureInfo_v3_ptsz) X(cuStreamGetCtx) X(cuStreamGetCtx_ptsz) \
+    X(cuStreamGetCtx_v2) X(cuStreamGetCtx_v2_ptsz) X(cuStreamGetDevResource) \
+    X(cuStreamGetDevResource_ptsz) X(cuStreamGetDevice) X(cuStreamGetDevice_ptsz) \
+    X(cuStreamGetFlags) X(cuStreamGetFlags_ptsz) X(cuStreamGetGreenCtx) X(cuStreamGetId) \
+    X(cuStreamGetId_ptsz) X(cuStreamGetPriority) X(cuStreamGetPriority_ptsz) \
+    X(cuStreamIsCapturing) X(cuStreamIsCapturing_ptsz) X(cuStreamQuery) X(cuStreamQuery_ptsz) \
+    X(cuStreamSetAttribute) X(cuStreamSetAttribute_ptsz) X(cuStreamSynchronize) \
+    X(cuStreamSynchronize_ptsz) X(cuStreamUpdateCaptureDependencies) \
+    X(cuStreamUpdateCaptureDependencies_ptsz) X(cuStreamUpdateCaptureDependencies_v2) \
+    X(cuStreamUpdateCaptureDependencies_v2_ptsz) X(cuStreamWaitEvent) X(cuStreamWaitEvent_ptsz) \
+    X(cuStreamWaitValue32) X(cuStreamWaitValue32_ptsz) X(cuStreamWaitValue32_v2) \
+    X(cuStreamWaitValue32_v2_ptsz) X(cuStreamWaitValue64) X(cuStreamWaitValue64_ptsz) \
+    X(cuStreamWaitValue64_v2) X(cuStreamWaitValue64_v2_ptsz) X(cuStreamWriteValue32) \
+    X(cuStreamWriteValue32_ptsz) X(cuStreamWriteValue32_v2) X(cuStreamWriteValue32_v2_ptsz) \
+    X(cuStreamWriteValue64) X(cuStreamWriteValue64_ptsz) X(cuStreamWriteValue64_v2) \
+    X(cuStreamWriteValue64_v2_ptsz) X(cuSurfObjectCreate) X(cuSurfObjectDestroy) \
+    X(cuSurfObjectGetResourceDesc) X(cuSurfRefGetArray) X(cuSurfRefSetArray) \
+    X(cuTensorMapEncodeIm2col) X(cuTensorMapEncodeIm2colWide) X(cuTensorMapEncodeTiled) \
+    X(cuTensorMapReplaceAddress) X(cuTensorMapSetAllocationClass) X(cuTexObjectCreate) \
+    X(cuTexObjectDestroy) X(cuTexObjectGetResourceDesc) X(cuTexObjectGetResourceViewDesc) \
+    X(cuTexObjectGetTextureDesc) X(cuTexRefCreate) X(cuTexRefDestroy) X(cuTexRefGetAddress) \
+    X(cuTexRefGetAddressMode) X(cuTexRefGetAddress_v2) X(cuTexRefGetArray) \
+    X(cuTexRefGetBorderColor) X(cuTexRefGetFilterMode) X(cuTexRefGetFlags) X(cuTexRefGetFormat) \
+    X(cuTexRefGetMaxAnisotropy) X(cuTexRefGetMipmapFilterMode) X(cuTexRefGetMipmapLevelBias) \
+    X(cuTexRefGetMipmapLevelClamp) X(cuTexRefGetMipmappedArray) X(cuTexRefSetAddress) \
+    X(cuTexRefSetAddress2D) X(cuTexRefSetAddress2D_v2) X(cuTexRefSetAddress2D_v3) \
+    X(cuTexRefSetAddressMode) X(cuTexRefSetAddress_v2) X(cuTexRefSetArray) \
+    X(cuTexRefSetBorderColor) X(cuTexRefSetFilterMode) X(cuTexRefSetFlags) X(cuTexRefSetFormat) \
+    X(cuTexRefSetMaxAnisotropy) X(cuTexRefSetMipmapFilterMode) X(cuTexRefSetMipmapLevelBias) \
+    X(cuTexRefSetMipmapLevelClamp) X(cuTexRefSetMipmappedArray) \
+    X(cuThreadExchangeStreamCaptureMode) X(cuUserObjectCreate) X(cuUserObjectRelease) \
+    X(cuUserObjectRetain) X(cuWGLGetDevice) X(cuWaitExternalSemaphoresAsync) \
+    X(cuWaitExternalSemaphoresAsync_ptsz)
+
+#define CULOAD_TAKE_STRUCTS(X) \
+    X(cuEGLStreamProducerPresentFrame, (CUeglStreamConnection *, struct cul_any, CUstream *)) \
+    X(cuIpcOpenEventHandle, (CUevent *, struct cul_any)) \
+    X(cuIpcOpenMemHandle, (CUdeviceptr *, struct cul_any, unsigned int)) \
+    X(cuIpcOpenMemHandle_v2, (CUdeviceptr *, struct cul_any, unsigned int)) \
+    X(cuMemAdvise_v2, (CUdeviceptr, size_t, CUmem_advise, struct cul_any)) \
+    X(cuMemPrefetchAsync_v2, (CUdeviceptr, size_t, struct cul_any, unsigned int, CUstream)) \
+    X(cuMemPrefetchAsync_v2_ptsz, (CUdeviceptr, size_t, struct cul_any, unsigned int, CUstream))
+#  endif
+
 #  ifdef __cplusplus
 }
 #  endif
@@ -3600,7 +3659,7 @@ extern "C" {
 
 #if CULOAD_WANTS(cudaProfiler) && !defined(cuda_profiler_H)
 #  define cuda_profiler_H
-#define CULOAD_UNBOUND_CUDAPROFILER
+#define CULOAD_PENDING_NAMES_CUDAPROFILER
 
 typedef enum CUoutput_mode_enum {
     CU_OUT_KEY_VALUE_PAIR = 0,
@@ -3613,7 +3672,7 @@ CULOAD_API CUresult cuProfilerStop(void);
 #endif
 
 #if CULOAD_WANTS(cudaGL) && !defined(CUDAGL_H) &&                                                  \
-    (defined(GL_UNSIGNED_INT) || defined(CULOAD_EVERY_SYMBOL))
+    (defined(GL_UNSIGNED_INT) || defined(CULOAD_WITH_GL) || defined(CULOAD_EVERY_SYMBOL))
 #  define CUDAGL_H
 #  ifndef GL_UNSIGNED_INT
 #ifndef CULOAD_STAND_IN_GLenum
@@ -3628,7 +3687,9 @@ typedef unsigned int GLuint;
 #  if defined(_WIN32) && !defined(WGL_NV_gpu_affinity)
 typedef void *HGPUNV;
 #  endif
-#define CULOAD_UNBOUND_CUDAGL
+#define CULOAD_PENDING_LEGACY_CUDAGL
+#define CULOAD_PENDING_PER_THREAD_CUDAGL
+#define CULOAD_PENDING_NAMES_CUDAGL
 
 typedef enum CUGLDeviceList_enum {
     CU_GL_DEVICE_LIST_ALL = 1,
@@ -3645,10 +3706,6 @@ typedef enum CUGLmap_flags_enum {
 CULOAD_DEPRECATED_11 CULOAD_API CUresult cuGLCtxCreate_v2(CUcontext *pCtx, unsigned int Flags, CUdevice device);
 CULOAD_API CUresult cuGLGetDevices_v2(unsigned int *pCudaDeviceCount, CUdevice *pCudaDevices, unsigned int cudaDeviceCount, CUGLDeviceList deviceList);
 CULOAD_DEPRECATED_11 CULOAD_API CUresult cuGLInit(void);
-CULOAD_DEPRECATED_11 CULOAD_API CUresult cuGLMapBufferObjectAsync_v2(CUdeviceptr *dptr, size_t *size, GLuint buffer, CUstream hStream);
-CULOAD_DEPRECATED_11 CULOAD_API CUresult cuGLMapBufferObjectAsync_v2_ptsz(CUdeviceptr *dptr, size_t *size, GLuint buffer, CUstream hStream);
-CULOAD_DEPRECATED_11 CULOAD_API CUresult cuGLMapBufferObject_v2(CUdeviceptr *dptr, size_t *size, GLuint buffer);
-CULOAD_DEPRECATED_11 CULOAD_API CUresult cuGLMapBufferObject_v2_ptds(CUdeviceptr *dptr, size_t *size, GLuint buffer);
 CULOAD_DEPRECATED_11 CULOAD_API CUresult cuGLRegisterBufferObject(GLuint buffer);
 CULOAD_DEPRECATED_11 CULOAD_API CUresult cuGLSetBufferObjectMapFlags(GLuint buffer, unsigned int Flags);
 CULOAD_DEPRECATED_11 CULOAD_API CUresult cuGLUnmapBufferObject(GLuint buffer);
@@ -3670,7 +3727,7 @@ CULOAD_API CUresult cuWGLGetDevice(CUdevice *pDevice, HGPUNV hGpu);
 #ifndef _WIN32
 
 #  if CULOAD_WANTS(cudaEGL) && !defined(CUDAEGL_H) &&                                              \
-      (defined(EGL_KHR_stream) || defined(CULOAD_EVERY_SYMBOL))
+      (defined(EGL_KHR_stream) || defined(CULOAD_WITH_EGL) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAEGL_H
 #    ifndef EGL_KHR_stream
 #ifndef CULOAD_STAND_IN_EGLImageKHR
@@ -3690,7 +3747,7 @@ typedef void *EGLSyncKHR;
 typedef int32_t EGLint;
 #endif
 #    endif
-#define CULOAD_UNBOUND_CUDAEGL
+#define CULOAD_PENDING_NAMES_CUDAEGL
 
 #define CUDA_EGL_INFINITE_TIMEOUT 0xffffffffu
 #ifndef MAX_PLANES
@@ -3815,20 +3872,19 @@ typedef enum CUeglColorFormat_enum {
     CU_EGL_COLOR_FORMAT_UYVY_709 = 114,
     CU_EGL_COLOR_FORMAT_UYVY_709_ER = 115,
     CU_EGL_COLOR_FORMAT_UYVY_2020 = 116,
-#if CULOAD_CUDA_MAJOR <= 11
-    CU_EGL_COLOR_FORMAT_MAX = 114,
-#endif
-#if CULOAD_CUDA_MAJOR >= 12
     CU_EGL_COLOR_FORMAT_MAX = 117,
-#endif
+    CULOAD_11_CU_EGL_COLOR_FORMAT_MAX = 114,
 } CUeglColorFormat;
+#if CULOAD_CUDA_MAJOR == 11
+#define CU_EGL_COLOR_FORMAT_MAX CULOAD_11_CU_EGL_COLOR_FORMAT_MAX
+#endif
 
 typedef enum CUeglFrameType_enum {
     CU_EGL_FRAME_TYPE_ARRAY = 0,
     CU_EGL_FRAME_TYPE_PITCH = 1,
 } CUeglFrameType;
 
-typedef struct CUeglFrame_st {
+typedef struct CULOAD_MAY_ALIAS CUeglFrame_st {
     union {
         CUarray pArray[3];
         void *pPitch[3];
@@ -3861,7 +3917,7 @@ CULOAD_API CUresult cuEGLStreamConsumerDisconnect(CUeglStreamConnection *conn);
 CULOAD_API CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection *conn, CUgraphicsResource pCudaResource, CUstream *pStream);
 CULOAD_API CUresult cuEGLStreamProducerConnect(CUeglStreamConnection *conn, EGLStreamKHR stream, EGLint width, EGLint height);
 CULOAD_API CUresult cuEGLStreamProducerDisconnect(CUeglStreamConnection *conn);
-CULOAD_API CUresult cuEGLStreamProducerPresentFrame(CUeglStreamConnection *conn, CUeglFrame eglframe, CUstream *pStream);
+CULOAD_BY_VALUE_API CUresult cuEGLStreamProducerPresentFrame(CUeglStreamConnection *conn, CUeglFrame eglframe, CUstream *pStream);
 CULOAD_API CUresult cuEGLStreamProducerReturnFrame(CUeglStreamConnection *conn, CUeglFrame *eglframe, CUstream *pStream);
 CULOAD_API CUresult cuEventCreateFromEGLSync(CUevent *phEvent, EGLSyncKHR eglSync, unsigned int flags);
 CULOAD_API CUresult cuGraphicsEGLRegisterImage(CUgraphicsResource *pCudaResource, EGLImageKHR image, unsigned int flags);
@@ -3870,7 +3926,7 @@ CULOAD_API CUresult cuGraphicsResourceGetMappedEglFrame(CUeglFrame *eglFrame, CU
 #  endif
 
 #  if CULOAD_WANTS(cudaVDPAU) && !defined(CUDAVDPAU_H) &&                                          \
-      (defined(VDPAU_VERSION) || defined(CULOAD_EVERY_SYMBOL))
+      (defined(VDPAU_VERSION) || defined(CULOAD_WITH_VDPAU) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAVDPAU_H
 #    ifndef VDPAU_VERSION
 #ifndef CULOAD_STAND_IN_VdpDevice
@@ -3890,7 +3946,7 @@ typedef uint32_t VdpOutputSurface;
 typedef uint32_t VdpVideoSurface;
 #endif
 #    endif
-#define CULOAD_UNBOUND_CUDAVDPAU
+#define CULOAD_PENDING_NAMES_CUDAVDPAU
 
 #if !defined(_WIN32)
 CULOAD_API CUresult cuGraphicsVDPAURegisterOutputSurface(CUgraphicsResource *pCudaResource, VdpOutputSurface vdpSurface, unsigned int flags);
@@ -3906,7 +3962,7 @@ CULOAD_API CUresult cuVDPAUCtxCreate(CUcontext *pCtx, unsigned int flags, CUdevi
 #else
 
 #  if CULOAD_WANTS(cudaD3D9) && !defined(CUDAD3D9_H) &&                                            \
-      (defined(D3D_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
+      (defined(D3D_SDK_VERSION) || defined(CULOAD_WITH_D3D9) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAD3D9_H
 #    ifndef D3D_SDK_VERSION
 #ifndef CULOAD_STAND_IN_IDirect3DDevice9
@@ -3922,7 +3978,7 @@ typedef void IDirect3DResource9;
 typedef void IDirect3DVertexBuffer9;
 #endif
 #    endif
-#define CULOAD_UNBOUND_CUDAD3D9
+#define CULOAD_PENDING_NAMES_CUDAD3D9
 
 typedef enum CUd3d9DeviceList_enum {
     CU_D3D9_DEVICE_LIST_ALL = 1,
@@ -3976,7 +4032,7 @@ CULOAD_API CUresult cuD3D9ResourceGetSurfaceDimensions(unsigned int *pWidth, uns
 #  endif
 
 #  if CULOAD_WANTS(cudaD3D10) && !defined(CUDAD3D10_H) &&                                          \
-      (defined(D3D10_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
+      (defined(D3D10_SDK_VERSION) || defined(CULOAD_WITH_D3D10) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAD3D10_H
 #    ifndef D3D10_SDK_VERSION
 #ifndef CULOAD_STAND_IN_ID3D10Device
@@ -3992,7 +4048,7 @@ typedef void ID3D10Resource;
 typedef void IDXGIAdapter;
 #endif
 #    endif
-#define CULOAD_UNBOUND_CUDAD3D10
+#define CULOAD_PENDING_NAMES_CUDAD3D10
 
 typedef enum CUD3D10map_flags_enum {
     CU_D3D10_MAPRESOURCE_FLAGS_NONE = 0,
@@ -4039,7 +4095,7 @@ CULOAD_API CUresult cuD3D10ResourceGetSurfaceDimensions(unsigned int *pWidth, un
 #  endif
 
 #  if CULOAD_WANTS(cudaD3D11) && !defined(CUDAD3D11_H) &&                                          \
-      (defined(D3D11_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
+      (defined(D3D11_SDK_VERSION) || defined(CULOAD_WITH_D3D11) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAD3D11_H
 #    ifndef D3D11_SDK_VERSION
 #ifndef CULOAD_STAND_IN_ID3D11Device
@@ -4055,7 +4111,7 @@ typedef void ID3D11Resource;
 typedef void IDXGIAdapter;
 #endif
 #    endif
-#define CULOAD_UNBOUND_CUDAD3D11
+#define CULOAD_PENDING_NAMES_CUDAD3D11
 
 typedef enum CUd3d11DeviceList_enum {
     CU_D3D11_DEVICE_LIST_ALL = 1,
@@ -4078,6 +4134,248 @@ CULOAD_API CUresult cuD3D11CtxCreate(CUcontext *pCtx, CUdevice *pCudaDevice, uns
 
 #endif
 
+/* Likewise, a stand-in declares the symbols of one stream mode only. */
+#if !defined(CULOAD_ONLY) || defined(CULOAD_EVERY_SYMBOL) ||                                       \
+    !defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
+#ifdef CULOAD_PENDING_LEGACY_CUDA
+#undef CULOAD_PENDING_LEGACY_CUDA
+CULOAD_API CUresult cuEventRecord(CUevent hEvent, CUstream hStream);
+CULOAD_API CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags);
+CULOAD_API CUresult cuFabricCpyBatchAsync(size_t numOps, CUDA_FABRIC_COPY_BATCH_OP *opList, unsigned long long flags, CUstream hStream);
+CULOAD_API CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams);
+CULOAD_API CUresult cuGraphLaunch(CUgraphExec hGraph, CUstream hStream);
+CULOAD_API CUresult cuGraphUpload(CUgraphExec hGraph, CUstream hStream);
+CULOAD_API CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream);
+CULOAD_API CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream);
+CULOAD_API CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams);
+CULOAD_API CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData);
+CULOAD_API CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode);
+CULOAD_API CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra);
+CULOAD_API CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra);
+CULOAD_API CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream);
+CULOAD_API CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream);
+CULOAD_API CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream);
+CULOAD_API CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream);
+CULOAD_API CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream);
+CULOAD_API CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream);
+CULOAD_API CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream);
+CULOAD_BY_VALUE_API CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream);
+CULOAD_API CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream);
+CULOAD_API CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount);
+CULOAD_API CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream);
+CULOAD_API CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *pCopy);
+CULOAD_API CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy);
+CULOAD_API CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream);
+CULOAD_API CUresult cuMemcpy3DBatchAsync_v2(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream);
+CULOAD_API CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy);
+CULOAD_API CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream);
+CULOAD_API CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream);
+CULOAD_API CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *pCopy);
+CULOAD_API CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream);
+CULOAD_API CUresult cuMemcpyAtoA_v2(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyAtoHAsync_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream);
+CULOAD_API CUresult cuMemcpyAtoH_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream);
+CULOAD_API CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream);
+CULOAD_API CUresult cuMemcpyDtoD_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream);
+CULOAD_API CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream);
+CULOAD_API CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream);
+CULOAD_API CUresult cuMemcpyHtoD_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream);
+CULOAD_API CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream);
+CULOAD_API CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream);
+CULOAD_API CUresult cuMemsetD16_v2(CUdeviceptr dstDevice, unsigned short us, size_t N);
+CULOAD_API CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream);
+CULOAD_API CUresult cuMemsetD2D16_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height);
+CULOAD_API CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream);
+CULOAD_API CUresult cuMemsetD2D32_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height);
+CULOAD_API CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream);
+CULOAD_API CUresult cuMemsetD2D8_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height);
+CULOAD_API CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream);
+CULOAD_API CUresult cuMemsetD32_v2(CUdeviceptr dstDevice, unsigned int ui, size_t N);
+CULOAD_API CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream);
+CULOAD_API CUresult cuMemsetD8_v2(CUdeviceptr dstDevice, unsigned char uc, size_t N);
+CULOAD_API CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream);
+CULOAD_API CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags);
+CULOAD_API CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags);
+CULOAD_API CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags);
+CULOAD_API CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams);
+CULOAD_API CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode);
+CULOAD_API CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode);
+CULOAD_API CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData);
+CULOAD_API CUresult cuStreamCopyAttributes(CUstream dstStream, CUstream srcStream);
+CULOAD_API CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph);
+CULOAD_API CUresult cuStreamEndCaptureToCig(CUstream hStream);
+CULOAD_API CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value);
+CULOAD_API CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out);
+CULOAD_API CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out);
+CULOAD_API CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx);
+CULOAD_API CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx);
+CULOAD_API CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type);
+CULOAD_API CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device);
+CULOAD_API CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags);
+CULOAD_API CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId);
+CULOAD_API CUresult cuStreamGetPriority(CUstream hStream, int *priority);
+CULOAD_API CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus);
+CULOAD_API CUresult cuStreamQuery(CUstream hStream);
+CULOAD_API CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *param);
+CULOAD_API CUresult cuStreamSynchronize(CUstream hStream);
+CULOAD_API CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags);
+CULOAD_API CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags);
+CULOAD_API CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags);
+CULOAD_API CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags);
+CULOAD_API CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags);
+CULOAD_API CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags);
+CULOAD_API CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream);
+#if (defined(CULOAD_EVERY_SYMBOL) || CULOAD_CUDA_MAJOR <= 11)
+CULOAD_API CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags);
+CULOAD_API CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out);
+CULOAD_API CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags);
+CULOAD_API CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags);
+CULOAD_API CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags);
+CULOAD_API CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags);
+#endif
+#if (defined(CULOAD_EVERY_SYMBOL) || CULOAD_CUDA_MAJOR <= 12)
+CULOAD_API CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream);
+CULOAD_API CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream);
+CULOAD_API CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream);
+CULOAD_API CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags);
+#endif
+#if (defined(CULOAD_EVERY_SYMBOL))
+CULOAD_API CUresult cuStreamBeginCapture(CUstream hStream);
+#endif
+#endif
+
+#ifdef CULOAD_PENDING_LEGACY_CUDAGL
+#undef CULOAD_PENDING_LEGACY_CUDAGL
+CULOAD_DEPRECATED_11 CULOAD_API CUresult cuGLMapBufferObjectAsync_v2(CUdeviceptr *dptr, size_t *size, GLuint buffer, CUstream hStream);
+CULOAD_DEPRECATED_11 CULOAD_API CUresult cuGLMapBufferObject_v2(CUdeviceptr *dptr, size_t *size, GLuint buffer);
+#endif
+#endif
+#if !defined(CULOAD_ONLY) || defined(CULOAD_EVERY_SYMBOL) ||                                       \
+    defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
+#ifdef CULOAD_PENDING_PER_THREAD_CUDA
+#undef CULOAD_PENDING_PER_THREAD_CUDA
+CULOAD_API CUresult cuEventRecordWithFlags_ptsz(CUevent hEvent, CUstream hStream, unsigned int flags);
+CULOAD_API CUresult cuEventRecord_ptsz(CUevent hEvent, CUstream hStream);
+CULOAD_API CUresult cuFabricCpyBatchAsync_ptsz(size_t numOps, CUDA_FABRIC_COPY_BATCH_OP *opList, unsigned long long flags, CUstream hStream);
+CULOAD_API CUresult cuGraphInstantiateWithParams_ptsz(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams);
+CULOAD_API CUresult cuGraphLaunch_ptsz(CUgraphExec hGraphExec, CUstream hStream);
+CULOAD_API CUresult cuGraphUpload_ptsz(CUgraphExec hGraphExec, CUstream hStream);
+CULOAD_API CUresult cuGraphicsMapResources_ptsz(unsigned int count, CUgraphicsResource *resources, CUstream hStream);
+CULOAD_API CUresult cuGraphicsUnmapResources_ptsz(unsigned int count, CUgraphicsResource *resources, CUstream hStream);
+CULOAD_API CUresult cuLaunchCooperativeKernel_ptsz(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams);
+CULOAD_API CUresult cuLaunchHostFunc_ptsz(CUstream hStream, CUhostFn fn, void *userData);
+CULOAD_API CUresult cuLaunchHostFunc_v2_ptsz(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode);
+CULOAD_API CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra);
+CULOAD_API CUresult cuLaunchKernel_ptsz(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra);
+CULOAD_API CUresult cuMemAllocAsync_ptsz(CUdeviceptr *dptr, size_t bytesize, CUstream hStream);
+CULOAD_API CUresult cuMemAllocFromPoolAsync_ptsz(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream);
+CULOAD_API CUresult cuMemBatchDecompressAsync_ptsz(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream);
+CULOAD_API CUresult cuMemDiscardAndPrefetchBatchAsync_ptsz(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream);
+CULOAD_API CUresult cuMemDiscardBatchAsync_ptsz(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream);
+CULOAD_API CUresult cuMemFreeAsync_ptsz(CUdeviceptr dptr, CUstream hStream);
+CULOAD_API CUresult cuMemMapArrayAsync_ptsz(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream);
+CULOAD_API CUresult cuMemPrefetchAsync_ptsz(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream);
+CULOAD_BY_VALUE_API CUresult cuMemPrefetchAsync_v2_ptsz(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream);
+CULOAD_API CUresult cuMemPrefetchBatchAsync_ptsz(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream);
+CULOAD_API CUresult cuMemcpy2DAsync_v2_ptsz(const CUDA_MEMCPY2D *pCopy, CUstream hStream);
+CULOAD_API CUresult cuMemcpy2DUnaligned_v2_ptds(const CUDA_MEMCPY2D *pCopy);
+CULOAD_API CUresult cuMemcpy2D_v2_ptds(const CUDA_MEMCPY2D *pCopy);
+CULOAD_API CUresult cuMemcpy3DAsync_v2_ptsz(const CUDA_MEMCPY3D *pCopy, CUstream hStream);
+CULOAD_API CUresult cuMemcpy3DBatchAsync_ptsz(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream);
+CULOAD_API CUresult cuMemcpy3DBatchAsync_v2_ptsz(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream);
+CULOAD_API CUresult cuMemcpy3DPeerAsync_ptsz(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream);
+CULOAD_API CUresult cuMemcpy3DPeer_ptds(const CUDA_MEMCPY3D_PEER *pCopy);
+CULOAD_API CUresult cuMemcpy3DWithAttributesAsync_ptsz(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream);
+CULOAD_API CUresult cuMemcpy3D_v2_ptds(const CUDA_MEMCPY3D *pCopy);
+CULOAD_API CUresult cuMemcpyAsync_ptsz(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream);
+CULOAD_API CUresult cuMemcpyAtoA_v2_ptds(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyAtoD_v2_ptds(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyAtoHAsync_v2_ptsz(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream);
+CULOAD_API CUresult cuMemcpyAtoH_v2_ptds(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyBatchAsync_ptsz(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream);
+CULOAD_API CUresult cuMemcpyBatchAsync_v2_ptsz(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream);
+CULOAD_API CUresult cuMemcpyDtoA_v2_ptds(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyDtoDAsync_v2_ptsz(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream);
+CULOAD_API CUresult cuMemcpyDtoD_v2_ptds(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyDtoHAsync_v2_ptsz(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream);
+CULOAD_API CUresult cuMemcpyDtoH_v2_ptds(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyHtoAAsync_v2_ptsz(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream);
+CULOAD_API CUresult cuMemcpyHtoA_v2_ptds(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyHtoDAsync_v2_ptsz(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream);
+CULOAD_API CUresult cuMemcpyHtoD_v2_ptds(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyPeerAsync_ptsz(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream);
+CULOAD_API CUresult cuMemcpyPeer_ptds(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount);
+CULOAD_API CUresult cuMemcpyWithAttributesAsync_ptsz(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream);
+CULOAD_API CUresult cuMemcpy_ptds(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount);
+CULOAD_API CUresult cuMemsetD16Async_ptsz(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream);
+CULOAD_API CUresult cuMemsetD16_v2_ptds(CUdeviceptr dstDevice, unsigned short us, size_t N);
+CULOAD_API CUresult cuMemsetD2D16Async_ptsz(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream);
+CULOAD_API CUresult cuMemsetD2D16_v2_ptds(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height);
+CULOAD_API CUresult cuMemsetD2D32Async_ptsz(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream);
+CULOAD_API CUresult cuMemsetD2D32_v2_ptds(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height);
+CULOAD_API CUresult cuMemsetD2D8Async_ptsz(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream);
+CULOAD_API CUresult cuMemsetD2D8_v2_ptds(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height);
+CULOAD_API CUresult cuMemsetD32Async_ptsz(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream);
+CULOAD_API CUresult cuMemsetD32_v2_ptds(CUdeviceptr dstDevice, unsigned int ui, size_t N);
+CULOAD_API CUresult cuMemsetD8Async_ptsz(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream);
+CULOAD_API CUresult cuMemsetD8_v2_ptds(CUdeviceptr dstDevice, unsigned char uc, size_t N);
+CULOAD_API CUresult cuSignalExternalSemaphoresAsync_ptsz(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream);
+CULOAD_API CUresult cuStreamAddCallback_ptsz(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags);
+CULOAD_API CUresult cuStreamAttachMemAsync_ptsz(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags);
+CULOAD_API CUresult cuStreamBatchMemOp_ptsz(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags);
+CULOAD_API CUresult cuStreamBatchMemOp_v2_ptsz(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags);
+CULOAD_API CUresult cuStreamBeginCaptureToCig_ptsz(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams);
+CULOAD_API CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode);
+CULOAD_API CUresult cuStreamBeginCapture_ptsz(CUstream hStream);
+CULOAD_API CUresult cuStreamBeginCapture_v2_ptsz(CUstream hStream, CUstreamCaptureMode mode);
+CULOAD_API CUresult cuStreamBeginRecaptureToGraph_ptsz(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData);
+CULOAD_API CUresult cuStreamCopyAttributes_ptsz(CUstream dst, CUstream src);
+CULOAD_API CUresult cuStreamEndCaptureToCig_ptsz(CUstream hStream);
+CULOAD_API CUresult cuStreamEndCapture_ptsz(CUstream hStream, CUgraph *phGraph);
+CULOAD_API CUresult cuStreamGetAttribute_ptsz(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out);
+CULOAD_API CUresult cuStreamGetCaptureInfo_ptsz(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out);
+CULOAD_API CUresult cuStreamGetCaptureInfo_v2_ptsz(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out);
+CULOAD_API CUresult cuStreamGetCaptureInfo_v3_ptsz(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out);
+CULOAD_API CUresult cuStreamGetCtx_ptsz(CUstream hStream, CUcontext *pctx);
+CULOAD_API CUresult cuStreamGetCtx_v2_ptsz(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx);
+CULOAD_API CUresult cuStreamGetDevResource_ptsz(CUstream hStream, CUdevResource *resource, CUdevResourceType type);
+CULOAD_API CUresult cuStreamGetDevice_ptsz(CUstream hStream, CUdevice *device);
+CULOAD_API CUresult cuStreamGetFlags_ptsz(CUstream hStream, unsigned int *flags);
+CULOAD_API CUresult cuStreamGetId_ptsz(CUstream hStream, unsigned long long *streamId);
+CULOAD_API CUresult cuStreamGetPriority_ptsz(CUstream hStream, int *priority);
+CULOAD_API CUresult cuStreamIsCapturing_ptsz(CUstream hStream, CUstreamCaptureStatus *captureStatus);
+CULOAD_API CUresult cuStreamQuery_ptsz(CUstream hStream);
+CULOAD_API CUresult cuStreamSetAttribute_ptsz(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value);
+CULOAD_API CUresult cuStreamSynchronize_ptsz(CUstream hStream);
+CULOAD_API CUresult cuStreamUpdateCaptureDependencies_ptsz(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags);
+CULOAD_API CUresult cuStreamUpdateCaptureDependencies_v2_ptsz(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags);
+CULOAD_API CUresult cuStreamWaitEvent_ptsz(CUstream hStream, CUevent hEvent, unsigned int Flags);
+CULOAD_API CUresult cuStreamWaitValue32_ptsz(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags);
+CULOAD_API CUresult cuStreamWaitValue32_v2_ptsz(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags);
+CULOAD_API CUresult cuStreamWaitValue64_ptsz(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags);
+CULOAD_API CUresult cuStreamWaitValue64_v2_ptsz(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags);
+CULOAD_API CUresult cuStreamWriteValue32_ptsz(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags);
+CULOAD_API CUresult cuStreamWriteValue32_v2_ptsz(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags);
+CULOAD_API CUresult cuStreamWriteValue64_ptsz(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags);
+CULOAD_API CUresult cuStreamWriteValue64_v2_ptsz(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags);
+CULOAD_API CUresult cuWaitExternalSemaphoresAsync_ptsz(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream);
+#endif
+
+#ifdef CULOAD_PENDING_PER_THREAD_CUDAGL
+#undef CULOAD_PENDING_PER_THREAD_CUDAGL
+CULOAD_DEPRECATED_11 CULOAD_API CUresult cuGLMapBufferObjectAsync_v2_ptsz(CUdeviceptr *dptr, size_t *size, GLuint buffer, CUstream hStream);
+CULOAD_DEPRECATED_11 CULOAD_API CUresult cuGLMapBufferObject_v2_ptds(CUdeviceptr *dptr, size_t *size, GLuint buffer);
+#endif
+#endif
+
 #undef CULOAD_WANTS
 #undef CULOAD_ONLY
 
@@ -4089,8 +4387,8 @@ CULOAD_API CUresult cuD3D11CtxCreate(CUcontext *pCtx, CUdevice *pCudaDevice, uns
            ? (flags)                                                                               \
            : (flags) | CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)
 
-#ifdef CULOAD_UNBOUND_CUDA
-#undef CULOAD_UNBOUND_CUDA
+#ifdef CULOAD_PENDING_NAMES_CUDA
+#undef CULOAD_PENDING_NAMES_CUDA
 #if CULOAD_CUDA_MAJOR <= 11 && defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
 static inline CUresult cuGetProcAddress_ptsz(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags) {
     flags = CULOAD_PER_THREAD_BY_DEFAULT(flags);
@@ -4353,8 +4651,8 @@ static inline CUresult cuGetProcAddress_v2_ptsz(const char *symbol, void **pfn, 
 #endif
 #endif
 
-#ifdef CULOAD_UNBOUND_CUDAD3D10
-#undef CULOAD_UNBOUND_CUDAD3D10
+#ifdef CULOAD_PENDING_NAMES_CUDAD3D10
+#undef CULOAD_PENDING_NAMES_CUDAD3D10
 #define cuD3D10CtxCreate cuD3D10CtxCreate_v2
 #define cuD3D10ResourceGetMappedPitch cuD3D10ResourceGetMappedPitch_v2
 #define cuD3D10ResourceGetMappedPointer cuD3D10ResourceGetMappedPointer_v2
@@ -4362,13 +4660,13 @@ static inline CUresult cuGetProcAddress_v2_ptsz(const char *symbol, void **pfn, 
 #define cuD3D10ResourceGetSurfaceDimensions cuD3D10ResourceGetSurfaceDimensions_v2
 #endif
 
-#ifdef CULOAD_UNBOUND_CUDAD3D11
-#undef CULOAD_UNBOUND_CUDAD3D11
+#ifdef CULOAD_PENDING_NAMES_CUDAD3D11
+#undef CULOAD_PENDING_NAMES_CUDAD3D11
 #define cuD3D11CtxCreate cuD3D11CtxCreate_v2
 #endif
 
-#ifdef CULOAD_UNBOUND_CUDAD3D9
-#undef CULOAD_UNBOUND_CUDAD3D9
+#ifdef CULOAD_PENDING_NAMES_CUDAD3D9
+#undef CULOAD_PENDING_NAMES_CUDAD3D9
 #define cuD3D9CtxCreate cuD3D9CtxCreate_v2
 #define cuD3D9MapVertexBuffer cuD3D9MapVertexBuffer_v2
 #define cuD3D9ResourceGetMappedPitch cuD3D9ResourceGetMappedPitch_v2
@@ -4377,12 +4675,12 @@ static inline CUresult cuGetProcAddress_v2_ptsz(const char *symbol, void **pfn, 
 #define cuD3D9ResourceGetSurfaceDimensions cuD3D9ResourceGetSurfaceDimensions_v2
 #endif
 
-#ifdef CULOAD_UNBOUND_CUDAEGL
-#undef CULOAD_UNBOUND_CUDAEGL
+#ifdef CULOAD_PENDING_NAMES_CUDAEGL
+#undef CULOAD_PENDING_NAMES_CUDAEGL
 #endif
 
-#ifdef CULOAD_UNBOUND_CUDAGL
-#undef CULOAD_UNBOUND_CUDAGL
+#ifdef CULOAD_PENDING_NAMES_CUDAGL
+#undef CULOAD_PENDING_NAMES_CUDAGL
 #define cuGLCtxCreate cuGLCtxCreate_v2
 #define cuGLGetDevices cuGLGetDevices_v2
 #if !defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
@@ -4395,12 +4693,12 @@ static inline CUresult cuGetProcAddress_v2_ptsz(const char *symbol, void **pfn, 
 #endif
 #endif
 
-#ifdef CULOAD_UNBOUND_CUDAPROFILER
-#undef CULOAD_UNBOUND_CUDAPROFILER
+#ifdef CULOAD_PENDING_NAMES_CUDAPROFILER
+#undef CULOAD_PENDING_NAMES_CUDAPROFILER
 #endif
 
-#ifdef CULOAD_UNBOUND_CUDAVDPAU
-#undef CULOAD_UNBOUND_CUDAVDPAU
+#ifdef CULOAD_PENDING_NAMES_CUDAVDPAU
+#undef CULOAD_PENDING_NAMES_CUDAVDPAU
 #define cuVDPAUCtxCreate cuVDPAUCtxCreate_v2
 #endif
 #endif

@@ -10,7 +10,7 @@ route_direct    = -DCULOAD_API= $(FAKE_DRIVER)
 route_pointer   = -DROUTE_POINTER
 route_ffnvcodec = -DROUTE_FFNVCODEC
 route_vendored  = $(BUILD)/libcuload.a
-route_shared    = -L$(BUILD) -lcuload -Wl,-rpath,$(abspath $(BUILD))
+route_shared    = -L$(BUILD) -lcuload -Wl,-rpath,$(call absolute,$(BUILD))
 ROUTE_NEEDS     = $(wildcard tools/bench/*.h) $(FAKE_DRIVER) $(BUILD)/libcuload.a $(BUILD)/libcuload.so
 
 # Aligned loops keep their place in memory from deciding the result.
@@ -31,7 +31,7 @@ $(BENCH)/calls $(BENCH)/no_driver: $(BENCH)/%: tools/bench/%.c examples/example.
 	$(call link_example,-pthread)
 
 # The machine's own driver, or where it has none a real one that loads without a GPU.
-WITH_DRIVER := $(if $(HAS_GPU),,LD_LIBRARY_PATH=$(abspath $(DRIVERS)/595))
+WITH_DRIVER := $(if $(HAS_GPU),,LD_LIBRARY_PATH=$(call absolute,$(DRIVERS)/595))
 
 .PHONY: bench bench-calls bench-costs bench-no-driver
 BENCHES := bench-calls bench-costs bench-no-driver $(BENCHES)

@@ -7,7 +7,6 @@ INCLUDEDIR ?= $(PREFIX)/include
 
 # A folder's name stays text to the shell, to sed and to pkg-config.
 space  := $(subst ,, )
-quoted  = '$(subst ','\'',$(1))'
 staged  = $(call quoted,$(DESTDIR)$(1))
 for_sed = $(subst |,\|,$(subst &,\&,$(subst \,\\,$(1))))
 for_pc  = $(subst $(space),\$(space),$(subst ",\",$(subst ',\',$(1))))
@@ -38,6 +37,10 @@ install: all ## Install the libraries, headers and tools under DESTDIR and PREFI
 	$(call install_files,644,$(LIBDIR),$(BUILD)/libcuload.a)
 	$(call install_files,755,$(LIBDIR),$(BUILD)/libcuload.so.1)
 	ln -sf libcuload.so.1 $(call staged,$(LIBDIR)/libcuload.so)
+	$(call install_files,644,$(LIBDIR)/cuload,$(DROP_IN))
+	install -d $(call staged,$(LIBDIR)/cuload/shared)
+	ln -sf ../../libcuload.so.1 $(call staged,$(LIBDIR)/cuload/shared/libcuda.so)
+	$(call install_files,644,$(LIBDIR)/cmake/cuload,cmake/cuload-toolkit.cmake)
 	$(call install_files,755,$(BINDIR),$(INSTALL_PROGRAMS))
 	@$(call install_filled,pkgconfig,cuload.pc cuload-compat.pc)
 	@$(call install_filled,cmake/cuload,cuload-config.cmake cuload-config-version.cmake)

@@ -5,7 +5,15 @@ PAIR := include/cuload.h src/cuload.c
 MODEL := spec/cuda.json spec/rules.toml VERSION $(wildcard gen/cuload_gen/*.py)
 emitters = $(patsubst %,gen/cuload_gen/emit/%.py,$(1))
 
-all: $(PAIR) $(BUILD)/libcuload.a $(BUILD)/libcuload.so
+# Whatever the checkout's path holds, it stays text to the shell, and in a C string to the compiler.
+quoted   = '$(subst ','\'',$(1))'
+absolute = $(call quoted,$(abspath $(1)))
+c_path   = $(call quoted,"$(subst ",\",$(abspath $(1)))")
+
+# With -L$(BUILD)/cuload, -lcuda links the archive. With -L$(BUILD)/cuload/shared, the shared library.
+DROP_IN := $(BUILD)/cuload/libcuda.so $(BUILD)/cuload/cuload-pull.o
+
+all: $(PAIR) $(BUILD)/libcuload.a $(BUILD)/libcuload.so $(DROP_IN) $(BUILD)/cuload/shared/libcuda.so
 
 # The generator leaves an unchanged file alone, so a stamp records that it has run.
 $(PAIR): $(BUILD)/pair.stamp ;
@@ -29,9 +37,21 @@ $(BUILD)/cuload.o: $(PAIR)
 $(BUILD)/libcuload.a: $(BUILD)/cuload.o
 	$(AR) rcs $@ $^
 
+# Its few imports are bound at start-up, which keeps them out of a first call and read-only.
 $(BUILD)/libcuload.so.1: $(PAIR)
-	$(COMPILE) -DCULOAD_SHARED -fPIC -shared -Wl,-soname,$(@F),-Bsymbolic-functions $(LDFLAGS) \
-	    -o $@ src/cuload.c $(LDLIBS)
+	$(COMPILE) -DCULOAD_SHARED -fPIC -shared -Wl,-soname,$(@F),-Bsymbolic-functions,-z,now \
+	    $(LDFLAGS) -o $@ src/cuload.c $(LDLIBS)
 
 $(BUILD)/libcuload.so: $(BUILD)/libcuload.so.1
 	ln -sf $(<F) $@
+
+$(BUILD)/cuload/libcuda.so: cmake/libcuda.ld | $(BUILD)/libcuload.a $(BUILD)/cuload/cuload-pull.o
+	cp $< $@
+
+$(BUILD)/cuload/cuload-pull.o: cmake/pull.c include/cuload.h
+	@mkdir -p $(@D)
+	$(COMPILE) -fPIC -fdata-sections -c -o $@ $<
+
+$(BUILD)/cuload/shared/libcuda.so: $(BUILD)/libcuload.so.1
+	@mkdir -p $(@D)
+	ln -sf ../../$(<F) $@

@@ -92,7 +92,7 @@ $(TARGETS)/%/cuload-info.exe: $(INFO_SOURCES) $(INFO_NEEDS)
 
 # The Criterion suites. pytest runs their sanitized builds, where the machine allows it.
 SUITE_FLAGS = $(CRITERION_CFLAGS) $(FAKE_FLAGS) $(GOOD_DRIVER) -pthread $(CRITERION_LIBS) -ldl
-GOOD_DRIVER = -DGOOD_DRIVER='"$(abspath $(TARGETS)/glibc/good.so)"'
+GOOD_DRIVER = -DGOOD_DRIVER=$(call c_path,$(TARGETS)/glibc/good.so)
 
 $(TARGETS)/%/load: tests/loader/load.c $(TARGETS)/%/cuload.o $(TARGETS)/glibc/good.so \
         | $(CRITERION_READY)

@@ -22,19 +22,68 @@
 #  error "cuload.c must come before cuload.h and cuda.h in its translation unit"
 #endif
 
-#if !defined(_WIN32) && defined(CULOAD_SHARED)
-#  define CULOAD_API __attribute__((visibility("default")))
-#elif !defined(_WIN32)
-#  define CULOAD_API __attribute__((visibility("hidden")))
-#elif defined(CULOAD_SHARED)
+#if defined(CULOAD_SHARED) && defined(_WIN32)
 #  define CULOAD_API __declspec(dllexport)
+#elif defined(CULOAD_SHARED)
+#  define CULOAD_API __attribute__((visibility("default")))
+#elif !defined(_WIN32) || (defined(__MINGW32__) && defined(__clang__))
+#  define CULOAD_API __attribute__((visibility("hidden")))
+#elif defined(__MINGW32__) && __GNUC__ >= 12 /* an older one may come with binutils before 2.40 */
+#  define CUL_EXCLUDE_BY_DIRECTIVE
+#endif
+
+/* Callers may have the structs of another toolkit, whose members differ though the layout agrees.
+ * Link-time optimisation must not take those for unrelated types. */
+#if defined(__GNUC__) || defined(__clang__)
+#  define CULOAD_MAY_ALIAS __attribute__((may_alias))
+#endif
+
+/* The same goes for a struct that is passed by value: see by_value_gcc.c. */
+#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__EDG__) && defined(__ELF__) &&                 \
+    !defined(__cplusplus)
+#  define CULOAD_ALIAS_BY_VALUE
+#endif
+
+/* This is C, even where a C++ compiler is given it. */
+#if defined(__cplusplus) && (defined(__GNUC__) || defined(__clang__))
+#  pragma GCC diagnostic push
+#  pragma GCC diagnostic ignored "-Wold-style-cast"
+#  pragma GCC diagnostic ignored "-Wzero-as-null-pointer-constant"
+#  define CUL_RESTORE_WARNINGS
 #endif
 
 #ifndef CULOAD_EVERY_SYMBOL
 #  define CULOAD_EVERY_SYMBOL
 #  define CUL_BIND_NAMES_AFTERWARDS
 #endif
+#define CULOAD_LIST_SYMBOLS
 #include "cuload.h"
+
+#ifdef CULOAD_ALIAS_BY_VALUE
+
+/* --------------------------------------- by_value_gcc.c --------------------------------------- */
+
+/* GCC's link-time optimiser warns if a struct that is passed by value has other members in the
+ * caller, as CUmemLocation has from one toolkit to the next, though its ABI is the same. So such
+ * a function is static, and its symbol is an alias whose prototype leaves the struct incomplete. */
+
+struct cul_any;
+
+#define CUL_QUOTE(text) #text
+/* NOLINTBEGIN(bugprone-macro-parentheses): these are declarations. */
+#define CUL_UNTYPED_ALIAS(function, types)                                                         \
+    __typeof__(function) function __asm__("cul_typed_" CUL_QUOTE(function));                       \
+    CULOAD_API CUresult cul_untyped_##function types __asm__(CUL_QUOTE(function))                  \
+        __attribute__((alias("cul_typed_" CUL_QUOTE(function))));
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wattribute-alias"
+#pragma GCC diagnostic ignored "-Wredundant-decls"
+CULOAD_TAKE_STRUCTS(CUL_UNTYPED_ALIAS)
+#pragma GCC diagnostic pop
+
+#endif
 
 /* ------------------------------------------ driver.c ------------------------------------------ */
 
@@ -7973,6 +8022,37 @@ void *cuload_symbol(const char *symbol) {
 int cuload_has(const char *symbol) {
     return cuload_symbol(symbol) != NULL;
 }
+
+#ifdef CUL_EXCLUDE_BY_DIRECTIVE
+
+/* -------------------------------------- exports_mingw.c --------------------------------------- */
+
+/* A DLL with no dllexport of its own exports every global symbol, and GCC has no hidden visibility
+ * on Windows. So the linker is told of each function, by the directive that Clang would write. */
+
+/* The operand gives the function's symbol, with any prefix. */
+#define CUL_DO_NOT_EXPORT(function)                                                                \
+    __asm__(".section .drectve\n.ascii \" -exclude-symbols:%p0\"\n.section .text$cul_exports"      \
+            :                                                                                      \
+            : "X"(function));
+
+/* clang-format off */
+#define CUL_OWN_FUNCTIONS(X) \
+    X(cuload_load) X(cuload_load_with) X(cuload_resolve_all) X(cuload_driver_version) \
+    X(cuload_driver_path) X(cuload_has) X(cuload_symbol) X(cuload_last_error) X(cuload_take_error)
+/* clang-format on */
+
+/* Never called. It names its section so that the directives can return to it. */
+static __attribute__((used, section(".text$cul_exports"))) void cul_exclude_from_exports(void) {
+    CUL_OWN_FUNCTIONS(CUL_DO_NOT_EXPORT)
+    CULOAD_WINDOWS_SYMBOLS(CUL_DO_NOT_EXPORT)
+}
+
+#endif
+
+#ifdef CUL_RESTORE_WARNINGS
+#  pragma GCC diagnostic pop
+#endif
 
 /* Code that follows in the same translation unit must not reach the oldest ABIs by plain names. */
 #ifdef CUL_BIND_NAMES_AFTERWARDS

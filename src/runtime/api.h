@@ -8,6 +8,8 @@
  *   CUDA_API_PER_THREAD_DEFAULT_STREAM   use the per-thread default stream in this source file
  *   CUDA_ENABLE_DEPRECATED               do not warn of deprecated functions
  *   CULOAD_EVERY_SYMBOL                  declare every export under its exact name; rename none
+ *   CULOAD_WITH_GL, _EGL, _VDPAU,        declare that API's interop functions without its header
+ *     _D3D9, _D3D10, _D3D11
  *
  * Include the header of OpenGL, EGL, VDPAU or Direct3D first, and its interop functions are
  * declared too. Each part below shares its guard with NVIDIA's header of the same contents, so
@@ -38,6 +40,16 @@
 #    else
 #      define CULOAD_API
 #    endif
+#  endif
+
+/* These two matter to cuload.c alone, which says why. */
+#  ifndef CULOAD_MAY_ALIAS
+#    define CULOAD_MAY_ALIAS
+#  endif
+#  ifdef CULOAD_ALIAS_BY_VALUE
+#    define CULOAD_BY_VALUE_API static
+#  else
+#    define CULOAD_BY_VALUE_API CULOAD_API
 #  endif
 
 #  if defined(__GNUC__) || defined(__clang__)
@@ -131,6 +143,11 @@ CULOAD_API const char *cuload_take_error(CUresult result);
 /* A name that binds to an inline function has that function's symbol moved into second place. */
 #  include "wrapped.inc"
 
+/* For cuload.c. */
+#  ifdef CULOAD_LIST_SYMBOLS
+#    include "symbols.inc"
+#  endif
+
 #  ifdef __cplusplus
 }
 #  endif
@@ -157,7 +174,7 @@ extern "C" {
 #endif
 
 #if CULOAD_WANTS(cudaGL) && !defined(CUDAGL_H) &&                                                  \
-    (defined(GL_UNSIGNED_INT) || defined(CULOAD_EVERY_SYMBOL))
+    (defined(GL_UNSIGNED_INT) || defined(CULOAD_WITH_GL) || defined(CULOAD_EVERY_SYMBOL))
 #  define CUDAGL_H
 #  ifndef GL_UNSIGNED_INT
 #    include "cudaGL-foreign.inc"
@@ -171,7 +188,7 @@ typedef void *HGPUNV;
 #ifndef _WIN32
 
 #  if CULOAD_WANTS(cudaEGL) && !defined(CUDAEGL_H) &&                                              \
-      (defined(EGL_KHR_stream) || defined(CULOAD_EVERY_SYMBOL))
+      (defined(EGL_KHR_stream) || defined(CULOAD_WITH_EGL) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAEGL_H
 #    ifndef EGL_KHR_stream
 #      include "cudaEGL-foreign.inc"
@@ -180,7 +197,7 @@ typedef void *HGPUNV;
 #  endif
 
 #  if CULOAD_WANTS(cudaVDPAU) && !defined(CUDAVDPAU_H) &&                                          \
-      (defined(VDPAU_VERSION) || defined(CULOAD_EVERY_SYMBOL))
+      (defined(VDPAU_VERSION) || defined(CULOAD_WITH_VDPAU) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAVDPAU_H
 #    ifndef VDPAU_VERSION
 #      include "cudaVDPAU-foreign.inc"
@@ -191,7 +208,7 @@ typedef void *HGPUNV;
 #else
 
 #  if CULOAD_WANTS(cudaD3D9) && !defined(CUDAD3D9_H) &&                                            \
-      (defined(D3D_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
+      (defined(D3D_SDK_VERSION) || defined(CULOAD_WITH_D3D9) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAD3D9_H
 #    ifndef D3D_SDK_VERSION
 #      include "cudaD3D9-foreign.inc"
@@ -200,7 +217,7 @@ typedef void *HGPUNV;
 #  endif
 
 #  if CULOAD_WANTS(cudaD3D10) && !defined(CUDAD3D10_H) &&                                          \
-      (defined(D3D10_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
+      (defined(D3D10_SDK_VERSION) || defined(CULOAD_WITH_D3D10) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAD3D10_H
 #    ifndef D3D10_SDK_VERSION
 #      include "cudaD3D10-foreign.inc"
@@ -209,7 +226,7 @@ typedef void *HGPUNV;
 #  endif
 
 #  if CULOAD_WANTS(cudaD3D11) && !defined(CUDAD3D11_H) &&                                          \
-      (defined(D3D11_SDK_VERSION) || defined(CULOAD_EVERY_SYMBOL))
+      (defined(D3D11_SDK_VERSION) || defined(CULOAD_WITH_D3D11) || defined(CULOAD_EVERY_SYMBOL))
 #    define CUDAD3D11_H
 #    ifndef D3D11_SDK_VERSION
 #      include "cudaD3D11-foreign.inc"
@@ -217,6 +234,16 @@ typedef void *HGPUNV;
 #    include "cudaD3D11.inc"
 #  endif
 
+#endif
+
+/* Likewise, a stand-in declares the symbols of one stream mode only. */
+#if !defined(CULOAD_ONLY) || defined(CULOAD_EVERY_SYMBOL) ||                                       \
+    !defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
+#  include "legacy.inc"
+#endif
+#if !defined(CULOAD_ONLY) || defined(CULOAD_EVERY_SYMBOL) ||                                       \
+    defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
+#  include "per_thread.inc"
 #endif
 
 #undef CULOAD_WANTS

@@ -4,5 +4,6 @@
 #  ifndef __PRAGMA_REDEFINE_EXTNAME
 #    error "a cuload with a prefix needs GCC or Clang"
 #  endif
+#  undef CULOAD_ALIAS_BY_VALUE /* an alias would not get the prefix */
 #  include "renames.inc"
 #endif

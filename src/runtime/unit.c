@@ -11,25 +11,59 @@
 #  error "cuload.c must come before cuload.h and cuda.h in its translation unit"
 #endif
 
-#if !defined(_WIN32) && defined(CULOAD_SHARED)
-#  define CULOAD_API __attribute__((visibility("default")))
-#elif !defined(_WIN32)
-#  define CULOAD_API __attribute__((visibility("hidden")))
-#elif defined(CULOAD_SHARED)
+#if defined(CULOAD_SHARED) && defined(_WIN32)
 #  define CULOAD_API __declspec(dllexport)
+#elif defined(CULOAD_SHARED)
+#  define CULOAD_API __attribute__((visibility("default")))
+#elif !defined(_WIN32) || (defined(__MINGW32__) && defined(__clang__))
+#  define CULOAD_API __attribute__((visibility("hidden")))
+#elif defined(__MINGW32__) && __GNUC__ >= 12 /* an older one may come with binutils before 2.40 */
+#  define CUL_EXCLUDE_BY_DIRECTIVE
+#endif
+
+/* Callers may have the structs of another toolkit, whose members differ though the layout agrees.
+ * Link-time optimisation must not take those for unrelated types. */
+#if defined(__GNUC__) || defined(__clang__)
+#  define CULOAD_MAY_ALIAS __attribute__((may_alias))
+#endif
+
+/* The same goes for a struct that is passed by value: see by_value_gcc.c. */
+#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__EDG__) && defined(__ELF__) &&                 \
+    !defined(__cplusplus)
+#  define CULOAD_ALIAS_BY_VALUE
+#endif
+
+/* This is C, even where a C++ compiler is given it. */
+#if defined(__cplusplus) && (defined(__GNUC__) || defined(__clang__))
+#  pragma GCC diagnostic push
+#  pragma GCC diagnostic ignored "-Wold-style-cast"
+#  pragma GCC diagnostic ignored "-Wzero-as-null-pointer-constant"
+#  define CUL_RESTORE_WARNINGS
 #endif
 
 #ifndef CULOAD_EVERY_SYMBOL
 #  define CULOAD_EVERY_SYMBOL
 #  define CUL_BIND_NAMES_AFTERWARDS
 #endif
+#define CULOAD_LIST_SYMBOLS
 #include "cuload.h"
+
+#ifdef CULOAD_ALIAS_BY_VALUE
+#  include "by_value_gcc.c"
+#endif
 
 #include "driver.c"
 #include "entry.c"
 #include "entries.inc"
 #include "results.c"
 #include "table.c"
+#ifdef CUL_EXCLUDE_BY_DIRECTIVE
+#  include "exports_mingw.c"
+#endif
+
+#ifdef CUL_RESTORE_WARNINGS
+#  pragma GCC diagnostic pop
+#endif
 
 /* Code that follows in the same translation unit must not reach the oldest ABIs by plain names. */
 #ifdef CUL_BIND_NAMES_AFTERWARDS

@@ -145,19 +145,21 @@ def test_no_identifier_of_the_newest_toolkit_is_missing(platform):
     assert missing == set()
 
 
+@MODES
 @pytest.mark.parametrize("header", ["cuda.h", "cudaProfiler.h", "cudaGL.h", "cudaEGL.h"])
-def test_a_stand_in_takes_no_name_that_nvidias_header_leaves_to_programs(header):
-    """cupti.h defines CUDA_MEMCPY2D_v1 itself, and video programs their own MAX_PLANES."""
+def test_a_stand_in_takes_no_name_that_nvidias_header_leaves_to_programs(header, mode):
+    """cupti.h defines CUDA_MEMCPY2D_v1 itself, and hand-written loaders cuStreamWaitEvent_ptsz."""
     text = includes([*GRAPHICS["linux"], "cuda.h", header])
 
     def names(folder):
-        flags = [f"-I{folder}", PER_THREAD]
+        flags = [f"-I{folder}", *mode]
         found = re.findall(r"\b[A-Za-z_]\w*", preprocess("linux", flags, "-P", "-dD", text=text))
         return {name for name in found if re.match("cu[A-Z]|[A-Z_]{2}", name)}
 
     theirs = set().union(*(names(toolkit(version)) for version in api().toolkits))
-    exports = {f.symbol for f in api().functions.values() if f.header in ("cuda.h", header)}
-    assert {name for name in names(COMPAT) - theirs - exports if "CULOAD" not in name} == set()
+    # The spec does not record that NVIDIA keeps these two superseded exports to itself.
+    theirs |= {"cuStreamBeginCapture_ptsz", "cuTexRefSetAddress2D_v2"}
+    assert {name for name in names(COMPAT) - theirs if "CULOAD" not in name} == set()
 
 
 def member_paths(record, prefix=""):

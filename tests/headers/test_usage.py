@@ -48,7 +48,10 @@ def test_pair_builds_alone_in_any_folder_without_a_warning(cc, language, tmp_pat
     shutil.copy(INCLUDE / "cuload.h", folder)
     shutil.copy(ROOT / "src" / "cuload.c", folder)
     cc = cc_for(cc, language)
-    run(cc, *WARNINGS, *LANGUAGES[language], "-O2", "-c", folder / "cuload.c", cwd=tmp_path)
+    strict = ["-Wold-style-cast", "-Wzero-as-null-pointer-constant"] if "++" in language else []
+    run(
+        cc, *WARNINGS, *strict, *LANGUAGES[language], "-O2", "-c", folder / "cuload.c", cwd=tmp_path
+    )
     for major, mode in itertools.product(api().majors, [[], [PER_THREAD]]):
         flags = [*LANGUAGES[language], f"-I{folder}", f"-DCULOAD_CUDA_MAJOR={major}", *mode]
         check_syntax(includes(["cuload.h"]), *flags, cc=cc)
@@ -222,3 +225,55 @@ def test_tensor_map_keeps_its_alignment_in_c99():
 def test_unknown_major_is_an_error_that_lists_the_choices():
     done = run("cc", "-fsyntax-only", "-DCULOAD_CUDA_MAJOR=10", INCLUDE / "cuload.h", check=False)
     assert done.returncode and "must be one of 11, 12, 13" in done.stderr
+
+
+@pytest.mark.parametrize("mode", [[], [PER_THREAD]], ids=["legacy", "per_thread"])
+@pytest.mark.parametrize("before", [[], ["cuda.h"]], ids=["alone", "after_the_stand_in"])
+def test_cuload_h_declares_the_symbols_of_both_stream_modes(before, mode):
+    source = includes([*before, "cuload.h"])
+    source += "size_t size = sizeof &cuMemcpyHtoD_v2 + sizeof &cuMemcpyHtoD_v2_ptds;"
+    for major in api().majors:
+        flags = [*mode, f"-DCULOAD_CUDA_MAJOR={major}", f"-I{COMPAT}", f"-I{INCLUDE}"]
+        check_syntax(source, "-xc", *flags)
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.parametrize("first", ["cuda.h", "cudaGL.h", "cudaTypedefs.h"])
+@pytest.mark.parametrize(
+    ("setting", "version"), [([], 12040), (["-DCULOAD_CUDA_MAJOR=11"], 11080)], ids=["kept", "own"]
+)
+def test_stand_ins_keep_a_toolkit_unless_a_major_version_is_chosen(setting, version, first, cc):
+    compiler("linux")
+    source = includes([first, "cuda.h", "cudaGL.h", "cudaTypedefs.h"])
+    source += f"typedef char same[CUDA_VERSION == {version} ? 1 : -1]; PFN_cuMemAlloc pointer;"
+    source += "int use(void) { return CULOAD_HAS(cuGLGetDevices) + (int)sizeof &cuGLGetDevices; }\n"
+    flags = ["-xc", *setting, f"-I{COMPAT}", "-isystem", toolkit(12040)]
+    check_syntax(source, *flags, cc=cc_for(cc, "c"))
+
+
+def test_builtin_types_h_is_the_toolkits_where_there_is_one_and_otherwise_empty():
+    source = includes(["builtin_types.h", "cuda.h"])
+    check_syntax(source, "-xc", f"-I{COMPAT}")
+    check_syntax(source + "dim3 grid;", "-xc", f"-I{COMPAT}", "-isystem", NEWEST)
+
+
+@pytest.mark.parametrize(
+    ("platform", "other", "function"),
+    [
+        ("linux", "GL", "cuGraphicsGLRegisterBuffer"),
+        ("linux", "EGL", "cuGraphicsEGLRegisterImage"),
+        ("linux", "VDPAU", "cuVDPAUGetDevice"),
+        ("windows", "GL", "cuWGLGetDevice"),
+        ("windows", "D3D9", "cuGraphicsD3D9RegisterResource"),
+        ("windows", "D3D10", "cuGraphicsD3D10RegisterResource"),
+        ("windows", "D3D11", "cuGraphicsD3D11RegisterResource"),
+    ],
+)
+def test_interop_can_be_declared_without_the_other_apis_header(platform, other, function):
+    source = f'#include "cuload.h"\nsize_t size = sizeof &{function};'
+    check_syntax(source, "-xc", f"-DCULOAD_WITH_{other}", f"-I{INCLUDE}", cc=compiler(platform))
+
+
+def test_opengls_header_may_still_follow():
+    source = includes(["cuload.h", "GL/gl.h"])
+    check_syntax(source, "-xc", "-DCULOAD_WITH_GL", f"-I{INCLUDE}", cc=compiler("linux"))

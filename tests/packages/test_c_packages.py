@@ -1,6 +1,5 @@
 """Each way by which a C project takes cuload in."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import pytest
 
 import support
 from cuload_gen.project import VERSION
+from packages.builders import cmake, make_install
 from support import BUILD, ROOT, need, run
 
 OWN_API = {
@@ -33,22 +33,6 @@ def exports(library):
     return set(run("nm", "-D", "--defined-only", library).stdout.split()[2::3])
 
 
-def make_install(*settings, check=True):
-    build = f"BUILD={os.path.relpath(BUILD, ROOT)}"
-    return run("make", "-C", ROOT, build, "install", *settings, check=check)
-
-
-def cmake(*arguments, check=True):
-    """Runs where Python does not."""
-    folder = Path("no-python").resolve()
-    if not folder.exists():
-        folder.mkdir()
-        for name in ("python", "python3"):
-            (folder / name).symlink_to(shutil.which("false"))
-    path = f"{folder}:{os.environ['PATH']}"
-    return run(need("cmake", "apt install cmake"), *arguments, env={"PATH": path}, check=check)
-
-
 def builds_with_cmake(way, *settings):
     cmake("-B", "out", f"-DWAY={way}", *settings)
     cmake("--build", "out")
@@ -65,6 +49,11 @@ def builds_with_pkg_config(libdir, **env):
     run("make", "app", "ported", env=env)
     works("./app", LD_LIBRARY_PATH=libdir)
     works("./ported", LD_LIBRARY_PATH=libdir)
+
+
+def builds_with_lcuda(folder, **env):
+    run("cc", f"-I{ROOT}/include", "main.c", f"-L{folder}", "-lcuda", "-o", "linked")
+    works("./linked", **env)
 
 
 def test_the_shared_library_exports_the_api_and_nothing_else():
@@ -86,6 +75,8 @@ def test_make_install_serves_pkg_config_and_cmake(consumer):
     prefix = consumer / "R&D's tools"
     make_install(f"PREFIX={prefix}")
     builds_with_pkg_config(prefix / "lib")
+    builds_with_lcuda(prefix / "lib/cuload")
+    builds_with_lcuda(prefix / "lib/cuload/shared", LD_LIBRARY_PATH=prefix / "lib")
     builds_with_cmake("find_package", f"-DCMAKE_PREFIX_PATH={prefix}", f"-DWANTED={VERSION}")
     assert "requested version" in cmake("-B", "out", "-DWANTED=99", check=False).stderr
     for tool in ("cuload-info", "cuload-trace"):
@@ -118,6 +109,7 @@ def test_cmake_installs_a_package_that_can_be_moved(consumer, repository):
     prefix = Path("first").rename(consumer / "second")
     builds_with_cmake("find_package", f"-DCMAKE_PREFIX_PATH={prefix}")
     builds_with_pkg_config(prefix / "lib")
+    builds_with_lcuda(prefix / "lib/cuload")
 
 
 def test_cmake_fetches_from_a_git_url(consumer, repository):
@@ -126,12 +118,34 @@ def test_cmake_fetches_from_a_git_url(consumer, repository):
     assert not Path("installed").exists()
 
 
+def test_meson_takes_it_as_a_subproject(consumer, repository):
+    shutil.copytree(repository, "subprojects/cuload", ignore=shutil.ignore_patterns(".git"))
+    run(need("meson", "apt install meson"), "setup", "out", "--werror", "--warnlevel=3")
+    run("meson", "compile", "-C", "out")
+    works("out/app")
+    works("out/ported")
+    assert exports("out/libplugin.so") == {"main"}
+
+
+def test_cmake_exports_a_static_library_that_links_a_subproject(consumer, repository):
+    Path("exporting/third_party").mkdir()
+    Path("exporting/third_party/cuload").symlink_to(repository)
+    prefix = consumer / "prefix"
+    cmake("-S", "exporting", "-B", "out", f"-DCMAKE_INSTALL_PREFIX={prefix}")
+    cmake("-S", "exporting", "-B", "out", "-DCULOAD_INSTALL=ON")
+    cmake("--build", "out", "--target", "install")
+    cmake("-S", "exporting/user", "-B", "user", f"-DCMAKE_PREFIX_PATH={prefix}")
+    cmake("--build", "user")
+    works("user/app")
+
+
 def test_the_dist_archive_serves_add_subdirectory_and_make(consumer, repository):
     run("git", "clone", "-q", repository, "clone")
     run("make", "-C", "clone", "dist")
     run("tar", "-xf", f"clone/build/cuload-{VERSION}.tar.gz")
     Path("third_party").mkdir()
-    unpacked = Path(f"cuload-{VERSION}").rename("third_party/cuload")
+    unpacked = Path(f"cuload-{VERSION}").rename("Pat's cuload")
+    Path("third_party/cuload").symlink_to(unpacked.resolve())
     builds_with_cmake("add_subdirectory", "-DBUILD_SHARED_LIBS=ON")
     run("make", "-C", unpacked, "install", "CFLAGS=-O0", f"PREFIX={consumer}/prefix")
     builds_with_pkg_config(consumer / "prefix/lib")
@@ -146,6 +160,8 @@ def test_make_carries_a_new_version_to_cargo_and_maven(consumer, repository):
     assert added == ['+version = "7.8.9"', "+  <version>7.8.9</version>"]
 
 
-@pytest.mark.parametrize("place", ["CMakeLists.txt", "cmake", "mk", "pyproject.toml", "gen"])
+@pytest.mark.parametrize(
+    "place", ["CMakeLists.txt", "cmake", "meson.build", "mk", "pyproject.toml", "gen"]
+)
 def test_no_build_file_repeats_the_version(place):
     assert not run("grep", "-rIlwF", VERSION, ROOT / place, check=False).stdout

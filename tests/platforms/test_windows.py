@@ -1,9 +1,11 @@
 """The pair built by MinGW and run by Wine, with a fake nvcuda.dll."""
 
 import json
+import re
 
 import pytest
 
+from support import ROOT, run
 from targets import SYSTEM_DRIVER, WINDOWS, WINE, windows_machine
 
 
@@ -94,3 +96,12 @@ def test_cuload_info_gives_no_remedy_that_is_for_linux(visible, kind):
     problem = json.loads(done.stdout)["problem"]
     assert problem["kind"] == kind
     assert not any(word in problem["remedy"] for word in ["modprobe", "dmesg"])
+
+
+def test_dll_with_no_dllexport_exports_its_own_functions_and_none_of_culoads(tmp_path):
+    source = '#include "cuload.h"\nint plugin_start(void) { return cuInit(0); }'
+    inputs = [f"-I{ROOT}/include", "-xc", "-", "-xnone", WINDOWS.file("cuload.o")]
+    run("x86_64-w64-mingw32-gcc", "-shared", *inputs, "-o", tmp_path / "p.dll", input=source)
+    listing = run("x86_64-w64-mingw32-objdump", "-p", tmp_path / "p.dll").stdout
+    table = listing.partition("[Ordinal/Name Pointer] Table")[2].partition("\n\n")[0]
+    assert re.findall(r"(?m)(\S+)$", table) == ["plugin_start"]

@@ -13,12 +13,27 @@ PREREQUISITES = {
     "cudaD3D11.h": ["d3d11.h"],
 }
 
+# A stand-in is a system header, as a toolkit's usually is. That also allows #include_next.
+PREAMBLE = """\
+#ifdef __GNUC__
+#pragma GCC system_header
+#endif
+"""
+
+TOOLKITS_OWN = """\
+/* {reason} */
+#if defined(__has_include_next){condition}
+#if __has_include_next(<{name}>)
+#include_next <{name}>
+#endif
+#endif
+"""
+
 TYPEDEFS = """\
 #include "{header}"
 
 #ifndef CULOAD_IS_CUDA_H
 /* NVIDIA's cuda.h came first, and only the typedefs of its own toolkit fit its types. */
-#pragma GCC system_header
 #include_next <{name}>
 #elif !defined({guard})
 #define {guard}
@@ -40,13 +55,36 @@ extern "C" {{
 
 
 def emit(api: Api) -> dict[str, str]:
-    files = {}
+    files = {
+        "builtin_types.h": TOOLKITS_OWN.format(
+            reason="Programs include this header of the CUDA runtime, and use nothing from it.",
+            condition="",
+            name="builtin_types.h",
+        )
+    }
     for header in api.headers:
-        files[header] = "".join(f"#include <{name}>\n" for name in PREREQUISITES.get(header, []))
-        files[header] += f'#define CULOAD_ONLY {ctext.part_name(header)}\n#include "../cuload.h"\n'
+        files[header] = stand_in(header)
         name = header.replace(".h", "Typedefs.h")
         files[name] = typedefs(api, header, name)
-    return {f"compat/{name}": ctext.BANNER + text for name, text in files.items()}
+    return {f"compat/{name}": ctext.BANNER + PREAMBLE + text for name, text in files.items()}
+
+
+def stand_in(header: str) -> str:
+    """The toolkit's header has the same guard as the part of cuload.h, which then adds nothing."""
+    text = "".join(f"#include <{name}>\n" for name in PREREQUISITES.get(header, []))
+    if header == "cuda.h":
+        text += TOOLKITS_OWN.format(
+            reason="A build that has a toolkit keeps it, unless it asks for cuload's declarations.",
+            condition=" && !defined(CULOAD_CUDA_MAJOR) && !defined(CULOAD_EVERY_SYMBOL)",
+            name=header,
+        )
+    else:
+        text += '#include "cuda.h"\n' + TOOLKITS_OWN.format(
+            reason="Where cuda.h is a toolkit's, so is this.",
+            condition=" && !defined(CULOAD_IS_CUDA_H)",
+            name=header,
+        )
+    return f'{text}#define CULOAD_ONLY {ctext.part_name(header)}\n#include "../cuload.h"\n'
 
 
 def declared(api: Api, function: Function) -> str:

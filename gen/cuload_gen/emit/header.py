@@ -1,7 +1,7 @@
 """cuload.h: the declarations that go into src/runtime/api.h."""
 
 from collections.abc import Iterator
-from textwrap import indent
+from textwrap import indent, wrap
 
 from cuload_gen import ctext, project
 from cuload_gen.model import (
@@ -37,6 +37,9 @@ def emit(api: Api) -> dict[str, str]:
             f'#define CULOAD_WRAPPER_{name} ~, "{function.symbol}"'
             for name, function in api.wrappers.items()
         ),
+        "symbols.inc": f"{windows_symbols(api)}\n\n{taking_structs(api)}",
+        "legacy.inc": "\n".join(of_mode(api, header, "legacy") for header in api.headers),
+        "per_thread.inc": "\n".join(of_mode(api, header, "per_thread") for header in api.headers),
         "names.inc": "\n\n".join(names(api, header) for header in api.headers),
     }
     for header in api.headers:
@@ -51,9 +54,8 @@ def majors(api: Api) -> str:
         lines.append(f"#{'elif' if index else 'if'} CULOAD_CUDA_MAJOR == {major}")
         lines.append(f"#define CULOAD_CUDA_VERSION {release}")
         for other in api.majors:
-            lines.append(
-                f"#define CULOAD_DEPRECATED_{other}" + " CULOAD_WARN_DEPRECATED" * (other <= major)
-            )
+            warning = " CULOAD_WARN_DEPRECATED" if other <= major else ""
+            lines.append(f"#define CULOAD_DEPRECATED_{other}{warning}")
     choices = ", ".join(map(str, api.majors))
     return "\n".join(
         [*lines, "#else", f'#error "CULOAD_CUDA_MAJOR must be one of {choices}"', "#endif"]
@@ -68,18 +70,70 @@ def part(api: Api, header: str) -> str:
         for t in api.needed_types(sorted(own))
         if t.header == header and not (isinstance(t, Record) and t.nested)
     ]
-    functions = [f for f in api.functions.values() if f.header == header]
+    modes = [mode for mode in ("legacy", "per_thread") if functions_of(api, header, mode)]
     sections = [
-        f"#define {unbound(header)}",
+        "\n".join(f"#define {pending(step, header)}" for step in [*modes, "names"]),
         "\n".join(constant(c) for c in api.constants.values() if c.header == header),
         "\n".join(f"\n{text}\n" if "\n" in text else text for text in types),
-        ctext.grouped((visible(api, f), prototype(f)) for f in functions),
+        prototypes(api, functions_of(api, header, "both")),
     ]
     return "\n\n".join(filter(None, sections))
 
 
-def unbound(header: str) -> str:
-    return f"CULOAD_UNBOUND_{header[:-2].upper()}"
+def pending(step: str, header: str) -> str:
+    """Defined from when a part is declared until the end of api.h has taken this step for it."""
+    return f"CULOAD_PENDING_{step}_{header.removesuffix('.h')}".upper()
+
+
+def once(step: str, header: str, *blocks: str) -> str:
+    macro = pending(step, header)
+    return "\n".join([f"#ifdef {macro}", f"#undef {macro}", *filter(None, blocks), "#endif"])
+
+
+def functions_of(api: Api, header: str, mode: str) -> list[Function]:
+    """Those that belong to the "legacy" stream mode, to the "per_thread" one, or to "both"."""
+
+    def mode_of(function: Function) -> str:
+        if function.per_thread:
+            return "per_thread"
+        return "legacy" if function.symbol in api.twins else "both"
+
+    return [f for f in api.functions.values() if f.header == header and mode_of(f) == mode]
+
+
+def of_mode(api: Api, header: str, mode: str) -> str:
+    functions = functions_of(api, header, mode)
+    return once(mode, header, prototypes(api, functions)) if functions else ""
+
+
+def prototypes(api: Api, functions: list[Function]) -> str:
+    return ctext.grouped((visible(api, f), prototype(f)) for f in functions)
+
+
+def list_macro(name: str, lines: list[str]) -> str:
+    return " \\\n    ".join([f"#define {name}(X)", *lines])
+
+
+def windows_symbols(api: Api) -> str:
+    """For src/runtime/exports_mingw.c."""
+    items = " ".join(f"X({function.symbol})" for function in api.functions_on("windows"))
+    return list_macro("CULOAD_WINDOWS_SYMBOLS", wrap(items, width=94))
+
+
+def takes_struct(function: Function) -> bool:
+    return any(param.type.kind is Kind.RECORD for param in function.params)
+
+
+def taking_structs(api: Api) -> str:
+    """For src/runtime/by_value_gcc.c."""
+    items = []
+    for function in filter(takes_struct, api.functions_on("linux")):
+        types = ", ".join(
+            "struct cul_any" if param.type.kind is Kind.RECORD else param.type.declare()
+            for param in function.params
+        )
+        items.append(f"X({function.symbol}, ({types}))")
+    return list_macro("CULOAD_TAKE_STRUCTS", items)
 
 
 def foreign_types(api: Api, header: str) -> str:
@@ -125,9 +179,7 @@ def typedef(api: Api, declaration: TypeDeclaration) -> str:
             result = declaration.result.declare()
             text = f"typedef {result} (CUDA_CB *{name})({declaration.c_params});"
         case Enum():
-            text = (
-                f"typedef {braced('enum', declaration.tag, enumerators(api, declaration))} {name};"
-            )
+            text = enum(api, declaration)
         case Record():
             text = f"typedef {record(api, declaration)} {name};"
     if declaration.internal:  # cupti.h and interposers define these names themselves.
@@ -144,18 +196,25 @@ def braced(keyword: str, tag: str, body: str) -> str:
     return f"{keyword} {tag}".rstrip() + f" {{\n{body}\n}}"
 
 
-def enumerators(api: Api, enum: Enum) -> str:
-    return ctext.conditional(
-        line
-        for value in enum.values
-        for line in ctext.by_major(
-            api, {major: f"{value.name} = {number(value.value_at(major))}," for major in api.majors}
-        )
-    )
+def enum(api: Api, declaration: Enum) -> str:
+    """C++ wants one definition of a type in a program, whatever major version each file asks for.
+
+    So a value that an older one has is an enumerator of its own, which a macro selects.
+    """
+    values, macros = [], []
+    for each in declaration.values:
+        values.append(f"{each.name} = {number(each.value)},")
+        for major, value in each.older.items():
+            older = f"CULOAD_{major}_{each.name}"
+            values.append(f"{older} = {number(value)},")
+            macros.append((f"CULOAD_CUDA_MAJOR == {major}", f"#define {each.name} {older}"))
+    body = braced("enum", declaration.tag, "\n".join(values))
+    return f"typedef {body} {declaration.name};\n{ctext.grouped(macros)}".rstrip()
 
 
 def record(api: Api, declaration: Record) -> str:
-    return braced(declaration.keyword, declaration.tag, "\n".join(members(api, declaration)))
+    keyword = declaration.keyword + ("" if declaration.nested else " CULOAD_MAY_ALIAS")
+    return braced(keyword, declaration.tag, "\n".join(members(api, declaration)))
 
 
 def members(api: Api, parent: Record) -> Iterator[str]:
@@ -192,7 +251,8 @@ def visible(api: Api, function: Function) -> str:
 
 def prototype(function: Function) -> str:
     warning = f"CULOAD_DEPRECATED_{function.deprecated // 1000} " if function.deprecated else ""
-    return f"{warning}CULOAD_API {function.prototype};"
+    linkage = "CULOAD_BY_VALUE_API" if takes_struct(function) else "CULOAD_API"
+    return f"{warning}{linkage} {function.prototype};"
 
 
 def names(api: Api, header: str) -> str:
@@ -207,9 +267,7 @@ def names(api: Api, header: str) -> str:
         for declared in unshadowed(api, function)
         if function.header == header
     ]
-    lines = [f"#ifdef {unbound(header)}", f"#undef {unbound(header)}"]
-    lines += [ctext.conditional(inlines), ctext.defines(api, macros), "#endif"]
-    return "\n".join(filter(None, lines))
+    return once("names", header, ctext.conditional(inlines), ctext.defines(api, macros))
 
 
 def wrapper(name: str, function: Function) -> str:

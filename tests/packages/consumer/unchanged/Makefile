@@ -1,0 +1,6 @@
+# Written for NVIDIA's toolkit. It names the stub's folder itself, and -lcuda before its object.
+CUDA    ?= /usr/local/cuda
+CFLAGS   = -O2 -I$(CUDA)/include
+LDFLAGS  = -L$(CUDA)/lib64/stubs -Wl,--no-as-needed -lcuda -ldl
+
+app: app.o

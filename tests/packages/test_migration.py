@@ -1,0 +1,122 @@
+"""Projects that were written for -lcuda, on cuload."""
+
+from pathlib import Path
+
+import pytest
+
+from packages.builders import cmake, make_install
+from support import BUILD, ROOT, real_driver, run, toolkit
+
+FAKE = BUILD / "fake/libcuda.so.1"
+STATIC, SHARED = BUILD / "cuload", BUILD / "cuload/shared"
+ON_SHARED = {"LD_LIBRARY_PATH": BUILD, "CULOAD_DRIVER": FAKE}
+
+
+def script(path, text):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
+@pytest.fixture
+def cuda(consumer):
+    """NVIDIA's headers of 12.9 and its stub, with as much of a toolkit as CMake looks for."""
+    folder = consumer / "cuda"
+    (folder / "lib64/stubs").mkdir(parents=True)
+    (folder / "include").symlink_to(toolkit(12090))
+    (folder / "lib64/stubs/libcuda.so").symlink_to(real_driver("stub"))
+    (folder / "lib64/libcudart.so").touch()
+    script(folder / "bin/nvcc", "echo 'Cuda compilation tools, release 12.9, V12.9.79'")
+    return folder
+
+
+def runs_on_cuload(program, version=12090):
+    assert "libcuda" not in run("readelf", "-d", program).stdout
+    for driver, status in ((FAKE, 0), ("/absent", 303)):
+        said = run(program, env={"CULOAD_DRIVER": driver}).stdout
+        assert said.startswith(f"CUDA {version}: cuInit gives {status},")
+
+
+def build_with_cmake(project, cuda, *settings):
+    cmake("-S", project, "-B", "out", f"-DCUDAToolkit_ROOT={cuda}", *settings)
+    cmake("--build", "out")
+    return "out/app"
+
+
+def make(cuda, *settings):
+    run("make", "-B", "-C", "unchanged", f"CUDA={cuda}", *settings)
+    return "unchanged/app"
+
+
+def test_makefile_gets_cuload_by_one_flag(cuda):
+    assert "libcuda.so.1" in run("readelf", "-d", make(cuda)).stdout
+    runs_on_cuload(make(cuda, f"CC=cc -L{STATIC}"))
+
+
+def test_lcuda_twice_is_one_copy_and_unused_entry_points_are_dropped(cuda):
+    flags = [f"-L{STATIC}", "-lcuda", "-Wl,--gc-sections", f"-I{cuda}/include"]
+    run("cc", *flags, "unchanged/app.c", "-lcuda", "-o", "app")
+    runs_on_cuload("./app")
+    assert "cuLaunchKernel" not in run("nm", "app").stdout
+
+
+def test_cmake_project_gets_cuload_by_one_flag(cuda):
+    flag = f"-DCUDA_cuda_driver_LIBRARY={BUILD}/libcuload.a"
+    runs_on_cuload(build_with_cmake("unchanged", cuda, flag))
+
+
+def test_shared_library_keeps_dlsym_and_preloaded_shims_working(cuda):
+    program = make(cuda, f"CC=cc -L{SHARED}")
+    run("cc", "-shared", "-fPIC", "unchanged/shim.c", "-o", "shim.so", "-ldl")
+    said = run(program, env=ON_SHARED | {"LD_PRELOAD": "./shim.so"}).stdout
+    assert said == "The shim sees cuInit\nCUDA 12090: cuInit gives 0, dlsym finds 1\n"
+
+
+def test_shim_that_links_the_driver_can_be_named_for_a_hidden_copy(cuda):
+    program = make(cuda, f"CC=cc -L{STATIC}")
+    run("cc", "-shared", "-fPIC", "unchanged/shim.c", "-Wl,--no-as-needed", FAKE, "-o", "shim.so")
+    env = {"CULOAD_DRIVER": "./shim.so", "LD_LIBRARY_PATH": FAKE.parent}
+    assert run(program, env=env).stdout.startswith(
+        "The shim sees cuInit\nCUDA 12090: cuInit gives 0"
+    )
+
+
+def test_remedies_for_linking_beside_a_library_that_used_lcuda(cuda):
+    def link_library(folder):
+        source = "int cuInit(unsigned); int start(void) { return cuInit(0); }"
+        flags = ["-shared", "-fPIC", f"-L{folder}", "-lcuda", "-o", "libold.so"]
+        run("cc", "-xc", "-", "-xnone", *flags, input=source)
+
+    def link_program(*flags):
+        inputs = ["unchanged/app.c", f"-I{cuda}/include", "-Wl,--no-as-needed", "./libold.so"]
+        run("cc", *inputs, *flags, "-lcuda", "-o", "app")
+
+    link_library(cuda / "lib64/stubs")
+    Path("stubs").mkdir()
+    Path("stubs/libcuda.so.1").symlink_to(real_driver("stub"))
+    link_program(f"-L{STATIC}", "-Wl,-rpath-link,stubs")
+    assert "gives 0" in run("./app", env={"LD_LIBRARY_PATH": FAKE.parent}).stdout
+    link_program(f"-L{SHARED}")
+    assert "gives 0" in run("./app", env={"LD_LIBRARY_PATH": f"{BUILD}:{FAKE.parent}"}).stdout
+
+    link_library(STATIC)
+    link_program(f"-L{STATIC}")
+    runs_on_cuload("./app")
+
+
+def test_compat_as_a_subproject_keeps_the_toolkits_header(cuda):
+    runs_on_cuload(build_with_cmake("migrated", cuda, f"-DCULOAD_FOLDER={ROOT}"))
+
+
+@pytest.mark.parametrize(("flags", "version"), [("", 12090), ("-DCULOAD_CUDA_MAJOR=11", 11080)])
+@pytest.mark.parametrize("like_nvcc", [False, True], ids=["cc", "like_nvcc"])
+def test_installed_compat_gives_every_compiler_the_same_header(cuda, like_nvcc, flags, version):
+    """nvcc adds its toolkit by -I, after the caller's flags."""
+    prefix = Path("prefix").resolve()
+    make_install(f"PREFIX={prefix}")
+    added = f"-I{cuda}/include" if like_nvcc else ""
+    compiler = script(cuda / "bin/cc", f'exec cc "$@" {added}')
+    settings = [f"-DCMAKE_C_COMPILER={compiler}", f"-DCMAKE_C_FLAGS={flags}"]
+    program = build_with_cmake("migrated", cuda, f"-DCMAKE_PREFIX_PATH={prefix}", *settings)
+    runs_on_cuload(program, version)
