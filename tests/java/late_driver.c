@@ -1,6 +1,6 @@
 /* A driver that does its work later, on a thread of its own. It has one context and one stream,
  * and its device memory is the host's. Like NVIDIA's, it copies pageable memory at once unless the
- * copy is in a graph. Two calls that ought to be short are not. */
+ * copy is in a graph or SHARES_PAGE_TABLES is set. Two calls that ought to be short are not. */
 #include <cuload.h>
 #include <pthread.h>
 #include <string.h>
@@ -90,11 +90,19 @@ static const void *_Atomic *find_pinned(const void *address) {
     return NULL;
 }
 
+static int shares_page_tables(void) {
+    return getenv("SHARES_PAGE_TABLES") != NULL;
+}
+
+static int is_staged(const void *host) {
+    return host && !capture && !find_pinned(host) && !shares_page_tables();
+}
+
 static void submit_copy(CUDA_MEMCPY3D copy) {
-    if (copy.srcHost && !capture && !find_pinned(copy.srcHost))
+    if (is_staged(copy.srcHost))
         copy.srcHost = memcpy(malloc(copy.WidthInBytes), copy.srcHost, copy.WidthInBytes);
     submit((work){.copy = copy});
-    if (copy.dstHost && !capture && !find_pinned(copy.dstHost)) await(queued);
+    if (is_staged(copy.dstHost)) await(queued);
 }
 
 CUresult cuInit(unsigned Flags) {
@@ -118,6 +126,7 @@ CUresult cuEventQuery(CUevent hEvent) {
 /* clang-format off */
 CUresult cuDriverGetVersion(int *driverVersion) SUCCEEDS(*driverVersion = CUDA_VERSION)
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) SUCCEEDS(*pctx = CONTEXT)
+CUresult cuDeviceGetCount(int *count) SUCCEEDS(*count = 1)
 CUresult cuCtxSetCurrent(CUcontext ctx) SUCCEEDS()
 CUresult cuCtxPushCurrent(CUcontext ctx) SUCCEEDS()
 CUresult cuCtxPopCurrent(CUcontext *pctx) SUCCEEDS()
@@ -300,10 +309,10 @@ CUresult cuCtxGetFlags(unsigned *flags) {
     return cuCtxGetCurrent(&context);
 }
 
-/* Waits for the program to put another number in place of -1. */
+/* For a clock rate, waits for the program to put another number in place of -1. */
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) {
     volatile int *value = pi;
-    *value = -1;
+    *value = attrib == CU_DEVICE_ATTRIBUTE_CLOCK_RATE ? -1 : shares_page_tables();
     for (int ms = 0; ms < PATIENCE_MS && *value == -1; ms++)
         usleep(1000);
     return *value == -1 ? CUDA_ERROR_TIMEOUT : CUDA_SUCCESS;

@@ -51,11 +51,8 @@ final class Driver {
         long at = words.address();
         words.setAtIndex(JAVA_LONG, 0, attribute);
         words.setAtIndex(JAVA_LONG, 1, at + 2 * Long.BYTES);
-        return switch (call(POINTER_ATTRIBUTES, 1, at, at + Long.BYTES, address, 0, 0)) {
-            case CUDA_SUCCESS -> words.getAtIndex(JAVA_LONG, 2);
-            case Cuda.CUDA_ERROR_NOT_INITIALIZED -> 0;
-            default -> -1;
-        };
+        boolean answered = call(POINTER_ATTRIBUTES, 1, at, at + Long.BYTES, address, 0, 0) == CUDA_SUCCESS;
+        return answered ? words.getAtIndex(JAVA_LONG, 2) : -1;
     }
 
     /** Runs calls that would otherwise spoil a capture that some thread has begun. */

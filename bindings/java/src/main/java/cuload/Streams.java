@@ -31,9 +31,8 @@ final class Streams {
             Captures.captures(call, stream);
             return;
         }
-        // By the time a copy returns, the driver has done with pageable memory.
         for (int i = call.kept.size() - 1; i >= 0; i--) {
-            if (call.kept.get(i) instanceof Kept.Memory memory && Placement.of(memory) == Placement.PAGEABLE) {
+            if (call.kept.get(i) instanceof Kept.Memory memory && Placement.needsNothing(memory.segment())) {
                 call.kept.remove(i);
             }
         }
@@ -64,7 +63,7 @@ final class Streams {
         for (Kept each : used) {
             if (each instanceof Kept.Memory memory && Arenas.isCloseable(memory.segment())) {
                 Arenas.requireOpen(memory.what(), memory.segment());
-                if (Placement.of(memory) != Placement.DRIVER) {
+                if (!Placement.isDrivers(memory.segment())) {
                     call.uses(memory.what(), memory.segment());
                     waits = true;
                 }
