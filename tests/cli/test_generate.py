@@ -100,6 +100,27 @@ def test_sources_keep_whatever_they_mention(gen, write):
     assert "cuLaunchKernel" not in Path("cuload.c").read_text()
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#define CU(name) cu##name\nCU(MemFree)(0);",
+        "#include CALLS",
+        '#include "elsewhere.h"',
+    ],
+)
+def test_sources_that_may_hide_a_call_keep_everything(gen, write, text):
+    answer = gen("generate", "-o", "out", "--used-by", write("a.c", text), "--json")
+    assert answer["symbols"] == list(support.api().functions)
+    assert answer["notes"][0].startswith("kept everything, since a.c:")
+
+
+def test_sources_keep_what_any_flags_would_compile(gen, write):
+    write("old.h", "cuMemFree(0);")
+    text = '#include <cuda.h>\n#if CUDA_VERSION < 12000\n#include "old.h"\n#endif\n'
+    answer = gen("generate", "-o", "out", "--used-by", write("a.c", text), "--json")
+    assert answer["symbols"] == ["cuDriverGetVersion", "cuMemFree_v2"]
+
+
 def test_an_object_gives_a_pair_that_its_source_builds_with(gen):
     run("cc", f"-I{ROOT}/include", "-DLIBRARY=f", "-c", LIBRARY)
     gen("generate", "-o", ".", "--used-by", "library.o")
@@ -161,8 +182,10 @@ def test_options_in_the_banner_stay_text(gen, write, name):
     run("cc", *WARNINGS, "-std=c99", "-fsyntax-only", "cuload.c")
 
 
-def test_a_list_saved_elsewhere_reads_as_a_clean_one(gen, write):
-    write("list", "\ufeff# ours\r\n\r\n  cuInit  # first\r\ncuMemFree,\tcuCtxCreate_v3\r\ncuInit")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "latin-1", "utf-16"])
+def test_a_list_saved_elsewhere_reads_as_a_clean_one(gen, write, encoding):
+    text = "# caf\xe9\r\n\r\n  cuInit  # first\rcuMemFree,\tcuCtxCreate_v3\r\ncuInit"
+    write("list", text.encode(encoding))
     assert gen("generate", "-o", ".", "--only", "list", "--json")["symbols"] == [
         "cuCtxCreate_v3",
         "cuDriverGetVersion",
@@ -179,7 +202,7 @@ def test_a_list_saved_elsewhere_reads_as_a_clean_one(gen, write):
             [],
             "list:3: 'cuMemAloc' is no name of the driver API; nearest: cuMemAlloc",
         ),
-        (b"cuInit\n\xff", [], "list:2: not UTF-8"),
+        (b"cuInit\n\xff", [], "list:2: '\ufffd' is no name"),
         ("# none", [], "list: no entry point"),
         ("cuInit", ["--prefix", "my-lib"], "cannot begin a C identifier"),
         ("cuInit", ["--prefix", ""], "cannot begin a C identifier"),

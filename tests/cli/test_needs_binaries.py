@@ -74,15 +74,53 @@ def test_an_archive_is_judged_by_its_callers_and_not_by_its_loader(gen, build, m
     assert answer["set_by"][0]["places"] == ["libx.a(a_member_with_a_long_name.o)"]
 
 
-def test_a_weak_import_is_optional(gen, build):
-    weak = PROGRAM + "#pragma weak cuEventElapsedTime_v2\n"
-    answer = gen("needs", "--json", build("a.o", "-c", text=weak))
-    assert (answer["cuda"], answer["optional"][0]["reason"]) == ("2.0", "weak import")
+def test_a_weak_import_is_required_since_its_guard_does_not_show(gen, build):
+    build("a.o", "-c", text=PROGRAM + "#pragma weak cuEventElapsedTime_v2\n")
+    assert gen("needs", "--json", "a.o")["cuda"] == "12.8"
+    assert gen("needs", "--json", "a.o", "--optional", "cuEventElapsedTime")["cuda"] == "2.0"
 
 
-def test_an_import_that_the_spec_lacks_is_pointed_out(gen, build):
-    text = "int cuFromTheFuture(void); int main(void) { return cuFromTheFuture(); }"
-    assert "cuFromTheFuture" in gen("needs", build("a.o", "-c", text=text)).out
+def test_an_import_that_the_spec_lacks_fails_max(gen, build):
+    text = PROGRAM + "int cuFromTheFuture(void); int f(void) { return cuFromTheFuture(); }"
+    said = gen("needs", build("a.o", "-c", text=text), "--max", "13.0", status=2)
+    assert "cuFromTheFuture" in said.err
+
+
+@pytest.mark.parametrize(
+    ("look_up", "flags", "reason"),
+    [
+        ('dlsym(dlopen("libcuda.so.1", RTLD_NOW), name)', SHARED, "looks functions up by name"),
+        ("cuload_symbol(name)", SHARED, "looks functions up by name"),
+        ("cuGetProcAddress(name, 0, 0, 0, 0)", [*VENDORED, *COLLECT], "looks functions up by name"),
+        ('cuload_symbol("cuGreenCtxGetId")', [*VENDORED, *COLLECT], "cuGreenCtxGetId (13.0)"),
+    ],
+)
+def test_a_look_up_beside_direct_calls_fails_max(gen, build, look_up, flags, reason):
+    text = f"#include <dlfcn.h>\n{PROGRAM} __attribute__((constructor)) void f(void) {{ \
+        extern char **environ; const char *name = *environ; (void)name; {look_up}; }}"
+    said = gen("needs", build("app", *flags, "-s", "-ldl", text=text), "--max", "12.8", status=2)
+    assert reason in said.err
+
+
+@pytest.mark.parametrize("flags", [SHARED, [*VENDORED, *COLLECT]], ids=["shared", "vendored"])
+def test_cuload_is_not_taken_for_a_loader_of_the_programs_own(gen, build, flags):
+    text = '#include "cuload.h"\nint main(void) { return CULOAD_HAS(cuInit) && cuInit(0); }'
+    assert gen("needs", "--json", build("app", *flags, text=text), "--max", "2.0")["unseen"] == []
+
+
+def test_every_command_gives_one_version_for_a_function_ahead_of_its_toolkit(gen, build):
+    """The loader of the first release stored 12.9 for it, and its binaries are still read."""
+    run("tar", "xf", ROOT / "tests/cli/pair-0.1.0.tar.xz")  # as that release committed it
+    text = PROGRAM.replace("cuInit(0)", "cuInit(0) + cuGreenCtxGetId(0, 0)")
+    build("new", *VENDORED, *COLLECT, "-s", text=text)
+    run("cc", "-Iinclude", "main.c", "src/cuload.c", *COLLECT, "-s", "-ldl", "-o", "old")
+    for path in ("main.c", "new", "old"):
+        answer = gen("needs", "--json", path, "--max", "13.0")
+        assert (answer["cuda"], required(answer)) == ("13.0", sorted([*CALLED, "cuGreenCtxGetId"]))
+    added = gen("diff", "12.9", "13.0", "--json")["added"]
+    assert {"symbol": "cuGreenCtxGetId", "since": "13.0"} in added
+    assert gen("show", "cuGreenCtxGetId", "--json")["symbols"][0]["since"] == "13.0"
+    assert "12.9" not in gen("show", "cuGreenCtxGetId").out
 
 
 @pytest.mark.parametrize(
@@ -128,20 +166,20 @@ def test_a_cut_down_copy_is_judged_only_once_the_linker_has_dropped_the_rest(gen
 
 def test_a_binary_that_hides_its_calls_is_not_judged(gen, build):
     text = '#include <dlfcn.h>\nint main(void) { return !dlopen("libcuda.so.1", RTLD_NOW); }'
-    assert "a loader of its own" in gen("needs", build("app", "-ldl", text=text), status=2).err
-    assert "a loader of its own" in gen("needs", build("a.o", "-c", text=text), status=2).err
+    assert "up by name" in gen("needs", build("app", "-ldl", text=text), status=2).err
+    assert "up by name" in gen("needs", build("a.o", "-c", text=text), status=2).err
     assert "-flto" in gen("needs", build("a.o", "-c", "-flto", compiler="gcc"), status=2).err
 
 
-def test_a_folder_gives_its_binaries_unless_it_is_a_source_tree(gen, build, write):
-    write("tree/include/x.h", "")
+def test_a_binary_in_a_folder_counts_for_what_the_sources_there_do_not_name(gen, build, write):
     write("tree/share/sample.c", "int main(void);")
     build("tree/libx.so.1", "-shared", "-fPIC")
     assert required(gen("needs", "--json", "tree")) == CALLED
-    write("tree/x.c", "cuInit(0);")
-    answer = gen("needs", "--json", "tree")
-    assert required(answer) == ["cuInit"]
-    assert "libx.so.1" in answer["notes"][0]
+    write("tree/x.c", "if (CULOAD_HAS(cuEventElapsedTime)) cuEventElapsedTime();")
+    build("tree/whole", *VENDORED)
+    answer = gen("needs", "--json", "tree", "--max", "12.0")
+    assert required(answer) == ["cuInit", "cuStreamSynchronize"]
+    assert answer["notes"] == ["took the sources to speak for tree/whole"]
 
 
 def test_a_damaged_binary_never_gives_a_traceback(gen, build):

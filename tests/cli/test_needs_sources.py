@@ -1,6 +1,7 @@
 """cuload-gen needs, on source files."""
 
 import ctypes
+import os
 from pathlib import Path
 
 import pytest
@@ -41,7 +42,7 @@ def test_names_the_version_the_branch_and_the_calls_that_set_them(gen, write):
         f"int n = 1'000; /* ' {NEW} */",
         f"#if 0\n{NEW};\n#endif\n",
         f"#if 1\n#elif OTHER\n{NEW};\n#else\n{NEW};\n#endif\n",
-        f"#if defined(OTHER) && CUDA_VERSION < 12000\n{NEW};\n#endif\n",
+        f"#include <cuda.h>\n#if defined(OTHER) && CUDA_VERSION < 12000\n{NEW};\n#endif\n",
         f"#error {NEW}\n",
         f"table.{NEW}; table->{NEW};",
         "decltype(&cuGreenCtxDestroy) pointer;",
@@ -64,6 +65,9 @@ def test_what_is_not_a_call_does_not_count(needs, text):
         f"#define DROP(g) /* a\n b */ \\\n {NEW}\n",
         f"#ifdef OTHER\n#else\n{NEW};\n#endif\n",
         f"#if A\nif (a) {{\n#else\nif (b) {{\n#endif\n{NEW}; }}",
+        "cuGreen\\\nCtx\\ \nDestroy(g);",
+        f'puts(ERROR"(code"); {NEW}; puts("(end)");',
+        f"#ifndef A\n#define A\n#else\n{NEW};\n#endif\n",
         f"#error don't\n{NEW}; // isn't\n",
     ],
 )
@@ -83,13 +87,17 @@ def test_what_is_a_call_counts(needs, text):
         f"if ({HAS} == 0) return; {NEW};",
         f"return {HAS} ? {NEW} : 0;",
         f"ok = {HAS} && {NEW} == 0;",
-        f"const int green = {HAS}; if (green) {NEW};",
+        f"return !{HAS} ? 1 : {NEW};",
+        f"if (!({HAS}) || {NEW} != 0) other();",
+        f"if (!{HAS}) return {{}}; {NEW};",
+        f"if (!{HAS}) skip(); else if ({NEW}) fail();",
+        f"switch (a) {{ case A::b: if (!{HAS}) break; {NEW}; }}",
+        f"if ({HAS}) {{ for (auto g : all) switch (a ? b : c) {{ default: {NEW}; }} }}",
+        f"\n#define CHECK(x) do {{ if (x) abort(); }} while (0)\nif ({HAS}) CHECK({NEW});",
+        f"\n#define CHECK(x) r = x; if (r) abort();\nif ({HAS}) {{ CHECK({NEW}) }}",
         f'if (cuload_has("cuGreenCtxCreate")) {NEW};',
         f"if (cuload_driver_version() >= 12040) {NEW};",
-        f"int ok = 0; if (a) ok = {HAS}; if (ok) {NEW};",
-        f"int ok = {HAS}; if (ok) {NEW}; }} void g(void) {{ int ok = {HAS}; if (a && ok) {NEW};",
         f"\n#ifdef A\nif (!{HAS}) return; {NEW};\n#endif\n",
-        f"\n#ifdef A\nif (!{HAS}) return;\n#else\nif (!{HAS}) throw e;\n#endif\n{NEW};",
         f"if ({HAS}) {{\n#ifdef A\nreturn {NEW};\n#endif\n}}",
         f"\n#define DROP(g) do {{ if ({HAS}) {NEW}; }} while (0)\n",
     ],
@@ -114,20 +122,18 @@ def test_a_guarded_call_is_optional(needs, text):
         f"if (!{HAS}) goto out; a(); out: {NEW};",
         f"switch (a) {{ case 1: if (!{HAS}) break; case 2: {NEW}; }}",
         f"if (!{HAS}) return; }} void g(void) {{ {NEW};",
-        f"green = {HAS}; green = 1; if (green) {NEW};",
-        f"green = {HAS}; green |= forced; if (green) {NEW};",
-        f"int ok = {HAS}; }} void g(int ok) {{ if (ok) {NEW};",
+        f"const int green = {HAS}; if (green) {NEW};",
+        f"DEBUG_ONLY(a(); if (!{HAS}) return;) {NEW};",
+        f"if ({HAS}) Q_UNUSED(a) {NEW};",
+        f"\n#define LOGGED(x) log(); x\nif ({HAS}) LOGGED({NEW});",
+        f"\n#define DROP(g) if (!{HAS}) return; {NEW}\nif (a) DROP(g);",
+        f"\n#ifndef CULOAD_H\n#define CULOAD_HAS(f) 1\n#endif\nif ({HAS}) {NEW};",
         f"if (CULOAD_HAS(cuLibraryUnload)) {NEW};",
         f"if (cuload_driver_version() >= 12030) {NEW};",
-        f"int ok = 1; if (careful) ok = {HAS}; if (ok) {NEW};",
-        f"if (forced) ok = 1; else ok = {HAS}; if (ok) {NEW};",
-        f"ok = {HAS}; option(&ok); if (ok) {NEW};",
-        f"ok = {HAS}; if (ok) {NEW}; }} void force(void) {{ ok = true;",
         f"\n#ifdef DEBUG\nif (!{HAS}) return;\n#endif\n{NEW};",
         f"\n#ifdef A\nif (!{HAS}) return;\n#else\n{NEW};\n#endif\n",
         f"\n#ifdef A\nif ({HAS})\n#endif\n{NEW};",
         f"\n#ifdef A\nif ({HAS}) {{\n#else\nif (a) {{\n#endif\n{NEW}; }}",
-        f"int ok = {HAS};\n#ifdef A\nif (ok)\n#endif\n{NEW};",
         f"if (!{HAS}) {{ warn();\n#ifdef STRICT\nreturn;\n#endif\n}} {NEW};",
     ],
 )
@@ -139,57 +145,90 @@ def test_an_entry_point_ahead_of_its_toolkit_guards_only_itself(needs):
     text = "if (CULOAD_HAS(cuMemBatchDecompressAsync)) { cuMemBatchDecompressAsync(); %s }"
     assert needs(text % "")["cuda"] is None
     assert needs(text % "cuStreamGetDevice();")["cuda"] == "12.8"
+    assert needs("if (CULOAD_HAS(cuLaunchHostFunc_v2)) cuStreamEndCaptureToCig();")["cuda"]
 
 
 @pytest.mark.parametrize(
-    ("macro", "use"),
+    ("name", "text", "reason", "waiver"),
     [
-        ("CU(f, ...) check(cu##f(__VA_ARGS__))", "CU(GreenCtxDestroy, g)"),
-        ("CU(call) check(cu ## call)", "CHECK(CU(GreenCtxDestroy(g)))"),
-        ("CAT(a, b) a##b", "CAT(cu, GreenCtxDestroy)(g)"),
-        ("GREEN(g, f) cuGreenCtx##f(g)", "GREEN(g,\n Destroy)"),
+        ("b.c", "#define CU(f) cu##f\nCU(Init)(0);", "b.c:2 may paste", "p/b.c"),
+        ("b.c", "#define V2(f) f##_v2\nV2(cuStreamGetCtx)();", "b.c:2 may paste", "b.c"),
+        ("b.c", "BOOST_PP_CAT(cuGreenCtx, Destroy)();", "b.c:1 may paste", "./p/b.c"),
+        ("b.c", "#include CALLS", "b.c:1 includes a file that a macro names", "b.c"),
+        ("b.c", '#include "cuda_calls.h"', "not found (cuda_calls.h)", "cuda_calls.h"),
+        ("b.c", '#include "gpu/cuda.h"', "not found (gpu/cuda.h)", "gpu/cuda.h"),
+        ("b.c", "cuGreen??/\nCtxDestroy(g);", "b.c has a trigraph", "b.c"),
+        ("b.c", f"/* {NEW}", "this comment never ends", "b.c"),
+        ("b.c", "dlsym(h, name);", "b.c:1 looks functions up by name", "b.c"),
+        ("b.c", 'SDL_LoadObject("libcuda.so.1");', "b.c:1 looks functions up by name", "b.c"),
+        ("b.h", "\n#define GET(f) cuload_symbol(#f)", "b.h:2 looks functions up by name", "b.h"),
+        ("b.c", "cuGetProcAddress(name);", "b.c:1 looks functions up by name", "b.c"),
+        ("b.cu", "kernel<<<1, 1>>>();", "b.cu:1 uses the CUDA runtime", "*.cu"),
+        ("b.cpp", "#include <cuda_runtime.h>", "b.cpp:1 uses the CUDA runtime", "b.cpp"),
+        ("b.c", f"api->{NEW};", "(12.4) as a member", "cuGreenCtxDestroy"),
+        ("b.c", 'find("cuGreenCtxDestroy");', "(12.4) as a string", "cuGreenCtxDestroy"),
+        ("b.py", f"cuload.{NEW}", "in a language that is not read", "cuInit, cuGreenCtxDestroy"),
     ],
 )
-def test_a_name_that_a_macro_pastes_together_counts(gen, write, macro, use):
-    write("p/gpu.h", f"#define {macro}\n")
-    write("p/a.cpp", f'#include "gpu.h"\n{use};')
-    assert gen("needs", "--json", "p")["cuda"] == "12.4"
-    assert "cuGreenCtxDestroy" in gen("generate", "-o", "o", "--used-by", "p", "--json")["symbols"]
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "sign"),
-    [
-        ("b.c", f"api->{NEW};", "b.c:1 has cuGreenCtxDestroy (12.4) as a member"),
-        ("b.c", 'dlsym(h, "cuGreenCtxDestroy");', "b.c:1 has cuGreenCtxDestroy (12.4)"),
-        ("b.h", "#define NEWER(f) f##_v2", "b.h pastes a version"),
-        ("b.cu", "kernel<<<1, 1>>>();", "b.cu uses the CUDA runtime"),
-        ("b.cpp", "#include <cuda_runtime.h>", "b.cpp uses the CUDA runtime"),
-        ("b.py", f"cuload.{NEW}", "b.py names entry points"),
-    ],
-)
-def test_calls_that_cannot_be_seen_are_never_passed_over_in_silence(gen, write, name, text, sign):
+def test_what_cannot_be_seen_fails_max_until_it_is_waived(gen, write, name, text, reason, waiver):
     write(f"p/{name}", text)
-    write("p/a.c", "int main(void);")
-    assert sign in gen("needs", "p", "--max", "12.0", status=2).err
     write("p/a.c", "cuInit(0);")
-    assert sign in gen("needs", "p").out
+    assert reason in gen("needs", "p").out
+    said = gen("needs", "p", "--max", "12.0", status=2).err
+    assert reason in said
+    assert "say --optional" in said
+    gen("needs", "p", "--max", "12.0", "--optional", waiver)
 
 
-def test_fetching_by_name_is_pointed_out(needs):
-    assert "a.c:1 fetches functions by name" in needs("cuGetProcAddress(name);")["notes"][0]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#define UNIQUE(x) x##__LINE__\nint UNIQUE(a); f(cuDevice, cuModule);",
+        "#define TIMED(x) int t##__LINE__; x\nTIMED(cuCtxGetDevice(&cuDevice));",
+        "#define CALL(f, ...) f(__VA_ARGS__)\n#define TYPE(f) PFN_##f\nCALL(cuMemFree, 0);",
+        'dlsym(dlopen("libm.so.6", RTLD_NOW), "cos");',
+        'cuload_load("/opt/driver/libcuda.so.1");',
+        'check(cuInit(0), "cuInit");',
+        '#if 0\n#include "gone.h"\n#endif',
+        "template <> ostream &operator<<<T>(ostream &, T);",
+    ],
+)
+def test_ordinary_code_raises_no_doubt(needs, text):
+    assert needs(f"{text}\ncuInit(0);", "--max", "3.2")["unseen"] == []
+
+
+def test_the_table_of_a_programs_own_loader_is_not_taken_for_calls(gen, needs):
+    table = "struct { CUresult (*cuGreenCtxDestroy)(); PFN cuStreamGetDevice; } api;"
+    answer = needs(f"{table}\nLOAD(cuStreamGetDevice); dlsym(h, name);\ncuInit(0);")
+    assert (answer["cuda"], len(answer["unseen"])) == ("2.0", 3)
+    said = gen("needs", "a.c", "--max", "12.4", "--optional", "a.c", status=2).err
+    assert "cuStreamGetDevice" in said
+    assert "cuGreenCtxDestroy" not in said
+
+
+def test_a_list_that_is_included_twice_is_judged_by_both_uses(gen, write):
+    write("calls.def", "X(cu, GreenCtxDestroy)")
+    uses = ["#define X(a, b) #b,", "#undef X\n#define X(a, b) a##b(g);"]
+    write("a.c", "cuInit(0);\n" + "".join(f'{use}\n#include "calls.def"\n' for use in uses))
+    assert "calls.def:1 may paste" in gen("needs", "a.c", "--max", "12.0", status=2).err
+
+
+def test_max_does_not_pass_a_program_without_calls(gen, write):
+    assert "no call" in gen("needs", write("a.c", "GPU(Init)(0);")).out
+    assert "no call is in sight" in gen("needs", "a.c", "--max", "12.0", status=2).err
 
 
 def test_a_file_in_another_language_is_refused(gen, write):
     assert "a.py: cannot be judged" in gen("needs", write("a.py", f"cu.{NEW}"), status=2).err
 
 
-def test_a_header_that_was_not_found_is_pointed_out(gen, needs, write):
-    write("include/gpu.h", NEW)
-    (note,) = needs('#include "cuload.h"\n#include <stdio.h>\n#include "gpu.h"\n')["notes"]
-    assert '1 header, such as "gpu.h" of a.c' in note
-    answer = gen("needs", "--json", "a.c", "include")
-    assert (answer["cuda"], answer["notes"]) == ("12.4", [])
+@pytest.mark.parametrize("name", ['"gpu.txt"', "<gpu.txt>", '"..\\Include\\GPU.txt"'])
+def test_a_header_is_found_in_a_named_folder(gen, write, name):
+    write("include/gpu.txt", NEW)
+    write("include/other.h", "")
+    write("src/a.c", f'#include "cuload.h"\n#include <stdio.h>\n#include {name}\n')
+    answer = gen("needs", "--json", "src", "include")
+    assert (answer["cuda"], answer["unseen"]) == ("12.4", [])
 
 
 def test_a_guard_out_of_sight_is_pointed_out_and_can_be_declared(needs):
@@ -229,12 +268,16 @@ def test_a_lower_major_version_is_offered_only_where_it_helps(gen, needs):
             "cuStreamGetCaptureInfo_v2",
         ),
         ("#include <cuda.h>\n#define CULOAD_CUDA_MAJOR 12", [], "cuStreamGetCaptureInfo_v3"),
-        ("#ifdef OLD\n#define CULOAD_CUDA_MAJOR 12\n#endif", [], "cuStreamGetCaptureInfo_v3"),
     ],
 )
 def test_names_bind_as_the_compiler_would_bind_them(needs, top, options, expected):
     answer = needs(f'{top}\n#include "cuload.h"\ncuStreamGetCaptureInfo();', *options)
     assert symbols(answer["required"]) == [expected]
+
+
+def test_a_setting_that_may_or_may_not_be_made_counts_both_ways(needs):
+    answer = needs("#ifdef OLD\n#define CULOAD_CUDA_MAJOR 12\n#endif\ncuCtxCreate();")
+    assert symbols(answer["required"]) == ["cuCtxCreate_v4", "cuCtxCreate_v2"]
 
 
 def test_a_setting_in_a_header_holds_for_just_the_files_that_include_it(gen, write):
@@ -289,22 +332,55 @@ def test_a_real_driver_has_all_that_is_said_to_run_on_it(branch, version):
     assert {s for s in promised if not hasattr(driver, s)} <= {"cuEventCreateFromEGLSync"}
 
 
-@pytest.mark.parametrize("ending", [b"\r\n", b"\r"])
-def test_a_file_saved_elsewhere_reads_as_a_clean_one(needs, ending):
-    text = b"#define CULOAD_CUDA_MAJOR \\\n 12\n// caf\xe9\n\ncuCtxCreate();\n"
-    assert needs(b"\xef\xbb\xbf" + text.replace(b"\n", ending))["set_by"] == [
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "latin-1", "utf-16"])
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_a_file_saved_elsewhere_reads_as_a_clean_one(needs, ending, encoding):
+    text = "#define CULOAD_CUDA_MAJOR \\\n 12\n// caf\xe9\n\ncuCtxCreate();\n"
+    assert needs(text.replace("\n", ending).encode(encoding))["set_by"] == [
         {"name": "cuCtxCreate", "symbol": "cuCtxCreate_v2", "cuda": "3.2", "places": ["a.c:5"]}
     ]
+
+
+def test_an_unreadable_file_in_a_folder_matters_only_if_it_may_be_code(gen, write):
+    write("p/a.c", "cuInit(0);")
+    write("p/Makefile.in", "clean: ; rm build/*")
+    Path("p/logo.png").symlink_to("logo.png")
+    assert "skipped p/logo.png" in gen("needs", "p", "--max", "12.0").out
+    Path("p/b.c").symlink_to("b.c")
+    assert "p/b.c cannot be read" in gen("needs", "p", "--max", "12.0", status=2).err
+
+
+def test_a_file_past_the_limit_is_refused_unread(gen, write):
+    os.truncate(write("a.c", NEW), 1 << 40)
+    assert "a.c: larger than the limit of 256 MB" in gen("needs", "a.c", status=2).err
+
+
+@pytest.mark.parametrize("opener", ["(", "{", "#if A\n", "#if (", f"if ({HAS}) {{"])
+def test_deep_nesting_is_read(needs, opener):
+    assert needs(f"{NEW};\n" + opener * 5000)["cuda"] == "12.4"
+
+
+def test_includes_nest_as_deep_as_a_compiler_allows(gen, write):
+    for depth in range(201):
+        write(f"{depth}.h", f'#include "{depth + 1}.h"')
+    write("201.h", NEW)
+    assert gen("needs", "--json", "1.h")["cuda"] == "12.4"
+    assert "nested more than 200 deep" in gen("needs", "0.h", status=2).err
+
+
+def test_only_the_first_places_of_a_call_are_kept(gen, needs):
+    assert needs(f"{NEW};\n" * 100)["set_by"][0]["places"] == [f"a.c:{n}" for n in range(1, 21)]
+    assert "a.c:1 and many more" in gen("needs", "a.c").out
 
 
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
         (f"\n/* {NEW}", [], "a.c:2: this comment never ends"),
-        (NEW.encode("utf-16"), [], "a.c:1: not UTF-8"),
         ("\n#define CULOAD_CUDA_MAJOR 10", [], "a.c:2: CULOAD_CUDA_MAJOR must be one of 11, 12"),
-        ("(" * 5000 + NEW, [], "a.c: nested too deeply"),
-        (f"{NEW};\n#if " + "(" * 5000, [], "a.c: nested too deeply"),
+        ("", ["--max", "12.40"], "'12.40' is no CUDA version"),
+        ("", ["--max", "12400"], "'12400' is no CUDA version"),
+        ("", ["--max", "12.04"], "'12.04' is no CUDA version"),
         ("", ["--max", "twelve"], "'twelve' is no CUDA version"),
         ("", ["--cuda-major", "9"], "must be one of 11, 12"),
         ("", ["--optional", "cuInti"], "nearest: cuInit"),

@@ -90,3 +90,17 @@ def test_the_module_is_the_command():
 def test_a_reader_that_stops_early_causes_no_traceback():
     script = '"$@" diff 11.8 13.0 | true'
     assert not run("sh", "-c", script, "sh", *COMMAND, env=ENVIRONMENT).stderr
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ('"$@" diff 11.8 13.0 >/dev/full', "cannot write the answer"),
+        ('ulimit -f 8; "$@" generate -o .', "cuload.h: cannot write"),
+        ('truncate -s 200M .a.c; ulimit -v 150000; "$@" needs .a.c --max 12.2', "out of memory"),
+    ],
+)
+def test_running_out_of_room_is_not_taken_for_exceeding_max(tmp_path, script, message):
+    done = run("sh", "-c", script, "sh", *COMMAND, env=ENVIRONMENT, cwd=tmp_path, check=False)
+    assert (done.returncode, message in done.stderr) == (2, True)
+    assert list(tmp_path.glob("*cuload*")) == []

@@ -1,91 +1,54 @@
 """The command cuload-gen. docs/cuload-gen.md is its manual."""
 
-import argparse
 import io
 import json
 import os
 import sys
-from pathlib import Path
+import traceback
+from contextlib import suppress
+from typing import TextIO
 
-from cuload_gen import project
-from cuload_gen.cli import diff, generate, needs, show
 from cuload_gen.errors import InputError
 
-BAD_INPUT = 2
-
-
-def parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(
-        prog="cuload-gen",
-        description="Answers questions about the CUDA driver API, and writes cuload's two files.",
-        epilog="Exit status: 0 for an answer, 1 if --max is exceeded, 2 for bad input.",
-    )
-    top.add_argument("--version", action="version", version=f"cuload-gen {project.VERSION}")
-    commands = top.add_subparsers(required=True, metavar="COMMAND")
-    adders = {}
-    for module in (needs, generate, show, diff):
-        name = module.__name__.rpartition(".")[2]
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        command.set_defaults(run=module.run)
-        command.add_argument("--json", action="store_true", help="print the answer as JSON")
-        adders[name] = command.add_argument
-
-    add = adders["needs"]
-    add("paths", nargs="+", type=Path, metavar="PATH", help="a source, ELF file, archive or folder")
-    add("--max", metavar="VERSION", help="fail if it needs more than this CUDA version")
-    add("--cuda-major", type=int, metavar="N", help="as if compiled with -DCULOAD_CUDA_MAJOR=N")
-    add("--per-thread", action="store_true", help="as if compiled in per-thread stream mode")
-    add(
-        "--optional",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="an entry point that the program can do without; may be repeated",
-    )
-
-    add = adders["generate"]
-    add("-o", "--output", required=True, type=Path, metavar="DIR", help="the folder to write to")
-    add(
-        "--only",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="FILE",
-        help="keep the entry points, types and constants that this file lists",
-    )
-    add(
-        "--used-by",
-        action="extend",
-        nargs="+",
-        default=[],
-        type=Path,
-        metavar="PATH",
-        help="keep what these sources, ELF files, archives or folders use",
-    )
-    add("--prefix", help="put this before every symbol; callers' source stays as it is")
-    add("--compat", action="store_true", help="also write compat/cuda.h and its siblings")
-
-    adders["show"]("name", metavar="NAME", help="a plain name or a symbol, such as cuCtxCreate")
-    adders["diff"]("old", metavar="OLD", help="a CUDA release, such as 12.4")
-    adders["diff"]("new", metavar="NEW", help="a later one")
-    return top
+EXCEEDED = 1
+FAILED = 2
 
 
 def main(arguments: list[str] | None = None) -> int:
+    """No exception may escape: Python would exit with 1, which says that --max is exceeded."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A file's name need not be in its encoding.
             stream.reconfigure(errors="backslashreplace")
-    options = parser().parse_args(arguments)
     try:
-        answer = options.run(project.load(), options)
+        status, failure = run(arguments)
     except InputError as error:
-        print(f"cuload-gen: {error}", file=sys.stderr)
-        return BAD_INPUT
-    text = json.dumps(answer.data, indent=2) if options.json else "\n".join(answer.lines)
+        status, failure = FAILED, str(error)
+    except MemoryError:
+        status, failure = FAILED, "out of memory"
+    except Exception:
+        status, failure = FAILED, traceback.format_exc()
+    if failure:
+        with suppress(InputError):
+            say(f"cuload-gen: {failure}", sys.stderr)
+    return status
+
+
+def run(arguments: list[str] | None) -> tuple[int, str]:
+    # Imported here, since memory can run out as early as this.
+    from cuload_gen import project
+    from cuload_gen.cli.options import parser
+
+    options = parser().parse_args(arguments)
+    answer = options.run(project.load(), options)
+    say(json.dumps(answer.data, indent=2) if options.json else "\n".join(answer.lines), sys.stdout)
+    return answer.status, answer.failure
+
+
+def say(text: str, stream: TextIO) -> None:
     try:
-        print(text, flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    if answer.failure:
-        print(f"cuload-gen: {answer.failure}", file=sys.stderr)
-    return 1 if answer.failure else 0
+        print(text, file=stream, flush=True)
+    except OSError as error:
+        # Python would try again at exit, and change the status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"cannot write the answer: {error.strerror}") from None

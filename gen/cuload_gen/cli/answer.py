@@ -15,7 +15,8 @@ from cuload_gen.model import DRIVER_BRANCHES, Api, Function, release_name
 class Answer:
     data: dict[str, Any]  # for --json
     lines: list[str]
-    failure: str = ""  # why a well-formed question fails the job
+    status: int = 0
+    failure: str = ""  # why the status is not 0
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -28,7 +29,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def few(lines: list[str], most: int = 5) -> list[str]:
-    return lines[:most] + [f"and {len(lines) - most} more such signs"] * (len(lines) > most)
+    return lines if len(lines) <= most else [*lines[:most], f"and {len(lines) - most} more"]
 
 
 def unknown(name: str, kind: str, known: Iterable[str]) -> str:
@@ -47,13 +48,16 @@ def family(api: Api, name: str) -> list[Function]:
     return sorted(members, key=lambda f: (f.since, f.symbol))
 
 
-def parse_version(text: str) -> int:
-    """12040 for "12.4", for "12.4.1" and for "12040"."""
+def parse_version(api: Api, text: str) -> int:
+    """12040 for "12.4", for "12.4.1" and for "12040". "12.40" and "12400" are slips for it."""
+    version = 0
     if re.fullmatch(r"[1-9][0-9]{2,3}0", text):
-        return int(text)
-    if found := re.fullmatch(r"([1-9][0-9]?)(?:\.([0-9]{1,2})(?:\.[0-9]+)?)?", text):
-        return int(found[1]) * 1000 + int(found[2] or 0) * 10
-    raise InputError(f"{text!r} is no CUDA version; write one such as 12.4")
+        version = int(text)
+    elif found := re.fullmatch(r"([1-9][0-9]?)(?:\.(0|[1-9][0-9]?)(?:\.[0-9]+)?)?", text):
+        version = int(found[1]) * 1000 + int(found[2] or 0) * 10
+    if not version or (version % 1000 > 90 and version not in api.toolkits):
+        raise InputError(f"{text!r} is no CUDA version; write one such as 12.4")
+    return version
 
 
 def with_driver(version: int) -> str:

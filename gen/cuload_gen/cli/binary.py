@@ -9,40 +9,46 @@ from pathlib import Path
 
 from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
+from elftools.elf.constants import SH_FLAGS
 from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
-from cuload_gen.cli.call import Call
+from cuload_gen.cli.answer import few
+from cuload_gen.cli.findings import Findings, Obstacle, Role, Use
 from cuload_gen.errors import InputError
+from cuload_gen.files import MEGABYTE, read_bytes
 from cuload_gen.model import Api
 
+LIMIT = 4096 * MEGABYTE
 # What may come before the name is a copy's --prefix.
 ENTRY_POINT = re.compile(r"(\w*)(cu[A-Z]\w*)")
 OF_LOADER = re.compile(r"\w*?cu([A-Z]|load_)\w*|_init|_fini|_end|_edata|__bss_start")
 # A slot of src/runtime/entry.c: no address yet, a version, and the name. Stripping leaves it.
-SLOT = re.compile(rb"cu(?<=\0{8}..\0{6}cu)[A-Z]\w+(?=\0)", re.DOTALL)
+SLOT = re.compile(rb"cu(?<=\0{8}..\0{6}cu)(?<!\0{8}cu)[A-Z]\w+(?=\0)", re.DOTALL)
 SLOT_SIZE = 16
+# A name, which a linker may store as the tail of another string; a format for one; the driver.
+STRING = re.compile(rb"cu(?:[A-Z]\w*+(?=\0)|%s|(?<=libcu)da\.so)")
+LOOKS_UP = re.compile(r"\w*?(?:cuload_symbol|cuGetProcAddress\w*)")
 DAMAGE = (ELFError, ConstructError, struct.error, ValueError, LookupError, OverflowError, TypeError)
 
 
 @dataclass(frozen=True)
 class Image:
-    imports: dict[str, bool]  # each with whether it is weak
+    imports: set[str]
     exports: set[str]
+    functions: set[str]  # among the exports
     # Of a linked file: each part's address, its offset in the file and its size there.
     segments: list[tuple[int, int, int]]
+    constants: list[tuple[int, int]]  # the offset and size of each part that holds its strings
 
 
-def calls(
-    api: Api, path: Path, data: bytes, notes: list[str], hidden: list[str]
-) -> list[Call] | None:
-    """None if all that the file does is to provide the API."""
+def read(api: Api, path: Path, findings: Findings) -> bool:
+    """False if all that the file does is to provide the API."""
+    data = read_bytes(path, LIMIT)
     files = members(path, data) if data.startswith(b"!") else [(str(path), data)]
-    found = [calls_in(api, place, member, notes, hidden) for place, member in files]
-    if found and all(each is None for each in found):
-        return None
-    return [call for each in found for call in each or []]
+    callers = [read_member(api, str(path), place, member, findings) for place, member in files]
+    return any(callers) or not callers
 
 
 def members(path: Path, data: bytes) -> Iterator[tuple[str, bytes]]:
@@ -63,22 +69,20 @@ def members(path: Path, data: bytes) -> Iterator[tuple[str, bytes]]:
             if name.startswith(b"/") and name[1:].isdigit():
                 name = long_names[int(name[1:]) :].partition(b"\n")[0]
             member = name.rstrip(b"/").decode(errors="surrogateescape")
-            yield f"{path}({member})", (path.parent / member).read_bytes() if thin else body
+            yield f"{path}({member})", read_bytes(path.parent / member, LIMIT) if thin else body
 
 
-def calls_in(
-    api: Api, place: str, data: bytes, notes: list[str], hidden: list[str]
-) -> list[Call] | None:
+def read_member(api: Api, file: str, place: str, data: bytes, findings: Findings) -> bool:
     image = read_image(place, data)
     vendored = b"CULOAD_DRIVER" in data
     slots = {s[0].decode(): s.start() - SLOT_SIZE for s in SLOT.finditer(data)} if vendored else {}
     exported = any(name.endswith("cuload_load") for name in image.exports)
     if slots and exported and all(map(OF_LOADER.fullmatch, image.exports)):
-        notes.append(f"skipped {place}: it holds all of cuload, and does not show what is called")
-        return None
-    if not slots and {"cuInit", "cuDriverGetVersion"} <= image.exports:
-        notes.append(f"skipped {place}: it is a driver, or stands in for one")
-        return None
+        findings.note(f"skipped {place}: it holds all of cuload, called or not")
+        return False
+    if not slots and {"cuInit", "cuDriverGetVersion"} <= image.functions:
+        findings.note(f"skipped {place}: it is a driver, or stands in for one")
+        return False
     if slots and not collected(api, image, data, slots):
         raise InputError(
             f"{place}: cannot be judged: it holds all of its copy of cuload, called or not.\n"
@@ -86,37 +90,51 @@ def calls_in(
             "-fdata-sections, link with -Wl,--gc-sections, and do not call cuload_resolve_all."
         )
 
-    used, strangers = dict.fromkeys(slots, False), slots.keys() - api.functions.keys()
-    for name, weak in image.imports.items():
-        if parts := ENTRY_POINT.fullmatch(name):
-            used[parts[2]] = weak and used.get(parts[2], True)
-            strangers |= {name} - api.functions.keys() if not parts[1] else set()
-    found = [
-        Call(plain_name(api, symbol), symbol, place, "weak import" * weak)
-        for symbol, weak in used.items()
-        if symbol in api.functions
-    ]
-    if strangers:
-        notes.append(f"{place} also uses what the spec lacks: {', '.join(sorted(strangers))}")
-    if found and (slots or any(name.endswith("cuload_has") for name in image.imports)):
-        notes.append("a binary does not show what CULOAD_HAS guards: see --optional")
-    runtime = b"libcudart.so" in data or b"__cudaRegisterFatBinary" in data
-    if runtime or (not found and not vendored and b"libcuda.so" in data):
-        way = "the CUDA runtime" if runtime else "a loader of its own"
-        if image.segments and not found and not vendored:
-            raise InputError(f"{place}: cannot be judged: it reaches the driver through {way}")
-        hidden.append(f"{place} uses {way}, which has needs of its own")
-    return found
+    imported = [parts for name in image.imports if (parts := ENTRY_POINT.fullmatch(name))]
+    called = {*slots, *(parts[2] for parts in imported)} & api.functions.keys()
+    for symbol in sorted(called):
+        findings.use(Use(symbol, Role.CALL), place)
+    unprefixed = {*slots, *(parts[0] for parts in imported if not parts[1])}
+    if strangers := unprefixed - called:
+        findings.obstruct(Obstacle.STRANGERS, file, place, ", ".join(few(sorted(strangers))))
+    if b"libcudart.so" in data or b"__cudaRegisterFatBinary" in data:
+        findings.obstruct(Obstacle.RUNTIME, file, place)
+
+    strings = {
+        found[0].decode()
+        for offset, size in image.constants
+        for found in STRING.finditer(data, offset, offset + size)
+    } - called
+    # A vendored cuload opens the driver and asks for its version, whether the program does or not.
+    if vendored:
+        strings -= {"cuDriverGetVersion"}
+    for symbol in sorted(strings & api.functions.keys()):
+        findings.use(Use(symbol, Role.STRING), place)
+    signs = {"cu%s"} if vendored else {"cu%s", "cuda.so", *api.functions}
+    opens = image.imports & {"dlopen", "dlsym", "dlvsym"} and strings & signs
+    if opens or any(map(LOOKS_UP.fullmatch, [*image.imports, *slots])):
+        findings.obstruct(Obstacle.OWN_LOADER, file, place)
+    if slots or any(name.endswith("cuload_has") for name in image.imports):
+        findings.note("a binary does not show what CULOAD_HAS guards: see --optional")
+    return True
 
 
 def read_image(place: str, data: bytes) -> Image:
     if not data.startswith(b"\x7fELF"):
         raise InputError(f"{place}: cannot be judged: it is not an ELF file")
-    image = Image({}, set(), [])
+    image = Image(set(), set(), set(), [], [])
     try:
         elf = ELFFile(io.BytesIO(data))
         for load in elf.iter_segments("PT_LOAD"):
             image.segments.append((load["p_vaddr"], load["p_offset"], load["p_filesz"]))
+        for section in elf.iter_sections("SHT_PROGBITS"):
+            if (
+                section["sh_flags"] & (SH_FLAGS.SHF_ALLOC | SH_FLAGS.SHF_EXECINSTR)
+                == SH_FLAGS.SHF_ALLOC
+            ):
+                image.constants.append((section["sh_offset"], section["sh_size"]))
+        if elf.num_sections() == 0:
+            image.constants.append((0, len(data)))
         sections = elf.iter_sections("SHT_DYNSYM" if image.segments else "SHT_SYMTAB")
         tables: list[object] = [*sections] or [*elf.iter_segments("PT_DYNAMIC")]
         if not tables and not image.segments and elf.num_sections() == 0:
@@ -124,11 +142,12 @@ def read_image(place: str, data: bytes) -> Image:
         for table in tables:
             assert isinstance(table, SymbolTableSection | DynamicSegment)
             for symbol in table.iter_symbols():
-                binding = symbol["st_info"]["bind"]
                 if symbol["st_shndx"] == "SHN_UNDEF":
-                    image.imports[symbol.name] = binding == "STB_WEAK"
-                elif binding != "STB_LOCAL":
+                    image.imports.add(symbol.name)
+                elif symbol["st_info"]["bind"] != "STB_LOCAL":
                     image.exports.add(symbol.name)
+                    if symbol["st_info"]["type"] == "STT_FUNC":
+                        image.functions.add(symbol.name)
     except (*DAMAGE, AssertionError) as error:
         raise InputError(f"{place}: damaged ELF file: {error}") from None
     if "__gnu_lto_slim" in image.exports:
@@ -155,8 +174,3 @@ def collected(api: Api, image: Image, data: bytes, slots: dict[str, int]) -> boo
         )
         for slot in slots.values()
     )
-
-
-def plain_name(api: Api, symbol: str) -> str:
-    name = api.functions[symbol].name
-    return name if any(b.symbol == symbol for b in api.names.get(name, {}).values()) else symbol

@@ -30,8 +30,7 @@ def run(api: Api, options: Namespace) -> Answer:
     named = {n: t for n, t in api.types.items() if not (isinstance(t, Record) and t.nested)}
     sections: dict[str, Rows] = {
         "added": [
-            {"symbol": symbol, "since": release_name(api.functions[symbol].since)}
-            for symbol in added(api.functions)
+            {"symbol": symbol, "since": since(api, symbol)} for symbol in added(api.functions)
         ],
         "rebound": rebound(api, old, new),
         "deprecated": [
@@ -52,11 +51,15 @@ def run(api: Api, options: Namespace) -> Answer:
 
 
 def release(api: Api, text: str) -> int:
-    version = parse_version(text)
+    version = parse_version(api, text)
     if version not in api.toolkits:
         known = ", ".join(map(release_name, api.toolkits))
         raise InputError(f"the spec has no release {release_name(version)}; it has {known}")
     return version
+
+
+def since(api: Api, symbol: str) -> str:
+    return release_name(api.assured(api.functions[symbol]))
 
 
 def rebound(api: Api, old: int, new: int) -> Rows:
@@ -67,7 +70,7 @@ def rebound(api: Api, old: int, new: int) -> Rows:
             "name": name,
             "old": before[name].symbol,
             "new": after[name].symbol,
-            "since": release_name(api.functions[after[name].symbol].since),
+            "since": since(api, after[name].symbol),
         }
         for name in api.names
         if before[name].symbol != after[name].symbol

@@ -3,26 +3,28 @@
 import re
 import shlex
 from argparse import Namespace
+from itertools import product
 from pathlib import Path
 
-from cuload_gen import ctext, project
+from cuload_gen import ctext
 from cuload_gen.cli import program
-from cuload_gen.cli.answer import Answer, counted, unknown
+from cuload_gen.cli.answer import Answer, counted, few, unknown
 from cuload_gen.cli.cut import cut, names_for
+from cuload_gen.cli.findings import Role
+from cuload_gen.cli.modes import EVERY_SYMBOL, Mode
+from cuload_gen.cli.scan import own_functions, vocabulary
 from cuload_gen.emit import compat, header, loader
 from cuload_gen.errors import InputError
-from cuload_gen.files import read_text, write_all
+from cuload_gen.files import read_code, write_all
 from cuload_gen.model import Api
 
 
 def run(api: Api, options: Namespace) -> Answer:
     if options.prefix is not None and not re.fullmatch(r"[A-Za-z_]\w*", options.prefix, re.ASCII):
         raise InputError(f"--prefix {options.prefix!r} cannot begin a C identifier; try mylib_")
-    whole, notes = len(api.functions), []
+    whole, notes = len(api.functions), list[str]()
     if options.only or options.used_by:
-        used = program.read(api, options.used_by)
-        notes = used.notes
-        api = cut_to(api, options.only, used)
+        api, notes = cut_to(api, options.only, options.used_by)
     files = header.emit(api) | loader.emit(api) | (compat.emit(api) if options.compat else {})
     files = {name: text.removeprefix(ctext.BANNER) for name, text in files.items()}
     if options.prefix:
@@ -40,29 +42,33 @@ def run(api: Api, options: Namespace) -> Answer:
     )
 
 
-def cut_to(api: Api, lists: list[Path], used: program.Program) -> Api:
+def cut_to(api: Api, lists: list[Path], paths: list[Path]) -> tuple[Api, list[str]]:
+    """With the notes on how that went."""
     listed = {name for path in lists for name in read_list(api, path)}
-    words = {word for source in used.sources.values() for word in source.words}
-    symbols = {call.symbol for call in used.imports} | (
-        listed & api.functions.keys() - api.names.keys()
-    )
-    if "CULOAD_EVERY_SYMBOL" in words:
-        symbols |= words & api.functions.keys()
-    names = listed | words | names_for(api, symbols)
+    # The pair must serve whatever flags the sources are compiled with.
+    ways = product([0], [0, *api.majors], (False, True), (False, True))
+    used = program.read(api, paths, frozenset(Mode(*way) for way in ways))
+    if doubts := [
+        f"kept everything, since {sentence}; {obstacle.remedy}"
+        for (obstacle, _), sentence in used.obstacles.items()
+        if obstacle.hides_linked_calls
+    ]:
+        return api, few(doubts)
+    symbols = {use.name for use in used.uses if use.role is Role.CALL and not use.modes}
+    symbols |= listed & api.functions.keys() - api.names.keys()
+    if not used.words.isdisjoint(EVERY_SYMBOL):
+        symbols |= used.words & api.functions.keys()
+    names = listed | used.words | names_for(api, symbols)
     if not symbols and not names & {*api.names, *api.functions, *own_functions()}:
-        raise InputError(
-            f"{', '.join(map(str, lists + used.paths))}: no entry point is named there"
-        )
-    return cut(api, names, symbols)
+        raise InputError(f"{', '.join(map(str, lists + paths))}: no entry point is named there")
+    return cut(api, names, symbols), used.notes
 
 
 def read_list(api: Api, path: Path) -> list[str]:
     """Names apart by spaces, commas or lines. `#` starts a comment."""
-    known = {*api.names, *api.functions, *api.types, *api.enumerators, *api.constants}
-    known |= {f.pointer_type for f in api.functions.values()} | {*api.pointer_aliases}
-    known |= set(own_functions())
+    known = vocabulary(api)
     names = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(read_code(path).split("\n"), 1):
         for name in re.findall(r"[^\s,;]+", line.partition("#")[0]):
             if name not in known:
                 raise InputError(
@@ -70,10 +76,6 @@ def read_list(api: Api, path: Path) -> list[str]:
                 )
             names.append(name)
     return names
-
-
-def own_functions() -> list[str]:
-    return re.findall(r"(?m)^CULOAD_API .*?(cuload_\w+)\(", read_text(project.RUNTIME / "api.h"))
 
 
 def renames(api: Api, prefix: str) -> str:

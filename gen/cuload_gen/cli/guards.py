@@ -1,232 +1,251 @@
-"""Finds the calls in source code, and which of them run only on a driver that has them.
+"""Finds the stretches of code that run only after a test of the driver has passed.
 
-The walk carries `known`: the CUDA version that the conditions around a place promise.
+Only plain forms are recognised. A call that none of them covers is required.
 """
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from typing import NamedTuple
 
-from cuload_gen.cli.call import Call
-from cuload_gen.cli.preprocess import Passage
-from cuload_gen.cli.source import Part, tokens
-from cuload_gen.cli.syntax import Node, Nodes, integer, nest, reading, split, texts, without
-from cuload_gen.model import Api, Function
+from cuload_gen.cli import syntax
+from cuload_gen.cli.syntax import CASE, CHOICE, ELSE, ENDIF, IF, MARKS, WORD, implied, word
+from cuload_gen.model import Api
 
-TESTS = ("CULOAD_HAS", "cuload_has")
-ASSIGNMENTS = ("=", "|=", "&=", "^=", "+=", "-=")
-JUMPS = ("return", "break", "continue", "goto", "throw")
-ASKS = re.compile("|".join([*TESTS, "cuload_driver_version"]))
-# Each change to a variable that may make it true: perhaps a type, the name, and how.
-CHANGE = re.compile(
-    r"(?:\b(?!else\b|do\b)(\w+)\s+)?\b(\w+)\s*(?:[|^+-]?=(?!=|\s*(?:0|false)\s*[;,])|\+\+|--)"
+# The CUDA versions that the driver is known to reach, and the names that it is known to have.
+Promise = frozenset[int | str]
+
+PARENS = syntax.PARENS.pattern
+TEST = "|".join(syntax.TESTS)
+NAME_TEST = re.compile(r'CULOAD_HAS\((\w+)\)|cuload_has\("(\w+)"\)')
+VERSION_TEST = re.compile(r"cuload_driver_version\(\)([<>]=?)([1-9]\d{0,5})")
+VARIABLE = re.compile(r"\b(?!cu|CULOAD_HAS\b|or\b|\d)\w+")
+
+# Statements
+TESTING_IF = re.compile(rf"{word('if')}\s*+(?=[^;{{}}]{{0,500}}?(?:{TEST}))({PARENS})\s*+")
+FLAT = rf"[^;{{}}{MARKS}]{{0,2000}}+"
+REST = rf"{FLAT}(?:\{{{FLAT}\}}{FLAT}){{0,20}}"  # of a statement
+JUMP = rf"(?:return|break|continue|goto|throw)\b{REST}"
+# As much of a statement as is surely part of it, even if a macro brings its own semicolon.
+SIMPLE = re.compile(
+    rf"""(?: {JUMP}
+           | [\w.>*\[\]-]++\s*+[|+]?={REST}
+           | (?:\(void\)\s*+)?(?:[\w.>-]++|::){{1,9}}(?:\s*+{PARENS}|\s*+<<{REST})?
+         )(?P<whole>\s*+;)?""",
+    re.VERBOSE,
 )
-ESCAPE = re.compile(r"(?:(?<!&)&(?!&)|\+\+|--)\s*(?:\w+(?:\.|->))*(\w+)")
+CONTROL = re.compile(rf"(?:(?:if|for|while|switch)\s*+{PARENS}\s*+|do\b\s*+){{0,8}}")
+ELSE_WORD = re.compile(r"\s*+else\b\s*+")
+JUMPS = re.compile(JUMP)
+ENDS_IN_JUMP = re.compile(rf"[;{{}}]\s*+{JUMP};\s*+\}}\Z")
+ARGUMENT_END = re.compile(r"\s*+[,)]")
+AFTER_CASE = re.compile(rf"[;{{}}](?:\s*+(?:{CASE}))*\Z")
+
+# Expressions
+TESTING_OPERAND = re.compile(
+    rf"((?:{word(*syntax.TESTS)})\s*+\([^()]*+\)(?:\s*+[<>=!]=?\s*+\d++)?)(\s*+\))?\s*+(&&|\|\||\?)"
+)
+BEFORE_OPERAND = re.compile(r"([(,;{}?:]|(?<![=!<>])=|\breturn|&&|\|\|)(\s*+!?\s*+)\Z")
+OPERANDS = re.compile(rf"(?:[^(){{}};,?:|\w{MARKS}]++|(?!or\b)\w++|::|{PARENS}){{0,200}}")
+
+# What may end a guarded stretch
+SWITCH = rf"{word('switch')}\s*+{PARENS}\s*+\{{"
+# Passed over, since their colons and semicolons would be taken for a way in.
+HARMLESS = [CHOICE, "::", rf"{word('for')}\s*+{PARENS}"]
+# A label, and the end of statements that are a macro's argument.
+WAYS_IN = [":", r";\s*+\)"]
+LANDMARKS = [r"\{", r"\}", SWITCH, CASE, *MARKS, *HARMLESS, *WAYS_IN]
 
 
-@dataclass
-class Findings:
-    calls: list[Call] = field(default_factory=list)
-    # Entry points named as a member or in a string, as with a loader of the program's own.
-    mentions: list[Call] = field(default_factory=list)
-    tested: dict[str, str] = field(default_factory=dict)  # a place where each symbol is tested for
+class Guard(NamedTuple):
+    start: int
+    end: int
+    promise: Promise
 
 
-def find(api: Api, passages: Sequence[Passage]) -> Findings:
-    found = Findings()
-    for passage in passages:
-        with reading(passage.path):
-            Walk(api, passage, found).file()
-    return found
+class Tests:
+    """What conditions promise."""
+
+    def __init__(self, api: Api) -> None:
+        self.api = api
+        versions = {api.assured(function) for function in api.functions.values()}
+        self.levels = {v: frozenset(e for e in versions if e <= v) for v in versions | {0}}
+        # Conditions repeat, above all once their variables are made alike.
+        self.promise = lru_cache(1024)(self.of_condition)
+        self.implied = lru_cache(1024)(partial(implied, leaf=lru_cache(1024)(self.of_test)))
+
+    def of_condition(self, text: str, outcome: bool) -> Promise:
+        return self.implied(VARIABLE.sub("x", text), outcome)
+
+    def of_test(self, text: str, outcome: bool) -> Promise:
+        text = "".join(text.split())
+        if found := VERSION_TEST.fullmatch(text):
+            if outcome == found[1].startswith(">"):
+                return self.up_to(int(found[2]) + (10 if found[1] in (">", "<=") else 0))
+        elif outcome and (found := NAME_TEST.fullmatch(text)):
+            return self.of_name(found[1] or found[2], exact=not found[1])
+        return frozenset()
+
+    def of_name(self, name: str, exact: bool) -> Promise:
+        """It holds however the name is bound. A driver may have a symbol as early as `since`."""
+        api = self.api
+        bound = [api.functions[binding.symbol] for binding in api.names.get(name, {}).values()]
+        itself = [api.functions[name]] if name in api.functions else []
+        if not (tested := itself if exact else itself + bound):
+            return frozenset()
+        promise = self.up_to(min(function.since for function in tested))
+        same = not exact or all(api.assured(f) <= api.assured(tested[0]) for f in bound)
+        return promise | {name} if same else promise
+
+    def up_to(self, version: int) -> Promise:
+        return self.levels[max(level for level in self.levels if level <= version)]
 
 
-@cache  # Each major version walks the same trees.
-def trees(parts: tuple[Part, ...]) -> list[Nodes]:
-    """Of each macro's body, and of the code."""
-    code = nest(token for part in parts if not part.directive for token in tokens(part))
-    return [*(nest(tokens(part))[1:] for part in parts if part.directive), code]
+@lru_cache(1024)  # Many places share each result.
+def both(one: Promise, other: Promise) -> Promise:
+    return one | other
 
 
-def unsteady(code: str) -> set[str]:
-    """The variables that more than one place may make true."""
-    changes = CHANGE.findall(code)
-    counts = Counter(name for declared, name in changes if not declared)
-    counts.update({name for declared, name in changes if declared})
-    return {name for name, count in counts.items() if count > 1} | set(ESCAPE.findall(code))
+class Guards:
+    """Those of one piece of code, given its macros that are `spilling` or `breaking`."""
 
+    def __init__(self, tests: Tests, code: str, spilling: set[str], breaking: set[str]) -> None:
+        self.tests, self.code, self.spilling, self.breaking = tests, code, spilling, breaking
 
-class Walk:
-    def __init__(self, api: Api, passage: Passage, found: Findings) -> None:
-        self.api, self.passage, self.found = api, passage, found
-        code = "\n".join(part.text for part in passage.parts)
-        # Most files test for nothing, and then their statements do not matter.
-        self.asks = bool(ASKS.search(code))
-        self.unsteady = unsteady(code) if self.asks else set()
-        self.steering: set[int] = set()  # the lines of this block's tests, and of their jumps
-        self.doubtful: dict[int, list[range]] = defaultdict(list)  # the branches around each line
-        for lines in passage.doubtful if self.asks else ():
-            for line in lines:
-                self.doubtful[line].append(lines)
-        self.flags: dict[str, int] = {}  # variables that hold a test's result
-        self.declared: list[str] = []  # those that the open blocks have declared
+    def stretches(self) -> Iterator[tuple[int, Promise]]:
+        """Each place where the promise changes, with what it becomes."""
+        guards = [*self.of_statements(), *self.of_operands()]
+        guards.sort(key=lambda guard: (guard.start, -guard.end))
+        around: list[tuple[int, Promise]] = [(len(self.code) + 1, frozenset())]
+        for start, end, promise in [*guards, Guard(len(self.code), len(self.code), frozenset())]:
+            while around[-1][0] <= start:
+                yield around.pop()[0], around[-1][1]
+            outer_end, outer = around[-1]
+            around.append((min(end, outer_end), both(outer, promise)))
+            yield start, around[-1][1]
 
-    def file(self) -> None:
-        for tree in trees(self.passage.parts):
-            (self.block if self.asks else self.operands)(tree, 0)
+    def of_statements(self) -> Iterator[Guard]:
+        """The branches of each `if`, and what follows one that leaves."""
+        code, promise = self.code, self.tests.promise
+        ifs = [
+            (found.start(), found.end(), promise(found[1], True), promise(found[1], False))
+            for found in TESTING_IF.finditer(code)
+            if self.plain(*found.span(1))
+        ]
+        blocks = self.ends(self.block_start(body) for _, body, *_ in ifs)
+        pending: dict[int, Promise] = {}  # to hold from a place to the end of its block
+        for start, body, if_true, if_false in ifs:
+            end, whole = self.statement(body, blocks)
+            if if_true:
+                yield Guard(body, end, if_true)
+            if not (if_false and whole):
+                continue
+            if self.leaves(body, end) and self.stands_alone(start, end):
+                pending[end] = if_false
+            elif otherwise := ELSE_WORD.match(code, end):
+                yield Guard(end, self.statement(otherwise.end(), {})[0], if_false)
+                pending[self.block_start(otherwise.end())] = if_false
+        for start, end in self.ends(pending).items():
+            yield Guard(start, end, pending[start])
 
-    def level(self, function: Function) -> int:
-        """One that came ahead of its toolkit does not promise the rest of that toolkit."""
-        assured = self.api.assured(function)
-        return assured - (assured != function.since)
+    def after_control(self, at: int) -> int:
+        heads = CONTROL.match(self.code, at)
+        return heads.end() if heads and self.plain(*heads.span()) else at
 
-    def function(self, name: str) -> Function | None:
-        if name in self.api.names and not self.passage.every_symbol:
-            name = self.api.names[name][self.passage.major, self.passage.per_thread].symbol
-        return self.api.functions.get(name)
+    def block_start(self, at: int) -> int:
+        """Just inside the braces of the statement that begins here, or 0 if it has none."""
+        at = self.after_control(at)
+        return at + 1 if self.code.startswith("{", at) else 0
 
-    def block(self, nodes: Nodes, outer: int) -> None:
-        """A guard counts only if it also holds without each branch that may not be compiled."""
-        steering, doubtful, self.steering = self.steering, self.doubtful, set()
-        self.statements(nodes, outer)
-        self.doubtful = {}  # One branch at a time.
-        for lines in dict.fromkeys(b for n in sorted(self.steering) for b in doubtful.get(n, ())):
-            self.statements(without(nodes, lines), outer)
-        self.steering, self.doubtful = steering, doubtful
+    def statement(self, start: int, blocks: dict[int, int]) -> tuple[int, bool]:
+        """How far the statement that begins here surely goes, and whether it ends there."""
+        at = self.after_control(start)
+        if end := blocks.get(at + 1):
+            closed = self.code.startswith("}", end)
+            return end + closed, closed and at == start
+        simple = SIMPLE.match(self.code, at)
+        if not simple or not self.plain(*simple.span()):
+            return at, False
+        return simple.end(), bool(simple["whole"]) and at == start
 
-    def statements(self, nodes: Nodes, outer: int) -> None:
-        at, known, depth = 0, outer, len(self.declared)
-        while at < len(nodes):
-            # A label is reached without passing the statements above it.
-            if nodes[at].text == "case" or texts(nodes[at + 1 : at + 2]) == [":"]:
-                known = outer
-            at, known = self.statement(nodes, at, known)
-        while len(self.declared) > depth:
-            self.flags.pop(self.declared.pop(), None)
+    def leaves(self, start: int, end: int) -> bool:
+        if self.code[start] == "{":
+            return bool(ENDS_IN_JUMP.search(self.code, max(start, end - 500), end))
+        return bool(JUMPS.match(self.code, start))
 
-    def statement(self, nodes: Nodes, at: int, known: int) -> tuple[int, int]:
-        """Where the next one starts, and what is known there."""
-        if texts(nodes[at : at + 2]) != ["if", "("]:
-            end = at
-            while end < len(nodes) and nodes[end].text not in (";", "{"):
-                end += 1
-                if texts(nodes[end : end + 1]) == ["if"]:  # the body of a loop or a label
-                    self.expression(nodes[at:end], known)
-                    return self.statement(nodes, end, known)[0], known
-            self.expression(nodes[at : end + 1], known)
-            return end + 1, known
-        before, after, exits = known, known, []
-        while texts(nodes[at : at + 2]) == ["if", "("]:
-            condition = nodes[at + 1].inside
-            self.expression(condition, known)
-            end, _ = self.statement(nodes, at + 2, max(known, self.promise(condition, True)))
-            known = max(known, self.promise(condition, False))
-            exits.append(jump(nodes[at + 2 : end]))
-            after = known if all(exits) else after
-            self.steering.update(exits if after > before else ())
-            if texts(nodes[end : end + 1]) != ["else"]:
-                return end, after
-            at = end + 1
-        return self.statement(nodes, at, known)[0], after
+    def stands_alone(self, start: int, end: int) -> bool:
+        """Whether a statement is neither the body of another nor the end of a macro's argument."""
+        if ARGUMENT_END.match(self.code, end):
+            return False
+        before = self.code[max(0, start - 200) : start].rstrip()
+        return before.endswith((";", "{", "}")) or bool(AFTER_CASE.search(before))
 
-    def expression(self, nodes: Nodes, known: int) -> None:
-        for clause in split(nodes, ",", ";", "return"):
-            *targets, value = split(clause, *ASSIGNMENTS)
-            for target in filter(None, targets):
-                self.operands(target, known)
-                *before, name = texts(target)
-                steady = "=" in texts(clause) and name not in self.unsteady
-                self.flags[name] = self.promise(value, True) if steady else 0
-                if before and before[-1].isidentifier():
-                    self.declared.append(name)
-            self.choice(value, known)
+    def plain(self, start: int, end: int) -> bool:
+        return not self.spilling or self.spilling.isdisjoint(WORD.findall(self.code, start, end))
 
-    def choice(self, nodes: Nodes, known: int) -> None:
-        words = texts(nodes)
-        if "?" in words and ":" in words[(ask := words.index("?")) :]:
-            colon = next(matching_colons(words, ask), len(words))
-            self.choice(nodes[:ask], known)
-            self.choice(nodes[ask + 1 : colon], max(known, self.promise(nodes[:ask], True)))
-            self.choice(nodes[colon + 1 :], max(known, self.promise(nodes[:ask], False)))
-            return
-        for operator, goes_on in (("||", False), ("&&", True)):
-            if operator in words:
-                for part in split(nodes, operator):
-                    self.choice(part, known)
-                    known = max(known, self.promise(part, goes_on))
-                return
-        self.operands(nodes, known)
+    def of_operands(self) -> Iterator[Guard]:
+        """`TEST && here`, `!TEST || here` and `TEST ? here : or_here`."""
+        code = self.code
+        for found in TESTING_OPERAND.finditer(code):
+            test, closed, operator = found.groups()
+            before = BEFORE_OPERAND.search(code, max(0, found.start() - 40), found.start())
+            if before and closed and before[1] == "(":
+                test = f"({before[2]}{test})"
+                before = BEFORE_OPERAND.search(code, max(0, before.start() - 40), before.start())
+            elif closed:
+                continue
+            if not before or (before[1] in ("&&", "||") and operator not in (before[1], "&&")):
+                continue
+            test, start = before[2] + test, found.end()
+            for outcome in {"&&": [True], "||": [False], "?": [True, False]}[operator]:
+                operands = OPERANDS.match(code, start)
+                if not operands or not self.plain(*operands.span()):
+                    break
+                if promise := self.tests.promise(test, outcome):
+                    yield Guard(start, operands.end(), promise)
+                if not code.startswith(":", operands.end()):
+                    break
+                start = operands.end() + 1
 
-    def operands(self, nodes: Nodes, known: int) -> None:
-        previous = ""
-        for node in nodes:
-            if previous in TESTS:
-                if function := self.subject(previous, node.inside):
-                    self.found.tested[function.symbol] = self.place(node)
-            elif node.inside and previous not in ("decltype", "typeof", "__typeof__", "sizeof"):
-                inner = self.block if node.text == "{" else self.expression
-                (inner if self.asks else self.operands)(node.inside, known)
-            elif node.text.startswith(("cu", '"cu')) and previous not in ("CUresult", "CUDAAPI"):
-                self.name(node, known, member=previous in (".", "->"))
-            previous = node.text
+    def ends(self, starts: Iterable[int]) -> dict[int, int]:
+        """From each start, how far the code runs only if that start was passed.
 
-    def name(self, node: Node, known: int, member: bool) -> None:
-        name = node.text.strip('"')
-        if function := self.function(name) if name == node.text else self.api.functions.get(name):
-            guarded = self.level(function) <= known
-            calls = self.found.mentions if member or name != node.text else self.found.calls
-            calls.append(Call(name, function.symbol, self.place(node), "guarded" * guarded))
+        That is to the end of its block or #if branch, or to where a jump could come in.
+        """
+        initials = {name[0] for name in self.breaking}
+        landmarks = "|".join([*LANDMARKS, *(rf"{c}(?<!\w{c})\w*+" for c in sorted(initials))])
+        pattern, waiting = re.compile(landmarks), sorted(filter(None, starts), reverse=True)
+        ends: dict[int, int] = {}
+        while waiting:
+            passed = [waiting.pop()]
+            for at, since in self.boundaries(pattern.finditer(self.code, passed[0])):
+                while waiting and waiting[-1] <= at:
+                    passed.append(waiting.pop())
+                while passed and passed[-1] > since:
+                    ends[passed.pop()] = at
+                if not passed:
+                    break
+            else:
+                break
+        return ends
 
-    def place(self, node: Node) -> str:
-        return f"{self.passage.path}:{node.line}"
-
-    def subject(self, test: str, arguments: Nodes) -> Function | None:
-        name = "".join(texts(arguments))
-        return self.function(name) if test == TESTS[0] else self.api.functions.get(name[1:-1])
-
-    def promise(self, nodes: Nodes, outcome: bool) -> int:
-        """The least version that the driver has if this condition comes out as `outcome`."""
-        if {"?", ",", ";", *ASSIGNMENTS} & set(words := texts(nodes)):
-            return 0
-        for operator, all_hold in (("||", not outcome), ("&&", outcome)):
-            if operator in words:
-                versions = [self.promise(part, outcome) for part in split(nodes, operator)]
-                return max(versions) if all_hold else min(versions)
-        match words:
-            case ["cuload_driver_version", "(", (">=" | ">" | "<" | "<=") as order, number]:
-                bound = (integer(number) or 0) + 10 * (order in (">", "<="))
-                return self.steer(nodes, bound) if outcome == order.startswith(">") else 0
-            case [*_, ("==" | "!=") as equality, "0"]:
-                return self.promise(nodes[:-2], outcome == (equality == "!="))
-            case ["!", *_]:
-                return self.promise(nodes[1:], not outcome)
-            case ["("]:
-                return self.promise(nodes[0].inside, outcome)
-            case [test, "("] if outcome and test in TESTS:
-                function = self.subject(test, nodes[1].inside)
-                return self.steer(nodes, self.level(function)) if function else 0
-            case [flag] | [_, "." | "->", flag] if outcome:
-                return self.steer(nodes, self.flags.get(flag, 0))
-        return 0
-
-    def steer(self, test: Nodes, version: int) -> int:
-        if version:
-            self.steering.add(test[0].line)
-        return version
-
-
-def matching_colons(words: list[str], ask: int) -> Iterator[int]:
-    depth = 0
-    for at in range(ask, len(words)):
-        depth += (words[at] == "?") - (words[at] == ":")
-        if depth == 0:
-            yield at
-
-
-def jump(statement: Nodes) -> int:
-    """The line on which a statement, or the last of a block, leaves; or 0."""
-    if texts(statement) == ["{"]:
-        statements = [part for part in split(statement[0].inside, ";", "{") if part]
-        statement = statements[-1] if statements else []
-    return statement[0].line if statement and statement[0].text in JUMPS else 0
+    def boundaries(self, landmarks: Iterable[re.Match[str]]) -> Iterator[tuple[int, int]]:
+        """Each place that can be reached without the code before it, and how far back that goes."""
+        blocks: list[tuple[int, int]] = []  # where each begins, and where its switch does
+        branches: list[tuple[int, int]] = []  # where each #if is, and in how many blocks
+        for landmark in landmarks:
+            at, text = landmark.start(), landmark[0]
+            switch = blocks[-1][1] if blocks else -1
+            if text[-1] == "{":
+                blocks.append((at, switch if text == "{" else at))
+            elif text == "}":
+                yield at, blocks.pop()[0] if blocks else -1
+            elif text == IF:
+                branches.append((at, len(blocks)))
+            elif text in (ELSE, ENDIF) and branches:
+                start, depth = branches.pop() if text == ENDIF else branches[-1]
+                yield at, start if depth == len(blocks) else -1
+            elif text[-1] == ":" and text.startswith(("case", "default")):
+                yield at, switch
+            elif text in (":", *MARKS) or text[0] == ";" or text in self.breaking:
+                yield at, -1

@@ -1,199 +1,186 @@
-"""Which code of a program is compiled, and how its names are bound there.
+"""Follows a source's directives: what is included, what is defined, and what may be compiled."""
 
-Only the macros that choose the binding are known. Code under any other condition counts.
-"""
-
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cache, lru_cache, partial
 
-from cuload_gen.cli.program import Program
-from cuload_gen.cli.source import Part, Source, tokens
-from cuload_gen.cli.syntax import COMPARISONS, Nodes, integer, nest, reading, split, texts
+from cuload_gen.cli import modes as settings
+from cuload_gen.cli.findings import Findings, Obstacle
+from cuload_gen.cli.macros import SPILLS, Macros
+from cuload_gen.cli.modes import MAJOR, SETTINGS, Modes
+from cuload_gen.cli.scan import OF_INTEREST, Passage, Scanner
+from cuload_gen.cli.source import JOINED, Source, breaks, is_api_header
+from cuload_gen.cli.syntax import ELSE, ENDIF, GAP, IF, WORD
+from cuload_gen.cli.tree import Tree, identity
 from cuload_gen.errors import InputError
 from cuload_gen.model import Api
 
-MAJOR = "CULOAD_CUDA_MAJOR"
-PER_THREAD = "CUDA_API_PER_THREAD_DEFAULT_STREAM"
-EVERY_SYMBOL = "CULOAD_EVERY_SYMBOL"
+DIRECTIVE = re.compile(r"\n[ \t\v]*+#[ \t\v]*+(\w*+)[ \t\v]*+(.*)")
+DEFINITION = re.compile(r"(\w*+)(\([^()]*+\))?(.*)")
+HEADER = re.compile(r'"[^"]*"|<[^>]*>')
+INCLUDE_GUARD = re.compile(r"\s*#\s*ifndef\s+(\w+)\s*#\s*define\s+\1\b")
+RUNTIME_HEADERS = ("cuda_runtime.h", "cuda_runtime_api.h")
+OWN_HEADER = re.compile(r"(?:.*/)?cuload(?:_nvrtc|_nvjitlink|_nvml)?\.h")
+DEEPEST_INCLUDE = 200  # as in GCC
 
 
-@dataclass(frozen=True)
-class Passage:
-    """The parts of one file that one translation unit compiles."""
+class Preprocessor:
+    """Reads each file once for each set of modes in which it is included."""
 
-    path: Path
-    parts: tuple[Part, ...]
-    doubtful: tuple[range, ...]  # the lines of each branch that may or may not be compiled
-    major: int
-    per_thread: bool
-    every_symbol: bool
+    def __init__(self, api: Api, tree: Tree, macros: Macros, findings: Findings) -> None:
+        self.api, self.tree, self.macros, self.findings = api, tree, macros, findings
+        self.scanner = Scanner(api, macros, findings)
+        self.split: Callable[[Modes, str], tuple[Modes, Modes]]
+        self.split = lru_cache(1024)(partial(settings.split, api))
+        self.results: dict[tuple[int, Modes], Modes] = {}  # the modes that each file leaves
+        self.reached: set[int] = set()
+        self.copies: list[str] = []  # files of cuload, and NVIDIA's headers
 
-
-def passages(
-    api: Api, program: Program, defined: Mapping[str, int], major: int | None
-) -> list[Passage]:
-    """With `defined` on the command line. A `major` overrules even the sources."""
-    found: dict[Passage, None] = {}
-    read: set[Path] = set()
-    included = set(program.includes.values())
-    # A header is bound as the files that include it are, so those go first.
-    for path in sorted(program.named, key=lambda path: path in included):
-        if path not in read:
-            unit = Unit(api, program, dict(defined), major)
-            with reading(program.sources[path].path):
-                unit.read(path, certain=True)
-            found |= dict.fromkeys(unit.passages())
-            read |= unit.parts.keys()
-    return list(found)
+    def read(self, path: str, modes: Modes, depth: int = 0) -> Modes:
+        file = identity(path)
+        if (file, modes) not in self.results:
+            if depth > DEEPEST_INCLUDE:
+                raise InputError(f"{path}: includes are nested more than {DEEPEST_INCLUDE} deep")
+            self.results[file, modes] = modes  # for a file that includes itself
+            source = Source(self.api, path)
+            if source.provides:
+                self.copies += [] if file in self.reached else [path]
+            self.reached.add(file)
+            self.results[file, modes] = Reading(self, source, modes, depth).run()
+        return self.results[file, modes]
 
 
-def narrow(api: Api, program: Program) -> None:
-    """Drops the sources that have no bearing on a call, even through what they include."""
-    includers = defaultdict(list)
-    for (includer, _), path in program.includes.items():
-        includers[path].append(includer)
-    signs = (MAJOR, PER_THREAD, EVERY_SYMBOL, "cuload.h", "cuda.h")
-    pending = [
-        path
-        for path, source in program.sources.items()
-        if source.may_call(api) or any(sign in source.text for sign in signs)
-    ]
-    kept = set()
-    for path in pending:
-        if path not in kept:
-            kept.add(path)
-            pending += includers[path]
-    program.named = [path for path in program.named if path in kept]
-    program.includes = {key: path for key, path in program.includes.items() if path in kept}
+@cache
+def shared(modes: Modes) -> Modes:
+    """One object for all equal sets, since one is kept for each file."""
+    return modes
 
 
-class Unit:
-    """One translation unit."""
+@dataclass(slots=True)
+class Conditional:
+    """An open #if."""
 
-    def __init__(
-        self, api: Api, program: Program, macros: dict[str, int], major: int | None
-    ) -> None:
-        self.api, self.program, self.macros, self.forced = api, program, macros, major
-        self.parts: dict[Path, list[Part]] = {}
-        self.doubtful: dict[Path, list[range]] = defaultdict(list)
-        self.bound = False  # Once the API's header is in, its settings have had their effect.
+    waiting: Modes  # those that may have taken no branch yet
+    done: Modes  # what the earlier branches left
+    between_statements: bool  # whether all of its directives so far stand there
+    is_include_guard: bool
+
+
+class Reading:
+    """Of one file. It takes the directives and the dead branches out of the code."""
+
+    def __init__(self, owner: Preprocessor, source: Source, modes: Modes, depth: int) -> None:
+        self.owner, self.source, self.modes, self.depth = owner, source, modes, depth
+        self.api, self.findings = owner.api, owner.findings
+        self.code, self.bodies = Passage(source.path), Passage(source.path)
+        self.open: list[Conditional] = []
+        self.between_statements = True
+        self.line = 0
 
     @property
-    def major(self) -> int:
-        return self.forced or self.macros.get(MAJOR, self.api.newest_major)
+    def place(self) -> str:
+        return f"{self.source.path}:{self.line}"
 
-    def passages(self) -> Iterator[Passage]:
-        for path, parts in self.parts.items():
-            modes = PER_THREAD in self.macros, EVERY_SYMBOL in self.macros
-            if (source := self.program.sources[path]).may_call(self.api):
-                doubtful = tuple(self.doubtful[path])
-                yield Passage(source.path, tuple(parts), doubtful, self.major, *modes)
+    def run(self) -> Modes:
+        text, at = self.source.code, 0
+        guard = INCLUDE_GUARD.match(text)
+        for found in DIRECTIVE.finditer(text):
+            self.copy(text[at : found.start() + 1])
+            name, rest = found.groups()
+            if name.startswith(("if", "el", "endif")):
+                self.branch(name, rest, bool(guard) and at == 0)
+            elif self.modes and name in ("define", "undef"):
+                self.define(name, rest)
+            elif self.modes and name in ("include", "include_next", "import"):
+                self.include(rest)
+            self.line += found[0].count(JOINED)
+            at = found.end()
+        self.copy(text[at:])
+        self.code.close()
+        self.bodies.close()
+        self.owner.scanner.scan(self.source, self.code, self.bodies)
+        return shared(self.modes.union(*(each.waiting | each.done for each in self.open)))
 
-    def read(self, path: Path, certain: bool) -> None:
-        source = self.program.sources[path]
-        kept = self.parts[path] = []
-        # For each open #if: whether this branch is taken, whether an earlier one was, and its line.
-        # None is "perhaps".
-        branches: list[tuple[bool | None, bool | None, int]] = []
-        for index, part in enumerate(source.parts):
-            directive = part.directive or ""
-            if directive.startswith(("el", "endif")) and branches and branches[-1][0] is None:
-                self.doubtful[path].append(range(branches[-1][2], part.line))
-            if directive.startswith("if"):
-                taken = is_guard(source.parts, index) or self.holds(part)
-                branches.append((taken, False, part.line))
-            elif directive.startswith("el") and branches:
-                earlier = either(*branches[-1][:2])
-                taken = True if directive == "else" else self.holds(part)
-                branches[-1] = negated(either(earlier, negated(taken))), earlier, part.line
-            elif directive == "endif":
-                branches = branches[:-1]
-            elif all(taken is not False for taken, *_ in branches):
-                sure = certain and all(taken for taken, *_ in branches)
-                if directive == "include":
-                    self.include(path, part, sure)
-                elif directive in ("define", "undef"):
-                    self.define(source, part, sure)
-                if part.directive in (None, "define"):
-                    kept.append(part)
+    def copy(self, text: str) -> None:
+        if self.modes and (last := text.rstrip()[-1:]):
+            self.between_statements = last in ";{}"
+            self.code.write(text, self.line, self.modes)
+        self.line += breaks(text, 0, len(text))
 
-    def include(self, includer: Path, part: Part, certain: bool) -> None:
-        path = self.program.includes.get((includer, part.included))
-        if path is None:
-            self.bound |= Path(part.included).name in ("cuload.h", *self.api.headers)
-        elif path not in self.parts:
-            self.read(path, certain)
+    def mark(self, mark: str) -> None:
+        """With a semicolon if one would change nothing, to show that a statement may begin."""
+        self.code.buffer.write(mark + ";" if self.between_statements else mark)
 
-    def define(self, source: Source, part: Part, certain: bool) -> None:
-        if not part.text.lstrip().startswith((MAJOR, PER_THREAD, EVERY_SYMBOL)):
-            return
-        name, *body = nest(tokens(part))
-        place = f"{source.path}:{part.line}"
-        major = self.value(body) if name.text == MAJOR and part.directive == "define" else 1
-        if self.bound or not certain or major is None:
-            cause = "comes after the header" if self.bound else "depends on other macros"
-            self.program.notes.append(f"ignored {name.text} at {place}: it {cause}")
-        elif part.directive == "undef":
-            self.macros.pop(name.text, None)
-        elif name.text == MAJOR and major not in self.api.majors:
-            choices = ", ".join(map(str, self.api.majors))
-            raise InputError(f"{place}: {MAJOR} must be one of {choices}")
+    def branch(self, directive: str, condition: str, is_include_guard: bool) -> None:
+        if directive.startswith("if"):
+            self.open.append(Conditional(self.modes, frozenset(), True, is_include_guard))
+            mark = IF
+        elif self.open:
+            self.open[-1].done |= self.modes
+            mark = ENDIF if directive == "endif" else ELSE
         else:
-            self.macros[name.text] = major
+            return
+        conditional = self.open[-1]
+        conditional.between_statements &= self.between_statements
+        self.between_statements = conditional.between_statements
+        self.mark(mark)
+        if directive == "endif":
+            self.open.pop()
+            # Whoever skips a guarded header has had its settings before.
+            skipping = frozenset() if conditional.is_include_guard else conditional.waiting
+            self.modes = (conditional.done | skipping) or conditional.waiting
+        elif directive == "else":
+            self.modes, conditional.waiting = conditional.waiting, frozenset()
+        else:
+            if directive.endswith("def"):
+                condition = ("!" if directive.endswith("ndef") else "") + "defined " + condition
+            elif self.owner.macros.having(SPILLS, WORD.findall(condition)):
+                condition = ""
+            self.modes, conditional.waiting = self.owner.split(conditional.waiting, condition)
 
-    def holds(self, condition: Part) -> bool | None:
-        nodes, directive = nest(tokens(condition)), condition.directive or ""
-        if directive.endswith("def") and nodes:
-            defined = self.defined(nodes[0].text)
-            return negated(defined) if directive.endswith("ndef") else defined
-        return truth(self.value(nodes))
+    def define(self, directive: str, text: str) -> None:
+        found = DEFINITION.match(text)
+        assert found
+        name, parameters, body = found.groups("")
+        if name in SETTINGS:
+            values = self.values(name, body.strip()) if directive == "define" else [0]
+            if any(m.bound and m.setting(name, v) != m for m in self.modes for v in values):
+                self.findings.note(f"{name} at {self.place} comes after the header")
+            self.modes = frozenset(m.setting(name, value) for m in self.modes for value in values)
+        elif directive == "define":
+            self.owner.macros.define(name, parameters, body)
+            if OF_INTEREST.search(body):
+                self.bodies.write(body + GAP, self.line, self.modes)
 
-    def defined(self, name: str) -> bool | None:
-        if name in (MAJOR, "CUDA_VERSION") and self.bound:
-            return True
-        return name in self.macros if name in (MAJOR, PER_THREAD, EVERY_SYMBOL) else None
+    def values(self, name: str, body: str) -> list[int]:
+        if name != MAJOR:
+            return [1]
+        if not re.fullmatch("[0-9]{1,9}", body):
+            return list(self.api.majors)
+        if int(body) not in self.api.majors:
+            choices = ", ".join(map(str, self.api.majors))
+            raise InputError(f"{self.place}: {MAJOR} must be one of {choices}")
+        return [int(body)]
 
-    def value(self, nodes: Nodes) -> int | None:
-        if "?" in (words := texts(nodes)):
-            return None
-        if "||" in words:
-            return either(*(truth(self.value(part)) for part in split(nodes, "||")))
-        if "&&" in words:
-            return negated(either(*(negated(truth(self.value(p))) for p in split(nodes, "&&"))))
-        for at, word in reversed(list(enumerate(words))):
-            if word in COMPARISONS:
-                left, right = self.value(nodes[:at]), self.value(nodes[at + 1 :])
-                return None if left is None or right is None else COMPARISONS[word](left, right)
-        match words:
-            case ["!", *_]:
-                return negated(truth(self.value(nodes[1:])))
-            case ["("]:
-                return self.value(nodes[0].inside)
-            case ["defined", _]:
-                return self.defined((nodes[1].inside or nodes[1:])[0].text)
-            case [word]:
-                known = {MAJOR: self.major, "CUDA_VERSION": self.api.majors[self.major]}
-                return known.get(word, integer(word))
-        return None
+    def include(self, text: str) -> None:
+        self.mark(GAP)
+        if not (found := HEADER.match(text)):
+            self.findings.obstruct(Obstacle.COMPUTED_INCLUDE, self.source.path, self.place)
+            return
+        name, quoted = found[0][1:-1].replace("\\", "/"), text.startswith('"')
+        if name in RUNTIME_HEADERS:
+            self.findings.obstruct(Obstacle.RUNTIME, self.source.path, self.place)
+            return
+        if paths := self.owner.tree.headers(self.source.path, name, quoted):
+            after = [self.owner.read(path, shared(self.modes), self.depth + 1) for path in paths]
+            self.modes = frozenset().union(*after)
+        elif quoted and not self.holds_no_calls(name):
+            self.findings.obstruct(Obstacle.ABSENT_HEADER, name, self.place, name)
+        if is_api_header(self.api, name):
+            self.modes = frozenset(mode._replace(bound=True) for mode in self.modes)
 
-
-def is_guard(parts: list[Part], index: int) -> bool:
-    """Whether this is `#ifndef X`, `#define X`, at the top of a file."""
-    if index != 1 or len(parts) < 4 or parts[1].directive != "ifndef":
-        return False
-    name = parts[1].text.split()
-    return parts[3].directive == "define" and parts[3].text.split()[:1] == name != [MAJOR]
-
-
-def truth(value: int | None) -> bool | None:
-    return None if value is None else bool(value)
-
-
-def negated(value: bool | None) -> bool | None:
-    return None if value is None else not value
-
-
-def either(*values: bool | None) -> bool | None:
-    return True if any(values) else None if None in values else False
+    def holds_no_calls(self, header: str) -> bool:
+        """A program may have a "gpu/cuda.h" of its own."""
+        nvidias = "/" not in header and is_api_header(self.api, header)
+        return nvidias or bool(OWN_HEADER.fullmatch(header))

@@ -1,147 +1,180 @@
 """Reads the paths that a user names: sources, binaries and folders of either."""
 
-import os
 import re
+import stat
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum, auto
 from pathlib import Path
 
 from cuload_gen.cli.answer import counted
-from cuload_gen.cli.call import Call
-from cuload_gen.cli.source import Source
+from cuload_gen.cli.findings import Findings, Obstacle, Role, Use
+from cuload_gen.cli.macros import Macros
+from cuload_gen.cli.modes import Mode, Modes
+from cuload_gen.cli.preprocess import Preprocessor
+from cuload_gen.cli.tree import Tree, identity, walk
 from cuload_gen.errors import InputError
+from cuload_gen.files import read_code
 from cuload_gen.model import Api
 
-UNITS = {".c", ".cc", ".cpp", ".cxx", ".c++", ".cu", ".cppm", ".ixx", ".hip", ".m", ".mm"}
-HEADERS = {".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inc", ".inl", ".ipp", ".tcc", ".tpp"}
-HEADERS |= {".txx", ".cuinc", ".def", ".in"}
-OTHER_LANGUAGES = {".py", ".pyx", ".rs", ".java", ".kt", ".go", ".cs", ".jl", ".zig", ".d", ".f90"}
-KNOWN = ("cuda", "cuload")  # how the names of NVIDIA's headers and of ours begin
+
+class Kind(Enum):
+    UNIT = auto()
+    HEADER = auto()
+    BINARY = auto()
+    FOREIGN = auto()
+
+
+SUFFIXES = {
+    Kind.UNIT: ".c .cc .cpp .cxx .c++ .cu .cppm .ixx .hip .m .mm",
+    Kind.HEADER: ".h .hh .hpp .hxx .h++ .cuh .inc .inl .ipp .tcc .tpp .txx .cuinc .def",
+    Kind.FOREIGN: ".py .pyx .rs .java .kt .go .cs .jl .zig .d .f90",
+}
+KINDS = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
 MAGIC = (b"\x7fELF", b"!<arch>\n", b"!<thin>\n")
+MAY_BE_BINARY = re.compile(r"[^.]*|.*\.(?:a|o|so[.\d]*)")
 
 
-@dataclass
+def read(api: Api, paths: list[Path], modes: Modes) -> Findings:
+    """With each source compiled in any of `modes`."""
+    program = Program(api)
+    for path in paths:
+        program.add(path)
+    callers = program.read_sources(modes)
+    callers |= program.read_binaries()
+    program.read_other_languages(modes)
+    if paths and not callers:
+        reasons = [*program.findings.obstacles.values(), *program.findings.notes]
+        raise InputError("\n".join(["cannot be judged: no file here is a caller", *reasons]))
+    return program.findings
+
+
 class Program:
-    paths: list[Path]
-    # By resolved path: those that were named, and all that they include.
-    sources: dict[Path, Source] = field(default_factory=dict)
-    named: list[Path] = field(default_factory=list)
-    includes: dict[tuple[Path, str], Path] = field(default_factory=dict)  # by includer and name
-    imports: list[Call] = field(default_factory=list)
-    copies: list[Path] = field(default_factory=list)  # files of cuload, and NVIDIA's headers
-    notes: list[str] = field(default_factory=list)
-    hidden: list[str] = field(default_factory=list)  # signs of calls that cannot be seen
+    def __init__(self, api: Api) -> None:
+        self.api, self.tree, self.findings = api, Tree(), Findings()
+        self.files: dict[Kind, list[str]] = defaultdict(list)
+        self.named: set[str] = set()  # singly, and not by their folder
+        self.beside_sources: set[str] = set()  # the binaries of a folder that has sources too
 
-
-def read(api: Api, paths: list[Path]) -> Program:
-    program, judged = Program(paths), False
-    try:
-        for path in paths:
-            for file in files_in(api, program, path) if path.is_dir() else [path]:
-                judged |= add(api, program, file, file.read_bytes())
-        follow_includes(api, program)
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from None
-    if program.copies:
-        copies = f"{counted(len(program.copies), 'file')}, such as {program.copies[0]}"
-        program.notes.append(f"skipped what holds all of the API, not calls to it: {copies}")
-    if paths and not judged:
-        raise InputError("\n".join(["cannot be judged: no file here is a caller", *program.notes]))
-    heads = {head for source in program.sources.values() for head in source.pasted_heads}
-    for source in program.sources.values():
-        source.paste(api, heads)
-        program.hidden += source.hidden_ways()
-    return program
-
-
-def add(api: Api, program: Program, path: Path, data: bytes) -> bool:
-    """False for a file that provides the API, and so tells nothing of what is called."""
-    if data.startswith(MAGIC):
-        # Everything else needs only the standard library.
+    def add(self, path: Path) -> None:
         try:
-            from cuload_gen.cli import binary
-        except ModuleNotFoundError:
-            raise InputError(f"{path}: reading a binary needs `pip install pyelftools`") from None
-        calls = binary.calls(api, path, data, program.notes, program.hidden)
-        program.imports += calls or []
-        return calls is not None
-    if path.suffix.lower() not in UNITS | HEADERS:
-        raise InputError(f"{path}: cannot be judged: it is not C, C++, CUDA, ELF or an archive")
-    source = Source(path, data)
-    if source.provides(api):
-        program.copies.append(path)
-        return False
-    program.sources[path.resolve()] = source
-    return True
+            if path.is_dir():
+                return self.add_folder(path)
+            kind = Kind.BINARY if is_binary(path) else kind_by_name(path)
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+        if kind in (None, Kind.FOREIGN):
+            raise InputError(f"{path}: cannot be judged: it is not C, C++, CUDA, ELF or an archive")
+        if kind is not Kind.BINARY:
+            self.tree.add(str(path))
+        self.files[kind].append(str(path))
+        self.named.add(str(path))
+
+    def add_folder(self, folder: Path) -> None:
+        found: dict[Kind, list[str]] = defaultdict(list)
+        for path in walk(folder, self.unreadable):
+            file, kind = str(path), kind_by_name(path)
+            try:
+                if not stat.S_ISREG(path.stat().st_mode):
+                    continue
+                kind = kind or (Kind.BINARY if is_binary(path) else None)
+            except OSError as error:
+                if kind or MAY_BE_BINARY.fullmatch(path.name):
+                    self.unreadable(error)
+                else:
+                    self.findings.note(f"skipped {file}: {error.strerror}")
+                continue
+            if kind is not Kind.BINARY:
+                self.tree.add(file)
+            if kind:
+                found[kind].append(file)
+        if not found.keys() - {Kind.FOREIGN}:
+            raise InputError(
+                f"{folder}: holds no C, C++ or CUDA source, and no ELF file or archive"
+            )
+        if Kind.UNIT in found:
+            self.beside_sources.update(found[Kind.BINARY])
+        for kind, files in found.items():
+            self.files[kind] += files
+
+    def unreadable(self, error: OSError) -> None:
+        self.findings.obstruct(Obstacle.UNREADABLE, error.filename, detail=error.strerror or "")
+
+    @contextmanager
+    def reading(self, file: str) -> Iterator[None]:
+        """One bad file in a folder does not stop the scan of the others."""
+        try:
+            yield
+        except InputError as error:
+            if file in self.named:
+                raise
+            detail = str(error).removeprefix(f"{file}: ")
+            self.findings.obstruct(Obstacle.UNREADABLE, file, detail=detail)
+
+    def read_sources(self, modes: Modes) -> bool:
+        """Whether any is the program's own. A header is bound as the files that include it are."""
+        macros = Macros(self.api)
+        reader = self.preprocess(macros, modes)
+        if macros.changed:  # A header was judged before all that its macros can do was known.
+            self.findings.uses.clear()
+            reader = self.preprocess(macros, modes)
+        if reader.copies:
+            copies = f"{counted(len(reader.copies), 'file')}, such as {reader.copies[0]}"
+            self.findings.note(f"skipped what holds all of the API, not calls: {copies}")
+        return len(reader.reached) > len(reader.copies)
+
+    def preprocess(self, macros: Macros, modes: Modes) -> Preprocessor:
+        reader = Preprocessor(self.api, self.tree, macros, self.findings)
+        for kind in (Kind.UNIT, Kind.HEADER):
+            for file in self.files[kind]:
+                with self.reading(file):
+                    if kind is Kind.UNIT or identity(file) not in reader.reached:
+                        reader.read(file, modes)
+        return reader
+
+    def read_binaries(self) -> bool:
+        """Sources show guards, so they speak for a binary beside them wherever they can."""
+        api, callers = self.api, False
+        spoken_for = {api.functions[c.symbol].legacy_symbol for c in self.findings.calls(api)}
+        for file in self.files[Kind.BINARY]:
+            if not spoken_for or file in self.named or file not in self.beside_sources:
+                with self.reading(file):
+                    callers |= read_binary(api, file, self.findings)
+                continue
+            its = Findings()
+            try:
+                read_binary(api, file, its)
+            except InputError:
+                self.findings.note(f"took the sources to speak for {file}")
+            for use, places in its.uses.items():
+                if (
+                    use.role is Role.CALL
+                    and api.functions[use.name].legacy_symbol not in spoken_for
+                ):
+                    self.findings.use(use, places[0])
+        return callers
+
+    def read_other_languages(self, modes: Modes) -> None:
+        bound = frozenset(Mode(mode.forced) for mode in modes)
+        for file in self.files[Kind.FOREIGN]:
+            with self.reading(file):
+                for found in re.finditer(r"cu(?<!\wcu)[A-Z]\w*", read_code(Path(file))):
+                    if found[0] in self.api.names or found[0] in self.api.functions:
+                        self.findings.use(Use(found[0], Role.FOREIGN, modes=bound), file)
 
 
-def follow_includes(api: Api, program: Program) -> None:
-    """To the file beside the includer, or else to the one named file whose path ends that way."""
-    program.named = list(program.sources)
-    by_name = defaultdict(list)
-    for path in program.named:
-        by_name[path.name].append(path)
-    pending, absent = list(program.named), {}
-    for includer in pending:
-        source = program.sources[includer]
-        for quote, name in source.includes:
-            beside = source.path.parent / name
-            if quote == '"' and beside.is_file():
-                matches = [beside.resolve()]
-                if matches[0] not in program.sources:
-                    if (header := Source(beside, beside.read_bytes())).provides(api):
-                        continue
-                    program.sources[matches[0]] = header
-                    pending += matches
-            else:
-                ending = f"/{name}"
-                matches = [p for p in by_name[beside.name] if p.as_posix().endswith(ending)]
-            if len(matches) == 1:
-                program.includes[includer, name] = matches[0]
-            elif quote == '"' and not by_name[beside.name] and not beside.name.startswith(KNOWN):
-                absent[name] = source.path
-    if absent:
-        name, path = min(absent.items())
-        program.notes.append(
-            f'did not find {counted(len(absent), "header")}, such as "{name}" of {path}: '
-            "name the folder of any that makes calls"
-        )
+def read_binary(api: Api, file: str, findings: Findings) -> bool:
+    try:
+        from cuload_gen.cli import binary  # Everything else needs only the standard library.
+    except ModuleNotFoundError:
+        raise InputError(f"{file}: reading a binary needs `pip install pyelftools`") from None
+    return binary.read(api, Path(file), findings)
 
 
-def files_in(api: Api, program: Program, folder: Path) -> list[Path]:
-    """Sources that make the calls stand for their binaries, which hide guards and may be stale."""
-    files = walk(folder)
-    sources = [file for file in files if file.suffix.lower() in UNITS | HEADERS]
-    binaries = [file for file in files if is_binary(file)]
-    if not sources and not binaries:
-        raise InputError(f"{folder}: holds no C, C++ or CUDA source, and no ELF file or archive")
-    for file in files:
-        if file.suffix.lower() in OTHER_LANGUAGES:
-            names = re.findall(r"cu[A-Z]\w*", file.read_text("latin-1"))
-            if not api.names.keys().isdisjoint(names):
-                program.hidden.append(f"{file} names entry points, in a language that is not read")
-    if binaries and any(file.suffix.lower() in UNITS for file in sources):
-        texts = (Source(file, file.read_bytes()) for file in sources)
-        if any(source.may_call(api) and not source.provides(api) for source in texts):
-            left = f"{counted(len(binaries), 'binary file')}, such as {binaries[0]}"
-            program.notes.append(f"read the sources in {folder}, and not its {left}")
-            return sources
-    return sources + binaries
-
-
-def walk(folder: Path) -> list[Path]:
-    def fail(error: OSError) -> None:
-        raise error
-
-    files, seen = [], set()
-    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
-        real = Path(parent).resolve()
-        folders[:] = sorted(name for name in folders if name[0] != "." and real not in seen)
-        files += [
-            Path(parent, name) for name in sorted(names) if name[0] != "." and real not in seen
-        ]
-        seen.add(real)
-    return [file for file in files if file.is_file()]
+def kind_by_name(path: Path) -> Kind | None:
+    """A template such as config.h.in is of the kind that it becomes."""
+    return KINDS.get(Path(path.name.lower().removesuffix(".in")).suffix)
 
 
 def is_binary(path: Path) -> bool:

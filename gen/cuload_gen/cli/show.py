@@ -34,7 +34,7 @@ def facts(api: Api, function: Function) -> dict[str, Any]:
         "symbol": function.symbol,
         "prototype": function.prototype,
         "header": function.header,
-        "since": release_name(function.since),
+        "since": release_name(api.assured(function)),
         "needs": release_name(api.assured(function)),
         "driver_branch": DRIVER_BRANCHES.get(api.assured(function)),
         "deprecated": release_name(function.deprecated) if function.deprecated else None,
@@ -50,8 +50,6 @@ def facts(api: Api, function: Function) -> dict[str, Any]:
 
 def describe(api: Api, function: Function) -> list[str]:
     rows = [("needs", with_driver(api.assured(function)))]
-    if function.since != api.assured(function):
-        rows.append(("since", f"{release_name(function.since)}, though that toolkit lacks it"))
     if function.deprecated:
         rows.append(("deprecated", f"in toolkit {release_name(function.deprecated)}"))
     if function.platforms != PLATFORMS:

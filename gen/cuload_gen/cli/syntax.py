@@ -1,82 +1,69 @@
-"""As much of C's grammar as guards and #if need: tokens nested by their brackets."""
+"""As much of C's grammar as guards and #if need.
 
-import operator
+Code is read with regular expressions, since a token at a time would take seconds for a megabyte.
+"""
+
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from functools import reduce
+from typing import TypeVar
 
-from cuload_gen.errors import InputError
+Fact = TypeVar("Fact")
 
-CLOSERS = {"(": ")", "[": "]", "{": "}"}
-COMPARISONS: dict[str, Callable[[int, int], bool]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-}
+TESTS = ("CULOAD_HAS", "cuload_has", "cuload_driver_version")
+# What stands in the code for a directive, or with GAP for code that is somewhere else.
+IF, ELSE, ENDIF, GAP = MARKS = "\x01\x02\x03\x04"
 
 
-@dataclass(slots=True)
-class Node:
-    """A token, or an opening bracket with all that lies `inside` it."""
-
-    text: str
-    line: int
-    inside: list["Node"] = field(default_factory=list)
-
-
-Nodes = Sequence[Node]
+def brackets(opener: str, closer: str, barred: str = "") -> str:
+    """The pattern of a balanced pair. What is nested or repeated beyond reason does not match."""
+    plain = f"[^{opener}{closer}{barred}]*+"
+    pattern = rf"\{opener}{plain}\{closer}"
+    for _ in range(8):
+        pattern = rf"\{opener}{plain}(?:{pattern}{plain}){{0,200}}\{closer}"
+    return pattern
 
 
-def nest(tokens: Iterable[tuple[str, int]]) -> list[Node]:
-    """Brackets need not balance, as when both branches of an #if open one."""
-    stack = [Node("", 0)]
-    for text, line in tokens:
-        if text == CLOSERS.get(stack[-1].text):
-            stack.pop()
-            continue
-        stack[-1].inside.append(node := Node(text, line))
-        if text in CLOSERS:
-            stack.append(node)
-    return stack[0].inside
+def word(*spellings: str) -> str:
+    r"""The pattern of any of these words. Unlike `\bword`, it lets a search skip to the letter."""
+    return "|".join(rf"{each}(?<!\w{each})\b" for each in spellings)
 
 
-def without(nodes: Nodes, lines: range) -> list[Node]:
-    """What a bracket on those lines holds beyond them takes its place."""
-    kept = []
-    for node in nodes:
-        inside = without(node.inside, lines)
-        kept += inside if node.line in lines else [Node(node.text, node.line, inside)]
-    return kept
+PARENS = re.compile(brackets("(", ")", "{}" + MARKS))
+# The colons that no goto can jump to are those that these end with.
+UP_TO_COLON = rf"(?:[^;{{}}:?{MARKS}]{{1,200}}+|::){{0,9}}:(?!:)"
+CASE = "|".join(word(keyword) + UP_TO_COLON for keyword in ("case", "default"))
+CHOICE = r"\?" + UP_TO_COLON
+WORD = re.compile(r"\b[^\W\d]\w*")
+LOOSER_THAN_OR = re.compile(r"[?,;()]|\bor\b|(?<![=!<>])=(?!=)|<<=|>>=")
+OPERAND = r"[!\s]*+[\w\s]*+@*+\s*+"  # with parentheses and their contents as @
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Around a walk, which recurses as deep as the brackets go."""
-    try:
-        yield
-    except RecursionError:
-        raise InputError(f"{path}: nested too deeply to read") from None
+def words_in(code: str) -> Iterator[set[str]]:
+    """A piece at a time, since a large file has too many to hold."""
+    for piece in re.finditer(r"(?s).{1,100000}\w*", code):
+        yield set(WORD.findall(piece[0]))
 
 
-def texts(nodes: Nodes) -> list[str]:
-    return [node.text for node in nodes]
-
-
-def split(nodes: Nodes, *separators: str) -> list[list[Node]]:
-    parts: list[list[Node]] = [[]]
-    for node in nodes:
-        if node.text in separators:
-            parts.append([])
-        else:
-            parts[-1].append(node)
-    return parts
-
-
-def integer(text: str) -> int | None:
-    digits = re.fullmatch(r"(0|[1-9][0-9]{0,17})[uUlL]*", text)
-    return int(digits[1]) if digits else None
+def implied(
+    condition: str, outcome: bool, leaf: Callable[[str, bool], frozenset[Fact]]
+) -> frozenset[Fact]:
+    """What is known if a condition comes out as `outcome`, given that of its simple parts."""
+    text = condition.strip()
+    flat = PARENS.sub(lambda found: "@" * len(found[0]), text)
+    if len(text) > 500 or LOOSER_THAN_OR.search(flat):
+        return frozenset()
+    for operator, all_hold in (("||", not outcome), ("&&", outcome)):
+        if operator in flat:
+            facts, at = [], 0
+            for part in flat.split(operator):
+                facts.append(implied(text[at : at + len(part)], outcome, leaf))
+                at += len(part) + len(operator)
+            return reduce(frozenset.union if all_hold else frozenset.intersection, facts)
+    if zero := re.fullmatch(rf"({OPERAND})([=!])=\s*0", flat):
+        return implied(text[: zero.end(1)], outcome == (zero[2] == "!"), leaf)
+    if flat.startswith("!") and re.fullmatch(OPERAND, flat):
+        return implied(text[1:], not outcome, leaf)
+    if PARENS.fullmatch(text):
+        return implied(text[1:-1], outcome, leaf)
+    return leaf(text, outcome)

@@ -1,0 +1,69 @@
+"""The commands and their options."""
+
+import argparse
+from pathlib import Path
+
+from cuload_gen import project
+from cuload_gen.cli import diff, generate, needs, show
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="cuload-gen",
+        description="Answers questions about the CUDA driver API, and writes cuload's two files.",
+        epilog="Exit status: 0 for an answer, 1 if --max is exceeded, 2 for any other failure.",
+    )
+    top.add_argument("--version", action="version", version=f"cuload-gen {project.VERSION}")
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+    adders = {}
+    for module in (needs, generate, show, diff):
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        command.set_defaults(run=module.run)
+        command.add_argument("--json", action="store_true", help="print the answer as JSON")
+        adders[name] = command.add_argument
+
+    add = adders["needs"]
+    add("paths", nargs="+", type=Path, metavar="PATH", help="a source, ELF file, archive or folder")
+    add(
+        "--max",
+        metavar="VERSION",
+        help="fail if it needs, or may need, more than this CUDA version",
+    )
+    add("--cuda-major", type=int, metavar="N", help="as if compiled with -DCULOAD_CUDA_MAJOR=N")
+    add("--per-thread", action="store_true", help="as if compiled in per-thread stream mode")
+    add(
+        "--optional",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="an entry point that the program can do without, or a file that hides only such "
+        "calls; may be repeated",
+    )
+
+    add = adders["generate"]
+    add("-o", "--output", required=True, type=Path, metavar="DIR", help="the folder to write to")
+    add(
+        "--only",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="keep the entry points, types and constants that this file lists",
+    )
+    add(
+        "--used-by",
+        action="extend",
+        nargs="+",
+        default=[],
+        type=Path,
+        metavar="PATH",
+        help="keep what these sources, ELF files, archives or folders use",
+    )
+    add("--prefix", help="put this before every symbol; callers' source stays as it is")
+    add("--compat", action="store_true", help="also write compat/cuda.h and its siblings")
+
+    adders["show"]("name", metavar="NAME", help="a plain name or a symbol, such as cuCtxCreate")
+    adders["diff"]("old", metavar="OLD", help="a CUDA release, such as 12.4")
+    adders["diff"]("new", metavar="NEW", help="a later one")
+    return top

@@ -1,0 +1,74 @@
+"""The CPU time and peak memory of `cuload-gen needs`, on large inputs of several shapes."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+MEGABYTE = 1_000_000
+START = '#include "cuload.h"\nint main(void) { return cuInit(0); }\n'
+GUARD = "if (CULOAD_HAS(cuStreamGetDevice)) cuStreamGetDevice(0, &device);\n"
+FUNCTION = f"""
+/* Copies part $N, and waits. */
+static int copy_$N(CUdeviceptr to, const char *from, size_t size) {{
+    if (size > LIMIT) return fail("part $N is too large: %zu", size);
+    CHECK(cuMemcpyHtoD(to + $N, from, size));
+    {GUARD}    return cuStreamSynchronize(0) != CUDA_SUCCESS;
+}}
+"""
+# What is repeated to make a source, with $N counting up.
+SHAPES = {
+    "ordinary functions": FUNCTION,
+    "a byte array": "0x7f, 0x45, 0x4c, 0x46, 0x02, 0x01, 0x01, 0x33, 0x07, 0x00, 0x00, 0x00,\n",
+    "strings": '"\\x7f\\x45\\x4c\\x46 mov.u32 %r$N, %tid.x;\\n"\n',
+    "nothing but calls": "cuMemFree(pointer);\n",
+    "nothing but guards": GUARD,
+    "nothing but early returns": "if (!CULOAD_HAS(cuStreamGetDevice)) return $N;\n",
+    "nothing but #ifdefs around guards": f"#ifdef OPTION_$N\n{GUARD}#endif\n",
+    "nothing but macros": "#define REGISTER_$N(base) read_word((base) + OFFSET_$N)\n",
+}
+
+
+def write(path: Path, piece: str, pieces: int) -> Path:
+    with path.open("w") as file:
+        file.write(START + "void f(void) {\n")
+        file.writelines(piece.replace("$N", str(n)) for n in range(10_000, 10_000 + pieces))
+        file.write("}\n")
+    return path
+
+
+def measure(title: str, path: Path) -> None:
+    command = [sys.executable, "-m", "cuload_gen", "needs", str(path)]
+    runs = []
+    for _ in range(3):
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"{title}: cuload-gen failed")
+        runs.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / MEGABYTE))
+    seconds, megabytes = min(runs)
+    print(f"{title:<44} {seconds:5.2f} s {megabytes:5.0f} MB", flush=True)
+
+
+def main(folder: Path) -> None:
+    source = folder / "one.c"
+    measure("One small file", write(source, FUNCTION, 1))
+    for title, piece in SHAPES.items():
+        size = len(piece.replace("$N", "10000"))
+        measure(f"10 MB: {title}", write(source, piece, 10 * MEGABYTE // size))
+    measure("A 2 MB cubin as an array", write(source, SHAPES["a byte array"], 2 * MEGABYTE // 12))
+    measure(
+        "1,000 #ifdefs around guards",
+        write(source, SHAPES["nothing but #ifdefs around guards"], 1000),
+    )
+    for files in (1_000, 10_000):
+        (tree := folder / str(files)).mkdir()
+        for number in range(files):
+            write(tree / f"file{number}.c", FUNCTION, 5)
+        measure(f"{files:,} files of five functions", tree)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary))
