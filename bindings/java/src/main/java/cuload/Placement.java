@@ -10,7 +10,7 @@ final class Placement {
     private static final Entry DEVICE_COUNT = new Entry("cuDeviceGetCount");
     private static final Entry DEVICE_ATTRIBUTE = new Entry("cuDeviceGetAttribute");
 
-    /** Asking the driver takes a quarter as long as a small copy, so recent answers are reused. */
+    /** Recent answers, so that repeated copies and launches do not ask the driver again. */
     private static final Answer[] RECENT = new Answer[61];
 
     /** Null until the driver has said. */
