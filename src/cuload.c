@@ -175,9 +175,7 @@ static void *cul_open(const char *place, cul_kind kind, char *reason);
 /* Whether `place` names no folder, and so is left to the system's search. */
 static int cul_is_bare(const char *place);
 
-/* Whether something is at `place`, which cul_open has just refused for `reason`. */
-static int cul_exists(const char *place, cul_kind kind, const char *reason);
-
+static int cul_exists(const char *path);
 static void cul_close(void *library);
 static void *cul_symbol(void *library, const char *symbol);
 
@@ -275,11 +273,9 @@ static void *cul_open(const char *place, cul_kind kind, char *reason) {
     return library;
 }
 
-static int cul_exists(const char *place, cul_kind kind, const char *reason) {
-    WCHAR path[CUL_PATH_SIZE];
-    (void)kind;
-    (void)reason;
-    return cul_full_path(place, path) && GetFileAttributesW(path) != INVALID_FILE_ATTRIBUTES;
+static int cul_exists(const char *path) {
+    WCHAR full[CUL_PATH_SIZE];
+    return cul_full_path(path, full) && GetFileAttributesW(full) != INVALID_FILE_ATTRIBUTES;
 }
 
 static void cul_close(void *library) {
@@ -355,21 +351,16 @@ static CUL_COLD void *cul_open(const char *place, cul_kind kind, char *reason) {
     void *library = dlopen(place, RTLD_NOW | RTLD_LOCAL | (kind == CUL_MAPPED ? RTLD_NOLOAD : 0));
     if (!library) {
         const char *text = dlerror();
-        snprintf(reason, CUL_MESSAGE_SIZE, "%s", text ? cul_tail(text) : "");
+        snprintf(reason, CUL_MESSAGE_SIZE, "%.*s", CUL_SHOWN, text ? cul_tail(text) : "");
     }
     return library;
 }
 
-/* Only the system knows where it looked for a bare name, and its wording varies with the C library
- * and the locale. So ask it for a name that is nowhere, and see whether it answers the same. */
-static CUL_COLD int cul_exists(const char *place, cul_kind kind, const char *reason) {
-    char nowhere[64], answer[CUL_MESSAGE_SIZE];
-    if (kind != CUL_NAME_ONLY) return kind == CUL_FILE && access(place, F_OK) == 0;
-    snprintf(nowhere, sizeof nowhere, "?%s", place + 1);
-    if (cul_open(nowhere, CUL_FILE, answer)) return 0;
-    char *quoted = strstr(answer, nowhere);
-    if (quoted) *quoted = *place;
-    return strcmp(reason, answer) != 0;
+static int cul_exists(const char *path) {
+    char *file = realpath(path, NULL);
+    int exists = file != NULL;
+    free(file);
+    return exists;
 }
 
 static void cul_close(void *library) {
@@ -385,7 +376,12 @@ static CUL_COLD void *cul_symbol(void *library, const char *symbol) {
 static CUL_COLD const char *cul_path(void *library, char *buffer) {
     Dl_info info;
     (void)buffer;
-    return dladdr(cul_symbol(library, "cuDriverGetVersion"), &info) ? info.dli_fname : "";
+    void *inside = cul_symbol(library, "cuDriverGetVersion");
+#ifdef __GLIBC__ /* whose search imports dladdr1 anyway */
+    return dladdr1(inside, &info, NULL, 0) ? info.dli_fname : "";
+#else
+    return dladdr(inside, &info) ? info.dli_fname : "";
+#endif
 }
 
 #ifdef __linux__
@@ -410,11 +406,16 @@ static CUL_COLD const char *cul_path(void *library, char *buffer) {
 
 #define CUL_PLACES "libcuda.so.1 and libcuda.so on the system's library path and in "
 
-/* The compilers that the driver opens by bare name, each before those that may need it. Its
- * debugger is not among them: opening that outside a debugging session can abort the process. */
+/* The compilers that the driver opens by bare name, each before those that may need it, and each
+ * ended by a NUL. Its debugger is left out: opened outside a debugging session, it can abort. */
 #define CUL_COMPANIONS                                                                             \
-    "libnvidia-gpucomp.so.", "libnvidia-ptxjitcompiler.so.", "libnvidia-nvvm.so.",                 \
-        "libnvidia-nvvm70.so.", "libnvidia-tileiras.so."
+    "libnvidia-gpucomp.so.\0libnvidia-ptxjitcompiler.so.\0libnvidia-nvvm.so.\0"                    \
+    "libnvidia-nvvm70.so.\0libnvidia-tileiras.so.\0"
+
+/* Writes the first `length` bytes of `folder`, a slash and `name`. Returns whether they fit. */
+static int cul_join(char path[CUL_PATH_SIZE], const char *folder, size_t length, const char *name) {
+    return snprintf(path, CUL_PATH_SIZE, "%.*s/%s", (int)length, folder, name) < CUL_PATH_SIZE;
+}
 
 /* A walk for one file name. The functions that take it return nonzero once the visitor has. */
 typedef struct {
@@ -426,8 +427,7 @@ typedef struct {
 static CUL_LARGE_FRAME int cul_visit_folder(const cul_walk *walk, const char *folder,
                                             size_t length) {
     char path[CUL_PATH_SIZE];
-    int size = snprintf(path, sizeof path, "%.*s/%s", (int)length, folder, walk->name);
-    return size < CUL_PATH_SIZE && walk->visit(path, CUL_FILE, walk->context);
+    return cul_join(path, folder, length, walk->name) && walk->visit(path, CUL_FILE, walk->context);
 }
 
 /* Relative and empty entries are left out: only the system may take them for the working folder. */
@@ -477,7 +477,7 @@ typedef struct {
 static int cul_visit_cache_entries(const cul_walk *walk, const char *cache, size_t size) {
     cul_cache_header header;
     cul_cache_entry entry;
-    if (size < sizeof header) return 0;
+    if (size < sizeof header || strncmp(cache, "glibc-ld.so.cache1.1", 20) != 0) return 0;
     memcpy(&header, cache, sizeof header);
     if (header.count > (size - sizeof header) / sizeof entry) return 0;
     for (size_t i = 0; i < header.count; i++) {
@@ -490,31 +490,37 @@ static int cul_visit_cache_entries(const cul_walk *walk, const char *cache, size
     return 0;
 }
 
+/* Before glibc 2.32 an older table comes first: 16 bytes that end in a count, and 12 an entry. */
+static size_t cul_cache_start(const char *bytes, size_t size) {
+    uint32_t count;
+    if (size < 16 || strncmp(bytes, "ld.so-", 6) != 0) return 0;
+    memcpy(&count, bytes + 12, sizeof count);
+    return (16 + 12 * (size_t)count + 7) / 8 * 8;
+}
+
 static int cul_visit_cache(const cul_walk *walk) {
-    static const char magic[] = "glibc-ld.so.cache1.1";
     int file = open("/etc/ld.so.cache", O_RDONLY | O_CLOEXEC);
     if (file < 0) return 0;
     off_t end = lseek(file, 0, SEEK_END);
     size_t size = end > 0 ? (size_t)end : 0;
     char *bytes = (char *)calloc(1, size + 1);
-    const char *cache = NULL;
-    /* Before glibc 2.32, a table in an older format comes first. */
-    if (bytes && pread(file, bytes, size, 0) == end)
-        cache = (const char *)memmem(bytes, size, magic, sizeof magic - 1);
+    int whole = bytes && pread(file, bytes, size, 0) == end;
     close(file);
-    int done = cache && cul_visit_cache_entries(walk, cache, size - (size_t)(cache - bytes));
+    size_t start = whole ? cul_cache_start(bytes, size) : size;
+    int done = start < size && cul_visit_cache_entries(walk, bytes + start, size - start);
     free(bytes);
     return done;
 }
 
+static const char cul_own_address = 0;
+
 /* The folders that dlopen searches for this copy of the loader: run paths and LD_LIBRARY_PATH, and
  * last the system's defaults. NULL if the system does not say. The caller frees it. */
 static Dl_serinfo *cul_system_folders(void) {
-    static const char here = 0;
     Dl_info unused;
     Dl_serinfo sizes;
     void *self;
-    if (!dladdr1(&here, &unused, &self, RTLD_DL_LINKMAP)) return NULL;
+    if (!dladdr1(&cul_own_address, &unused, &self, RTLD_DL_LINKMAP)) return NULL;
     if (dlinfo(self, RTLD_DI_SERINFOSIZE, &sizes) != 0 || sizes.dls_cnt == 0) return NULL;
     Dl_serinfo *folders = (Dl_serinfo *)calloc(1, sizes.dls_size);
     if (!folders) return NULL;
@@ -526,11 +532,12 @@ static Dl_serinfo *cul_system_folders(void) {
 
 /* The cache comes before the default folders, but glibc does not mark where those begin. */
 static size_t cul_count_before_defaults(const Dl_serpath *folders, size_t count) {
-    static const char last_first[] =
+    const char *last_first =
         "/usr/lib\0/lib\0/usr/lib64\0/lib64\0/usr" CUL_MULTIARCH "\0" CUL_MULTIARCH "\0";
     /* The list is shorter than announced if another thread's dlopen has just pruned it. */
     while (count > 0 && !folders[count - 1].dls_name)
         count--;
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): an empty string ends the list. */
     for (const char *usual = last_first; *usual && count > 0; usual += strlen(usual) + 1)
         if (strcmp(folders[count - 1].dls_name, usual) == 0) count--;
     return count;
@@ -567,10 +574,10 @@ typedef struct {
 } cul_mapped;
 
 static CUL_COLD int cul_match_mapped(struct dl_phdr_info *object, size_t size, void *context) {
-    static const char stem[] = "/libcuda.so";
+    const char *stem = "/libcuda.so";
     cul_mapped *wanted = (cul_mapped *)context;
     const char *name = object->dlpi_name ? strrchr(object->dlpi_name, '/') : NULL;
-    if (!name || strncmp(name, stem, sizeof stem - 1) != 0) return 0;
+    if (!name || strncmp(name, stem, strlen(stem)) != 0) return 0;
     size = strlen(object->dlpi_name) + 1;
     if (size > CUL_MAPPED_SIZE || wanted->skip-- > 0) return 0;
     memcpy(wanted->path, object->dlpi_name, size);
@@ -606,45 +613,44 @@ static CUL_COLD void cul_each_place(cul_visitor *visit, void *context) {
 
 #include <dirent.h>
 
-enum { CUL_NAME_SIZE = 256 };
-
 /* Of the files whose names begin with `stem`, the one that ends in `release`, or else the first by
- * name, which is the soname if there is such a link. `path` is the folder with a slash, and the
- * name is written at its end, `best`. Returns whether there is one. */
-static int cul_pick_companion(const char *path, char *best, const char *stem, const char *release) {
+ * name, which is the soname if there is such a link. NULL if there is none. */
+static const char *cul_pick_companion(struct dirent *const *files, int count, const char *stem,
+                                      const char *release) {
     size_t length = strlen(stem);
-    const struct dirent *file;
-    *best = 0;
-    DIR *folder = opendir(path);
-    if (!folder) return 0;
-    while ((file = readdir(folder)) != NULL) {
-        if (strncmp(file->d_name, stem, length) != 0) continue;
-        int same_release = strcmp(file->d_name + length, release) == 0;
-        if (same_release || !*best || strcmp(file->d_name, best) < 0)
-            snprintf(best, CUL_NAME_SIZE, "%.255s", file->d_name);
-        if (same_release) break;
+    const char *first = NULL;
+    for (int i = 0; i < count; i++) {
+        const char *name = files[i]->d_name;
+        if (strncmp(name, stem, length) != 0) continue;
+        if (strcmp(name + length, release) == 0) return name;
+        if (!first || strcmp(name, first) < 0) first = name;
     }
-    closedir(folder);
-    return *best != 0;
+    return first;
 }
 
-/* One that does not load is no error: the program may never need it. Returns how many were there.
+/* One that does not load is no error: the program may never need it. Returns whether any was there.
  */
 static CUL_LARGE_FRAME int cul_open_beside(const char *file) {
-    static const char stems[][32] = {CUL_COMPANIONS};
     char path[CUL_PATH_SIZE], reason[CUL_MESSAGE_SIZE];
     const char *slash = strrchr(file, '/');
-    if (!slash || slash - file >= CUL_PATH_SIZE - CUL_NAME_SIZE) return 0;
+    if (!slash) return 0;
     const char *suffix = strstr(slash, ".so.");
     const char *release = suffix ? suffix + strlen(".so.") : "";
+    size_t folder = (size_t)(slash - file);
 
-    char *name = path + snprintf(path, sizeof path, "%.*s/", (int)(slash - file), file);
+    struct dirent **files = NULL;
+    int count = cul_join(path, file, folder, "") ? scandir(path, &files, NULL, NULL) : 0;
     int found = 0;
-    for (size_t i = 0; i < sizeof stems / sizeof *stems; i++) {
-        if (!cul_pick_companion(path, name, stems[i], release)) continue;
-        found++;
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): an empty string ends the list. */
+    for (const char *stem = CUL_COMPANIONS; *stem; stem += strlen(stem) + 1) {
+        const char *name = cul_pick_companion(files, count, stem, release);
+        if (!name || !cul_join(path, file, folder, name)) continue;
+        found = 1;
         cul_debug(path, cul_open(path, CUL_FILE, reason) ? "opened" : reason);
     }
+    for (int i = 0; i < count; i++)
+        free(files[i]);
+    free(files);
     return found;
 }
 
@@ -787,7 +793,6 @@ typedef enum { CUL_ABSENT, CUL_ITSELF, CUL_STUB, CUL_UNUSABLE, CUL_ACCEPTED } cu
 
 typedef struct {
     int named; /* the user chose the place, so anything but a driver there is an error */
-    int vague; /* the message has a bare name, and would be better with the file's path */
     void *library;
     cul_outcome outcome;
     char message[CUL_MESSAGE_SIZE];
@@ -831,12 +836,6 @@ static const char *cul_verdict(cul_outcome outcome) {
     return "it is not a CUDA driver";
 }
 
-/* Whether `outcome` explains a failed search better than the message so far. */
-static int cul_explains_better(const cul_search *search, cul_outcome outcome) {
-    if (outcome == CUL_ABSENT || outcome == CUL_ITSELF) return 0;
-    return outcome > search->outcome || (outcome == search->outcome && search->vague);
-}
-
 static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
     cul_search *search = (cul_search *)context;
     char reason[CUL_MESSAGE_SIZE], buffer[CUL_TEXT_SIZE];
@@ -849,9 +848,9 @@ static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
         detail = cul_verdict(outcome);
         if (outcome == CUL_STUB || outcome == CUL_ITSELF) file = cul_path(library, buffer);
         if (outcome == CUL_ITSELF && search->named) outcome = CUL_UNUSABLE;
-    } else if (!search->named && !cul_exists(place, kind, reason)) {
+    } else if (!search->named && !(kind == CUL_FILE && cul_exists(place))) {
         outcome = CUL_ABSENT;
-        detail = "not found";
+        if (kind != CUL_NAME_ONLY) detail = "not found";
     }
 
     CUL_OBSERVE(file, kind, outcome, detail);
@@ -861,10 +860,11 @@ static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
         search->library = library;
         return 1;
     }
-    if (cul_explains_better(search, outcome)) {
+    /* A broken file behind a bare name is reported when the walk reaches it by its path. */
+    int worth_reporting = outcome == CUL_STUB || (outcome == CUL_UNUSABLE && kind != CUL_NAME_ONLY);
+    if (worth_reporting && outcome > search->outcome) {
         const char *shown = cul_tail(file);
         search->outcome = outcome;
-        search->vague = kind == CUL_NAME_ONLY && file == place;
         snprintf(search->message, CUL_MESSAGE_SIZE, "cannot use %s%.170s: %.190s",
                  shown == file ? "" : "...", shown, detail);
     }

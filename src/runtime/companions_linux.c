@@ -4,45 +4,44 @@
 
 #include <dirent.h>
 
-enum { CUL_NAME_SIZE = 256 };
-
 /* Of the files whose names begin with `stem`, the one that ends in `release`, or else the first by
- * name, which is the soname if there is such a link. `path` is the folder with a slash, and the
- * name is written at its end, `best`. Returns whether there is one. */
-static int cul_pick_companion(const char *path, char *best, const char *stem, const char *release) {
+ * name, which is the soname if there is such a link. NULL if there is none. */
+static const char *cul_pick_companion(struct dirent *const *files, int count, const char *stem,
+                                      const char *release) {
     size_t length = strlen(stem);
-    const struct dirent *file;
-    *best = 0;
-    DIR *folder = opendir(path);
-    if (!folder) return 0;
-    while ((file = readdir(folder)) != NULL) {
-        if (strncmp(file->d_name, stem, length) != 0) continue;
-        int same_release = strcmp(file->d_name + length, release) == 0;
-        if (same_release || !*best || strcmp(file->d_name, best) < 0)
-            snprintf(best, CUL_NAME_SIZE, "%.255s", file->d_name);
-        if (same_release) break;
+    const char *first = NULL;
+    for (int i = 0; i < count; i++) {
+        const char *name = files[i]->d_name;
+        if (strncmp(name, stem, length) != 0) continue;
+        if (strcmp(name + length, release) == 0) return name;
+        if (!first || strcmp(name, first) < 0) first = name;
     }
-    closedir(folder);
-    return *best != 0;
+    return first;
 }
 
-/* One that does not load is no error: the program may never need it. Returns how many were there.
+/* One that does not load is no error: the program may never need it. Returns whether any was there.
  */
 static CUL_LARGE_FRAME int cul_open_beside(const char *file) {
-    static const char stems[][32] = {CUL_COMPANIONS};
     char path[CUL_PATH_SIZE], reason[CUL_MESSAGE_SIZE];
     const char *slash = strrchr(file, '/');
-    if (!slash || slash - file >= CUL_PATH_SIZE - CUL_NAME_SIZE) return 0;
+    if (!slash) return 0;
     const char *suffix = strstr(slash, ".so.");
     const char *release = suffix ? suffix + strlen(".so.") : "";
+    size_t folder = (size_t)(slash - file);
 
-    char *name = path + snprintf(path, sizeof path, "%.*s/", (int)(slash - file), file);
+    struct dirent **files = NULL;
+    int count = cul_join(path, file, folder, "") ? scandir(path, &files, NULL, NULL) : 0;
     int found = 0;
-    for (size_t i = 0; i < sizeof stems / sizeof *stems; i++) {
-        if (!cul_pick_companion(path, name, stems[i], release)) continue;
-        found++;
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): an empty string ends the list. */
+    for (const char *stem = CUL_COMPANIONS; *stem; stem += strlen(stem) + 1) {
+        const char *name = cul_pick_companion(files, count, stem, release);
+        if (!name || !cul_join(path, file, folder, name)) continue;
+        found = 1;
         cul_debug(path, cul_open(path, CUL_FILE, reason) ? "opened" : reason);
     }
+    for (int i = 0; i < count; i++)
+        free(files[i]);
+    free(files);
     return found;
 }
 

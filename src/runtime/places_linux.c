@@ -16,11 +16,16 @@
 
 #define CUL_PLACES "libcuda.so.1 and libcuda.so on the system's library path and in "
 
-/* The compilers that the driver opens by bare name, each before those that may need it. Its
- * debugger is not among them: opening that outside a debugging session can abort the process. */
+/* The compilers that the driver opens by bare name, each before those that may need it, and each
+ * ended by a NUL. Its debugger is left out: opened outside a debugging session, it can abort. */
 #define CUL_COMPANIONS                                                                             \
-    "libnvidia-gpucomp.so.", "libnvidia-ptxjitcompiler.so.", "libnvidia-nvvm.so.",                 \
-        "libnvidia-nvvm70.so.", "libnvidia-tileiras.so."
+    "libnvidia-gpucomp.so.\0libnvidia-ptxjitcompiler.so.\0libnvidia-nvvm.so.\0"                    \
+    "libnvidia-nvvm70.so.\0libnvidia-tileiras.so.\0"
+
+/* Writes the first `length` bytes of `folder`, a slash and `name`. Returns whether they fit. */
+static int cul_join(char path[CUL_PATH_SIZE], const char *folder, size_t length, const char *name) {
+    return snprintf(path, CUL_PATH_SIZE, "%.*s/%s", (int)length, folder, name) < CUL_PATH_SIZE;
+}
 
 /* A walk for one file name. The functions that take it return nonzero once the visitor has. */
 typedef struct {
@@ -32,8 +37,7 @@ typedef struct {
 static CUL_LARGE_FRAME int cul_visit_folder(const cul_walk *walk, const char *folder,
                                             size_t length) {
     char path[CUL_PATH_SIZE];
-    int size = snprintf(path, sizeof path, "%.*s/%s", (int)length, folder, walk->name);
-    return size < CUL_PATH_SIZE && walk->visit(path, CUL_FILE, walk->context);
+    return cul_join(path, folder, length, walk->name) && walk->visit(path, CUL_FILE, walk->context);
 }
 
 /* Relative and empty entries are left out: only the system may take them for the working folder. */
@@ -66,10 +70,10 @@ typedef struct {
 } cul_mapped;
 
 static CUL_COLD int cul_match_mapped(struct dl_phdr_info *object, size_t size, void *context) {
-    static const char stem[] = "/libcuda.so";
+    const char *stem = "/libcuda.so";
     cul_mapped *wanted = (cul_mapped *)context;
     const char *name = object->dlpi_name ? strrchr(object->dlpi_name, '/') : NULL;
-    if (!name || strncmp(name, stem, sizeof stem - 1) != 0) return 0;
+    if (!name || strncmp(name, stem, strlen(stem)) != 0) return 0;
     size = strlen(object->dlpi_name) + 1;
     if (size > CUL_MAPPED_SIZE || wanted->skip-- > 0) return 0;
     memcpy(wanted->path, object->dlpi_name, size);

@@ -25,9 +25,7 @@ static void *cul_open(const char *place, cul_kind kind, char *reason);
 /* Whether `place` names no folder, and so is left to the system's search. */
 static int cul_is_bare(const char *place);
 
-/* Whether something is at `place`, which cul_open has just refused for `reason`. */
-static int cul_exists(const char *place, cul_kind kind, const char *reason);
-
+static int cul_exists(const char *path);
 static void cul_close(void *library);
 static void *cul_symbol(void *library, const char *symbol);
 

@@ -23,21 +23,16 @@ static CUL_COLD void *cul_open(const char *place, cul_kind kind, char *reason) {
     void *library = dlopen(place, RTLD_NOW | RTLD_LOCAL | (kind == CUL_MAPPED ? RTLD_NOLOAD : 0));
     if (!library) {
         const char *text = dlerror();
-        snprintf(reason, CUL_MESSAGE_SIZE, "%s", text ? cul_tail(text) : "");
+        snprintf(reason, CUL_MESSAGE_SIZE, "%.*s", CUL_SHOWN, text ? cul_tail(text) : "");
     }
     return library;
 }
 
-/* Only the system knows where it looked for a bare name, and its wording varies with the C library
- * and the locale. So ask it for a name that is nowhere, and see whether it answers the same. */
-static CUL_COLD int cul_exists(const char *place, cul_kind kind, const char *reason) {
-    char nowhere[64], answer[CUL_MESSAGE_SIZE];
-    if (kind != CUL_NAME_ONLY) return kind == CUL_FILE && access(place, F_OK) == 0;
-    snprintf(nowhere, sizeof nowhere, "?%s", place + 1);
-    if (cul_open(nowhere, CUL_FILE, answer)) return 0;
-    char *quoted = strstr(answer, nowhere);
-    if (quoted) *quoted = *place;
-    return strcmp(reason, answer) != 0;
+static int cul_exists(const char *path) {
+    char *file = realpath(path, NULL);
+    int exists = file != NULL;
+    free(file);
+    return exists;
 }
 
 static void cul_close(void *library) {
@@ -53,7 +48,12 @@ static CUL_COLD void *cul_symbol(void *library, const char *symbol) {
 static CUL_COLD const char *cul_path(void *library, char *buffer) {
     Dl_info info;
     (void)buffer;
-    return dladdr(cul_symbol(library, "cuDriverGetVersion"), &info) ? info.dli_fname : "";
+    void *inside = cul_symbol(library, "cuDriverGetVersion");
+#ifdef __GLIBC__ /* whose search imports dladdr1 anyway */
+    return dladdr1(inside, &info, NULL, 0) ? info.dli_fname : "";
+#else
+    return dladdr(inside, &info) ? info.dli_fname : "";
+#endif
 }
 
 #ifdef __linux__

@@ -63,11 +63,9 @@ static void *cul_open(const char *place, cul_kind kind, char *reason) {
     return library;
 }
 
-static int cul_exists(const char *place, cul_kind kind, const char *reason) {
-    WCHAR path[CUL_PATH_SIZE];
-    (void)kind;
-    (void)reason;
-    return cul_full_path(place, path) && GetFileAttributesW(path) != INVALID_FILE_ATTRIBUTES;
+static int cul_exists(const char *path) {
+    WCHAR full[CUL_PATH_SIZE];
+    return cul_full_path(path, full) && GetFileAttributesW(full) != INVALID_FILE_ATTRIBUTES;
 }
 
 static void cul_close(void *library) {

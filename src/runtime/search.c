@@ -10,7 +10,6 @@ typedef enum { CUL_ABSENT, CUL_ITSELF, CUL_STUB, CUL_UNUSABLE, CUL_ACCEPTED } cu
 
 typedef struct {
     int named; /* the user chose the place, so anything but a driver there is an error */
-    int vague; /* the message has a bare name, and would be better with the file's path */
     void *library;
     cul_outcome outcome;
     char message[CUL_MESSAGE_SIZE];
@@ -54,12 +53,6 @@ static const char *cul_verdict(cul_outcome outcome) {
     return "it is not a CUDA driver";
 }
 
-/* Whether `outcome` explains a failed search better than the message so far. */
-static int cul_explains_better(const cul_search *search, cul_outcome outcome) {
-    if (outcome == CUL_ABSENT || outcome == CUL_ITSELF) return 0;
-    return outcome > search->outcome || (outcome == search->outcome && search->vague);
-}
-
 static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
     cul_search *search = (cul_search *)context;
     char reason[CUL_MESSAGE_SIZE], buffer[CUL_TEXT_SIZE];
@@ -72,9 +65,9 @@ static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
         detail = cul_verdict(outcome);
         if (outcome == CUL_STUB || outcome == CUL_ITSELF) file = cul_path(library, buffer);
         if (outcome == CUL_ITSELF && search->named) outcome = CUL_UNUSABLE;
-    } else if (!search->named && !cul_exists(place, kind, reason)) {
+    } else if (!search->named && !(kind == CUL_FILE && cul_exists(place))) {
         outcome = CUL_ABSENT;
-        detail = "not found";
+        if (kind != CUL_NAME_ONLY) detail = "not found";
     }
 
     CUL_OBSERVE(file, kind, outcome, detail);
@@ -84,10 +77,11 @@ static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
         search->library = library;
         return 1;
     }
-    if (cul_explains_better(search, outcome)) {
+    /* A broken file behind a bare name is reported when the walk reaches it by its path. */
+    int worth_reporting = outcome == CUL_STUB || (outcome == CUL_UNUSABLE && kind != CUL_NAME_ONLY);
+    if (worth_reporting && outcome > search->outcome) {
         const char *shown = cul_tail(file);
         search->outcome = outcome;
-        search->vague = kind == CUL_NAME_ONLY && file == place;
         snprintf(search->message, CUL_MESSAGE_SIZE, "cannot use %s%.170s: %.190s",
                  shown == file ? "" : "...", shown, detail);
     }

@@ -3,8 +3,6 @@
 #include "probe.h"
 
 #include <dlfcn.h>
-#include <libintl.h>
-#include <locale.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <string.h>
@@ -35,10 +33,6 @@ static int is_global(const char *symbol) {
 
 static int dlerror_pending(UNUSED const char *argument) {
     return dlerror() != NULL;
-}
-
-static int translate(const char *folder) {
-    return setlocale(LC_ALL, "") && bindtextdomain("libc", folder);
 }
 
 static int init_in_child(UNUSED const char *argument) {
@@ -192,7 +186,6 @@ const command platform_commands[] = {
     COMMAND(is_mapped),
     COMMAND(is_global),
     COMMAND(dlerror_pending),
-    COMMAND(translate),
     COMMAND(init_in_child),
     COMMAND(race_expecting),
     COMMAND(race_two_drivers),

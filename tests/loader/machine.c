@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 void *__real_dlopen(const char *path, int flags);
-char *__real_dlerror(void);
 int __real_open(const char *path, int flags);
 int __real_access(const char *path, int mode);
 char *__real_realpath(const char *path, char *resolved);
@@ -37,7 +36,7 @@ static const char *moved(const char *path, char *buffer) {
                  starts(path, "/run/opengl-driver/") || starts(path, "/etc/ld.so.cache")))
         snprintf(buffer, SIZE, "%s%s", root, path);
     else if (getenv("TEST_HIDE_DRIVER") && starts(path, "libcuda.so") && !on_library_path(path))
-        snprintf(buffer, SIZE, "!%s", path + 1);
+        snprintf(buffer, SIZE, "?%s", path + 1);
     else
         return path;
     return buffer;
@@ -46,13 +45,6 @@ static const char *moved(const char *path, char *buffer) {
 void *__wrap_dlopen(const char *path, int flags) {
     char buffer[SIZE];
     return __real_dlopen(moved(path, buffer), flags);
-}
-
-/* The system complains of the name that it was given in place of the driver's. */
-char *__wrap_dlerror(void) {
-    char *text = __real_dlerror(), *name = text ? strstr(text, "!ibcuda.so") : NULL;
-    if (name) *name = 'l';
-    return text;
 }
 
 int __wrap_open(const char *path, int flags) {

@@ -7,7 +7,7 @@ import struct
 import pytest
 
 from support import BUILD, lacking, real_driver, run
-from targets import ASAN, GLIBC, MUSL, library_path, need_no_driver, on, on_linux
+from targets import AARCH64, ASAN, GLIBC, MUSL, library_path, need_no_driver, on, on_linux
 
 NAME = "libcuda.so.1"
 GOOD, OLD = 13000, 12020
@@ -144,27 +144,11 @@ def test_unusable_file_gives_303_alone_and_is_passed_over_otherwise(target, kind
     assert target.ask("version", env=library_path(bad.parent, tmp_path)) == [GOOD]
 
 
-@on_linux
+@on(GLIBC, ASAN, AARCH64)
 @pytest.mark.parametrize("kind", ["empty", "needy"])
 def test_unusable_file_where_only_the_system_looks_is_not_called_absent(target, kind, tmp_path):
     place_unusable(target, kind, tmp_path / "bad" / NAME)
     assert target.ask("init", env=library_path("bad"), cwd=tmp_path) == [303]
-
-
-def test_translated_reasons_give_the_same_codes(tmp_path):
-    english, russian = b"cannot open shared object file", "не удалось открыть файл".encode()
-    header = struct.pack("<7I", 0x950412DE, 0, 1, 28, 36, 0, 0)
-    tables = struct.pack("<4I", len(english), 44, len(russian), 45 + len(english))
-    shutil.copytree("/usr/lib/locale/C.utf8", tmp_path / "ru")
-    (tmp_path / "ru/LC_MESSAGES/libc.mo").write_bytes(
-        header + tables + english + b"\0" + russian + b"\0"
-    )
-    env = library_path("bad", LOCPATH=tmp_path, LC_ALL="ru", LANGUAGE="ru")
-    commands = [f"translate {tmp_path}", "init", "error"]
-    assert GLIBC.ask(*commands, env=env, cwd=tmp_path)[:2] == [1, 100]
-    place_unusable(GLIBC, "needy", tmp_path / "bad" / NAME)
-    _, status, error = GLIBC.ask(*commands, env=env, cwd=tmp_path)
-    assert (status, russian.decode() in error) == (303, True)
 
 
 @on_linux
@@ -273,7 +257,7 @@ def test_debug_prints_the_search_and_every_failure(target, tmp_path):
     stub = target.place("stub", tmp_path / NAME)
     env = library_path(tmp_path, CULOAD_DEBUG=1)
     _, printed = target.converse("init", "query", env=env)
-    assert "cuload: libcuda.so: not found\n" in printed
+    assert "cuload: /usr/lib/libcuda.so: not found\n" in printed
     assert f"cuload: cannot use {stub}" in printed
     assert printed.endswith("cuload: no usable driver, as above\n")
     assert target.ask("init", env=env | {"CULOAD_DEBUG": 0}) == [34]

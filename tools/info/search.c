@@ -26,7 +26,7 @@ static void observe(const char *place, int kind, int outcome, const char *detail
 /* NULL if there is no such file. */
 static const char *resolved(const char *path) {
 #ifdef _WIN32
-    return cul_exists(path, CUL_FILE, "") ? text("%s", path) : NULL;
+    return cul_exists(path) ? text("%s", path) : NULL;
 #else
     char file[CUL_PATH_SIZE];
     return strchr(path, '/') && realpath(path, file) ? text("%s", file) : NULL;
