@@ -122,8 +122,10 @@ def test_unusable_driver_gets_the_systems_reason(machine):
     assert (kind, "libgone.so" in cause, "CULOAD_DRIVER" in remedy) == ("unusable_driver", 1, 1)
 
 
-def test_library_that_was_cut_short_is_explained_and_not_a_crash(tmp_path):
-    os.truncate(GLIBC.place("good", tmp_path / "libcuda.so.1"), 4200)
+@pytest.mark.parametrize("name", ["libcuda.so.1", "libnvidia-ptxjitcompiler.so.1"])
+def test_library_that_was_cut_short_is_explained_and_not_a_crash(name, tmp_path):
+    GLIBC.place("good", tmp_path / "libcuda.so.1")
+    os.truncate(GLIBC.place("good", tmp_path / name), 4200)
     done = GLIBC.run("cuload-info", env=library_path(tmp_path), check=False)
     assert (done.returncode, "cut short" in done.stderr) == (1, True)
 

@@ -66,8 +66,13 @@ def test_cmake_project_gets_cuload_by_one_flag(cuda):
     runs_on_cuload(build_with_cmake("unchanged", cuda, flag))
 
 
-def test_shared_library_keeps_dlsym_and_preloaded_shims_working(cuda):
-    program = make(cuda, f"CC=cc -L{SHARED}")
+@pytest.mark.parametrize("tool", ["make", "cmake"])
+def test_shared_library_keeps_dlsym_and_preloaded_shims_working(cuda, tool):
+    if tool == "make":
+        program = make(cuda, f"CC=cc -L{SHARED}")
+    else:
+        flag = f"-DCUDA_cuda_driver_LIBRARY={BUILD}/libcuload.so"
+        program = build_with_cmake("unchanged", cuda, flag)
     run("cc", "-shared", "-fPIC", "unchanged/shim.c", "-o", "shim.so", "-ldl")
     said = run(program, env=ON_SHARED | {"LD_PRELOAD": "./shim.so"}).stdout
     assert said == "The shim sees cuInit\nCUDA 12090: cuInit gives 0, dlsym finds 1\n"

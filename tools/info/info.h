@@ -91,6 +91,7 @@ typedef struct {
 void inspect_search(Report *report);
 Library describe_library(const char *path);
 void inspect_driver(Report *report);
+Library find_compiler(void);
 void disable_ptx_cache(void);
 void inspect_ptx(Report *report);
 void inspect_system(Report *report);

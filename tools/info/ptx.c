@@ -11,14 +11,14 @@
 #  include <link.h>
 
 /* Asks as the driver will: by bare name, after the loader has opened the driver's companions. */
-static Library find_compiler(void) {
+Library find_compiler(void) {
     struct link_map *map;
     void *compiler = dlopen(PTX_COMPILER, RTLD_NOW);
     if (!compiler || dlinfo(compiler, RTLD_DI_LINKMAP, &map) != 0) return (Library){0};
     return describe_library(map->l_name);
 }
 #else
-static Library find_compiler(void) {
+Library find_compiler(void) {
     return (Library){0};
 }
 #endif
@@ -59,7 +59,6 @@ void disable_ptx_cache(void) {
 
 void inspect_ptx(Report *report) {
     Ptx *ptx = &report->ptx;
-    ptx->compiler = find_compiler();
     ptx->disabled_by = disabling_variable();
     bool in_doubt = ptx->disabled_by || !same(ptx->compiler.release, report->driver.release);
     if (in_doubt && report->devices.count > 0) try_ptx(ptx, &report->devices.items[0]);

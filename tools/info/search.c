@@ -65,22 +65,24 @@ static void explain_bus_error(int number) {
     (void)number;
     _exit(write(STDERR_FILENO, words, sizeof words - 1) < 0 ? 2 : 1);
 }
-
-static CUresult load(void) {
-    void (*earlier)(int) = signal(SIGBUS, explain_bus_error);
-    CUresult status = cuload_load(NULL);
-    signal(SIGBUS, earlier);
-    return status;
-}
-#else
-#  define load() cuload_load(NULL)
 #endif
+
+static void load(Report *report) {
+    report->load_status = cuload_load(NULL);
+    report->load_error = text("%s", cuload_last_error());
+    if (report->load_status != CUDA_SUCCESS) return;
+    report->driver = describe_library(cuload_driver_path());
+    report->ptx.compiler = find_compiler();
+}
 
 void inspect_search(Report *report) {
     observed = report;
-    report->load_status = load();
-    report->load_error = text("%s", cuload_last_error());
-    if (report->load_status == CUDA_SUCCESS)
-        report->driver = describe_library(cuload_driver_path());
+#ifdef SIGBUS
+    void (*earlier)(int) = signal(SIGBUS, explain_bus_error);
+    load(report);
+    signal(SIGBUS, earlier);
+#else
+    load(report);
+#endif
     cul_each_place(note_other, report);
 }
