@@ -108,8 +108,8 @@ CULOAD_TAKE_STRUCTS(CUL_UNTYPED_ALIAS)
 
 #  define CUL_THREAD_LOCAL __thread
 #  define CUL_COLD __attribute__((cold, unused))
-/* Inlined, its buffers would put the caller on fresh pages of stack even when it is not called. */
-#  define CUL_LARGE_FRAME __attribute__((cold, noinline, unused))
+/* For cold code that would add to each caller, or whose buffers would put it on fresh stack. */
+#  define CUL_NOT_INLINED __attribute__((cold, noinline, unused))
 #  ifdef __MINGW_PRINTF_FORMAT
 #    define CUL_PRINTF(at) __attribute__((format(__MINGW_PRINTF_FORMAT, at, (at) + 1)))
 #  else
@@ -126,7 +126,7 @@ CULOAD_TAKE_STRUCTS(CUL_UNTYPED_ALIAS)
 
 #  define CUL_THREAD_LOCAL __declspec(thread)
 #  define CUL_COLD __declspec(noinline)
-#  define CUL_LARGE_FRAME CUL_COLD
+#  define CUL_NOT_INLINED CUL_COLD
 #  define CUL_PRINTF(at)
 
 #  if defined(_M_ARM64) || defined(_M_ARM64EC)
@@ -424,7 +424,7 @@ typedef struct {
     void *context;
 } cul_walk;
 
-static CUL_LARGE_FRAME int cul_visit_folder(const cul_walk *walk, const char *folder,
+static CUL_NOT_INLINED int cul_visit_folder(const cul_walk *walk, const char *folder,
                                             size_t length) {
     char path[CUL_PATH_SIZE];
     return cul_join(path, folder, length, walk->name) && walk->visit(path, CUL_FILE, walk->context);
@@ -463,7 +463,8 @@ static CUL_COLD int cul_visit_list(const cul_walk *walk, const char *list) {
 typedef struct {
     char magic[20];
     uint32_t count;
-    char unused[24];
+    uint32_t string_bytes;
+    char unused[20];
 } cul_cache_header;
 
 typedef struct {
@@ -473,42 +474,55 @@ typedef struct {
     uint64_t processor; /* nonzero for a library that only some processors can run */
 } cul_cache_entry;
 
-/* `cache` holds `size` bytes and then a NUL, so that every string in it ends. */
-static int cul_visit_cache_entries(const cul_walk *walk, const char *cache, size_t size) {
-    cul_cache_header header;
-    cul_cache_entry entry;
-    if (size < sizeof header || strncmp(cache, "glibc-ld.so.cache1.1", 20) != 0) return 0;
-    memcpy(&header, cache, sizeof header);
-    if (header.count > (size - sizeof header) / sizeof entry) return 0;
-    for (size_t i = 0; i < header.count; i++) {
-        memcpy(&entry, cache + sizeof header + i * sizeof entry, sizeof entry);
-        if (entry.name >= size || entry.path >= size) return 0;
-        if (entry.flags != CUL_CACHE_FLAGS || entry.processor) continue;
-        if (strcmp(cache + entry.name, walk->name) != 0) continue;
-        if (walk->visit(cache + entry.path, CUL_FILE, walk->context)) return 1;
-    }
-    return 0;
+/* Hundreds of times what a large system has: a header that claims more is damaged. */
+enum { CUL_CACHE_LIMIT = 1 << 26 };
+
+static CUL_NOT_INLINED int cul_read_at(int file, off_t start, void *bytes, size_t size) {
+    return pread(file, bytes, size, start) == (ssize_t)size;
 }
 
-/* Before glibc 2.32 an older table comes first: 16 bytes that end in a count, and 12 an entry. */
-static size_t cul_cache_start(const char *bytes, size_t size) {
-    uint32_t count;
-    if (size < 16 || strncmp(bytes, "ld.so-", 6) != 0) return 0;
-    memcpy(&count, bytes + 12, sizeof count);
-    return (16 + 12 * (size_t)count + 7) / 8 * 8;
+/* The header and all that follows it, then a NUL so that every string ends. The caller frees it.
+ * NULL for a file that is damaged or of an unknown format. */
+static cul_cache_header *cul_read_cache(int file, size_t *size) {
+    cul_cache_header header;
+    uint32_t old_count;
+    off_t start = 0;
+    if (!cul_read_at(file, start, &header, sizeof header)) return NULL;
+    /* Before glibc 2.32 an older table comes first: 16 bytes that end in a count, and 12 an entry.
+     */
+    if (strncmp(header.magic, "ld.so-", 6) == 0) {
+        memcpy(&old_count, header.magic + 12, sizeof old_count);
+        start = (16 + 12 * (off_t)old_count + 7) / 8 * 8;
+        if (!cul_read_at(file, start, &header, sizeof header)) return NULL;
+    }
+    if (strncmp(header.magic, "glibc-ld.so.cache1.1", sizeof header.magic) != 0) return NULL;
+    *size = sizeof header + header.count * sizeof(cul_cache_entry) + header.string_bytes;
+    cul_cache_header *cache =
+        *size < CUL_CACHE_LIMIT ? (cul_cache_header *)calloc(1, *size + 1) : NULL;
+    if (cache && cul_read_at(file, start, cache, *size)) return cache;
+    free(cache);
+    return NULL;
 }
 
 static int cul_visit_cache(const cul_walk *walk) {
+    size_t size = 0;
     int file = open("/etc/ld.so.cache", O_RDONLY | O_CLOEXEC);
     if (file < 0) return 0;
-    off_t end = lseek(file, 0, SEEK_END);
-    size_t size = end > 0 ? (size_t)end : 0;
-    char *bytes = (char *)calloc(1, size + 1);
-    int whole = bytes && pread(file, bytes, size, 0) == end;
+    cul_cache_header *cache = cul_read_cache(file, &size);
     close(file);
-    size_t start = whole ? cul_cache_start(bytes, size) : size;
-    int done = start < size && cul_visit_cache_entries(walk, bytes + start, size - start);
-    free(bytes);
+    if (!cache) return 0;
+
+    const char *bytes = (const char *)cache;
+    int done = 0;
+    for (uint32_t i = 0; i < cache->count && !done; i++) {
+        cul_cache_entry entry;
+        memcpy(&entry, bytes + sizeof *cache + i * sizeof entry, sizeof entry);
+        if (entry.name >= size || entry.path >= size) break;
+        if (entry.flags != CUL_CACHE_FLAGS || entry.processor) continue;
+        if (strcmp(bytes + entry.name, walk->name) != 0) continue;
+        done = walk->visit(bytes + entry.path, CUL_FILE, walk->context);
+    }
+    free(cache);
     return done;
 }
 
@@ -630,7 +644,7 @@ static const char *cul_pick_companion(struct dirent *const *files, int count, co
 
 /* One that does not load is no error: the program may never need it. Returns whether any was there.
  */
-static CUL_LARGE_FRAME int cul_open_beside(const char *file) {
+static CUL_NOT_INLINED int cul_open_beside(const char *file) {
     char path[CUL_PATH_SIZE], reason[CUL_MESSAGE_SIZE];
     const char *slash = strrchr(file, '/');
     if (!slash) return 0;

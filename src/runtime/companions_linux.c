@@ -21,7 +21,7 @@ static const char *cul_pick_companion(struct dirent *const *files, int count, co
 
 /* One that does not load is no error: the program may never need it. Returns whether any was there.
  */
-static CUL_LARGE_FRAME int cul_open_beside(const char *file) {
+static CUL_NOT_INLINED int cul_open_beside(const char *file) {
     char path[CUL_PATH_SIZE], reason[CUL_MESSAGE_SIZE];
     const char *slash = strrchr(file, '/');
     if (!slash) return 0;

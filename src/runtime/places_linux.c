@@ -34,7 +34,7 @@ typedef struct {
     void *context;
 } cul_walk;
 
-static CUL_LARGE_FRAME int cul_visit_folder(const cul_walk *walk, const char *folder,
+static CUL_NOT_INLINED int cul_visit_folder(const cul_walk *walk, const char *folder,
                                             size_t length) {
     char path[CUL_PATH_SIZE];
     return cul_join(path, folder, length, walk->name) && walk->visit(path, CUL_FILE, walk->context);

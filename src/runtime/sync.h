@@ -4,8 +4,8 @@
 
 #  define CUL_THREAD_LOCAL __thread
 #  define CUL_COLD __attribute__((cold, unused))
-/* Inlined, its buffers would put the caller on fresh pages of stack even when it is not called. */
-#  define CUL_LARGE_FRAME __attribute__((cold, noinline, unused))
+/* For cold code that would add to each caller, or whose buffers would put it on fresh stack. */
+#  define CUL_NOT_INLINED __attribute__((cold, noinline, unused))
 #  ifdef __MINGW_PRINTF_FORMAT
 #    define CUL_PRINTF(at) __attribute__((format(__MINGW_PRINTF_FORMAT, at, (at) + 1)))
 #  else
@@ -22,7 +22,7 @@
 
 #  define CUL_THREAD_LOCAL __declspec(thread)
 #  define CUL_COLD __declspec(noinline)
-#  define CUL_LARGE_FRAME CUL_COLD
+#  define CUL_NOT_INLINED CUL_COLD
 #  define CUL_PRINTF(at)
 
 #  if defined(_M_ARM64) || defined(_M_ARM64EC)
