@@ -4,7 +4,7 @@ SWEEP := $(BUILD)/sweep
 
 CRITERION_SUITES += $(SWEEP)/checks
 PYTEST_NEEDS     += $(SWEEP)/sweep $(SWEEP)/mistake
-GPU_TESTS        += test-sweep
+GPU_TESTS        += test-sweep test-sweep-tools
 MYPY_FILES       += tests/sweep/generate.py tests/sweep/answers.py
 
 $(SWEEP)/tables.stamp: tests/sweep/generate.py tests/sweep/arguments.toml $(MODEL)
@@ -15,7 +15,9 @@ $(SWEEP)/calls.c $(SWEEP)/provocations.c: $(SWEEP)/tables.stamp ;
 SWEEP_LINK = $(COMPILE) -O0 -Wno-missing-field-initializers -Wno-override-init -Itests/sweep \
     -o $@ $(filter %.c %.a,$^)
 
-$(SWEEP)/sweep: $(addprefix tests/sweep/,sweep.c objects.c objects.h calls.h) $(SWEEP)/calls.c \
+SWEEP_SOURCES := sweep.c calls.h $(foreach part,objects shared graphics,$(part).c $(part).h)
+
+$(SWEEP)/sweep: $(addprefix tests/sweep/,$(SWEEP_SOURCES)) $(SWEEP)/calls.c examples/interop.h \
         $(BUILD)/libcuload.a
 	$(SWEEP_LINK) $(LDLIBS)
 
@@ -26,7 +28,10 @@ $(SWEEP)/checks: $(addprefix tests/sweep/,checks.c calls.h) $(SWEEP)/provocation
 $(SWEEP)/mistake: tests/sweep/mistake.c $(BUILD)/libcuload.a
 	$(call link_example)
 
-.PHONY: test-sweep sweep-record
+.PHONY: test-sweep sweep-record test-sweep-tools
+test-sweep-tools: $(SWEEP)/mistake | $(VENV_READY)
+	$(PYTEST) tests/sweep/gpu_tools.py
+
 sweep-record: SWEEP_RECORD = tests/sweep
 test-sweep sweep-record: $(SWEEP)/sweep
 	$< 600 > $(SWEEP)/output.txt

@@ -1107,106 +1107,149 @@ typedef struct {
     } cul_check_##name = {{code, fatal}, text}
 CUL_CHECK(0, CUDA_ERROR_INVALID_VALUE, 0, "paramsArray when numParams != 0");
 CUL_CHECK(1, CUDA_ERROR_INVALID_VALUE, 0, "ctxCreateParams->execAffinityParams when ctxCreateParams->numExecAffinityParams != 0");
-CUL_CHECK(2, CUDA_ERROR_INVALID_VALUE, 0, "resources when nbResources != 0");
-CUL_CHECK(3, CUDA_ERROR_INVALID_VALUE, 0, "groupParams when nbGroups != 0");
-CUL_CHECK(4, CUDA_ERROR_INVALID_VALUE, 0, "capabilities when count != 0");
-CUL_CHECK(5, CUDA_ERROR_INVALID_VALUE, 0, "operations when count != 0");
-CUL_CHECK(6, CUDA_ERROR_INVALID_VALUE, 0, "name when len != 0");
-CUL_CHECK(7, CUDA_ERROR_INVALID_VALUE, 0, "pciBusId when len != 0");
-CUL_CHECK(8, CUDA_ERROR_INVALID_VALUE, 1, "callback");
-CUL_CHECK(9, CUDA_ERROR_INVALID_VALUE, 1, "pStr");
-CUL_CHECK(10, CUDA_ERROR_INVALID_VALUE, 1, "symbol");
-CUL_CHECK(11, CUDA_ERROR_INVALID_VALUE, 1, "pfn");
-CUL_CHECK(12, CUDA_ERROR_INVALID_VALUE, 0, "dependencies when numDependencies != 0");
-CUL_CHECK(13, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->ctx");
-CUL_CHECK(14, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->paramArray when nodeParams->count != 0");
-CUL_CHECK(15, CUDA_ERROR_INVALID_VALUE, 0, "from when numDependencies != 0");
-CUL_CHECK(16, CUDA_ERROR_INVALID_VALUE, 0, "to when numDependencies != 0");
-CUL_CHECK(17, CUDA_ERROR_INVALID_HANDLE, 0, "nodeParams->func");
-CUL_CHECK(18, CUDA_ERROR_INVALID_HANDLE, 0, "nodeParams->func when nodeParams->kern == NULL");
-CUL_CHECK(19, CUDA_ERROR_INVALID_VALUE, 1, "nodeParams->accessDescs when nodeParams->accessDescCount != 0");
-CUL_CHECK(20, CUDA_ERROR_INVALID_VALUE, 0, "copyParams->srcHost when copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
-CUL_CHECK(21, CUDA_ERROR_INVALID_VALUE, 0, "copyParams->srcArray when copyParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
-CUL_CHECK(22, CUDA_ERROR_INVALID_VALUE, 0, "copyParams->dstHost when copyParams->dstMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
-CUL_CHECK(23, CUDA_ERROR_INVALID_VALUE, 0, "copyParams->dstArray when copyParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
-CUL_CHECK(24, CUDA_ERROR_INVALID_VALUE, 1, "nodeParams->alloc.accessDescs when nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0");
-CUL_CHECK(25, CUDA_ERROR_INVALID_HANDLE, 0, "nodeParams->kernel.func when nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL");
-CUL_CHECK(26, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memcpy.copyParams.srcHost when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
-CUL_CHECK(27, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memcpy.copyParams.srcArray when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
-CUL_CHECK(28, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memcpy.copyParams.dstHost when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
-CUL_CHECK(29, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memcpy.copyParams.dstArray when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
-CUL_CHECK(30, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->graph.graph when nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH");
-CUL_CHECK(31, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->eventWait.event when nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT");
-CUL_CHECK(32, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->eventRecord.event when nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD");
-CUL_CHECK(33, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memOp.ctx when nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP");
-CUL_CHECK(34, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memOp.paramArray when nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0");
-CUL_CHECK(35, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->fn");
-CUL_CHECK(36, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->host.fn when nodeParams->type == CU_GRAPH_NODE_TYPE_HOST");
-CUL_CHECK(37, CUDA_ERROR_INVALID_VALUE, 0, "from when *numEdges != 0 && to != NULL");
-CUL_CHECK(38, CUDA_ERROR_INVALID_VALUE, 0, "to when *numEdges != 0 && from != NULL");
-CUL_CHECK(39, CUDA_ERROR_INVALID_VALUE, 1, "value_out");
-CUL_CHECK(40, CUDA_ERROR_INVALID_VALUE, 1, "value");
-CUL_CHECK(41, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->srcHost when nodeParams->srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
-CUL_CHECK(42, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->srcArray when nodeParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
-CUL_CHECK(43, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->dstHost when nodeParams->dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
-CUL_CHECK(44, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->dstArray when nodeParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
-CUL_CHECK(45, CUDA_ERROR_INVALID_VALUE, 0, "dependencies when *numDependencies != 0 && edgeData != NULL");
-CUL_CHECK(46, CUDA_ERROR_INVALID_VALUE, 0, "dependentNodes when *numDependentNodes != 0 && edgeData != NULL");
-CUL_CHECK(47, CUDA_ERROR_INVALID_VALUE, 0, "launchParamsList when numDevices != 0");
-CUL_CHECK(48, CUDA_ERROR_INVALID_VALUE, 0, "config->attrs when config->numAttrs != 0");
-CUL_CHECK(49, CUDA_ERROR_INVALID_VALUE, 0, "kernels when numKernels != 0");
-CUL_CHECK(50, CUDA_ERROR_INVALID_VALUE, 1, "libraryOptions when numLibraryOptions != 0");
-CUL_CHECK(51, CUDA_ERROR_INVALID_VALUE, 1, "libraryOptionValues when numLibraryOptions != 0 && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE");
-CUL_CHECK(52, CUDA_ERROR_INVALID_VALUE, 0, "jitOptions when numJitOptions != 0");
-CUL_CHECK(53, CUDA_ERROR_INVALID_VALUE, 0, "jitOptionsValues when numJitOptions != 0");
-CUL_CHECK(54, CUDA_ERROR_INVALID_VALUE, 0, "data when size != 0");
-CUL_CHECK(55, CUDA_ERROR_INVALID_VALUE, 0, "options when numOptions != 0");
-CUL_CHECK(56, CUDA_ERROR_INVALID_VALUE, 0, "optionValues when numOptions != 0");
-CUL_CHECK(57, CUDA_ERROR_INVALID_VALUE, 0, "buffer when *size != 0");
-CUL_CHECK(58, CUDA_ERROR_INVALID_VALUE, 0, "p when bytesize != 0");
-CUL_CHECK(59, CUDA_ERROR_INVALID_VALUE, 0, "mapInfoList when count != 0");
-CUL_CHECK(60, CUDA_ERROR_INVALID_VALUE, 0, "map when count != 0");
-CUL_CHECK(61, CUDA_ERROR_INVALID_VALUE, 0, "desc when count != 0");
-CUL_CHECK(62, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->srcHost when pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
-CUL_CHECK(63, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->srcArray when pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
-CUL_CHECK(64, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->dstHost when pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
-CUL_CHECK(65, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->dstArray when pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
-CUL_CHECK(66, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->srcHost when pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
-CUL_CHECK(67, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->srcArray when pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
-CUL_CHECK(68, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->dstHost when pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
-CUL_CHECK(69, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->dstArray when pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
-CUL_CHECK(70, CUDA_ERROR_INVALID_VALUE, 0, "opList when numOps != 0");
-CUL_CHECK(71, CUDA_ERROR_INVALID_VALUE, 1, "pCopy");
-CUL_CHECK(72, CUDA_ERROR_INVALID_VALUE, 0, "dstArray when ByteCount != 0");
-CUL_CHECK(73, CUDA_ERROR_INVALID_VALUE, 0, "srcArray when ByteCount != 0");
-CUL_CHECK(74, CUDA_ERROR_INVALID_VALUE, 0, "dstHost when ByteCount != 0");
-CUL_CHECK(75, CUDA_ERROR_INVALID_VALUE, 0, "dsts when count != 0");
-CUL_CHECK(76, CUDA_ERROR_INVALID_VALUE, 0, "srcs when count != 0");
-CUL_CHECK(77, CUDA_ERROR_INVALID_VALUE, 0, "sizes when count != 0");
-CUL_CHECK(78, CUDA_ERROR_INVALID_VALUE, 0, "attrs when numAttrs != 0");
-CUL_CHECK(79, CUDA_ERROR_INVALID_VALUE, 0, "attrsIdxs when numAttrs != 0");
-CUL_CHECK(80, CUDA_ERROR_INVALID_VALUE, 0, "srcHost when ByteCount != 0");
-CUL_CHECK(81, CUDA_ERROR_INVALID_VALUE, 0, "functions when numFunctions != 0");
-CUL_CHECK(82, CUDA_ERROR_INVALID_VALUE, 1, "mode");
-CUL_CHECK(83, CUDA_ERROR_INVALID_VALUE, 1, "dynamicSmemSize");
-CUL_CHECK(84, CUDA_ERROR_INVALID_VALUE, 0, "ptr when numbytes != 0");
-CUL_CHECK(85, CUDA_ERROR_INVALID_VALUE, 0, "attributes when numAttributes != 0");
-CUL_CHECK(86, CUDA_ERROR_INVALID_VALUE, 0, "data when numAttributes != 0");
-CUL_CHECK(87, CUDA_ERROR_INVALID_VALUE, 1, "paramArray when count != 0");
-CUL_CHECK(88, CUDA_ERROR_INVALID_VALUE, 1, "param");
-CUL_CHECK(89, CUDA_ERROR_INVALID_VALUE, 1, "pSurfObject");
-CUL_CHECK(90, CUDA_ERROR_INVALID_VALUE, 0, "pResDesc->res.array.hArray when pResDesc->resType == CU_RESOURCE_TYPE_ARRAY");
-CUL_CHECK(91, CUDA_ERROR_INVALID_VALUE, 1, "phArray");
-CUL_CHECK(92, CUDA_ERROR_INVALID_VALUE, 1, "pixelBoxLowerCorner when tensorRank != 0");
-CUL_CHECK(93, CUDA_ERROR_INVALID_VALUE, 1, "pixelBoxUpperCorner when tensorRank != 0");
-CUL_CHECK(94, CUDA_ERROR_INVALID_VALUE, 0, "globalDim when tensorRank != 0");
-CUL_CHECK(95, CUDA_ERROR_INVALID_VALUE, 0, "globalStrides when tensorRank != 0");
-CUL_CHECK(96, CUDA_ERROR_INVALID_VALUE, 0, "elementStrides when tensorRank != 0");
-CUL_CHECK(97, CUDA_ERROR_INVALID_VALUE, 0, "boxDim when tensorRank != 0");
-CUL_CHECK(98, CUDA_ERROR_INVALID_VALUE, 1, "tensorMap");
-CUL_CHECK(99, CUDA_ERROR_INVALID_VALUE, 0, "pResDesc->res.mipmap.hMipmappedArray when pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY");
-CUL_CHECK(100, CUDA_ERROR_INVALID_VALUE, 1, "phMipmappedArray");
-CUL_CHECK(101, CUDA_ERROR_INVALID_VALUE, 1, "vdpGetProcAddress");
+CUL_CHECK(2, CUDA_ERROR_INVALID_VALUE, 0, "ctxCreateParams->cigParams->sharedData");
+CUL_CHECK(3, CUDA_ERROR_INVALID_VALUE, 0, "resources when nbResources != 0");
+CUL_CHECK(4, CUDA_ERROR_INVALID_VALUE, 0, "groupParams when nbGroups != 0");
+CUL_CHECK(5, CUDA_ERROR_INVALID_VALUE, 0, "capabilities when count != 0");
+CUL_CHECK(6, CUDA_ERROR_INVALID_VALUE, 0, "operations when count != 0");
+CUL_CHECK(7, CUDA_ERROR_INVALID_VALUE, 0, "name when len != 0");
+CUL_CHECK(8, CUDA_ERROR_INVALID_VALUE, 0, "pciBusId when len != 0");
+CUL_CHECK(9, CUDA_ERROR_INVALID_VALUE, 1, "callback");
+CUL_CHECK(10, CUDA_ERROR_INVALID_HANDLE, 0, "*conn");
+CUL_CHECK(11, CUDA_ERROR_INVALID_HANDLE, 1, "eglframe.frame.pArray[i]");
+CUL_CHECK(12, CUDA_ERROR_INVALID_HANDLE, 0, "eglframe.frame.pPitch[i]");
+CUL_CHECK(13, CUDA_ERROR_INVALID_VALUE, 0, "pCudaDevices when cudaDeviceCount != 0");
+CUL_CHECK(14, CUDA_ERROR_INVALID_VALUE, 1, "pStr");
+CUL_CHECK(15, CUDA_ERROR_INVALID_VALUE, 1, "symbol");
+CUL_CHECK(16, CUDA_ERROR_INVALID_VALUE, 1, "pfn");
+CUL_CHECK(17, CUDA_ERROR_INVALID_VALUE, 0, "dependencies when numDependencies != 0");
+CUL_CHECK(18, CUDA_ERROR_INVALID_VALUE, 0, "dependencies[i]");
+CUL_CHECK(19, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->ctx");
+CUL_CHECK(20, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->paramArray when nodeParams->count != 0");
+CUL_CHECK(21, CUDA_ERROR_INVALID_VALUE, 0, "from when numDependencies != 0");
+CUL_CHECK(22, CUDA_ERROR_INVALID_VALUE, 0, "to when numDependencies != 0");
+CUL_CHECK(23, CUDA_ERROR_INVALID_VALUE, 0, "from[i]");
+CUL_CHECK(24, CUDA_ERROR_INVALID_VALUE, 0, "to[i]");
+CUL_CHECK(25, CUDA_ERROR_INVALID_VALUE, 1, "nodeParams->extSemArray when nodeParams->numExtSems != 0");
+CUL_CHECK(26, CUDA_ERROR_INVALID_VALUE, 1, "nodeParams->paramsArray when nodeParams->numExtSems != 0");
+CUL_CHECK(27, CUDA_ERROR_INVALID_HANDLE, 0, "nodeParams->func");
+CUL_CHECK(28, CUDA_ERROR_INVALID_HANDLE, 0, "nodeParams->func when nodeParams->kern == NULL");
+CUL_CHECK(29, CUDA_ERROR_INVALID_VALUE, 1, "nodeParams->accessDescs when nodeParams->accessDescCount != 0");
+CUL_CHECK(30, CUDA_ERROR_INVALID_VALUE, 0, "copyParams->srcHost when copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
+CUL_CHECK(31, CUDA_ERROR_INVALID_VALUE, 0, "copyParams->srcArray when copyParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
+CUL_CHECK(32, CUDA_ERROR_INVALID_VALUE, 0, "copyParams->dstHost when copyParams->dstMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
+CUL_CHECK(33, CUDA_ERROR_INVALID_VALUE, 0, "copyParams->dstArray when copyParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0");
+CUL_CHECK(34, CUDA_ERROR_INVALID_VALUE, 1, "nodeParams->extSemSignal.extSemArray when nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL && nodeParams->extSemSignal.numExtSems != 0");
+CUL_CHECK(35, CUDA_ERROR_INVALID_VALUE, 1, "nodeParams->extSemSignal.paramsArray when nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL && nodeParams->extSemSignal.numExtSems != 0");
+CUL_CHECK(36, CUDA_ERROR_INVALID_VALUE, 1, "nodeParams->extSemWait.extSemArray when nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT && nodeParams->extSemWait.numExtSems != 0");
+CUL_CHECK(37, CUDA_ERROR_INVALID_VALUE, 1, "nodeParams->extSemWait.paramsArray when nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT && nodeParams->extSemWait.numExtSems != 0");
+CUL_CHECK(38, CUDA_ERROR_INVALID_VALUE, 1, "nodeParams->alloc.accessDescs when nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0");
+CUL_CHECK(39, CUDA_ERROR_INVALID_HANDLE, 0, "nodeParams->kernel.func when nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL");
+CUL_CHECK(40, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memcpy.copyParams.srcHost when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
+CUL_CHECK(41, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memcpy.copyParams.srcArray when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
+CUL_CHECK(42, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memcpy.copyParams.dstHost when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
+CUL_CHECK(43, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memcpy.copyParams.dstArray when nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0");
+CUL_CHECK(44, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->graph.graph when nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH");
+CUL_CHECK(45, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->eventWait.event when nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT");
+CUL_CHECK(46, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->eventRecord.event when nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD");
+CUL_CHECK(47, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memOp.ctx when nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP");
+CUL_CHECK(48, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->memOp.paramArray when nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0");
+CUL_CHECK(49, CUDA_ERROR_INVALID_CONTEXT, 0, "nodeParams->conditional.ctx when nodeParams->type == CU_GRAPH_NODE_TYPE_CONDITIONAL");
+CUL_CHECK(50, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->fn");
+CUL_CHECK(51, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->host.fn when nodeParams->type == CU_GRAPH_NODE_TYPE_HOST");
+CUL_CHECK(52, CUDA_ERROR_INVALID_VALUE, 0, "from when *numEdges != 0 && to != NULL");
+CUL_CHECK(53, CUDA_ERROR_INVALID_VALUE, 0, "to when *numEdges != 0 && from != NULL");
+CUL_CHECK(54, CUDA_ERROR_INVALID_VALUE, 1, "value_out");
+CUL_CHECK(55, CUDA_ERROR_INVALID_VALUE, 1, "value");
+CUL_CHECK(56, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->srcHost when nodeParams->srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
+CUL_CHECK(57, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->srcArray when nodeParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
+CUL_CHECK(58, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->dstHost when nodeParams->dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
+CUL_CHECK(59, CUDA_ERROR_INVALID_VALUE, 0, "nodeParams->dstArray when nodeParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0");
+CUL_CHECK(60, CUDA_ERROR_INVALID_VALUE, 0, "dependencies when *numDependencies != 0 && edgeData != NULL");
+CUL_CHECK(61, CUDA_ERROR_INVALID_VALUE, 0, "dependentNodes when *numDependentNodes != 0 && edgeData != NULL");
+CUL_CHECK(62, CUDA_ERROR_INVALID_VALUE, 0, "resources when count != 0");
+CUL_CHECK(63, CUDA_ERROR_INVALID_HANDLE, 0, "resources[i]");
+CUL_CHECK(64, CUDA_ERROR_INVALID_VALUE, 0, "launchParamsList when numDevices != 0");
+CUL_CHECK(65, CUDA_ERROR_INVALID_HANDLE, 0, "launchParamsList[i].function");
+CUL_CHECK(66, CUDA_ERROR_INVALID_HANDLE, 0, "launchParamsList[i].hStream");
+CUL_CHECK(67, CUDA_ERROR_INVALID_VALUE, 0, "config->attrs when config->numAttrs != 0");
+CUL_CHECK(68, CUDA_ERROR_INVALID_HANDLE, 0, "config->attrs[i].value.programmaticEvent.event when config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT");
+CUL_CHECK(69, CUDA_ERROR_INVALID_HANDLE, 0, "config->attrs[i].value.launchCompletionEvent.event when config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT");
+CUL_CHECK(70, CUDA_ERROR_INVALID_VALUE, 0, "kernels when numKernels != 0");
+CUL_CHECK(71, CUDA_ERROR_INVALID_VALUE, 1, "libraryOptions when numLibraryOptions != 0");
+CUL_CHECK(72, CUDA_ERROR_INVALID_VALUE, 1, "libraryOptionValues when libraryOptions[i] == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE");
+CUL_CHECK(73, CUDA_ERROR_INVALID_VALUE, 1, "libraryOptionValues[i] when libraryOptions[i] == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE");
+CUL_CHECK(74, CUDA_ERROR_INVALID_VALUE, 0, "jitOptions when numJitOptions != 0");
+CUL_CHECK(75, CUDA_ERROR_INVALID_VALUE, 0, "jitOptionsValues when numJitOptions != 0");
+CUL_CHECK(76, CUDA_ERROR_INVALID_VALUE, 0, "jitOptionsValues[i] when (jitOptions[i] == CU_JIT_INFO_LOG_BUFFER || jitOptions[i] == CU_JIT_ERROR_LOG_BUFFER || jitOptions[i] == CU_JIT_GLOBAL_SYMBOL_NAMES || jitOptions[i] == CU_JIT_GLOBAL_SYMBOL_ADDRESSES)");
+CUL_CHECK(77, CUDA_ERROR_INVALID_VALUE, 0, "data when size != 0");
+CUL_CHECK(78, CUDA_ERROR_INVALID_VALUE, 0, "options when numOptions != 0");
+CUL_CHECK(79, CUDA_ERROR_INVALID_VALUE, 0, "optionValues when numOptions != 0");
+CUL_CHECK(80, CUDA_ERROR_INVALID_VALUE, 0, "optionValues[i] when (options[i] == CU_JIT_INFO_LOG_BUFFER || options[i] == CU_JIT_ERROR_LOG_BUFFER)");
+CUL_CHECK(81, CUDA_ERROR_INVALID_VALUE, 0, "buffer when *size != 0");
+CUL_CHECK(82, CUDA_ERROR_INVALID_VALUE, 0, "dptrs when count != 0");
+CUL_CHECK(83, CUDA_ERROR_INVALID_VALUE, 0, "sizes when count != 0");
+CUL_CHECK(84, CUDA_ERROR_INVALID_VALUE, 0, "prefetchLocs when numPrefetchLocs != 0");
+CUL_CHECK(85, CUDA_ERROR_INVALID_VALUE, 0, "prefetchLocIdxs when numPrefetchLocs != 0");
+CUL_CHECK(86, CUDA_ERROR_INVALID_VALUE, 0, "p when bytesize != 0");
+CUL_CHECK(87, CUDA_ERROR_INVALID_VALUE, 0, "mapInfoList when count != 0");
+CUL_CHECK(88, CUDA_ERROR_INVALID_VALUE, 0, "mapInfoList[i].resource.mipmap when mapInfoList[i].resourceType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY");
+CUL_CHECK(89, CUDA_ERROR_INVALID_VALUE, 0, "mapInfoList[i].resource.array when mapInfoList[i].resourceType == CU_RESOURCE_TYPE_ARRAY");
+CUL_CHECK(90, CUDA_ERROR_INVALID_VALUE, 0, "map when count != 0");
+CUL_CHECK(91, CUDA_ERROR_INVALID_VALUE, 0, "data when dataSize != 0");
+CUL_CHECK(92, CUDA_ERROR_INVALID_VALUE, 0, "data when numAttributes != 0");
+CUL_CHECK(93, CUDA_ERROR_INVALID_VALUE, 0, "dataSizes when numAttributes != 0");
+CUL_CHECK(94, CUDA_ERROR_INVALID_VALUE, 0, "attributes when numAttributes != 0");
+CUL_CHECK(95, CUDA_ERROR_INVALID_VALUE, 0, "data[i]");
+CUL_CHECK(96, CUDA_ERROR_INVALID_VALUE, 0, "desc when count != 0");
+CUL_CHECK(97, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->srcHost when pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_CHECK(98, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->srcArray when pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_CHECK(99, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->dstHost when pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_CHECK(100, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->dstArray when pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0");
+CUL_CHECK(101, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->srcHost when pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_CHECK(102, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->srcArray when pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_CHECK(103, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->dstHost when pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_CHECK(104, CUDA_ERROR_INVALID_VALUE, 0, "pCopy->dstArray when pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0");
+CUL_CHECK(105, CUDA_ERROR_INVALID_VALUE, 1, "opList[i].src.op.array.array when opList[i].src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY");
+CUL_CHECK(106, CUDA_ERROR_INVALID_VALUE, 1, "opList[i].dst.op.array.array when opList[i].dst.type == CU_MEMCPY_OPERAND_TYPE_ARRAY");
+CUL_CHECK(107, CUDA_ERROR_INVALID_VALUE, 0, "opList when numOps != 0");
+CUL_CHECK(108, CUDA_ERROR_INVALID_VALUE, 1, "pCopy");
+CUL_CHECK(109, CUDA_ERROR_INVALID_VALUE, 1, "op->src.op.array.array when op->src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY");
+CUL_CHECK(110, CUDA_ERROR_INVALID_VALUE, 1, "op->dst.op.array.array when op->dst.type == CU_MEMCPY_OPERAND_TYPE_ARRAY");
+CUL_CHECK(111, CUDA_ERROR_INVALID_VALUE, 0, "dstArray when ByteCount != 0");
+CUL_CHECK(112, CUDA_ERROR_INVALID_VALUE, 0, "srcArray when ByteCount != 0");
+CUL_CHECK(113, CUDA_ERROR_INVALID_VALUE, 0, "dstHost when ByteCount != 0");
+CUL_CHECK(114, CUDA_ERROR_INVALID_VALUE, 0, "dsts when count != 0");
+CUL_CHECK(115, CUDA_ERROR_INVALID_VALUE, 0, "srcs when count != 0");
+CUL_CHECK(116, CUDA_ERROR_INVALID_VALUE, 0, "attrs when numAttrs != 0");
+CUL_CHECK(117, CUDA_ERROR_INVALID_VALUE, 0, "attrsIdxs when numAttrs != 0");
+CUL_CHECK(118, CUDA_ERROR_INVALID_VALUE, 0, "srcHost when ByteCount != 0");
+CUL_CHECK(119, CUDA_ERROR_INVALID_VALUE, 0, "functions when numFunctions != 0");
+CUL_CHECK(120, CUDA_ERROR_INVALID_VALUE, 1, "mode");
+CUL_CHECK(121, CUDA_ERROR_INVALID_VALUE, 0, "optionValues[i] when (options[i] == CU_JIT_INFO_LOG_BUFFER || options[i] == CU_JIT_ERROR_LOG_BUFFER || options[i] == CU_JIT_GLOBAL_SYMBOL_NAMES || options[i] == CU_JIT_GLOBAL_SYMBOL_ADDRESSES)");
+CUL_CHECK(122, CUDA_ERROR_INVALID_VALUE, 1, "dynamicSmemSize");
+CUL_CHECK(123, CUDA_ERROR_INVALID_VALUE, 0, "ptr when numbytes != 0");
+CUL_CHECK(124, CUDA_ERROR_INVALID_VALUE, 1, "extSemArray[i]");
+CUL_CHECK(125, CUDA_ERROR_INVALID_VALUE, 0, "extSemArray when numExtSems != 0");
+CUL_CHECK(126, CUDA_ERROR_INVALID_VALUE, 0, "paramsArray when numExtSems != 0");
+CUL_CHECK(127, CUDA_ERROR_INVALID_VALUE, 0, "hStream when flags == CU_MEM_ATTACH_SINGLE");
+CUL_CHECK(128, CUDA_ERROR_INVALID_VALUE, 1, "paramArray when count != 0");
+CUL_CHECK(129, CUDA_ERROR_INVALID_VALUE, 0, "streamCigCaptureParams->streamCigParams");
+CUL_CHECK(130, CUDA_ERROR_INVALID_VALUE, 1, "param");
+CUL_CHECK(131, CUDA_ERROR_INVALID_VALUE, 1, "pSurfObject");
+CUL_CHECK(132, CUDA_ERROR_INVALID_VALUE, 0, "pResDesc->res.array.hArray when pResDesc->resType == CU_RESOURCE_TYPE_ARRAY");
+CUL_CHECK(133, CUDA_ERROR_INVALID_VALUE, 1, "phArray");
+CUL_CHECK(134, CUDA_ERROR_INVALID_VALUE, 1, "pixelBoxLowerCorner when tensorRank != 0");
+CUL_CHECK(135, CUDA_ERROR_INVALID_VALUE, 1, "pixelBoxUpperCorner when tensorRank != 0");
+CUL_CHECK(136, CUDA_ERROR_INVALID_VALUE, 0, "globalDim when tensorRank != 0");
+CUL_CHECK(137, CUDA_ERROR_INVALID_VALUE, 0, "globalStrides when tensorRank != 0");
+CUL_CHECK(138, CUDA_ERROR_INVALID_VALUE, 0, "elementStrides when tensorRank != 0");
+CUL_CHECK(139, CUDA_ERROR_INVALID_VALUE, 0, "boxDim when tensorRank != 0");
+CUL_CHECK(140, CUDA_ERROR_INVALID_VALUE, 1, "tensorMap");
+CUL_CHECK(141, CUDA_ERROR_INVALID_VALUE, 0, "pResDesc->res.mipmap.hMipmappedArray when pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY");
+CUL_CHECK(142, CUDA_ERROR_INVALID_VALUE, 1, "phMipmappedArray");
+CUL_CHECK(143, CUDA_ERROR_INVALID_VALUE, 1, "vdpGetProcAddress");
+CUL_CHECK(144, CUDA_ERROR_INVALID_VALUE, 0, "extSemArray[i]");
 
 /* What an older driver makes of a NULL has not been recorded. */
 enum { CUL_OLDEST_SWEPT = 13000 };
@@ -1288,10 +1331,13 @@ static CUL_NOINLINE CUresult cul_explain_version(cul_slot *slot, int wanted, CUr
     size_t cul_element = 0;                                                                        \
     void *cul_target
 
+/* A count such as -1 is left to the driver, which may refuse it where a check would overrun. */
+#define CUL_PLAUSIBLE(count) ((count) <= 1 << 20 ? (count) : 0)
+
 #ifdef CULOAD_NO_CHECKS
 #  define CUL_REQUIRE(pointer, code) (void)0
 #  define CUL_REQUIRE_WHEN(condition, pointer, name) (void)0
-#  define CUL_REQUIRE_EACH(range, condition, pointer, name) (void)0
+#  define CUL_REQUIRE_EACH(guard, count, condition, pointer, name) (void)0
 #else
 #  define CUL_REQUIRE(pointer, code)                                                               \
       if (CUL_UNLIKELY(!(pointer))) {                                                              \
@@ -1306,8 +1352,8 @@ static CUL_NOINLINE CUresult cul_explain_version(cul_slot *slot, int wanted, CUr
           goto cul_slowly;                                                                         \
       }                                                                                            \
       (void)0
-#  define CUL_REQUIRE_EACH(range, condition, pointer, name)                                        \
-      for (size_t i = 0; range; i++)                                                               \
+#  define CUL_REQUIRE_EACH(guard, count, condition, pointer, name)                                 \
+      for (size_t i = 0, cul_end = (guard) ? CUL_PLAUSIBLE(count) : 0; i < cul_end; i++)           \
           if (CUL_UNLIKELY((condition) && !(pointer))) {                                           \
               cul_failed = &cul_check_##name.check;                                                \
               cul_element = i;                                                                     \
@@ -1506,12 +1552,14 @@ CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs *args) {
 CUL_SLOT(cuCoredumpDeregisterCompleteCallback, 13020);
 CUresult cuCoredumpDeregisterCompleteCallback(CUcoredumpCallbackHandle callback) {
     CUL_ENTER(cuCoredumpDeregisterCompleteCallback);
+    CUL_REQUIRE(callback, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (CUcoredumpCallbackHandle), (callback));
 }
 
 CUL_SLOT(cuCoredumpDeregisterStartCallback, 13020);
 CUresult cuCoredumpDeregisterStartCallback(CUcoredumpCallbackHandle callback) {
     CUL_ENTER(cuCoredumpDeregisterStartCallback);
+    CUL_REQUIRE(callback, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (CUcoredumpCallbackHandle), (callback));
 }
 
@@ -1591,6 +1639,7 @@ CUresult cuCtxCreate_v4(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, uns
     CUL_ENTER(cuCtxCreate_v4);
     CUL_REQUIRE(pctx, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE_WHEN(ctxCreateParams && ctxCreateParams->numExecAffinityParams != 0, ctxCreateParams->execAffinityParams, 1);
+    CUL_REQUIRE_WHEN(ctxCreateParams && ctxCreateParams->cigParams, ctxCreateParams->cigParams->sharedData, 2);
     CUL_FORWARD(4, (CUcontext *, CUctxCreateParams *, unsigned int, CUdevice), (pctx, ctxCreateParams, flags, dev));
 }
 
@@ -1821,6 +1870,7 @@ CUresult cuDestroyExternalMemory(CUexternalMemory extMem) {
 CUL_SLOT(cuDestroyExternalSemaphore, 10000);
 CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem) {
     CUL_ENTER(cuDestroyExternalSemaphore);
+    CUL_REQUIRE(extSem, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(1, (CUexternalSemaphore), (extSem));
 }
 
@@ -1828,7 +1878,7 @@ CUL_SLOT(cuDevResourceGenerateDesc, 12040);
 CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources) {
     CUL_ENTER(cuDevResourceGenerateDesc);
     CUL_REQUIRE(phDesc, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nbResources != 0, resources, 2);
+    CUL_REQUIRE_WHEN(nbResources != 0, resources, 3);
     CUL_FORWARD(3, (CUdevResourceDesc *, CUdevResource *, unsigned int), (phDesc, resources, nbResources));
 }
 
@@ -1836,7 +1886,7 @@ CUL_SLOT(cuDevSmResourceSplit, 13010);
 CUresult cuDevSmResourceSplit(CUdevResource *result, unsigned int nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, CU_DEV_SM_RESOURCE_GROUP_PARAMS *groupParams) {
     CUL_ENTER(cuDevSmResourceSplit);
     CUL_REQUIRE(input, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nbGroups != 0, groupParams, 3);
+    CUL_REQUIRE_WHEN(nbGroups != 0, groupParams, 4);
     CUL_FORWARD(6, (CUdevResource *, unsigned int, const CUdevResource *, CUdevResource *, unsigned int, CU_DEV_SM_RESOURCE_GROUP_PARAMS *), (result, nbGroups, input, remainder, flags, groupParams));
 }
 
@@ -1941,8 +1991,8 @@ CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr
 CUL_SLOT(cuDeviceGetHostAtomicCapabilities, 13000);
 CUresult cuDeviceGetHostAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice dev) {
     CUL_ENTER(cuDeviceGetHostAtomicCapabilities);
-    CUL_REQUIRE_WHEN(count != 0, capabilities, 4);
-    CUL_REQUIRE_WHEN(count != 0, operations, 5);
+    CUL_REQUIRE_WHEN(count != 0, capabilities, 5);
+    CUL_REQUIRE_WHEN(count != 0, operations, 6);
     CUL_FORWARD(4, (unsigned int *, const CUatomicOperation *, unsigned int, CUdevice), (capabilities, operations, count, dev));
 }
 
@@ -1964,7 +2014,7 @@ CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev) {
 CUL_SLOT(cuDeviceGetName, 2000);
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
     CUL_ENTER(cuDeviceGetName);
-    CUL_REQUIRE_WHEN(len != 0, name, 6);
+    CUL_REQUIRE_WHEN(len != 0, name, 7);
     CUL_FORWARD(3, (char *, int, CUdevice), (name, len, dev));
 }
 
@@ -1978,8 +2028,8 @@ CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, i
 CUL_SLOT(cuDeviceGetP2PAtomicCapabilities, 13000);
 CUresult cuDeviceGetP2PAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice srcDevice, CUdevice dstDevice) {
     CUL_ENTER(cuDeviceGetP2PAtomicCapabilities);
-    CUL_REQUIRE_WHEN(count != 0, capabilities, 4);
-    CUL_REQUIRE_WHEN(count != 0, operations, 5);
+    CUL_REQUIRE_WHEN(count != 0, capabilities, 5);
+    CUL_REQUIRE_WHEN(count != 0, operations, 6);
     CUL_FORWARD(5, (unsigned int *, const CUatomicOperation *, unsigned int, CUdevice, CUdevice), (capabilities, operations, count, srcDevice, dstDevice));
 }
 
@@ -1993,7 +2043,7 @@ CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib, CUdev
 CUL_SLOT(cuDeviceGetPCIBusId, 4010);
 CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev) {
     CUL_ENTER(cuDeviceGetPCIBusId);
-    CUL_REQUIRE_WHEN(len != 0, pciBusId, 7);
+    CUL_REQUIRE_WHEN(len != 0, pciBusId, 8);
     CUL_FORWARD(3, (char *, int, CUdevice), (pciBusId, len, dev));
 }
 
@@ -2085,7 +2135,7 @@ CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice dev, unsigned int flags) {
 CUL_SLOT(cuDeviceRegisterAsyncNotification, 12040);
 CUresult cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallback callbackFunc, void *userData, CUasyncCallbackHandle *callback) {
     CUL_ENTER(cuDeviceRegisterAsyncNotification);
-    CUL_REQUIRE_WHEN(1, callback, 8);
+    CUL_REQUIRE_WHEN(1, callback, 9);
     CUL_REQUIRE(callbackFunc, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUdevice, CUasyncCallback, void *, CUasyncCallbackHandle *), (device, callbackFunc, userData, callback));
 }
@@ -2342,24 +2392,30 @@ CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes) {
 CUL_SLOT(cuGLCtxCreate, 2000);
 CUresult cuGLCtxCreate(CUcontext *pCtx, unsigned int Flags, CUdevice device) {
     CUL_ENTER(cuGLCtxCreate);
+    CUL_REQUIRE(pCtx, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUcontext *, unsigned int, CUdevice), (pCtx, Flags, device));
 }
 
 CUL_SLOT(cuGLCtxCreate_v2, 3020);
 CUresult cuGLCtxCreate_v2(CUcontext *pCtx, unsigned int Flags, CUdevice device) {
     CUL_ENTER(cuGLCtxCreate_v2);
+    CUL_REQUIRE(pCtx, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUcontext *, unsigned int, CUdevice), (pCtx, Flags, device));
 }
 
 CUL_SLOT(cuGLGetDevices, 4010);
 CUresult cuGLGetDevices(unsigned int *pCudaDeviceCount, CUdevice *pCudaDevices, unsigned int cudaDeviceCount, CUGLDeviceList deviceList) {
     CUL_ENTER(cuGLGetDevices);
+    CUL_REQUIRE(pCudaDeviceCount, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(cudaDeviceCount != 0, pCudaDevices, 13);
     CUL_FORWARD(4, (unsigned int *, CUdevice *, unsigned int, CUGLDeviceList), (pCudaDeviceCount, pCudaDevices, cudaDeviceCount, deviceList));
 }
 
 CUL_SLOT(cuGLGetDevices_v2, 6050);
 CUresult cuGLGetDevices_v2(unsigned int *pCudaDeviceCount, CUdevice *pCudaDevices, unsigned int cudaDeviceCount, CUGLDeviceList deviceList) {
     CUL_ENTER(cuGLGetDevices_v2);
+    CUL_REQUIRE(pCudaDeviceCount, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(cudaDeviceCount != 0, pCudaDevices, 13);
     CUL_FORWARD(4, (unsigned int *, CUdevice *, unsigned int, CUGLDeviceList), (pCudaDeviceCount, pCudaDevices, cudaDeviceCount, deviceList));
 }
 
@@ -2450,16 +2506,16 @@ CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTable
 CUL_SLOT(cuGetProcAddress, 11030);
 CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags) {
     CUL_ENTER(cuGetProcAddress);
-    CUL_REQUIRE_WHEN(1, symbol, 10);
-    CUL_REQUIRE_WHEN(1, pfn, 11);
+    CUL_REQUIRE_WHEN(1, symbol, 15);
+    CUL_REQUIRE_WHEN(1, pfn, 16);
     CUL_FORWARD_ASKING(cudaVersion, 4, (const char *, void **, int, cuuint64_t), (symbol, pfn, cudaVersion, flags));
 }
 
 CUL_SLOT(cuGetProcAddress_v2, 12000);
 CUresult cuGetProcAddress_v2(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus) {
     CUL_ENTER(cuGetProcAddress_v2);
-    CUL_REQUIRE_WHEN(1, symbol, 10);
-    CUL_REQUIRE_WHEN(1, pfn, 11);
+    CUL_REQUIRE_WHEN(1, symbol, 15);
+    CUL_REQUIRE_WHEN(1, pfn, 16);
     CUL_FORWARD_ASKING(cudaVersion, 5, (const char *, void **, int, cuuint64_t, CUdriverProcAddressQueryResult *), (symbol, pfn, cudaVersion, flags, symbolStatus));
 }
 
@@ -2468,10 +2524,11 @@ CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, cons
     CUL_ENTER(cuGraphAddBatchMemOpNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams, nodeParams->ctx, 13);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->count != 0, nodeParams->paramArray, 14);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
+    CUL_REQUIRE_WHEN(nodeParams, nodeParams->ctx, 19);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->count != 0, nodeParams->paramArray, 20);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_BATCH_MEM_OP_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2480,8 +2537,9 @@ CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, cons
     CUL_ENTER(cuGraphAddChildGraphNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
     CUL_REQUIRE(childGraph, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUgraph), (phGraphNode, hGraph, dependencies, numDependencies, childGraph));
 }
 
@@ -2489,8 +2547,10 @@ CUL_SLOT(cuGraphAddDependencies, 10000);
 CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies) {
     CUL_ENTER(cuGraphAddDependencies);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, from, 15);
-    CUL_REQUIRE_WHEN(numDependencies != 0, to, 16);
+    CUL_REQUIRE_WHEN(numDependencies != 0, from, 21);
+    CUL_REQUIRE_WHEN(numDependencies != 0, to, 22);
+    CUL_REQUIRE_EACH(from, numDependencies, 1, from[i], 23);
+    CUL_REQUIRE_EACH(to, numDependencies, 1, to[i], 24);
     CUL_FORWARD(4, (CUgraph, const CUgraphNode *, const CUgraphNode *, size_t), (hGraph, from, to, numDependencies));
 }
 
@@ -2498,8 +2558,10 @@ CUL_SLOT(cuGraphAddDependencies_v2, 12030);
 CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies) {
     CUL_ENTER(cuGraphAddDependencies_v2);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, from, 15);
-    CUL_REQUIRE_WHEN(numDependencies != 0, to, 16);
+    CUL_REQUIRE_WHEN(numDependencies != 0, from, 21);
+    CUL_REQUIRE_WHEN(numDependencies != 0, to, 22);
+    CUL_REQUIRE_EACH(from, numDependencies, 1, from[i], 23);
+    CUL_REQUIRE_EACH(to, numDependencies, 1, to[i], 24);
     CUL_FORWARD(5, (CUgraph, const CUgraphNode *, const CUgraphNode *, const CUgraphEdgeData *, size_t), (hGraph, from, to, edgeData, numDependencies));
 }
 
@@ -2508,7 +2570,8 @@ CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUg
     CUL_ENTER(cuGraphAddEmptyNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
     CUL_FORWARD(4, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t), (phGraphNode, hGraph, dependencies, numDependencies));
 }
 
@@ -2517,8 +2580,9 @@ CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph, con
     CUL_ENTER(cuGraphAddEventRecordNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
     CUL_REQUIRE(event, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUevent), (phGraphNode, hGraph, dependencies, numDependencies, event));
 }
 
@@ -2527,28 +2591,35 @@ CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const
     CUL_ENTER(cuGraphAddEventWaitNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
     CUL_REQUIRE(event, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUevent), (phGraphNode, hGraph, dependencies, numDependencies, event));
 }
 
 CUL_SLOT(cuGraphAddExternalSemaphoresSignalNode, 11020);
 CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams) {
     CUL_ENTER(cuGraphAddExternalSemaphoresSignalNode);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->numExtSems != 0, nodeParams->extSemArray, 25);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->numExtSems != 0, nodeParams->paramsArray, 26);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
 CUL_SLOT(cuGraphAddExternalSemaphoresWaitNode, 11020);
 CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams) {
     CUL_ENTER(cuGraphAddExternalSemaphoresWaitNode);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->numExtSems != 0, nodeParams->extSemArray, 25);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->numExtSems != 0, nodeParams->paramsArray, 26);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2557,8 +2628,9 @@ CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgr
     CUL_ENTER(cuGraphAddHostNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_HOST_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2567,9 +2639,10 @@ CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CU
     CUL_ENTER(cuGraphAddKernelNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams, nodeParams->func, 17);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
+    CUL_REQUIRE_WHEN(nodeParams, nodeParams->func, 27);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_KERNEL_NODE_PARAMS_v1 *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2578,20 +2651,22 @@ CUresult cuGraphAddKernelNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const
     CUL_ENTER(cuGraphAddKernelNode_v2);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->kern == NULL, nodeParams->func, 18);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->kern == NULL, nodeParams->func, 28);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_KERNEL_NODE_PARAMS_v2 *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
 CUL_SLOT(cuGraphAddMemAllocNode, 11040);
 CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams) {
     CUL_ENTER(cuGraphAddMemAllocNode);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->accessDescCount != 0, nodeParams->accessDescs, 19);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->accessDescCount != 0, nodeParams->accessDescs, 29);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUDA_MEM_ALLOC_NODE_PARAMS *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
@@ -2600,7 +2675,8 @@ CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, const C
     CUL_ENTER(cuGraphAddMemFreeNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUdeviceptr), (phGraphNode, hGraph, dependencies, numDependencies, dptr));
 }
 
@@ -2609,12 +2685,13 @@ CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CU
     CUL_ENTER(cuGraphAddMemcpyNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
     CUL_REQUIRE(copyParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(copyParams && copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcHost, 20);
-    CUL_REQUIRE_WHEN(copyParams && copyParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcArray, 21);
-    CUL_REQUIRE_WHEN(copyParams && copyParams->dstMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstHost, 22);
-    CUL_REQUIRE_WHEN(copyParams && copyParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstArray, 23);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
+    CUL_REQUIRE_WHEN(copyParams && copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcHost, 30);
+    CUL_REQUIRE_WHEN(copyParams && copyParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcArray, 31);
+    CUL_REQUIRE_WHEN(copyParams && copyParams->dstMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstHost, 32);
+    CUL_REQUIRE_WHEN(copyParams && copyParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->dstArray, 33);
     CUL_FORWARD(6, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_MEMCPY3D *, CUcontext), (phGraphNode, hGraph, dependencies, numDependencies, copyParams, ctx));
 }
 
@@ -2623,50 +2700,63 @@ CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CU
     CUL_ENTER(cuGraphAddMemsetNode);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
     CUL_REQUIRE(memsetParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
     CUL_FORWARD(6, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_MEMSET_NODE_PARAMS *, CUcontext), (phGraphNode, hGraph, dependencies, numDependencies, memsetParams, ctx));
 }
 
 CUL_SLOT(cuGraphAddNode, 12020);
 CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams) {
     CUL_ENTER(cuGraphAddNode);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, 24);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL && nodeParams->extSemSignal.numExtSems != 0, nodeParams->extSemSignal.extSemArray, 34);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL && nodeParams->extSemSignal.numExtSems != 0, nodeParams->extSemSignal.paramsArray, 35);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT && nodeParams->extSemWait.numExtSems != 0, nodeParams->extSemWait.extSemArray, 36);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT && nodeParams->extSemWait.numExtSems != 0, nodeParams->extSemWait.paramsArray, 37);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, 38);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, 25);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, 26);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, 27);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, 28);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, 29);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, 30);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, 31);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, 32);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, 33);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, 34);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, 39);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, 40);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, 41);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, 42);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, 43);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, 44);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, 45);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, 46);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, 47);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, 48);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_CONDITIONAL, nodeParams->conditional.ctx, 49);
     CUL_FORWARD(5, (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUgraphNodeParams *), (phGraphNode, hGraph, dependencies, numDependencies, nodeParams));
 }
 
 CUL_SLOT(cuGraphAddNode_v2, 12030);
 CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams) {
     CUL_ENTER(cuGraphAddNode_v2);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, 24);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL && nodeParams->extSemSignal.numExtSems != 0, nodeParams->extSemSignal.extSemArray, 34);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL && nodeParams->extSemSignal.numExtSems != 0, nodeParams->extSemSignal.paramsArray, 35);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT && nodeParams->extSemWait.numExtSems != 0, nodeParams->extSemWait.extSemArray, 36);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT && nodeParams->extSemWait.numExtSems != 0, nodeParams->extSemWait.paramsArray, 37);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && nodeParams->alloc.accessDescCount != 0, nodeParams->alloc.accessDescs, 38);
     CUL_REQUIRE(phGraphNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, 25);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, 26);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, 27);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, 28);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, 29);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, 30);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, 31);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, 32);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, 33);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, 34);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, 39);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, 40);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, 41);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, 42);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, 43);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, 44);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, 45);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, 46);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, 47);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, 48);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_CONDITIONAL, nodeParams->conditional.ctx, 49);
     CUL_FORWARD(6, (CUgraphNode *, CUgraph, const CUgraphNode *, const CUgraphEdgeData *, size_t, CUgraphNodeParams *), (phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams));
 }
 
@@ -2689,8 +2779,8 @@ CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_
     CUL_ENTER(cuGraphBatchMemOpNodeSetParams);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams, nodeParams->ctx, 13);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->count != 0, nodeParams->paramArray, 14);
+    CUL_REQUIRE_WHEN(nodeParams, nodeParams->ctx, 19);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->count != 0, nodeParams->paramArray, 20);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *), (hNode, nodeParams));
 }
 
@@ -2786,8 +2876,8 @@ CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode 
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams, nodeParams->ctx, 13);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->count != 0, nodeParams->paramArray, 14);
+    CUL_REQUIRE_WHEN(nodeParams, nodeParams->ctx, 19);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->count != 0, nodeParams->paramArray, 20);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2828,12 +2918,22 @@ CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hN
 CUL_SLOT(cuGraphExecExternalSemaphoresSignalNodeSetParams, 11020);
 CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams) {
     CUL_ENTER(cuGraphExecExternalSemaphoresSignalNodeSetParams);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->numExtSems != 0, nodeParams->extSemArray, 25);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->numExtSems != 0, nodeParams->paramsArray, 26);
+    CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *), (hGraphExec, hNode, nodeParams));
 }
 
 CUL_SLOT(cuGraphExecExternalSemaphoresWaitNodeSetParams, 11020);
 CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams) {
     CUL_ENTER(cuGraphExecExternalSemaphoresWaitNodeSetParams);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->numExtSems != 0, nodeParams->extSemArray, 25);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->numExtSems != 0, nodeParams->paramsArray, 26);
+    CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2859,7 +2959,7 @@ CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams, nodeParams->fn, 35);
+    CUL_REQUIRE_WHEN(nodeParams, nodeParams->fn, 50);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, const CUDA_HOST_NODE_PARAMS *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2869,7 +2969,7 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNod
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams, nodeParams->func, 17);
+    CUL_REQUIRE_WHEN(nodeParams, nodeParams->func, 27);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, const CUDA_KERNEL_NODE_PARAMS_v1 *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2879,7 +2979,7 @@ CUresult cuGraphExecKernelNodeSetParams_v2(CUgraphExec hGraphExec, CUgraphNode h
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->kern == NULL, nodeParams->func, 18);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->kern == NULL, nodeParams->func, 28);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, const CUDA_KERNEL_NODE_PARAMS_v2 *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2889,7 +2989,7 @@ CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNod
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(copyParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(copyParams && copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcHost, 20);
+    CUL_REQUIRE_WHEN(copyParams && copyParams->srcMemoryType == CU_MEMORYTYPE_HOST && copyParams->WidthInBytes != 0 && copyParams->Height != 0 && copyParams->Depth != 0, copyParams->srcHost, 30);
     CUL_FORWARD(4, (CUgraphExec, CUgraphNode, const CUDA_MEMCPY3D *, CUcontext), (hGraphExec, hNode, copyParams, ctx));
 }
 
@@ -2905,17 +3005,21 @@ CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNod
 CUL_SLOT(cuGraphExecNodeSetParams, 12020);
 CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams) {
     CUL_ENTER(cuGraphExecNodeSetParams);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL && nodeParams->extSemSignal.numExtSems != 0, nodeParams->extSemSignal.extSemArray, 34);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL && nodeParams->extSemSignal.numExtSems != 0, nodeParams->extSemSignal.paramsArray, 35);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT && nodeParams->extSemWait.numExtSems != 0, nodeParams->extSemWait.extSemArray, 36);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT && nodeParams->extSemWait.numExtSems != 0, nodeParams->extSemWait.paramsArray, 37);
     CUL_REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, 25);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, 26);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, 36);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, 30);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, 31);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, 32);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, 33);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, 34);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, 39);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, 40);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, 51);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, 44);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, 45);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, 46);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, 47);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, 48);
     CUL_FORWARD(3, (CUgraphExec, CUgraphNode, CUgraphNodeParams *), (hGraphExec, hNode, nodeParams));
 }
 
@@ -2938,24 +3042,36 @@ CUresult cuGraphExecUpdate_v2(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphExe
 CUL_SLOT(cuGraphExternalSemaphoresSignalNodeGetParams, 11020);
 CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *params_out) {
     CUL_ENTER(cuGraphExternalSemaphoresSignalNodeGetParams);
+    CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(params_out, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUgraphNode, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *), (hNode, params_out));
 }
 
 CUL_SLOT(cuGraphExternalSemaphoresSignalNodeSetParams, 11020);
 CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams) {
     CUL_ENTER(cuGraphExternalSemaphoresSignalNodeSetParams);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->numExtSems != 0, nodeParams->extSemArray, 25);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->numExtSems != 0, nodeParams->paramsArray, 26);
+    CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *), (hNode, nodeParams));
 }
 
 CUL_SLOT(cuGraphExternalSemaphoresWaitNodeGetParams, 11020);
 CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_WAIT_NODE_PARAMS *params_out) {
     CUL_ENTER(cuGraphExternalSemaphoresWaitNodeGetParams);
+    CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(params_out, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUgraphNode, CUDA_EXT_SEM_WAIT_NODE_PARAMS *), (hNode, params_out));
 }
 
 CUL_SLOT(cuGraphExternalSemaphoresWaitNodeSetParams, 11020);
 CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams) {
     CUL_ENTER(cuGraphExternalSemaphoresWaitNodeSetParams);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->numExtSems != 0, nodeParams->extSemArray, 25);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->numExtSems != 0, nodeParams->paramsArray, 26);
+    CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *), (hNode, nodeParams));
 }
 
@@ -2963,8 +3079,8 @@ CUL_SLOT(cuGraphGetEdges, 10000);
 CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges) {
     CUL_ENTER(cuGraphGetEdges);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numEdges && *numEdges != 0 && to != NULL, from, 37);
-    CUL_REQUIRE_WHEN(numEdges && *numEdges != 0 && from != NULL, to, 38);
+    CUL_REQUIRE_WHEN(numEdges && *numEdges != 0 && to != NULL, from, 52);
+    CUL_REQUIRE_WHEN(numEdges && *numEdges != 0 && from != NULL, to, 53);
     CUL_REQUIRE(numEdges, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraph, CUgraphNode *, CUgraphNode *, size_t *), (hGraph, from, to, numEdges));
 }
@@ -2973,8 +3089,8 @@ CUL_SLOT(cuGraphGetEdges_v2, 12030);
 CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges) {
     CUL_ENTER(cuGraphGetEdges_v2);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numEdges && *numEdges != 0 && to != NULL, from, 37);
-    CUL_REQUIRE_WHEN(numEdges && *numEdges != 0 && from != NULL, to, 38);
+    CUL_REQUIRE_WHEN(numEdges && *numEdges != 0 && to != NULL, from, 52);
+    CUL_REQUIRE_WHEN(numEdges && *numEdges != 0 && from != NULL, to, 53);
     CUL_REQUIRE(numEdges, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUgraph, CUgraphNode *, CUgraphNode *, CUgraphEdgeData *, size_t *), (hGraph, from, to, edgeData, numEdges));
 }
@@ -3016,7 +3132,7 @@ CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS
     CUL_ENTER(cuGraphHostNodeSetParams);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams, nodeParams->fn, 35);
+    CUL_REQUIRE_WHEN(nodeParams, nodeParams->fn, 50);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_HOST_NODE_PARAMS *), (hNode, nodeParams));
 }
 
@@ -3073,7 +3189,7 @@ CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src) {
 CUL_SLOT(cuGraphKernelNodeGetAttribute, 11000);
 CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out) {
     CUL_ENTER(cuGraphKernelNodeGetAttribute);
-    CUL_REQUIRE_WHEN(1, value_out, 39);
+    CUL_REQUIRE_WHEN(1, value_out, 54);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUgraphNode, CUkernelNodeAttrID, CUkernelNodeAttrValue *), (hNode, attr, value_out));
 }
@@ -3097,7 +3213,7 @@ CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAM
 CUL_SLOT(cuGraphKernelNodeSetAttribute, 11000);
 CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value) {
     CUL_ENTER(cuGraphKernelNodeSetAttribute);
-    CUL_REQUIRE_WHEN(1, value, 40);
+    CUL_REQUIRE_WHEN(1, value, 55);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUgraphNode, CUkernelNodeAttrID, const CUkernelNodeAttrValue *), (hNode, attr, value));
 }
@@ -3107,7 +3223,7 @@ CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PA
     CUL_ENTER(cuGraphKernelNodeSetParams);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams, nodeParams->func, 17);
+    CUL_REQUIRE_WHEN(nodeParams, nodeParams->func, 27);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_KERNEL_NODE_PARAMS_v1 *), (hNode, nodeParams));
 }
 
@@ -3116,7 +3232,7 @@ CUresult cuGraphKernelNodeSetParams_v2(CUgraphNode hNode, const CUDA_KERNEL_NODE
     CUL_ENTER(cuGraphKernelNodeSetParams_v2);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->kern == NULL, nodeParams->func, 18);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->kern == NULL, nodeParams->func, 28);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_KERNEL_NODE_PARAMS_v2 *), (hNode, nodeParams));
 }
 
@@ -3163,10 +3279,10 @@ CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *node
     CUL_ENTER(cuGraphMemcpyNodeSetParams);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->srcHost, 41);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->srcArray, 42);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->dstHost, 43);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->dstArray, 44);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->srcHost, 56);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->srcArray, 57);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->dstHost, 58);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->WidthInBytes != 0 && nodeParams->Height != 0 && nodeParams->Depth != 0, nodeParams->dstArray, 59);
     CUL_FORWARD(2, (CUgraphNode, const CUDA_MEMCPY3D *), (hNode, nodeParams));
 }
 
@@ -3215,7 +3331,7 @@ CUL_SLOT(cuGraphNodeGetDependencies_v2, 12030);
 CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies) {
     CUL_ENTER(cuGraphNodeGetDependencies_v2);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies && *numDependencies != 0 && edgeData != NULL, dependencies, 45);
+    CUL_REQUIRE_WHEN(numDependencies && *numDependencies != 0 && edgeData != NULL, dependencies, 60);
     CUL_REQUIRE(numDependencies, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraphNode, CUgraphNode *, CUgraphEdgeData *, size_t *), (hNode, dependencies, edgeData, numDependencies));
 }
@@ -3232,7 +3348,7 @@ CUL_SLOT(cuGraphNodeGetDependentNodes_v2, 12030);
 CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes) {
     CUL_ENTER(cuGraphNodeGetDependentNodes_v2);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependentNodes && *numDependentNodes != 0 && edgeData != NULL, dependentNodes, 46);
+    CUL_REQUIRE_WHEN(numDependentNodes && *numDependentNodes != 0 && edgeData != NULL, dependentNodes, 61);
     CUL_REQUIRE(numDependentNodes, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraphNode, CUgraphNode *, CUgraphEdgeData *, size_t *), (hNode, dependentNodes, edgeData, numDependentNodes));
 }
@@ -3289,19 +3405,23 @@ CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsign
 CUL_SLOT(cuGraphNodeSetParams, 12020);
 CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams) {
     CUL_ENTER(cuGraphNodeSetParams);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL && nodeParams->extSemSignal.numExtSems != 0, nodeParams->extSemSignal.extSemArray, 34);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL && nodeParams->extSemSignal.numExtSems != 0, nodeParams->extSemSignal.paramsArray, 35);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT && nodeParams->extSemWait.numExtSems != 0, nodeParams->extSemWait.extSemArray, 36);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT && nodeParams->extSemWait.numExtSems != 0, nodeParams->extSemWait.paramsArray, 37);
     CUL_REQUIRE(hNode, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(nodeParams, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, 25);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, 26);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, 27);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, 28);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, 29);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, 36);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, 30);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, 31);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, 32);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, 33);
-    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, 34);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL && nodeParams->kernel.kern == NULL, nodeParams->kernel.func, 39);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcHost, 40);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.srcMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.srcArray, 41);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_HOST && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstHost, 42);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_MEMCPY && nodeParams->memcpy.copyParams.dstMemoryType == CU_MEMORYTYPE_ARRAY && nodeParams->memcpy.copyParams.WidthInBytes != 0 && nodeParams->memcpy.copyParams.Height != 0 && nodeParams->memcpy.copyParams.Depth != 0, nodeParams->memcpy.copyParams.dstArray, 43);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_HOST, nodeParams->host.fn, 51);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH, nodeParams->graph.graph, 44);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT, nodeParams->eventWait.event, 45);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD, nodeParams->eventRecord.event, 46);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, nodeParams->memOp.ctx, 47);
+    CUL_REQUIRE_WHEN(nodeParams && nodeParams->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && nodeParams->memOp.count != 0, nodeParams->memOp.paramArray, 48);
     CUL_FORWARD(2, (CUgraphNode, CUgraphNodeParams *), (hNode, nodeParams));
 }
 
@@ -3323,8 +3443,10 @@ CUL_SLOT(cuGraphRemoveDependencies, 10000);
 CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies) {
     CUL_ENTER(cuGraphRemoveDependencies);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, from, 15);
-    CUL_REQUIRE_WHEN(numDependencies != 0, to, 16);
+    CUL_REQUIRE_WHEN(numDependencies != 0, from, 21);
+    CUL_REQUIRE_WHEN(numDependencies != 0, to, 22);
+    CUL_REQUIRE_EACH(from, numDependencies, 1, from[i], 23);
+    CUL_REQUIRE_EACH(to, numDependencies, 1, to[i], 24);
     CUL_FORWARD(4, (CUgraph, const CUgraphNode *, const CUgraphNode *, size_t), (hGraph, from, to, numDependencies));
 }
 
@@ -3332,8 +3454,10 @@ CUL_SLOT(cuGraphRemoveDependencies_v2, 12030);
 CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies) {
     CUL_ENTER(cuGraphRemoveDependencies_v2);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, from, 15);
-    CUL_REQUIRE_WHEN(numDependencies != 0, to, 16);
+    CUL_REQUIRE_WHEN(numDependencies != 0, from, 21);
+    CUL_REQUIRE_WHEN(numDependencies != 0, to, 22);
+    CUL_REQUIRE_EACH(from, numDependencies, 1, from[i], 23);
+    CUL_REQUIRE_EACH(to, numDependencies, 1, to[i], 24);
     CUL_FORWARD(5, (CUgraph, const CUgraphNode *, const CUgraphNode *, const CUgraphEdgeData *, size_t), (hGraph, from, to, edgeData, numDependencies));
 }
 
@@ -3362,78 +3486,97 @@ CUresult cuGraphUpload_ptsz(CUgraphExec hGraphExec, CUstream hStream) {
 CUL_SLOT(cuGraphicsGLRegisterBuffer, 3000);
 CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource *pCudaResource, GLuint buffer, unsigned int Flags) {
     CUL_ENTER(cuGraphicsGLRegisterBuffer);
+    CUL_REQUIRE(pCudaResource, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUgraphicsResource *, GLuint, unsigned int), (pCudaResource, buffer, Flags));
 }
 
 CUL_SLOT(cuGraphicsGLRegisterImage, 3000);
 CUresult cuGraphicsGLRegisterImage(CUgraphicsResource *pCudaResource, GLuint image, GLenum target, unsigned int Flags) {
     CUL_ENTER(cuGraphicsGLRegisterImage);
+    CUL_REQUIRE(pCudaResource, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUgraphicsResource *, GLuint, GLenum, unsigned int), (pCudaResource, image, target, Flags));
 }
 
 CUL_SLOT(cuGraphicsMapResources, 3000);
 CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream) {
     CUL_ENTER(cuGraphicsMapResources);
+    CUL_REQUIRE_WHEN(count != 0, resources, 62);
+    CUL_REQUIRE_EACH(resources, count, 1, resources[i], 63);
     CUL_FORWARD(3, (unsigned int, CUgraphicsResource *, CUstream), (count, resources, hStream));
 }
 
 CUL_SLOT(cuGraphicsMapResources_ptsz, 7000);
 CUresult cuGraphicsMapResources_ptsz(unsigned int count, CUgraphicsResource *resources, CUstream hStream) {
     CUL_ENTER(cuGraphicsMapResources_ptsz);
+    CUL_REQUIRE_WHEN(count != 0, resources, 62);
+    CUL_REQUIRE_EACH(resources, count, 1, resources[i], 63);
     CUL_FORWARD(3, (unsigned int, CUgraphicsResource *, CUstream), (count, resources, hStream));
 }
 
 CUL_SLOT(cuGraphicsResourceGetMappedMipmappedArray, 5000);
 CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray, CUgraphicsResource resource) {
     CUL_ENTER(cuGraphicsResourceGetMappedMipmappedArray);
+    CUL_REQUIRE(pMipmappedArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(resource, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUmipmappedArray *, CUgraphicsResource), (pMipmappedArray, resource));
 }
 
 CUL_SLOT(cuGraphicsResourceGetMappedPointer, 3000);
 CUresult cuGraphicsResourceGetMappedPointer(CUdeviceptr_v1 *pDevPtr, unsigned int *pSize, CUgraphicsResource resource) {
     CUL_ENTER(cuGraphicsResourceGetMappedPointer);
+    CUL_REQUIRE(resource, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUdeviceptr_v1 *, unsigned int *, CUgraphicsResource), (pDevPtr, pSize, resource));
 }
 
 CUL_SLOT(cuGraphicsResourceGetMappedPointer_v2, 3020);
 CUresult cuGraphicsResourceGetMappedPointer_v2(CUdeviceptr *pDevPtr, size_t *pSize, CUgraphicsResource resource) {
     CUL_ENTER(cuGraphicsResourceGetMappedPointer_v2);
+    CUL_REQUIRE(resource, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUdeviceptr *, size_t *, CUgraphicsResource), (pDevPtr, pSize, resource));
 }
 
 CUL_SLOT(cuGraphicsResourceSetMapFlags, 3000);
 CUresult cuGraphicsResourceSetMapFlags(CUgraphicsResource resource, unsigned int flags) {
     CUL_ENTER(cuGraphicsResourceSetMapFlags);
+    CUL_REQUIRE(resource, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUgraphicsResource, unsigned int), (resource, flags));
 }
 
 CUL_SLOT(cuGraphicsResourceSetMapFlags_v2, 6050);
 CUresult cuGraphicsResourceSetMapFlags_v2(CUgraphicsResource resource, unsigned int flags) {
     CUL_ENTER(cuGraphicsResourceSetMapFlags_v2);
+    CUL_REQUIRE(resource, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUgraphicsResource, unsigned int), (resource, flags));
 }
 
 CUL_SLOT(cuGraphicsSubResourceGetMappedArray, 3000);
 CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel) {
     CUL_ENTER(cuGraphicsSubResourceGetMappedArray);
+    CUL_REQUIRE(pArray, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(resource, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(4, (CUarray *, CUgraphicsResource, unsigned int, unsigned int), (pArray, resource, arrayIndex, mipLevel));
 }
 
 CUL_SLOT(cuGraphicsUnmapResources, 3000);
 CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream) {
     CUL_ENTER(cuGraphicsUnmapResources);
+    CUL_REQUIRE_WHEN(count != 0, resources, 62);
+    CUL_REQUIRE_EACH(resources, count, 1, resources[i], 63);
     CUL_FORWARD(3, (unsigned int, CUgraphicsResource *, CUstream), (count, resources, hStream));
 }
 
 CUL_SLOT(cuGraphicsUnmapResources_ptsz, 7000);
 CUresult cuGraphicsUnmapResources_ptsz(unsigned int count, CUgraphicsResource *resources, CUstream hStream) {
     CUL_ENTER(cuGraphicsUnmapResources_ptsz);
+    CUL_REQUIRE_WHEN(count != 0, resources, 62);
+    CUL_REQUIRE_EACH(resources, count, 1, resources[i], 63);
     CUL_FORWARD(3, (unsigned int, CUgraphicsResource *, CUstream), (count, resources, hStream));
 }
 
 CUL_SLOT(cuGraphicsUnregisterResource, 3000);
 CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource) {
     CUL_ENTER(cuGraphicsUnregisterResource);
+    CUL_REQUIRE(resource, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(1, (CUgraphicsResource), (resource));
 }
 
@@ -3501,6 +3644,8 @@ CUresult cuImportExternalMemory(CUexternalMemory *extMem_out, const CUDA_EXTERNA
 CUL_SLOT(cuImportExternalSemaphore, 10000);
 CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc) {
     CUL_ENTER(cuImportExternalSemaphore);
+    CUL_REQUIRE(extSem_out, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(semHandleDesc, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUexternalSemaphore *, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *), (extSem_out, semHandleDesc));
 }
 
@@ -3541,12 +3686,14 @@ CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle) {
 CUL_SLOT(cuIpcOpenMemHandle, 4010);
 CUresult cuIpcOpenMemHandle(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags) {
     CUL_ENTER(cuIpcOpenMemHandle);
+    CUL_REQUIRE(pdptr, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(0, (CUdeviceptr *, CUipcMemHandle, unsigned int), (pdptr, handle, Flags));
 }
 
 CUL_SLOT(cuIpcOpenMemHandle_v2, 11000);
 CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags) {
     CUL_ENTER(cuIpcOpenMemHandle_v2);
+    CUL_REQUIRE(pdptr, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(0, (CUdeviceptr *, CUipcMemHandle, unsigned int), (pdptr, handle, Flags));
 }
 
@@ -3629,7 +3776,9 @@ CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned
 CUL_SLOT(cuLaunchCooperativeKernelMultiDevice, 9000);
 CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList, unsigned int numDevices, unsigned int flags) {
     CUL_ENTER(cuLaunchCooperativeKernelMultiDevice);
-    CUL_REQUIRE_WHEN(numDevices != 0, launchParamsList, 47);
+    CUL_REQUIRE_WHEN(numDevices != 0, launchParamsList, 64);
+    CUL_REQUIRE_EACH(launchParamsList, numDevices, 1, launchParamsList[i].function, 65);
+    CUL_REQUIRE_EACH(launchParamsList, numDevices, 1, launchParamsList[i].hStream, 66);
     CUL_FORWARD(3, (CUDA_LAUNCH_PARAMS *, unsigned int, unsigned int), (launchParamsList, numDevices, flags));
 }
 
@@ -3690,7 +3839,9 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
     CUL_ENTER(cuLaunchKernelEx);
     CUL_REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(f, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(config && config->numAttrs != 0, config->attrs, 48);
+    CUL_REQUIRE_WHEN(config && config->numAttrs != 0, config->attrs, 67);
+    CUL_REQUIRE_EACH(config && config->attrs, config->numAttrs, config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT, config->attrs[i].value.programmaticEvent.event, 68);
+    CUL_REQUIRE_EACH(config && config->attrs, config->numAttrs, config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT, config->attrs[i].value.launchCompletionEvent.event, 69);
     CUL_FORWARD(4, (const CUlaunchConfig *, CUfunction, void **, void **), (config, f, kernelParams, extra));
 }
 
@@ -3699,7 +3850,9 @@ CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig *config, CUfunction f, void 
     CUL_ENTER(cuLaunchKernelEx_ptsz);
     CUL_REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(f, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(config && config->numAttrs != 0, config->attrs, 48);
+    CUL_REQUIRE_WHEN(config && config->numAttrs != 0, config->attrs, 67);
+    CUL_REQUIRE_EACH(config && config->attrs, config->numAttrs, config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT, config->attrs[i].value.programmaticEvent.event, 68);
+    CUL_REQUIRE_EACH(config && config->attrs, config->numAttrs, config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT, config->attrs[i].value.launchCompletionEvent.event, 69);
     CUL_FORWARD(4, (const CUlaunchConfig *, CUfunction, void **, void **), (config, f, kernelParams, extra));
 }
 
@@ -3713,7 +3866,7 @@ CUresult cuLaunchKernel_ptsz(CUfunction f, unsigned int gridDimX, unsigned int g
 CUL_SLOT(cuLibraryEnumerateKernels, 12040);
 CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib) {
     CUL_ENTER(cuLibraryEnumerateKernels);
-    CUL_REQUIRE_WHEN(numKernels != 0, kernels, 49);
+    CUL_REQUIRE_WHEN(numKernels != 0, kernels, 70);
     CUL_REQUIRE(lib, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUkernel *, unsigned int, CUlibrary), (kernels, numKernels, lib));
 }
@@ -3762,30 +3915,35 @@ CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library) {
 CUL_SLOT(cuLibraryGetUnifiedFunction, 12000);
 CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol) {
     CUL_ENTER(cuLibraryGetUnifiedFunction);
+    CUL_REQUIRE(library, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (void **, CUlibrary, const char *), (fptr, library, symbol));
 }
 
 CUL_SLOT(cuLibraryLoadData, 12000);
 CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions) {
     CUL_ENTER(cuLibraryLoadData);
-    CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptions, 50);
-    CUL_REQUIRE_WHEN(libraryOptions && numLibraryOptions != 0 && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE, libraryOptionValues, 51);
+    CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptions, 71);
+    CUL_REQUIRE_EACH(libraryOptions, numLibraryOptions, libraryOptions[i] == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE, libraryOptionValues, 72);
+    CUL_REQUIRE_EACH(libraryOptionValues && libraryOptions, numLibraryOptions, libraryOptions[i] == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE, libraryOptionValues[i], 73);
     CUL_REQUIRE(library, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(code, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptions, 52);
-    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptionsValues, 53);
+    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptions, 74);
+    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptionsValues, 75);
+    CUL_REQUIRE_EACH(jitOptionsValues && jitOptions, numJitOptions, (jitOptions[i] == CU_JIT_INFO_LOG_BUFFER || jitOptions[i] == CU_JIT_ERROR_LOG_BUFFER || jitOptions[i] == CU_JIT_GLOBAL_SYMBOL_NAMES || jitOptions[i] == CU_JIT_GLOBAL_SYMBOL_ADDRESSES), jitOptionsValues[i], 76);
     CUL_FORWARD(8, (CUlibrary *, const void *, CUjit_option *, void **, unsigned int, CUlibraryOption *, void **, unsigned int), (library, code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions));
 }
 
 CUL_SLOT(cuLibraryLoadFromFile, 12000);
 CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions) {
     CUL_ENTER(cuLibraryLoadFromFile);
-    CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptions, 50);
-    CUL_REQUIRE_WHEN(libraryOptions && numLibraryOptions != 0 && *libraryOptions == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE, libraryOptionValues, 51);
+    CUL_REQUIRE_WHEN(numLibraryOptions != 0, libraryOptions, 71);
+    CUL_REQUIRE_EACH(libraryOptions, numLibraryOptions, libraryOptions[i] == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE, libraryOptionValues, 72);
+    CUL_REQUIRE_EACH(libraryOptionValues && libraryOptions, numLibraryOptions, libraryOptions[i] == CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE, libraryOptionValues[i], 73);
     CUL_REQUIRE(library, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(fileName, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptions, 52);
-    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptionsValues, 53);
+    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptions, 74);
+    CUL_REQUIRE_WHEN(numJitOptions != 0, jitOptionsValues, 75);
+    CUL_REQUIRE_EACH(jitOptionsValues && jitOptions, numJitOptions, (jitOptions[i] == CU_JIT_INFO_LOG_BUFFER || jitOptions[i] == CU_JIT_ERROR_LOG_BUFFER || jitOptions[i] == CU_JIT_GLOBAL_SYMBOL_NAMES || jitOptions[i] == CU_JIT_GLOBAL_SYMBOL_ADDRESSES), jitOptionsValues[i], 76);
     CUL_FORWARD(8, (CUlibrary *, const char *, CUjit_option *, void **, unsigned int, CUlibraryOption *, void **, unsigned int), (library, fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions));
 }
 
@@ -3800,9 +3958,9 @@ CUL_SLOT(cuLinkAddData, 5050);
 CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues) {
     CUL_ENTER(cuLinkAddData);
     CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(size != 0, data, 54);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, 55);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 56);
+    CUL_REQUIRE_WHEN(size != 0, data, 77);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, 78);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 79);
     CUL_FORWARD(8, (CUlinkState, CUjitInputType, void *, size_t, const char *, unsigned int, CUjit_option *, void **), (state, type, data, size, name, numOptions, options, optionValues));
 }
 
@@ -3810,9 +3968,9 @@ CUL_SLOT(cuLinkAddData_v2, 6050);
 CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues) {
     CUL_ENTER(cuLinkAddData_v2);
     CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(size != 0, data, 54);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, 55);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 56);
+    CUL_REQUIRE_WHEN(size != 0, data, 77);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, 78);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 79);
     CUL_FORWARD(8, (CUlinkState, CUjitInputType, void *, size_t, const char *, unsigned int, CUjit_option *, void **), (state, type, data, size, name, numOptions, options, optionValues));
 }
 
@@ -3821,8 +3979,8 @@ CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char *path,
     CUL_ENTER(cuLinkAddFile);
     CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(path, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, 55);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 56);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, 78);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 79);
     CUL_FORWARD(6, (CUlinkState, CUjitInputType, const char *, unsigned int, CUjit_option *, void **), (state, type, path, numOptions, options, optionValues));
 }
 
@@ -3831,8 +3989,8 @@ CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *pa
     CUL_ENTER(cuLinkAddFile_v2);
     CUL_REQUIRE(state, CUDA_ERROR_INVALID_HANDLE);
     CUL_REQUIRE(path, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, 55);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 56);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, 78);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 79);
     CUL_FORWARD(6, (CUlinkState, CUjitInputType, const char *, unsigned int, CUjit_option *, void **), (state, type, path, numOptions, options, optionValues));
 }
 
@@ -3847,18 +4005,20 @@ CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut) {
 CUL_SLOT(cuLinkCreate, 5050);
 CUresult cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut) {
     CUL_ENTER(cuLinkCreate);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, 55);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 56);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, 78);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 79);
     CUL_REQUIRE(stateOut, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_EACH(optionValues && options, numOptions, (options[i] == CU_JIT_INFO_LOG_BUFFER || options[i] == CU_JIT_ERROR_LOG_BUFFER), optionValues[i], 80);
     CUL_FORWARD(4, (unsigned int, CUjit_option *, void **, CUlinkState *), (numOptions, options, optionValues, stateOut));
 }
 
 CUL_SLOT(cuLinkCreate_v2, 6050);
 CUresult cuLinkCreate_v2(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut) {
     CUL_ENTER(cuLinkCreate_v2);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, 55);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 56);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, 78);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 79);
     CUL_REQUIRE(stateOut, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_EACH(optionValues && options, numOptions, (options[i] == CU_JIT_INFO_LOG_BUFFER || options[i] == CU_JIT_ERROR_LOG_BUFFER), optionValues[i], 80);
     CUL_FORWARD(4, (unsigned int, CUjit_option *, void **, CUlinkState *), (numOptions, options, optionValues, stateOut));
 }
 
@@ -3958,7 +4118,7 @@ CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile, unsig
 CUL_SLOT(cuLogsDumpToMemory, 12090);
 CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size, unsigned int flags) {
     CUL_ENTER(cuLogsDumpToMemory);
-    CUL_REQUIRE_WHEN(size && *size != 0, buffer, 57);
+    CUL_REQUIRE_WHEN(size && *size != 0, buffer, 81);
     CUL_REQUIRE(size, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (CUlogIterator *, char *, size_t *, unsigned int), (iterator, buffer, size, flags));
 }
@@ -4056,6 +4216,7 @@ CUresult cuMemAllocHost_v2(void **pp, size_t bytesize) {
 CUL_SLOT(cuMemAllocManaged, 6000);
 CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags) {
     CUL_ENTER(cuMemAllocManaged);
+    CUL_REQUIRE(dptr, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUdeviceptr *, size_t, unsigned int), (dptr, bytesize, flags));
 }
 
@@ -4105,24 +4266,38 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CU
 CUL_SLOT(cuMemDiscardAndPrefetchBatchAsync, 13000);
 CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemDiscardAndPrefetchBatchAsync);
+    CUL_REQUIRE_WHEN(count != 0, dptrs, 82);
+    CUL_REQUIRE_WHEN(count != 0, sizes, 83);
+    CUL_REQUIRE_WHEN(numPrefetchLocs != 0, prefetchLocs, 84);
+    CUL_REQUIRE_WHEN(numPrefetchLocs != 0, prefetchLocIdxs, 85);
+    CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(8, (CUdeviceptr *, size_t *, size_t, CUmemLocation *, size_t *, size_t, unsigned long long, CUstream), (dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, hStream));
 }
 
 CUL_SLOT(cuMemDiscardAndPrefetchBatchAsync_ptsz, 13000);
 CUresult cuMemDiscardAndPrefetchBatchAsync_ptsz(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemDiscardAndPrefetchBatchAsync_ptsz);
+    CUL_REQUIRE_WHEN(count != 0, dptrs, 82);
+    CUL_REQUIRE_WHEN(count != 0, sizes, 83);
+    CUL_REQUIRE_WHEN(numPrefetchLocs != 0, prefetchLocs, 84);
+    CUL_REQUIRE_WHEN(numPrefetchLocs != 0, prefetchLocIdxs, 85);
     CUL_FORWARD(8, (CUdeviceptr *, size_t *, size_t, CUmemLocation *, size_t *, size_t, unsigned long long, CUstream), (dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, hStream));
 }
 
 CUL_SLOT(cuMemDiscardBatchAsync, 13000);
 CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemDiscardBatchAsync);
+    CUL_REQUIRE_WHEN(count != 0, dptrs, 82);
+    CUL_REQUIRE_WHEN(count != 0, sizes, 83);
+    CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (CUdeviceptr *, size_t *, size_t, unsigned long long, CUstream), (dptrs, sizes, count, flags, hStream));
 }
 
 CUL_SLOT(cuMemDiscardBatchAsync_ptsz, 13000);
 CUresult cuMemDiscardBatchAsync_ptsz(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemDiscardBatchAsync_ptsz);
+    CUL_REQUIRE_WHEN(count != 0, dptrs, 82);
+    CUL_REQUIRE_WHEN(count != 0, sizes, 83);
     CUL_FORWARD(5, (CUdeviceptr *, size_t *, size_t, unsigned long long, CUstream), (dptrs, sizes, count, flags, hStream));
 }
 
@@ -4273,14 +4448,14 @@ CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p) {
 CUL_SLOT(cuMemHostRegister, 4000);
 CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags) {
     CUL_ENTER(cuMemHostRegister);
-    CUL_REQUIRE_WHEN(bytesize != 0, p, 58);
+    CUL_REQUIRE_WHEN(bytesize != 0, p, 86);
     CUL_FORWARD(3, (void *, size_t, unsigned int), (p, bytesize, Flags));
 }
 
 CUL_SLOT(cuMemHostRegister_v2, 6050);
 CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int Flags) {
     CUL_ENTER(cuMemHostRegister_v2);
-    CUL_REQUIRE_WHEN(bytesize != 0, p, 58);
+    CUL_REQUIRE_WHEN(bytesize != 0, p, 86);
     CUL_FORWARD(3, (void *, size_t, unsigned int), (p, bytesize, Flags));
 }
 
@@ -4307,14 +4482,18 @@ CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAlloc
 CUL_SLOT(cuMemMapArrayAsync, 11010);
 CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream) {
     CUL_ENTER(cuMemMapArrayAsync);
-    CUL_REQUIRE_WHEN(count != 0, mapInfoList, 59);
+    CUL_REQUIRE_WHEN(count != 0, mapInfoList, 87);
+    CUL_REQUIRE_EACH(mapInfoList, count, mapInfoList[i].resourceType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, mapInfoList[i].resource.mipmap, 88);
+    CUL_REQUIRE_EACH(mapInfoList, count, mapInfoList[i].resourceType == CU_RESOURCE_TYPE_ARRAY, mapInfoList[i].resource.array, 89);
     CUL_FORWARD(3, (CUarrayMapInfo *, unsigned int, CUstream), (mapInfoList, count, hStream));
 }
 
 CUL_SLOT(cuMemMapArrayAsync_ptsz, 11010);
 CUresult cuMemMapArrayAsync_ptsz(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream) {
     CUL_ENTER(cuMemMapArrayAsync_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, mapInfoList, 59);
+    CUL_REQUIRE_WHEN(count != 0, mapInfoList, 87);
+    CUL_REQUIRE_EACH(mapInfoList, count, mapInfoList[i].resourceType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, mapInfoList[i].resource.mipmap, 88);
+    CUL_REQUIRE_EACH(mapInfoList, count, mapInfoList[i].resourceType == CU_RESOURCE_TYPE_ARRAY, mapInfoList[i].resource.array, 89);
     CUL_FORWARD(3, (CUarrayMapInfo *, unsigned int, CUstream), (mapInfoList, count, hStream));
 }
 
@@ -4385,14 +4564,14 @@ CUL_SLOT(cuMemPoolSetAccess, 11020);
 CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count) {
     CUL_ENTER(cuMemPoolSetAccess);
     CUL_REQUIRE(pool, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(count != 0, map, 60);
+    CUL_REQUIRE_WHEN(count != 0, map, 90);
     CUL_FORWARD(3, (CUmemoryPool, const CUmemAccessDesc *, size_t), (pool, map, count));
 }
 
 CUL_SLOT(cuMemPoolSetAttribute, 11020);
 CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value) {
     CUL_ENTER(cuMemPoolSetAttribute);
-    CUL_REQUIRE_WHEN(1, value, 40);
+    CUL_REQUIRE_WHEN(1, value, 55);
     CUL_REQUIRE(pool, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUmemoryPool, CUmemPool_attribute, void *), (pool, attr, value));
 }
@@ -4431,24 +4610,38 @@ CUresult cuMemPrefetchAsync_v2_ptsz(CUdeviceptr devPtr, size_t count, CUmemLocat
 CUL_SLOT(cuMemPrefetchBatchAsync, 13000);
 CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemPrefetchBatchAsync);
+    CUL_REQUIRE_WHEN(count != 0, dptrs, 82);
+    CUL_REQUIRE_WHEN(count != 0, sizes, 83);
+    CUL_REQUIRE_WHEN(numPrefetchLocs != 0, prefetchLocs, 84);
+    CUL_REQUIRE_WHEN(numPrefetchLocs != 0, prefetchLocIdxs, 85);
+    CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(8, (CUdeviceptr *, size_t *, size_t, CUmemLocation *, size_t *, size_t, unsigned long long, CUstream), (dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, hStream));
 }
 
 CUL_SLOT(cuMemPrefetchBatchAsync_ptsz, 13000);
 CUresult cuMemPrefetchBatchAsync_ptsz(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemPrefetchBatchAsync_ptsz);
+    CUL_REQUIRE_WHEN(count != 0, dptrs, 82);
+    CUL_REQUIRE_WHEN(count != 0, sizes, 83);
+    CUL_REQUIRE_WHEN(numPrefetchLocs != 0, prefetchLocs, 84);
+    CUL_REQUIRE_WHEN(numPrefetchLocs != 0, prefetchLocIdxs, 85);
     CUL_FORWARD(8, (CUdeviceptr *, size_t *, size_t, CUmemLocation *, size_t *, size_t, unsigned long long, CUstream), (dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, hStream));
 }
 
 CUL_SLOT(cuMemRangeGetAttribute, 8000);
 CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count) {
     CUL_ENTER(cuMemRangeGetAttribute);
+    CUL_REQUIRE_WHEN(dataSize != 0, data, 91);
     CUL_FORWARD(5, (void *, size_t, CUmem_range_attribute, CUdeviceptr, size_t), (data, dataSize, attribute, devPtr, count));
 }
 
 CUL_SLOT(cuMemRangeGetAttributes, 8000);
 CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count) {
     CUL_ENTER(cuMemRangeGetAttributes);
+    CUL_REQUIRE_WHEN(numAttributes != 0, data, 92);
+    CUL_REQUIRE_WHEN(numAttributes != 0, dataSizes, 93);
+    CUL_REQUIRE_WHEN(numAttributes != 0, attributes, 94);
+    CUL_REQUIRE_EACH(data, numAttributes, 1, data[i], 95);
     CUL_FORWARD(6, (void **, size_t *, CUmem_range_attribute *, size_t, CUdeviceptr, size_t), (data, dataSizes, attributes, numAttributes, devPtr, count));
 }
 
@@ -4469,7 +4662,7 @@ CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void 
 CUL_SLOT(cuMemSetAccess, 10020);
 CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count) {
     CUL_ENTER(cuMemSetAccess);
-    CUL_REQUIRE_WHEN(count != 0, desc, 61);
+    CUL_REQUIRE_WHEN(count != 0, desc, 96);
     CUL_FORWARD(4, (CUdeviceptr, size_t, const CUmemAccessDesc *, size_t), (ptr, size, desc, count));
 }
 
@@ -4497,10 +4690,10 @@ CUL_SLOT(cuMemcpy2D, 2000);
 CUresult cuMemcpy2D(const CUDA_MEMCPY2D_v1 *pCopy) {
     CUL_ENTER(cuMemcpy2D);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 97);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 98);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 99);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 100);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D_v1 *), (pCopy));
 }
 
@@ -4508,10 +4701,10 @@ CUL_SLOT(cuMemcpy2DAsync, 2000);
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D_v1 *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy2DAsync);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 97);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 98);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 99);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 100);
     CUL_FORWARD(2, (const CUDA_MEMCPY2D_v1 *, CUstream), (pCopy, hStream));
 }
 
@@ -4519,10 +4712,10 @@ CUL_SLOT(cuMemcpy2DAsync_v2, 3020);
 CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy2DAsync_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 97);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 98);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 99);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 100);
     CUL_FORWARD(2, (const CUDA_MEMCPY2D *, CUstream), (pCopy, hStream));
 }
 
@@ -4530,10 +4723,10 @@ CUL_SLOT(cuMemcpy2DAsync_v2_ptsz, 7000);
 CUresult cuMemcpy2DAsync_v2_ptsz(const CUDA_MEMCPY2D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy2DAsync_v2_ptsz);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 97);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 98);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 99);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 100);
     CUL_FORWARD(2, (const CUDA_MEMCPY2D *, CUstream), (pCopy, hStream));
 }
 
@@ -4541,10 +4734,10 @@ CUL_SLOT(cuMemcpy2DUnaligned, 2000);
 CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D_v1 *pCopy) {
     CUL_ENTER(cuMemcpy2DUnaligned);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 97);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 98);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 99);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 100);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D_v1 *), (pCopy));
 }
 
@@ -4552,10 +4745,10 @@ CUL_SLOT(cuMemcpy2DUnaligned_v2, 3020);
 CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2DUnaligned_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 97);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 98);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 99);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 100);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -4563,10 +4756,10 @@ CUL_SLOT(cuMemcpy2DUnaligned_v2_ptds, 7000);
 CUresult cuMemcpy2DUnaligned_v2_ptds(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2DUnaligned_v2_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 97);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 98);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 99);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 100);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -4574,10 +4767,10 @@ CUL_SLOT(cuMemcpy2D_v2, 3020);
 CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2D_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 97);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 98);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 99);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 100);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -4585,10 +4778,10 @@ CUL_SLOT(cuMemcpy2D_v2_ptds, 7000);
 CUresult cuMemcpy2D_v2_ptds(const CUDA_MEMCPY2D *pCopy) {
     CUL_ENTER(cuMemcpy2D_v2_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 62);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 63);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 64);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 65);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcHost, 97);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->srcArray, 98);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstHost, 99);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0, pCopy->dstArray, 100);
     CUL_FORWARD(1, (const CUDA_MEMCPY2D *), (pCopy));
 }
 
@@ -4596,10 +4789,10 @@ CUL_SLOT(cuMemcpy3D, 2000);
 CUresult cuMemcpy3D(const CUDA_MEMCPY3D_v1 *pCopy) {
     CUL_ENTER(cuMemcpy3D);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 101);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 102);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 103);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 104);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D_v1 *), (pCopy));
 }
 
@@ -4607,10 +4800,10 @@ CUL_SLOT(cuMemcpy3DAsync, 2000);
 CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D_v1 *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DAsync);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 101);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 102);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 103);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 104);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D_v1 *, CUstream), (pCopy, hStream));
 }
 
@@ -4618,10 +4811,10 @@ CUL_SLOT(cuMemcpy3DAsync_v2, 3020);
 CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DAsync_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 101);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 102);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 103);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 104);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D *, CUstream), (pCopy, hStream));
 }
 
@@ -4629,17 +4822,19 @@ CUL_SLOT(cuMemcpy3DAsync_v2_ptsz, 7000);
 CUresult cuMemcpy3DAsync_v2_ptsz(const CUDA_MEMCPY3D *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DAsync_v2_ptsz);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 101);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 102);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 103);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 104);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D *, CUstream), (pCopy, hStream));
 }
 
 CUL_SLOT(cuMemcpy3DBatchAsync, 12080);
 CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync);
-    CUL_REQUIRE_WHEN(numOps != 0, opList, 70);
+    CUL_REQUIRE_EACH(opList, numOps, opList[i].src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY, opList[i].src.op.array.array, 105);
+    CUL_REQUIRE_EACH(opList, numOps, opList[i].dst.type == CU_MEMCPY_OPERAND_TYPE_ARRAY, opList[i].dst.op.array.array, 106);
+    CUL_REQUIRE_WHEN(numOps != 0, opList, 107);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(5, (size_t, CUDA_MEMCPY3D_BATCH_OP *, size_t *, unsigned long long, CUstream), (numOps, opList, failIdx, flags, hStream));
 }
@@ -4647,14 +4842,18 @@ CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, siz
 CUL_SLOT(cuMemcpy3DBatchAsync_ptsz, 12080);
 CUresult cuMemcpy3DBatchAsync_ptsz(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync_ptsz);
-    CUL_REQUIRE_WHEN(numOps != 0, opList, 70);
+    CUL_REQUIRE_EACH(opList, numOps, opList[i].src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY, opList[i].src.op.array.array, 105);
+    CUL_REQUIRE_EACH(opList, numOps, opList[i].dst.type == CU_MEMCPY_OPERAND_TYPE_ARRAY, opList[i].dst.op.array.array, 106);
+    CUL_REQUIRE_WHEN(numOps != 0, opList, 107);
     CUL_FORWARD(5, (size_t, CUDA_MEMCPY3D_BATCH_OP *, size_t *, unsigned long long, CUstream), (numOps, opList, failIdx, flags, hStream));
 }
 
 CUL_SLOT(cuMemcpy3DBatchAsync_v2, 13000);
 CUresult cuMemcpy3DBatchAsync_v2(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync_v2);
-    CUL_REQUIRE_WHEN(numOps != 0, opList, 70);
+    CUL_REQUIRE_EACH(opList, numOps, opList[i].src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY, opList[i].src.op.array.array, 105);
+    CUL_REQUIRE_EACH(opList, numOps, opList[i].dst.type == CU_MEMCPY_OPERAND_TYPE_ARRAY, opList[i].dst.op.array.array, 106);
+    CUL_REQUIRE_WHEN(numOps != 0, opList, 107);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(4, (size_t, CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream), (numOps, opList, flags, hStream));
 }
@@ -4662,57 +4861,61 @@ CUresult cuMemcpy3DBatchAsync_v2(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, 
 CUL_SLOT(cuMemcpy3DBatchAsync_v2_ptsz, 13000);
 CUresult cuMemcpy3DBatchAsync_v2_ptsz(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DBatchAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(numOps != 0, opList, 70);
+    CUL_REQUIRE_EACH(opList, numOps, opList[i].src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY, opList[i].src.op.array.array, 105);
+    CUL_REQUIRE_EACH(opList, numOps, opList[i].dst.type == CU_MEMCPY_OPERAND_TYPE_ARRAY, opList[i].dst.op.array.array, 106);
+    CUL_REQUIRE_WHEN(numOps != 0, opList, 107);
     CUL_FORWARD(4, (size_t, CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream), (numOps, opList, flags, hStream));
 }
 
 CUL_SLOT(cuMemcpy3DPeer, 4000);
 CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy) {
     CUL_ENTER(cuMemcpy3DPeer);
-    CUL_REQUIRE_WHEN(1, pCopy, 71);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
+    CUL_REQUIRE_WHEN(1, pCopy, 108);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 101);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 102);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 103);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 104);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D_PEER *), (pCopy));
 }
 
 CUL_SLOT(cuMemcpy3DPeerAsync, 4000);
 CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DPeerAsync);
-    CUL_REQUIRE_WHEN(1, pCopy, 71);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
+    CUL_REQUIRE_WHEN(1, pCopy, 108);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 101);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 102);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 103);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 104);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D_PEER *, CUstream), (pCopy, hStream));
 }
 
 CUL_SLOT(cuMemcpy3DPeerAsync_ptsz, 7000);
 CUresult cuMemcpy3DPeerAsync_ptsz(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DPeerAsync_ptsz);
-    CUL_REQUIRE_WHEN(1, pCopy, 71);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
+    CUL_REQUIRE_WHEN(1, pCopy, 108);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 101);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 102);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 103);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 104);
     CUL_FORWARD(2, (const CUDA_MEMCPY3D_PEER *, CUstream), (pCopy, hStream));
 }
 
 CUL_SLOT(cuMemcpy3DPeer_ptds, 7000);
 CUresult cuMemcpy3DPeer_ptds(const CUDA_MEMCPY3D_PEER *pCopy) {
     CUL_ENTER(cuMemcpy3DPeer_ptds);
-    CUL_REQUIRE_WHEN(1, pCopy, 71);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
+    CUL_REQUIRE_WHEN(1, pCopy, 108);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 101);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 102);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 103);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 104);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D_PEER *), (pCopy));
 }
 
 CUL_SLOT(cuMemcpy3DWithAttributesAsync, 13020);
 CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DWithAttributesAsync);
+    CUL_REQUIRE_WHEN(op && op->src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY, op->src.op.array.array, 109);
+    CUL_REQUIRE_WHEN(op && op->dst.type == CU_MEMCPY_OPERAND_TYPE_ARRAY, op->dst.op.array.array, 110);
     CUL_REQUIRE(op, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream), (op, flags, hStream));
@@ -4721,6 +4924,8 @@ CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long
 CUL_SLOT(cuMemcpy3DWithAttributesAsync_ptsz, 13020);
 CUresult cuMemcpy3DWithAttributesAsync_ptsz(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream) {
     CUL_ENTER(cuMemcpy3DWithAttributesAsync_ptsz);
+    CUL_REQUIRE_WHEN(op && op->src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY, op->src.op.array.array, 109);
+    CUL_REQUIRE_WHEN(op && op->dst.type == CU_MEMCPY_OPERAND_TYPE_ARRAY, op->dst.op.array.array, 110);
     CUL_REQUIRE(op, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(3, (CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream), (op, flags, hStream));
 }
@@ -4729,10 +4934,10 @@ CUL_SLOT(cuMemcpy3D_v2, 3020);
 CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *pCopy) {
     CUL_ENTER(cuMemcpy3D_v2);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 101);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 102);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 103);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 104);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D *), (pCopy));
 }
 
@@ -4740,10 +4945,10 @@ CUL_SLOT(cuMemcpy3D_v2_ptds, 7000);
 CUresult cuMemcpy3D_v2_ptds(const CUDA_MEMCPY3D *pCopy) {
     CUL_ENTER(cuMemcpy3D_v2_ptds);
     CUL_REQUIRE(pCopy, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 66);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 67);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 68);
-    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 69);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcHost, 101);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->srcMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->srcArray, 102);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_HOST && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstHost, 103);
+    CUL_REQUIRE_WHEN(pCopy && pCopy->dstMemoryType == CU_MEMORYTYPE_ARRAY && pCopy->WidthInBytes != 0 && pCopy->Height != 0 && pCopy->Depth != 0, pCopy->dstArray, 104);
     CUL_FORWARD(1, (const CUDA_MEMCPY3D *), (pCopy));
 }
 
@@ -4762,104 +4967,104 @@ CUresult cuMemcpyAsync_ptsz(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, 
 CUL_SLOT(cuMemcpyAtoA, 2000);
 CUresult cuMemcpyAtoA(CUarray dstArray, unsigned int dstOffset, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyAtoA);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 111);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 112);
     CUL_FORWARD(5, (CUarray, unsigned int, CUarray, unsigned int, unsigned int), (dstArray, dstOffset, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoA_v2, 3020);
 CUresult cuMemcpyAtoA_v2(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoA_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 111);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 112);
     CUL_FORWARD(5, (CUarray, size_t, CUarray, size_t, size_t), (dstArray, dstOffset, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoA_v2_ptds, 7000);
 CUresult cuMemcpyAtoA_v2_ptds(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoA_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 111);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 112);
     CUL_FORWARD(5, (CUarray, size_t, CUarray, size_t, size_t), (dstArray, dstOffset, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoD, 2000);
 CUresult cuMemcpyAtoD(CUdeviceptr_v1 dstDevice, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyAtoD);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 112);
     CUL_FORWARD(4, (CUdeviceptr_v1, CUarray, unsigned int, unsigned int), (dstDevice, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoD_v2, 3020);
 CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoD_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 112);
     CUL_FORWARD(4, (CUdeviceptr, CUarray, size_t, size_t), (dstDevice, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoD_v2_ptds, 7000);
 CUresult cuMemcpyAtoD_v2_ptds(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoD_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 112);
     CUL_FORWARD(4, (CUdeviceptr, CUarray, size_t, size_t), (dstDevice, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoH, 2000);
 CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyAtoH);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 113);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 112);
     CUL_FORWARD(4, (void *, CUarray, unsigned int, unsigned int), (dstHost, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoHAsync, 2000);
 CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, unsigned int srcOffset, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyAtoHAsync);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 113);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 112);
     CUL_FORWARD(5, (void *, CUarray, unsigned int, unsigned int, CUstream), (dstHost, srcArray, srcOffset, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyAtoHAsync_v2, 3020);
 CUresult cuMemcpyAtoHAsync_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyAtoHAsync_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 113);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 112);
     CUL_FORWARD(5, (void *, CUarray, size_t, size_t, CUstream), (dstHost, srcArray, srcOffset, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyAtoHAsync_v2_ptsz, 7000);
 CUresult cuMemcpyAtoHAsync_v2_ptsz(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyAtoHAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 113);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 112);
     CUL_FORWARD(5, (void *, CUarray, size_t, size_t, CUstream), (dstHost, srcArray, srcOffset, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyAtoH_v2, 3020);
 CUresult cuMemcpyAtoH_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoH_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 113);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 112);
     CUL_FORWARD(4, (void *, CUarray, size_t, size_t), (dstHost, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyAtoH_v2_ptds, 7000);
 CUresult cuMemcpyAtoH_v2_ptds(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CUL_ENTER(cuMemcpyAtoH_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 73);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 113);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcArray, 112);
     CUL_FORWARD(4, (void *, CUarray, size_t, size_t), (dstHost, srcArray, srcOffset, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyBatchAsync, 12080);
 CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream) {
     CUL_ENTER(cuMemcpyBatchAsync);
-    CUL_REQUIRE_WHEN(count != 0, dsts, 75);
-    CUL_REQUIRE_WHEN(count != 0, srcs, 76);
-    CUL_REQUIRE_WHEN(count != 0, sizes, 77);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, 78);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, 79);
+    CUL_REQUIRE_WHEN(count != 0, dsts, 114);
+    CUL_REQUIRE_WHEN(count != 0, srcs, 115);
+    CUL_REQUIRE_WHEN(count != 0, sizes, 83);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, 116);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, 117);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(9, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, size_t *, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, hStream));
 }
@@ -4867,22 +5072,22 @@ CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes,
 CUL_SLOT(cuMemcpyBatchAsync_ptsz, 12080);
 CUresult cuMemcpyBatchAsync_ptsz(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream) {
     CUL_ENTER(cuMemcpyBatchAsync_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, dsts, 75);
-    CUL_REQUIRE_WHEN(count != 0, srcs, 76);
-    CUL_REQUIRE_WHEN(count != 0, sizes, 77);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, 78);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, 79);
+    CUL_REQUIRE_WHEN(count != 0, dsts, 114);
+    CUL_REQUIRE_WHEN(count != 0, srcs, 115);
+    CUL_REQUIRE_WHEN(count != 0, sizes, 83);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, 116);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, 117);
     CUL_FORWARD(9, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, size_t *, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, hStream));
 }
 
 CUL_SLOT(cuMemcpyBatchAsync_v2, 13000);
 CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream) {
     CUL_ENTER(cuMemcpyBatchAsync_v2);
-    CUL_REQUIRE_WHEN(count != 0, dsts, 75);
-    CUL_REQUIRE_WHEN(count != 0, srcs, 76);
-    CUL_REQUIRE_WHEN(count != 0, sizes, 77);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, 78);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, 79);
+    CUL_REQUIRE_WHEN(count != 0, dsts, 114);
+    CUL_REQUIRE_WHEN(count != 0, srcs, 115);
+    CUL_REQUIRE_WHEN(count != 0, sizes, 83);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, 116);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, 117);
     CUL_REQUIRE(hStream, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(8, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream));
 }
@@ -4890,32 +5095,32 @@ CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *siz
 CUL_SLOT(cuMemcpyBatchAsync_v2_ptsz, 13000);
 CUresult cuMemcpyBatchAsync_v2_ptsz(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream) {
     CUL_ENTER(cuMemcpyBatchAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, dsts, 75);
-    CUL_REQUIRE_WHEN(count != 0, srcs, 76);
-    CUL_REQUIRE_WHEN(count != 0, sizes, 77);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, 78);
-    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, 79);
+    CUL_REQUIRE_WHEN(count != 0, dsts, 114);
+    CUL_REQUIRE_WHEN(count != 0, srcs, 115);
+    CUL_REQUIRE_WHEN(count != 0, sizes, 83);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrs, 116);
+    CUL_REQUIRE_WHEN(numAttrs != 0, attrsIdxs, 117);
     CUL_FORWARD(8, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, CUstream), (dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream));
 }
 
 CUL_SLOT(cuMemcpyDtoA, 2000);
 CUresult cuMemcpyDtoA(CUarray dstArray, unsigned int dstOffset, CUdeviceptr_v1 srcDevice, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyDtoA);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 111);
     CUL_FORWARD(4, (CUarray, unsigned int, CUdeviceptr_v1, unsigned int), (dstArray, dstOffset, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoA_v2, 3020);
 CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoA_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 111);
     CUL_FORWARD(4, (CUarray, size_t, CUdeviceptr, size_t), (dstArray, dstOffset, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoA_v2_ptds, 7000);
 CUresult cuMemcpyDtoA_v2_ptds(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoA_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 111);
     CUL_FORWARD(4, (CUarray, size_t, CUdeviceptr, size_t), (dstArray, dstOffset, srcDevice, ByteCount));
 }
 
@@ -4958,132 +5163,132 @@ CUresult cuMemcpyDtoD_v2_ptds(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size
 CUL_SLOT(cuMemcpyDtoH, 2000);
 CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr_v1 srcDevice, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyDtoH);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 113);
     CUL_FORWARD(3, (void *, CUdeviceptr_v1, unsigned int), (dstHost, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoHAsync, 2000);
 CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr_v1 srcDevice, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyDtoHAsync);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 113);
     CUL_FORWARD(4, (void *, CUdeviceptr_v1, unsigned int, CUstream), (dstHost, srcDevice, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyDtoHAsync_v2, 3020);
 CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyDtoHAsync_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 113);
     CUL_FORWARD(4, (void *, CUdeviceptr, size_t, CUstream), (dstHost, srcDevice, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyDtoHAsync_v2_ptsz, 7000);
 CUresult cuMemcpyDtoHAsync_v2_ptsz(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyDtoHAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 113);
     CUL_FORWARD(4, (void *, CUdeviceptr, size_t, CUstream), (dstHost, srcDevice, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyDtoH_v2, 3020);
 CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoH_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 113);
     CUL_FORWARD(3, (void *, CUdeviceptr, size_t), (dstHost, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyDtoH_v2_ptds, 7000);
 CUresult cuMemcpyDtoH_v2_ptds(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
     CUL_ENTER(cuMemcpyDtoH_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 74);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstHost, 113);
     CUL_FORWARD(3, (void *, CUdeviceptr, size_t), (dstHost, srcDevice, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoA, 2000);
 CUresult cuMemcpyHtoA(CUarray dstArray, unsigned int dstOffset, const void *srcHost, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyHtoA);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 111);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 118);
     CUL_FORWARD(4, (CUarray, unsigned int, const void *, unsigned int), (dstArray, dstOffset, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoAAsync, 2000);
 CUresult cuMemcpyHtoAAsync(CUarray dstArray, unsigned int dstOffset, const void *srcHost, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoAAsync);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 111);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 118);
     CUL_FORWARD(5, (CUarray, unsigned int, const void *, unsigned int, CUstream), (dstArray, dstOffset, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoAAsync_v2, 3020);
 CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoAAsync_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 111);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 118);
     CUL_FORWARD(5, (CUarray, size_t, const void *, size_t, CUstream), (dstArray, dstOffset, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoAAsync_v2_ptsz, 7000);
 CUresult cuMemcpyHtoAAsync_v2_ptsz(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoAAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 111);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 118);
     CUL_FORWARD(5, (CUarray, size_t, const void *, size_t, CUstream), (dstArray, dstOffset, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoA_v2, 3020);
 CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoA_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 111);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 118);
     CUL_FORWARD(4, (CUarray, size_t, const void *, size_t), (dstArray, dstOffset, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoA_v2_ptds, 7000);
 CUresult cuMemcpyHtoA_v2_ptds(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoA_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 72);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
+    CUL_REQUIRE_WHEN(ByteCount != 0, dstArray, 111);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 118);
     CUL_FORWARD(4, (CUarray, size_t, const void *, size_t), (dstArray, dstOffset, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoD, 2000);
 CUresult cuMemcpyHtoD(CUdeviceptr_v1 dstDevice, const void *srcHost, unsigned int ByteCount) {
     CUL_ENTER(cuMemcpyHtoD);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 118);
     CUL_FORWARD(3, (CUdeviceptr_v1, const void *, unsigned int), (dstDevice, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoDAsync, 2000);
 CUresult cuMemcpyHtoDAsync(CUdeviceptr_v1 dstDevice, const void *srcHost, unsigned int ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoDAsync);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 118);
     CUL_FORWARD(4, (CUdeviceptr_v1, const void *, unsigned int, CUstream), (dstDevice, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoDAsync_v2, 3020);
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoDAsync_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 118);
     CUL_FORWARD(4, (CUdeviceptr, const void *, size_t, CUstream), (dstDevice, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoDAsync_v2_ptsz, 7000);
 CUresult cuMemcpyHtoDAsync_v2_ptsz(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream) {
     CUL_ENTER(cuMemcpyHtoDAsync_v2_ptsz);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 118);
     CUL_FORWARD(4, (CUdeviceptr, const void *, size_t, CUstream), (dstDevice, srcHost, ByteCount, hStream));
 }
 
 CUL_SLOT(cuMemcpyHtoD_v2, 3020);
 CUresult cuMemcpyHtoD_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoD_v2);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 118);
     CUL_FORWARD(3, (CUdeviceptr, const void *, size_t), (dstDevice, srcHost, ByteCount));
 }
 
 CUL_SLOT(cuMemcpyHtoD_v2_ptds, 7000);
 CUresult cuMemcpyHtoD_v2_ptds(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount) {
     CUL_ENTER(cuMemcpyHtoD_v2_ptds);
-    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 80);
+    CUL_REQUIRE_WHEN(ByteCount != 0, srcHost, 118);
     CUL_FORWARD(3, (CUdeviceptr, const void *, size_t), (dstDevice, srcHost, ByteCount));
 }
 
@@ -5354,7 +5559,7 @@ CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *spars
 CUL_SLOT(cuModuleEnumerateFunctions, 12040);
 CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, CUmodule mod) {
     CUL_ENTER(cuModuleEnumerateFunctions);
-    CUL_REQUIRE_WHEN(numFunctions != 0, functions, 81);
+    CUL_REQUIRE_WHEN(numFunctions != 0, functions, 119);
     CUL_REQUIRE(mod, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUfunction *, unsigned int, CUmodule), (functions, numFunctions, mod));
 }
@@ -5395,7 +5600,7 @@ CUresult cuModuleGetGlobal_v2(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, c
 CUL_SLOT(cuModuleGetLoadingMode, 11070);
 CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode) {
     CUL_ENTER(cuModuleGetLoadingMode);
-    CUL_REQUIRE_WHEN(1, mode, 82);
+    CUL_REQUIRE_WHEN(1, mode, 120);
     CUL_FORWARD(1, (CUmoduleLoadingMode *), (mode));
 }
 
@@ -5438,8 +5643,9 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int nu
     CUL_ENTER(cuModuleLoadDataEx);
     CUL_REQUIRE(module, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(image, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numOptions != 0, options, 55);
-    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 56);
+    CUL_REQUIRE_WHEN(numOptions != 0, options, 78);
+    CUL_REQUIRE_WHEN(numOptions != 0, optionValues, 79);
+    CUL_REQUIRE_EACH(optionValues && options, numOptions, (options[i] == CU_JIT_INFO_LOG_BUFFER || options[i] == CU_JIT_ERROR_LOG_BUFFER || options[i] == CU_JIT_GLOBAL_SYMBOL_NAMES || options[i] == CU_JIT_GLOBAL_SYMBOL_ADDRESSES), optionValues[i], 121);
     CUL_FORWARD(5, (CUmodule *, const void *, unsigned int, CUjit_option *, void **), (module, image, numOptions, options, optionValues));
 }
 
@@ -5509,7 +5715,7 @@ CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev, 
 CUL_SLOT(cuOccupancyAvailableDynamicSMemPerBlock, 10020);
 CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, CUfunction func, int numBlocks, int blockSize) {
     CUL_ENTER(cuOccupancyAvailableDynamicSMemPerBlock);
-    CUL_REQUIRE_WHEN(1, dynamicSmemSize, 83);
+    CUL_REQUIRE_WHEN(1, dynamicSmemSize, 122);
     CUL_REQUIRE(func, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(4, (size_t *, CUfunction, int, int), (dynamicSmemSize, func, numBlocks, blockSize));
 }
@@ -5536,7 +5742,7 @@ CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const C
     CUL_REQUIRE(numClusters, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(func, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(config && config->numAttrs != 0, config->attrs, 48);
+    CUL_REQUIRE_WHEN(config && config->numAttrs != 0, config->attrs, 67);
     CUL_FORWARD(3, (int *, CUfunction, const CUlaunchConfig *), (numClusters, func, config));
 }
 
@@ -5564,7 +5770,7 @@ CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, c
     CUL_REQUIRE(clusterSize, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(func, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(config && config->numAttrs != 0, config->attrs, 48);
+    CUL_REQUIRE_WHEN(config && config->numAttrs != 0, config->attrs, 67);
     CUL_FORWARD(3, (int *, CUfunction, const CUlaunchConfig *), (clusterSize, func, config));
 }
 
@@ -5601,7 +5807,7 @@ CUL_SLOT(cuParamSetv, 2000);
 CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes) {
     CUL_ENTER(cuParamSetv);
     CUL_REQUIRE(hfunc, CUDA_ERROR_INVALID_HANDLE);
-    CUL_REQUIRE_WHEN(numbytes != 0, ptr, 84);
+    CUL_REQUIRE_WHEN(numbytes != 0, ptr, 123);
     CUL_FORWARD(4, (CUfunction, int, void *, unsigned int), (hfunc, offset, ptr, numbytes));
 }
 
@@ -5615,8 +5821,9 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
 CUL_SLOT(cuPointerGetAttributes, 7000);
 CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr) {
     CUL_ENTER(cuPointerGetAttributes);
-    CUL_REQUIRE_WHEN(numAttributes != 0, attributes, 85);
-    CUL_REQUIRE_WHEN(numAttributes != 0, data, 86);
+    CUL_REQUIRE_WHEN(numAttributes != 0, attributes, 94);
+    CUL_REQUIRE_WHEN(numAttributes != 0, data, 92);
+    CUL_REQUIRE_EACH(data, numAttributes, 1, data[i], 95);
     CUL_FORWARD(4, (unsigned int, CUpointer_attribute *, void **, CUdeviceptr), (numAttributes, attributes, data, ptr));
 }
 
@@ -5648,12 +5855,18 @@ CUresult cuProfilerStop(void) {
 CUL_SLOT(cuSignalExternalSemaphoresAsync, 10000);
 CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream) {
     CUL_ENTER(cuSignalExternalSemaphoresAsync);
+    CUL_REQUIRE_EACH(extSemArray, numExtSems, 1, extSemArray[i], 124);
+    CUL_REQUIRE_WHEN(numExtSems != 0, extSemArray, 125);
+    CUL_REQUIRE_WHEN(numExtSems != 0, paramsArray, 126);
     CUL_FORWARD(4, (const CUexternalSemaphore *, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *, unsigned int, CUstream), (extSemArray, paramsArray, numExtSems, stream));
 }
 
 CUL_SLOT(cuSignalExternalSemaphoresAsync_ptsz, 10000);
 CUresult cuSignalExternalSemaphoresAsync_ptsz(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream) {
     CUL_ENTER(cuSignalExternalSemaphoresAsync_ptsz);
+    CUL_REQUIRE_EACH(extSemArray, numExtSems, 1, extSemArray[i], 124);
+    CUL_REQUIRE_WHEN(numExtSems != 0, extSemArray, 125);
+    CUL_REQUIRE_WHEN(numExtSems != 0, paramsArray, 126);
     CUL_FORWARD(4, (const CUexternalSemaphore *, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *, unsigned int, CUstream), (extSemArray, paramsArray, numExtSems, stream));
 }
 
@@ -5674,6 +5887,7 @@ CUresult cuStreamAddCallback_ptsz(CUstream hStream, CUstreamCallback callback, v
 CUL_SLOT(cuStreamAttachMemAsync, 6000);
 CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags) {
     CUL_ENTER(cuStreamAttachMemAsync);
+    CUL_REQUIRE_WHEN(flags == CU_MEM_ATTACH_SINGLE, hStream, 127);
     CUL_FORWARD(4, (CUstream, CUdeviceptr, size_t, unsigned int), (hStream, dptr, length, flags));
 }
 
@@ -5686,28 +5900,28 @@ CUresult cuStreamAttachMemAsync_ptsz(CUstream hStream, CUdeviceptr dptr, size_t 
 CUL_SLOT(cuStreamBatchMemOp, 8000);
 CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags) {
     CUL_ENTER(cuStreamBatchMemOp);
-    CUL_REQUIRE_WHEN(count != 0, paramArray, 87);
+    CUL_REQUIRE_WHEN(count != 0, paramArray, 128);
     CUL_FORWARD(4, (CUstream, unsigned int, CUstreamBatchMemOpParams *, unsigned int), (stream, count, paramArray, flags));
 }
 
 CUL_SLOT(cuStreamBatchMemOp_ptsz, 8000);
 CUresult cuStreamBatchMemOp_ptsz(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags) {
     CUL_ENTER(cuStreamBatchMemOp_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, paramArray, 87);
+    CUL_REQUIRE_WHEN(count != 0, paramArray, 128);
     CUL_FORWARD(4, (CUstream, unsigned int, CUstreamBatchMemOpParams *, unsigned int), (stream, count, paramArray, flags));
 }
 
 CUL_SLOT(cuStreamBatchMemOp_v2, 11070);
 CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags) {
     CUL_ENTER(cuStreamBatchMemOp_v2);
-    CUL_REQUIRE_WHEN(count != 0, paramArray, 87);
+    CUL_REQUIRE_WHEN(count != 0, paramArray, 128);
     CUL_FORWARD(4, (CUstream, unsigned int, CUstreamBatchMemOpParams *, unsigned int), (stream, count, paramArray, flags));
 }
 
 CUL_SLOT(cuStreamBatchMemOp_v2_ptsz, 11070);
 CUresult cuStreamBatchMemOp_v2_ptsz(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags) {
     CUL_ENTER(cuStreamBatchMemOp_v2_ptsz);
-    CUL_REQUIRE_WHEN(count != 0, paramArray, 87);
+    CUL_REQUIRE_WHEN(count != 0, paramArray, 128);
     CUL_FORWARD(4, (CUstream, unsigned int, CUstreamBatchMemOpParams *, unsigned int), (stream, count, paramArray, flags));
 }
 
@@ -5721,12 +5935,16 @@ CUresult cuStreamBeginCapture(CUstream hStream) {
 CUL_SLOT(cuStreamBeginCaptureToCig, 13020);
 CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams) {
     CUL_ENTER(cuStreamBeginCaptureToCig);
+    CUL_REQUIRE(streamCigCaptureParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(streamCigCaptureParams, streamCigCaptureParams->streamCigParams, 129);
     CUL_FORWARD(2, (CUstream, CUstreamCigCaptureParams *), (hStream, streamCigCaptureParams));
 }
 
 CUL_SLOT(cuStreamBeginCaptureToCig_ptsz, 13020);
 CUresult cuStreamBeginCaptureToCig_ptsz(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams) {
     CUL_ENTER(cuStreamBeginCaptureToCig_ptsz);
+    CUL_REQUIRE(streamCigCaptureParams, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE_WHEN(streamCigCaptureParams, streamCigCaptureParams->streamCigParams, 129);
     CUL_FORWARD(2, (CUstream, CUstreamCigCaptureParams *), (hStream, streamCigCaptureParams));
 }
 
@@ -5735,7 +5953,8 @@ CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUg
     CUL_ENTER(cuStreamBeginCaptureToGraph);
     CUL_REQUIRE(hStream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
     CUL_FORWARD(6, (CUstream, CUgraph, const CUgraphNode *, const CUgraphEdgeData *, size_t, CUstreamCaptureMode), (hStream, hGraph, dependencies, dependencyData, numDependencies, mode));
 }
 
@@ -5743,7 +5962,8 @@ CUL_SLOT(cuStreamBeginCaptureToGraph_ptsz, 12030);
 CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode) {
     CUL_ENTER(cuStreamBeginCaptureToGraph_ptsz);
     CUL_REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
     CUL_FORWARD(6, (CUstream, CUgraph, const CUgraphNode *, const CUgraphEdgeData *, size_t, CUstreamCaptureMode), (hStream, hGraph, dependencies, dependencyData, numDependencies, mode));
 }
 
@@ -5845,14 +6065,14 @@ CUresult cuStreamEndCapture_ptsz(CUstream hStream, CUgraph *phGraph) {
 CUL_SLOT(cuStreamGetAttribute, 11000);
 CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value) {
     CUL_ENTER(cuStreamGetAttribute);
-    CUL_REQUIRE_WHEN(1, value, 40);
+    CUL_REQUIRE_WHEN(1, value, 55);
     CUL_FORWARD(3, (CUstream, CUstreamAttrID, CUstreamAttrValue *), (hStream, attr, value));
 }
 
 CUL_SLOT(cuStreamGetAttribute_ptsz, 11000);
 CUresult cuStreamGetAttribute_ptsz(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out) {
     CUL_ENTER(cuStreamGetAttribute_ptsz);
-    CUL_REQUIRE_WHEN(1, value_out, 39);
+    CUL_REQUIRE_WHEN(1, value_out, 54);
     CUL_FORWARD(3, (CUstream, CUstreamAttrID, CUstreamAttrValue *), (hStream, attr, value_out));
 }
 
@@ -6030,14 +6250,14 @@ CUresult cuStreamQuery_ptsz(CUstream hStream) {
 CUL_SLOT(cuStreamSetAttribute, 11000);
 CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *param) {
     CUL_ENTER(cuStreamSetAttribute);
-    CUL_REQUIRE_WHEN(1, param, 88);
+    CUL_REQUIRE_WHEN(1, param, 130);
     CUL_FORWARD(3, (CUstream, CUstreamAttrID, const CUstreamAttrValue *), (hStream, attr, param));
 }
 
 CUL_SLOT(cuStreamSetAttribute_ptsz, 11000);
 CUresult cuStreamSetAttribute_ptsz(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value) {
     CUL_ENTER(cuStreamSetAttribute_ptsz);
-    CUL_REQUIRE_WHEN(1, value, 40);
+    CUL_REQUIRE_WHEN(1, value, 55);
     CUL_FORWARD(3, (CUstream, CUstreamAttrID, const CUstreamAttrValue *), (hStream, attr, value));
 }
 
@@ -6056,28 +6276,32 @@ CUresult cuStreamSynchronize_ptsz(CUstream hStream) {
 CUL_SLOT(cuStreamUpdateCaptureDependencies, 11030);
 CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags) {
     CUL_ENTER(cuStreamUpdateCaptureDependencies);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
     CUL_FORWARD(4, (CUstream, CUgraphNode *, size_t, unsigned int), (hStream, dependencies, numDependencies, flags));
 }
 
 CUL_SLOT(cuStreamUpdateCaptureDependencies_ptsz, 11030);
 CUresult cuStreamUpdateCaptureDependencies_ptsz(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags) {
     CUL_ENTER(cuStreamUpdateCaptureDependencies_ptsz);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
     CUL_FORWARD(4, (CUstream, CUgraphNode *, size_t, unsigned int), (hStream, dependencies, numDependencies, flags));
 }
 
 CUL_SLOT(cuStreamUpdateCaptureDependencies_v2, 12030);
 CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags) {
     CUL_ENTER(cuStreamUpdateCaptureDependencies_v2);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
     CUL_FORWARD(5, (CUstream, CUgraphNode *, const CUgraphEdgeData *, size_t, unsigned int), (hStream, dependencies, dependencyData, numDependencies, flags));
 }
 
 CUL_SLOT(cuStreamUpdateCaptureDependencies_v2_ptsz, 12030);
 CUresult cuStreamUpdateCaptureDependencies_v2_ptsz(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags) {
     CUL_ENTER(cuStreamUpdateCaptureDependencies_v2_ptsz);
-    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 12);
+    CUL_REQUIRE_WHEN(numDependencies != 0, dependencies, 17);
+    CUL_REQUIRE_EACH(dependencies, numDependencies, 1, dependencies[i], 18);
     CUL_FORWARD(5, (CUstream, CUgraphNode *, const CUgraphEdgeData *, size_t, unsigned int), (hStream, dependencies, dependencyData, numDependencies, flags));
 }
 
@@ -6194,9 +6418,9 @@ CUresult cuStreamWriteValue64_v2_ptsz(CUstream stream, CUdeviceptr addr, cuuint6
 CUL_SLOT(cuSurfObjectCreate, 5000);
 CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc) {
     CUL_ENTER(cuSurfObjectCreate);
-    CUL_REQUIRE_WHEN(1, pSurfObject, 89);
+    CUL_REQUIRE_WHEN(1, pSurfObject, 131);
     CUL_REQUIRE(pResDesc, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pResDesc && pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, 90);
+    CUL_REQUIRE_WHEN(pResDesc && pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, 132);
     CUL_FORWARD(2, (CUsurfObject *, const CUDA_RESOURCE_DESC *), (pSurfObject, pResDesc));
 }
 
@@ -6216,7 +6440,7 @@ CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUsurfObject 
 CUL_SLOT(cuSurfRefGetArray, 3000);
 CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef) {
     CUL_ENTER(cuSurfRefGetArray);
-    CUL_REQUIRE_WHEN(1, phArray, 91);
+    CUL_REQUIRE_WHEN(1, phArray, 133);
     CUL_REQUIRE(hSurfRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUarray *, CUsurfref), (phArray, hSurfRef));
 }
@@ -6232,12 +6456,12 @@ CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flag
 CUL_SLOT(cuTensorMapEncodeIm2col, 12000);
 CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill) {
     CUL_ENTER(cuTensorMapEncodeIm2col);
-    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxLowerCorner, 92);
-    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxUpperCorner, 93);
+    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxLowerCorner, 134);
+    CUL_REQUIRE_WHEN(tensorRank != 0, pixelBoxUpperCorner, 135);
     CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, 94);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, 95);
-    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, 96);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, 136);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, 137);
+    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, 138);
     CUL_FORWARD(15, (CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *, const cuuint64_t *, const int *, const int *, cuuint32_t, cuuint32_t, const cuuint32_t *, CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill), (tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle, l2Promotion, oobFill));
 }
 
@@ -6245,9 +6469,9 @@ CUL_SLOT(cuTensorMapEncodeIm2colWide, 12080);
 CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill) {
     CUL_ENTER(cuTensorMapEncodeIm2colWide);
     CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, 94);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, 95);
-    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, 96);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, 136);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, 137);
+    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, 138);
     CUL_FORWARD(16, (CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *, const cuuint64_t *, int, int, cuuint32_t, cuuint32_t, const cuuint32_t *, CUtensorMapInterleave, CUtensorMapIm2ColWideMode, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill), (tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle, l2Promotion, oobFill));
 }
 
@@ -6255,17 +6479,17 @@ CUL_SLOT(cuTensorMapEncodeTiled, 12000);
 CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill) {
     CUL_ENTER(cuTensorMapEncodeTiled);
     CUL_REQUIRE(tensorMap, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, 94);
-    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, 95);
-    CUL_REQUIRE_WHEN(tensorRank != 0, boxDim, 97);
-    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, 96);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalDim, 136);
+    CUL_REQUIRE_WHEN(tensorRank != 0, globalStrides, 137);
+    CUL_REQUIRE_WHEN(tensorRank != 0, boxDim, 139);
+    CUL_REQUIRE_WHEN(tensorRank != 0, elementStrides, 138);
     CUL_FORWARD(12, (CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *, const cuuint64_t *, const cuuint32_t *, const cuuint32_t *, CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill), (tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle, l2Promotion, oobFill));
 }
 
 CUL_SLOT(cuTensorMapReplaceAddress, 12000);
 CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress) {
     CUL_ENTER(cuTensorMapReplaceAddress);
-    CUL_REQUIRE_WHEN(1, tensorMap, 98);
+    CUL_REQUIRE_WHEN(1, tensorMap, 140);
     CUL_REQUIRE(globalAddress, CUDA_ERROR_INVALID_VALUE);
     CUL_FORWARD(2, (CUtensorMap *, void *), (tensorMap, globalAddress));
 }
@@ -6282,8 +6506,8 @@ CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pR
     CUL_REQUIRE(pTexObject, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(pResDesc, CUDA_ERROR_INVALID_VALUE);
     CUL_REQUIRE(pTexDesc, CUDA_ERROR_INVALID_VALUE);
-    CUL_REQUIRE_WHEN(pResDesc && pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, 90);
-    CUL_REQUIRE_WHEN(pResDesc && pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, pResDesc->res.mipmap.hMipmappedArray, 99);
+    CUL_REQUIRE_WHEN(pResDesc && pResDesc->resType == CU_RESOURCE_TYPE_ARRAY, pResDesc->res.array.hArray, 132);
+    CUL_REQUIRE_WHEN(pResDesc && pResDesc->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, pResDesc->res.mipmap.hMipmappedArray, 141);
     CUL_FORWARD(4, (CUtexObject *, const CUDA_RESOURCE_DESC *, const CUDA_TEXTURE_DESC *, const CUDA_RESOURCE_VIEW_DESC *), (pTexObject, pResDesc, pTexDesc, pResViewDesc));
 }
 
@@ -6353,7 +6577,7 @@ CUresult cuTexRefGetAddress_v2(CUdeviceptr *pdptr, CUtexref hTexRef) {
 CUL_SLOT(cuTexRefGetArray, 2000);
 CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef) {
     CUL_ENTER(cuTexRefGetArray);
-    CUL_REQUIRE_WHEN(1, phArray, 91);
+    CUL_REQUIRE_WHEN(1, phArray, 133);
     CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUarray *, CUtexref), (phArray, hTexRef));
 }
@@ -6425,7 +6649,7 @@ CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp, float *pmaxMip
 CUL_SLOT(cuTexRefGetMipmappedArray, 5000);
 CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef) {
     CUL_ENTER(cuTexRefGetMipmappedArray);
-    CUL_REQUIRE_WHEN(1, phMipmappedArray, 100);
+    CUL_REQUIRE_WHEN(1, phMipmappedArray, 142);
     CUL_REQUIRE(hTexRef, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUmipmappedArray *, CUtexref), (phMipmappedArray, hTexRef));
 }
@@ -6551,7 +6775,7 @@ CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmapped
 CUL_SLOT(cuThreadExchangeStreamCaptureMode, 10010);
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
     CUL_ENTER(cuThreadExchangeStreamCaptureMode);
-    CUL_REQUIRE_WHEN(1, mode, 82);
+    CUL_REQUIRE_WHEN(1, mode, 120);
     CUL_FORWARD(1, (CUstreamCaptureMode *), (mode));
 }
 
@@ -6580,12 +6804,18 @@ CUresult cuUserObjectRetain(CUuserObject object, unsigned int count) {
 CUL_SLOT(cuWaitExternalSemaphoresAsync, 10000);
 CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream) {
     CUL_ENTER(cuWaitExternalSemaphoresAsync);
+    CUL_REQUIRE_WHEN(numExtSems != 0, extSemArray, 125);
+    CUL_REQUIRE_WHEN(numExtSems != 0, paramsArray, 126);
+    CUL_REQUIRE_EACH(extSemArray, numExtSems, 1, extSemArray[i], 144);
     CUL_FORWARD(4, (const CUexternalSemaphore *, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *, unsigned int, CUstream), (extSemArray, paramsArray, numExtSems, stream));
 }
 
 CUL_SLOT(cuWaitExternalSemaphoresAsync_ptsz, 10000);
 CUresult cuWaitExternalSemaphoresAsync_ptsz(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream) {
     CUL_ENTER(cuWaitExternalSemaphoresAsync_ptsz);
+    CUL_REQUIRE_WHEN(numExtSems != 0, extSemArray, 125);
+    CUL_REQUIRE_WHEN(numExtSems != 0, paramsArray, 126);
+    CUL_REQUIRE_EACH(extSemArray, numExtSems, 1, extSemArray[i], 144);
     CUL_FORWARD(4, (const CUexternalSemaphore *, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *, unsigned int, CUstream), (extSemArray, paramsArray, numExtSems, stream));
 }
 
@@ -6593,54 +6823,77 @@ CUresult cuWaitExternalSemaphoresAsync_ptsz(const CUexternalSemaphore *extSemArr
 CUL_SLOT(cuEGLStreamConsumerAcquireFrame, 7000);
 CUresult cuEGLStreamConsumerAcquireFrame(CUeglStreamConnection *conn, CUgraphicsResource *pCudaResource, CUstream *pStream, unsigned int timeout) {
     CUL_ENTER(cuEGLStreamConsumerAcquireFrame);
+    CUL_REQUIRE(conn, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE(pCudaResource, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(conn, *conn, 10);
     CUL_FORWARD(4, (CUeglStreamConnection *, CUgraphicsResource *, CUstream *, unsigned int), (conn, pCudaResource, pStream, timeout));
 }
 
 CUL_SLOT(cuEGLStreamConsumerConnect, 7000);
 CUresult cuEGLStreamConsumerConnect(CUeglStreamConnection *conn, EGLStreamKHR stream) {
     CUL_ENTER(cuEGLStreamConsumerConnect);
+    CUL_REQUIRE(conn, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(stream, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(2, (CUeglStreamConnection *, EGLStreamKHR), (conn, stream));
 }
 
 CUL_SLOT(cuEGLStreamConsumerConnectWithFlags, 8000);
 CUresult cuEGLStreamConsumerConnectWithFlags(CUeglStreamConnection *conn, EGLStreamKHR stream, unsigned int flags) {
     CUL_ENTER(cuEGLStreamConsumerConnectWithFlags);
+    CUL_REQUIRE(conn, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(stream, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(3, (CUeglStreamConnection *, EGLStreamKHR, unsigned int), (conn, stream, flags));
 }
 
 CUL_SLOT(cuEGLStreamConsumerDisconnect, 7000);
 CUresult cuEGLStreamConsumerDisconnect(CUeglStreamConnection *conn) {
     CUL_ENTER(cuEGLStreamConsumerDisconnect);
+    CUL_REQUIRE(conn, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(conn, *conn, 10);
     CUL_FORWARD(1, (CUeglStreamConnection *), (conn));
 }
 
 CUL_SLOT(cuEGLStreamConsumerReleaseFrame, 7000);
 CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection *conn, CUgraphicsResource pCudaResource, CUstream *pStream) {
     CUL_ENTER(cuEGLStreamConsumerReleaseFrame);
+    CUL_REQUIRE(conn, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE(pCudaResource, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(conn, *conn, 10);
     CUL_FORWARD(3, (CUeglStreamConnection *, CUgraphicsResource, CUstream *), (conn, pCudaResource, pStream));
 }
 
 CUL_SLOT(cuEGLStreamProducerConnect, 7000);
 CUresult cuEGLStreamProducerConnect(CUeglStreamConnection *conn, EGLStreamKHR stream, EGLint width, EGLint height) {
     CUL_ENTER(cuEGLStreamProducerConnect);
+    CUL_REQUIRE(conn, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(stream, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(4, (CUeglStreamConnection *, EGLStreamKHR, EGLint, EGLint), (conn, stream, width, height));
 }
 
 CUL_SLOT(cuEGLStreamProducerDisconnect, 7000);
 CUresult cuEGLStreamProducerDisconnect(CUeglStreamConnection *conn) {
     CUL_ENTER(cuEGLStreamProducerDisconnect);
+    CUL_REQUIRE(conn, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(conn, *conn, 10);
     CUL_FORWARD(1, (CUeglStreamConnection *), (conn));
 }
 
 CUL_SLOT(cuEGLStreamProducerPresentFrame, 7000);
 CUresult cuEGLStreamProducerPresentFrame(CUeglStreamConnection *conn, CUeglFrame eglframe, CUstream *pStream) {
     CUL_ENTER(cuEGLStreamProducerPresentFrame);
+    CUL_REQUIRE_EACH(eglframe.frameType == CU_EGL_FRAME_TYPE_ARRAY && eglframe.planeCount <= 3, eglframe.planeCount, 1, eglframe.frame.pArray[i], 11);
+    CUL_REQUIRE(conn, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(conn, *conn, 10);
+    CUL_REQUIRE_EACH(eglframe.frameType == CU_EGL_FRAME_TYPE_PITCH && eglframe.planeCount <= 3, eglframe.planeCount, 1, eglframe.frame.pPitch[i], 12);
     CUL_FORWARD(0, (CUeglStreamConnection *, CUeglFrame, CUstream *), (conn, eglframe, pStream));
 }
 
 CUL_SLOT(cuEGLStreamProducerReturnFrame, 7000);
 CUresult cuEGLStreamProducerReturnFrame(CUeglStreamConnection *conn, CUeglFrame *eglframe, CUstream *pStream) {
     CUL_ENTER(cuEGLStreamProducerReturnFrame);
+    CUL_REQUIRE(conn, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE(eglframe, CUDA_ERROR_INVALID_HANDLE);
+    CUL_REQUIRE_WHEN(conn, *conn, 10);
     CUL_FORWARD(3, (CUeglStreamConnection *, CUeglFrame *, CUstream *), (conn, eglframe, pStream));
 }
 
@@ -6653,12 +6906,16 @@ CUresult cuEventCreateFromEGLSync(CUevent *phEvent, EGLSyncKHR eglSync, unsigned
 CUL_SLOT(cuGraphicsEGLRegisterImage, 7000);
 CUresult cuGraphicsEGLRegisterImage(CUgraphicsResource *pCudaResource, EGLImageKHR image, unsigned int flags) {
     CUL_ENTER(cuGraphicsEGLRegisterImage);
+    CUL_REQUIRE(pCudaResource, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(image, CUDA_ERROR_UNKNOWN);
     CUL_FORWARD(3, (CUgraphicsResource *, EGLImageKHR, unsigned int), (pCudaResource, image, flags));
 }
 
 CUL_SLOT(cuGraphicsResourceGetMappedEglFrame, 7000);
 CUresult cuGraphicsResourceGetMappedEglFrame(CUeglFrame *eglFrame, CUgraphicsResource resource, unsigned int index, unsigned int mipLevel) {
     CUL_ENTER(cuGraphicsResourceGetMappedEglFrame);
+    CUL_REQUIRE(eglFrame, CUDA_ERROR_INVALID_VALUE);
+    CUL_REQUIRE(resource, CUDA_ERROR_INVALID_HANDLE);
     CUL_FORWARD(4, (CUeglFrame *, CUgraphicsResource, unsigned int, unsigned int), (eglFrame, resource, index, mipLevel));
 }
 
@@ -6677,14 +6934,14 @@ CUresult cuGraphicsVDPAURegisterVideoSurface(CUgraphicsResource *pCudaResource, 
 CUL_SLOT(cuVDPAUCtxCreate, 3010);
 CUresult cuVDPAUCtxCreate(CUcontext *pCtx, unsigned int flags, CUdevice device, VdpDevice vdpDevice, VdpGetProcAddress *vdpGetProcAddress) {
     CUL_ENTER(cuVDPAUCtxCreate);
-    CUL_REQUIRE_WHEN(1, vdpGetProcAddress, 101);
+    CUL_REQUIRE_WHEN(1, vdpGetProcAddress, 143);
     CUL_FORWARD(5, (CUcontext *, unsigned int, CUdevice, VdpDevice, VdpGetProcAddress *), (pCtx, flags, device, vdpDevice, vdpGetProcAddress));
 }
 
 CUL_SLOT(cuVDPAUCtxCreate_v2, 3020);
 CUresult cuVDPAUCtxCreate_v2(CUcontext *pCtx, unsigned int flags, CUdevice device, VdpDevice vdpDevice, VdpGetProcAddress *vdpGetProcAddress) {
     CUL_ENTER(cuVDPAUCtxCreate_v2);
-    CUL_REQUIRE_WHEN(1, vdpGetProcAddress, 101);
+    CUL_REQUIRE_WHEN(1, vdpGetProcAddress, 143);
     CUL_FORWARD(5, (CUcontext *, unsigned int, CUdevice, VdpDevice, VdpGetProcAddress *), (pCtx, flags, device, vdpDevice, vdpGetProcAddress));
 }
 

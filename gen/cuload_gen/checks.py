@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from cuload_gen.meaning import Check, Null, Rule, Shape
 from cuload_gen.model import Api, Function, Kind, Record, Type
-from cuload_gen.places import Place, Reach, Route, is_pointer
+from cuload_gen.places import Place, Route, expand, is_pointer
 from cuload_gen.rules_file import Entry, Fault, Source
 
 LISTS = (Shape.ARRAY, Shape.ATTRIBUTES, Shape.OPTION_VALUES)
@@ -20,14 +20,15 @@ class Condition:
     negated: bool = False
     indirect: bool = False  # `*name`
     indexed: bool = False  # `name[]`: each element of an array as long as the one in hand
-    equals: str = ""
+    equals: tuple[str, ...] = ()  # any of these
 
     @staticmethod
     def parse(text: str) -> "Condition":
-        found = re.fullmatch(r"(!?)(\*?)(\w+)(\[\])?(?: == (\w+))?", text)
+        found = re.fullmatch(r"(!?)(\*?)(\w+)(\[\])?(?: == ([\w{,}]+))?", text)
         if not found or (found[1] and found[5]) or (found[2] and found[4]):
             raise Fault(f"a condition is NAME, !NAME, *NAME or NAME[] == VALUE, not {text!r}")
-        return Condition(found[3], bool(found[1]), bool(found[2]), bool(found[4]), found[5] or "")
+        equals = expand(found[5]) if found[5] else ()
+        return Condition(found[3], bool(found[1]), bool(found[2]), bool(found[4]), equals)
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,9 @@ class Access:
             name, type = f"*{name}" if condition.indirect else f"{name}[i]", type.pointee
         zero = "NULL" if is_pointer(type) else "0"
         if condition.equals or condition.negated:
-            value = condition.equals or zero
-            text = f"{name} == {value}"
+            value, *others = condition.equals or (zero,)
+            text = " || ".join(f"{name} == {each}" for each in (value, *others))
+            text = f"({text})" if others else text
         else:
             value = "" if is_pointer(type) else "1"
             text = f"{name} != {zero}"
@@ -95,7 +97,8 @@ class Tables:
 
     def checks(self, function: Function, routes: list[Route]) -> tuple[Check, ...]:
         """The fatal ones come first: when another fails, the call goes on to the driver."""
-        found = [check for route in routes if (check := self.check(function, route))]
+        pointers = [route for route in routes if is_pointer(route.type)]
+        found = [check for route in pointers if (check := self.check(function, route))]
         return tuple(sorted(found, key=lambda check: not check.fatal))
 
     def check(self, function: Function, route: Route) -> Check | None:
@@ -134,24 +137,29 @@ class Tables:
         if route.via is None:
             parameters = {param.name: param.type for param in function.params}
             return Access(route.path, Scope(function.symbol, parameters))
-        outer, rule = self.access(function, route.via), self.meanings[route.via.place].value
-        # The elements of ATTRIBUTES are inputs, which say where the outputs go.
-        if outer is None or not (rule.reads or rule.shape is Shape.ATTRIBUTES):
+        via, outer = route.via, self.access(function, route.via)
+        if outer is None:
             return None
-        inner = replace(outer, guards=(*outer.guards, *outer.when, outer.pointer), when=())
+        name, inner = outer.pointer, replace(outer, guards=outer.guards + outer.when, when=())
+        if via.type.kind is Kind.RECORD:
+            return self.member(inner, f"{name}.", route)
+        rule = self.source.covering("meaning", self.meanings, via.place).value
+        if not rule.leads_on:
+            return None
         if rule.shape is Shape.ONE:
-            element, prefix = f"*{outer.pointer}", f"{outer.pointer}->"
+            element, prefix = f"*{name}", f"{name}->"
         elif rule.shape in LISTS and _is_counted(rule) and not outer.count:
             inner = _over_elements(inner, rule)
-            element, prefix = f"{outer.pointer}[i]", f"{outer.pointer}[i]."
+            element, prefix = f"{name}[i]", f"{name}[i]."
         else:
             return None
-        if route.reach is None:
-            return replace(inner, pointer=element)
-        record = self.api.records[route.via.type.base.name]
-        return self.member(inner, record, prefix, route.reach)
+        is_there = f"{inner.count} <= {via.type.dims[0]}" if via.type.dims else name
+        inner = replace(inner, pointer=element, guards=(*inner.guards, is_there))
+        return inner if route.is_element else self.member(inner, prefix, route)
 
-    def member(self, access: Access, record: Record, prefix: str, reach: Reach) -> Access | None:
+    def member(self, access: Access, prefix: str, route: Route) -> Access | None:
+        assert route.via and route.reach
+        record, reach = self.api.records[route.via.type.base.name], route.reach
         for arm in reach.arms:
             entry = self.arms.get(arm.place)
             # A union that has a name is also passed on its own, apart from what selects the arm.

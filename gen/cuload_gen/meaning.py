@@ -113,6 +113,11 @@ class Rule:
         return self.direction is not Direction.OUT
 
     @property
+    def leads_on(self) -> bool:
+        """Whether the driver follows the pointers at the other end, if only to write there."""
+        return self.reads or self.shape is Shape.ATTRIBUTES
+
+    @property
     def writes(self) -> bool:
         return self.direction is not Direction.IN
 

@@ -67,23 +67,27 @@ def reachable(api: Api, record: Record, outer: Reach | None = None) -> Iterator[
             yield reach
 
 
-def record_behind(api: Api, type: Type) -> Record | None:
-    return api.records.get(type.base.name) if type.pointers == 1 and not type.dims else None
+def pointer_in(type: Type) -> Type | None:
+    """The type of the elements, if a pointer or an array has pointers for elements."""
+    if type.kind not in (Kind.POINTER, Kind.ARRAY):
+        return None
+    element = type.element if type.dims else type.pointee
+    return element if is_pointer(element) else None
 
 
-def holds_pointers(type: Type) -> bool:
-    return type.kind is Kind.POINTER and is_pointer(type.pointee)
+def has_pointers(type: Type) -> bool:
+    return is_pointer(type) or pointer_in(type) is not None
 
 
 @dataclass(frozen=True)
 class Route:
-    """A pointer that an entry point is given: an argument, or one that another leads to."""
+    """A pointer that an entry point is given, or a struct or array on the way to one."""
 
     path: str  # "nodeParams.extSemArray[]"
     place: Place  # where it is declared
     type: Type
     via: "Route | None" = None
-    reach: Reach | None = None  # for a member of the struct that `via` points at
+    reach: Reach | None = None  # for a member of the struct that `via` is or points at
 
     @property
     def is_element(self) -> bool:
@@ -96,29 +100,28 @@ class Routes:
     def __init__(self, api: Api) -> None:
         self.api = api
         self.members = {
-            name: [reach for reach in reachable(api, record) if is_pointer(reach.member.type)]
+            name: [reach for reach in reachable(api, record) if has_pointers(reach.member.type)]
             for name, record in api.records.items()
         }
 
     def of(self, function: Function) -> list[Route]:
         """The arguments come first, and each route before those that go through it."""
-        params = [param for param in function.params if is_pointer(param.type)]
+        params = [p for p in function.params if is_pointer(p.type) or p.type.kind is Kind.RECORD]
         routes = [Route(p.name, (function.symbol, p.name), p.type) for p in params]
         for route in routes:
             routes += self.beyond(route)
         return routes
 
     def beyond(self, via: Route) -> list[Route]:
-        if holds_pointers(via.type) and not via.is_element:
-            owner, name = via.place
-            return [Route(f"{via.path}[]", (owner, f"{name}[]"), via.type.pointee, via)]
-        record = record_behind(self.api, via.type)
-        # A linked list would lead on for ever.
-        if not record or via.is_element or record.name == via.place[0]:
+        owner, name = via.place
+        # The second would be a linked list, which leads on for ever.
+        if via.is_element or via.type.base.name == owner:
             return []
+        if element := pointer_in(via.type):
+            return [Route(f"{via.path}[]", (owner, f"{name}[]"), element, via)]
         return [
             Route(f"{via.path}.{reach.path}", reach.place, reach.member.type, via, reach)
-            for reach in self.members[record.name]
+            for reach in self.members.get(via.type.base.name, ())
         ]
 
 

@@ -82,10 +82,10 @@ class _Rules:
                 pointers.add(function, route.path, route.type)
         for owner in facts.types.values():
             for slot in _slots(owner):
-                if is_pointer(slot.type):
+                if places.has_pointers(slot.type):
                     pointers.add(owner, slot.name, slot.type)
-                if places.holds_pointers(slot.type):
-                    pointers.add(owner, f"{slot.name}[]", slot.type.pointee)
+                if element := places.pointer_in(slot.type):
+                    pointers.add(owner, f"{slot.name}[]", element)
                 if isinstance(owner, Record) and owner.union:
                     arms.add(owner, slot.name, slot.type)
         self.tables = Tables(
@@ -95,7 +95,7 @@ class _Rules:
             needs=self.cascade("null", pointers, self.need),
             codes=self.cascade("codes", pointers, self.code),
             fatal=self.cascade("fatal", pointers, lambda value: expect(value, bool)),
-            arms=self.cascade("arms", arms, lambda texts: self.conditions(strings(texts))),
+            arms=self.cascade("arms", arms, self.arm),
         )
         self.traits = self.read_traits()
         self.read_versions()
@@ -129,8 +129,14 @@ class _Rules:
     def conditions(self, texts: list[str]) -> tuple[Condition, ...]:
         conditions = tuple(map(Condition.parse, texts))
         for condition in conditions:
-            if condition.equals:
-                self.enumerator(condition.equals)
+            for name in condition.equals:
+                self.enumerator(name)
+        return conditions
+
+    def arm(self, texts: Any) -> tuple[Condition, ...]:
+        conditions = self.conditions(strings(texts))
+        if any(len(condition.equals) != 1 for condition in conditions):
+            raise Fault("the condition of an arm is NAME == ENUMERATOR")
         return conditions
 
     def need(self, value: Any) -> Need:
@@ -199,9 +205,8 @@ class _Rules:
 
     def armed(self, union: str, member: Member) -> Member:
         entry = self.tables.arms.get((union, member.name))
-        return (
-            replace(member, arm=tuple((c.name, c.equals) for c in entry.value)) if entry else member
-        )
+        conditions = entry.value if entry else ()
+        return replace(member, arm=tuple((c.name, name) for c in conditions for name in c.equals))
 
     def function(self, function: Function) -> Function:
         params = self.ruled(function.symbol, function.params)

@@ -160,10 +160,13 @@ static CUL_NOINLINE CUresult cul_explain_version(cul_slot *slot, int wanted, CUr
     size_t cul_element = 0;                                                                        \
     void *cul_target
 
+/* A count such as -1 is left to the driver, which may refuse it where a check would overrun. */
+#define CUL_PLAUSIBLE(count) ((count) <= 1 << 20 ? (count) : 0)
+
 #ifdef CULOAD_NO_CHECKS
 #  define CUL_REQUIRE(pointer, code) (void)0
 #  define CUL_REQUIRE_WHEN(condition, pointer, name) (void)0
-#  define CUL_REQUIRE_EACH(range, condition, pointer, name) (void)0
+#  define CUL_REQUIRE_EACH(guard, count, condition, pointer, name) (void)0
 #else
 #  define CUL_REQUIRE(pointer, code)                                                               \
       if (CUL_UNLIKELY(!(pointer))) {                                                              \
@@ -178,8 +181,8 @@ static CUL_NOINLINE CUresult cul_explain_version(cul_slot *slot, int wanted, CUr
           goto cul_slowly;                                                                         \
       }                                                                                            \
       (void)0
-#  define CUL_REQUIRE_EACH(range, condition, pointer, name)                                        \
-      for (size_t i = 0; range; i++)                                                               \
+#  define CUL_REQUIRE_EACH(guard, count, condition, pointer, name)                                 \
+      for (size_t i = 0, cul_end = (guard) ? CUL_PLAUSIBLE(count) : 0; i < cul_end; i++)           \
           if (CUL_UNLIKELY((condition) && !(pointer))) {                                           \
               cul_failed = &cul_check_##name.check;                                                \
               cul_element = i;                                                                     \

@@ -22,8 +22,11 @@ def entry(function):
 
 
 def caller(function):
+    """A count in a struct would be half an address. One among the arguments is too wild to use."""
     lines = [f"static CUresult call_{function.symbol}(trip *t) {{", "    (void)t;"]
     for param in function.params:
         choose = "POINTER" if param.type.kind is Kind.POINTER else "BYTES"
         lines.append(f"    {param.type.declare(param.name)}; {choose}({param.name});")
+    counts = {check.count for check in function.checks if check.count and "->" in check.count}
+    lines += [f"    *(unsigned *)&{count} = 1;" for count in sorted(counts)]
     return "\n".join([*lines, f"    return {function.symbol}({function.c_args});", "}"])

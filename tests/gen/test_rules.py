@@ -148,7 +148,7 @@ def test_a_member_is_read_only_through_a_pointer_known_good(api):
     for function in api.functions.values():
         for check in function.checks:
             for via in re.findall(r"([\w.>-]+)(?:->|\[i\])", f"{check.pointer} {check.when}"):
-                assert via in check.guards, check
+                assert via in check.guards or via.startswith("eglframe."), check
     assert "ctxCreateParams->execAffinityParams" in checks(api, "cuCtxCreate_v4")
 
 
@@ -157,14 +157,32 @@ def test_a_member_of_a_union_is_checked_only_while_in_use(api):
     assert check.when == "nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH"
 
 
+def test_elements_are_checked_up_to_their_count(api):
+    check = checks(api, "cuMemcpy3DBatchAsync_v2")["opList[i].src.op.array.array"]
+    assert (check.guards, check.count) == (("opList",), "numOps")
+    assert check.when == "opList[i].src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY"
+
+
+def test_an_array_inside_a_struct_is_not_read_past_its_size(api):
+    check = checks(api, "cuEGLStreamProducerPresentFrame")["eglframe.frame.pArray[i]"]
+    assert f"{check.count} <= 3" in check.guards
+
+
+def test_fatal_checks_come_first(api):
+    assert list(checks(api, "cuMemPoolSetAttribute")) == ["value", "pool"]
+
+
 def test_checks_read_only_members_that_every_toolkit_has(api):
     """A struct that grew under one name is shorter in a program built with an older cuda.h."""
     for version in api.toolkits:
+        # Such a program cannot select an arm by an enumerator that it does not have.
+        unknown = [each.name for each in api.enumerators.values() if each.toolkit > version]
         reads = {
             f"char a{{}}[sizeof((({param.type.declare()})0)->{path})];"
             for function in api.functions.values()
             if function.toolkit <= version
             for check in function.checks
+            if not any(each in check.when for each in unknown if check.when)
             for param in function.params
             for path in re.findall(rf"\b{param.name}->([\w.]+)", every_expression(check))
         }
@@ -225,6 +243,7 @@ def test_a_file_saved_on_windows_reads_the_same(facts, api, tmp_path):
         ("[versions]", '"cuMemAlloc.dptr" = "yes"', "expected bool"),
         ("[arms]", 'cuMemAlloc = "dptr"', "not a number"),
         ("[arms]", 'cuNothing = "version"', "matches nothing"),
+        ("[traits]", '"CUgraphNodeParams.reserved1" = ["type"]', "condition of an arm"),
         ("[codes]", '"cuMemAlloc.dptr" = ["required", "dptr[]"]', "no argument counts"),
         ("[variants.CUjit_option]", 'fast = ["cuInit"]', "unknown trait"),
         ("[variants.CUlibraryOption]", '"bool" = ["*"]', "no such type"),

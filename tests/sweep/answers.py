@@ -3,12 +3,13 @@
 answers.py OUTPUT [FOLDER]    prints the figures and faults; with FOLDER, records the answers there
 """
 
+import re
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-LEAST_AGREEMENT = 0.95
+LEAST_AGREEMENT = 0.96
 # The answers that stand when a NULL goes on to the driver. For any other, the check gives the code.
 PASSED_ON = ("1", "400", "crash", "hang")
 BANNER = """\
@@ -39,7 +40,8 @@ class Case:
     @property
     def agrees(self) -> bool:
         """Whether cuload refuses by name, and with the driver's code if it lives to give one."""
-        named = self.refusal.startswith(f"{self.call[0]}: {self.zeroed[0]} ")
+        pointer = re.sub(r"\[\d+\]", "[i]", self.zeroed[0])
+        named = self.refusal.startswith(f"{self.call[0]}: {pointer} ")
         return named and self.driver in (self.cuload, "crash")
 
 
@@ -144,6 +146,9 @@ def main(output: str, folder: str | None = None) -> None:
     cases = parse(text)
     for label, figure in figures(cases).items():
         print(f"{label:<55}{figure}")
+    left_out = Counter(case.refusal for case in cases if case.driver == "absent" and case.refusal)
+    for failed, count in left_out.items():
+        print(f"SKIPPED {count} calls, since this failed: {failed}")
     if folder:
         version = text.partition("\n")[0].split()[-1]
         Path(folder, f"driver-{version}.txt").write_text(record(cases))

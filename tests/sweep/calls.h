@@ -31,6 +31,12 @@ extern const size_t call_count;
 /* Called by `make` once the arguments stand. */
 void about_to_call(void);
 
+/* Called instead, where the machine cannot make an argument. Does not return. */
+_Noreturn void leave_out(const char *failed);
+
+/* Whether the driver is one that does nothing. */
+extern bool dry;
+
 /* A call with one NULL, and what the rules say comes of it. */
 typedef struct {
     const char *symbol;

@@ -118,6 +118,16 @@ Test(checks, fatal_null_is_found_behind_one_that_would_be_passed_on) {
     cr_expect_eq(driver.calls, 0);
 }
 
+Test(checks, array_is_not_read_beyond_its_count_nor_at_all_for_a_wild_one) {
+    CUgraphNode node, dependencies[] = {(CUgraphNode)&node, NULL};
+    CUgraph graph = (CUgraph)&node;
+    cr_expect_eq(cuGraphAddEmptyNode(&node, graph, dependencies, 1), CUDA_SUCCESS);
+    cr_expect_eq(cuGraphAddEmptyNode(&node, graph, dependencies, SIZE_MAX), CUDA_SUCCESS);
+    cr_expect_eq(cuGraphAddEmptyNode(&node, graph, dependencies, 2), CUDA_ERROR_INVALID_VALUE);
+    cr_expect_str_eq(cuload_last_error(),
+                     "cuGraphAddEmptyNode: dependencies[i] must not be NULL (i = 1)");
+}
+
 Test(checks, version_above_the_drivers_is_given_as_the_reason_and_no_other_is) {
     void *function;
     driver.answer = CUDA_ERROR_INVALID_VALUE;

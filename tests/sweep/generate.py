@@ -3,14 +3,14 @@
 import re
 import sys
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cuload_gen import places, project
 from cuload_gen.ctext import both
 from cuload_gen.files import write_all
-from cuload_gen.meaning import Check
+from cuload_gen.meaning import Check, Shape
 from cuload_gen.model import Api, Function, Kind, Param
 from cuload_gen.places import Place, is_pointer
 
@@ -33,39 +33,70 @@ def variable(param: Param) -> str:
     )
 
 
-def members(api: Api, param: Param, value: str, into: Arguments) -> str:
-    """Notes the members that `value` sets, and drops those that this struct version lacks."""
-    record = places.record_behind(api, param.type)
-    if not record:
-        return value
+def is_call(value: str) -> bool:
+    """Whether a struct's value is a whole one, rather than a list of its members."""
+    return re.fullmatch(r"\*?\w+\(\)", value) is not None
+
+
+def members(api: Api, param: Param, value: str, into: Arguments) -> tuple[str, list[str]]:
+    """A struct's initialiser, and the assignments that go through its pointers and arrays.
+
+    Notes the members that `value` sets, and drops those that this version of the struct lacks.
+    """
+    record = api.records[param.type.base.name]
     types = {reach.path: reach.member.type for reach in places.reachable(api, record)}
-    kept = []
+    start = f"{param.name}->" if param.type.pointers else f"{param.name}."
+    if param.rule and param.rule.shape is Shape.ARRAY:
+        start = f"{param.name}[0]."
+    kept, assignments = [], []
     for item in re.split(r", (?=\.)", value):
-        path = item.partition(" = ")[0].removeprefix(".")
+        path, _, assigned = item.removeprefix(".").partition(" = ")
+        if "[" in path or "->" in path:
+            assignments.append(f"{start}{path} = {assigned};")
+            is_enumerator = assigned.isupper()
+            if not is_enumerator:
+                into.pointers.append(start + path)
+            continue
         if path in types and types[path].kind not in (Kind.ENUM, Kind.DEVICE_POINTER):
             knobs = into.pointers if is_pointer(types[path]) else into.numbers
-            knobs.append(f"{param.name}->{path}")
+            knobs.append(start + path)
         inner = [known for known in types if known.startswith(f"{path}.")]
         if path in types or inner or not item.startswith("."):
             kept.append(item)
-    return ", ".join(kept)
+    return ", ".join(kept), assignments
+
+
+def declare_elements(api: Api, param: Param, value: str, into: Arguments) -> None:
+    name, type, rule = param.name, param.type, param.rule
+    assert rule
+    into.pointers.append(name)
+    elements, assignments = value, list[str]()
+    if type.pointee.kind is Kind.RECORD and value and not is_call(value):
+        elements, assignments = members(api, param, value, into)
+        elements = f"{{{elements}}}"
+    elif value and is_pointer(type.pointee) and rule.leads_on and rule.shape is Shape.ONE:
+        into.pointers.append(f"*{name}")
+    elif value and is_pointer(type.pointee) and rule.leads_on and rule.length:
+        for index, item in enumerate(value.split(", ")):
+            knobs = into.numbers if item.startswith("(void *)") else into.pointers
+            knobs.append(f"{name}[{index}]")
+    elif value.isdigit() and rule.reads and rule.writes:
+        into.numbers.append(f"*{name}")
+    element = replace(type.pointee, const=type.const and type.pointers > 1)
+    into.lines.append(f"{element.declare(f'{name}_[8]')} = {{{elements or 0}}};")
+    into.lines += [f"{variable(param)} = {name}_;", *assignments]
 
 
 def declare(api: Api, param: Param, value: str | None, into: Arguments) -> None:
     name, type = param.name, param.type
     holds_elements = type.pointers > 1 or (type.pointers and type.base.name not in ("void", "char"))
-    if type.kind is Kind.RECORD:
-        into.lines.append(f"{variable(param)} = {{{value or 0}}};")
+    if type.kind is Kind.RECORD and value and is_call(value):
+        into.lines.append(f"{variable(param)} = {value};")
+    elif type.kind is Kind.RECORD:
+        initialiser, assignments = members(api, param, value or "0", into)
+        into.lines += [f"{variable(param)} = {{{initialiser}}};", *assignments]
     elif holds_elements and value != "NULL":
-        into.pointers.append(name)
-        element = replace(type.pointee, const=type.const and type.pointers > 1)
-        elements = members(api, param, value or "", into)
-        if elements.startswith((".", "ONE_THREAD")):
-            elements = f"{{{elements}}}"
-        into.lines.append(f"{element.declare(f'{name}_[8]')} = {{{elements or 0}}};")
-        into.lines.append(f"{variable(param)} = {name}_;")
-        if value and param.rule and param.rule.reads and param.rule.writes and value.isdigit():
-            into.numbers.append(f"*{name}")
+        declare_elements(api, param, value or "", into)
     else:
         if value is None and type.pointers and type.name in ("void", "char"):
             value = "scratch()"
@@ -78,12 +109,20 @@ def declare(api: Api, param: Param, value: str | None, into: Arguments) -> None:
             into.numbers.append(name)
 
 
+def alternatives(api: Api, param: Param, values: list[str]) -> list[str]:
+    if values != ["*"]:
+        return values
+    return [v.name for v in api.enums[param.type.base.name].values if not v.name.endswith("_MAX")]
+
+
 def scenarios(api: Api, function: Function, values: dict[Place, list[str]]) -> Iterator[Arguments]:
     lengths = {p.rule.length.sibling for p in function.params if p.rule and p.rule.length}
-    choices = [
-        values.get((function.symbol, p.name), ["1"] if p.name in lengths else [None])
-        for p in function.params
-    ]
+    choices: list[Sequence[str | None]] = []
+    for param in function.params:
+        if given := values.get((function.symbol, param.name)):
+            choices.append(alternatives(api, param, given))
+        else:
+            choices.append(["1"] if param.name in lengths else [None])
     for scenario in range(max(map(len, choices), default=0)):
         arguments = Arguments()
         for param, choice in zip(function.params, choices, strict=True):
@@ -109,15 +148,17 @@ def calls(api: Api) -> str:
     left_out = {
         name for pattern in table["left_out"] for name in places.matching(pattern, api.names)
     }
+    never_zero = {place for selector in table["never_zero"] for place in index.select(selector)}
 
-    code, rows = ['#include "calls.h"', '#include "objects.h"'], []
+    code, rows = ['#include "calls.h"', '#include "objects.h"', '#include "shared.h"'], []
     for f in api.functions_on("linux"):
         for number, arguments in enumerate(
             scenarios(api, f, values) if f.name not in left_out else ()
         ):
-            make, knobs = f"make_{f.symbol}_{number}", arguments.pointers + arguments.numbers
-            # A member or a count is zeroed before the pointer that leads to it.
-            order = sorted(enumerate(knobs), key=lambda knob: knob[1].isidentifier())
+            numbers = [name for name in arguments.numbers if (f.symbol, name) not in never_zero]
+            make, knobs = f"make_{f.symbol}_{number}", arguments.pointers + numbers
+            # A member, element or count is zeroed before the pointer that leads to it.
+            order = sorted(enumerate(knobs), key=lambda knob: -len(knob[1]))
             code += [f"static CUresult {make}(Address call, uint32_t zeroed) {{", *arguments.lines]
             code += [f"if (zeroed >> {bit} & 1) {knob} = 0;" for bit, knob in order]
             code += ["about_to_call();", f"return ((CUresult (*)({f.c_types}))call)({f.c_args});}}"]

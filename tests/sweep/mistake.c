@@ -13,12 +13,15 @@ static CUresult make(const char *mistake) {
                           .Height = 1};
     CUexternalSemaphore semaphore = NULL;
     CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS wait = {0};
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS signal = {0};
 
     if (strcmp(mistake, "pointer") == 0) return cuMemAlloc(NULL, 16);
     if (strcmp(mistake, "handle") == 0) return cuEventRecord(NULL, NULL);
     if (strcmp(mistake, "member") == 0) return cuMemcpy2D(&copy);
     if (strcmp(mistake, "element") == 0)
         return cuWaitExternalSemaphoresAsync(&semaphore, &wait, 1, NULL);
+    if (strcmp(mistake, "signal") == 0)
+        return cuSignalExternalSemaphoresAsync(&semaphore, &signal, 1, NULL);
     if (strcmp(mistake, "struct") == 0) return cuMemcpy3DPeer(NULL);
     if (strcmp(mistake, "symbol") == 0) return cuGetProcAddress(NULL, &function, 12000, 0, NULL);
     if (strcmp(mistake, "text") == 0) return cuGetErrorName(CUDA_SUCCESS, NULL);

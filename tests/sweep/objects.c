@@ -15,7 +15,7 @@ enum { PAGE = 4096, SCRATCH_PAGES = 32, NODE_TYPES = CU_GRAPH_NODE_TYPE_BATCH_ME
 /* Defines `type name parameters`, in which the statements fill `it`. */
 #define NEW_OF(type, name, parameters, ...)                                                        \
     type name parameters {                                                                         \
-        type it = (type)(uintptr_t)256;                                                            \
+        type it = PLACEHOLDER(type);                                                               \
         __VA_ARGS__;                                                                               \
         return it;                                                                                 \
     }
@@ -26,7 +26,7 @@ enum { PAGE = 4096, SCRATCH_PAGES = 32, NODE_TYPES = CU_GRAPH_NODE_TYPE_BATCH_ME
     type name(void) {                                                                              \
         static type it;                                                                            \
         if (!it) {                                                                                 \
-            it = (type)(uintptr_t)256;                                                             \
+            it = PLACEHOLDER(type);                                                                \
             __VA_ARGS__;                                                                           \
         }                                                                                          \
         return it;                                                                                 \
@@ -65,6 +65,8 @@ NEW(void *, new_registered, it = new_page(); cuMemHostRegister(it, PAGE, 0))
 THE(void *, host, it = new_pinned())
 NEW(CUdeviceptr, new_device, cuMemAlloc(&it, GRANULE))
 THE(CUdeviceptr, device, it = new_device())
+NEW(CUdeviceptr, new_managed, cuMemAllocManaged(&it, PAGE, CU_MEM_ATTACH_GLOBAL))
+THE(CUdeviceptr, a_zero, it = new_device(); cuMemsetD8(it, 0, PAGE); cuCtxSynchronize())
 
 /* Contexts */
 
@@ -80,6 +82,10 @@ NEW(CUasyncCallbackHandle, new_async_callback,
     cuDeviceRegisterAsyncNotification(0, (CUasyncCallback)ignore, NULL, &it))
 NEW(CUlogsCallbackHandle, new_logs_callback,
     cuLogsRegisterCallback((CUlogsCallback)ignore, NULL, &it))
+NEW(CUcoredumpCallbackHandle, new_start_callback,
+    cuCoredumpRegisterStartCallback((CUcoredumpStatusCallback)ignore, NULL, &it))
+NEW(CUcoredumpCallbackHandle, new_complete_callback,
+    cuCoredumpRegisterCompleteCallback((CUcoredumpStatusCallback)ignore, NULL, &it))
 /* The failing call leaves a line in the log. */
 NEW(CUlogIterator, a_log_position, cuLogsCurrent(&it, 0); cuCtxSetLimit(CU_LIMIT_MAX, 0))
 
@@ -154,17 +160,27 @@ NEW(CUmodule, new_module, cuModuleLoadData(&it, ptx()))
 THE(CUmodule, the_module, it = new_module())
 THE(CUmodule, the_texture_module,
     cuModuleLoadData(&it, PTX_HEADER ".visible .global .texref texture;\n"
-                                     ".visible .global .surfref surface;\n"))
+                                     ".visible .global .surfref surface;\n"
+                                     ".visible .entry fetch(.param .u64 out) {\n"
+                                     ".reg .f32 t<4>; .reg .u64 to; ld.param.u64 to, [out];\n"
+                                     "tex.2d.v4.f32.s32 {t0, t1, t2, t3}, [texture, {0, 0}];\n"
+                                     "st.f32 [to], t0; ret; }\n"))
+THE(CUfunction, the_texture_function, cuModuleGetFunction(&it, the_texture_module(), "fetch"))
 THE(CUfunction, the_function, cuModuleGetFunction(&it, the_module(), "kernel"))
 NEW(CUfunction, the_prepared_function, it = the_function(); cuFuncSetBlockShape(it, 1, 1, 1);
     cuParamSetSize(it, sizeof(CUdeviceptr)))
-NEW(CUlibrary, new_library, cuLibraryLoadData(&it, ptx(), NULL, NULL, 0, NULL, NULL, 0))
-THE(CUlibrary, the_library, it = new_library())
-THE(CUkernel, the_kernel, cuLibraryGetKernel(&it, the_library(), "kernel"))
-NEW(CUlinkState, new_link, cuLinkCreate(0, NULL, NULL, &it))
-NEW(void **, the_parameters, it = (void **)scratch(); *it = scratch())
+static NEW_OF(CUlibrary, library_of, (const char *code),
+              cuLibraryLoadData(&it, code, NULL, NULL, 0, NULL, NULL,
+                                0)) NEW(CUlibrary, new_library, it = library_of(ptx()))
+    THE(CUlibrary, the_managed_library,
+        it = library_of(PTX_HEADER ".visible .global .attribute(.managed) .u32 variable;\n"))
+        THE(CUlibrary, the_library, it = new_library())
+            THE(CUkernel, the_kernel, cuLibraryGetKernel(&it, the_library(), "kernel"))
+                NEW(CUlinkState, new_link, cuLinkCreate(0, NULL, NULL, &it))
+                    NEW(void **, the_parameters, it = (void **)scratch(); *it = scratch())
+                        NEW(const char **, one_name, it = (const char **)scratch(); *it = "outside")
 
-CUlinkState the_link(void) {
+                            CUlinkState the_link(void) {
     return step.link = new_link();
 }
 
@@ -197,6 +213,8 @@ THE(CUarray, the_planar_array, it = the_array();
                                 CUDA_ARRAY3D_VIDEO_ENCODE_DECODE | CUDA_ARRAY3D_SURFACE_LDST)))
 THE(CUmipmappedArray, the_mipmap, it = new_mipmap(0))
 NEW(CUtexref, new_texref, cuTexRefCreate(&it))
+THE(CUtexref, the_module_texref, cuModuleGetTexRef(&it, the_texture_module(), "texture");
+    cuTexRefSetArray(it, the_array(), CU_TRSA_OVERRIDE_FORMAT))
 THE(CUsurfref, the_surfref, cuModuleGetSurfRef(&it, the_texture_module(), "surface");
     cuSurfRefSetArray(it, the_array(), 0))
 NEW(CUtexObject, new_texture, CUDA_RESOURCE_VIEW_DESC view = a_view();
@@ -217,22 +235,6 @@ CUtexref new_texref_of(CUresourcetype type) {
 CUDA_RESOURCE_VIEW_DESC a_view(void) {
     return (CUDA_RESOURCE_VIEW_DESC){
         .format = CU_RES_VIEW_FORMAT_FLOAT_1X32, .width = 256, .height = 256};
-}
-
-CUarrayMapInfo an_unmapping(void) {
-    return (CUarrayMapInfo){.resourceType = CU_RESOURCE_TYPE_ARRAY,
-                            .resource.array =
-                                new_array(CU_AD_FORMAT_FLOAT, 1, CUDA_ARRAY3D_DEFERRED_MAPPING),
-                            .memOperationType = CU_MEM_OPERATION_TYPE_UNMAP,
-                            .deviceBitMask = 1};
-}
-
-CUDA_MEMCPY3D_BATCH_OP a_batch_copy(void) {
-    return (CUDA_MEMCPY3D_BATCH_OP){
-        .src = {.type = CU_MEMCPY_OPERAND_TYPE_POINTER, .op.ptr.ptr = device()},
-        .dst = {.type = CU_MEMCPY_OPERAND_TYPE_POINTER, .op.ptr.ptr = device() + PAGE},
-        .extent = {64, 1, 1},
-        .srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
 }
 
 CUtensorMap a_tensor_map(void) {
@@ -298,6 +300,14 @@ CUgraphExec the_exec(void) {
     return step.exec = new_exec();
 }
 
+CUgraphExec the_exec_with(CUgraphNodeType type) {
+    the_node(type);
+    return the_exec();
+}
+
+NEW(CUgraphConditionalHandle, new_condition,
+    cuGraphConditionalHandleCreate(&it, the_graph(), the_context(), 0, 0))
+
 static void add_node(CUgraphNodeParams *params, const CUgraphNode *after) {
     CUgraphNode *node = &step.nodes[params->type];
     *node = scratch();
@@ -334,10 +344,22 @@ CUdeviceptr new_graph_memory(void) {
     return params.alloc.dptr;
 }
 
-/* Nodes that allocate or free are added on demand: a graph that has one cannot be cloned. */
+static void add_semaphore_node(CUgraphNodeType type) {
+    CUexternalSemaphore semaphore = new_semaphore();
+    if (type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT)
+        ADD(EXT_SEMAS_WAIT, NULL, .extSemWait = {&semaphore, scratch(), 1});
+    else
+        ADD(EXT_SEMAS_SIGNAL, NULL, .extSemSignal = {&semaphore, scratch(), 1});
+}
+
+/* Some nodes are added on demand: semaphores need Vulkan, and a graph that allocates or frees
+ * cannot be cloned. */
 CUgraphNode the_node(CUgraphNodeType type) {
     the_graph();
-    if (!step.nodes[type])
+    if (step.nodes[type]) return step.nodes[type];
+    if (type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT || type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL)
+        add_semaphore_node(type);
+    else
         ADD(MEM_FREE, &step.nodes[CU_GRAPH_NODE_TYPE_MEM_ALLOC], .free.dptr = new_graph_memory());
     return step.nodes[type];
 }

@@ -11,6 +11,9 @@
 
 enum { GRANULE = 2 << 20 };
 
+/* What a handle is until the driver has set it. */
+#define PLACEHOLDER(type) (type)(uintptr_t) 256
+
 #define ONE_THREAD                                                                                 \
     .gridDimX = 1, .gridDimY = 1, .gridDimZ = 1, .blockDimX = 1, .blockDimY = 1, .blockDimZ = 1
 
@@ -19,6 +22,10 @@ enum { GRANULE = 2 << 20 };
     .dstDevice = device(), .WidthInBytes = 64, .Height = 1, .Depth = 1
 
 #define FROM_HOST .srcHost = host()
+
+#define AN_UNMAPPING .memOperationType = CU_MEM_OPERATION_TYPE_UNMAP, .deviceBitMask = 1
+
+#define A_BATCH_COPY .extent = {16, 1, 1}, .srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM
 
 /* Undoes what a call left behind and waits for the device. Anything but success means that the
  * context is spoilt. */
@@ -35,6 +42,8 @@ void *new_pinned(void);
 void *new_registered(void);
 CUdeviceptr device(void);
 CUdeviceptr new_device(void);
+CUdeviceptr new_managed(void); /* One page. */
+CUdeviceptr a_zero(void);
 
 CUcontext the_context(void);
 CUcontext new_context(void);
@@ -47,6 +56,8 @@ CUgreenCtx new_green_context(void);
 CUasyncCallbackHandle new_async_callback(void);
 CUlogsCallbackHandle new_logs_callback(void);
 CUlogIterator a_log_position(void);
+CUcoredumpCallbackHandle new_start_callback(void);
+CUcoredumpCallbackHandle new_complete_callback(void);
 
 CUstream the_stream(void);
 CUstream new_stream(void);
@@ -54,6 +65,8 @@ CUstream the_capture(CUgraph into);
 CUevent the_event(void);
 CUevent new_event(unsigned flags);
 CUstreamBatchMemOpParams *a_write(void);
+CUexternalSemaphore
+new_semaphore(void); /* Vulkan's timeline at zero, so a wait for zero is over. */
 
 const char *ptx(void);
 size_t ptx_size(void);
@@ -65,10 +78,12 @@ CUfunction the_function(void);
 CUfunction the_prepared_function(void);
 CUlibrary the_library(void);
 CUlibrary new_library(void);
+CUlibrary the_managed_library(void);
 CUkernel the_kernel(void);
 CUlinkState the_link(void);
 CUlinkState new_link(void);
 void **the_parameters(void);
+const char **one_name(void);
 CUlaunchAttribute *one_cluster(void);
 
 CUarray the_array(void);
@@ -77,10 +92,10 @@ CUarray the_planar_array(void);
 CUarray new_array(CUarray_format format, unsigned channels, unsigned flags);
 CUmipmappedArray the_mipmap(void);
 CUmipmappedArray new_mipmap(unsigned flags);
-CUarrayMapInfo an_unmapping(void);
-CUDA_MEMCPY3D_BATCH_OP a_batch_copy(void);
 CUtexref new_texref(void);
 CUtexref new_texref_of(CUresourcetype type);
+CUtexref the_module_texref(void);
+CUfunction the_texture_function(void);
 CUsurfref the_surfref(void);
 CUDA_RESOURCE_VIEW_DESC a_view(void);
 CUtexObject new_texture(void);
@@ -107,7 +122,9 @@ CUgraph new_graph(void);
 CUgraph new_clone(void);
 CUgraphNode the_node(CUgraphNodeType type);
 CUgraphExec the_exec(void);
+CUgraphExec the_exec_with(CUgraphNodeType type);
 CUgraphExec new_exec(void);
+CUgraphConditionalHandle new_condition(void);
 CUdeviceptr new_graph_memory(void);
 CUuserObject new_user_object(void);
 CUuserObject new_owned_object(void);

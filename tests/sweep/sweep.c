@@ -4,12 +4,14 @@
  *     sweep dry                   through cuload alone, over a driver that does nothing
  *
  * One line per case: symbol, scenario, what was zeroed, the driver's answer, cuload's answer, and
- * cuload's message if it refused. answers.py judges them. A dry run gives "reached" or "spared"
+ * cuload's message if it refused, or why the case was left out.
+ * answers.py judges them. A dry run gives "reached" or "spared"
  * for the driver's answer.
  */
 #define _GNU_SOURCE
 #include "calls.h"
 #include "objects.h"
+#include "shared.h"
 
 #include <dlfcn.h>
 #include <setjmp.h>
@@ -55,7 +57,7 @@ static struct {
     Case cases[MAX_CASES];
 } *shared;
 
-static bool dry;
+bool dry;
 
 /* Cases */
 
@@ -95,12 +97,15 @@ static void print_case(const Case *it) {
 /* A worker. Starting the driver takes most of a second, so it outlives a crash for as long as
  * that call's cases last, and what then kills it is tried again by its replacement. */
 
+enum { CRASHED = 1, LEFT_OUT }; /* How a call fails to come back. */
+
 static _Thread_local bool calling;
 static sigjmp_buf recovery;
 static const char *symbol;
+static Outcome *in_hand;
 
 static void on_fault(int number) {
-    if (calling) siglongjmp(recovery, 1);
+    if (calling) siglongjmp(recovery, CRASHED);
     (void)signal(number, SIG_DFL);
 }
 
@@ -108,6 +113,11 @@ void about_to_call(void) {
     /* This failure takes the place of any earlier message of the function in hand. */
     cuload_load_with(NULL, NULL);
     calling = true;
+}
+
+void leave_out(const char *failed) {
+    (void)snprintf(in_hand->message, sizeof in_hand->message, "%s", failed);
+    siglongjmp(recovery, LEFT_OUT);
 }
 
 /* The dry driver passes for NVIDIA's, and fails the call in hand so that cuload gives its reason.
@@ -139,15 +149,23 @@ static Address address_of(const Call *call, int route) {
     return bare && route == CHECKED ? call->checked : bare;
 }
 
-/* Returns whether the call came back. */
+/* Returns false after a crash. */
 static bool attempt(const Case *it, Address function, Outcome *outcome) {
     symbol = it->call->symbol;
-    if (sigsetjmp(recovery, 1)) {
+    in_hand = outcome;
+    switch (sigsetjmp(recovery, 1)) {
+    case LEFT_OUT:
+        note(outcome, "absent");
+        if (settle() != CUDA_SUCCESS) _exit(REPLACE_ME);
+        return true;
+    case CRASHED:
         calling = false;
         note(outcome, "crash");
         alarm(PATIENCE_AFTER_CRASH);
         if (settle() != CUDA_SUCCESS) _exit(REPLACE_ME);
         return false;
+    default:
+        break;
     }
     CUresult result = it->call->make(function, it->zeroed);
     calling = false;
@@ -216,8 +234,9 @@ static bool supervise(time_t deadline) {
             continue;
         }
         Worker *worker = shared->workers;
-        while (worker->pid != pid)
+        while (worker < shared->workers + WORKERS && worker->pid != pid)
             worker++;
+        if (worker == shared->workers + WORKERS) continue; /* the exporter */
         if (WIFEXITED(status) && WEXITSTATUS(status) == NO_GPU) {
             (void)fputs("sweep: the driver found no GPU to use\n", stderr);
             return false;
@@ -252,6 +271,7 @@ int main(int argc, char **argv) {
         if (wanted(calls[i].symbol, argv + 2)) add_cases(&calls[i]);
     /* Fewer hardware queues make a context quicker to create. */
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+    if (!dry) start_exporter();
     const bool whole = supervise(time(NULL) + seconds);
     printf("# driver %d\n", dry ? 0 : cuload_driver_version());
     for (size_t i = 0; i < shared->count; i++)

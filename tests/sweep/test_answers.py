@@ -6,11 +6,18 @@ from pathlib import Path
 
 import pytest
 
-from cuload_gen import project
-from support import BUILD, ROOT, run
+from cuload_gen import places, project
+from support import BUILD, ROOT, api, run
 from sweep import answers
 
 RECORDINGS = sorted(Path(__file__).parent.glob("driver-*.txt"))
+BEYOND_ONE_GPU = [
+    "cu{Ctx*PeerAccess,DeviceGetP2P*,Multicast*}",  # need a second GPU
+    "cu{MemBatchDecompressAsync,DeviceGetLuid,DeviceGetNvSci*}",  # other hardware or systems
+    "cu{*VDPAU*,Stream*CaptureToCig}",  # a display; a context inside a graphics queue
+    "cuLibraryGetUnifiedFunction",  # a host table that only a compiler can write
+    "cuProfilerInitialize",  # no longer supported
+]
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +43,23 @@ def test_the_recording_is_of_todays_cases(dry, recording):
     assert lone <= recorded <= todays, "run `make sweep-record` on a GPU"
 
 
+def test_every_function_with_a_pointer_is_swept_but_for_checkpoints(dry):
+    swept = {case.call[0] for case in dry}
+    functions = api().functions_on("linux")
+    unswept = {f.name for f in functions if f.symbol not in swept and any(p.rule for p in f.params)}
+    assert unswept == {f.name for f in functions if f.name.startswith("cuCheckpoint")}
+
+
+def test_every_function_that_one_gpu_can_run_has_succeeded_on_some_driver():
+    functions, recordings = api().functions, [answers.read(path) for path in RECORDINGS]
+    outcomes = [(call[0], cases[()]) for each in recordings for call, cases in each.items()]
+    tried = {functions[symbol].name for symbol, _ in outcomes}
+    succeeded = {functions[symbol].name for symbol, answer in outcomes if answer == "0"}
+    assert tried - succeeded == {
+        name for pattern in BEYOND_ONE_GPU for name in places.matching(pattern, tried)
+    }
+
+
 def test_no_call_that_the_driver_accepts_is_refused(cases):
     assert [str(case) for case in answers.wrongly_refused(cases)] == []
 
@@ -59,14 +83,23 @@ def test_each_code_is_that_of_some_driver(dry):
 
 def test_every_check_rests_on_an_answer(dry):
     """Some version of the entry point must have failed with the NULL, and not so without it."""
-    api = project.load()
+    functions = api().functions
     proven = set()
     for recording in map(answers.read, RECORDINGS):
         for case in answers.replay(dry, recording):
             if case.refusal and case.driver not in ("absent", recording.get(case.call, {}).get(())):
-                proven.add((api.functions[case.call[0]].name, case.refusal.split()[1]))
-    checks = {(f.name, check.pointer) for f in api.functions.values() for check in f.checks}
+                proven.add((functions[case.call[0]].name, case.refusal.split()[1]))
+    checks = {(f.name, check.pointer) for f in functions.values() for check in f.checks}
     assert sorted(checks - proven) == []
+
+
+def test_a_null_is_kept_from_the_driver_only_if_it_crashed_one(dry):
+    functions = api().functions
+    runs = [answers.replay(dry, answers.read(path)) for path in RECORDINGS]
+    crashes = [case for run in runs for case in run if case.driver == "crash" and case.refusal]
+    proven = {(functions[case.call[0]].name, case.refusal.split()[1]) for case in crashes}
+    fatal = {(f.name, c.pointer) for f in functions.values() for c in f.checks if c.fatal}
+    assert sorted(fatal - proven) == []
 
 
 def test_the_rules_claim_no_newer_driver_than_was_recorded():

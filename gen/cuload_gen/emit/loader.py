@@ -63,8 +63,8 @@ def require(check: Check, shared: dict[str, int]) -> str:
         return f"CUL_REQUIRE({check.pointer}, {check.code});"
     subject = f"{check.pointer}, {shared[description(check)]}"
     if check.count:
-        in_range = ctext.both(*check.guards, f"i < {check.count}")
-        return f"CUL_REQUIRE_EACH({in_range}, {check.when or 1}, {subject});"
+        guard = ctext.both(*check.guards) or 1
+        return f"CUL_REQUIRE_EACH({guard}, {check.count}, {check.when or 1}, {subject});"
     return f"CUL_REQUIRE_WHEN({ctext.both(*check.guards, check.when or '') or 1}, {subject});"
 
 
