@@ -1254,9 +1254,10 @@ CUL_CHECK(144, CUDA_ERROR_INVALID_VALUE, 0, "extSemArray[i]");
 /* What an older driver makes of a NULL has not been recorded. */
 enum { CUL_OLDEST_SWEPT = 13000 };
 
-/* Whether the driver is NVIDIA's own, whose failed calls its tools report, rather than a mock. */
+/* Whether the driver is NVIDIA's own, whose failed calls its tools report, rather than a mock.
+ * A mock lacks the debugger's functions, or has one stub for every name that it does not know. */
 static int cul_is_watched(void) {
-    return cul_address("cudbgGetAPI") != NULL;
+    return cul_address("cudbgGetAPI") != cul_address("cudbgGetAPIVersion");
 }
 
 /* Gives those tools a failed call to report, in place of one that the driver must not see. A

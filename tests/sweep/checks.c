@@ -39,7 +39,7 @@ static bool is_for_alerts(const char *symbol) {
 
 static void *look_up(const char *symbol, void *user) {
     (void)user;
-    if (strcmp(symbol, "cudbgGetAPI") == 0 && !driver.nvidias) return NULL;
+    if (strcmp(symbol, "cudbgGetAPI") == 0 && driver.nvidias) return &driver;
     if (is_for_alerts(symbol)) return (void *)(uintptr_t)get_version;
     return (void *)(uintptr_t)count_call;
 }

@@ -137,6 +137,7 @@ static CUresult dry_version(int *version) {
 
 static void *dry_driver(const char *name, void *user) {
     (void)user;
+    if (strcmp(name, "cudbgGetAPI") == 0) return &dry;
     if (strcmp(name, "cuDriverGetVersion") == 0) return (void *)(uintptr_t)dry_version;
     return (void *)(uintptr_t)dry_call;
 }
