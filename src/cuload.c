@@ -1088,9 +1088,11 @@ static CUresult cul_fill(cul_slot *slot) {
                     cul_name(slot), CUL_RELEASE(slot->assured), CUL_RELEASE(found));
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `types` and `arguments` are in parentheses already. */
 /* A function of the driver, given the types of its parameters. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is a list in parentheses already. */
 #define CUL_FUNCTION(address, types) ((CUresult(*) types)(uintptr_t)(address))
+#define CUL_CALL_TARGET(types, arguments) CUL_FUNCTION(cul_target, types) arguments
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* What a check says when it fails. Its words lie right behind it, as a slot's name does. */
 typedef struct {
@@ -1260,14 +1262,6 @@ static int cul_is_watched(void) {
     return cul_address("cudbgGetAPI") != cul_address("cudbgGetAPIVersion");
 }
 
-/* Gives those tools a failed call to report, in place of one that the driver must not see. A
- * crash is reported always. Like most failures, any other goes unreported before cuInit. */
-static void cul_alert_tools(int fatal) {
-    if (!cul_is_watched()) return;
-    void *harmless = cul_address(fatal ? "cuDriverGetVersion" : "cuDeviceGetCount");
-    if (harmless) CUL_FUNCTION(harmless, (int *))(NULL);
-}
-
 /* A call that has failed a check. `element` is the index of the NULL, if that is in an array. */
 typedef struct {
     cul_slot *slot;
@@ -1296,11 +1290,17 @@ static CUL_NOINLINE CUresult cul_prepare(cul_slot *slot, const cul_check *failed
     CUresult status = cul_fill(slot);
     if (status != CUDA_SUCCESS || !failed) return status;
     cul_mistake mistake = {slot, failed, element};
-    if (!failed->fatal && cul_is_watched() && cuload_driver_version() >= CUL_OLDEST_SWEPT) {
+    int watched = cul_is_watched();
+    if (watched && !failed->fatal && cuload_driver_version() >= CUL_OLDEST_SWEPT) {
         cul_passed_on = mistake;
         return CUDA_SUCCESS;
     }
-    cul_alert_tools(failed->fatal);
+    if (watched) {
+        /* Otherwise the tools get a harmless failure. The first is logged even before cuInit, as a
+         * crash would be noticed; the second, like most failures, only afterwards. */
+        void *harmless = cul_address(failed->fatal ? "cuDriverGetVersion" : "cuDeviceGetCount");
+        if (harmless) CUL_FUNCTION(harmless, (int *))(NULL);
+    }
     return cul_refuse(mistake, (CUresult)failed->code);
 }
 
@@ -1405,13 +1405,12 @@ static CUL_NOINLINE CUresult cul_explain_version(cul_slot *slot, int wanted, CUr
     return cul_conclude(call, cul_self)
 
 #define CUL_FORWARD(count, types, arguments)                                                       \
-    CUL_DISPATCH(count, arguments, CUL_FUNCTION(cul_target, types) arguments)
+    CUL_DISPATCH(count, arguments, CUL_CALL_TARGET(types, arguments))
 
 /* The same, for an entry point that is asked for a `version` of CUDA. */
 #define CUL_FORWARD_ASKING(version, count, types, arguments)                                       \
-    CUL_DISPATCH(                                                                                  \
-        count, arguments,                                                                          \
-        cul_explain_version(cul_self, version, CUL_FUNCTION(cul_target, types) arguments))
+    CUL_DISPATCH(count, arguments,                                                                 \
+                 cul_explain_version(cul_self, version, CUL_CALL_TARGET(types, arguments)))
 
 CUL_SLOT(cuArray3DCreate, 2000);
 CUresult cuArray3DCreate(CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR_v1 *pAllocateArray) {
@@ -7429,8 +7428,10 @@ static const struct cul_code_texts {
 static CUresult cul_describe(cul_slot *slot, const void *table, CUresult code, const char **text) {
     void *driver = cul_try_fill(slot);
     if (!text) {
-        if (driver) cul_alert_tools(1);
-        return cul_fail(CUDA_ERROR_INVALID_VALUE, "%s: pStr must not be NULL", cul_name(slot));
+        CUL_CHECK(here, CUDA_ERROR_INVALID_VALUE, 1, "pStr");
+        cul_mistake mistake = {slot, &cul_check_here.check, 0};
+        return driver ? cul_prepare(slot, mistake.check, 0)
+                      : cul_refuse(mistake, CUDA_ERROR_INVALID_VALUE);
     }
     *text = NULL;
     if (driver && CUL_FUNCTION(driver, (CUresult, const char **))(code, text) == CUDA_SUCCESS &&

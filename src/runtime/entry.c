@@ -61,9 +61,11 @@ static CUresult cul_fill(cul_slot *slot) {
                     cul_name(slot), CUL_RELEASE(slot->assured), CUL_RELEASE(found));
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `types` and `arguments` are in parentheses already. */
 /* A function of the driver, given the types of its parameters. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is a list in parentheses already. */
 #define CUL_FUNCTION(address, types) ((CUresult(*) types)(uintptr_t)(address))
+#define CUL_CALL_TARGET(types, arguments) CUL_FUNCTION(cul_target, types) arguments
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* What a check says when it fails. Its words lie right behind it, as a slot's name does. */
 typedef struct {
@@ -87,14 +89,6 @@ enum { CUL_OLDEST_SWEPT = 13000 };
  * A mock lacks the debugger's functions, or has one stub for every name that it does not know. */
 static int cul_is_watched(void) {
     return cul_address("cudbgGetAPI") != cul_address("cudbgGetAPIVersion");
-}
-
-/* Gives those tools a failed call to report, in place of one that the driver must not see. A
- * crash is reported always. Like most failures, any other goes unreported before cuInit. */
-static void cul_alert_tools(int fatal) {
-    if (!cul_is_watched()) return;
-    void *harmless = cul_address(fatal ? "cuDriverGetVersion" : "cuDeviceGetCount");
-    if (harmless) CUL_FUNCTION(harmless, (int *))(NULL);
 }
 
 /* A call that has failed a check. `element` is the index of the NULL, if that is in an array. */
@@ -125,11 +119,17 @@ static CUL_NOINLINE CUresult cul_prepare(cul_slot *slot, const cul_check *failed
     CUresult status = cul_fill(slot);
     if (status != CUDA_SUCCESS || !failed) return status;
     cul_mistake mistake = {slot, failed, element};
-    if (!failed->fatal && cul_is_watched() && cuload_driver_version() >= CUL_OLDEST_SWEPT) {
+    int watched = cul_is_watched();
+    if (watched && !failed->fatal && cuload_driver_version() >= CUL_OLDEST_SWEPT) {
         cul_passed_on = mistake;
         return CUDA_SUCCESS;
     }
-    cul_alert_tools(failed->fatal);
+    if (watched) {
+        /* Otherwise the tools get a harmless failure. The first is logged even before cuInit, as a
+         * crash would be noticed; the second, like most failures, only afterwards. */
+        void *harmless = cul_address(failed->fatal ? "cuDriverGetVersion" : "cuDeviceGetCount");
+        if (harmless) CUL_FUNCTION(harmless, (int *))(NULL);
+    }
     return cul_refuse(mistake, (CUresult)failed->code);
 }
 
@@ -220,10 +220,9 @@ static CUL_NOINLINE CUresult cul_explain_version(cul_slot *slot, int wanted, CUr
     return cul_conclude(call, cul_self)
 
 #define CUL_FORWARD(count, types, arguments)                                                       \
-    CUL_DISPATCH(count, arguments, CUL_FUNCTION(cul_target, types) arguments)
+    CUL_DISPATCH(count, arguments, CUL_CALL_TARGET(types, arguments))
 
 /* The same, for an entry point that is asked for a `version` of CUDA. */
 #define CUL_FORWARD_ASKING(version, count, types, arguments)                                       \
-    CUL_DISPATCH(                                                                                  \
-        count, arguments,                                                                          \
-        cul_explain_version(cul_self, version, CUL_FUNCTION(cul_target, types) arguments))
+    CUL_DISPATCH(count, arguments,                                                                 \
+                 cul_explain_version(cul_self, version, CUL_CALL_TARGET(types, arguments)))

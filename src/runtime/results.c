@@ -21,8 +21,10 @@ static const struct cul_code_texts {
 static CUresult cul_describe(cul_slot *slot, const void *table, CUresult code, const char **text) {
     void *driver = cul_try_fill(slot);
     if (!text) {
-        if (driver) cul_alert_tools(1);
-        return cul_fail(CUDA_ERROR_INVALID_VALUE, "%s: pStr must not be NULL", cul_name(slot));
+        CUL_CHECK(here, CUDA_ERROR_INVALID_VALUE, 1, "pStr");
+        cul_mistake mistake = {slot, &cul_check_here.check, 0};
+        return driver ? cul_prepare(slot, mistake.check, 0)
+                      : cul_refuse(mistake, CUDA_ERROR_INVALID_VALUE);
     }
     *text = NULL;
     if (driver && CUL_FUNCTION(driver, (CUresult, const char **))(code, text) == CUDA_SUCCESS &&

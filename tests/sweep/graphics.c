@@ -13,7 +13,7 @@
 
 int new_timeline_fd(void) {
     if (!vulkan.find) vulkan_open(0);
-    if (!vulkan.device) return -1;
+    if (!vulkan.find || !vulkan.device) return -1;
     const VkExternalSemaphoreHandleTypeFlagBits as_fd =
         VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT;
     VkSemaphoreTypeCreateInfo kind = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,

@@ -11,7 +11,8 @@
 #define MAKE(handle, call)                                                                         \
     do {                                                                                           \
         (handle) = PLACEHOLDER(__typeof__(handle));                                                \
-        if (!dry && !(call)) leave_out(#call);                                                     \
+        const bool made = dry || (call);                                                           \
+        if (!made) leave_out(#call);                                                               \
     } while (0)
 #define OK(call) ((call) == CUDA_SUCCESS)
 

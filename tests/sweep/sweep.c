@@ -5,8 +5,7 @@
  *
  * One line per case: symbol, scenario, what was zeroed, the driver's answer, cuload's answer, and
  * cuload's message if it refused, or why the case was left out.
- * answers.py judges them. A dry run gives "reached" or "spared"
- * for the driver's answer.
+ * A dry run gives "reached" or "spared" for the driver's answer. answers.py judges the lines.
  */
 #define _GNU_SOURCE
 #include "calls.h"
