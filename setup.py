@@ -1,6 +1,7 @@
 """Builds the extension module. Everything else about the package is in pyproject.toml."""
 
 import sys
+import sysconfig
 from pathlib import Path
 
 from setuptools import Extension, setup
@@ -23,18 +24,27 @@ class GenerateAndBuild(build_ext):
 
 
 sources = Path("bindings/python/src")
+files = [*sorted(sources.glob("*/*")), *sorted(Path("bindings/common").glob("*"))]
+# Python without the GIL has no stable ABI, so there a wheel serves one version.
+stable_abi = not sysconfig.get_config_var("Py_GIL_DISABLED")
 setup(
     ext_modules=[
         Extension(
             "cuload._core",
-            [*sorted(path.as_posix() for path in sources.glob("*.c")), "src/cuload.c"],
-            depends=[*(path.as_posix() for path in sources.glob("*.h")), "include/cuload.h"],
+            [*(path.as_posix() for path in files if path.suffix == ".c"), "src/cuload.c"],
+            depends=[
+                *(path.as_posix() for path in files if path.suffix == ".h"),
+                "include/cuload.h",
+            ],
             include_dirs=[sources.as_posix(), "include"],
-            libraries=[] if sys.platform == "win32" else ["dl"],
+            libraries=[] if sys.platform == "win32" else ["dl", "m"],
             extra_compile_args=[] if sys.platform == "win32" else GCC_FLAGS,
-            py_limited_api=True,
+            py_limited_api=stable_abi,
         )
     ],
     cmdclass={"build_ext": GenerateAndBuild},
-    options={"bdist_wheel": {"py_limited_api": "cp311"}, "build": {"build_base": "build/pip"}},
+    options={
+        "bdist_wheel": {"py_limited_api": "cp311"} if stable_abi else {},
+        "build": {"build_base": "build/pip"},
+    },
 )

@@ -2,7 +2,7 @@
 
 PAIR := include/cuload.h src/cuload.c
 # What every generated file depends on, besides its emitter.
-MODEL := spec/cuda.json spec/rules.toml VERSION $(wildcard gen/cuload_gen/*.py)
+MODEL := spec/cuda.json spec/rules.toml spec/effects.toml VERSION $(wildcard gen/cuload_gen/*.py)
 emitters = $(patsubst %,gen/cuload_gen/emit/%.py,$(1))
 
 # Whatever the checkout's path holds, it stays text to the shell, and in a C string to the compiler.

@@ -2,36 +2,54 @@
 
 PY         := $(BUILD)/python
 PY_INCLUDE := $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>&-)
-PY_SOURCES := $(wildcard bindings/python/src/*.c)
-PY_OBJECTS := $(PY_SOURCES:bindings/python/src/%.c=$(PY)/%.o) $(PY)/tables.o $(PY)/wrappers.o
+PY_SOURCES := $(wildcard bindings/python/src/*/*.c)
+PY_OBJECTS := $(PY_SOURCES:bindings/python/src/%.c=$(PY)/%.o) $(PY)/tables.o $(PY)/wrappers.o \
+              $(PY)/extent.o
 PY_PACKAGE := $(patsubst bindings/python/%,$(PY)/%,$(wildcard bindings/python/cuload/*.*)) \
               $(PY)/cuload/_core.abi3.so
 PY_FLAGS    = -Ibindings/python/src -isystem $(PY_INCLUDE)
 PY_COMPILE  = $(COMPILE) $(PY_FLAGS) -fPIC -fvisibility=hidden -fno-plt -c -o $@ $<
-PY_HEADERS := $(wildcard bindings/python/src/*.h) $(PAIR)
+PY_HEADERS := $(wildcard bindings/python/src/*/*.h bindings/common/*.h) $(PAIR)
 PY_FAKE    := $(PY)/fake/libcuda.so.1
+PY_DEVICE  := $(PY)/simulator/libcuda.so.1
 
 $(PY)/tables.c $(PY)/wrappers.c: $(PY)/generated.stamp ;
 $(PY)/generated.stamp: $(MODEL) $(wildcard gen/cuload_gen/emit/python/*.py)
 	$(GENERATE) $(@D) python && touch $@
 
-$(PY)/%.o: bindings/python/src/%.c $(PY_HEADERS) | $(PY)/generated.stamp
+$(PY)/%.o: bindings/python/src/%.c $(PY_HEADERS)
+	@mkdir -p $(@D)
 	$(PY_COMPILE)
 
-$(PY)/%.o: $(PY)/%.c bindings/python/src/tables.h $(PAIR)
+$(PY)/extent.o: bindings/common/extent.c $(PY_HEADERS) | $(PY)/generated.stamp
+	$(PY_COMPILE)
+
+$(PY)/%.o: $(PY)/%.c $(PY_HEADERS)
 	$(PY_COMPILE)
 
 $(PY)/cuload/_core.abi3.so: $(PY_OBJECTS) $(BUILD)/libcuload.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ $(LDLIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ $(LDLIBS) -lm
 
 $(PY)/cuload/%: bindings/python/cuload/%
 	@mkdir -p $(@D) && cp $< $@
 
-$(PY_FAKE): tests/python/fake.c tests/python/fake_defaults.c $(FAKE_PARTS) \
-        $(BUILD)/gen/entry_points.inc $(PAIR)
+$(PY)/fake_defaults.o: tests/python/fake_defaults.c $(FAKE_PARTS) $(PAIR)
 	@mkdir -p $(@D)
-	$(COMPILE) -O1 $(FAKE_FLAGS) -I$(BUILD)/gen -fPIC -shared -pthread \
-	    -Wl,-soname,$(@F),-Bsymbolic -o $@ $(filter tests/%.c,$^)
+	$(COMPILE) -O1 $(FAKE_FLAGS) -fPIC -c -o $@ $<
+
+$(PY_FAKE): tests/python/fake.c $(BUILD)/gen/entry_points.inc
+$(PY_DEVICE): $(wildcard tests/python/simulator/*)
+$(PY_FAKE) $(PY_DEVICE): $(PY)/fake_defaults.o
+	@mkdir -p $(@D)
+	$(COMPILE) -O1 -I$(BUILD)/gen -fPIC -shared -pthread -Wl,-soname,$(@F),-Bsymbolic \
+	    -o $@ $(filter %.c %.o,$^)
+
+# Python without the GIL, from conda-forge. Without micromamba its test is listed as skipped.
+PY_FREE := $(if $(shell command -v micromamba),$(CACHE)/python-free/ready)
+$(CACHE)/python-free/ready:
+	rm -rf $(@D)
+	micromamba create -qy -p $(abspath $(@D)) -c conda-forge python-freethreading=3.14 pip setuptools
+	touch $@
 
 .PHONY: python wheel test-gpu-python bench-python
 python: $(PY_PACKAGE) ## Build the Python module in build/python; needs Python.h
@@ -44,7 +62,8 @@ wheel: | $(VENV_READY)
 	$(VENV)/bin/python -m pip install -q --no-deps --target $(PY_INSTALLED) $(PY)/wheel/*.whl
 
 test-gpu-python: wheel
-	CULOAD_INSTALLED=$(abspath $(PY_INSTALLED)) $(VENV)/bin/python -m pytest -q tests/python/test_gpu.py
+	CULOAD_INSTALLED=$(abspath $(PY_INSTALLED)) $(VENV)/bin/python -m pytest -q tests/python/device \
+	    $(wildcard tests/python/test_gpu*.py)
 
 PY_PEER := $(CACHE)/python-peer-$(call checksum,bindings/python/bench/requirements.txt)
 $(PY_PEER): | $(VENV_READY)
@@ -63,10 +82,10 @@ bench-python: wheel $(PY)/from_c.so $(PY_FAKE) | $(PY_PEER)
 .PHONY: lint-python
 lint-python: $(PY_PACKAGE) | $(LINT_READY)
 	MYPYPATH=$(PY) $(VENV)/bin/mypy $(wildcard examples/*.py) bindings/python/bench \
-	    $(PY)/cuload/_names.py $(PY)/cuload/_kinds.py
+	    $(addprefix $(PY)/cuload/,_names.py _kernel_types.py _peers.py)
 
 ifneq ($(wildcard $(PY_INCLUDE)/Python.h),)
-PYTEST_NEEDS += $(PY_PACKAGE) $(PY_FAKE)
+PYTEST_NEEDS += $(PY_PACKAGE) $(PY_FAKE) $(PY_DEVICE) $(PY_FREE)
 GPU_TESTS    += test-gpu-python
 BENCHES      += bench-python
 TIDY_NEEDS   += $(BUILD)/gen/entry_points.inc

@@ -10,6 +10,7 @@ class Role(StrEnum):
 
     CREATE = auto()  # Returns a new object, which may use the arguments for as long as it lives.
     CREATE_IN_CONTEXT = auto()  # The same, and the object ends with the current context.
+    GET_IN_CONTEXT = auto()  # Returns the form that its subject has in the current context.
     DESTROY = auto()  # Ends its subject.
     LOAD_MODULE = auto()  # CREATE_IN_CONTEXT, of code in an image or a file.
     LOAD_LIBRARY = auto()  # CREATE, likewise.
@@ -20,9 +21,11 @@ class Role(StrEnum):
     REGISTER_PINNED = auto()  # Pins its buffer until FREE_PINNED.
     FREE_PINNED = auto()
 
+    CREATE_CONTEXT = auto()
     ATTACH_CONTEXT = auto()  # Adds a reference to the context that it returns.
     DETACH_CONTEXT = auto()  # Drops one. The last ends a context, unless that is a primary one.
     DESTROY_CONTEXT = auto()
+    RETAIN_PRIMARY = auto()
     RESET_PRIMARY = auto()  # Ends all that is in the device's primary context.
     RELEASE_PRIMARY = auto()  # The same, if it drops the last reference.
     CREATE_GREEN = auto()  # CREATE, with a reference to the device's primary context.
@@ -37,6 +40,7 @@ class Role(StrEnum):
     AWAIT_EVENT = auto()
 
     BEGIN_CAPTURE = auto()
+    GET_CAPTURE = auto()
     END_CAPTURE = auto()
     ADD_NODE = auto()  # The node that it returns uses the arguments at every launch.
     SET_NODE = auto()  # Its subject uses these arguments in place of those before.
@@ -75,6 +79,10 @@ class Extent:
     rows: str = ""
 
 
+# The fields of an Extent that name a number.
+SIZES = ("element", "width", "height", "depth", "x", "y", "z", "pitch", "rows")
+
+
 @dataclass(frozen=True)
 class Effects:
     """Functions go by `Function.name`, except in `extents`."""
@@ -90,6 +98,8 @@ class Effects:
     waits_for_host: frozenset[str] = frozenset()
     # The types of handle that a graph goes on using.
     used_by_graphs: frozenset[str] = frozenset()
+    # The types of parameter that give a call its stream.
+    streams: frozenset[str] = frozenset()
     # The types of handle that only one thread may use at a time, with all that they own.
     unlocked: frozenset[str] = frozenset()
     # Enumerators with which a function that never blocks is slow all the same.

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from cuload_gen import places
-from cuload_gen.effects import Effects, Extent, Role
+from cuload_gen.effects import SIZES, Effects, Extent, Role
 from cuload_gen.model import Api, Function, Kind, Record, Type
 from cuload_gen.rules_file import Fault, Source, choice, expect, strings
 
-LISTS = ("siblings", "waits_for_host", "used_by_graphs", "unlocked", "slow")
+LISTS = ("siblings", "waits_for_host", "used_by_graphs", "streams", "unlocked", "slow")
 TABLES = ("roles", "owners", "read_only_flags", "extents")
-SIZES = ("element", "width", "height", "depth", "x", "y", "z", "pitch", "rows")
 
 
 def apply(api: Api, path: Path) -> Api:
@@ -46,6 +45,7 @@ def apply(api: Api, path: Path) -> Api:
         siblings=listed("siblings", functions),
         waits_for_host=listed("waits_for_host", functions),
         used_by_graphs=listed("used_by_graphs", api.types),
+        streams=listed("streams", api.types),
         unlocked=listed("unlocked", api.types),
         slow=listed("slow", api.enumerators),
     )
@@ -116,7 +116,7 @@ def _alternatives(
 def _check_coverage(api: Api, effects: Effects, source: Source) -> None:
     """A new function that puts device memory on a stream must not go unnoticed."""
     for function in api.functions.values():
-        if not any(param.type.name == "CUstream" for param in function.params):
+        if not any(param.type.name in effects.streams for param in function.params):
             continue
         role = effects.roles.get(function.name)
         measured = {extent.pointer for extent in effects.extents.get(function.symbol, ())}

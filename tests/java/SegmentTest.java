@@ -53,7 +53,7 @@ class SegmentTest {
     void lengthsComeFromOtherArguments() {
         needs(100, "srcHost", s -> cuMemcpyHtoD(1, s, 100));
         needs(20, "name", s -> cuDeviceGetName(s, 20, 0));
-        needs(3 * 8, "dependencies", s -> cuGraphAddEmptyNode(out, 1, s, 3));
+        needs(3 * 8, "dependencies", s -> cuGraphAddEmptyNode(out, 1, s.fill((byte) 1), 3));
         needs(5 * 8, "nodes", s -> cuGraphGetNodes(1, s, arena.allocateFrom(JAVA_LONG, 5)));
         needs(2 * 8, "globalStrides", s -> cuTensorMapEncodeTiled(out, 0, 3, 16, out, s, out, out, 0, 0, 0, 0));
     }

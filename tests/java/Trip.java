@@ -16,9 +16,17 @@ import java.util.Random;
 /** One call of any entry point, with seeded arguments that pass every check. */
 record Trip(int result, byte[] sent) {
     /** Every word but the last two points here, so no check in C finds a NULL at any depth. */
-    private static final MemorySegment MEMORY = Arena.global().allocate(1 << 17, 128);
+    private static final MemorySegment MEMORY = atAWildCount(1 << 17);
 
-    static {
+    /** A count in a struct is then half of this address, which must be too large for C to follow. */
+    private static MemorySegment atAWildCount(long size) {
+        long margin = 1 << 21;
+        MemorySegment room = Arena.global().allocate(margin + size, 128);
+        return room.asSlice(Integer.toUnsignedLong((int) room.address()) < margin ? margin : 0, size);
+    }
+
+    /** Before each call, because the binding clears some outputs. */
+    private static void fillMemory() {
         for (long word = 0; word < MEMORY.byteSize() / 8 - 2; word++) {
             MEMORY.setAtIndex(ADDRESS, word, MEMORY);
         }
@@ -40,6 +48,7 @@ record Trip(int result, byte[] sent) {
 
     @SuppressWarnings("restricted")
     private static Trip of(Method method, Arena owner, boolean small) throws Throwable {
+        fillMemory();
         Random random = new Random(method.getName().hashCode());
         ByteBuffer sent = ByteBuffer.allocate(256).order(ByteOrder.nativeOrder());
         Object[] arguments = new Object[method.getParameterCount()];

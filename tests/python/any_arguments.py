@@ -7,17 +7,23 @@ number of calls for each function: PYTHONPATH=gen:tests python -X dev -m python.
 import array
 import ctypes
 import gc
+import importlib
 import random
 import sys
 
+from cuload_gen.effects import Role
 from cuload_gen.emit.python import plan
 from cuload_gen.model import Kind
 from python.binding import DeviceArray, Fake, cu, kernel
 from support import api
 
+_peers = importlib.import_module("cuload._peers")
+
 SEED, CALLS = map(int, sys.argv[1:] or (1, 60))
 REFUSALS = (TypeError, ValueError, OverflowError, BufferError, cu.CudaError)
-fake, function = Fake(), kernel("u64", "f32")
+KEEPING = {role for role in Role if role.startswith(("create", "load", "allocate", "register"))}
+KEEPING |= {Role.ADD_NODE, Role.SET_NODE, Role.SET_EXEC_NODE, Role.INSTANTIATE}
+fake, function = Fake(), cu.CUfunction(int(kernel("u64", "f32")))
 
 
 class Raises:
@@ -78,7 +84,7 @@ def argument(field, mistakes):
         case "CALLBACK":
             return callback
         case "KERNEL_PARAMS":
-            return argument(plan.Field("", "VALUE", plan.ADDRESS), mistakes), 1.0
+            return random.choice(WRONG) if random.random() < mistakes else None, ctypes.c_float(1)
         case "OPTIONS":
             return [random.choice((1, 1, bytearray(2), ["a"])) for _ in range(count)]
         case "ATTRIBUTE":
@@ -105,6 +111,8 @@ def try_out(entry, fields, results):
 
 
 def references():
+    cu.cuCtxSynchronize()
+    _peers._remembered_reader.cache_clear()
     gc.collect()
     sys._clear_type_cache()
     return [
@@ -115,7 +123,7 @@ def references():
 def may_keep(fields):
     """Whether a call that succeeds rightly holds on to something."""
     return any(
-        field.shape in ("CALLBACK", "HOST_MEMORY")
+        field.shape in ("CALLBACK", "PITCHED", "KERNEL_PARAMS")
         or (field.base.name in MEMBERS and may_keep(MEMBERS[field.base.name]))
         for field in fields
     )
@@ -132,7 +140,7 @@ def main():
         accepted = try_out(entry, how.arguments, (0, 0, 0, 12345))
         never += [each.symbol] * (not accepted)
         total += accepted
-        results = (12345,) if how.keeper >= 0 or may_keep(how.fields) else (0, 12345)
+        results = (12345,) if how.role in KEEPING or may_keep(how.fields) else (0, 12345)
         before, blocks = references(), sys.getallocatedblocks()
         try_out(entry, how.arguments, results)
         # A release lets go of what earlier calls kept. Caches explain a few blocks.

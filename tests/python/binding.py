@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+import time
 from pathlib import Path
 
 from support import BUILD, ROOT, run
@@ -10,6 +11,8 @@ from support import BUILD, ROOT, run
 INSTALLED = os.environ.get("CULOAD_INSTALLED")
 FOLDER = Path(INSTALLED or BUILD / "python")
 FAKE = BUILD / "python/fake/libcuda.so.1"
+SIMULATOR = BUILD / "python/simulator/libcuda.so.1"
+SIMULATED = os.environ.get("CULOAD_DRIVER") == str(SIMULATOR)
 BUILT = (FOLDER / "cuload/_core.abi3.so").exists()
 
 sys.path.insert(0, str(FOLDER))
@@ -23,14 +26,22 @@ def python(*arguments, driver=FAKE, **options):
     return run(sys.executable, "-X", "dev", *arguments, env=env, timeout=300, **options)
 
 
-def kernel(*types, name="only"):
+def kernel(*types, name="only", preface=""):
     """Loads a kernel with parameters of these PTX types in place of the fake's last module."""
     listed = ", ".join(f".param .{type} p{i}" for i, type in enumerate(types))
-    return cu.cuModuleGetFunction(cu.cuModuleLoadData(f".entry {name}({listed})"), name)
+    return cu.cuModuleGetFunction(cu.cuModuleLoadData(f"{preface}.entry {name}({listed})"), name)
 
 
 def launch(function, *arguments, **keywords):
     cu.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, None, *arguments, **keywords)
+
+
+def soon(condition):
+    """Makes no call of cuload's while it waits."""
+    deadline = time.monotonic() + 5
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.001)
+    return condition()
 
 
 class Runs(list):
@@ -38,14 +49,14 @@ class Runs(list):
 
 
 class DeviceArray:
-    def __init__(self, address, shape=(4,), strides=None):
+    def __init__(self, address, shape=(4,), strides=None, readonly=False, **more):
         self.__cuda_array_interface__ = {
-            "data": (address, False),
+            "data": (address, readonly),
             "shape": shape,
             "strides": strides,
             "typestr": "<f4",
             "version": 3,
-        }
+        } | more
 
 
 def _variable(name, type):

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
 extern CUresult fake_result;
 
 unsigned char fake_seen[65536];
@@ -17,7 +19,7 @@ int fake_is_old;        /* it cannot tell the parameters of a kernel */
 int fake_retains;       /* of the only context, which is the primary one of device 0 */
 size_t fake_nodes;      /* in every graph */
 CUgraph fake_capture;   /* into which every stream is being captured */
-int (*fake_hook)(void); /* what two entry points give as their output */
+int (*fake_hook)(void); /* what some entry points give as their output */
 
 static CUresult see(const void *bytes, size_t size) {
     for (size_t i = 0; i < size; i++)
@@ -40,6 +42,11 @@ CUresult cuLogsRegisterCallback(CUlogsCallback callback, void *data, CUlogsCallb
     return fake_result;
 }
 
+CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle handle) {
+    if (!fake_result) logger = NULL;
+    return fake_result;
+}
+
 static void *log_a_line(void *line) {
     if (logger) logger(logger_data, CU_LOG_LEVEL_ERROR, line, 4);
     return NULL;
@@ -52,12 +59,25 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
         pthread_join(thread, NULL);
     log_a_line("here!");
     *device = ordinal;
-    return fake_result;
+    return ordinal < 64 ? fake_result : CUDA_ERROR_INVALID_DEVICE;
 }
 
 CUresult cuDeviceGetCount(int *count) {
     *count = fake_hook ? fake_hook() : 1;
     return fake_result;
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+    return cuDeviceGetCount(value);
+}
+
+CUresult cuCtxGetDevice(CUdevice *device) {
+    *device = 0;
+    return fake_result;
+}
+
+CUresult cuCtxAttach(CUcontext *context, unsigned flags) {
+    return cuCtxGetCurrent(context);
 }
 
 CUresult cuCtxGetLimit(size_t *value, CUlimit limit) {
@@ -75,12 +95,17 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
         *made = (handle)(address);                                                                 \
         return fake_result;                                                                        \
     }
-#pragma GCC diagnostic ignored "-Wunused-parameter"
+static uintptr_t unique = 0x1000;
 MAKES(cuStreamCreate, CUstream, 0x50, unsigned flags)
-MAKES(cuEventCreate, CUevent, 0xE0, unsigned flags)
-MAKES(cuGraphCreate, CUgraph, 0x60, unsigned flags)
+MAKES(cuEventCreate, CUevent, ++unique, unsigned flags)
+MAKES(cuGraphCreate, CUgraph, ++unique, unsigned flags)
+MAKES(cuGraphInstantiateWithFlags, CUgraphExec, ++unique, CUgraph graph, unsigned long long flags)
+MAKES(cuGraphAddKernelNode_v2, CUgraphNode, ++unique, CUgraph graph, const CUgraphNode *after,
+      size_t count, const CUDA_KERNEL_NODE_PARAMS_v2 *parameters)
 MAKES(cuGraphAddMemsetNode, CUgraphNode, ++fake_nodes, CUgraph graph, const CUgraphNode *after,
       size_t count, const CUDA_MEMSET_NODE_PARAMS *parameters, CUcontext context)
+MAKES(cuTexObjectCreate, CUtexObject, 1, const CUDA_RESOURCE_DESC *resource,
+      const CUDA_TEXTURE_DESC *texture, const CUDA_RESOURCE_VIEW_DESC *view)
 MAKES(cuMemAlloc_v2, CUdeviceptr, 0x7f0000000000, size_t size)
 
 CUresult cuCtxGetCurrent(CUcontext *context) {
@@ -105,6 +130,29 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *activ
 
 CUresult cuCtxGetCacheConfig(CUfunc_cache *config) {
     *config = (CUfunc_cache)12345;
+    return fake_result;
+}
+
+/* What the binding asks by itself, also from its own thread. These leave no record. */
+
+#define SUCCEEDS(symbol, ...)                                                                      \
+    CUresult symbol(__VA_ARGS__) {                                                                 \
+        return CUDA_SUCCESS;                                                                       \
+    }
+SUCCEEDS(cuCtxSetCurrent, CUcontext context)
+SUCCEEDS(cuCtxPushCurrent_v2, CUcontext context)
+SUCCEEDS(cuCtxPopCurrent_v2, CUcontext *context)
+SUCCEEDS(cuCtxGetId, CUcontext context, unsigned long long *id)
+SUCCEEDS(cuStreamGetId, CUstream stream, unsigned long long *id)
+SUCCEEDS(cuThreadExchangeStreamCaptureMode, CUstreamCaptureMode *mode)
+SUCCEEDS(cuEventRecord, CUevent event, CUstream stream)
+SUCCEEDS(cuEventDestroy_v2, CUevent event)
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
+    return cuCtxGetCurrent(context);
+}
+
+CUresult cuEventQuery(CUevent event) {
     return fake_result;
 }
 
@@ -170,7 +218,7 @@ typedef struct {
     char name[64];
 } kernel;
 
-static char module[8192];
+static char module[1 << 14];
 static kernel kernels[4];
 static unsigned looked_up;
 
@@ -195,7 +243,10 @@ CUresult cuModuleLoad(CUmodule *made, const char *file) {
 CUresult cuModuleGetFunction(CUfunction *made, CUmodule in, const char *name) {
     const char *at = strstr(module, name), *end = at ? strchr(at, ')') : NULL;
     if (!end) return CUDA_ERROR_NOT_FOUND;
-    kernel *found = &kernels[looked_up++ % 4];
+    kernel *found = &kernels[looked_up % 4];
+    for (unsigned i = 0; i < looked_up && i < 4; i++)
+        if (strcmp(kernels[i].name, name) == 0) found = &kernels[i];
+    if (found == &kernels[looked_up % 4]) looked_up++;
     found->count = 0;
     snprintf(found->name, sizeof found->name, "%s", name);
     while ((at = strstr(at + 1, ".param .")) != NULL && at < end)
@@ -297,8 +348,16 @@ CUresult cuGraphAddNode_v2(CUgraphNode *made, CUgraph graph, const CUgraphNode *
     return fake_result;
 }
 
+MAKES(cuGraphAddHostNode, CUgraphNode, 0x70, CUgraph graph, const CUgraphNode *after, size_t count,
+      const CUDA_HOST_NODE_PARAMS *parameters)
+
 CUresult cuGraphHostNodeSetParams(CUgraphNode node, const CUDA_HOST_NODE_PARAMS *parameters) {
     host_node = *parameters;
+    return fake_result;
+}
+
+CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS_v2 *parameters) {
+    *parameters = (CUDA_KERNEL_NODE_PARAMS_v2){0};
     return fake_result;
 }
 
@@ -329,6 +388,18 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *statu
     return fake_result;
 }
 
+CUresult cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                   CUgraph *graph, const CUgraphNode **after,
+                                   const CUgraphEdgeData **edges, size_t *count) {
+    if (count) *count = 0;
+    return cuStreamGetCaptureInfo_v2(stream, status, id, graph, after, count);
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+    CUgraph graph;
+    return cuStreamGetCaptureInfo_v2(stream, status, NULL, &graph, NULL, NULL);
+}
+
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) {
     if (fake_result) return fake_result;
     host_node = (CUDA_HOST_NODE_PARAMS){function, data};
@@ -342,7 +413,7 @@ CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void *d
 }
 
 CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
-    return run_on_a_thread(&host_node);
+    return host_node.fn ? run_on_a_thread(&host_node) : fake_result;
 }
 
 /* All graphs are one, which has every user object. */
@@ -360,6 +431,14 @@ CUresult cuUserObjectCreate(CUuserObject *made, void *data, CUhostFn destroy, un
 CUresult cuGraphDestroy(CUgraph graph) {
     while (retained)
         run_on_a_thread(&user_objects[--retained]);
+    return fake_result;
+}
+
+/* With no result it only says what it would do. */
+CUresult cuDevSmResourceSplit(CUdevResource *result, unsigned count, const CUdevResource *input,
+                              CUdevResource *rest, unsigned flags,
+                              CU_DEV_SM_RESOURCE_GROUP_PARAMS *groups) {
+    if (count) groups[0].smCount = result ? 8 : 4;
     return fake_result;
 }
 

@@ -5,7 +5,7 @@ import weakref
 
 import pytest
 
-from python.binding import FAKE, Runs, cu, python
+from python.binding import FAKE, Runs, cu, python, soon
 
 pytestmark = pytest.mark.usefixtures("fake")
 
@@ -18,6 +18,7 @@ def test_a_host_function_runs_on_the_drivers_thread_and_is_then_let_go():
     assert thread != threading.get_ident()
     assert identity == id(data)
     del data
+    cu.cuCtxSynchronize()
     assert alive() is None
 
 
@@ -36,7 +37,7 @@ def test_a_captured_callback_runs_at_every_launch_and_goes_with_its_graph(fake):
         cu.cuGraphLaunch(cu.CUgraphExec(1), None)
     assert alive() == [1, 1, 1]
     cu.cuGraphDestroy(cu.CUgraph(0x60))
-    assert alive() is None
+    assert soon(lambda: alive() is None)
 
 
 def test_a_refused_callback_is_let_go(fake):
@@ -54,6 +55,26 @@ def test_a_host_node_gives_its_callable_back_and_holds_it_once():
     cu.cuGraphHostNodeSetParams(node, cu.cuGraphHostNodeGetParams(node))
     assert sys.getrefcount(data) == before
     assert cu.cuGraphHostNodeGetParams(node).userData is data
+
+
+def test_a_registered_callback_goes_when_it_is_unregistered():
+    data = Runs()
+    alive, handle = weakref.ref(data), cu.cuLogsRegisterCallback(lambda *given: None, data)
+    del data
+    assert alive() is not None
+    cu.cuLogsUnregisterCallback(handle)
+    assert alive() is None
+
+
+def test_a_user_object_ends_when_its_destructor_has_run():
+    data = Runs()
+    alive, handle = weakref.ref(data), cu.cuUserObjectCreate(data, len, 1, 1)
+    del data
+    assert alive() is not None
+    cu.cuGraphDestroy(cu.CUgraph(1))
+    assert soon(lambda: alive() is None)
+    with pytest.raises(ValueError, match="CUuserObject has been destroyed"):
+        cu.cuUserObjectRelease(handle, 1)
 
 
 def test_a_native_function_gets_an_address():

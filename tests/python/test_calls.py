@@ -1,12 +1,12 @@
 """Names, arguments, results and errors."""
 
-import ctypes
+import copy
 import inspect
 import pickle
 
 import pytest
 
-from python.binding import DeviceArray, cu
+from python.binding import cu, python
 from support import api
 
 pytestmark = pytest.mark.usefixtures("fake")
@@ -148,7 +148,7 @@ def test_enumerators_and_constants_have_the_specs_values():
 def test_handles_are_typed_hashable_numbers():
     stream = cu.CUstream(0x1234)
     assert (int(stream), repr(stream), bool(cu.CUstream())) == (0x1234, "CUstream(0x1234)", False)
-    assert {stream: 1}[pickle.loads(pickle.dumps(stream))] == 1
+    assert {stream: 1}[copy.deepcopy(stream)] == 1
     assert stream != cu.CUevent(0x1234)
     assert [int(each) for each in [cu.CUstream(n) for n in (1, 2, 1)]] == [1, 2, 1]
     for wrong in (cu.CUevent(1), 0x1234, cu.CUdeviceptr(1)):
@@ -156,6 +156,15 @@ def test_handles_are_typed_hashable_numbers():
             cu.cuStreamSynchronize(wrong)
     with pytest.raises(TypeError):
         cu.CUstream(cu.CUevent(1))
+
+
+def test_nothing_that_is_an_address_in_this_process_can_be_pickled():
+    stream, pointer = cu.cuStreamCreate(0), cu.cuMemAlloc(4)
+    for each in (stream, pointer, cu.CUDA_MEMSET_NODE_PARAMS(dst=pointer)):
+        with pytest.raises(TypeError, match="cannot be pickled"):
+            pickle.dumps(each)
+    for each in (cu.CUstream(), cu.CU_STREAM_PER_THREAD, cu.CUDA_MEMSET_NODE_PARAMS(width=4)):
+        assert pickle.loads(pickle.dumps(each)) == each
 
 
 def test_device_pointers_do_arithmetic():
@@ -169,19 +178,6 @@ def test_device_pointers_do_arithmetic():
     for wrong in (lambda: base - 0x1001, lambda: cu.CUdeviceptr(2**64 - 1) + 1):
         with pytest.raises(OverflowError):
             wrong()
-
-
-def test_foreign_streams_and_arrays_are_taken(fake):
-    class Stream:
-        def __cuda_stream__(self):
-            return 0, 77
-
-    cu.cuMemsetD8Async(DeviceArray(0x1000, (2, 3), (12, 4)), 1, 2, Stream())
-    assert fake.arguments(4) == [0x1000, 1, 2, 77]
-    transposed = DeviceArray(0x1000, (3, 2), (4, 12))
-    with pytest.raises(ValueError, match="not C-contiguous"):
-        cu.cuMemsetD8(transposed, 1, 2)
-    assert int(cu.CUdeviceptr(transposed)) == 0x1000
 
 
 @pytest.mark.parametrize("count", [0, 1, 1000])
@@ -223,7 +219,27 @@ def test_attributes_have_the_type_that_their_selector_gives():
         cu.cuPointerGetAttribute(999, 64)
 
 
-def test_the_gil_is_kept_only_by_calls_that_never_block(fake):
-    fake.hook = ctypes.cast(ctypes.pythonapi.PyGILState_Check, ctypes.c_void_p).value
-    assert cu.cuDeviceGetCount() == 1
-    assert cu.cuCtxGetLimit(0) == 0
+def test_the_gil_is_kept_only_by_short_calls_while_nothing_can_be_waiting_for_it():
+    script = """
+import ctypes
+from python.binding import Fake, cu
+Fake().hook = ctypes.cast(ctypes.pythonapi.PyGILState_Check, ctypes.c_void_p).value
+ask = lambda name: cu.cuDeviceGetAttribute(getattr(cu, "CU_DEVICE_ATTRIBUTE_" + name), 0)
+print(cu.cuDeviceGetCount(), cu.cuCtxGetLimit(0), ask("WARP_SIZE"), ask("CLOCK_RATE"))
+graph = cu.cuGraphCreate(0)
+cu.cuGraphAddHostNode(graph, [], cu.CUDA_HOST_NODE_PARAMS(fn=print))
+print(cu.cuDeviceGetCount(), cu.cuGraphDestroy(graph), cu.cuDeviceGetCount())
+cu.cuStreamWaitValue32(None, 64, 1, 0)
+print(cu.cuDeviceGetCount())
+"""
+    assert python("-c", script).stdout == "1 0 1 0\n0 None 1\n0\n"
+
+
+def test_an_optional_result_can_be_left_out():
+    groups = [cu.CU_DEV_SM_RESOURCE_GROUP_PARAMS()]
+    assert (len(cu.cuDevSmResourceSplit(cu.CUdevResource(), 0, groups)[0]), groups[0].smCount) == (
+        1,
+        8,
+    )
+    result, _ = cu.cuDevSmResourceSplit(cu.CUdevResource(), 0, groups, result=None)
+    assert (result, groups[0].smCount) == ([], 4)

@@ -1,7 +1,6 @@
 """The installed wheel on a real GPU: `make test-gpu`."""
 
 import array
-import ctypes
 import gc
 import random
 import re
@@ -10,7 +9,8 @@ import weakref
 
 import pytest
 
-from python.binding import INSTALLED, Runs, cu, python
+from python.binding import INSTALLED, Runs, cu, python, soon
+from python.device.world import copy_node
 from support import ROOT, need, run
 
 pytestmark = pytest.mark.skipif(not INSTALLED, reason="needs a GPU: make test-gpu")
@@ -60,13 +60,6 @@ def run_graph(executable, stream):
     cu.cuStreamSynchronize(stream)
 
 
-def soon(condition):
-    deadline = time.monotonic() + 2
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return condition()
-
-
 def test_the_captured_graph_example():
     assert python(ROOT / "examples/graph.py", driver=None).stdout.startswith("Verified 256 squares")
 
@@ -91,7 +84,7 @@ def test_a_graph_built_node_by_node(context, affine, stream, words):
     assert set(cu.cuGraphGetNodes(graph)) == {first, second, third, fourth}
     assert [len(each) for each in cu.cuGraphGetEdges(graph)] == [3, 3, 3]
     assert cu.cuGraphNodeGetDependencies(first) == ([], [])
-    assert cu.cuGraphMemcpyNodeGetParams(first).srcHost == bytes(source)
+    assert cu.cuGraphMemcpyNodeGetParams(first).srcHost is source
 
     executable = cu.cuGraphInstantiate(graph, 0)
     run_graph(executable, stream)
@@ -102,27 +95,6 @@ def test_a_graph_built_node_by_node(context, affine, stream, words):
     assert runs == [line(3, 1), line(3, 5)]
 
 
-def test_a_kernel_on_a_pytorch_tensor_and_stream(affine):
-    torch = pytest.importorskip("torch")
-    stream = torch.cuda.Stream()
-    with torch.cuda.stream(stream):
-        tensor = torch.arange(COUNT, dtype=torch.int32, device="cuda")
-        cu.cuLaunchKernel(affine, 1, 1, 1, COUNT, 1, 1, 0, stream, (tensor, 3, 1))
-        assert tensor.tolist() == line(3, 1)
-    assert int(cu.CUstream(stream)) == stream.cuda_stream
-    for wrong, error in ((tensor[::2], ValueError), (tensor.cpu(), TypeError)):
-        with pytest.raises(error):
-            cu.cuLaunchKernel(affine, 1, 1, 1, 1, 1, 1, 0, stream, (wrong, 3, 1))
-
-
-def test_a_kernel_on_a_cupy_array_and_stream(affine):
-    cupy, numpy = pytest.importorskip("cupy"), pytest.importorskip("numpy")
-    with cupy.cuda.Stream() as stream:
-        values = cupy.asarray(numpy.arange(COUNT, dtype="uint32"))
-        cu.cuLaunchKernel(affine, 1, 1, 1, COUNT, 1, 1, 0, stream, (values, numpy.uint32(3), 1))
-        assert values.get().tolist() == line(3, 1)
-
-
 def test_arguments_are_checked_however_the_kernel_was_found(stream, words):
     module, library = cu.cuModuleLoadData(PTX), cu.cuLibraryLoadData(PTX, [], [], [], [])
     listed = cu.cuModuleEnumerateFunctions(cu.cuModuleGetFunctionCount(module), module)
@@ -130,7 +102,7 @@ def test_arguments_are_checked_however_the_kernel_was_found(stream, words):
     found = [function for function in listed if cu.cuFuncGetName(function) == "affine"]
     found += [kernel, cu.CUfunction(int(kernel)), cu.cuKernelGetFunction(kernel)]
     for function in found:
-        for wrong in ((words, 1), (words, 1, ctypes.c_int64(1))):
+        for wrong in ((words, 1), (words, 1, bytes(8))):
             with pytest.raises(TypeError, match=r"takes 3 arguments|has 8 bytes"):
                 cu.cuLaunchKernel(function, 1, 1, 1, COUNT, 1, 1, 0, stream, wrong)
         cu.cuLaunchKernel(function, 1, 1, 1, COUNT, 1, 1, 0, stream, (words, 1, 1))
@@ -164,7 +136,7 @@ def test_numbers_go_by_the_types_that_nvcc_declares(stream, tmp_path):
     ):
         cu.cuLaunchKernel(function, 1, 1, 1, COUNT, 1, 1, 0, stream, (*arguments, 3))
         with pytest.raises(TypeError, match="element 2: expected an integer"):
-            cu.cuLaunchKernel(function, 1, 1, 1, COUNT, 1, 1, 0, stream, (*arguments, 3.0))
+            cu.cuLaunchKernel(function, 1, 1, 1, COUNT, 1, 1, 0, stream, (*arguments, 3.5))
     cu.cuMemcpyDtoH(values, x, SIZE)
     assert list(values) == [6**5] * COUNT
 
@@ -208,23 +180,6 @@ def test_a_graph_that_keeps_a_buffer_can_be_a_body_or_be_made_for_the_device(
     cu.cuMemHostUnregister(source)
 
 
-@pytest.mark.parametrize("size", [4, 1 << 12, 1 << 17, 1 << 25])
-def test_the_driver_is_done_with_pageable_memory_when_a_copy_returns(stream, size):
-    hold = cu.cuModuleGetFunction(cu.cuModuleLoadData(PTX), "hold")
-    flag, pointer, buffer = cu.cuMemAlloc(4), cu.cuMemAlloc(size), bytearray(b"a" * size)
-    cu.cuMemsetD32(flag, 0, 1)
-    for copy, first, second, after in (
-        (cu.cuMemcpyHtoDAsync, pointer, buffer, b"b"),
-        (cu.cuMemcpyDtoHAsync, buffer, pointer, b"c"),
-    ):
-        cu.cuLaunchKernel(hold, 1, 1, 1, 1, 1, 1, 0, stream, (flag, 100_000_000))
-        copy(first, second, size, stream)
-        assert buffer.count(b"a") == size
-        buffer[:] = after * size
-    cu.cuStreamSynchronize(stream)
-    assert buffer.count(b"c") == size
-
-
 def test_pinned_memory_never_outlives_its_context():
     script = """
 import cuload as cu
@@ -246,6 +201,98 @@ cu.cuMemFreeHost(pinned)
 print(cu.cuDevicePrimaryCtxGetState(0)[1])
 """
     assert python("-c", script, driver=None).stdout == "True True\nTrue True\n7 1\n0\n"
+
+
+def test_detaching_ends_pinned_memory_only_with_the_last_reference():
+    script = """
+import cuload as cu
+cu.cuInit(0)
+context = cu.cuCtxCreate_v2(0, 0)
+pinned, stream = cu.cuMemAllocHost(16), cu.cuStreamCreate(0)
+with memoryview(pinned) as view:
+    cu.cuCtxDetach(cu.cuCtxAttach(0))
+    view[0] = 7
+    try:
+        cu.cuCtxDetach(context)
+    except BufferError:
+        print(view[0])
+cu.cuMemcpyHtoDAsync(cu.cuMemAlloc(16), bytearray(16), 16, stream)
+cu.cuCtxDetach(context)
+print("freed" in repr(pinned))
+"""
+    assert python("-c", script, driver=None).stdout == "7\nTrue\n"
+
+
+def test_a_green_context_that_has_the_last_reference_leaves_pinned_memory_in_use():
+    script = """
+import cuload as cu
+cu.cuInit(0)
+whole = cu.cuDeviceGetDevResource(0, cu.CU_DEV_RESOURCE_TYPE_SM)
+green = cu.cuGreenCtxCreate(cu.cuDevResourceGenerateDesc([whole]), 0, 1)
+cu.cuCtxSetCurrent(cu.cuCtxFromGreenCtx(green))
+pinned, stream = cu.cuMemAllocHost(16), cu.cuGreenCtxStreamCreate(green, 1, 0)
+cu.cuMemcpyHtoDAsync(cu.cuMemAlloc(16), bytearray(16), 16, stream)
+cu.cuStreamDestroy(stream)
+with memoryview(pinned) as view:
+    cu.cuGreenCtxDestroy(green)
+    view[0] = 7
+    print(view[0], cu.cuDevicePrimaryCtxGetState(0)[1])
+"""
+    assert python("-c", script, driver=None).stdout == "7 1\n"
+
+
+def test_a_child_graph_that_is_moved_keeps_what_it_is_given_afterwards(affine, stream, words):
+    child, parent, source = cu.cuGraphCreate(0), cu.cuGraphCreate(0), array.array("I", line(7, 1))
+    node = cu.CUgraphNodeParams(type=cu.CU_GRAPH_NODE_TYPE_GRAPH)
+    node.graph = {"graph": child, "ownership": cu.CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE}
+    first = cu.cuGraphAddMemcpyNode(
+        child, [], copy_node(srcHost=source, dstDevice=words), cu.cuCtxGetCurrent()
+    )
+    cu.cuGraphAddNode(parent, [], None, node)
+    cu.cuGraphAddHostNode(
+        child, [first], cu.CUDA_HOST_NODE_PARAMS(fn=len, userData=(data := Runs()))
+    )
+    watched, executable = [weakref.ref(source), weakref.ref(data)], cu.cuGraphInstantiate(parent, 0)
+    del source, data
+    cu.cuGraphDestroy(parent)
+    run_graph(executable, stream)
+    assert (read(words), [each() is not None for each in watched]) == (line(7, 1), [True, True])
+    cu.cuGraphExecDestroy(executable)
+    assert [each() for each in watched] == [None, None]
+
+
+def test_a_graph_allocates_and_frees_at_every_launch(affine, stream, words):
+    cu.cuStreamBeginCapture(stream, cu.CU_STREAM_CAPTURE_MODE_GLOBAL)
+    scratch = cu.cuMemAllocAsync(SIZE, stream)
+    cu.cuMemcpyDtoDAsync(scratch, words, SIZE, stream)
+    cu.cuLaunchKernel(affine, 1, 1, 1, COUNT, 1, 1, 0, stream, (scratch, 1, 1))
+    cu.cuMemcpyDtoDAsync(words, scratch, SIZE, stream)
+    cu.cuMemFreeAsync(scratch, stream)
+    executable = cu.cuGraphInstantiate(cu.cuStreamEndCapture(stream), 0)
+    for _ in range(2):
+        run_graph(executable, stream)
+    assert read(words) == line(1, 2)
+
+
+def test_a_capture_that_fails_lets_go_of_its_buffers(stream, words):
+    buffer = bytearray(SIZE)
+    cu.cuStreamBeginCapture(stream, cu.CU_STREAM_CAPTURE_MODE_GLOBAL)
+    cu.cuMemcpyHtoDAsync(words, buffer, SIZE, stream)
+    for call in (cu.cuStreamSynchronize, cu.cuStreamEndCapture):
+        with pytest.raises(cu.CudaError):
+            call(stream)
+    buffer.clear()
+
+
+def test_objects_are_released_during_a_capture_without_ending_it(stream, words):
+    other, source = cu.cuStreamCreate(1), array.array("I", range(COUNT))
+    alive = weakref.ref(source)
+    cu.cuMemcpyHtoDAsync(words, source, SIZE, other)
+    cu.cuStreamBeginCapture(stream, cu.CU_STREAM_CAPTURE_MODE_GLOBAL)
+    del source
+    assert soon(lambda: alive() is None)
+    time.sleep(0.05)
+    assert cu.cuStreamEndCapture(stream)
 
 
 def test_launches_with_attributes_and_with_packed_arguments(affine, stream, words):
@@ -381,6 +428,7 @@ def test_the_compiler_and_linker_fill_their_logs(stream, words):
     with pytest.raises(ValueError, match="cut short"):
         cu.cuModuleLoadData(cubin[:-1])
     affine = cu.cuModuleGetFunction(cu.cuModuleLoadData(cubin), "affine")
+    affine.argtypes = ["unsigned *", "unsigned", "unsigned"]
     cu.cuLaunchKernel(affine, 1, 1, 1, COUNT, 1, 1, 0, stream, (words, 5, 2))
     assert read(words) == line(5, 2)
 
@@ -422,8 +470,8 @@ def test_a_launch_stores_its_device_node_in_the_attribute(affine, stream, words)
     assert updatable.value.deviceUpdatableKernelNode.devNode
 
 
-def test_the_driver_bounds_pinned_memory_that_is_given_as_an_address(words):
-    with pytest.raises(cu.CudaError, match="INVALID_VALUE"):
+def test_pinned_memory_that_is_given_as_an_address_is_measured(words):
+    with pytest.raises(ValueError, match="dst: needs 256 bytes"):
         cu.cuMemcpy(cu.cuMemAllocHost(SIZE - 1), words, SIZE)
 
 

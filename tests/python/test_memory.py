@@ -7,7 +7,7 @@ import weakref
 import numpy
 import pytest
 
-from python.binding import cu
+from python.binding import cu, kernel, launch, soon
 
 pytestmark = pytest.mark.usefixtures("fake")
 
@@ -112,14 +112,64 @@ def test_a_graph_keeps_the_buffer_of_its_copy(fake, add):
     del buffer
     assert alive() is not None
     cu.cuGraphDestroy(cu.CUgraph(0x60))
-    assert alive() is None
+    assert soon(lambda: alive() is None)
 
 
-def test_a_graph_does_not_hold_up_the_freeing_of_pinned_memory(fake):
-    fake.capture, pinned = 0x60, cu.cuMemAllocHost(16)
-    cu.cuMemcpyHtoDAsync(1, numpy.frombuffer(pinned, "f4")[1:], 4, cu.CUstream(5))
+def test_only_the_last_detachment_can_end_a_context(fake):
+    cu.cuCtxDestroy(cu.cuCtxGetCurrent())
+    fake.retains, pinned = 0, cu.cuMemAllocHost(16)
+    context = cu.cuCtxAttach(0)
+    with memoryview(pinned):
+        cu.cuCtxDetach(context)
+        with pytest.raises(BufferError, match="of this context"):
+            cu.cuCtxDetach(context)
+        cu.cuDevicePrimaryCtxRetain(0)
+        cu.cuCtxDetach(context)
+    assert bytes(pinned) == bytes(16)
+
+
+@pytest.mark.parametrize("end", CONTEXT_ENDINGS)
+def test_the_objects_of_a_context_end_with_it(end):
+    stream, pointer, function = cu.cuStreamCreate(0), cu.cuMemAlloc(4), kernel()
+    end()
+    for use in (
+        lambda: cu.cuStreamQuery(stream),
+        lambda: cu.cuMemFree(pointer),
+        lambda: launch(function),
+    ):
+        with pytest.raises(ValueError, match="has been (destroyed|freed)"):
+            use()
+
+
+def test_a_destruction_that_fails_leaves_the_handle_usable(fake):
+    stream, fake.result = cu.cuStreamCreate(0), 1
+    with pytest.raises(cu.CudaError):
+        cu.cuStreamDestroy(stream)
+    fake.result = 0
+    assert cu.cuStreamQuery(stream)
+
+
+def test_pinned_memory_goes_out_by_dlpack_and_is_in_use_until_it_comes_back():
+    pinned = cu.cuMemAllocHost(4)
+    for take in (numpy.from_dlpack, lambda memory: memory.__dlpack__()):
+        taken = take(pinned)
+        with pytest.raises(BufferError, match="still uses"):
+            cu.cuMemFreeHost(pinned)
+        del taken
+    numpy.from_dlpack(pinned)[:] = 7
+    assert bytes(pinned) == b"\7" * 4
     cu.cuMemFreeHost(pinned)
-    assert "freed" in repr(pinned)
+
+
+def test_pinned_memory_that_went_out_without_a_lease_is_freed_with_its_object(fake):
+    pinned = cu.cuMemAllocHost(4)
+    assert pinned.__cuda_array_interface__["data"] == (int(pinned), False)
+    cu.cuMemFreeHost(pinned)
+    with pytest.raises(BufferError, match="of this context"):
+        cu.cuDevicePrimaryCtxReset(0)
+    assert fake.symbol != b"cuMemFreeHost"
+    del pinned
+    assert fake.symbol == b"cuMemFreeHost"
 
 
 def test_numpy_arrays_are_copied_only_if_their_bytes_are_their_values(fake):

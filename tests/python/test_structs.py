@@ -69,6 +69,12 @@ def test_a_struct_without_pointers_can_go_to_another_process(fake):
         pickle.dumps(cu.CUlaunchConfig())
 
 
+def test_a_struct_that_the_first_release_pickled_is_read():
+    stored = b"\x80\x04\x95.\0\0\0\0\0\0\0\x8c\x06cuload\x94\x8c\x10CUmemLocation_v1\x94\x93\x94"
+    stored += b"C\x08\x01\0\0\0\x02\0\0\0\x94\x85\x94R\x94."
+    assert pickle.loads(stored) == cu.CUmemLocation(type=1, id=2)
+
+
 def test_structs_keep_what_they_point_to_and_cycles_are_collected():
     class Data:
         pass
@@ -103,6 +109,7 @@ def test_bytes_written_over_a_pointer_are_never_followed():
 
 
 def test_what_the_driver_adds_to_a_struct_comes_back():
-    node = cu.CUgraphNodeParams(type=cu.CU_GRAPH_NODE_TYPE_CONDITIONAL, conditional={"size": 2})
+    conditional = {"size": 2, "ctx": cu.CUcontext(1)}
+    node = cu.CUgraphNodeParams(type=cu.CU_GRAPH_NODE_TYPE_CONDITIONAL, conditional=conditional)
     cu.cuGraphAddNode(cu.CUgraph(1), [], None, node)
     assert node.conditional.phGraph_out == (cu.CUgraph(0xB0), cu.CUgraph(0xB1))

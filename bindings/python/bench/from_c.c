@@ -1,18 +1,20 @@
-/* The calls of compare.py as C makes them, which is the driver's own time. */
+/* The calls of cases.py as C makes them, which is the driver's own time. */
 
 #include <cuload.h>
 #include <string.h>
 #include <time.h>
 
-/* In the order of `addresses` in compare.py. */
+/* In the order of make_world in world.py. */
 typedef struct {
     CUcontext context;
     CUstream stream;
-    CUevent event;
+    CUevent event, other_event;
     CUdeviceptr pointer;
-    CUfunction three, sixteen;
+    CUmodule module;
+    CUfunction three, four, sixteen, arrays;
     CUgraph graph;
-    CUgraphNode node;
+    CUgraphNode node, kernel_node;
+    CUgraphExec executable, uploading;
     void *pageable, *pinned;
 } world;
 
@@ -53,6 +55,17 @@ double time_calls(const char *name, const world *w, int copied, int count) {
     cuuint32_t box[] = {8, 8}, steps[] = {1, 1};
     for (int i = 0; i < 16; i++)
         arguments[i] = i % 3 == 0 ? (void *)&pointer : i % 3 == 1 ? (void *)&scale : (void *)&n;
+    void *addresses[] = {&pointer, &pointer, &pointer};
+    CUevent event;
+    CUfunction function;
+    CUgraph graph;
+    CUstreamCaptureStatus capture;
+    CUDA_KERNEL_NODE_PARAMS launch = {w->four, 1, 1, 1, 1, 1, 1, .kernelParams = arguments}, read;
+    CUlaunchConfig config = {1, 1, 1, 1, 1, 1, .hStream = w->stream};
+    CUDA_MEMCPY2D no_rows = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                             .srcDevice = pointer,
+                             .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                             .dstDevice = pointer};
 
     CALL(cuDriverGetVersion, &number)
     CALL(cuDeviceGetAttribute, &number, CU_DEVICE_ATTRIBUTE_WARP_SIZE, 0)
@@ -76,13 +89,39 @@ double time_calls(const char *name, const world *w, int copied, int count) {
          strides, box, steps, 0, 0, 0, 0)
     CALL(cuMemcpyHtoD, pointer, bytes, 0)
     CALL(cuMemcpyDtoHAsync, bytes, pointer, 0, w->stream)
+    CALL(cuCtxGetFlags, &flags)
+    CALL(cuEventRecord, w->other_event, w->stream)
+    CALL(cuStreamWaitEvent, w->stream, w->event, 0)
+    CALL(cuStreamGetCaptureInfo, w->stream, &capture, NULL, &graph, NULL, NULL, NULL)
+    CALL(cuModuleGetFunction, &function, w->module, "three")
+    CALL(cuMemcpy2DAsync, &no_rows, w->stream)
+    CASE("An event, made and destroyed", cuEventCreate(&event, 2) || cuEventDestroy(event))
+    CASE("A failing call, caught", cuDeviceGet(&number, 99) == CUDA_SUCCESS)
+    CASE("A failing call, beside the peer's unchecked", cuDeviceGet(&number, 99) == CUDA_SUCCESS)
+    CASE("A graph, made with a kernel node and destroyed",
+         cuGraphCreate(&graph, 0) || cuGraphAddKernelNode(nodes, graph, NULL, 0, &launch) ||
+             cuGraphDestroy(graph))
+    CASE("cuGraphExecKernelNodeSetParams, new arguments",
+         cuGraphExecKernelNodeSetParams(w->executable, w->kernel_node, &launch))
+    CALL(cuGraphExecKernelNodeSetParams, w->executable, w->kernel_node, &launch)
+    CALL(cuGraphKernelNodeGetParams, w->kernel_node, &read)
+    CALL(cuLaunchKernelEx, &config, w->three, arguments, NULL)
+    CALL(cuMemsetD32Async, pointer, 0, 16, w->stream)
+    CALL(cuGraphLaunch, w->executable, w->stream)
+    CASE("cuGraphLaunch, holding a buffer", cuGraphLaunch(w->uploading, w->stream))
+    CASE("arrays on 0", cuLaunchKernel(w->arrays, 1, 1, 1, 1, 1, 1, 0, NULL, addresses, NULL))
+    CASE("arrays on stream",
+         cuLaunchKernel(w->arrays, 1, 1, 1, 1, 1, 1, 0, w->stream, addresses, NULL))
+    CASE("cuMemcpyDtoHAsync, pinned NumPy, legacy stream",
+         cuMemcpyDtoHAsync(w->pinned, pointer, copied, NULL))
     CASE("cuMemcpyHtoD, NumPy", cuMemcpyHtoD(pointer, w->pageable, copied))
     CASE("cuMemcpyDtoH, NumPy", cuMemcpyDtoH(w->pageable, pointer, copied))
     CASE("cuMemcpyHtoDAsync, NumPy", cuMemcpyHtoDAsync(pointer, w->pageable, copied, w->stream))
     CASE("cuMemcpyDtoHAsync, pinned NumPy",
          cuMemcpyDtoHAsync(w->pinned, pointer, copied, w->stream))
-    CASE("3 arguments", cuLaunchKernel(w->three, 1, 1, 1, 1, 1, 1, 0, w->stream, arguments, NULL))
-    CASE("16 arguments",
+    CASE("Launch with 3 arguments",
+         cuLaunchKernel(w->three, 1, 1, 1, 1, 1, 1, 0, w->stream, arguments, NULL))
+    CASE("Launch with 16 arguments",
          cuLaunchKernel(w->sixteen, 1, 1, 1, 1, 1, 1, 0, w->stream, arguments, NULL))
     return -1;
 }

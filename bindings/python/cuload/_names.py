@@ -24,3 +24,8 @@ def provide(module: dict[str, object], *, per_thread: bool) -> None:
 
     own = {name: value for name, value in vars(_core).items() if name[0] != "_" and name != "api"}
     module.update(own, __version__=_core.__version__, __getattr__=find, __dir__=every_name)
+
+
+def _imported_from_c() -> None:
+    """Never called. Tools that freeze a program find its modules by their import statements."""
+    from cuload import _kernel_types, _peers  # noqa: F401

@@ -66,7 +66,11 @@ impl Trip {
 #[test]
 #[allow(deprecated, unused_variables)]
 fn every_entry_point_reaches_its_symbol_with_its_arguments() {
-    let mut memory = vec![0usize; 8192];
+    // A count in a struct is half of an address, which must be too large for the checks to follow.
+    const MARGIN: usize = 1 << 18;
+    let mut room = vec![0usize; MARGIN + 8192];
+    let start = if (room.as_ptr() as u32 as usize) < 8 * MARGIN { MARGIN } else { 0 };
+    let memory = &mut room[start..start + 8192];
     let address = memory.as_ptr();
     let mut checked = 0;
     let mut check = |symbol: &str, call: fn(&mut Trip) -> CUresult| {

@@ -1,10 +1,11 @@
-"""How each parameter and member meets Python. bindings/python/src/tables.h defines the shapes."""
+"""How each parameter and member meets Python. bindings/python/src/marshal/tables.h has the shapes."""
 
 import keyword
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from cuload_gen.effects import Role
 from cuload_gen.errors import InputError
 from cuload_gen.meaning import Lifetime, Rule, Shape
 from cuload_gen.model import (
@@ -25,29 +26,37 @@ from cuload_gen.model import (
 STRING = Base("char *", Kind.POINTER, 8)
 DEVICE_POINTER = Base("unsigned long long", Kind.DEVICE_POINTER, 8)
 BYTE = Base("byte", Kind.INTEGER, 1)
-# For one side of a copy, the members of cup_geometry as NVIDIA names them.
-GEOMETRY = (
-    *("{}MemoryType", "{}XInBytes", "{}Y", "{}Z", "{}Pitch", "{}Height"),
-    *("WidthInBytes", "Height", "Depth"),
-)
-CODE = ("CUmodule", "CUlibrary", "CUfunction", "CUkernel")
 Slot = Param | Member
+
+ON_NO_STREAM, ON_DEFAULT_STREAM = -1, -2
+# The roles whose arguments are used on the default stream, or by a graph, which has none yet.
+DEFAULT_STREAM_ROLES = (
+    *(Role.ENQUEUE_DEFAULT, Role.COPY_TO_HOST),
+    *(Role.ADD_NODE, Role.SET_NODE, Role.SET_EXEC_NODE),
+)
+KEEPING_ROLES = (Role.CREATE, Role.CREATE_IN_CONTEXT, Role.LOAD_LIBRARY)
 
 
 class Field(NamedTuple):
+    """As `cup_field`. `shape` may also be one of the driver's own: see `tables.CUSTOM`."""
+
     name: str
     shape: str
     base: Base  # of the value, the pointee, or the selector
+    also: Base | None = None
     reads: bool = True
     writes: bool = False
     optional: bool = False
     once: bool = False
     link: bool = False
+    unwanted: bool = False
     offset: int = 0
     extent: int = 0
     less: int = 0
-    siblings: tuple[int, int, int] = (-1, -1, -1)
-    geometry: tuple[int, ...] = ()
+    length: int = -1
+    divisor: int = -1
+    selector: int = -1
+    partner: int = -1
     given: int = -1
     returned: bool = False
 
@@ -56,20 +65,22 @@ class Field(NamedTuple):
         return self.shape in ("VALUE", "ARM")
 
     @property
-    def length(self) -> int:
+    def counter(self) -> int:
         """The sibling that counts its elements, or -1."""
-        counted = ("ARRAY", "TEXT", "OPTIONS", "ATTRIBUTE", "ATTRIBUTES", "DRIVER_ARRAY")
-        return self.siblings[0] if self.shape in counted else -1
+        counted = ("ARRAY", "TEXT", "OPTIONS", "ATTRIBUTE", "ATTRIBUTES", "LENT_ARRAY")
+        return self.length if self.shape in counted else -1
 
 
 @dataclass(frozen=True)
 class Plan:
-    """An entry point as Python calls it."""
+    """An entry point as Python calls it. The numbers are indexes of fields, as in `cup_function`."""
 
     fields: tuple[Field, ...]
-    filled: int  # the count of a count-then-fill call, or -1
-    keeper: int  # the field whose value the arguments must outlive, or -1
-    origin: int  # the image, file or handle that the result's kernels come from, or -1
+    role: Role | None
+    filled: int
+    owner: int
+    stream: int
+    keeps: bool
 
     @property
     def arguments(self) -> list[Field]:
@@ -80,6 +91,12 @@ class Plan:
         """Optional pointers at the end may be left out; a stream or context must be named."""
         needed = (f.given for f in self.arguments if not f.optional or f.in_place)
         return max(needed, default=-1) + 1
+
+    def default(self, field: Field) -> str:
+        """As Python spells it, or empty for an argument that is required."""
+        if field.given < self.required:
+            return ""
+        return "True" if field.unwanted else "None"
 
 
 def python_name(name: str) -> str:
@@ -114,12 +131,12 @@ def _plain(slot: Slot, slots: Sequence[Slot]) -> Field:
         python_name(slot.name),
         rule.shape.name,
         value_of(type.pointee) if type.kind is Kind.POINTER else value_of(type),
-        rule.reads,
-        rule.writes,
-        rule.optional,
+        reads=rule.reads,
+        writes=rule.writes,
+        optional=rule.optional,
         extent=(rule.length and rule.length.constant) or 0,
         less=rule.length.less if rule.length else 0,
-        siblings=(length, -1, -1),
+        length=length,
     )
     match rule.shape:
         case Shape.HANDLE | Shape.ADDRESS:
@@ -130,39 +147,38 @@ def _plain(slot: Slot, slots: Sequence[Slot]) -> Field:
         case Shape.DRIVER_STRING:
             return field._replace(shape="CELL", base=STRING)
         case Shape.DRIVER_ARRAY:
-            return field._replace(base=value_of(type.pointee.pointee))
+            return field._replace(shape="LENT_ARRAY", base=value_of(type.pointee.pointee))
         case Shape.ARRAY if rule.quotient:
-            return field._replace(siblings=(named(rule.quotient[0]), named(rule.quotient[1]), -1))
+            return field._replace(length=named(rule.quotient[0]), divisor=named(rule.quotient[1]))
         case Shape.BYTES if rule.code:
             return field._replace(shape="IMAGE")
         case Shape.BYTES if field.extent:
             return field._replace(shape="ARRAY", base=BYTE)
         case Shape.BYTES if length < 0:
-            side = slot.name.removesuffix("Host")
-            geometry = tuple(named(name.format(side)) for name in GEOMETRY)
-            return field._replace(shape="PITCHED", geometry=geometry)
+            return field._replace(shape="PITCHED")
         case Shape.CALLBACK:
-            siblings = shaped(Shape.USER_DATA), -1, -1
-            return field._replace(siblings=siblings, once=rule.lifetime is Lifetime.ONCE)
+            once = rule.lifetime is Lifetime.ONCE
+            return field._replace(partner=shaped(Shape.USER_DATA), once=once)
         case Shape.KERNEL_PARAMS | Shape.KERNEL_EXTRA:
-            siblings = shaped(Shape.KERNEL_EXTRA), typed("CUfunction"), typed("CUkernel")
-            return field._replace(siblings=siblings)
+            return field._replace(selector=typed("CUfunction"), partner=shaped(Shape.KERNEL_EXTRA))
         case Shape.OPTION_VALUES | Shape.ATTRIBUTE | Shape.ATTRIBUTES:
             selector = named(rule.selector)
             return field._replace(
                 shape="OPTIONS" if rule.shape is Shape.OPTION_VALUES else field.shape,
                 base=slots[selector].type.base,
                 optional=False,
-                siblings=(length, selector, named(rule.sizes)),
+                selector=selector,
+                partner=named(rule.sizes),
             )
     return field
 
 
-def _fields(owner: str, slots: Sequence[Slot]) -> list[Field]:
+def _fields(api: Api, owner: str, slots: Sequence[Slot]) -> list[Field]:
     fields = [_plain(slot, slots) for slot in slots]
+    measured = {extent.pointer for extent in api.effects.extents.get(owner, ())}
     for field in fields:
-        unmeasured = field.shape == "ARRAY" and field.length < 0 and not field.extent
-        if unmeasured or field.geometry[:1] == (-1,):
+        no_count = field.shape == "ARRAY" and field.length < 0 and not field.extent
+        if no_count or (field.shape == "PITCHED" and field.name not in measured):
             raise InputError(f"{owner}.{field.name}: the Python binding needs a length for it")
     return fields
 
@@ -172,25 +188,33 @@ def plans(api: Api) -> dict[str, Plan]:
     return {symbol: _plan(api, f) for symbol, f in api.functions.items() if not f.per_thread}
 
 
-def _plan(api: Api, function: Function) -> Plan:
-    params = function.params
-    fields = _fields(function.symbol, params)
-    implied, unreturned, filled = set(), set(), -1
+def _parameters(api: Api, function: Function) -> list[Field]:
+    fields = _fields(api, function.symbol, function.params)
     for i, field in enumerate(fields):
         if field.shape == "VALUE" and field.base.kind is Kind.RECORD:
             fields[i] = field._replace(shape="ONE")
         elif field.shape == "KERNEL_PARAMS":
-            fields[field.siblings[1]] = fields[field.siblings[1]]._replace(shape="KERNEL")
-        elif field.shape == "CELL" and api.effects.roles.get(function.name) == "allocate_pinned":
-            fields[i] = field._replace(shape="HOST_MEMORY", siblings=(i + 1, -1, -1))
-        if field.length < 0:
+            fields[field.selector] = fields[field.selector]._replace(also=api.bases["CUkernel"])
+        elif field.shape == "BYTES" and function.name in api.effects.read_only_flags:
+            fields[i] = field._replace(writes=False)
+    return fields
+
+
+def _plan(api: Api, function: Function) -> Plan:
+    fields = _parameters(api, function)
+    implied, unreturned, filled, unwanted = set(), set(), -1, []
+    for i, field in enumerate(fields):
+        if field.counter < 0:
             continue
-        count = fields[field.length]
-        unreturned.add(field.length)
-        if field.shape == "ARRAY" and not field.reads:
-            filled = field.length if count.shape == "CELL" and field.optional else filled
-        elif field.shape != "ATTRIBUTE" or count.shape == "CELL":
-            implied.add(field.length)
+        count = fields[field.counter]
+        unreturned.add(field.counter)
+        if field.shape != "ARRAY" or field.reads:
+            if field.shape != "ATTRIBUTE" or count.shape == "CELL":
+                implied.add(field.counter)
+        elif field.optional and count.shape == "CELL":
+            filled = field.counter
+        elif field.optional:
+            unwanted.append(i)
 
     order = [
         i
@@ -200,42 +224,44 @@ def _plan(api: Api, function: Function) -> Plan:
     if filled >= 0:
         order.append(filled)
         fields[filled] = fields[filled]._replace(optional=True)
+    arguments = order + unwanted
     for i, field in enumerate(fields):
-        returned = (
-            field.writes and i not in unreturned and (field.shape == "CELL" or i not in order)
-        )
+        is_output = field.shape == "CELL" or i not in order
         fields[i] = field._replace(
-            offset=8 * i, given=order.index(i) if i in order else -1, returned=returned
+            offset=8 * i,
+            given=arguments.index(i) if i in arguments else -1,
+            returned=field.writes and is_output and i not in unreturned,
+            unwanted=i in unwanted,
         )
-    return Plan(tuple(fields), filled, _keeper(params, fields), _origin(fields))
-
-
-def _keeper(params: Sequence[Param], fields: Sequence[Field]) -> int:
-    """What the driver goes on using, unless a stream does, goes with the new handle."""
-    kept = [i for i, param in enumerate(params) if param.rule and param.rule.kept]
-    if not kept or any(field.base.name == "CUstream" for field in fields):
-        return -1
-    return next((i for i, field in enumerate(fields) if field.returned), kept[0])
-
-
-def _origin(fields: Sequence[Field]) -> int:
-    """A call that gives code takes the code's source before any other string."""
-    returned = [field.base.name for field in fields if field.returned]
-    if len(returned) != 1 or returned[0] not in CODE:
-        return -1
-    sources = (
-        i
-        for i, field in enumerate(fields)
-        if field.shape in ("IMAGE", "STRING") or (field.in_place and field.base.name in CODE)
+    role = api.effects.roles.get(function.name)
+    keeps = role in KEEPING_ROLES and any(p.rule and p.rule.kept for p in function.params)
+    return Plan(
+        tuple(fields), role, filled, _owner(api, function), _stream(api, function, role), keeps
     )
-    return next(sources, -1)
 
 
-def callback_fields(callback: Callback) -> list[Field]:
+def _owner(api: Api, function: Function) -> int:
+    if function.name in api.effects.siblings:
+        return 0
+    types = [param.type.declare() for param in function.params]
+    owner = api.effects.owners.get(function.name)
+    return types.index(owner) if owner else -1
+
+
+def _stream(api: Api, function: Function, role: Role | None) -> int:
+    if role in DEFAULT_STREAM_ROLES:
+        return ON_DEFAULT_STREAM
+    for i, param in enumerate(function.params):
+        if role and param.type.name in api.effects.streams and param.rule and param.rule.reads:
+            return i
+    return ON_NO_STREAM
+
+
+def callback_fields(api: Api, callback: Callback) -> list[Field]:
     """`given` says which the Python callable gets: text arrives as a str, without its length."""
-    fields = _fields(callback.name, callback.params)
+    fields = _fields(api, callback.name, callback.params)
     fields = [f._replace(shape="TEXT") if f.shape == "BYTES" else f for f in fields]
-    lengths = {field.length for field in fields}
+    lengths = {field.counter for field in fields}
     return [f._replace(offset=8 * i, given=-1 if i in lengths else i) for i, f in enumerate(fields)]
 
 
@@ -247,26 +273,38 @@ def _in_unions(api: Api, record: Record) -> Iterator[str]:
             yield member.name
 
 
+def is_reference(base: Base) -> bool:
+    return base.kind in (Kind.POINTER, Kind.HANDLE, Kind.DEVICE_POINTER)
+
+
 def member_fields(api: Api, record: Record) -> list[Field]:
+    """`given` is the first slot of a member that has any."""
     members = list(api.fields(record))
-    fields = _fields(record.name, members)
+    fields = _fields(api, record.name, members)
     in_unions = set(_in_unions(api, record))
     for i, (member, field) in enumerate(zip(members, fields, strict=True)):
         inner = api.records.get(field.base.name) if field.in_place else None
-        link = any(f.link for f in member_fields(api, inner)) if inner else not field.in_place
+        if inner:
+            within = member_fields(api, inner)
+            link, has_slots = any(f.link for f in within), any(f.given >= 0 for f in within)
+        else:
+            link = not field.in_place
+            has_slots = link or (is_reference(field.base) and not field.extent)
         field = field._replace(
             offset=member.offset,
             link=link,
-            given=member.offset // 8 if link else -1,
+            given=member.offset // 8 if has_slots else -1,
             optional=field.optional or field.shape == "ONE",
         )
         if link and member.name in in_unions:
             if len(member.arm) != 1 or not inner:
                 raise InputError(f"{record.name}.{member.name}: [arms] must say when it is in use")
             ((selector, enumerator),) = member.arm
-            siblings = -1, [each.name for each in members].index(selector), -1
-            value = api.enumerators[enumerator].value
-            field = field._replace(shape="ARM", siblings=siblings, extent=value)
+            field = field._replace(
+                shape="ARM",
+                selector=[each.name for each in members].index(selector),
+                extent=api.enumerators[enumerator].value,
+            )
         fields[i] = field
     return fields
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from cuload_gen import project
+from cuload_gen.effects import Role
 from cuload_gen.emit.python import plan
 from cuload_gen.emit.python.plan import Field, Plan
 from cuload_gen.model import PLATFORMS, Api, Base, Callback, Function, Kind
@@ -34,7 +35,7 @@ class _DeviceArray(Protocol):
 
 _Address: TypeAlias = SupportsIndex | _DeviceArray | _Buffer | None
 _Stream: TypeAlias = CUstream | _HasStream
-_KernelArgument: TypeAlias = float | Handle | _Address
+_KernelArgument: TypeAlias = complex | Handle | _Address
 
 @final
 class CUdeviceptr(Handle):
@@ -55,8 +56,17 @@ class CUdeviceptr(Handle):
 @final
 class CUstream(Handle):
     def __new__(cls, address: SupportsIndex | _Stream | None = None, /) -> Self: ...
+    def __cuda_stream__(self) -> tuple[int, int]: ...
+
+@final
+class CUfunction(Handle):
+    argtypes: Sequence[Any] | None
+
+@final
+class CUkernel(Handle):
+    argtypes: Sequence[Any] | None
 """
-IN_PRELUDE = ("CUdeviceptr", "CUstream")
+IN_PRELUDE = ("CUdeviceptr", "CUstream", "CUfunction", "CUkernel")
 
 
 def stubs(api: Api, plans: Mapping[str, Plan]) -> str:
@@ -103,11 +113,16 @@ def input_type(api: Api, field: Field) -> str:
     callback = api.types.get(field.base.name)
     elements = f"Sequence[{taken(field.base)}]"
     if isinstance(callback, Callback):
-        given = ", ".join(output_type(f) for f in plan.callback_fields(callback) if f.given >= 0)
+        given = ", ".join(
+            output_type(f) for f in plan.callback_fields(api, callback) if f.given >= 0
+        )
         text = f"Callable[[{given}], object] | {callback.name}"
+    elif field.also:
+        text = f"{field.base.name} | {field.also.name}"
+    elif field.unwanted:
+        return "bool | None"
     else:
         text = {
-            "KERNEL": "CUfunction | CUkernel",
             "ARRAY": f"{elements} | None",
             "BYTES": "_Buffer",
             "PITCHED": "_Buffer | None",
@@ -132,9 +147,8 @@ def output_type(field: Field) -> str:
         return f"{got(field.base)} | None"
     return {
         "ARRAY": elements,
-        "DRIVER_ARRAY": elements,
+        "LENT_ARRAY": elements,
         "TEXT": "str",
-        "HOST_MEMORY": "HostMemory",
         "ATTRIBUTE": "Any",
         "ATTRIBUTES": "list[Any]",
         "USER_DATA": "Any",
@@ -143,10 +157,12 @@ def output_type(field: Field) -> str:
 
 def a_function(api: Api, name: str, function: Function, how: Plan) -> str:
     arguments = ", ".join(
-        f"{f.name}: {input_type(api, f)}" + " = None" * (f.given >= how.required)
+        f"{f.name}: {input_type(api, f)}" + (f" = {how.default(f)}" if how.default(f) else "")
         for f in how.arguments
     )
     results = [output_type(field) for field in how.fields if field.returned]
+    if how.role is Role.ALLOCATE_PINNED:
+        results = ["HostMemory"]
     result = f"tuple[{', '.join(results)}]" if len(results) > 1 else "".join(results) or "None"
     return f"def {name}({arguments}) -> {'bool' if function.traits.query else result}: ..."
 

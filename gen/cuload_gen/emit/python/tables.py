@@ -1,27 +1,24 @@
-"""tables.c: the types, constants and entry points as bindings/python/src/tables.h lays them out."""
+"""tables.c: the types, constants and entry points as src/marshal/tables.h lays them out."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
 from cuload_gen import ctext, project
-from cuload_gen.emit.python import plan
+from cuload_gen.emit.python import extents, plan
 from cuload_gen.emit.python.plan import Field, Plan
 from cuload_gen.meaning import Direction, Variant
-from cuload_gen.model import ADDRESS, BUILTINS, Api, Base, Callback, Function, Kind, Param
+from cuload_gen.model import ADDRESS, BUILTINS, Api, Base, Callback, Function, Kind, Param, Record
 
 INPUTS = (
     *("ONE", "ARRAY", "BYTES", "STRING", "IMAGE", "CALLBACK"),
     *("KERNEL_PARAMS", "KERNEL_EXTRA", "OPTIONS", "ATTRIBUTE"),
 )
-RELEASING = (
-    "free_pinned",
-    "cuModuleUnload",
-    "cuLibraryUnload",
-    "cuLinkDestroy",
-    "destroy_context",
-    "destroy_green",
-    "reset_primary",
-    "release_primary",
-)
+# The shapes that are particular to the driver, each with its `cup_custom`.
+CUSTOM = {
+    "IMAGE": "cup_image",
+    "OPTIONS": "cup_options",
+    "KERNEL_PARAMS": "cup_kernel_params",
+    "KERNEL_EXTRA": "cup_kernel_extra",
+}
 OUTPUTS = ("ONE", "ARRAY", "TEXT", "ATTRIBUTE", "ATTRIBUTES")
 NAMED = {
     ADDRESS.name: "address",
@@ -45,7 +42,7 @@ def tables(api: Api, plans: Mapping[str, Plan]) -> str:
     ]
     most = max(len(function.params) for function in targets.values())
     parts = [
-        f'{ctext.BANNER}#include "tables.h"',
+        f'{ctext.BANNER}#include "driver/driver.h"',
         f'_Static_assert({most} <= CUP_MOST_PARAMETERS, "a call needs more cells");',
         f'const char cup_version[] = "{project.VERSION}";',
         "\n".join(f"extern cup_type {name};" for name in bases),
@@ -104,43 +101,77 @@ def label(base: Base) -> str:
 
 
 def bounds(size: int, signed: bool) -> str:
-    most = f"{'U' * (not signed and size < 8)}INT{8 * size}_MAX"
-    return f".least = {f'INT{8 * size}_MIN' if signed else 0}, .most = {most}"
+    if signed:
+        return f".least = INT{8 * size}_MIN, .most = INT{8 * size}_MAX"
+    return f".least = 0, .most = {'INT64_MAX' if size == 8 else f'UINT{8 * size}_MAX'}"
+
+
+def flags(chosen: Mapping[str, object]) -> str:
+    return " | ".join(f"CUP_{name}" for name, has in chosen.items() if has) or "0"
+
+
+def enum_table(api: Api, base: Base, variants: Sequence[Variant]) -> tuple[str, str]:
+    name, values = base.name, api.enums[base.name].values
+    rows = (("", f'"{each.name}", {each.value}') for each in values)
+    before = "static " + listing(f"cup_enumerator enumerators_{name}", rows) + "\n"
+    facts = f".kind = CUP_ENUM, {bounds(4, base.signed)}, .count = {len(values)}"
+    facts += f", .enumerators = enumerators_{name}"
+    if variants:
+        rows = (("", variant(api, each)) for each in variants)
+        before += "static " + listing(f"cup_variant variants_{name}", rows) + "\n"
+        facts += f", .variants = variants_{name}"
+    return before, facts
+
+
+def struct_table(api: Api, record: Record) -> tuple[str, str]:
+    name, fields = record.name, plan.member_fields(api, record)
+    traits = {
+        "LINKS": any(field.link for field in fields),
+        "SLOTS": any(field.given >= 0 for field in fields),
+        "NESTS": any(field.in_place and field.base.kind is Kind.RECORD for field in fields),
+    }
+    measured, pointer = extent_table(name, extents.of_record(api, record))
+    facts = f".kind = CUP_STRUCT, .fields = fields_{name}, .count = {len(fields)}, "
+    facts += f".extents = {pointer}, .traits = {flags(traits)}"
+    return field_table(name, fields) + measured, facts
+
+
+def callback_table(api: Api, callback: Callback) -> tuple[str, str]:
+    name = callback.name
+    facts = f".kind = CUP_HANDLE, .fields = fields_{name}, .count = {len(callback.params)}"
+    facts += f", .trampoline = (void (*)(void))run_{name}"
+    if callback.result.size:
+        facts += f", .result = &{label(callback.result.base)}"
+    if callback.result.kind is Kind.ENUM:
+        facts += ", .failure = CUP_CALLBACK_FAILED"
+    return field_table(name, plan.callback_fields(api, callback)) + trampoline(callback), facts
+
+
+def scalar_facts(api: Api, base: Base, name: str) -> str:
+    if base is plan.STRING:
+        return ".kind = CUP_C_STRING"
+    if base.kind is Kind.FLOAT:
+        return ".kind = CUP_FLOAT, .least = 1"
+    traits = {"LENT": name in api.effects.used_by_graphs, "UNLOCKED": name in api.effects.unlocked}
+    if base.kind is Kind.HANDLE:
+        return f".kind = CUP_HANDLE, .traits = {flags(traits)}"
+    kind = (
+        "POINTER" if base.kind is Kind.DEVICE_POINTER else NAMED.get(base.name, "INTEGER").upper()
+    )
+    return f".kind = CUP_{kind}, {bounds(base.size, base.signed)}, .traits = {flags(traits)}"
 
 
 def type_table(api: Api, base: Base, variants: Sequence[Variant]) -> str:
     name = label(base).removeprefix("cup_type_")
-    declaration = api.types.get(base.name)
-    before, align = "", base.size
-    if base is plan.STRING:
-        facts = ".kind = CUP_C_STRING"
-    elif base.kind is Kind.FLOAT:
-        facts = ".kind = CUP_FLOAT, .least = 1"
-    elif base.kind is Kind.ENUM:
-        enum = api.enums[name]
-        rows = (("", f'"{each.name}", {each.value}') for each in enum.values)
-        before = "static " + listing(f"cup_enumerator enumerators_{name}", rows) + "\n"
-        facts = f".kind = CUP_ENUM, {bounds(4, base.signed)}, .count = {len(enum.values)}"
-        facts += f", .enumerators = enumerators_{name}"
-        if variants:
-            rows = (("", variant(api, each)) for each in variants)
-            before += "static " + listing(f"cup_variant variants_{name}", rows) + "\n"
-            facts += f", .variants = variants_{name}"
-    elif base.kind is Kind.RECORD:
-        fields, align = plan.member_fields(api, api.records[name]), api.records[name].align
-        before = field_table(name, fields)
-        facts = f".kind = CUP_STRUCT, .fields = fields_{name}, .count = {len(fields)}"
-        facts += ", .links = true" * any(field.link for field in fields)
+    declaration, align = api.types.get(base.name), base.size
+    if base.kind is Kind.ENUM:
+        before, facts = enum_table(api, base, variants)
+    elif isinstance(declaration, Record):
+        (before, facts), align = struct_table(api, declaration), declaration.align
     elif isinstance(declaration, Callback):
-        before = field_table(name, plan.callback_fields(declaration)) + trampoline(declaration)
-        facts = f".kind = CUP_HANDLE, .fields = fields_{name}, .count = {len(declaration.params)}"
-        facts += f", .trampoline = (void (*)(void))run_{name}"
-        facts += f", .result = &{label(declaration.result.base)}" * bool(declaration.result.size)
-    elif base.kind is Kind.HANDLE:
-        facts = ".kind = CUP_HANDLE"
+        before, facts = callback_table(api, declaration)
     else:
-        kind = NAMED.get(base.name, base.kind.name).upper()
-        facts = f".kind = CUP_{kind}, {bounds(base.size, base.signed)}"
+        before, facts = "", scalar_facts(api, base, name)
     return (
         f'{before}cup_type {label(base)} = {{.name = "cuload.{name}", .size = {base.size}, '
         f".align = {align},\n    {facts}}};"
@@ -152,29 +183,33 @@ def variant(api: Api, each: Variant) -> str:
     return f"&{label(plan.variant_type(api, each.type))}, {each.enumerator}, {flags}"
 
 
+def field_row(f: Field) -> str:
+    names = ("reads", "writes", "optional", "once", "link", "unwanted")
+    also = f"&{label(f.also)}" if f.also else "NULL"
+    shape, custom = ("CUSTOM", f"&{CUSTOM[f.shape]}") if f.shape in CUSTOM else (f.shape, "NULL")
+    return (
+        f'"{f.name}", &{label(f.base)}, {also}, {custom}, {f.offset}, {f.extent}, CUP_{shape}, '
+        f"{flags({name.upper(): getattr(f, name) for name in names})}, "
+        f"{f.given}, {f.less}, {f.length}, {f.divisor}, {f.selector}, {f.partner}"
+    )
+
+
 def field_table(owner: str, fields: Sequence[Field]) -> str:
-    geometries, rows = "", []
-    for f in fields:
-        geometry = f"&geometry_{owner}_{f.name}" if f.geometry else "NULL"
-        if f.geometry:
-            geometries += f"static const cup_geometry {geometry[1:]} = {{{numbers(f.geometry)}}};\n"
-        names = ("reads", "writes", "optional", "once", "link")
-        flags = " | ".join(f"CUP_{name.upper()}" for name in names if getattr(f, name)) or "0"
-        rows.append(
-            f'"{f.name}", &{label(f.base)}, {geometry}, {f.offset}, {f.extent}, CUP_{f.shape}, '
-            f"{flags}, {numbers((f.given, f.less, *f.siblings))}"
-        )
-    return f"{geometries}static {listing(f'cup_field fields_{owner}', (('', r) for r in rows))}\n"
+    return f"static {listing(f'cup_field fields_{owner}', (('', field_row(f)) for f in fields))}\n"
 
 
-def numbers(values: Iterable[int]) -> str:
-    return ", ".join(map(str, values))
+def extent_table(owner: str, rows: Sequence[str]) -> tuple[str, str]:
+    """The table, and a pointer to it."""
+    if not rows:
+        return "", "NULL"
+    table = listing(f"cup_extent extents_{owner}", (("", row) for row in rows))
+    return f"static {table}\n", f"extents_{owner}"
 
 
 def trampoline(callback: Callback) -> str:
     cells = ", ".join(f"{{(uintptr_t){param.name}}}" for param in callback.params)
     result = callback.result.declare()
-    returns = f"return ({result})" * bool(callback.result.size)
+    returns = f"return ({result})" if callback.result.size else ""
     return (
         f"static {result} CUDA_CB run_{callback.name}({callback.c_params}) {{\n"
         f"    cup_cell cells[] = {{{cells}}};\n"
@@ -195,40 +230,62 @@ def bits(chosen: Iterable[bool]) -> str:
     return hex(sum(each << i for i, each in enumerate(chosen)))
 
 
+def slow_test(api: Api, function: Function) -> tuple[str, str]:
+    """A function that says when a call that never blocks is slow, and a pointer to it."""
+    tests = [
+        f"c[{i}].bits == {value.name}"
+        for i, param in enumerate(function.params)
+        if function.traits.never_blocks and param.type.kind is Kind.ENUM
+        for value in api.enums[param.type.base.name].values
+        if value.name in api.effects.slow
+    ]
+    if not tests:
+        return "", "NULL"
+    name = f"is_slow_{function.legacy_symbol}"
+    return f"static bool {name}(const cup_cell *c) {{\n    return {' || '.join(tests)};\n}}\n", name
+
+
 def entry(api: Api, name: str, function: Function, how: Plan) -> str:
     """`name` is the function's symbol, or a wrapper of it."""
+    legacy = api.functions[function.legacy_symbol]
+    measured, extents_pointer = extent_table(legacy.symbol, extents.of_function(api, legacy))
+    slow, slow_pointer = slow_test(api, legacy)
     callee, before = name, ""
     if name != function.symbol:
         callee = f"cup_{name}"
         before = f"CUresult {callee}({function.c_params});\n"
     elif not function.per_thread:
-        before = field_table(name, how.fields)
+        before = field_table(name, how.fields) + measured + slow
     arguments = ", ".join(argument(i, param) for i, param in enumerate(function.params))
-    role = api.effects.roles.get(function.name)
     traits = {
-        "CUP_BLOCKS": not function.traits.never_blocks,
-        "CUP_QUERY": function.traits.query,
-        "CUP_RELEASES": role in RELEASING or function.name in RELEASING,
-        "CUP_COUNTED": role == "release_primary",
-        "CUP_PER_THREAD": function.per_thread,
+        "NEVER_BLOCKS": function.traits.never_blocks,
+        "QUERY": function.traits.query,
+        "KEEPS": how.keeps,
+        "WAITS_FOR_HOST": function.name in api.effects.waits_for_host,
+        "SIBLINGS": function.name in api.effects.siblings,
+        "PER_THREAD": function.per_thread,
     }
+    inputs = bits(f.shape in INPUTS and f.given >= 0 and not f.unwanted for f in how.fields)
     return (
         f"{before}CUP_ENTRY({name}, {callee}({arguments}))\n"
         f'static cup_function cup_function_{name} = {{.name = "{function.name}",\n'
-        f"    .fields = fields_{function.legacy_symbol}, .count = {len(how.fields)}, "
-        f".required = {how.required}, .arity = {len(how.arguments)},\n"
-        f"    .inputs = {bits(f.shape in INPUTS and f.given >= 0 for f in how.fields)}, "
+        f"    .library = &cup_driver, .run = cup_{how.role or 'run'}, .is_slow = {slow_pointer},\n"
+        f"    .fields = fields_{legacy.symbol}, .extents = {extents_pointer}, "
+        f".count = {len(how.fields)}, .required = {how.required}, .arity = {len(how.arguments)},\n"
+        f"    .inputs = {inputs}, "
         f".outputs = {bits(f.shape in OUTPUTS and f.returned for f in how.fields)}, "
         f".returned = {bits(f.returned for f in how.fields)}, "
-        f".filled = {how.filled}, .keeper = {how.keeper}, .origin = {how.origin},\n"
-        f"    .traits = {' | '.join(trait for trait, has in traits.items() if has) or 0},\n"
+        f".filled = {how.filled}, .owner = {how.owner}, .stream = {how.stream},\n"
+        f"    .traits = {flags(traits)},\n"
         f'    CUP_METHOD({name}, "{function.symbol}", "{doc(function, how)}")}};\n'
     )
 
 
 def doc(function: Function, how: Plan) -> str:
     """Python reads the signature from its first line."""
-    arguments = ", ".join(f.name + "=None" * (f.given >= how.required) for f in how.arguments)
+    arguments = ", ".join(
+        f"{f.name}={how.default(f)}" if how.default(f) else f.name for f in how.arguments
+    )
     results = ", ".join(f.name for f in how.fields if f.returned)
     results = "whether it is ready" if function.traits.query else results
-    return f"({arguments})\\n--\\n\\n" + f"Returns {results}." * bool(results)
+    return f"({arguments})\\n--\\n\\n" + (f"Returns {results}." if results else "")

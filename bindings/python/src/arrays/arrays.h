@@ -1,0 +1,73 @@
+/* Other libraries' arrays: where they are, and what may still be writing them. This layer stands on
+ * base/, and makes no call of the driver. */
+
+#ifndef CUP_ARRAYS_H
+#define CUP_ARRAYS_H
+
+#include "../base/base.h"
+
+/* Streams are numbered as the protocols and the driver do: by address, but for these. */
+enum { CUP_NO_STREAM = 0, CUP_LEGACY_STREAM = 1 };
+
+typedef struct {
+    uint64_t address;
+    uint64_t size;   /* from the address to the end of the last element */
+    uint64_t stream; /* its own, which the consumer must wait for; or CUP_NO_STREAM */
+    int device;      /* or -1 if that is not known */
+    bool on_host, readonly, dense;
+    PyObject *keeper; /* owned, or NULL: what must live besides the array itself */
+} cup_array;
+
+/* Who is asking. One serves for all the arrays of a call. */
+typedef struct cup_consumer {
+    uint64_t stream;      /* that will use the arrays, or CUP_NO_STREAM */
+    bool may_write;       /* `readonly` matters */
+    uint64_t cupy_stream; /* once it has been asked for */
+    /* May put another stream in place of `stream`, for a producer to make wait. May be NULL. */
+    int (*divert)(struct cup_consumer *consumer, uint64_t *stream);
+} cup_consumer;
+
+/* array.c */
+
+/* Whether the class alone shows that its instances are arrays. */
+int cup_is_array_class(PyTypeObject *python);
+/* Gives 1 and fills `array`, or gives 0 if the object is no array, or is merely a buffer. */
+int cup_read_array(PyObject *object, cup_consumer *consumer, cup_array *array);
+
+/* For the readers below: the size of an array, as its axes are added from the innermost out. */
+typedef struct {
+    double dense_size, reach; /* doubles cannot wrap round, and are exact beyond any real array */
+    bool dense;
+} cup_layout;
+
+static inline cup_layout cup_one_element(double bytes) {
+    return (cup_layout){bytes, bytes, true};
+}
+
+static inline void cup_add_axis(cup_layout *layout, double length, double stride_in_bytes) {
+    if (length != 1 && stride_in_bytes != layout->dense_size) layout->dense = false;
+    if (stride_in_bytes > 0) layout->reach += (length - 1) * stride_in_bytes;
+    layout->dense_size *= length;
+}
+
+int cup_set_layout(cup_array *array, cup_layout layout);
+
+/* dlpack.c, interface.c, cupy.c: one reader for each protocol. They give what cup_read_array does. */
+
+/* The class's DLPack exchange table, or NULL without an exception. */
+const void *cup_exchange_table(PyTypeObject *python);
+int cup_read_exchange(const void *table, PyObject *object, const cup_consumer *consumer,
+                      cup_array *array);
+int cup_read_dlpack(PyObject *object, cup_consumer *consumer, cup_array *array);
+/* `*tells_stream` is false for the versions that do not say whether the data is ready. */
+int cup_read_interface(PyObject *object, cup_array *array, bool *tells_stream);
+int cup_is_cupy_class(PyTypeObject *python);
+int cup_read_cupy(PyObject *object, cup_consumer *consumer, cup_array *array);
+
+/* A DLPack capsule of pinned bytes, which holds `owner` until its consumer is done. `device` is the
+ * one that the consumer asked for, or None. */
+PyObject *cup_export_pinned(PyObject *owner, void *address, int64_t size, bool versioned,
+                            PyObject *device);
+PyObject *cup_pinned_device(void);
+
+#endif

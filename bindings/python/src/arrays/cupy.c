@@ -1,0 +1,53 @@
+/* CuPy's arrays, by their attributes. Either protocol costs more for three arrays than CuPy adds to
+ * a whole launch. Whatever is unusual is left to __cuda_array_interface__. */
+
+#include "arrays.h"
+
+static PyObject *get_current_stream;
+
+int cup_is_cupy_class(PyTypeObject *python) {
+    static cup_name cupy = {.text = "cupy"}, ndarray = {.text = "ndarray"};
+    static cup_name cuda = {.text = "cuda"}, getter = {.text = "get_current_stream"};
+    static cup_name contiguous = {.text = "_c_contiguous"};
+    PyObject *module = cup_interned(&cupy) ? PyImport_GetModule(cupy.interned) : NULL;
+    PyObject *array_class = NULL, *flag = NULL, *package = NULL;
+    bool found = module && cup_find_attribute(module, &ndarray, &array_class) > 0 &&
+                 array_class == (PyObject *)python &&
+                 cup_find_attribute(array_class, &contiguous, &flag) > 0 &&
+                 cup_find_attribute(module, &cuda, &package) > 0 &&
+                 (get_current_stream || cup_find_attribute(package, &getter, &get_current_stream) > 0);
+    Py_XDECREF(module);
+    Py_XDECREF(array_class);
+    Py_XDECREF(flag);
+    Py_XDECREF(package);
+    return PyErr_Occurred() ? -1 : found;
+}
+
+/* Consumes `holder`, a stream or a pointer of CuPy's. */
+static int take_address(PyObject *holder, uint64_t *address) {
+    static cup_name ptr = {.text = "ptr"};
+    int failed = holder ? cup_take_unsigned(cup_attribute(holder, &ptr), address) : -1;
+    Py_XDECREF(holder);
+    return failed;
+}
+
+int cup_read_cupy(PyObject *object, cup_consumer *consumer, cup_array *array) {
+    static cup_name contiguous = {.text = "_c_contiguous"};
+    static cup_name data = {.text = "data"}, nbytes = {.text = "nbytes"};
+    PyObject *dense = cup_attribute(object, &contiguous);
+    if (!dense) return -1;
+    array->dense = dense == Py_True;
+    Py_DECREF(dense);
+    if (!array->dense) return 0;
+    if (take_address(cup_attribute(object, &data), &array->address) < 0 ||
+        cup_take_unsigned(cup_attribute(object, &nbytes), &array->size) < 0)
+        return -1;
+    if (consumer->stream == CUP_NO_STREAM) return 1;
+    if (!consumer->cupy_stream) {
+        if (take_address(PyObject_CallNoArgs(get_current_stream), &consumer->cupy_stream) < 0)
+            return -1;
+        if (!consumer->cupy_stream) consumer->cupy_stream = CUP_LEGACY_STREAM;
+    }
+    array->stream = consumer->cupy_stream;
+    return 1;
+}

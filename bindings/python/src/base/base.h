@@ -1,0 +1,180 @@
+/* The lowest layer: Python itself, and threads. It knows nothing of any library.
+ *
+ * In all layers, a function that returns int gives 0, or -1 with an exception set; one that returns
+ * a pointer gives NULL then. All need the GIL unless they say not. */
+
+#ifndef CUP_BASE_H
+#define CUP_BASE_H
+
+#include <pyconfig.h>
+#ifndef Py_GIL_DISABLED
+#  define Py_LIMITED_API 0x030B0000
+#endif
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The headers of 3.12 leave out the new reference, which 3.11 needs when it runs the same wheel. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+#define Py_RETURN_NONE return Py_NewRef(Py_None)
+#define Py_RETURN_TRUE return Py_NewRef(Py_True)
+#define Py_RETURN_FALSE return Py_NewRef(Py_False)
+#define Py_RETURN_NOTIMPLEMENTED return Py_NewRef(Py_NotImplemented)
+
+/* errors.c: these raise an exception, and always give -1 */
+
+int cup_fail(PyObject *exception, const char *format, ...);
+int cup_expected(const char *wanted, PyObject *found);
+int cup_no_memory(void);
+/* Puts a place in front of the message of the pending exception. */
+int cup_blame(const char *format, ...);
+
+/* objects.c */
+
+/* ISO C does not convert between pointers to functions and to data; Python's slots need it. */
+#define CUP_SLOT(slot, function) {slot, (void *)(uintptr_t)(function)}
+
+/* The name of an attribute, interned at its first use. Declare it static. */
+typedef struct {
+    const char *text;
+    PyObject *interned;
+} cup_name;
+
+PyObject *cup_interned(cup_name *name);
+PyObject *cup_attribute(PyObject *owner, cup_name *name);
+/* Gives 1 and sets `*found`, or gives 0 if there is no such attribute. */
+int cup_find_attribute(PyObject *owner, cup_name *name, PyObject **found);
+/* Consumes `number`, an int from 0 up. NULL is taken for a failure to make it. */
+int cup_take_unsigned(PyObject *number, uint64_t *value);
+/* A snapshot, which Python code that runs during a conversion cannot change. */
+PyObject *cup_as_tuple(PyObject *sequence);
+PyObject *cup_load_text(const char *text, size_t capacity);
+/* Consumes `value`. NULL is taken for a failure to make it. */
+int cup_define(PyObject *names, const char *name, PyObject *value);
+/* Calls a function of one of cuload's Python modules, with arguments as for Py_BuildValue. */
+PyObject *cup_call_helper(const char *module, const char *function, const char *format, ...);
+/* Appends to `*list`, which is made if it is NULL. */
+int cup_append(PyObject **list, PyObject *item);
+
+PyTypeObject *cup_make_class(const char *name, size_t size, unsigned flags, PyType_Slot *slots,
+                             PyTypeObject *base);
+/* A class whose instances only C makes. */
+PyTypeObject *cup_make_inner_class(const char *name, size_t size, destructor deallocate);
+/* The last step of a destructor, for an object that the collector does not know. */
+void cup_deallocate(PyObject *self);
+
+/* map.c: pointers by a number other than 0. It runs no Python code. A map starts as zeros,
+ * and ends with a `free` of its entries. */
+
+typedef struct {
+    uint64_t key;
+    void *value;
+} cup_entry;
+
+typedef struct {
+    cup_entry *entries;
+    size_t capacity, count;
+} cup_map;
+
+/* The entry that has the key, or else the free one that would get it. The low bits of an address
+ * are all alike, so the high bits of a product choose where to start. */
+static inline cup_entry *cup_map_entry(const cup_map *map, uint64_t key) {
+    size_t mask = map->capacity - 1, at = (size_t)(key * UINT64_C(0x9E3779B97F4A7C15) >> 32) & mask;
+    while (map->entries[at].key && map->entries[at].key != key)
+        at = (at + 1) & mask;
+    return &map->entries[at];
+}
+
+static inline void *cup_map_get(const cup_map *map, uint64_t key) {
+    return map->count ? cup_map_entry(map, key)->value : NULL;
+}
+
+int cup_map_copy(cup_map *copy, const cup_map *map);
+int cup_map_set(cup_map *map, uint64_t key, void *value);
+void cup_map_remove(cup_map *map, uint64_t key);
+
+/* threads.c */
+
+/* Where there is no GIL, one lock stands for it among cuload's own code. Like the GIL, it is given
+ * up while its thread waits. Whatever Python calls takes it, if it touches anything that changes. */
+#ifdef Py_GIL_DISABLED
+extern PyObject *cup_lock;
+#  define CUP_LOCKED(statement)                                                                    \
+      Py_BEGIN_CRITICAL_SECTION(cup_lock);                                                         \
+      statement;                                               \
+      Py_END_CRITICAL_SECTION()
+#else
+#  define CUP_LOCKED(statement) statement
+#endif
+
+/* The number of things that a wait in the library could be waiting for, and that need Python in
+ * turn: callbacks that it holds, and other threads inside it. While there is none, a call that
+ * keeps the GIL cannot deadlock, even if it does block. */
+extern size_t cup_hazards;
+
+static inline bool cup_may_keep_gil(void) {
+#ifdef Py_GIL_DISABLED
+    return false; /* it would hold up the collector, and letting go costs little */
+#else
+    return cup_hazards == 0;
+#endif
+}
+
+#define CUP_WITHOUT_GIL(statement)                                                                 \
+    do {                                                                                           \
+        cup_hazards++;                                                                             \
+        PyThreadState *cup_thread = PyEval_SaveThread();                                           \
+        statement;                                                                                 \
+        PyEval_RestoreThread(cup_thread);                                                          \
+        cup_hazards--;                                                                             \
+    } while (0)
+
+/* For calls that are not expected to block. Other threads may run all the same. */
+#define CUP_BRIEFLY(statement)                                                                     \
+    do {                                                                                           \
+        if (cup_may_keep_gil())                                                                    \
+            statement;                                                                             \
+        else                                                                                       \
+            CUP_WITHOUT_GIL(statement);                                                            \
+    } while (0)
+
+int cup_init_threads(void);
+/* Has `reset` run in the child of a fork, which has only one thread. */
+void cup_after_fork(void (*reset)(void));
+/* Lets other threads run for a moment. */
+void cup_pause(void);
+/* For a thread that Python did not start, so these need no GIL. Entering fails once Python exits. */
+bool cup_enter_python(PyGILState_STATE *state);
+void cup_leave_python(PyGILState_STATE state);
+
+/* janitor.c: a thread that lets go of objects, since a finalizer may call anything */
+
+/* Above zero while this thread runs a callback for the library. */
+extern _Thread_local int cup_inside_callback;
+
+/* The janitor runs `chore` every few milliseconds, for as long as that returns true. */
+int cup_init_janitor(bool (*chore)(void));
+int cup_wake_janitor(void);
+/* Consumes `object`, which may be NULL: here, or on the janitor's thread if this is the library's. */
+void cup_let_go(PyObject *object);
+/* Consumes `object` on the janitor's thread, which must have been woken before. Needs no GIL. */
+void cup_let_go_later(void *object);
+/* Lets go now of all that waits for the janitor. */
+void cup_let_go_of_rest(void);
+
+/* interpreter.c */
+
+/* Fills `module` by `start` the first time, and from the first module after that. Raises
+ * ImportError in any interpreter but the first main one, to which all of cuload's state belongs. */
+int cup_start_once(PyObject *module, int (*start)(PyObject *module));
+
+#endif

@@ -1,0 +1,92 @@
+/* Small helpers over Python's objects. */
+
+#include "base.h"
+
+PyObject *cup_interned(cup_name *name) {
+    if (!name->interned) name->interned = PyUnicode_InternFromString(name->text);
+    return name->interned;
+}
+
+PyObject *cup_attribute(PyObject *owner, cup_name *name) {
+    return cup_interned(name) ? PyObject_GetAttr(owner, name->interned) : NULL;
+}
+
+int cup_find_attribute(PyObject *owner, cup_name *name, PyObject **found) {
+    *found = cup_attribute(owner, name);
+    if (*found) return 1;
+    if (!PyErr_ExceptionMatches(PyExc_AttributeError)) return -1;
+    PyErr_Clear();
+    return 0;
+}
+
+int cup_take_unsigned(PyObject *number, uint64_t *value) {
+    if (!number) return -1;
+    *value = PyLong_AsSize_t(number);
+    Py_DECREF(number);
+    return *value == UINT64_MAX && PyErr_Occurred() ? -1 : 0;
+}
+
+PyObject *cup_as_tuple(PyObject *sequence) {
+    if (Py_TYPE(sequence) == &PyTuple_Type) return Py_NewRef(sequence);
+    if (Py_TYPE(sequence) == &PyList_Type) return PyList_AsTuple(sequence);
+    if (PySequence_Check(sequence) && !PyUnicode_Check(sequence)) return PySequence_Tuple(sequence);
+    cup_expected("a sequence", sequence);
+    return NULL;
+}
+
+PyObject *cup_load_text(const char *text, size_t capacity) {
+    return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strnlen(text, capacity), "replace");
+}
+
+int cup_define(PyObject *names, const char *name, PyObject *value) {
+    int failed = value ? PyDict_SetItemString(names, name, value) : -1;
+    Py_XDECREF(value);
+    return failed;
+}
+
+PyObject *cup_call_helper(const char *module, const char *function, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    PyObject *arguments = Py_VaBuildValue(format, values);
+    va_end(values);
+    PyObject *name = arguments ? PyUnicode_FromString(module) : NULL;
+    PyObject *imported = name ? PyImport_GetModule(name) : NULL;
+    if (!imported && !PyErr_Occurred()) imported = PyImport_Import(name);
+    PyObject *callable = imported ? PyObject_GetAttrString(imported, function) : NULL;
+    PyObject *result = callable ? PyObject_CallObject(callable, arguments) : NULL;
+    Py_XDECREF(arguments);
+    Py_XDECREF(name);
+    Py_XDECREF(imported);
+    Py_XDECREF(callable);
+    return result;
+}
+
+int cup_append(PyObject **list, PyObject *item) {
+    if (*list) return PyList_Append(*list, item);
+    PyObject *made = PyList_New(0);
+    if (!made) return -1;
+    /* Making it can run the collector, and so another thread. */
+    if (*list)
+        Py_DECREF(made);
+    else
+        *list = made;
+    return PyList_Append(*list, item);
+}
+
+PyTypeObject *cup_make_class(const char *name, size_t size, unsigned flags, PyType_Slot *slots,
+                             PyTypeObject *base) {
+    PyType_Spec spec = {name, (int)size, 0, Py_TPFLAGS_DEFAULT | flags, slots};
+    return (PyTypeObject *)PyType_FromSpecWithBases(&spec, (PyObject *)base);
+}
+
+PyTypeObject *cup_make_inner_class(const char *name, size_t size, destructor deallocate) {
+    PyType_Slot slots[] = {CUP_SLOT(Py_tp_dealloc, deallocate), {0}};
+    unsigned flags = Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION;
+    return cup_make_class(name, size, flags, slots, NULL);
+}
+
+void cup_deallocate(PyObject *self) {
+    PyTypeObject *python = Py_TYPE(self);
+    PyObject_Free(self);
+    Py_DECREF((PyObject *)python);
+}

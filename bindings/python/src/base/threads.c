@@ -1,0 +1,91 @@
+/* The way into Python for other threads. One that asks for the GIL while Python shuts down is killed
+ * or hangs, so a gate is shut before that. */
+
+#include "base.h"
+
+#ifndef _WIN32
+#  include <pthread.h>
+#endif
+
+#ifdef Py_GIL_DISABLED
+PyObject *cup_lock;
+#endif
+
+size_t cup_hazards;
+
+static struct {
+    PyThread_type_lock lock;
+    int inside;
+    bool shut;
+} gate;
+
+/* Always held. Waiting for it is the portable way to sleep. */
+static PyThread_type_lock pillow;
+
+void cup_after_fork(void (*reset)(void)) {
+#ifdef _WIN32
+    (void)reset;
+#else
+    pthread_atfork(NULL, NULL, reset);
+#endif
+}
+
+void cup_pause(void) {
+    enum { MICROSECONDS = 20 };
+    CUP_WITHOUT_GIL(PyThread_acquire_lock_timed(pillow, MICROSECONDS, 0));
+}
+
+bool cup_enter_python(PyGILState_STATE *state) {
+    PyThread_acquire_lock(gate.lock, WAIT_LOCK);
+    bool open = !gate.shut;
+    if (open) gate.inside++;
+    PyThread_release_lock(gate.lock);
+    if (open) *state = PyGILState_Ensure();
+    return open;
+}
+
+void cup_leave_python(PyGILState_STATE state) {
+    PyGILState_Release(state);
+    PyThread_acquire_lock(gate.lock, WAIT_LOCK);
+    gate.inside--;
+    PyThread_release_lock(gate.lock);
+}
+
+/* Also for the child of a fork, which has none of the threads that were inside. */
+static void new_gate(void) {
+    gate.lock = PyThread_allocate_lock();
+    gate.inside = 0;
+}
+
+static PyObject *shut_gate(PyObject *self, PyObject *unused) {
+    (void)self, (void)unused;
+    do {
+        PyThread_acquire_lock(gate.lock, WAIT_LOCK);
+        gate.shut = true;
+        bool empty = gate.inside <= 0;
+        PyThread_release_lock(gate.lock);
+        if (empty) Py_RETURN_NONE;
+        CUP_LOCKED(cup_pause());
+    } while (PyErr_CheckSignals() == 0);
+    return NULL;
+}
+
+int cup_init_threads(void) {
+    static PyMethodDef at_exit = {"wait_for_callbacks", shut_gate, METH_NOARGS, NULL};
+#ifdef Py_GIL_DISABLED
+    cup_lock = PyList_New(0);
+    if (!cup_lock) return -1;
+#endif
+    new_gate();
+    cup_after_fork(new_gate);
+    pillow = PyThread_allocate_lock();
+    if (!gate.lock || !pillow) return cup_no_memory();
+    PyThread_acquire_lock(pillow, WAIT_LOCK);
+    PyObject *atexit = PyImport_ImportModule("atexit");
+    PyObject *done =
+        atexit ? PyObject_CallMethod(atexit, "register", "N", PyCFunction_New(&at_exit, NULL))
+               : NULL;
+    Py_XDECREF(atexit);
+    Py_XDECREF(done);
+    return done ? 0 : -1;
+}

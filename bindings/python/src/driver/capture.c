@@ -1,0 +1,128 @@
+/* Stream capture, in which a call adds a node to a graph in place of doing its work. */
+
+#include "driver.h"
+
+/* The graphs of the captures that began here, by stream. None for a graph that the program gave. */
+static cup_map captures;
+
+bool cup_has_captures(void) {
+    return captures.count != 0;
+}
+
+static uint64_t key_of(CUstream stream) {
+    return stream == CU_STREAM_PER_THREAD ? PyThread_get_thread_ident() | 1 : (uintptr_t)stream;
+}
+
+/* The nodes that the next one will depend on. */
+typedef struct {
+    CUgraph graph;
+    CUgraphNode first;
+    size_t count; /* SIZE_MAX if the driver will not say, as when their edges have data */
+} frontier;
+
+/* These two need no GIL. */
+static frontier frontier_of(CUstream stream) {
+    frontier found = {0};
+    CUstreamCaptureStatus status;
+    const CUgraphNode *nodes = NULL;
+    if (cup_quietly(cuStreamGetCaptureInfo_v2(stream, &status, NULL, &found.graph, &nodes,
+                                              &found.count)) != CUDA_SUCCESS) {
+        cup_quietly(cuStreamGetCaptureInfo_v2(stream, &status, NULL, &found.graph, NULL, NULL));
+        found.count = SIZE_MAX;
+    } else if (found.count && nodes) {
+        found.first = nodes[0];
+    }
+    return found;
+}
+
+/* The node that a call has added, or NULL unless it is sure that there was exactly one. */
+static CUgraphNode added_node(CUstream stream, frontier before) {
+    frontier after = frontier_of(stream);
+    if (after.count != 1 || after.first == before.first || before.count == SIZE_MAX) return NULL;
+    CUgraphNode parents[2] = {NULL, NULL};
+    size_t count = 2;
+    bool simple = before.count <= 1;
+    if (cup_quietly(cuGraphNodeGetDependencies(after.first, simple ? parents : NULL, &count)) !=
+        CUDA_SUCCESS)
+        return NULL;
+    return count == before.count && (!simple || parents[0] == before.first) ? after.first : NULL;
+}
+
+/* The node is made known, so that a later change to it replaces the loan. */
+static int keep_captured(CUstream stream, frontier before, cup_loan *loan) {
+    CUgraphNode node = NULL;
+    if (cup_contents_of(cup_known(&cup_type_CUgraph, (uintptr_t)before.graph)))
+        CUP_WITHOUT_GIL(node = added_node(stream, before));
+    cup_handle *graph = cup_known(&cup_type_CUgraph, (uintptr_t)before.graph);
+    /* A node that is captured again may well keep its old parameters. */
+    if (!graph || cup_known(&cup_type_CUgraphNode, (uintptr_t)node)) node = NULL;
+    cup_handle *handle = node ? cup_handle_from(&cup_type_CUgraphNode, (uintptr_t)node, graph) : NULL;
+    Py_XDECREF((PyObject *)handle);
+    if (node && !handle) return -1;
+    return cup_keep_in_graph(before.graph, (uintptr_t)node, loan);
+}
+
+PyObject *cup_run_captured(cup_call *call, CUstream stream) {
+    frontier before;
+    cup_loan *loan = cup_lend_to_node(call, stream);
+    if (!loan) return NULL;
+    CUP_WITHOUT_GIL(before = frontier_of(stream));
+    if (cup_invoke(call) < 0) return NULL;
+    if (call->status == CUDA_SUCCESS && keep_captured(stream, before, loan) < 0) return NULL;
+    return cup_finish(call);
+}
+
+static const cup_field *graph_field(const cup_function *function) {
+    for (const cup_field *field = function->fields; field->name; field++)
+        if (field->type == &cup_type_CUgraph) return field;
+    return NULL;
+}
+
+/* Borrowed. */
+static PyObject *know_graph(cup_call *call, CUgraph graph) {
+    if (!graph || graph_field(call->function)) return Py_None;
+    cup_handle *made = cup_new_known(&cup_type_CUgraph, (uintptr_t)graph);
+    return made && cup_add_contents(made) ? (PyObject *)made : NULL;
+}
+
+/* A recapture has a callback, which the graph keeps. */
+PyObject *cup_begin_capture(cup_call *call) {
+    if (cup_invoke(call) < 0) return NULL;
+    if (call->status != CUDA_SUCCESS) return cup_finish(call);
+    CUstream stream = cup_stream_of(call);
+    frontier start;
+    CUP_WITHOUT_GIL(start = frontier_of(stream));
+    PyObject *graph = know_graph(call, start.graph);
+    PyObject *stale = cup_map_get(&captures, key_of(stream));
+    if (!graph || cup_map_set(&captures, key_of(stream), graph) < 0) return NULL;
+    Py_INCREF(graph);
+    Py_XDECREF(stale);
+    if (!call->scope.uses) return cup_finish(call);
+    cup_loan *loan = cup_lend_to_node(call, stream);
+    return !loan || cup_keep_in_graph(start.graph, 0, loan) < 0 ? NULL : cup_finish(call);
+}
+
+/* The nodes that it returns belong to the graph that it returns. */
+PyObject *cup_get_capture(cup_call *call) {
+    if (cup_invoke(call) < 0) return NULL;
+    const cup_field *field = graph_field(call->function);
+    uint64_t bits = field ? cup_spare(&call->frame, field)->bits : 0;
+    if (bits && call->status == CUDA_SUCCESS) {
+        call->owner = cup_handle_from(&cup_type_CUgraph, bits, NULL);
+        if (!cup_hold(&call->scope, (PyObject *)call->owner)) return NULL;
+    }
+    return cup_finish(call);
+}
+
+/* A capture that fails takes its graph with it. */
+PyObject *cup_end_capture(cup_call *call) {
+    CUstream stream = cup_stream_of(call);
+    if (cup_invoke(call) < 0) return NULL;
+    bool failed = call->status != CUDA_SUCCESS;
+    if (failed && cup_is_capturing(stream)) return cup_finish(call);
+    PyObject *graph = cup_map_get(&captures, key_of(stream));
+    cup_map_remove(&captures, key_of(stream));
+    if (failed && graph && graph != Py_None) cup_end((cup_handle *)graph);
+    Py_XDECREF(graph);
+    return cup_finish(call);
+}

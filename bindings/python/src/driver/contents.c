@@ -1,0 +1,169 @@
+/* What a graph uses: a loan for each node. A graph shares these with its clones and its executable
+ * graphs, so each is let go when the last of them, and the last launch, is done with it. */
+
+#include "driver.h"
+
+static PyTypeObject *contents_class;
+
+/* Consumes the loans. */
+static void let_go(cup_map loans) {
+    for (size_t i = 0; i < loans.capacity; i++)
+        if (loans.entries[i].value) cup_let_go(loans.entries[i].value);
+    free(loans.entries);
+}
+
+static void contents_dealloc(PyObject *object) {
+    cup_contents *self = (cup_contents *)object;
+    CUP_LOCKED(let_go(self->loans));
+    Py_XDECREF(self->gates);
+    Py_XDECREF(self->flight);
+    cup_deallocate(object);
+}
+
+int cup_init_contents(void) {
+    contents_class = cup_make_inner_class("cuload._Contents", sizeof(cup_contents), contents_dealloc);
+    return contents_class ? 0 : -1;
+}
+
+cup_contents *cup_add_contents(cup_handle *graph) {
+    cup_contents *self = (cup_contents *)PyType_GenericAlloc(contents_class, 0);
+    if (!self) return NULL;
+    self->checked = cup_broken_loans;
+    if (graph->type == &cup_type_CUgraphExec) {
+        self->gates = PySet_New(NULL);
+        if (!self->gates) Py_CLEAR(self);
+    }
+    graph->details = (PyObject *)self;
+    return self;
+}
+
+cup_contents *cup_contents_of(const cup_handle *handle) {
+    while (handle && handle->owner)
+        handle = handle->owner;
+    return handle ? (cup_contents *)handle->details : NULL;
+}
+
+/* A loan without a node goes by its own address. */
+static bool is_own_key(const cup_entry *entry) {
+    return entry->key == (uintptr_t)entry->value;
+}
+
+int cup_each_loan(const cup_contents *contents, int (*visit)(uint64_t, cup_loan *, void *),
+                  void *argument) {
+    cup_map loans;
+    if (cup_map_copy(&loans, &contents->loans) < 0) return -1;
+    for (size_t i = 0; i < loans.capacity; i++)
+        Py_XINCREF((PyObject *)loans.entries[i].value);
+    int failed = 0;
+    for (const cup_entry *each = loans.entries; each < loans.entries + loans.capacity; each++)
+        if (each->value && !failed) failed = visit(is_own_key(each) ? 0 : each->key, each->value, argument);
+    let_go(loans);
+    return failed;
+}
+
+/* A loan has its gates attached, and the loans of a child graph. */
+static bool is_loan(PyObject *attached) {
+    return Py_TYPE(attached) == cup_loan_class;
+}
+
+static const cup_handle *first_ended(const cup_loan *loan) {
+    for (size_t i = 0; i < loan->handle_count; i++)
+        if (!cup_is_alive(loan->handles[i])) return loan->handles[i];
+    for (Py_ssize_t i = 0; loan->attached && i < PyList_Size(loan->attached); i++) {
+        PyObject *attached = PyList_GetItem(loan->attached, i);
+        const cup_handle *found = is_loan(attached) ? first_ended((cup_loan *)attached) : NULL;
+        if (found) return found;
+    }
+    return NULL;
+}
+
+int cup_check_contents(const cup_call *call, cup_contents *contents) {
+    if (!contents || contents->checked == cup_broken_loans) return 0;
+    for (size_t i = 0; i < contents->loans.capacity; i++) {
+        const cup_loan *loan = contents->loans.entries[i].value;
+        const cup_handle *ended = loan ? first_ended(loan) : NULL;
+        if (!ended) continue;
+        void *address = cup_pointer(ended->bits);
+        cup_refuse_ended(ended);
+        return cup_blame("%s: a node of the graph uses %p", call->function->name, address);
+    }
+    contents->checked = cup_broken_loans;
+    return 0;
+}
+
+static int note_new_loan(cup_contents *contents, const cup_loan *loan) {
+    if (loan->use_count) contents->holds_objects = true;
+    for (size_t i = 0; i < loan->use_count; i++)
+        if (cup_locks_buffer(&loan->uses[i])) contents->locks_buffer = true;
+    for (Py_ssize_t i = 0; loan->attached && i < PyList_Size(loan->attached); i++) {
+        PyObject *attached = PyList_GetItem(loan->attached, i);
+        if (is_loan(attached) ? note_new_loan(contents, (cup_loan *)attached) < 0
+                              : contents->gates && PySet_Add(contents->gates, attached) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* The set that the last launch holds while it is under way, or else None. */
+static PyObject *flight_of(const cup_contents *contents) {
+    return contents->flight ? PyObject_CallNoArgs(contents->flight) : Py_NewRef(Py_None);
+}
+
+/* Consumes `loan`, which stays for ever after a failure. The driver runs the launches of one graph
+ * in order, so the last can hold for them all. */
+static int retire(const cup_contents *contents, PyObject *loan) {
+    PyObject *flight = flight_of(contents);
+    bool failed = !flight || (flight != Py_None && PySet_Add(flight, loan) < 0);
+    Py_XDECREF(flight);
+    if (!failed) cup_let_go(loan);
+    return failed ? -1 : 0;
+}
+
+int cup_put_loan(cup_contents *contents, uint64_t node, cup_loan *loan) {
+    if (loan && !loan->use_count && !loan->handle_count && !loan->attached) loan = NULL;
+    if (loan && note_new_loan(contents, loan) < 0) return -1;
+    uint64_t key = node ? node : (uintptr_t)loan;
+    PyObject *old = cup_map_get(&contents->loans, key);
+    if (!loan)
+        cup_map_remove(&contents->loans, key);
+    else if (cup_map_set(&contents->loans, key, Py_NewRef((PyObject *)loan)) < 0)
+        return -1;
+    return old ? retire(contents, old) : 0;
+}
+
+static int put_in(uint64_t node, cup_loan *loan, void *contents) {
+    return cup_put_loan(contents, node, loan);
+}
+
+int cup_copy_loans(cup_contents *to, const cup_contents *from) {
+    cup_map old = to->loans;
+    to->loans = (cup_map){0};
+    to->checked = from ? from->checked : cup_broken_loans;
+    int failed = from ? cup_each_loan(from, put_in, to) : 0;
+    for (size_t i = 0; i < old.capacity && !failed; i++)
+        if (old.entries[i].value) failed = retire(to, old.entries[i].value);
+    free(old.entries);
+    return failed;
+}
+
+/* Launches share a flight until it has retired loans, which must not wait for later launches. */
+static PyObject *next_flight(cup_contents *contents) {
+    PyObject *flight = flight_of(contents);
+    if (!flight || (flight != Py_None && PySet_Size(flight) == 1)) return flight;
+    Py_DECREF(flight);
+    flight = PySet_New(NULL);
+    PyObject *weak = flight && PySet_Add(flight, (PyObject *)contents) == 0
+                         ? PyWeakref_NewRef(flight, NULL)
+                         : NULL;
+    if (weak) cup_set_slot(&contents->flight, weak);
+    if (!weak) Py_CLEAR(flight);
+    Py_XDECREF(weak);
+    return flight;
+}
+
+int cup_note_launch(cup_contents *contents, CUstream stream) {
+    PyObject *flight = next_flight(contents);
+    int failed = cup_hold_until_done(stream, flight, contents->locks_buffer);
+    Py_XDECREF(flight);
+    return failed;
+}

@@ -1,0 +1,255 @@
+/* What is particular to the CUDA driver: its objects, streams, graphs, pinned memory and kernels.
+ * This layer stands on all the others, and is the only one that includes cuload.h.
+ *
+ * Each role of spec/effects.toml is a function here, which takes the place of cup_run. */
+
+#ifndef CUP_DRIVER_H
+#define CUP_DRIVER_H
+
+#include "../marshal/call.h"
+
+#define CULOAD_EVERY_SYMBOL
+#include "cuload.h"
+
+/* Generated */
+
+extern cup_type *const cup_types[];
+extern const cup_type_name cup_type_names[];
+extern const cup_function_name cup_function_names[];
+extern const cup_constant cup_constants[];
+extern const char cup_version[];
+extern cup_type cup_type_CUresult, cup_type_CUstream, cup_type_CUevent, cup_type_CUfunction,
+    cup_type_CUkernel, cup_type_CUgraph, cup_type_CUgraphNode, cup_type_CUgraphExec,
+    cup_type_CUgraphNodeParams, cup_type_CUcontext, cup_type_CUgreenCtx, cup_type_CUjit_option,
+    cup_type_CUdeviceptr;
+
+enum { CUP_CALLBACK_FAILED = CUDA_ERROR_UNKNOWN };
+
+/* module.c */
+
+extern cup_library cup_driver;
+
+/* For a call of the binding's own: the loader's reason must not be blamed for a later failure. */
+static inline CUresult cup_quietly(CUresult status) {
+    if (status != CUDA_SUCCESS) cuload_take_error(status);
+    return status;
+}
+
+/* Raises CudaError if such a call has failed, in the name of `caller`. */
+int cup_check(const char *caller, CUresult status);
+
+static inline void *cup_pointer(uint64_t bits) {
+    return (void *)(uintptr_t)bits;
+}
+
+/* objects.c: making and destroying */
+
+PyObject *cup_create(cup_call *call), *cup_create_in_context(cup_call *call),
+    *cup_get_in_context(cup_call *call), *cup_destroy(cup_call *call),
+    *cup_allocate_on_stream(cup_call *call), *cup_free_on_stream(cup_call *call);
+
+/* The first parameter that is a handle or an address, and what cup_handle_of says of it. */
+const cup_field *cup_subject_field(const cup_call *call);
+cup_handle *cup_subject(const cup_call *call);
+/* cup_invoke, and then `*made` is the new object, which is borrowed; or NULL after a failure. */
+int cup_invoke_creator(cup_call *call, cup_handle **made);
+/* cup_invoke, with `handle` ended if that succeeds. `handle` may be NULL. */
+int cup_invoke_destroyer(cup_call *call, cup_handle *handle);
+
+/* contexts.c */
+
+PyObject *cup_create_context(cup_call *call), *cup_attach_context(cup_call *call), *cup_detach_context(cup_call *call),
+    *cup_destroy_context(cup_call *call), *cup_retain_primary(cup_call *call),
+    *cup_reset_primary(cup_call *call), *cup_release_primary(cup_call *call),
+    *cup_create_green(cup_call *call), *cup_destroy_green(cup_call *call);
+
+CUcontext cup_current_context(void);
+/* The context whose end frees what was made in this one: itself, or a green context's primary one. */
+uint64_t cup_lasting_context(CUcontext context);
+/* Whether a default stream can be that of another context than an array's. */
+bool cup_has_many_contexts(void);
+/* NULL if it is not active. */
+CUcontext cup_primary_context(CUdevice device);
+/* Whether that gave this context when it was last asked. */
+bool cup_was_primary(CUdevice device, CUcontext context);
+
+/* streams.c: work that the device does later */
+
+PyObject *cup_enqueue(cup_call *call), *cup_enqueue_default(cup_call *call),
+    *cup_enqueue_on_many(cup_call *call), *cup_copy_to_host(cup_call *call);
+
+extern PyMethodDef cup_stream_methods[];
+
+/* Never NULL: a default stream goes by its constant. */
+CUstream cup_stream_of(const cup_call *call);
+bool cup_is_capturing(CUstream stream);
+/* Whether holding this keeps its owner from resizing or closing it. */
+bool cup_locks_buffer(const cup_use *use);
+cup_consumer *cup_consumer_of(cup_call *call, bool may_write);
+
+/* order.c: waiting for whatever writes an array */
+
+/* Whether the array is on its own stream there. Its library then looks after it. */
+bool cup_is_own_stream(const cup_array *array, CUstream stream);
+/* Makes the stream wait for the streams of the call's arrays. */
+int cup_wait_for_arrays(const cup_call *call, CUstream stream);
+/* The same for a graph, whose first launch does the waiting: each gate that it has to pass is
+ * attached to the loan. `capturing` is NULL for a node that is added by hand. */
+int cup_attach_gates(const cup_call *call, cup_loan *loan, CUstream capturing);
+int cup_pass_gate(const cup_call *call, PyObject *gate, CUstream stream);
+
+/* lanes.c: what each stream is still using */
+
+PyObject *cup_await_stream(cup_call *call), *cup_await_context(cup_call *call),
+    *cup_await_event(cup_call *call);
+
+int cup_init_lanes(void);
+/* Keeps `object` until the stream has done all that it has been given; if it cannot, it waits for
+ * that. NULL is taken for a failure to make the object. One that `locks_buffer` is let go as soon as
+ * the program can know that the stream is done. */
+int cup_hold_until_done(CUstream stream, PyObject *object, bool locks_buffer);
+/* Waits until the lanes of a context, or of all for NULL, have let go of what they hold now. */
+int cup_drain_lanes(CUcontext context);
+/* These go round a call that may end a context. `ended` is that context, or NULL. */
+void cup_freeze_lanes(void), cup_thaw_lanes(CUcontext ended);
+
+/* contents.c: what each graph uses */
+
+typedef struct {
+    PyObject ob_base;
+    cup_map loans;      /* owned; by the number of their node */
+    uint64_t checked;   /* cup_broken_loans, when none of these was broken */
+    bool holds_objects; /* it has had more than handles */
+    bool locks_buffer;  /* as for cup_hold_until_done */
+    /* Of an executable graph. */
+    PyObject *gates;  /* a set: those that no launch has passed */
+    PyObject *flight; /* a weak reference to the set that its last launch holds, or NULL */
+} cup_contents;
+
+int cup_init_contents(void);
+/* Gives a graph or an executable graph its contents, which are borrowed. */
+cup_contents *cup_add_contents(cup_handle *graph);
+/* Borrowed: those of the outermost graph that has this graph or node. NULL without an exception if
+ * another library made that, or `handle` is NULL. */
+cup_contents *cup_contents_of(const cup_handle *handle);
+/* Refuses contents that use something which has been destroyed. They may be NULL. */
+int cup_check_contents(const cup_call *call, cup_contents *contents);
+/* A `node` of 0 is unknown. A `loan` of NULL removes the node's. */
+int cup_put_loan(cup_contents *contents, uint64_t node, cup_loan *loan);
+/* Stops at the first visit that fails. A visit may run any code. */
+int cup_each_loan(const cup_contents *contents,
+                  int (*visit)(uint64_t node, cup_loan *loan, void *argument), void *argument);
+/* Replaces all loans by those of `from`, which may be NULL. */
+int cup_copy_loans(cup_contents *to, const cup_contents *from);
+/* Keeps the contents as they are now until a launch on this stream is done. */
+int cup_note_launch(cup_contents *contents, CUstream stream);
+
+/* graphs.c */
+
+PyObject *cup_add_node(cup_call *call), *cup_set_node(cup_call *call), *cup_get_node(cup_call *call),
+    *cup_destroy_node(cup_call *call), *cup_clone_graph(cup_call *call),
+    *cup_instantiate(cup_call *call), *cup_set_exec_node(cup_call *call),
+    *cup_update_exec(cup_call *call), *cup_launch_graph(cup_call *call);
+
+/* What a node will use. The scope holds it. `capturing` is as for cup_attach_gates. */
+cup_loan *cup_lend_to_node(cup_call *call, CUstream capturing);
+/* Keeps a loan for as long as anything can launch the graph, or until the node gets another. */
+int cup_keep_in_graph(CUgraph graph, uint64_t node, cup_loan *loan);
+
+/* capture.c */
+
+PyObject *cup_begin_capture(cup_call *call), *cup_get_capture(cup_call *call), *cup_end_capture(cup_call *call);
+
+/* Whether a capture that began through the binding is under way. */
+bool cup_has_captures(void);
+/* cup_run, on a stream that is being captured. */
+PyObject *cup_run_captured(cup_call *call, CUstream stream);
+
+/* pinned.c: the calls. host_memory.c: the class. */
+
+PyObject *cup_allocate_pinned(cup_call *call), *cup_register_pinned(cup_call *call),
+    *cup_free_pinned(cup_call *call);
+
+/* Whether these bytes are pinned, and if so where the device reaches them. */
+bool cup_find_pinned(uint64_t address, uint64_t size, uint64_t *on_device);
+/* Claims the registration that these bytes lie in, if there is one. */
+int cup_claim_registration(cup_scope *scope, uint64_t address);
+
+typedef struct cup_host_memory {
+    cup_handle handle; /* known as an address, with its `size` */
+    Py_ssize_t leases;
+    bool unleased; /* it went to a library that keeps only a reference to this object */
+    bool freed_late; /* the program has freed it, and the driver will when this object goes */
+    PyObject *guard; /* a reference to its primary context, or NULL */
+    struct cup_host_memory *next, **link; /* among all that the driver has not yet freed */
+} cup_host_memory;
+
+extern PyTypeObject *cup_host_memory_class;
+extern cup_host_memory *cup_all_host_memory;
+
+int cup_init_host_memory(PyObject *module);
+cup_host_memory *cup_new_host_memory(uint64_t address, uint64_t size);
+bool cup_is_in_use(const cup_host_memory *memory);
+/* Once the driver has freed it. */
+void cup_forget_host_memory(cup_host_memory *memory);
+
+/* foreign.c: other libraries' arrays, pointers and handles */
+
+extern const cup_adapter cup_address_adapter, cup_handle_adapter;
+
+/* Gives 1 and stores the address of an array, of pinned memory or of another library's pointer, or
+ * gives 0 for anything else. */
+int cup_pass_memory(cup_call *call, PyObject *object, bool may_write, uint64_t *place);
+
+/* code.c, options.c: modules and libraries */
+
+PyObject *cup_load_module(cup_call *call), *cup_load_library(cup_call *call);
+
+extern const cup_custom cup_image, cup_options;
+
+/* signature.c: the parameters of a kernel */
+
+/* No kernel has more bytes of parameters, and so none has more parameters. */
+enum { CUP_MOST_BYTES = 32764 };
+
+/* The same letters as in cuload/_kernel_types.py. */
+typedef enum {
+    CUP_UNKNOWN = '?',
+    CUP_SIGNED = 'i',
+    CUP_UNSIGNED = 'u',
+    CUP_EITHER_SIGN = 'n',  /* an integer that takes both ranges */
+    CUP_UNKNOWN_SIGN = 'w', /* an integer that is declared unsigned whether it is or not */
+    CUP_BOOL = 'b',
+    CUP_ANY_POINTER = 'p',
+    CUP_REAL = 'f',
+    CUP_BFLOAT = 'g',
+    CUP_COMPLEX = 'c',
+} cup_parameter_kind;
+
+typedef struct {
+    unsigned size; /* 0 if it is not known */
+    cup_parameter_kind kind;
+} cup_parameter;
+
+typedef struct {
+    uint64_t edition;
+    size_t end; /* of the last parameter */
+    int count;  /* -1 if it is not known */
+    cup_parameter parameters[];
+} cup_signature;
+
+extern PyGetSetDef cup_kernel_attributes[];
+
+/* Of a CUfunction or CUkernel. The scope holds it. */
+const cup_signature *cup_signature_of(cup_call *call, cup_handle *kernel);
+
+/* numbers.c, kernel.c: its arguments */
+
+/* Stores any number that fits a parameter of known type. `room` has 16 bytes. */
+int cup_convert_number(PyObject *number, cup_parameter wanted, void *room);
+/* Whether a scalar of this format of the struct module is of the parameter's type as it is. */
+int cup_fits_as_it_is(const char *format, size_t size, cup_parameter wanted);
+
+extern const cup_custom cup_kernel_params, cup_kernel_extra;
+
+#endif

@@ -1,0 +1,247 @@
+/* Calls that build, change and launch graphs, each followed in the graph's contents. */
+
+#include "driver.h"
+
+/* Borrowed: the handle that was given for the first parameter of this type, or NULL. */
+static cup_handle *argument(const cup_call *call, const cup_type *type) {
+    for (const cup_field *field = call->function->fields; field->name; field++)
+        if (field->shape == CUP_VALUE && field->type == type)
+            return cup_handle_of(&call->frame, field);
+    return NULL;
+}
+
+/* Lending */
+
+cup_loan *cup_lend_to_node(cup_call *call, CUstream capturing) {
+    for (const cup_use *use = call->scope.uses; use; use = use->next)
+        if (use->memory.on_host && cup_claim_registration(&call->scope, use->memory.address) < 0)
+            return NULL;
+    cup_loan *loan = cup_lend(&call->scope, CUP_LEND_HANDLES);
+    if (!cup_hold(&call->scope, (PyObject *)loan)) return NULL;
+    return cup_attach_gates(call, loan, capturing) < 0 ? NULL : loan;
+}
+
+/* Needs no GIL. */
+static CUresult retain_in(CUgraph graph, cup_loan *loan) {
+    CUuserObject object;
+    CUresult status = cuUserObjectCreate(&object, loan, cup_let_go_later, 1,
+                                         CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+    if (status != CUDA_SUCCESS) return status;
+    return cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+}
+
+/* Another library's graph is copied and launched unseen, but the driver counts for it. Where the
+ * driver will not, the loan stays for ever. */
+static int keep_in_foreign_graph(CUgraph graph, cup_loan *loan) {
+    if (!loan->use_count && !loan->attached) return 0;
+    Py_INCREF((PyObject *)loan);
+    if (cup_wake_janitor() < 0) return -1;
+    CUP_WITHOUT_GIL(cup_quietly(retain_in(graph, loan)));
+    return 0;
+}
+
+int cup_keep_in_graph(CUgraph graph, uint64_t node, cup_loan *loan) {
+    cup_contents *contents = cup_contents_of(cup_known(&cup_type_CUgraph, (uintptr_t)graph));
+    return contents ? cup_put_loan(contents, node, loan) : keep_in_foreign_graph(graph, loan);
+}
+
+/* Child graphs */
+
+/* Borrowed: the graph that is given to a node of `parent`, or NULL. */
+static cup_handle *child_graph(const cup_call *call, const cup_handle *parent) {
+    for (size_t i = 0; i < call->scope.claim_count; i++) {
+        cup_handle *claim = call->scope.claims[i];
+        if (claim->type != &cup_type_CUgraph || (parent && claim->bits == parent->bits)) continue;
+        cup_handle *known = cup_known(claim->type, claim->bits);
+        return known ? known : claim;
+    }
+    return NULL;
+}
+
+static bool moves_child(const cup_call *call) {
+    size_t last = call->function->count - 1U;
+    if (call->function->fields[last].type != &cup_type_CUgraphNodeParams) return false;
+    const CUgraphNodeParams *node = call->cells[last].pointer;
+    return node->type == CU_GRAPH_NODE_TYPE_GRAPH &&
+           node->graph.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE;
+}
+
+static int attach_to(uint64_t node, cup_loan *loan, void *parent) {
+    (void)node;
+    return cup_append(&((cup_loan *)parent)->attached, (PyObject *)loan);
+}
+
+/* The node gets a copy of its child graph, and so shares all of that graph's loans. */
+static cup_loan *lend_with_child(cup_call *call, const cup_handle *parent) {
+    cup_loan *loan = cup_lend_to_node(call, NULL);
+    cup_contents *child = loan ? cup_contents_of(child_graph(call, parent)) : NULL;
+    if (!child) return loan;
+    if (cup_check_contents(call, child) < 0) return NULL;
+    return moves_child(call) || cup_each_loan(child, attach_to, loan) == 0 ? loan : NULL;
+}
+
+static int keep_in(uint64_t node, cup_loan *loan, void *graph) {
+    return cup_keep_in_graph(graph, node, loan);
+}
+
+/* The child can still be changed, so its nodes become its new parent's. */
+static int adopt_child(cup_call *call, cup_handle *node) {
+    cup_handle *child = child_graph(call, node->owner);
+    if (!child || !child->details || child->owner) return 0;
+    if (cup_each_loan(cup_contents_of(child), keep_in, cup_pointer(node->owner->bits)) < 0) return -1;
+    cup_set_owner(child, node);
+    Py_CLEAR(child->details);
+    return 0;
+}
+
+/* Nodes */
+
+PyObject *cup_add_node(cup_call *call) {
+    cup_handle *graph = cup_subject(call);
+    cup_loan *loan = lend_with_child(call, graph);
+    if (!loan || cup_invoke(call) < 0) return NULL;
+    if (call->status != CUDA_SUCCESS) return cup_finish(call);
+    uint64_t bits = cup_spare(&call->frame, call->function->fields)->bits;
+    cup_handle *node = cup_handle_from(&cup_type_CUgraphNode, bits, graph);
+    call->owner = node; /* of the bodies of a conditional node, which settling gives to Python */
+    if (!node || cup_keep_in_graph(call->cells[1].pointer, bits, loan) < 0 ||
+        (node->owner && moves_child(call) && adopt_child(call, node) < 0) ||
+        cup_settle(&call->scope, true) < 0)
+        Py_CLEAR(node);
+    return (PyObject *)node;
+}
+
+/* A node that was made of a bare number has no graph that is known, so it keeps only its latest. */
+static int keep_in_node(const cup_handle *node, uint64_t bits, cup_loan *loan) {
+    static cup_handle strays = {.type = &cup_type_CUgraph};
+    if (node && node->owner) return cup_keep_in_graph(cup_pointer(node->owner->bits), bits, loan);
+    if (!strays.details && !cup_add_contents(&strays)) return -1;
+    return cup_put_loan(cup_contents_of(&strays), bits, loan->use_count ? loan : NULL);
+}
+
+PyObject *cup_set_node(cup_call *call) {
+    const cup_handle *node = cup_subject(call);
+    cup_loan *loan = lend_with_child(call, NULL);
+    if (!loan || cup_invoke(call) < 0) return NULL;
+    if (call->status == CUDA_SUCCESS && keep_in_node(node, call->cells[0].bits, loan) < 0)
+        return NULL;
+    return cup_finish(call);
+}
+
+PyObject *cup_get_node(cup_call *call) {
+    const cup_contents *contents = cup_contents_of(cup_subject(call));
+    if (cup_invoke(call) < 0) return NULL;
+    call->earlier = contents ? cup_map_get(&contents->loans, call->cells[0].bits) : NULL;
+    if (call->earlier && !cup_hold(&call->scope, Py_NewRef((PyObject *)call->earlier))) return NULL;
+    return cup_finish(call);
+}
+
+static int list_nodes(PyObject *list, cup_handle *handle) {
+    if (handle->type == &cup_type_CUgraphNode && PyList_Append(list, (PyObject *)handle) < 0)
+        return -1;
+    for (cup_handle *owned = handle->first_owned; owned; owned = owned->next)
+        if (list_nodes(list, owned) < 0) return -1;
+    return 0;
+}
+
+/* The nodes of any graph inside it go too. */
+PyObject *cup_destroy_node(cup_call *call) {
+    cup_handle *node = cup_subject(call);
+    cup_contents *contents = cup_contents_of(node);
+    if (!contents) return cup_destroy(call);
+    const cup_note *nodes = cup_hold(&call->scope, PyList_New(0));
+    if (!nodes || !cup_hold(&call->scope, Py_NewRef((PyObject *)contents)) ||
+        list_nodes(nodes->object, node) < 0 || cup_invoke_destroyer(call, node) < 0)
+        return NULL;
+    for (Py_ssize_t i = 0; call->status == CUDA_SUCCESS && i < PyList_Size(nodes->object); i++)
+        if (cup_put_loan(contents, ((cup_handle *)PyList_GetItem(nodes->object, i))->bits, NULL) < 0)
+            return NULL;
+    return cup_finish(call);
+}
+
+/* Whole graphs */
+
+typedef struct {
+    cup_handle *original, *clone;
+} cloning;
+
+/* The node's twin becomes known. That of a node in an inner graph cannot be asked for. */
+static int put_in_clone(uint64_t bits, cup_loan *loan, void *argument) {
+    const cloning *pair = argument;
+    const cup_handle *node = cup_known(&cup_type_CUgraphNode, bits);
+    CUgraph clone = cup_pointer(pair->clone->bits);
+    CUgraphNode found = NULL;
+    if (node && node->owner == pair->original)
+        CUP_WITHOUT_GIL(cup_quietly(cuGraphNodeFindInClone(&found, cup_pointer(bits), clone)));
+    cup_handle *twin = cup_handle_from(&cup_type_CUgraphNode, (uintptr_t)found, pair->clone);
+    Py_XDECREF((PyObject *)twin);
+    return twin ? cup_keep_in_graph(clone, (uintptr_t)found, loan) : -1;
+}
+
+PyObject *cup_clone_graph(cup_call *call) {
+    cloning pair = {.original = cup_subject(call)};
+    cup_contents *contents = cup_contents_of(pair.original);
+    if (cup_check_contents(call, contents) < 0 || cup_invoke_creator(call, &pair.clone) < 0 ||
+        (pair.clone && contents && cup_each_loan(contents, put_in_clone, &pair) < 0))
+        return NULL;
+    return cup_finish(call);
+}
+
+PyObject *cup_instantiate(cup_call *call) {
+    cup_contents *graph = cup_contents_of(cup_subject(call));
+    cup_handle *made;
+    if (cup_check_contents(call, graph) < 0 || cup_invoke_creator(call, &made) < 0) return NULL;
+    cup_contents *contents = made ? cup_add_contents(made) : NULL;
+    if (made && (!contents || cup_copy_loans(contents, graph) < 0)) return NULL;
+    return cup_finish(call);
+}
+
+/* Borrowed. Another library's executable graph becomes known when it is first changed. */
+static cup_contents *contents_to_change(cup_call *call) {
+    cup_handle *known = cup_known(&cup_type_CUgraphExec, call->cells[0].bits);
+    cup_contents *contents = cup_contents_of(known);
+    if (!known) known = cup_new_known(&cup_type_CUgraphExec, call->cells[0].bits);
+    if (known && !contents) contents = cup_add_contents(known);
+    return contents && cup_hold(&call->scope, Py_NewRef((PyObject *)contents)) ? contents : NULL;
+}
+
+PyObject *cup_set_exec_node(cup_call *call) {
+    cup_loan *loan = lend_with_child(call, NULL);
+    if (!loan || cup_invoke(call) < 0) return NULL;
+    if (call->status != CUDA_SUCCESS || !call->cells[0].bits) return cup_finish(call);
+    cup_contents *contents = contents_to_change(call);
+    return !contents || cup_put_loan(contents, call->cells[1].bits, loan) < 0 ? NULL
+                                                                              : cup_finish(call);
+}
+
+PyObject *cup_update_exec(cup_call *call) {
+    cup_contents *graph = cup_contents_of(argument(call, &cup_type_CUgraph));
+    if (cup_check_contents(call, graph) < 0 || cup_invoke(call) < 0) return NULL;
+    if (call->status != CUDA_SUCCESS || !call->cells[0].bits) return cup_finish(call);
+    cup_contents *contents = contents_to_change(call);
+    return !contents || cup_copy_loans(contents, graph) < 0 ? NULL : cup_finish(call);
+}
+
+static int pass_gates(cup_call *call, const cup_contents *contents, CUstream stream) {
+    const cup_note *gates = cup_hold(&call->scope, PySequence_Tuple(contents->gates));
+    for (Py_ssize_t i = 0; gates && i < PyTuple_Size(gates->object); i++)
+        if (cup_pass_gate(call, PyTuple_GetItem(gates->object, i), stream) < 0) return -1;
+    if (!gates || cup_invoke(call) < 0) return -1;
+    for (Py_ssize_t i = 0; call->status == CUDA_SUCCESS && i < PyTuple_Size(gates->object); i++)
+        if (PySet_Discard(contents->gates, PyTuple_GetItem(gates->object, i)) < 0) return -1;
+    return 0;
+}
+
+PyObject *cup_launch_graph(cup_call *call) {
+    cup_contents *contents = cup_contents_of(cup_subject(call));
+    if (cup_check_contents(call, contents) < 0) return NULL;
+    if (!contents || !contents->holds_objects) return cup_run(call);
+    CUstream stream = cup_stream_of(call);
+    if (cup_is_capturing(stream))
+        return PyErr_Format(PyExc_ValueError, "cuGraphLaunch: a graph that uses Python's objects "
+                                              "cannot be captured; add it as a child graph");
+    if (PySet_Size(contents->gates) ? pass_gates(call, contents, stream) < 0 : cup_invoke(call) < 0)
+        return NULL;
+    if (call->status == CUDA_SUCCESS && cup_note_launch(contents, stream) < 0) return NULL;
+    return cup_finish(call);
+}

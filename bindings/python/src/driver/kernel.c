@@ -1,0 +1,325 @@
+/* The arguments of a kernel, checked against its signature. A field's `selector` is the CUfunction,
+ * and the `partner` of kernelParams is `extra`. */
+
+#include "driver.h"
+
+/* The kernel */
+
+static const cup_field *kernel_field(const cup_frame *frame) {
+    for (const cup_field *field = frame->fields; field->name; field++)
+        if (field->type == &cup_type_CUkernel) return field;
+    return NULL;
+}
+
+/* Gives 1 and the signature, or 0 if there is no kernel, which is the driver's to refuse. Of a
+ * function and a kernel that name the same code, the one that was loaded here has the types. */
+static int find_signature(const cup_frame *frame, const cup_field *field,
+                          const cup_signature **signature) {
+    const cup_field *named = &frame->fields[field->selector];
+    uint64_t bits = cup_sibling(frame, field->selector);
+    cup_handle *handle = bits ? cup_handle_of(frame, named) : NULL;
+    if (!handle || !(handle->known || handle->kept)) {
+        const cup_field *other = kernel_field(frame);
+        if (!bits && other) {
+            named = other;
+            bits = cup_read_bits(other->type, cup_place(frame, other));
+            handle = cup_handle_of(frame, other);
+        }
+        cup_handle *loaded = cup_known(&cup_type_CUkernel, bits);
+        if (loaded) handle = loaded;
+    }
+    if (!bits) return 0;
+    PyObject *held = handle ? Py_NewRef((PyObject *)handle)
+                            : (PyObject *)cup_new_handle(named->type, bits, NULL);
+    if (!cup_hold(&frame->call->scope, held)) return -1;
+    *signature = cup_signature_of(frame->call, (cup_handle *)held);
+    return *signature ? 1 : -1;
+}
+
+/* One argument. Each of these gives its size, having stored it in `room` or pointed `*value` at it.
+ */
+
+typedef struct {
+    uint64_t words[2];
+} cell;
+
+static Py_ssize_t as_pointer(PyObject *object, cup_parameter wanted) {
+    bool number =
+        wanted.kind == CUP_REAL || wanted.kind == CUP_BFLOAT || wanted.kind == CUP_COMPLEX;
+    return number ? cup_expected("a float", object) : (Py_ssize_t)sizeof(void *);
+}
+
+static Py_ssize_t as_number(PyObject *number, cup_parameter wanted, cell *room) {
+    return cup_convert_number(number, wanted, room) < 0 ? -1 : (Py_ssize_t)wanted.size;
+}
+
+static Py_ssize_t as_bytes(cup_scope *scope, const Py_buffer *view, cell *room, void **value) {
+    if (view->len > CUP_MOST_BYTES)
+        return cup_fail(PyExc_ValueError, "is more than any kernel takes");
+    *value = (size_t)view->len <= sizeof *room ? room : cup_room(scope, view->len, 1, 16);
+    if (!*value) return -1;
+    memcpy(*value, view->buf, view->len);
+    return view->len;
+}
+
+static Py_ssize_t as_raw(cup_scope *scope, PyObject *object, cell *room, void **value) {
+    Py_buffer view;
+    if (cup_get_buffer(object, &view, false) < 0) return -1;
+    Py_ssize_t size = as_bytes(scope, &view, room, value);
+    PyBuffer_Release(&view);
+    return size;
+}
+
+/* The scalars of ctypes are no numbers, but have one as their value. */
+static Py_ssize_t as_value(PyObject *scalar, cup_parameter wanted, cell *room) {
+    static cup_name name = {.text = "value"};
+    PyObject *number = PyNumber_Check(scalar) ? Py_NewRef(scalar) : cup_attribute(scalar, &name);
+    if (!number) return -1;
+    Py_ssize_t size =
+        PyNumber_Check(number) ? as_number(number, wanted, room) : cup_expected("a number", scalar);
+    Py_DECREF(number);
+    return size;
+}
+
+/* A scalar or a struct of NumPy's or ctypes'. `format` is "" for a number of some other type. */
+static Py_ssize_t as_scalar(cup_scope *scope, PyObject *scalar, const char *format, size_t size,
+                            cup_parameter wanted, cell *room, void **value) {
+    format += strspn(format, "@=<");
+    if (*format == '>' || *format == '!')
+        return cup_fail(PyExc_ValueError, "is big-endian, which a GPU is not");
+    bool is_struct = *format == 'T' || (*format == 'B' && size > 1);
+    int fits = is_struct ? 1 : cup_fits_as_it_is(format, size, wanted);
+    if (fits < 0) return -1;
+    return fits ? as_raw(scope, scalar, room, value) : as_value(scalar, wanted, room);
+}
+
+static bool has_no_axes(PyObject *object) {
+    static cup_name name = {.text = "ndim"};
+    PyObject *rank;
+    bool none = cup_find_attribute(object, &name, &rank) > 0 && PyObject_Not(rank) > 0;
+    Py_XDECREF(rank);
+    PyErr_Clear();
+    return none;
+}
+
+enum { NOT_A_SCALAR = -2 };
+
+/* NumPy shows a scalar of a type that it does not know, such as bfloat16, as a row of bytes. */
+static Py_ssize_t try_scalar(cup_scope *scope, PyObject *object, cup_parameter wanted, cell *room,
+                             void **value) {
+    Py_buffer view;
+    bool described = PyObject_GetBuffer(object, &view, PyBUF_RECORDS_RO) == 0;
+    if (!described) PyErr_Clear();
+    if (!described && PyObject_GetBuffer(object, &view, PyBUF_SIMPLE) < 0) {
+        PyErr_Clear();
+        return NOT_A_SCALAR;
+    }
+    Py_ssize_t size = NOT_A_SCALAR;
+    if (described && view.ndim == 0)
+        size = as_scalar(scope, object, view.format ? view.format : "B", view.len, wanted, room,
+                         value);
+    else if (has_no_axes(object))
+        size = as_scalar(scope, object, "", view.len, wanted, room, value);
+    PyBuffer_Release(&view);
+    return size;
+}
+
+static Py_ssize_t as_memory_or_number(cup_call *call, PyObject *object, cup_parameter wanted,
+                                      cell *room) {
+    int found = cup_pass_memory(call, object, false, room->words);
+    if (found) return found < 0 ? -1 : as_pointer(object, wanted);
+    if (PyNumber_Check(object)) return as_number(object, wanted, room);
+    return cup_expected("a number, a pointer, a device array or a struct", object);
+}
+
+static Py_ssize_t convert_object(cup_call *call, PyObject *object, cup_parameter wanted, cell *room,
+                                 void **value) {
+    int is_array = cup_is_array_class(Py_TYPE(object));
+    if (is_array < 0) return -1;
+    if (is_array) return as_memory_or_number(call, object, wanted, room);
+    if (object == Py_None) return as_pointer(object, wanted);
+    if (PyObject_TypeCheck(object, cup_handle_class)) {
+        cup_type *type = ((cup_handle *)object)->type;
+        return cup_pass_reference(call, type, object, room->words) < 0 ? -1
+                                                                       : as_pointer(object, wanted);
+    }
+    if (!PyObject_CheckBuffer(object)) {
+        bool number = PyLong_Check(object) || PyFloat_Check(object) || PyComplex_Check(object);
+        return number ? as_number(object, wanted, room)
+                      : as_memory_or_number(call, object, wanted, room);
+    }
+    if (PyBytes_Check(object) || PyByteArray_Check(object) ||
+        PyObject_TypeCheck(object, cup_struct_class))
+        return as_raw(&call->scope, object, room, value);
+    Py_ssize_t size = try_scalar(&call->scope, object, wanted, room, value);
+    return size == NOT_A_SCALAR ? as_memory_or_number(call, object, wanted, room) : size;
+}
+
+/* `room` is zeroed. */
+static inline Py_ssize_t convert_argument(cup_call *call, PyObject *object, cup_parameter wanted,
+                                          cell *room, void **value) {
+    PyTypeObject *given = Py_TYPE(object);
+    *value = room;
+    if (given == &PyLong_Type || given == &PyFloat_Type) return as_number(object, wanted, room);
+    if (given == cup_type_CUdeviceptr.python)
+        return as_memory_or_number(call, object, wanted, room);
+    return convert_object(call, object, wanted, room, value);
+}
+
+/* All arguments */
+
+/* For a kernel of unknown signature: whatever it reads, however few the arguments, lies in here. */
+typedef struct {
+    void *pointers[CUP_MOST_BYTES];
+    unsigned char bytes[2 * CUP_MOST_BYTES];
+} padded;
+
+static PyObject *spare_padded;
+
+static int return_padded(cup_note *note, bool succeeded) {
+    (void)succeeded;
+    cup_set_slot(&spare_padded, note->object);
+    return 0;
+}
+
+static PyObject *new_padded(void) {
+    PyObject *made = PyByteArray_FromStringAndSize(NULL, sizeof(padded));
+    if (!made) return NULL;
+    padded *fresh = memset(PyByteArray_AsString(made), 0, sizeof *fresh);
+    for (int i = 0; i < CUP_MOST_BYTES; i++)
+        fresh->pointers[i] = fresh->bytes + CUP_MOST_BYTES;
+    return made;
+}
+
+static padded *hold_padded(cup_scope *scope) {
+    PyObject *taken = spare_padded;
+    spare_padded = NULL;
+    cup_note *note = cup_hold(scope, taken ? taken : new_padded());
+    if (!note) return NULL;
+    note->after = return_padded;
+    return (padded *)PyByteArray_AsString(note->object);
+}
+
+static void **pass_unchecked(cup_call *call, PyObject *arguments, Py_ssize_t count) {
+    padded *room = hold_padded(&call->scope);
+    Py_ssize_t used = 0;
+    for (Py_ssize_t i = 0; i < count && room; i++) {
+        cell one = {{0}};
+        void *value;
+        Py_ssize_t size = convert_argument(call, PyTuple_GetItem(arguments, i),
+                                           (cup_parameter){0, CUP_UNKNOWN}, &one, &value);
+        if (size == 0 || size > CUP_MOST_BYTES - used)
+            size = cup_fail(PyExc_ValueError, "empty, or more than any kernel takes");
+        if (size < 0) {
+            cup_blame("element %zd", i);
+            return NULL;
+        }
+        room->pointers[i] = memcpy(room->bytes + used, value, size);
+        used += size;
+    }
+    return room ? room->pointers : NULL;
+}
+
+static void **pass_checked(cup_call *call, PyObject *arguments, const cup_signature *wanted) {
+    cell *cells = cup_room(&call->scope, wanted->count, sizeof(cell) + sizeof(void *), 16);
+    if (!cells) return NULL;
+    void **pointers = (void **)(cells + wanted->count);
+    for (int i = 0; i < wanted->count; i++) {
+        Py_ssize_t size = convert_argument(call, PyTuple_GetItem(arguments, i),
+                                           wanted->parameters[i], &cells[i], &pointers[i]);
+        if (size == (Py_ssize_t)wanted->parameters[i].size) continue;
+        if (size >= 0)
+            cup_fail(PyExc_TypeError, "has %zd bytes, but the kernel's parameter has %u", size,
+                     wanted->parameters[i].size);
+        cup_blame("element %d", i);
+        return NULL;
+    }
+    return pointers;
+}
+
+/* Bytes or an array would be taken apart into numbers, which nobody means. */
+static PyObject *freeze_params(PyObject *object) {
+    if (Py_TYPE(object) == &PyTuple_Type) return Py_NewRef(object);
+    if (object == Py_None) return PyTuple_New(0);
+    if (PyTuple_Check(object) || PyList_Check(object)) return cup_as_tuple(object);
+    cup_expected("a tuple of the kernel's arguments", object);
+    return NULL;
+}
+
+static int pass_params(cup_frame *frame, const cup_field *field, PyObject *object) {
+    if (field->partner >= 0 && cup_given(frame, &frame->fields[field->partner]) != Py_None)
+        return object == Py_None
+                   ? 0
+                   : cup_fail(PyExc_TypeError, "cannot be given unless extra is None");
+    const cup_signature *wanted;
+    int found = find_signature(frame, field, &wanted);
+    if (found <= 0) return found;
+    const cup_note *held = cup_hold(&frame->call->scope, freeze_params(object));
+    if (!held) return -1;
+    Py_ssize_t count = PyTuple_Size(held->object);
+    if (wanted->count >= 0 && count != wanted->count)
+        return cup_fail(PyExc_TypeError, "the kernel takes %d argument%s, not %zd", wanted->count,
+                        wanted->count == 1 ? "" : "s", count);
+    if (count == 0) return 0;
+    void **pointers = wanted->count < 0 ? pass_unchecked(frame->call, held->object, count)
+                                        : pass_checked(frame->call, held->object, wanted);
+    *cup_place(frame, field) = (void *)pointers;
+    return pointers ? 0 : -1;
+}
+
+/* A pointer comes back as what was given for it; anything else, as its bytes. */
+static PyObject *load_argument(const cup_call *call, const void *value, unsigned size) {
+    cup_handle *pointer = NULL;
+    if (size == sizeof(void *) && cup_recall_handle(call, &cup_type_CUdeviceptr,
+                                                    cup_read_unsigned(value, size), &pointer) < 0)
+        return NULL;
+    return pointer ? (PyObject *)pointer : PyBytes_FromStringAndSize(value, size);
+}
+
+static PyObject *load_params(const cup_frame *frame, const cup_field *field) {
+    void *const *values = (void *const *)*cup_place(frame, field);
+    const cup_signature *signature;
+    int found = frame->call ? find_signature(frame, field, &signature) : 0;
+    if (found < 0) return NULL;
+    if (!found || signature->count < 0) Py_RETURN_NONE;
+    PyObject *all = PyTuple_New(signature->count);
+    for (int i = 0; i < signature->count && all; i++) {
+        PyObject *value = load_argument(frame->call, values[i], signature->parameters[i].size);
+        if (!value || PyTuple_SetItem(all, i, value) < 0) Py_CLEAR(all);
+    }
+    return all;
+}
+
+const cup_custom cup_kernel_params = {pass_params, load_params, freeze_params};
+
+/* Packed arguments */
+
+static int pass_extra(cup_frame *frame, const cup_field *field, PyObject *object) {
+    const cup_signature *wanted;
+    int found = object == Py_None ? 0 : find_signature(frame, field, &wanted);
+    if (found <= 0) return found;
+    cup_use *packed = cup_use_buffer(&frame->call->scope, object, false);
+    if (!packed || cup_check_length(packed->memory.size, wanted->end) < 0) return -1;
+    packed->unneeded = true;
+    void **extra = (void **)cup_room(&frame->call->scope, 5, sizeof(void *), 8);
+    if (!extra) return -1;
+    extra[0] = CU_LAUNCH_PARAM_BUFFER_POINTER;
+    extra[1] = packed->view.buf;
+    extra[2] = CU_LAUNCH_PARAM_BUFFER_SIZE;
+    extra[3] = (void *)&packed->view.len;
+    *cup_place(frame, field) = (void *)extra;
+    return 0;
+}
+
+static PyObject *load_extra(const cup_frame *frame, const cup_field *field) {
+    const char *buffer = NULL;
+    size_t size = 0;
+    for (void *const *extra = (void *const *)*cup_place(frame, field);
+         extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = extra[1];
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE) size = *(const size_t *)extra[1];
+    }
+    return Py_BuildValue("y#", buffer, (Py_ssize_t)size);
+}
+
+const cup_custom cup_kernel_extra = {.pass = pass_extra, .load = load_extra};

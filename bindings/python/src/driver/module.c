@@ -1,0 +1,178 @@
+/* cuload._core: the driver as a library, and the loader's own functions. */
+
+#include "driver.h"
+
+static const char *take_error(int status) {
+    return cuload_take_error(status);
+}
+
+static void describe(int status, const char **name, const char **text) {
+    const char *answer = NULL;
+    if (cuGetErrorName(status, &answer) == CUDA_SUCCESS) *name = answer;
+    if (cuGetErrorString(status, &answer) == CUDA_SUCCESS) *text = answer;
+}
+
+cup_library cup_driver = {
+    .types = cup_types,
+    .type_names = cup_type_names,
+    .function_names = cup_function_names,
+    .constants = cup_constants,
+    .status = &cup_type_CUresult,
+    .not_ready = CUDA_ERROR_NOT_READY,
+    .take_error = take_error,
+    .describe = describe,
+};
+
+int cup_check(const char *caller, CUresult status) {
+    if (status == CUDA_SUCCESS) return 0;
+    PyObject *reason = cup_take_reason(&cup_driver, status);
+    if (!PyErr_Occurred()) cup_raise(&cup_driver, caller, status, reason, NULL);
+    Py_XDECREF(reason);
+    return -1;
+}
+
+/* The search may open files and run the driver's constructors, so these release the GIL. */
+
+static PyObject *load(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    static char *names[] = {"path", NULL};
+    PyObject *path = Py_None, *encoded = NULL;
+    (void)self;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O:load", names, &path) ||
+        (path != Py_None && !PyUnicode_FSConverter(path, (void *)&encoded)))
+        return NULL;
+    const char *file = encoded ? PyBytes_AsString(encoded) : NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    CUresult status = cuload_load(file);
+    PyEval_RestoreThread(thread);
+    Py_XDECREF(encoded);
+    int failed;
+    CUP_LOCKED(failed = cup_check("load", status));
+    return failed ? NULL : Py_NewRef(Py_None);
+}
+
+static int without_gil(int (*question)(void)) {
+    PyThreadState *thread = PyEval_SaveThread();
+    int answer = question();
+    PyEval_RestoreThread(thread);
+    return answer;
+}
+
+static PyObject *resolve_all(PyObject *self, PyObject *unused) {
+    (void)self, (void)unused;
+    return PyLong_FromLong(without_gil(cuload_resolve_all));
+}
+
+static PyObject *driver_version(PyObject *self, PyObject *unused) {
+    (void)self, (void)unused;
+    return PyLong_FromLong(without_gil(cuload_driver_version));
+}
+
+static PyObject *driver_path(PyObject *self, PyObject *unused) {
+    (void)self, (void)unused;
+    without_gil(cuload_driver_version);
+    const char *path = cuload_driver_path();
+    return path ? PyUnicode_DecodeFSDefault(path) : Py_NewRef(Py_None);
+}
+
+/* The name of an entry point's function is its symbol. */
+static PyObject *has(PyObject *self, PyObject *wanted) {
+    (void)self;
+    PyObject *name =
+        PyCFunction_Check(wanted) ? PyObject_GetAttrString(wanted, "__name__") : Py_NewRef(wanted);
+    const char *symbol = NULL;
+    if (name && PyArg_Parse(name, "s:has", &symbol)) without_gil(cuload_driver_version);
+    PyObject *answer = symbol ? PyBool_FromLong(cuload_has(symbol)) : NULL;
+    Py_XDECREF(name);
+    return answer;
+}
+
+static PyObject *last_error(PyObject *self, PyObject *unused) {
+    (void)self, (void)unused;
+    const char *text = cuload_last_error();
+    return cup_load_text(text, strlen(text));
+}
+
+static PyObject *host_view(PyObject *self, PyObject *arguments) {
+    PyObject *address;
+    Py_ssize_t size;
+    uint64_t bits;
+    (void)self;
+    if (!PyArg_ParseTuple(arguments, "On:host_view", &address, &size)) return NULL;
+    int failed;
+    CUP_LOCKED(failed = cup_to_bits(&cup_type_address, address, &bits));
+    if (failed) return NULL;
+    if (!bits || size < 0)
+        return PyErr_Format(PyExc_ValueError, "the address is NULL or the size is negative");
+    return PyMemoryView_FromMemory((char *)(uintptr_t)bits, size, PyBUF_WRITE);
+}
+
+static PyObject *address_of(PyObject *self, PyObject *buffer) {
+    Py_buffer view;
+    (void)self;
+    int failed;
+    CUP_LOCKED(failed = cup_get_buffer(buffer, &view, false));
+    if (failed) return NULL;
+    PyObject *address = PyLong_FromVoidPtr(view.buf);
+    PyBuffer_Release(&view);
+    return address;
+}
+
+static PyObject *api(PyObject *self, PyObject *per_thread) {
+    (void)self;
+    PyObject *names;
+    CUP_LOCKED(names = cup_names_of(&cup_driver, per_thread == Py_True, "cuload"));
+    return names;
+}
+
+static PyMethodDef functions[] = {
+    {"load", (PyCFunction)(void (*)(void))load, METH_VARARGS | METH_KEYWORDS,
+     "load(path=None)\n--\n\nLoads the driver at `path`, or searches for it as any call would."},
+    {"resolve_all", resolve_all, METH_NOARGS,
+     "resolve_all()\n--\n\nLooks up every entry point now, and says how many the driver has."},
+    {"driver_version", driver_version, METH_NOARGS,
+     "driver_version()\n--\n\nSuch as 12040 for 12.4, or 0 without a driver. Never calls cuInit."},
+    {"driver_path", driver_path, METH_NOARGS,
+     "driver_path()\n--\n\nThe driver's file, or None without one."},
+    {"has", has, METH_O,
+     "has(function, /)\n--\n\nWhether the driver has a function, or an export of exactly a name."},
+    {"last_error", last_error, METH_NOARGS,
+     "last_error()\n--\n\nWhy the loader last failed a call on this thread."},
+    {"host_view", host_view, METH_VARARGS,
+     "host_view(address, size, /)\n--\n\nA memoryview of host memory, on the caller's word alone."},
+    {"address_of", address_of, METH_O,
+     "address_of(buffer, /)\n--\n\nWhere a buffer is for now. Keeping it there is up to the "
+     "caller."},
+    {"api", api, METH_O,
+     "api(per_thread, /)\n--\n\nEvery function, type and constant of the driver API, by name."},
+    {0},
+};
+
+static int start(PyObject *module) {
+    for (cup_type *const *type = cup_types; *type; type++)
+        if ((*type)->kind == CUP_HANDLE) (*type)->adapter = &cup_handle_adapter;
+    cup_type_address.adapter = cup_type_CUdeviceptr.adapter = &cup_address_adapter;
+    cup_type_CUstream.methods = cup_stream_methods;
+    cup_type_CUfunction.attributes = cup_type_CUkernel.attributes = cup_kernel_attributes;
+    bool failed = cup_make_error(&cup_driver, "cuload.CudaError", module) < 0 ||
+                  PyModule_AddStringConstant(module, "__version__", cup_version) < 0 ||
+                  cup_init_threads() < 0 || cup_init_classes(module) < 0 || cup_init_lanes() < 0 ||
+                  cup_init_contents() < 0 || cup_init_host_memory(module) < 0;
+    return failed ? -1 : 0;
+}
+
+static int execute(PyObject *module) {
+    return cup_start_once(module, start);
+}
+
+PyMODINIT_FUNC PyInit__core(void) {
+    static PyModuleDef_Slot slots[] = {
+        CUP_SLOT(Py_mod_exec, execute),
+#ifdef Py_GIL_DISABLED
+        {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#endif
+        {0},
+    };
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "cuload._core",
+                                     .m_methods = functions, .m_slots = slots};
+    return PyModuleDef_Init(&definition);
+}

@@ -1,0 +1,153 @@
+/* Numbers as the arguments of a kernel. One is converted by its value, and only if that fits. */
+
+#include "driver.h"
+
+static const char remedy[] = "pass a sized scalar such as numpy.float32(x) or ctypes.c_uint32(n), or "
+                             "declare the kernel's types once, as in kernel.argtypes = ['float *', "
+                             "'float', 'int']";
+
+static bool is_floating(cup_parameter_kind kind) {
+    return kind == CUP_REAL || kind == CUP_BFLOAT || kind == CUP_COMPLEX;
+}
+
+/* Integers */
+
+static int out_of_range(long long least, unsigned long long most) {
+    return cup_fail(PyExc_OverflowError, "does not fit: it must be from %lld to %llu", least, most);
+}
+
+static int convert_int(PyObject *number, cup_parameter wanted, uint64_t *bits) {
+    int overflow;
+    long long value = PyLong_AsLongLongAndOverflow(number, &overflow);
+    uint64_t all = UINT64_MAX >> (64 - 8 * wanted.size), half = all / 2;
+    bool takes_negative = wanted.kind == CUP_SIGNED || wanted.kind == CUP_EITHER_SIGN ||
+                          wanted.kind == CUP_UNKNOWN_SIGN;
+    long long least = takes_negative ? -(long long)half - 1 : 0;
+    uint64_t most = wanted.kind == CUP_BOOL ? 1 : wanted.kind == CUP_SIGNED ? half : all;
+    *bits = overflow > 0 ? PyLong_AsUnsignedLongLong(number) : (uint64_t)value;
+    if (overflow < 0 || (overflow > 0 && PyErr_Occurred())) return out_of_range(least, most);
+    if (!overflow && value < 0) return value >= least ? 0 : out_of_range(least, most);
+    if (*bits > most) return out_of_range(least, most);
+    if (*bits <= half || wanted.kind != CUP_UNKNOWN_SIGN) return 0;
+    return cup_fail(PyExc_TypeError, "%S fits only if the parameter is unsigned, which its PTX does "
+                    "not tell; %s", number, remedy);
+}
+
+static int convert_whole(PyObject *number, double value, cup_parameter wanted, uint64_t *bits) {
+    if (value != floor(value) || isinf(value))
+        return cup_fail(PyExc_TypeError, "expected an integer or a pointer, not %R", number);
+    PyObject *whole = PyLong_FromDouble(value);
+    int failed = whole ? convert_int(whole, wanted, bits) : -1;
+    Py_XDECREF(whole);
+    return failed;
+}
+
+/* Floating-point numbers */
+
+/* Rounds to nearest, and ties to even, into 16 bits of which this many are the fraction. */
+static int to_16_bits(double value, int fraction_bits, uint16_t *bits) {
+    int bias = (1 << (14 - fraction_bits)) - 1, infinity = (2 * bias + 1) << fraction_bits;
+    int sign = signbit(value) ? 0x8000 : 0, magnitude = infinity;
+    if (isnan(value)) {
+        magnitude |= 1 << (fraction_bits - 1);
+    } else if (!isinf(value)) {
+        int exponent = value == 0 ? 1 - bias : ilogb(value);
+        if (exponent < 1 - bias) exponent = 1 - bias;
+        /* The leading bit adds one to the exponent, as does a fraction that rounds up. */
+        int steps = (int)nearbyint(ldexp(fabs(value), fraction_bits - exponent));
+        magnitude = ((exponent + bias - 1) << fraction_bits) + steps;
+        if (magnitude >= infinity)
+            return cup_fail(PyExc_OverflowError, "too large for a 16-bit float");
+    }
+    *bits = (uint16_t)(sign | magnitude);
+    return 0;
+}
+
+static int store_real(double value, cup_parameter_kind kind, unsigned size, void *room) {
+    enum { FRACTION_OF_HALF = 10, FRACTION_OF_BFLOAT = 7 };
+    if (size == 2)
+        return to_16_bits(value, kind == CUP_BFLOAT ? FRACTION_OF_BFLOAT : FRACTION_OF_HALF, room);
+    uint64_t bits;
+    if (size == 8) {
+        memcpy(room, &value, 8);
+    } else if (cup_narrow_float(value, &bits) == 0) {
+        memcpy(room, &bits, 4);
+    } else {
+        return -1;
+    }
+    return 0;
+}
+
+/* NumPy's complex numbers would give their real part as a float, so all go through `complex`. */
+static int read_number(PyObject *number, double *real, double *imaginary) {
+    *imaginary = 0;
+    if (PyFloat_Check(number) || PyLong_Check(number)) {
+        *real = PyFloat_AsDouble(number);
+        return *real == -1 && PyErr_Occurred() ? -1 : 0;
+    }
+    PyObject *both = PyObject_CallFunctionObjArgs((PyObject *)&PyComplex_Type, number, NULL);
+    if (!both) return -1;
+    *real = PyComplex_RealAsDouble(both);
+    *imaginary = PyComplex_ImagAsDouble(both);
+    Py_DECREF(both);
+    return 0;
+}
+
+int cup_convert_number(PyObject *number, cup_parameter wanted, void *room) {
+    if (wanted.kind == CUP_UNKNOWN)
+        return cup_fail(PyExc_TypeError, "the type of this parameter is not known, so a bare number "
+                        "could arrive as the wrong bits; %s", remedy);
+    bool floating = is_floating(wanted.kind);
+    if (!floating && Py_TYPE(number) == &PyLong_Type) return convert_int(number, wanted, room);
+    if (!floating && PyIndex_Check(number)) {
+        PyObject *whole = PyNumber_Index(number);
+        int failed = whole ? convert_int(whole, wanted, room) : -1;
+        Py_XDECREF(whole);
+        return failed;
+    }
+    double real, imaginary;
+    if (read_number(number, &real, &imaginary) < 0) return -1;
+    if (wanted.kind == CUP_COMPLEX) {
+        unsigned part = wanted.size / 2;
+        if (store_real(real, CUP_REAL, part, room) < 0) return -1;
+        return store_real(imaginary, CUP_REAL, part, (char *)room + part);
+    }
+    if (imaginary != 0) return cup_fail(PyExc_TypeError, "expected a real number, not %R", number);
+    return floating ? store_real(real, wanted.kind, wanted.size, room)
+                    : convert_whole(number, real, wanted, room);
+}
+
+/* Sized scalars */
+
+static bool is_one_of(const char *format, const char *letters) {
+    return *format && strchr(letters, *format);
+}
+
+/* Some compilers declare a half as an integer. Programs also pass halves as integers, by their bits,
+ * so for a known half such an integer could mean either. */
+int cup_fits_as_it_is(const char *format, size_t size, cup_parameter wanted) {
+    static const char signed_ints[] = "bhilqn", unsigned_ints[] = "BHILQN?cPz&";
+    if (wanted.kind == CUP_UNKNOWN) return 1;
+    if (size != wanted.size) return 0;
+    bool is_signed = is_one_of(format, signed_ints), is_unsigned = is_one_of(format, unsigned_ints);
+    switch (wanted.kind) {
+    case CUP_SIGNED:
+        return is_signed || is_one_of(format, "cP");
+    case CUP_UNSIGNED:
+    case CUP_ANY_POINTER:
+        return is_unsigned;
+    case CUP_EITHER_SIGN:
+    case CUP_UNKNOWN_SIGN:
+        return is_signed || is_unsigned || *format == 'e';
+    case CUP_COMPLEX:
+        return *format == 'Z';
+    case CUP_REAL:
+    case CUP_BFLOAT:
+        if (size == 2 && (is_signed || is_unsigned))
+            return cup_fail(PyExc_TypeError, "a 16-bit integer could be this parameter's value or "
+                                             "its bits: pass an int, or bytes");
+        return wanted.kind == CUP_REAL && is_one_of(format, "efd");
+    default:
+        return 0;
+    }
+}

@@ -1,0 +1,102 @@
+/* Calls that make and destroy the driver's objects, which is how the registry learns of them. */
+
+#include "driver.h"
+
+const cup_field *cup_subject_field(const cup_call *call) {
+    for (const cup_field *field = call->function->fields; field->name; field++)
+        if (field->shape == CUP_VALUE && field->type->kind >= CUP_ADDRESS) return field;
+    return call->function->fields; /* a texture object, which is a plain number */
+}
+
+cup_handle *cup_subject(const cup_call *call) {
+    return cup_handle_of(&call->frame, cup_subject_field(call));
+}
+
+static const cup_field *first_result(const cup_function *function) {
+    unsigned index = 0;
+    while (!(function->returned >> index & 1))
+        index++;
+    return &function->fields[index];
+}
+
+static int keep_arguments(cup_call *call, cup_handle *made) {
+    bool everything = call->function->traits & CUP_KEEPS;
+    if (!everything && !call->scope.uses) return 0;
+    for (const cup_use *use = call->scope.uses; use; use = use->next)
+        if (use->kind == CUP_CALLED_ONCE && cup_end_with_callback(use, made) < 0) return -1;
+    made->kept = (PyObject *)cup_lend(&call->scope, everything ? CUP_LEND_EVERYTHING : CUP_LEND_USES);
+    return made->kept ? 0 : -1;
+}
+
+int cup_invoke_creator(cup_call *call, cup_handle **made) {
+    *made = NULL;
+    if (cup_invoke(call) < 0) return -1;
+    const cup_field *result = first_result(call->function);
+    uint64_t bits = cup_spare(&call->frame, result)->bits;
+    if (call->status != CUDA_SUCCESS || !bits) return 0;
+    cup_handle *handle = cup_new_known(result->type, bits);
+    if (!handle || !cup_hold(&call->scope, Py_NewRef((PyObject *)handle))) return -1;
+    *made = handle;
+    if (result->type == &cup_type_CUgraph && !cup_add_contents(handle)) return -1;
+    return keep_arguments(call, handle);
+}
+
+PyObject *cup_create(cup_call *call) {
+    cup_handle *made;
+    return cup_invoke_creator(call, &made) < 0 ? NULL : cup_finish(call);
+}
+
+PyObject *cup_create_in_context(cup_call *call) {
+    cup_handle *made;
+    if (cup_invoke_creator(call, &made) < 0) return NULL;
+    if (made) made->context = cup_lasting_context(cup_current_context());
+    return cup_finish(call);
+}
+
+PyObject *cup_get_in_context(cup_call *call) {
+    PyObject *found = cup_run(call);
+    if (found) ((cup_handle *)found)->context = cup_lasting_context(cup_current_context());
+    return found;
+}
+
+/* The handle is refused from before the call, so that no other thread can start to use it. */
+int cup_invoke_destroyer(cup_call *call, cup_handle *handle) {
+    if (!handle) return cup_invoke(call);
+    if (!cup_hold(&call->scope, Py_NewRef((PyObject *)handle))) return -1;
+    cup_drop_claims(&call->scope);
+    if (handle->users)
+        return cup_fail(PyExc_RuntimeError, "%s: a call on another thread is using this",
+                        call->function->name);
+    handle->ended = true;
+    int failed = cup_invoke(call);
+    if (failed || call->status != CUDA_SUCCESS)
+        handle->ended = false;
+    else
+        cup_end(handle);
+    return failed;
+}
+
+PyObject *cup_destroy(cup_call *call) {
+    cup_handle *handle = cup_subject(call);
+    bool foreign = call->scope.uses != NULL;
+    for (size_t i = 0; i < call->scope.claim_count; i++)
+        if (call->scope.claims[i]->source) foreign = true;
+    if (foreign)
+        return PyErr_Format(PyExc_TypeError, "%s: this belongs to another library's object",
+                            call->function->name);
+    /* A bare address may well be allocated again. */
+    if (handle && handle->type->kind == CUP_POINTER && !handle->known) handle = NULL;
+    if (cup_invoke_destroyer(call, handle) < 0) return NULL;
+    cup_let_go_of_rest();
+    return cup_finish(call);
+}
+
+/* A graph's own memory is allocated and freed at every launch, so it stays a bare address. */
+PyObject *cup_allocate_on_stream(cup_call *call) {
+    return cup_is_capturing(cup_stream_of(call)) ? cup_run(call) : cup_create(call);
+}
+
+PyObject *cup_free_on_stream(cup_call *call) {
+    bool captured = !call->scope.uses && cup_is_capturing(cup_stream_of(call));
+    return captured ? cup_run(call) : cup_destroy(call);
+}

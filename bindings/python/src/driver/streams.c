@@ -1,0 +1,118 @@
+/* Calls that give a stream work. The stream first waits for whatever writes their arrays, and then
+ * holds their arguments until it is done. */
+
+#include "driver.h"
+
+CUstream cup_stream_of(const cup_call *call) {
+    const cup_function *function = call->function;
+    CUstream stream = function->stream < 0 ? NULL : call->cells[function->stream].pointer;
+    if (stream && function->fields[function->stream].shape == CUP_ONE)
+        stream = ((const CUlaunchConfig *)stream)->hStream;
+    if (stream) return stream;
+    return function->traits & CUP_PER_THREAD ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
+
+bool cup_is_capturing(CUstream stream) {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (stream != CU_STREAM_LEGACY) CUP_BRIEFLY(cup_quietly(cuStreamIsCapturing(stream, &status)));
+    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+static int destroy_stream(cup_note *note, bool succeeded) {
+    (void)succeeded;
+    CUP_WITHOUT_GIL(cup_quietly(cuStreamDestroy_v2(note->data)));
+    return 0;
+}
+
+/* A graph cannot wait for what a producer does outside it. The producer gets a stream of its own to
+ * hold up, which then counts as the array's. */
+static int divert_from_graph(cup_consumer *consumer, uint64_t *stream) {
+    cup_call *call = (cup_call *)((char *)consumer - offsetof(cup_call, consumer));
+    PyObject *(*run)(cup_call *) = call->function->run;
+    bool for_node = run == cup_add_node || run == cup_set_node || run == cup_set_exec_node;
+    if (!for_node && !cup_is_capturing(cup_pointer(*stream))) return 0;
+    cup_note *note = cup_hold(&call->scope, Py_NewRef(Py_None));
+    if (!note) return -1;
+    CUstream made;
+    CUresult status;
+    CUP_WITHOUT_GIL(status = cuStreamCreate(&made, CU_STREAM_NON_BLOCKING));
+    if (cup_check(call->function->name, status) < 0) return -1;
+    note->after = destroy_stream;
+    note->data = made;
+    *stream = (uintptr_t)made;
+    return 0;
+}
+
+cup_consumer *cup_consumer_of(cup_call *call, bool may_write) {
+    cup_consumer *consumer = &call->consumer;
+    consumer->may_write = may_write;
+    if (call->function->stream != CUP_ON_NO_STREAM) {
+        consumer->stream = (uintptr_t)cup_stream_of(call);
+        consumer->divert = divert_from_graph;
+    }
+    return consumer;
+}
+
+bool cup_locks_buffer(const cup_use *use) {
+    return use->view.obj && PyType_GetSlot(Py_TYPE(use->view.obj), Py_bf_releasebuffer);
+}
+
+typedef enum { HOLD_NOTHING, HOLD_DEVICE_BYTES, HOLD_ALL } holding;
+
+static int hold_arguments(cup_call *call, CUstream stream, holding what) {
+    bool any = false, locks = false;
+    for (cup_use *use = call->scope.uses; use; use = use->next) {
+        if (what == HOLD_NOTHING || (what == HOLD_DEVICE_BYTES && use->kind != CUP_DEVICE_BYTES) ||
+            cup_is_own_stream(&use->memory, stream))
+            use->unneeded = true;
+        if (use->unneeded) continue;
+        any = true;
+        if (cup_locks_buffer(use)) locks = true;
+    }
+    if (!any) return 0;
+    PyObject *loan = (PyObject *)cup_lend(&call->scope, CUP_LEND_USES);
+    int failed = cup_hold_until_done(stream, loan, locks);
+    Py_XDECREF(loan);
+    return failed;
+}
+
+static inline PyObject *enqueue(cup_call *call, holding what) {
+    if (!call->scope.uses && !cup_has_captures()) return cup_run(call);
+    CUstream stream = cup_stream_of(call);
+    if (cup_is_capturing(stream)) return cup_run_captured(call, stream);
+    if (cup_wait_for_arrays(call, stream) < 0 || cup_invoke(call) < 0) return NULL;
+    if (call->status == CUDA_SUCCESS && hold_arguments(call, stream, what) < 0) return NULL;
+    return cup_finish(call);
+}
+
+PyObject *cup_enqueue(cup_call *call) {
+    return enqueue(call, HOLD_ALL);
+}
+
+PyObject *cup_enqueue_default(cup_call *call) {
+    return enqueue(call, HOLD_DEVICE_BYTES);
+}
+
+PyObject *cup_copy_to_host(cup_call *call) {
+    return enqueue(call, HOLD_NOTHING);
+}
+
+PyObject *cup_enqueue_on_many(cup_call *call) {
+    if (!call->scope.uses) return cup_run(call);
+    return PyErr_Format(PyExc_TypeError, "%s takes no arrays; launch on each device by itself",
+                        call->function->name);
+}
+
+static PyObject *export_stream(PyObject *self, PyObject *unused) {
+    (void)unused;
+    uint64_t bits;
+    int failed;
+    CUP_LOCKED(failed = cup_convert(&cup_type_CUstream, self, &bits));
+    return failed ? NULL : Py_BuildValue("iK", 0, (unsigned long long)bits);
+}
+
+PyMethodDef cup_stream_methods[] = {
+    {"__cuda_stream__", export_stream, METH_NOARGS,
+     "__cuda_stream__($self, /)\n--\n\nHow other libraries take this stream."},
+    {0},
+};

@@ -1,0 +1,198 @@
+/* The Python classes of a library's types: enums, handles and structs. */
+
+#ifndef CUP_CLASSES_H
+#define CUP_CLASSES_H
+
+#include "tables.h"
+
+/* types.c */
+
+int cup_init_classes(PyObject *module);
+/* Every function, type and constant of a library, by name. */
+PyObject *cup_names_of(const cup_library *library, bool per_thread, const char *module);
+int cup_register(cup_type *type, PyTypeObject *python);
+cup_type *cup_type_of(PyTypeObject *python);
+const char *cup_short_name(const cup_type *type);
+
+/* enum.c */
+
+extern PyTypeObject *cup_enum_class;
+
+int cup_init_enums(PyObject *module), cup_make_enum(cup_type *type);
+PyObject *cup_enum_from(cup_type *type, long long value);
+
+/* handle.c: the class. registry.c: which handles are alive.
+ *
+ * A handle that the binding saw being made is "known": it is the only object with its number, and
+ * the registry holds it until it ends. So are the handles that it owns. Any other is just a number.
+ */
+
+struct cup_handle {
+    PyObject ob_base;
+    uint64_t bits;
+    cup_type *type;
+    cup_handle *owner; /* it ends when that does; owned, or NULL */
+    PyObject *source;  /* the other library's object that it stands for; owned, or NULL */
+    uint64_t base;     /* where `source` was, if that is an array */
+    uint32_t users;    /* calls under way that were given it, or a handle that it owns */
+    uint32_t loans;    /* the same for loans */
+    bool known, ended;
+    bool taken; /* by a thread that is in the library: see CUP_UNLOCKED */
+    /* The known handles that it owns, and its place among its owner's. */
+    cup_handle *first_owned, *next, **link;
+
+    /* For the library's own code. The objects are let go when it ends. */
+    PyObject *kept, *details;
+    uint64_t context, size;
+    int count;
+};
+
+extern PyTypeObject *cup_handle_class;
+
+int cup_init_handles(PyObject *module), cup_make_handle(cup_type *type);
+/* A new object that is not known. `owner` may be NULL. */
+cup_handle *cup_new_handle(cup_type *type, uint64_t bits, cup_handle *owner);
+/* The same, with a source. */
+cup_handle *cup_stand_for(cup_type *type, uint64_t bits, PyObject *source, uint64_t base);
+
+/* How often a handle has ended while it was in a loan. */
+extern uint64_t cup_broken_loans;
+
+static inline bool cup_is_alive(const cup_handle *handle) {
+    for (; handle; handle = handle->owner)
+        if (handle->ended) return false;
+    return true;
+}
+
+/* Borrowed. NULL, without an exception, unless such a handle is known and alive. */
+static inline cup_handle *cup_known(const cup_type *type, uint64_t bits) {
+    cup_handle *handle = cup_map_get(&type->known, bits);
+    return handle && cup_is_alive(handle) ? handle : NULL;
+}
+
+/* The object for a number that came from the library. `owner` may be NULL. */
+cup_handle *cup_handle_from(cup_type *type, uint64_t bits, cup_handle *owner);
+/* Makes a handle known. One that had its number before has ended unseen, and ends now. */
+int cup_remember(cup_handle *handle);
+/* The same for a new object, which is borrowed. */
+cup_handle *cup_new_known(cup_type *type, uint64_t bits);
+void cup_set_owner(cup_handle *handle, cup_handle *owner);
+/* Ends a handle and all that it owns. */
+void cup_end(cup_handle *handle);
+/* Raises the error for the use of a handle that has ended. Always -1. */
+int cup_refuse_ended(const cup_handle *handle);
+
+/* struct.c: the class. member.c: reading and assigning its members. */
+
+typedef struct {
+    PyObject ob_base;
+    cup_type *type;
+    unsigned char *bytes;
+    /* For each 8 bytes, what the pointer or handle there stands for. NULL without CUP_SLOTS. */
+    PyObject **slots;
+    PyObject *owner;  /* the struct that has the bytes and slots, or NULL if this one does */
+    PyObject **views; /* for each member that is a struct, its object; NULL without CUP_NESTS */
+} cup_struct;
+
+extern PyTypeObject *cup_struct_class;
+
+int cup_init_structs(PyObject *module), cup_make_struct(cup_type *type);
+/* `bytes` may be NULL, for zeros. */
+cup_struct *cup_struct_from(cup_type *type, const void *bytes);
+/* The object of a member that is a struct. It shares the memory of `self`. */
+cup_struct *cup_view_of(cup_struct *self, const cup_field *field);
+void cup_assign_struct(cup_struct *to, const cup_struct *from);
+PyGetSetDef cup_accessors(const cup_field *field);
+PyObject *cup_get_member(PyObject *self, void *field);
+int cup_set_member(PyObject *self, PyObject *value, void *field);
+/* `object` is borrowed, and may be NULL or None for nothing. */
+void cup_set_slot(PyObject **slot, PyObject *object);
+
+static inline size_t cup_slot_count(const cup_type *type) {
+    return type->traits & CUP_SLOTS ? type->size / sizeof(void *) : 0;
+}
+
+/* The handle in a slot, unless its bytes have been written over since. */
+static inline cup_handle *cup_handle_in(PyObject *slot, const void *bytes) {
+    uint64_t bits;
+    memcpy(&bits, bytes, sizeof bits);
+    bool holds = slot && bits && PyObject_TypeCheck(slot, cup_handle_class) &&
+                 ((cup_handle *)slot)->bits == bits;
+    return holds ? (cup_handle *)slot : NULL;
+}
+
+static inline bool cup_is_in_place(const cup_field *field) {
+    return field->shape == CUP_VALUE || field->shape == CUP_ARM;
+}
+
+/* value.c: what is passed in place */
+
+/* For a handle or an address this gives the bare number, and keeps nothing alive. */
+int cup_convert(cup_type *type, PyObject *object, uint64_t *bits);
+/* The same for a handle or an address, with the handle that stands for it: NULL for an int or None. */
+int cup_refer(cup_type *type, PyObject *object, uint64_t *bits, cup_handle **handle);
+/* `call` is the one that gave the value, or NULL. */
+PyObject *cup_from_bits(const cup_call *call, cup_type *type, uint64_t bits);
+PyObject *cup_load(const cup_call *call, cup_type *type, const void *at);
+PyObject *cup_load_all(const cup_call *call, cup_type *type, const void *at, size_t count);
+
+/* False, without an exception, for an int that needs a closer look. */
+static inline bool cup_take_int(const cup_type *type, PyObject *number, uint64_t *bits) {
+    int overflow;
+    long long value = PyLong_AsLongLongAndOverflow(number, &overflow);
+    *bits = (uint64_t)value;
+    return !overflow && value >= type->least && value <= type->most;
+}
+
+static inline int cup_to_bits(cup_type *type, PyObject *object, uint64_t *bits) {
+    PyTypeObject *given = Py_TYPE(object);
+    bool is_int = given == &PyLong_Type || (given == type->python && type->kind == CUP_ENUM);
+    return is_int && cup_take_int(type, object, bits) ? 0 : cup_convert(type, object, bits);
+}
+
+static inline int cup_narrow_float(double value, uint64_t *bits) {
+    float narrow = (float)value;
+    uint32_t word;
+    memcpy(&word, &narrow, sizeof word);
+    *bits = word;
+    if (!isinf(narrow) || isinf(value)) return 0;
+    return cup_fail(PyExc_OverflowError, "too large for a 32-bit float");
+}
+
+/* Each width has a load of its own: a wider one would stall behind the library's store. */
+static inline uint64_t cup_read_unsigned(const void *at, size_t size) {
+    uint64_t bits = 0;
+    if (size == 4) {
+        uint32_t word;
+        memcpy(&word, at, 4);
+        bits = word;
+    } else if (size == 8) {
+        memcpy(&bits, at, 8);
+    } else {
+        bits = ((const uint8_t *)at)[0] | (size == 2 ? ((const uint8_t *)at)[1] << 8 : 0);
+    }
+    return bits;
+}
+
+static inline uint64_t cup_read_bits(const cup_type *type, const void *at) {
+    uint64_t sign = type->least < 0 ? (uint64_t)type->most + 1 : 0;
+    return (cup_read_unsigned(at, type->size) ^ sign) - sign;
+}
+
+static inline void cup_write_bits(const cup_type *type, void *at, uint64_t bits) {
+    if (type->size == 8)
+        memcpy(at, &bits, 8);
+    else if (type->size == 4)
+        memcpy(at, &bits, 4);
+    else
+        memcpy(at, &bits, type->size);
+}
+
+/* buffer.c: host memory, which is a contiguous buffer or an array on the host */
+
+int cup_get_buffer(PyObject *object, Py_buffer *view, bool writable);
+int cup_check_length(uint64_t available, uint64_t needed);
+/* Always -1. */
+int cup_refuse_read_only(void);
+
+#endif

@@ -1,0 +1,111 @@
+/* The exception for a call that the library, or its loader, has failed. Its attributes are slots,
+ * which take a fraction of the time that a dict does. */
+
+#include "call.h"
+
+#include <structmember.h>
+
+/* A description is a tuple of all but the outputs, and then the exception's arguments. */
+enum { CODE, NAME, FUNCTION, EXPLANATION, OUTPUTS, SLOTS, ARGUMENTS = OUTPUTS };
+
+static PyMemberDef members[SLOTS + 1] = {
+    [CODE] = {.name = "code"},         [NAME] = {.name = "name"},
+    [FUNCTION] = {.name = "function"}, [EXPLANATION] = {.name = "explanation"},
+    [OUTPUTS] = {.name = "outputs"},
+};
+
+static PyObject **slots_of(PyObject *error) {
+    return (PyObject **)((char *)error + members[0].offset);
+}
+
+/* It goes to another process without its outputs, whose handles mean nothing there. */
+static PyObject *error_reduce(PyObject *self, PyObject *unused) {
+    (void)unused;
+    PyObject *own = PyObject_GenericGetDict(self, NULL), *state = own ? PyDict_Copy(own) : NULL;
+    Py_XDECREF(own);
+    for (int i = 0; i < SLOTS && state; i++) {
+        PyObject *value = slots_of(self)[i];
+        if (value && cup_define(state, members[i].name,
+                                i == OUTPUTS ? PyTuple_New(0) : Py_NewRef(value)) < 0)
+            Py_CLEAR(state);
+    }
+    if (!state) return NULL;
+    return Py_BuildValue("ONN", Py_TYPE(self), PyObject_GetAttrString(self, "args"), state);
+}
+
+/* The stable ABI does not say how large an exception is, so Python is asked. */
+int cup_make_error(cup_library *library, const char *name, PyObject *module) {
+    static PyMethodDef methods[] = {{"__reduce__", error_reduce, METH_NOARGS, NULL}, {0}};
+    uint64_t size;
+    if (cup_take_unsigned(PyObject_GetAttrString(PyExc_RuntimeError, "__basicsize__"), &size) < 0)
+        return -1;
+    for (int i = 0; i < SLOTS; i++, size += sizeof(PyObject *)) {
+        members[i].type = T_OBJECT_EX;
+        members[i].offset = (Py_ssize_t)size;
+    }
+    PyType_Slot slots[] = {
+        {Py_tp_members, members},
+        {Py_tp_methods, methods},
+        {Py_tp_doc, "A call failed. See its code, name, function, explanation and outputs."},
+        {0},
+    };
+    PyTypeObject *made =
+        cup_make_class(name, size, Py_TPFLAGS_BASETYPE, slots, (PyTypeObject *)PyExc_RuntimeError);
+    library->error = (PyObject *)made;
+    return made ? PyModule_AddType(module, made) : -1;
+}
+
+PyObject *cup_take_reason(const cup_library *library, int status) {
+    const char *reason = library->take_error(status);
+    return reason ? cup_load_text(reason, strlen(reason)) : NULL;
+}
+
+static PyObject *describe(const cup_library *library, const char *function, int status,
+                          PyObject *reason) {
+    /* Loading can fail before anything has asked for the types. */
+    if (!library->status->python && cup_make_enum(library->status) < 0) return NULL;
+    const char *name = "unknown error", *text = "";
+    CUP_BRIEFLY(library->describe(status, &name, &text));
+    PyObject *message = PyUnicode_FromFormat("%s: %s (%d)%s%V", function, name, status,
+                                             reason || *text ? ": " : "", reason, text);
+    if (!message) return NULL;
+    return Py_BuildValue("NssN(N)", cup_enum_from(library->status, status), name, function,
+                         reason ? Py_NewRef(reason) : PyUnicode_FromString(""), message);
+}
+
+/* Consumes `description`. NULL is taken for a failure to make it. */
+static int raise_described(const cup_library *library, PyObject *description, PyObject *outputs) {
+    if (!description) return -1;
+    PyTypeObject *python = (PyTypeObject *)library->error;
+    newfunc make = (newfunc)(uintptr_t)PyType_GetSlot(python, Py_tp_new);
+    PyObject *error = make(python, PyTuple_GetItem(description, ARGUMENTS), NULL);
+    if (error) {
+        for (int i = 0; i < OUTPUTS; i++)
+            slots_of(error)[i] = Py_NewRef(PyTuple_GetItem(description, i));
+        slots_of(error)[OUTPUTS] = outputs ? Py_NewRef(outputs) : PyTuple_New(0);
+        PyErr_SetObject(library->error, error);
+        Py_DECREF(error);
+    }
+    Py_DECREF(description);
+    return -1;
+}
+
+int cup_raise(const cup_library *library, const char *function, int status, PyObject *reason,
+              PyObject *outputs) {
+    return raise_described(library, describe(library, function, status, reason), outputs);
+}
+
+int cup_raise_failure(cup_call *call, PyObject *outputs) {
+    cup_function *function = call->function;
+    const cup_library *library = function->library;
+    if (call->reason)
+        return cup_raise(library, function->name, call->status, call->reason, outputs);
+    if (function->failure.status != call->status) {
+        PyObject *description = describe(library, function->name, call->status, NULL);
+        if (!description) return -1;
+        function->failure.status = call->status;
+        cup_set_slot(&function->failure.description, description);
+        Py_DECREF(description);
+    }
+    return raise_described(library, Py_NewRef(function->failure.description), outputs);
+}

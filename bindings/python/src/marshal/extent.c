@@ -1,0 +1,70 @@
+/* Whether the memory behind each pointer is large enough, and may be written if it will be. */
+
+#include "../../../common/extent.h"
+#include "call.h"
+
+static uint64_t value_of(cup_operand operand, const unsigned char *bytes, uint64_t absent) {
+    return operand.size ? cup_read_unsigned(bytes + operand.offset, operand.size) : absent;
+}
+
+static bool applies(const cup_extent *extent, const unsigned char *bytes) {
+    for (size_t i = 0; i < sizeof extent->when / sizeof *extent->when; i++)
+        if (value_of(extent->when[i].selector, bytes, 0) != extent->when[i].value) return false;
+    return true;
+}
+
+static uint64_t reach(const cup_extent *extent, const unsigned char *bytes, uint64_t width) {
+    uint64_t unit = extent->unit * value_of(extent->element, bytes, 1);
+    if (unit > 1 && width > UINT64_MAX / unit) return UINT64_MAX;
+    if (!extent->height.size) return width * unit;
+    return cub_copy_extent(value_of(extent->x, bytes, 0), value_of(extent->y, bytes, 0),
+                           value_of(extent->z, bytes, 0), value_of(extent->pitch, bytes, 0),
+                           value_of(extent->rows, bytes, 0), width * unit,
+                           value_of(extent->height, bytes, 1), value_of(extent->depth, bytes, 1));
+}
+
+/* Whether the extent is about this use. If so, it sets the width of a row. */
+static bool concerns(const cup_extent *extent, const unsigned char *bytes, const cup_use *use,
+                     uint64_t *width) {
+    *width = value_of(extent->width, bytes, 1);
+    if (!extent->each) return use->place == bytes + extent->offset;
+    uint64_t pointers = cup_read_unsigned(bytes + extent->offset, sizeof(void *));
+    uint64_t index = ((uintptr_t)use->place - pointers) / sizeof(void *);
+    if (index >= value_of(extent->count, bytes, 0)) return false;
+    *width = ((const size_t *)(uintptr_t)*width)[index];
+    return true;
+}
+
+static int check(const cup_extent *extent, const cup_use *use, uint64_t needed) {
+    if (extent->unmeasured)
+        return cup_fail(PyExc_TypeError, "cuload cannot tell how much of an array this touches; to "
+                                         "vouch for it, pass int(CUdeviceptr(array))");
+    if (extent->writes && use->memory.readonly) return cup_refuse_read_only();
+    return cup_check_length(use->memory.size, needed);
+}
+
+int cup_check_extents(const cup_extent *extents, const unsigned char *bytes, const cup_use *latest,
+                      const cup_use *before) {
+    for (const cup_use *use = latest; use != before; use = use->next) {
+        for (const cup_extent *extent = extents; extent->name; extent++) {
+            uint64_t width;
+            if (applies(extent, bytes) && concerns(extent, bytes, use, &width) &&
+                check(extent, use, reach(extent, bytes, width)) < 0)
+                return cup_blame("%s", extent->name);
+        }
+    }
+    return 0;
+}
+
+bool cup_is_idle(const cup_extent *extents, const unsigned char *bytes, size_t offset,
+                 uint64_t *needed) {
+    bool idle = false;
+    for (const cup_extent *extent = extents; extent && extent->name; extent++) {
+        if (extent->offset != offset) continue;
+        idle = !applies(extent, bytes);
+        if (idle) continue;
+        if (needed) *needed = reach(extent, bytes, value_of(extent->width, bytes, 1));
+        break;
+    }
+    return idle;
+}

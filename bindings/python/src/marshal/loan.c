@@ -1,0 +1,82 @@
+/* A loan holds the buffers, arrays and callbacks of one call. Whoever holds the loan decides for how
+ * long. It does not keep a handle from ending, but shows afterwards that it has. */
+
+#include "call.h"
+
+PyTypeObject *cup_loan_class;
+
+static void count_loan(cup_handle *handle, int change) {
+    for (; handle; handle = handle->owner)
+        handle->loans += (uint32_t)change;
+}
+
+static void give_back(cup_loan *loan) {
+    for (size_t i = 0; i < loan->handle_count; i++) {
+        count_loan(loan->handles[i], -1);
+        Py_DECREF((PyObject *)loan->handles[i]);
+    }
+    for (size_t i = 0; i < loan->use_count; i++)
+        cup_end_use(&loan->uses[i]);
+    Py_XDECREF(loan->attached);
+}
+
+static void loan_dealloc(PyObject *self) {
+    CUP_LOCKED(give_back((cup_loan *)self));
+    cup_deallocate(self);
+}
+
+int cup_init_loans(void) {
+    cup_loan_class = cup_make_inner_class("cuload._Loan", sizeof(cup_loan), loan_dealloc);
+    return cup_loan_class ? 0 : -1;
+}
+
+static bool is_lent(const cup_handle *handle) {
+    return handle->type->traits & CUP_LENT || handle->type->kind == CUP_ADDRESS;
+}
+
+static int take_everything(cup_loan *loan, cup_scope *scope) {
+    for (const cup_note *note = scope->notes; note; note = note->next)
+        if (cup_append(&loan->attached, note->object) < 0) return -1;
+    return scope->blocks ? cup_append(&loan->attached, scope->blocks) : 0;
+}
+
+cup_loan *cup_lend(cup_scope *scope, cup_lending what) {
+    size_t uses = 0, claims = what >= CUP_LEND_HANDLES ? scope->claim_count : 0;
+    for (const cup_use *use = scope->uses; use; use = use->next)
+        if (!use->unneeded) uses++;
+    cup_loan *loan =
+        PyObject_Malloc(sizeof *loan + uses * sizeof(cup_use) + claims * sizeof(cup_handle *));
+    if (!loan) return (cup_loan *)PyErr_NoMemory();
+    *loan = (cup_loan){.uses = (cup_use *)(loan + 1)};
+    PyObject_Init((PyObject *)loan, cup_loan_class);
+    loan->handles = (cup_handle **)(loan->uses + uses);
+    for (cup_use **next = &scope->uses; *next;) {
+        if ((*next)->unneeded) {
+            next = &(*next)->next;
+        } else {
+            loan->uses[loan->use_count++] = **next;
+            *next = (*next)->next;
+        }
+    }
+    for (size_t i = 0; i < claims; i++) {
+        cup_handle *handle = scope->claims[i];
+        if (!is_lent(handle)) continue;
+        count_loan(handle, 1);
+        loan->handles[loan->handle_count++] = (cup_handle *)Py_NewRef((PyObject *)handle);
+    }
+    if (what == CUP_LEND_EVERYTHING && take_everything(loan, scope) < 0) Py_CLEAR(loan);
+    return loan;
+}
+
+PyObject *cup_recall(const cup_call *call, uint64_t address) {
+    const cup_loan *loan = call && address ? call->earlier : NULL;
+    if (!loan) return NULL;
+    const cup_use *longest = NULL;
+    for (const cup_use *use = loan->uses; use < loan->uses + loan->use_count; use++)
+        if (use->memory.address == address && (!longest || use->memory.size > longest->memory.size))
+            longest = use;
+    if (longest) return longest->object;
+    for (size_t i = 0; i < loan->handle_count; i++)
+        if (loan->handles[i]->bits == address) return (PyObject *)loan->handles[i];
+    return NULL;
+}

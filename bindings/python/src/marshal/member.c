@@ -1,0 +1,159 @@
+/* Reading and assigning the members of a struct. */
+
+#include "call.h"
+
+static PyObject **slot_of(const cup_struct *self, const cup_field *field) {
+    return &self->slots[field->offset / sizeof(void *)];
+}
+
+/* Not a list, since a change to that would be lost. */
+static PyObject *get_elements(const cup_field *field, const void *at) {
+    PyObject *all = cup_load_all(NULL, field->type, at, field->extent);
+    if (!all || field->type->kind == CUP_BYTE) return all;
+    PyObject *tuple = PyList_AsTuple(all);
+    Py_DECREF(all);
+    return tuple;
+}
+
+static inline PyObject *get(cup_struct *self, const cup_field *field) {
+    const unsigned char *at = self->bytes + field->offset;
+    if (!cup_is_in_place(field))
+        return Py_NewRef(*slot_of(self, field) ? *slot_of(self, field) : Py_None);
+    if (field->type->kind == CUP_STRUCT) return (PyObject *)cup_view_of(self, field);
+    if (field->extent) return get_elements(field, at);
+    cup_handle *given =
+        field->type->kind >= CUP_HANDLE ? cup_handle_in(*slot_of(self, field), at) : NULL;
+    if (given && given->type == field->type) return Py_NewRef((PyObject *)given);
+    return cup_from_bits(NULL, field->type, cup_read_bits(field->type, at));
+}
+
+/* Most members are integers, which need no lock and nothing looked up. */
+
+static PyObject *get_integer(PyObject *self, void *closure) {
+    const cup_field *field = closure;
+    uint64_t bits = cup_read_bits(field->type, ((cup_struct *)self)->bytes + field->offset);
+    return (int64_t)bits >= 0 || field->type->least < 0 ? PyLong_FromLongLong((int64_t)bits)
+                                                        : PyLong_FromUnsignedLongLong(bits);
+}
+
+static int set_integer(PyObject *self, PyObject *value, void *closure) {
+    const cup_field *field = closure;
+    uint64_t bits;
+    if (!value || Py_TYPE(value) != &PyLong_Type || !cup_take_int(field->type, value, &bits))
+        return cup_set_member(self, value, closure);
+    cup_write_bits(field->type, ((cup_struct *)self)->bytes + field->offset, bits);
+    return 0;
+}
+
+PyGetSetDef cup_accessors(const cup_field *field) {
+    if (field->shape == CUP_VALUE && field->type->kind == CUP_INTEGER && !field->extent)
+        return (PyGetSetDef){field->name, get_integer, set_integer, NULL, (void *)field};
+    return (PyGetSetDef){field->name, cup_get_member, cup_set_member, NULL, (void *)field};
+}
+
+PyObject *cup_get_member(PyObject *self, void *field) {
+    PyObject *value;
+    CUP_LOCKED(value = get((cup_struct *)self, field));
+    return value;
+}
+
+static PyObject *freeze(const cup_field *field, PyObject *value) {
+    if (value == Py_None) Py_RETURN_NONE;
+    if (field->shape == CUP_ARRAY) return cup_as_tuple(value);
+    return field->custom && field->custom->freeze ? field->custom->freeze(value) : Py_NewRef(value);
+}
+
+static int set_pointer(cup_struct *self, const cup_field *field, PyObject *value) {
+    cup_frame frame = {.fields = self->type->fields, .bytes = self->bytes};
+    bool array = field->shape == CUP_ARRAY;
+    Py_buffer view = {0};
+    if (array && !(field->flags & CUP_READS))
+        return cup_fail(PyExc_TypeError, "only the library sets this");
+    if (value != Py_None && field->shape == CUP_PITCHED) {
+        if (cup_get_buffer(value, &view, field->flags & CUP_WRITES) < 0) return -1;
+        PyBuffer_Release(&view);
+    }
+    PyObject *kept = freeze(field, value);
+    if (!kept) return -1;
+    *cup_place(&frame, field) = view.buf;
+    if (array)
+        cup_set_sibling(&frame, field->length, kept == Py_None ? 0 : (uint64_t)PyTuple_Size(kept));
+    cup_set_slot(slot_of(self, field), kept);
+    Py_DECREF(kept);
+    return 0;
+}
+
+static int set_reference(cup_struct *self, const cup_field *field, PyObject *value) {
+    uint64_t bits;
+    cup_handle *handle;
+    if (cup_refer(field->type, value, &bits, &handle) < 0) return -1;
+    cup_write_bits(field->type, self->bytes + field->offset, bits);
+    cup_set_slot(slot_of(self, field), bits ? (PyObject *)handle : NULL);
+    Py_XDECREF((PyObject *)handle);
+    return 0;
+}
+
+static int set_number(cup_type *type, PyObject *value, void *at) {
+    uint64_t bits;
+    if (cup_to_bits(type, value, &bits) < 0) return -1;
+    cup_write_bits(type, at, bits);
+    return 0;
+}
+
+/* A dict stands for the keywords of the member's class. */
+static PyObject *struct_for(const cup_type *type, PyObject *value) {
+    if (Py_TYPE(value) == type->python) return Py_NewRef(value);
+    if (!PyDict_Check(value)) {
+        cup_expected(cup_short_name(type), value);
+        return NULL;
+    }
+    PyObject *none = PyTuple_New(0), *keywords = PyDict_Copy(value);
+    PyObject *made = none && keywords ? PyObject_Call((PyObject *)type->python, none, keywords) : NULL;
+    Py_XDECREF(none);
+    Py_XDECREF(keywords);
+    return made;
+}
+
+static int set_struct(cup_struct *self, const cup_field *field, PyObject *value) {
+    PyObject *from = struct_for(field->type, value);
+    cup_struct *view = from ? cup_view_of(self, field) : NULL;
+    if (view) cup_assign_struct(view, (cup_struct *)from);
+    Py_XDECREF(from);
+    Py_XDECREF((PyObject *)view);
+    return view ? 0 : -1;
+}
+
+/* Missing elements are zero, as in a C initializer. A wrong one leaves the member as it was. */
+static int set_elements(cup_struct *self, const cup_field *field, PyObject *value) {
+    cup_scope scope;
+    cup_open(&scope);
+    size_t size = field->type->size;
+    cup_note *held = cup_hold(&scope, cup_as_tuple(value));
+    unsigned char *draft = held ? cup_room(&scope, field->extent, size, 8) : NULL;
+    Py_ssize_t count = draft ? PyTuple_Size(held->object) : 0;
+    int failed = !draft;
+    if (count > field->extent)
+        failed = cup_fail(PyExc_ValueError, "%zd elements do not fit in %d", count, field->extent);
+    for (Py_ssize_t i = 0; i < count && !failed; i++)
+        failed = set_number(field->type, PyTuple_GetItem(held->object, i), draft + i * size);
+    if (!failed) memcpy(self->bytes + field->offset, draft, field->extent * size);
+    cup_close(&scope);
+    return failed ? -1 : 0;
+}
+
+static inline int set(cup_struct *self, const cup_field *field, PyObject *value) {
+    if (!value) return cup_fail(PyExc_TypeError, "a member cannot be deleted");
+    if (!cup_is_in_place(field)) return set_pointer(self, field, value);
+    if (field->type->kind == CUP_STRUCT) return set_struct(self, field, value);
+    if (field->extent) return set_elements(self, field, value);
+    if (field->type->kind >= CUP_ADDRESS) return set_reference(self, field, value);
+    return set_number(field->type, value, self->bytes + field->offset);
+}
+
+int cup_set_member(PyObject *object, PyObject *value, void *closure) {
+    cup_struct *self = (cup_struct *)object;
+    const cup_field *field = closure;
+    int failed;
+    CUP_LOCKED(failed = set(self, field, value));
+    return failed ? cup_blame("%s.%s", cup_short_name(self->type), field->name) : 0;
+}

@@ -1,0 +1,124 @@
+/* The memory and the references that one call needs. Most calls fit in the first block. */
+
+#include "call.h"
+
+static unsigned char *aligned(unsigned char *address, size_t align) {
+    return address + (-(uintptr_t)address & (align - 1));
+}
+
+static void *room_in_new_block(cup_scope *scope, size_t bytes, size_t align) {
+    size_t total = align + bytes + sizeof scope->first;
+    PyObject *holder = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)total);
+    int failed = holder ? cup_append(&scope->blocks, holder) : -1;
+    unsigned char *block = failed ? NULL : (unsigned char *)PyByteArray_AsString(holder);
+    Py_XDECREF(holder);
+    if (!block) return NULL;
+    unsigned char *room = aligned(block, align);
+    scope->next = room + bytes;
+    scope->end = block + total;
+    return room;
+}
+
+/* Not zeroed. */
+static inline void *take_room(cup_scope *scope, size_t bytes, size_t align) {
+    if (bytes + align > (size_t)(scope->end - scope->next))
+        return room_in_new_block(scope, bytes, align);
+    unsigned char *room = aligned(scope->next, align);
+    scope->next = room + bytes;
+    return room;
+}
+
+void *cup_room(cup_scope *scope, size_t count, size_t size, size_t align) {
+    if (count > UINT32_MAX || size > INT32_MAX) return PyErr_NoMemory();
+    void *room = take_room(scope, count * size, align);
+    return room ? memset(room, 0, count * size) : NULL;
+}
+
+cup_note *cup_hold(cup_scope *scope, PyObject *object) {
+    cup_note *note = object ? take_room(scope, sizeof *note, 8) : NULL;
+    if (!note) {
+        Py_XDECREF(object);
+        return NULL;
+    }
+    *note = (cup_note){.next = scope->notes, .object = object};
+    return scope->notes = note;
+}
+
+char *cup_hold_string(cup_scope *scope, PyObject *object) {
+    PyObject *encoded = NULL;
+    if (!PyUnicode_FSConverter(object, (void *)&encoded) || !cup_hold(scope, encoded)) return NULL;
+    return PyBytes_AsString(encoded);
+}
+
+cup_use *cup_add_use(cup_scope *scope, cup_use_kind kind, PyObject *object, const void *place) {
+    cup_use *use = take_room(scope, sizeof *use, 8);
+    if (!use) return NULL;
+    use->next = scope->uses;
+    use->object = Py_NewRef(object);
+    use->memory = (cup_array){.device = -1};
+    use->view.obj = NULL;
+    use->place = place;
+    use->kind = kind;
+    use->unneeded = false;
+    return scope->uses = use;
+}
+
+/* A memoryview is held through a twin, so that its owner may release it at any time. */
+int cup_hold_view(cup_use *use, PyObject *object, bool writable) {
+    PyObject *exporter =
+        PyMemoryView_Check(object) ? PyMemoryView_FromObject(object) : Py_NewRef(object);
+    int failed = exporter ? cup_get_buffer(exporter, &use->view, writable) : -1;
+    Py_XDECREF(exporter);
+    if (failed) {
+        use->view.obj = NULL;
+        return -1;
+    }
+    use->memory.address = (uintptr_t)use->view.buf;
+    use->memory.size = (uint64_t)use->view.len;
+    use->memory.readonly = use->view.readonly;
+    use->memory.on_host = use->memory.dense = true;
+    return 0;
+}
+
+cup_use *cup_use_buffer(cup_scope *scope, PyObject *object, bool writable) {
+    cup_use *use = cup_add_use(scope, CUP_HOST_BYTES, object, NULL);
+    return use && cup_hold_view(use, object, writable) == 0 ? use : NULL;
+}
+
+void cup_end_use(cup_use *use) {
+    if (use->view.obj) PyBuffer_Release(&use->view);
+    Py_XDECREF(use->memory.keeper);
+    Py_XDECREF(use->object);
+}
+
+int cup_grow_claims(cup_scope *scope) {
+    void *more = take_room(scope, 2 * scope->claim_capacity * sizeof(cup_handle *), 8);
+    if (!more) return -1;
+    scope->claims = (cup_handle **)memcpy(more, (void *)scope->claims,
+                                          scope->claim_count * sizeof(cup_handle *));
+    scope->claim_capacity *= 2;
+    return 0;
+}
+
+int cup_settle(cup_scope *scope, bool succeeded) {
+    int failed = 0;
+    for (cup_note *note = scope->notes; note; note = note->next) {
+        if (!note->after) continue;
+        PyObject *type, *value, *traceback;
+        PyErr_Fetch(&type, &value, &traceback);
+        failed |= note->after(note, succeeded);
+        note->after = NULL;
+        if (type) PyErr_Restore(type, value, traceback);
+    }
+    return failed ? -1 : 0;
+}
+
+void cup_close(cup_scope *scope) {
+    if (scope->notes) cup_settle(scope, false);
+    cup_drop_claims(scope);
+    for (cup_use *use = scope->uses; use; use = use->next)
+        cup_end_use(use);
+    for (cup_note *note = scope->notes; note; note = note->next)
+        Py_DECREF(note->object);
+    Py_XDECREF(scope->blocks);
+}

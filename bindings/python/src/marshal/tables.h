@@ -1,0 +1,246 @@
+/* A library's API as data. The generator fills these tables, and marshal/ interprets them. */
+
+#ifndef CUP_TABLES_H
+#define CUP_TABLES_H
+
+#include "../base/base.h"
+
+typedef struct cup_type cup_type;
+typedef struct cup_field cup_field;
+typedef struct cup_frame cup_frame;
+typedef struct cup_call cup_call;
+typedef struct cup_handle cup_handle;
+typedef struct cup_library cup_library;
+
+enum { CUP_MOST_PARAMETERS = 16 };
+
+/* One argument in C. Narrow values lie at its start: every platform of CUDA is little-endian. */
+typedef union {
+    uint64_t bits;
+    void *pointer;
+    float real;
+} cup_cell;
+
+typedef enum {
+    CUP_INTEGER,
+    CUP_BYTE, /* an integer whose arrays are `bytes` */
+    CUP_FLOAT,
+    CUP_ENUM,
+    CUP_C_STRING,
+    CUP_STRUCT,
+    CUP_ADDRESS, /* from here on, a value refers to something, and has 8 bytes */
+    CUP_HANDLE,  /* from here on, an instance is a cup_handle */
+    CUP_POINTER, /* a handle with arithmetic */
+} cup_kind;
+
+/* How a parameter or member is passed. */
+typedef enum {
+    CUP_VALUE,      /* in place; `extent` of them if that is not zero */
+    CUP_ARM,        /* a struct in a union, in use while `selector` is `extent` */
+    CUP_CELL,       /* a pointer to one scalar */
+    CUP_ONE,        /* a pointer to one struct */
+    CUP_ARRAY,      /* `length` over `divisor` elements, unless there are `extent` */
+    CUP_BYTES,      /* a buffer of `length` bytes */
+    CUP_PITCHED,    /* a buffer that an extent of its struct measures */
+    CUP_STRING,     /* NUL-terminated */
+    CUP_TEXT,       /* receives a string of up to `length` bytes */
+    CUP_CALLBACK,   /* with its user data as `partner` */
+    CUP_USER_DATA,  /* passed along with its callback */
+    CUP_ATTRIBUTE,  /* `length` bytes of the type that `selector` gives */
+    CUP_ATTRIBUTES, /* `length` of those, with an array as `selector` and sizes as `partner` */
+    CUP_LENT_ARRAY, /* receives a pointer to `length` elements of the library's */
+    CUP_CUSTOM,     /* as `custom` says */
+} cup_shape;
+
+enum {
+    CUP_READS = 1,
+    CUP_WRITES = 2,
+    CUP_OPTIONAL = 4,
+    CUP_ONCE = 8,      /* a callback that runs once, unless a graph captures it */
+    CUP_LINK = 16,     /* a member that is a pointer to follow, or a struct that has one */
+    CUP_UNWANTED = 32, /* an output that its argument, if that is false, says to leave out */
+};
+
+/* A shape that only one library has. */
+typedef struct {
+    int (*pass)(cup_frame *frame, const cup_field *field, PyObject *object);
+    /* For a member: what the library stored there, and what to keep of an assigned object. */
+    PyObject *(*load)(const cup_frame *frame, const cup_field *field);
+    PyObject *(*freeze)(PyObject *object);
+} cup_custom;
+
+struct cup_field {
+    const char *name;
+    cup_type *type; /* of the value, the pointee, or the selector */
+    cup_type *also; /* another kind of handle that is taken here */
+    const cup_custom *custom;
+    uint16_t offset, extent;
+    uint8_t shape, flags;
+    int8_t given; /* the index of its Python argument, or of its first slot; -1 for none */
+    int8_t less;  /* an array has this many fewer elements than its length says */
+    /* Siblings, by index; -1 for none. */
+    int8_t length, divisor, selector, partner;
+};
+
+/* A number in a struct or among a call's cells. A size of 0 says that there is none. */
+typedef struct {
+    uint16_t offset;
+    uint8_t size;
+} cup_operand;
+
+/* How much memory is touched behind the pointer at `offset`: see `Extent` in the generator. */
+typedef struct {
+    const char *name; /* NULL ends a list */
+    uint16_t offset;
+    bool writes, unmeasured;
+    bool each; /* the pointer and `width` are arrays, of `count` elements */
+    uint8_t unit;
+    cup_operand count, element, width, height, depth, x, y, z, pitch, rows;
+    struct {
+        cup_operand selector;
+        unsigned value;
+    } when[2];
+} cup_extent;
+
+typedef struct {
+    const char *name;
+    long long value;
+} cup_enumerator;
+
+typedef struct {
+    cup_type *type; /* NULL ends a list */
+    unsigned selector;
+    bool array, writes;
+} cup_variant;
+
+/* How a library takes other objects in place of its own handles and addresses. */
+typedef struct {
+    /* A handle that stands for the object. It is `explicit` if the handle's class was called. */
+    cup_handle *(*wrap)(cup_type *type, PyObject *object, bool explicit);
+    /* Stores the value of such an object, or of such a handle, for one call. */
+    int (*pass)(cup_call *call, cup_type *type, PyObject *object, uint64_t *place);
+} cup_adapter;
+
+enum {
+    CUP_LINKS = 1,    /* a struct of which some member has CUP_LINK */
+    CUP_SLOTS = 2,    /* a struct that has such a member, a handle or an address */
+    CUP_NESTS = 4,    /* a struct that has a struct as a member */
+    CUP_LENT = 8,     /* a handle that a loan keeps */
+    CUP_UNLOCKED = 16 /* a handle that, with all it owns, only one thread may use at a time */
+};
+
+struct cup_type {
+    PyTypeObject *python;
+    long long least, most; /* the Python ints that need no closer look */
+    uint8_t kind, traits;
+    uint16_t size, align;
+    uint16_t count;   /* of fields or enumerators */
+    const char *name; /* as Python shows it */
+    const cup_field *fields;
+    const cup_extent *extents;
+    const cup_enumerator *enumerators;
+    const cup_variant *variants;
+    void (*trampoline)(void); /* of a callback, whose parameters are `fields` */
+    cup_type *result;         /* of a callback */
+    uint64_t failure;         /* what a callback returns if it cannot run */
+
+    /* Set by the library's own code before the class is made. */
+    const cup_adapter *adapter;
+    PyMethodDef *methods;
+    PyGetSetDef *attributes;
+
+    PyObject **members; /* one for each enumerator */
+    cup_map known;      /* the live handles that the binding keeps track of */
+};
+
+enum {
+    CUP_NEVER_BLOCKS = 1,
+    CUP_QUERY = 2,          /* the library's `not_ready` is an answer */
+    CUP_KEEPS = 4,          /* the library goes on using the call's own memory */
+    CUP_WAITS_FOR_HOST = 8, /* afterwards the device may be waiting for the program */
+    CUP_SIBLINGS = 16,      /* the results have the same owner as `owner` has */
+    CUP_PER_THREAD = 32,
+};
+
+enum { CUP_ON_NO_STREAM = -1, CUP_ON_DEFAULT_STREAM = -2 };
+
+typedef struct {
+    const cup_field *fields;
+    int (*invoke)(const cup_cell *cells);
+    /* Does all that follows the passing of the arguments: cup_run, or something built like it. */
+    PyObject *(*run)(cup_call *call);
+    bool (*is_slow)(const cup_cell *cells); /* despite CUP_NEVER_BLOCKS; may be NULL */
+    const cup_extent *extents;
+    uint16_t inputs, outputs; /* bits for the fields that need memory besides their cells */
+    uint16_t returned;        /* bits for the fields that Python gets back */
+    uint8_t count, required, arity, traits;
+    int8_t filled; /* the count of a count-then-fill call, or -1 */
+    int8_t owner;  /* the field whose handle owns those that are returned, or -1 */
+    int8_t stream; /* the field that has the stream for its arguments, or as below */
+    cup_library *library;
+    const char *name;
+    PyMethodDef method;
+    PyObject *object;
+    /* The last failure that came without a reason, since a failure often comes again. */
+    struct {
+        int status;
+        PyObject *description;
+    } failure;
+} cup_function;
+
+/* The lists below end with a NULL name or type. */
+
+typedef struct {
+    const char *name;
+    cup_function *by_mode[2]; /* legacy, per-thread */
+} cup_function_name;
+
+typedef struct {
+    const char *name;
+    cup_type *type;
+} cup_type_name;
+
+typedef struct {
+    const char *name;
+    cup_type *type;
+    long long value;
+} cup_constant;
+
+struct cup_library {
+    cup_type *const *types;
+    const cup_type_name *type_names;
+    const cup_function_name *function_names;
+    const cup_constant *constants;
+    cup_type *status; /* 0 is success */
+    int not_ready;
+    const char *(*take_error)(int status); /* the loader's reason, or NULL */
+    /* Leaves alone what it does not know. */
+    void (*describe)(int status, const char **name, const char **text);
+    PyObject *error; /* the class of exception */
+};
+
+extern cup_type cup_type_address, cup_type_uint64;
+
+PyObject *cup_enter(PyObject *const *arguments, Py_ssize_t count, PyObject *keywords,
+                    cup_function *function);
+PyObject *cup_run(cup_call *call);
+uint64_t cup_run_callback(cup_type *type, cup_cell *cells);
+
+/* The two functions that an entry point needs of its own, given its call in terms of cells `c`. */
+#define CUP_ENTRY(symbol, call)                                                                    \
+    static cup_function cup_function_##symbol;                                                     \
+    static int invoke_##symbol(const cup_cell *c) {                                                \
+        (void)c;                                                                                   \
+        return (int)(call);                                                                        \
+    }                                                                                              \
+    static PyObject *enter_##symbol(PyObject *self, PyObject *const *arguments, Py_ssize_t count,  \
+                                    PyObject *keywords) {                                          \
+        (void)self;                                                                                \
+        return cup_enter(arguments, count, keywords, &cup_function_##symbol);                      \
+    }
+
+#define CUP_METHOD(symbol, name, doc)                                                              \
+    .invoke = invoke_##symbol, .method = {name, (PyCFunction)(void (*)(void))enter_##symbol,       \
+                                          METH_FASTCALL | METH_KEYWORDS, name doc}
+
+#endif

@@ -1,0 +1,101 @@
+/* Values that are passed in place: numbers, enums, handles and addresses. */
+
+#include "call.h"
+
+static int convert_integer(const cup_type *type, PyObject *object, uint64_t *bits) {
+    bool is_int = PyLong_Check(object);
+    if (!is_int && (PyObject_TypeCheck(object, cup_handle_class) || !PyIndex_Check(object)))
+        return cup_expected(type->kind == CUP_ENUM ? cup_short_name(type) : "an int", object);
+    PyObject *number = is_int ? Py_NewRef(object) : PyNumber_Index(object);
+    if (!number) return -1;
+    int overflow;
+    long long value = PyLong_AsLongLongAndOverflow(number, &overflow);
+    bool whole = type->size == 8 && type->least == 0; /* its range is beyond long long */
+    *bits = overflow > 0 && whole ? PyLong_AsUnsignedLongLong(number) : (uint64_t)value;
+    Py_DECREF(number);
+    if (overflow ? overflow > 0 && whole && !PyErr_Occurred()
+                 : value >= type->least && value <= type->most)
+        return 0;
+    return cup_fail(PyExc_OverflowError, "must be from %lld to %llu", type->least,
+                    whole ? ULLONG_MAX : (unsigned long long)type->most);
+}
+
+static int convert_float(PyObject *object, uint64_t *bits) {
+    if (PyObject_TypeCheck(object, cup_handle_class)) return cup_expected("a float", object);
+    double value = PyFloat_AsDouble(object);
+    return value == -1 && PyErr_Occurred() ? -1 : cup_narrow_float(value, bits);
+}
+
+/* An int stands for any address, but for no handle other than NULL. */
+int cup_refer(cup_type *type, PyObject *object, uint64_t *bits, cup_handle **handle) {
+    *handle = NULL;
+    *bits = 0;
+    if (object == Py_None) return 0;
+    if (Py_TYPE(object) == type->python) {
+        *handle = (cup_handle *)Py_NewRef(object);
+    } else if (!PyLong_Check(object)) {
+        *handle = type->adapter->wrap(type, object, false);
+        if (!*handle) return -1;
+    } else if (type->kind != CUP_HANDLE) {
+        return convert_integer(type, object, bits);
+    } else {
+        bool null = Py_TYPE(object) == &PyLong_Type && PyObject_Not(object);
+        return null ? 0 : cup_expected(cup_short_name(type), object);
+    }
+    *bits = (*handle)->bits;
+    return 0;
+}
+
+int cup_convert(cup_type *type, PyObject *object, uint64_t *bits) {
+    *bits = 0;
+    if (type->kind >= CUP_ADDRESS) {
+        cup_handle *handle;
+        int failed = cup_refer(type, object, bits, &handle);
+        if (handle && !cup_is_alive(handle)) failed = cup_refuse_ended(handle);
+        Py_XDECREF((PyObject *)handle);
+        return failed;
+    }
+    if (type->kind == CUP_FLOAT) return convert_float(object, bits);
+    if (type->kind == CUP_ENUM && Py_TYPE(object) != type->python &&
+        PyObject_TypeCheck(object, cup_enum_class))
+        return cup_expected(cup_short_name(type), object);
+    return convert_integer(type, object, bits);
+}
+
+PyObject *cup_from_bits(const cup_call *call, cup_type *type, uint64_t bits) {
+    cup_cell cell = {bits};
+    switch (type->kind) {
+    case CUP_HANDLE:
+    case CUP_POINTER:
+        return (PyObject *)cup_handle_from(type, bits, call ? call->owner : NULL);
+    case CUP_ENUM:
+        return cup_enum_from(type, (long long)bits);
+    case CUP_FLOAT:
+        return PyFloat_FromDouble(cell.real);
+    case CUP_C_STRING:
+        return bits ? cup_load_text(cell.pointer, strlen(cell.pointer)) : Py_NewRef(Py_None);
+    default:
+        return type->least < 0 ? PyLong_FromLongLong((long long)bits)
+                               : PyLong_FromUnsignedLongLong(bits);
+    }
+}
+
+PyObject *cup_load(const cup_call *call, cup_type *type, const void *at) {
+    if (type->kind == CUP_STRUCT) return cup_adopt(call, type, at);
+    uint64_t bits = cup_read_bits(type, at);
+    cup_handle *recalled = NULL;
+    if (call && call->earlier && type->kind == CUP_POINTER &&
+        cup_recall_handle(call, type, bits, &recalled) < 0)
+        return NULL;
+    return recalled ? (PyObject *)recalled : cup_from_bits(call, type, bits);
+}
+
+PyObject *cup_load_all(const cup_call *call, cup_type *type, const void *at, size_t count) {
+    if (type->kind == CUP_BYTE) return PyBytes_FromStringAndSize(at, (Py_ssize_t)count);
+    PyObject *list = PyList_New((Py_ssize_t)count);
+    for (size_t i = 0; i < count && list; i++) {
+        PyObject *element = cup_load(call, type, (const char *)at + i * type->size);
+        if (!element || PyList_SetItem(list, (Py_ssize_t)i, element) < 0) Py_CLEAR(list);
+    }
+    return list;
+}
