@@ -48,7 +48,7 @@ $(PY_FAKE) $(PY_DEVICE): $(PY)/fake_defaults.o
 PY_FREE := $(if $(shell command -v micromamba),$(CACHE)/python-free/ready)
 $(CACHE)/python-free/ready:
 	rm -rf $(@D)
-	micromamba create -qy -p $(abspath $(@D)) -c conda-forge python-freethreading=3.14 pip setuptools
+	micromamba create -qy -p $(call absolute,$(@D)) -c conda-forge python-freethreading=3.14 pip setuptools
 	touch $@
 
 .PHONY: python wheel test-gpu-python bench-python
@@ -62,7 +62,7 @@ wheel: | $(VENV_READY)
 	$(VENV)/bin/python -m pip install -q --no-deps --target $(PY_INSTALLED) $(PY)/wheel/*.whl
 
 test-gpu-python: wheel
-	CULOAD_INSTALLED=$(abspath $(PY_INSTALLED)) $(VENV)/bin/python -m pytest -q tests/python/device \
+	CULOAD_INSTALLED=$(call absolute,$(PY_INSTALLED)) $(VENV)/bin/python -m pytest -q tests/python/device \
 	    $(wildcard tests/python/test_gpu*.py)
 
 PY_PEER := $(CACHE)/python-peer-$(call checksum,bindings/python/bench/requirements.txt)
@@ -76,7 +76,7 @@ $(PY)/from_c.so: bindings/python/bench/from_c.c $(BUILD)/libcuload.a
 PY_COMPARE = PYTHONPATH=$(PY_INSTALLED):$(PY_PEER) $(VENV)/bin/python \
              bindings/python/bench/compare.py $(PY)/from_c.so
 bench-python: wheel $(PY)/from_c.so $(PY_FAKE) | $(PY_PEER)
-	LD_LIBRARY_PATH=$(abspath $(dir $(PY_FAKE))) $(PY_COMPARE)
+	LD_LIBRARY_PATH=$(call absolute,$(dir $(PY_FAKE))) $(PY_COMPARE)
 	$(if $(HAS_GPU),echo && $(PY_COMPARE))
 
 .PHONY: lint-python

@@ -94,6 +94,8 @@ class Effects:
     extents: Mapping[str, tuple[Extent, ...]] = field(default_factory=dict)
     # Functions that return handles with the same owner as their subject.
     siblings: frozenset[str] = frozenset()
+    # Functions that programs call in their inner loops, so a binding may spend code on them.
+    frequent: frozenset[str] = frozenset()
     # Functions after which the device may wait for something that only the program will do.
     waits_for_host: frozenset[str] = frozenset()
     # The types of handle that a graph goes on using.

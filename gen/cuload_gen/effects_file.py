@@ -12,7 +12,7 @@ from cuload_gen.effects import SIZES, Effects, Extent, Role
 from cuload_gen.model import Api, Function, Kind, Record, Type
 from cuload_gen.rules_file import Fault, Source, choice, expect, strings
 
-LISTS = ("siblings", "waits_for_host", "used_by_graphs", "streams", "unlocked", "slow")
+LISTS = ("siblings", "frequent", "waits_for_host", "used_by_graphs", "streams", "unlocked", "slow")
 TABLES = ("roles", "owners", "read_only_flags", "extents")
 
 
@@ -43,6 +43,7 @@ def apply(api: Api, path: Path) -> Api:
         read_only_flags=by_function("read_only_flags", [*api.constants, *api.enumerators]),
         extents=_extents(api, source),
         siblings=listed("siblings", functions),
+        frequent=listed("frequent", functions),
         waits_for_host=listed("waits_for_host", functions),
         used_by_graphs=listed("used_by_graphs", api.types),
         streams=listed("streams", api.types),

@@ -24,9 +24,10 @@ def calls():
     )
     fill = cu.CUDA_MEMSET_NODE_PARAMS(dst=memory, elementSize=4, width=4, height=1)
     copy = world.copy_node(srcDevice=memory, dstDevice=memory + 4096)
+    launch = world.kernel_node(world.kernels.add, memory, memory)
     node = cu.cuGraphAddMemsetNode(graph, [], fill, context)
     by_type = {"CUcontext": context, "CUstream": stream, "CUgraph": graph, "CUgraphNode": node}
-    by_type |= {"CUarray": array, "CUdeviceptr": memory}
+    by_type |= {"CUarray": array, "CUdeviceptr": memory, "CUevent": cu.cuEventCreate(0)}
     special = {
         "cuDeviceGetAttribute": (cu.CU_DEVICE_ATTRIBUTE_WARP_SIZE, 0),
         "cuPointerGetAttribute": (cu.CU_POINTER_ATTRIBUTE_MEMORY_TYPE, memory),
@@ -36,6 +37,8 @@ def calls():
         "cuGraphHostNodeGetParams": (
             cu.cuGraphAddHostNode(graph, [], cu.CUDA_HOST_NODE_PARAMS(fn=print)),
         ),
+        "cuGraphMemsetNodeSetParams": (node, fill),
+        "cuGraphKernelNodeGetParams": (cu.cuGraphAddKernelNode(graph, [], launch),),
         "cuTensorMapEncodeTiled": (7, memory, [64, 64], [256], [8, 8], [1, 1], 0, 0, 0, 0),
     }
     found = {}
@@ -82,7 +85,9 @@ def test_only_a_call_that_is_not_listed_waits_for_a_thread_that_waits_for_the_de
         return lambda: (go.wait(), getattr(cu, name)(*calls[name]), returned.append(name))
 
     threads, wait = [start(call(name)) for name in calls], prepare()
-    gate = world.Gate(cu.cuStreamCreate(1))
+    (stream,), (event,) = calls["cuStreamQuery"], calls["cuEventQuery"]
+    gate = world.Gate(stream)
+    cu.cuEventRecord(event, stream)
     threads.append(start(wait))
     time.sleep(0.1)
     go.set()

@@ -162,34 +162,40 @@ class ImmutableArray(DLPackArray):
         return {"shape": (COUNT,), "typestr": "<u4", "data": (self.address, True), "version": 2}
 
 
-class ExchangeArray(Described):
+class Exchanged(Described):
     """As in PyTorch, the table tells the current stream: here that of the array last asked about."""
 
     current = 0
 
     @ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.POINTER(ctypes.c_void_p))
     def _export(self, result):
-        ExchangeArray.current, result[0] = int(self.library.stream), ctypes.addressof(self.managed)
+        Exchanged.current, result[0] = int(self.library.stream), ctypes.addressof(self.managed)
         return 0
 
     @ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.POINTER(Tensor))
     def _describe(self, result):
-        ExchangeArray.current, result[0] = int(self.library.stream), self.managed.tensor
+        Exchanged.current, result[0] = int(self.library.stream), self.managed.tensor
         return 0
 
     @ctypes.PYFUNCTYPE(
         ctypes.c_int, ctypes.c_int32, ctypes.c_int32, ctypes.POINTER(ctypes.c_void_p)
     )
     def _current_stream(place, device, result):
-        result[0] = ExchangeArray.current
+        result[0] = Exchanged.current
         return 0
 
     _functions = (None, _export, None, _describe, _current_stream)
-    _table = (ctypes.c_void_p * 7)(
-        1 | 3 << 32, None, *(ctypes.cast(each, ctypes.c_void_p) for each in _functions)
-    )
     _label = b"dlpack_exchange_api"
-    __dlpack_c_exchange_api__ = _new_capsule(ctypes.addressof(_table), _label, None)
+
+    def __init_subclass__(cls):
+        """A table has one current stream at a time, so each library needs a class of its own."""
+        functions = (ctypes.cast(each, ctypes.c_void_p) for each in cls._functions)
+        cls._table = (ctypes.c_void_p * 7)(1 | 3 << 32, None, *functions)
+        cls.__dlpack_c_exchange_api__ = _new_capsule(ctypes.addressof(cls._table), cls._label, None)
+
+
+class ExchangeArray(Exchanged):
+    pass
 
 
 ARRAYS = (InterfaceArray, DLPackArray, ExchangeArray)
@@ -200,12 +206,13 @@ class Library:
 
     def __init__(self, stream):
         self.stream, self.allocations, self.free, self.free_pinned = stream, [], [], []
+        self.own_classes = {ExchangeArray: type("Tensor", (Exchanged,), {})}
 
     def full(self, value, kind=InterfaceArray):
         if not self.free:
             self.allocations.append(cu.cuMemAlloc(SIZE))
             self.free.append(int(self.allocations[-1]))
-        array = kind(self, self.free.pop())
+        array = self.own_classes.get(kind, kind)(self, self.free.pop())
         weakref.finalize(array, self.free.append, array.address)
         cu.cuMemsetD32Async(array.address, value, COUNT, self.stream)
         return array

@@ -139,8 +139,12 @@ static CUresult set_copy(node *to, const CUDA_MEMCPY3D *given) {
     bool up = given->dstMemoryType != CU_MEMORYTYPE_HOST;
     bool down = given->srcMemoryType != CU_MEMORYTYPE_HOST;
     to->copy = *given;
-    to->job = (work){COPY, up, down, up ? (void *)given->dstDevice : given->dstHost,
-                     down ? (void *)given->srcDevice : given->srcHost, .size = given->WidthInBytes};
+    to->job = (work){COPY,
+                     up,
+                     down,
+                     up ? (void *)given->dstDevice : given->dstHost,
+                     down ? (void *)given->srcDevice : given->srcHost,
+                     .size = given->WidthInBytes};
     return CUDA_SUCCESS;
 }
 
@@ -181,7 +185,8 @@ SETS(cuGraphKernelNodeSetParams_v2, set_kernel, const CUDA_KERNEL_NODE_PARAMS_v2
 SETS(cuGraphMemcpyNodeSetParams, set_copy, const CUDA_MEMCPY3D *given)
 SETS(cuGraphHostNodeSetParams, set_host, const CUDA_HOST_NODE_PARAMS *given)
 SETS_IN_EXEC(cuGraphExecKernelNodeSetParams_v2, set_kernel, const CUDA_KERNEL_NODE_PARAMS_v2 *given)
-SETS_IN_EXEC(cuGraphExecMemcpyNodeSetParams, set_copy, const CUDA_MEMCPY3D *given, CUcontext context)
+SETS_IN_EXEC(cuGraphExecMemcpyNodeSetParams, set_copy, const CUDA_MEMCPY3D *given,
+             CUcontext context)
 SETS_IN_EXEC(cuGraphExecHostNodeSetParams, set_host, const CUDA_HOST_NODE_PARAMS *given)
 
 CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode handle, CUDA_KERNEL_NODE_PARAMS_v2 *got) {
@@ -189,8 +194,8 @@ CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode handle, CUDA_KERNEL_NODE_PARA
     node *asked = checked(NODE, handle);
     for (int i = 0; i < 3; i++)
         asked->pointers[i] = &asked->job.arguments[i];
-    *got = (CUDA_KERNEL_NODE_PARAMS_v2){asked->job.function, 1, 1, 1, asked->job.size, 1, 1, 0,
-                                        .kernelParams = asked->pointers};
+    *got = (CUDA_KERNEL_NODE_PARAMS_v2){
+        asked->job.function, 1, 1, 1, asked->job.size, 1, 1, 0, .kernelParams = asked->pointers};
     return CUDA_SUCCESS;
 }
 
@@ -212,7 +217,8 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *made, CUgraph from, unsigned l
     return CUDA_SUCCESS;
 }
 
-CUresult cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph source, CUgraphExecUpdateResultInfo *info) {
+CUresult cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph source,
+                              CUgraphExecUpdateResultInfo *info) {
     ENTER;
     graph *to = checked(EXEC, handle);
     const graph *from = checked(GRAPH, source);

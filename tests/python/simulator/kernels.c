@@ -11,7 +11,8 @@ typedef struct {
 } kernel;
 
 enum { AFFINE, ADD, HOLD, KERNELS };
-static const kernel kernels[KERNELS] = {{"affine", 3, {8, 4, 4}}, {"add", 2, {8, 8}}, {"hold", 2, {8, 8}}};
+static const kernel kernels[KERNELS] = {
+    {"affine", 3, {8, 4, 4}}, {"add", 2, {8, 8}}, {"hold", 2, {8, 8}}};
 
 /* A module is its own copy of the table, and a function is an entry of that. */
 CUresult cuModuleLoadData(CUmodule *made, const void *image) {
@@ -63,22 +64,24 @@ static bool hold(work *job) {
     clock_gettime(CLOCK_MONOTONIC, &time);
     uint64_t now = time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
     if (!job->position) job->position = now;
-    return *(volatile unsigned *)on_device(job->arguments[0], 4) || now - job->position > job->arguments[1];
+    return *(volatile unsigned *)on_device(job->arguments[0], 4) ||
+           now - job->position > job->arguments[1];
 }
 
 bool run_kernel(work *job) {
     const char *name = ((kernel *)checked(MODULE, job->function))->name;
     if (name == kernels[HOLD].name) return hold(job);
     unsigned *words = on_device(job->arguments[0], 4 * job->size);
-    const unsigned *more = name == kernels[ADD].name ? on_device(job->arguments[1], 4 * job->size) : NULL;
+    const unsigned *more =
+        name == kernels[ADD].name ? on_device(job->arguments[1], 4 * job->size) : NULL;
     for (size_t i = 0; i < job->size; i++)
         words[i] = more ? words[i] + more[i] : words[i] * job->arguments[1] + job->arguments[2];
     return true;
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
-                        unsigned by, unsigned bz, unsigned shared, CUstream target, void **arguments,
-                        void **extra) {
+                        unsigned by, unsigned bz, unsigned shared, CUstream target,
+                        void **arguments, void **extra) {
     ENTER;
     return submit(target, kernel_work(function, gx * bx, arguments));
 }

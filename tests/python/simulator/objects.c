@@ -57,7 +57,8 @@ void unmake(kind what, void *handle) {
 
 void *on_device(CUdeviceptr address, size_t size) {
     const object *found = find((void *)address);
-    if (size && (!found || found->what < DEVICE || address + size > (size_t)found->start + found->size))
+    if (size &&
+        (!found || found->what < DEVICE || address + size > (size_t)found->start + found->size))
         crash("the device touched memory that is not its own");
     return (void *)address;
 }

@@ -1,6 +1,6 @@
 /* A driver with the real one's timing hazards, for machines without a GPU. Streams run late, on a
- * thread of its own, and read host memory only then. Freed memory is overwritten. It aborts where the
- * real driver would crash: on a destroyed handle, or on a call from its own thread. */
+ * thread of its own, and read host memory only then. Freed memory is overwritten. It aborts where
+ * the real driver would crash: on a destroyed handle, or on a call from its own thread. */
 
 #ifndef SIMULATOR_H
 #define SIMULATOR_H
@@ -22,7 +22,18 @@ _Noreturn void crash(const char *why);
 
 /* objects.c: every handle and allocation */
 
-typedef enum { STREAM = 1, EVENT, MODULE, GRAPH, NODE, EXEC, USER, DEVICE, PINNED, REGISTERED } kind;
+typedef enum {
+    STREAM = 1,
+    EVENT,
+    MODULE,
+    GRAPH,
+    NODE,
+    EXEC,
+    USER,
+    DEVICE,
+    PINNED,
+    REGISTERED
+} kind;
 
 void *make(kind what, size_t size);
 void *checked(kind what, const void *handle);

@@ -20,9 +20,15 @@ typedef struct {
 
 /* Who is asking. One serves for all the arrays of a call. */
 typedef struct cup_consumer {
-    uint64_t stream;      /* that will use the arrays, or CUP_NO_STREAM */
-    bool may_write;       /* `readonly` matters */
-    uint64_t cupy_stream; /* once it has been asked for */
+    uint64_t stream; /* that will use the arrays, or CUP_NO_STREAM */
+    bool may_write;  /* `readonly` matters */
+    /* A library's current stream, once it has been asked for. */
+    uint64_t cupy_stream;
+    struct {
+        const void *table;
+        int device;
+        uint64_t stream;
+    } exchanged;
     /* May put another stream in place of `stream`, for a producer to make wait. May be NULL. */
     int (*divert)(struct cup_consumer *consumer, uint64_t *stream);
 } cup_consumer;
@@ -52,11 +58,12 @@ static inline void cup_add_axis(cup_layout *layout, double length, double stride
 
 int cup_set_layout(cup_array *array, cup_layout layout);
 
-/* dlpack.c, interface.c, cupy.c: one reader for each protocol. They give what cup_read_array does. */
+/* dlpack.c, interface.c, cupy.c: one reader for each protocol. They give what cup_read_array does.
+ */
 
 /* The class's DLPack exchange table, or NULL without an exception. */
 const void *cup_exchange_table(PyTypeObject *python);
-int cup_read_exchange(const void *table, PyObject *object, const cup_consumer *consumer,
+int cup_read_exchange(const void *table, PyObject *object, cup_consumer *consumer,
                       cup_array *array);
 int cup_read_dlpack(PyObject *object, cup_consumer *consumer, cup_array *array);
 /* `*tells_stream` is false for the versions that do not say whether the data is ready. */

@@ -11,11 +11,12 @@ int cup_is_cupy_class(PyTypeObject *python) {
     static cup_name contiguous = {.text = "_c_contiguous"};
     PyObject *module = cup_interned(&cupy) ? PyImport_GetModule(cupy.interned) : NULL;
     PyObject *array_class = NULL, *flag = NULL, *package = NULL;
-    bool found = module && cup_find_attribute(module, &ndarray, &array_class) > 0 &&
-                 array_class == (PyObject *)python &&
-                 cup_find_attribute(array_class, &contiguous, &flag) > 0 &&
-                 cup_find_attribute(module, &cuda, &package) > 0 &&
-                 (get_current_stream || cup_find_attribute(package, &getter, &get_current_stream) > 0);
+    bool found =
+        module && cup_find_attribute(module, &ndarray, &array_class) > 0 &&
+        array_class == (PyObject *)python &&
+        cup_find_attribute(array_class, &contiguous, &flag) > 0 &&
+        cup_find_attribute(module, &cuda, &package) > 0 &&
+        (get_current_stream || cup_find_attribute(package, &getter, &get_current_stream) > 0);
     Py_XDECREF(module);
     Py_XDECREF(array_class);
     Py_XDECREF(flag);

@@ -103,7 +103,7 @@ static int check_not_conjugated(PyObject *object) {
                                       "pass tensor.resolve_conj()");
 }
 
-int cup_read_exchange(const void *offered, PyObject *object, const cup_consumer *consumer,
+int cup_read_exchange(const void *offered, PyObject *object, cup_consumer *consumer,
                       cup_array *array) {
     const exchange *table = offered;
     tensor described;
@@ -120,9 +120,14 @@ int cup_read_exchange(const void *offered, PyObject *object, const cup_consumer 
     }
     if (described.kind == COMPLEX && check_not_conjugated(object) < 0) return -1;
     if (array->on_host || consumer->stream == CUP_NO_STREAM) return 1;
-    void *stream;
-    if (table->current_stream(described.place, described.device, &stream) != 0) return -1;
-    array->stream = stream ? (uintptr_t)stream : CUP_LEGACY_STREAM;
+    if (consumer->exchanged.table != table || consumer->exchanged.device != described.device) {
+        void *stream;
+        if (table->current_stream(described.place, described.device, &stream) != 0) return -1;
+        consumer->exchanged.table = table;
+        consumer->exchanged.device = described.device;
+        consumer->exchanged.stream = stream ? (uintptr_t)stream : CUP_LEGACY_STREAM;
+    }
+    array->stream = consumer->exchanged.stream;
     return 1;
 }
 

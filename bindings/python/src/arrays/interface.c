@@ -3,7 +3,8 @@
 #include "arrays.h"
 
 static int malformed(const cup_name *key) {
-    return cup_fail(PyExc_TypeError, "the '%s' of __cuda_array_interface__ is malformed", key->text);
+    return cup_fail(PyExc_TypeError, "the '%s' of __cuda_array_interface__ is malformed",
+                    key->text);
 }
 
 /* Borrowed. NULL if it is absent. */
@@ -75,7 +76,8 @@ static int read_all(PyObject *interface, cup_array *array, bool *tells_stream) {
     PyObject *stream = item(interface, &stream_key);
     *tells_stream = stream != NULL;
     if (!is_given(stream)) return 0;
-    if (cup_take_unsigned(PyNumber_Index(stream), &array->stream) < 0) return malformed(&stream_key);
+    if (cup_take_unsigned(PyNumber_Index(stream), &array->stream) < 0)
+        return malformed(&stream_key);
     if (!array->stream) array->stream = CUP_LEGACY_STREAM;
     return 0;
 }

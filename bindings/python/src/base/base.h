@@ -30,6 +30,19 @@
 #define Py_RETURN_FALSE return Py_NewRef(Py_False)
 #define Py_RETURN_NOTIMPLEMENTED return Py_NewRef(Py_NotImplemented)
 
+#ifdef _MSC_VER
+#  include <intrin.h>
+#  define CUP_INLINE __forceinline
+#  define cup_lowest_bit(bits) ((unsigned)_tzcnt_u64(bits))
+#else
+#  define CUP_INLINE inline __attribute__((always_inline))
+#  define cup_lowest_bit(bits) ((unsigned)__builtin_ctzll(bits))
+#endif
+
+/* Loops with `i` as the index of each bit that is set. */
+#define CUP_EACH_BIT(i, bits)                                                                      \
+    for (uint64_t rest = (bits), i; rest && (i = cup_lowest_bit(rest), true); rest &= rest - 1)
+
 /* errors.c: these raise an exception, and always give -1 */
 
 int cup_fail(PyObject *exception, const char *format, ...);
@@ -48,6 +61,11 @@ typedef struct {
     const char *text;
     PyObject *interned;
 } cup_name;
+
+/* PyLong_Check alone is a call in the stable ABI. */
+static inline bool cup_is_int(PyObject *object) {
+    return Py_TYPE(object) == &PyLong_Type || PyLong_Check(object);
+}
 
 PyObject *cup_interned(cup_name *name);
 PyObject *cup_attribute(PyObject *owner, cup_name *name);
@@ -105,12 +123,13 @@ void cup_map_remove(cup_map *map, uint64_t key);
 /* threads.c */
 
 /* Where there is no GIL, one lock stands for it among cuload's own code. Like the GIL, it is given
- * up while its thread waits. Whatever Python calls takes it, if it touches anything that changes. */
+ * up while its thread waits. Whatever Python calls takes it, if it touches anything that changes.
+ */
 #ifdef Py_GIL_DISABLED
 extern PyObject *cup_lock;
 #  define CUP_LOCKED(statement)                                                                    \
       Py_BEGIN_CRITICAL_SECTION(cup_lock);                                                         \
-      statement;                                               \
+      statement;                                                                                   \
       Py_END_CRITICAL_SECTION()
 #else
 #  define CUP_LOCKED(statement) statement
@@ -152,7 +171,8 @@ int cup_init_threads(void);
 void cup_after_fork(void (*reset)(void));
 /* Lets other threads run for a moment. */
 void cup_pause(void);
-/* For a thread that Python did not start, so these need no GIL. Entering fails once Python exits. */
+/* For a thread that Python did not start, so these need no GIL. Entering fails once Python exits.
+ */
 bool cup_enter_python(PyGILState_STATE *state);
 void cup_leave_python(PyGILState_STATE state);
 
@@ -164,7 +184,8 @@ extern _Thread_local int cup_inside_callback;
 /* The janitor runs `chore` every few milliseconds, for as long as that returns true. */
 int cup_init_janitor(bool (*chore)(void));
 int cup_wake_janitor(void);
-/* Consumes `object`, which may be NULL: here, or on the janitor's thread if this is the library's. */
+/* Consumes `object`, which may be NULL: here, or on the janitor's thread if this is the library's.
+ */
 void cup_let_go(PyObject *object);
 /* Consumes `object` on the janitor's thread, which must have been woken before. Needs no GIL. */
 void cup_let_go_later(void *object);

@@ -1,5 +1,5 @@
-/* The way into Python for other threads. One that asks for the GIL while Python shuts down is killed
- * or hangs, so a gate is shut before that. */
+/* The way into Python for other threads. One that asks for the GIL while Python shuts down is
+ * killed or hangs, so a gate is shut before that. */
 
 #include "base.h"
 

@@ -56,7 +56,8 @@ static int keep_captured(CUstream stream, frontier before, cup_loan *loan) {
     cup_handle *graph = cup_known(&cup_type_CUgraph, (uintptr_t)before.graph);
     /* A node that is captured again may well keep its old parameters. */
     if (!graph || cup_known(&cup_type_CUgraphNode, (uintptr_t)node)) node = NULL;
-    cup_handle *handle = node ? cup_handle_from(&cup_type_CUgraphNode, (uintptr_t)node, graph) : NULL;
+    cup_handle *handle =
+        node ? cup_handle_from(&cup_type_CUgraphNode, (uintptr_t)node, graph) : NULL;
     Py_XDECREF((PyObject *)handle);
     if (node && !handle) return -1;
     return cup_keep_in_graph(before.graph, (uintptr_t)node, loan);

@@ -21,7 +21,8 @@ static void contents_dealloc(PyObject *object) {
 }
 
 int cup_init_contents(void) {
-    contents_class = cup_make_inner_class("cuload._Contents", sizeof(cup_contents), contents_dealloc);
+    contents_class =
+        cup_make_inner_class("cuload._Contents", sizeof(cup_contents), contents_dealloc);
     return contents_class ? 0 : -1;
 }
 
@@ -37,12 +38,6 @@ cup_contents *cup_add_contents(cup_handle *graph) {
     return self;
 }
 
-cup_contents *cup_contents_of(const cup_handle *handle) {
-    while (handle && handle->owner)
-        handle = handle->owner;
-    return handle ? (cup_contents *)handle->details : NULL;
-}
-
 /* A loan without a node goes by its own address. */
 static bool is_own_key(const cup_entry *entry) {
     return entry->key == (uintptr_t)entry->value;
@@ -56,7 +51,8 @@ int cup_each_loan(const cup_contents *contents, int (*visit)(uint64_t, cup_loan 
         Py_XINCREF((PyObject *)loans.entries[i].value);
     int failed = 0;
     for (const cup_entry *each = loans.entries; each < loans.entries + loans.capacity; each++)
-        if (each->value && !failed) failed = visit(is_own_key(each) ? 0 : each->key, each->value, argument);
+        if (each->value && !failed)
+            failed = visit(is_own_key(each) ? 0 : each->key, each->value, argument);
     let_go(loans);
     return failed;
 }
@@ -121,9 +117,10 @@ static int retire(const cup_contents *contents, PyObject *loan) {
 
 int cup_put_loan(cup_contents *contents, uint64_t node, cup_loan *loan) {
     if (loan && !loan->use_count && !loan->handle_count && !loan->attached) loan = NULL;
-    if (loan && note_new_loan(contents, loan) < 0) return -1;
     uint64_t key = node ? node : (uintptr_t)loan;
     PyObject *old = cup_map_get(&contents->loans, key);
+    if (old == (PyObject *)loan) return 0;
+    if (loan && note_new_loan(contents, loan) < 0) return -1;
     if (!loan)
         cup_map_remove(&contents->loans, key);
     else if (cup_map_set(&contents->loans, key, Py_NewRef((PyObject *)loan)) < 0)

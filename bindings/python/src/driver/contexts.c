@@ -107,8 +107,10 @@ static PyObject *prepare_to_end(cup_call *call, CUcontext context) {
     const char *name = call->function->name;
     if (first_memory(context, true) && cup_drain_lanes(NULL) < 0) return NULL;
     if (first_memory(context, true))
-        return PyErr_Format(PyExc_BufferError, "%s: an array, a memoryview or a graph still uses "
-                            "pinned memory of this context", name);
+        return PyErr_Format(PyExc_BufferError,
+                            "%s: an array, a memoryview or a graph still uses "
+                            "pinned memory of this context",
+                            name);
     cup_note *held = cup_hold(&call->scope, handles_in(context));
     for (Py_ssize_t i = 0; held && i < PyList_Size(held->object); i++)
         if (handle_at(held->object, i)->users)
@@ -125,7 +127,8 @@ static PyObject *end_context(cup_call *call, CUcontext context, cup_handle *itse
     mark_ended(handles, true);
     cup_freeze_lanes();
     int failed = cup_invoke(call);
-    if (!failed && call->status == CUDA_SUCCESS && !(detached && cup_current_context() == context)) {
+    if (!failed && call->status == CUDA_SUCCESS &&
+        !(detached && cup_current_context() == context)) {
         end_all(context, handles);
     } else {
         mark_ended(handles, false);
@@ -210,7 +213,8 @@ static int guard_memory(CUcontext context, CUdevice device) {
     return 0;
 }
 
-/* Drops a reference by `call`, which destroys `green` if that is given; or with no call, directly. */
+/* Drops a reference by `call`, which destroys `green` if that is given; or with no call, directly.
+ */
 static int release_primary(cup_call *call, CUdevice device, cup_handle *green) {
     CUcontext context = cup_primary_context(device);
     if (context && guard_memory(context, device) < 0) return -1;

@@ -58,13 +58,15 @@ int cup_invoke_destroyer(cup_call *call, cup_handle *handle);
 
 /* contexts.c */
 
-PyObject *cup_create_context(cup_call *call), *cup_attach_context(cup_call *call), *cup_detach_context(cup_call *call),
-    *cup_destroy_context(cup_call *call), *cup_retain_primary(cup_call *call),
-    *cup_reset_primary(cup_call *call), *cup_release_primary(cup_call *call),
-    *cup_create_green(cup_call *call), *cup_destroy_green(cup_call *call);
+PyObject *cup_create_context(cup_call *call), *cup_attach_context(cup_call *call),
+    *cup_detach_context(cup_call *call), *cup_destroy_context(cup_call *call),
+    *cup_retain_primary(cup_call *call), *cup_reset_primary(cup_call *call),
+    *cup_release_primary(cup_call *call), *cup_create_green(cup_call *call),
+    *cup_destroy_green(cup_call *call);
 
 CUcontext cup_current_context(void);
-/* The context whose end frees what was made in this one: itself, or a green context's primary one. */
+/* The context whose end frees what was made in this one: itself, or a green context's primary one.
+ */
 uint64_t cup_lasting_context(CUcontext context);
 /* Whether a default stream can be that of another context than an array's. */
 bool cup_has_many_contexts(void);
@@ -105,8 +107,8 @@ PyObject *cup_await_stream(cup_call *call), *cup_await_context(cup_call *call),
 
 int cup_init_lanes(void);
 /* Keeps `object` until the stream has done all that it has been given; if it cannot, it waits for
- * that. NULL is taken for a failure to make the object. One that `locks_buffer` is let go as soon as
- * the program can know that the stream is done. */
+ * that. NULL is taken for a failure to make the object. One that `locks_buffer` is let go as soon
+ * as the program can know that the stream is done. */
 int cup_hold_until_done(CUstream stream, PyObject *object, bool locks_buffer);
 /* Waits until the lanes of a context, or of all for NULL, have let go of what they hold now. */
 int cup_drain_lanes(CUcontext context);
@@ -131,7 +133,12 @@ int cup_init_contents(void);
 cup_contents *cup_add_contents(cup_handle *graph);
 /* Borrowed: those of the outermost graph that has this graph or node. NULL without an exception if
  * another library made that, or `handle` is NULL. */
-cup_contents *cup_contents_of(const cup_handle *handle);
+static inline cup_contents *cup_contents_of(const cup_handle *handle) {
+    while (handle && handle->owner)
+        handle = handle->owner;
+    return handle ? (cup_contents *)handle->details : NULL;
+}
+
 /* Refuses contents that use something which has been destroyed. They may be NULL. */
 int cup_check_contents(const cup_call *call, cup_contents *contents);
 /* A `node` of 0 is unknown. A `loan` of NULL removes the node's. */
@@ -146,10 +153,11 @@ int cup_note_launch(cup_contents *contents, CUstream stream);
 
 /* graphs.c */
 
-PyObject *cup_add_node(cup_call *call), *cup_set_node(cup_call *call), *cup_get_node(cup_call *call),
-    *cup_destroy_node(cup_call *call), *cup_clone_graph(cup_call *call),
-    *cup_instantiate(cup_call *call), *cup_set_exec_node(cup_call *call),
-    *cup_update_exec(cup_call *call), *cup_launch_graph(cup_call *call);
+PyObject *cup_add_node(cup_call *call), *cup_set_node(cup_call *call),
+    *cup_get_node(cup_call *call), *cup_destroy_node(cup_call *call),
+    *cup_clone_graph(cup_call *call), *cup_instantiate(cup_call *call),
+    *cup_set_exec_node(cup_call *call), *cup_update_exec(cup_call *call),
+    *cup_launch_graph(cup_call *call);
 
 /* What a node will use. The scope holds it. `capturing` is as for cup_attach_gates. */
 cup_loan *cup_lend_to_node(cup_call *call, CUstream capturing);
@@ -158,7 +166,8 @@ int cup_keep_in_graph(CUgraph graph, uint64_t node, cup_loan *loan);
 
 /* capture.c */
 
-PyObject *cup_begin_capture(cup_call *call), *cup_get_capture(cup_call *call), *cup_end_capture(cup_call *call);
+PyObject *cup_begin_capture(cup_call *call), *cup_get_capture(cup_call *call),
+    *cup_end_capture(cup_call *call);
 
 /* Whether a capture that began through the binding is under way. */
 bool cup_has_captures(void);
@@ -178,7 +187,7 @@ int cup_claim_registration(cup_scope *scope, uint64_t address);
 typedef struct cup_host_memory {
     cup_handle handle; /* known as an address, with its `size` */
     Py_ssize_t leases;
-    bool unleased; /* it went to a library that keeps only a reference to this object */
+    bool unleased;   /* it went to a library that keeps only a reference to this object */
     bool freed_late; /* the program has freed it, and the driver will when this object goes */
     PyObject *guard; /* a reference to its primary context, or NULL */
     struct cup_host_memory *next, **link; /* among all that the driver has not yet freed */

@@ -4,8 +4,8 @@
 
 /* Handles and pointers: cuload/_peers.py knows their classes. */
 
-/* Gives 1 and a handle, or 0 if the object is not such a one. The handle has the object as its source
- * if that is what keeps it alive. */
+/* Gives 1 and a handle, or 0 if the object is not such a one. The handle has the object as its
+ * source if that is what keeps it alive. */
 static int wrap_peer(cup_type *type, PyObject *object, cup_handle **handle) {
     PyObject *found =
         cup_call_helper("cuload._peers", "address_of", "(Os)", object, cup_short_name(type));
@@ -46,7 +46,8 @@ static cup_handle *wrap_handle(cup_type *type, PyObject *object, bool explicit) 
         cup_expected(cup_short_name(type), object);
         return NULL;
     }
-    return cup_to_bits(&cup_type_uint64, object, &bits) < 0 ? NULL : cup_handle_from(type, bits, NULL);
+    return cup_to_bits(&cup_type_uint64, object, &bits) < 0 ? NULL
+                                                            : cup_handle_from(type, bits, NULL);
 }
 
 /* A graph that is given the handle keeps its source too. */
@@ -58,7 +59,8 @@ static int claim_with_source(cup_call *call, cup_handle *handle, uint64_t *place
 }
 
 static int pass_handle(cup_call *call, cup_type *type, PyObject *object, uint64_t *place) {
-    if (Py_TYPE(object) == type->python) return claim_with_source(call, (cup_handle *)object, place);
+    if (Py_TYPE(object) == type->python)
+        return claim_with_source(call, (cup_handle *)object, place);
     /* A stream for work needs no more than its number, and comes with many calls. */
     if (type == &cup_type_CUstream && call->function->run != cup_destroy) {
         int found = ask_stream(object, place);
@@ -118,8 +120,9 @@ static cup_handle *wrap_address(cup_type *type, PyObject *object, bool explicit)
     uint64_t address = use.memory.address;
     if (found > 0 && !use.memory.dense && !explicit) found = refuse_strided();
     if (!found)
-        found = is_integer(object) ? cup_to_bits(&cup_type_uint64, object, &address)
-                                   : cup_expected("an address, a device array or pinned memory", object);
+        found = is_integer(object)
+                    ? cup_to_bits(&cup_type_uint64, object, &address)
+                    : cup_expected("an address, a device array or pinned memory", object);
     if (found < 0) return NULL;
     return use.unneeded ? cup_handle_from(pointer, address, NULL)
                         : cup_stand_for(pointer, address, object, address);

@@ -24,8 +24,8 @@ cup_loan *cup_lend_to_node(cup_call *call, CUstream capturing) {
 /* Needs no GIL. */
 static CUresult retain_in(CUgraph graph, cup_loan *loan) {
     CUuserObject object;
-    CUresult status = cuUserObjectCreate(&object, loan, cup_let_go_later, 1,
-                                         CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+    CUresult status =
+        cuUserObjectCreate(&object, loan, cup_let_go_later, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
     if (status != CUDA_SUCCESS) return status;
     return cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
 }
@@ -62,7 +62,7 @@ static bool moves_child(const cup_call *call) {
     size_t last = call->function->count - 1U;
     if (call->function->fields[last].type != &cup_type_CUgraphNodeParams) return false;
     const CUgraphNodeParams *node = call->cells[last].pointer;
-    return node->type == CU_GRAPH_NODE_TYPE_GRAPH &&
+    return node && node->type == CU_GRAPH_NODE_TYPE_GRAPH &&
            node->graph.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE;
 }
 
@@ -88,7 +88,8 @@ static int keep_in(uint64_t node, cup_loan *loan, void *graph) {
 static int adopt_child(cup_call *call, cup_handle *node) {
     cup_handle *child = child_graph(call, node->owner);
     if (!child || !child->details || child->owner) return 0;
-    if (cup_each_loan(cup_contents_of(child), keep_in, cup_pointer(node->owner->bits)) < 0) return -1;
+    if (cup_each_loan(cup_contents_of(child), keep_in, cup_pointer(node->owner->bits)) < 0)
+        return -1;
     cup_set_owner(child, node);
     Py_CLEAR(child->details);
     return 0;
@@ -96,8 +97,17 @@ static int adopt_child(cup_call *call, cup_handle *node) {
 
 /* Nodes */
 
+/* A node is often given new numbers, but the same memory as before. */
+static cup_loan *lend_again(cup_call *call, const cup_contents *contents, uint64_t node) {
+    cup_loan *before = contents ? cup_map_get(&contents->loans, node) : NULL;
+    if (!cup_would_repeat(before, &call->scope) || child_graph(call, NULL))
+        return lend_with_child(call, NULL);
+    return cup_hold(&call->scope, Py_NewRef((PyObject *)before)) ? before : NULL;
+}
+
 PyObject *cup_add_node(cup_call *call) {
     cup_handle *graph = cup_subject(call);
+    bool moves = moves_child(call); /* the driver may write over the parameters */
     cup_loan *loan = lend_with_child(call, graph);
     if (!loan || cup_invoke(call) < 0) return NULL;
     if (call->status != CUDA_SUCCESS) return cup_finish(call);
@@ -105,8 +115,7 @@ PyObject *cup_add_node(cup_call *call) {
     cup_handle *node = cup_handle_from(&cup_type_CUgraphNode, bits, graph);
     call->owner = node; /* of the bodies of a conditional node, which settling gives to Python */
     if (!node || cup_keep_in_graph(call->cells[1].pointer, bits, loan) < 0 ||
-        (node->owner && moves_child(call) && adopt_child(call, node) < 0) ||
-        cup_settle(&call->scope, true) < 0)
+        (node->owner && moves && adopt_child(call, node) < 0) || cup_settle(&call->scope, true) < 0)
         Py_CLEAR(node);
     return (PyObject *)node;
 }
@@ -114,14 +123,15 @@ PyObject *cup_add_node(cup_call *call) {
 /* A node that was made of a bare number has no graph that is known, so it keeps only its latest. */
 static int keep_in_node(const cup_handle *node, uint64_t bits, cup_loan *loan) {
     static cup_handle strays = {.type = &cup_type_CUgraph};
-    if (node && node->owner) return cup_keep_in_graph(cup_pointer(node->owner->bits), bits, loan);
+    if (cup_contents_of(node)) return cup_put_loan(cup_contents_of(node), bits, loan);
+    if (node && node->owner) return keep_in_foreign_graph(cup_pointer(node->owner->bits), loan);
     if (!strays.details && !cup_add_contents(&strays)) return -1;
     return cup_put_loan(cup_contents_of(&strays), bits, loan->use_count ? loan : NULL);
 }
 
 PyObject *cup_set_node(cup_call *call) {
     const cup_handle *node = cup_subject(call);
-    cup_loan *loan = lend_with_child(call, NULL);
+    cup_loan *loan = lend_again(call, cup_contents_of(node), call->cells[0].bits);
     if (!loan || cup_invoke(call) < 0) return NULL;
     if (call->status == CUDA_SUCCESS && keep_in_node(node, call->cells[0].bits, loan) < 0)
         return NULL;
@@ -154,7 +164,8 @@ PyObject *cup_destroy_node(cup_call *call) {
         list_nodes(nodes->object, node) < 0 || cup_invoke_destroyer(call, node) < 0)
         return NULL;
     for (Py_ssize_t i = 0; call->status == CUDA_SUCCESS && i < PyList_Size(nodes->object); i++)
-        if (cup_put_loan(contents, ((cup_handle *)PyList_GetItem(nodes->object, i))->bits, NULL) < 0)
+        if (cup_put_loan(contents, ((cup_handle *)PyList_GetItem(nodes->object, i))->bits, NULL) <
+            0)
             return NULL;
     return cup_finish(call);
 }
@@ -206,12 +217,13 @@ static cup_contents *contents_to_change(cup_call *call) {
 }
 
 PyObject *cup_set_exec_node(cup_call *call) {
-    cup_loan *loan = lend_with_child(call, NULL);
+    const cup_handle *known = cup_known(&cup_type_CUgraphExec, call->cells[0].bits);
+    cup_loan *loan = lend_again(call, cup_contents_of(known), call->cells[1].bits);
     if (!loan || cup_invoke(call) < 0) return NULL;
     if (call->status != CUDA_SUCCESS || !call->cells[0].bits) return cup_finish(call);
     cup_contents *contents = contents_to_change(call);
-    return !contents || cup_put_loan(contents, call->cells[1].bits, loan) < 0 ? NULL
-                                                                              : cup_finish(call);
+    if (!contents || cup_put_loan(contents, call->cells[1].bits, loan) < 0) return NULL;
+    return cup_finish(call);
 }
 
 PyObject *cup_update_exec(cup_call *call) {

@@ -1,7 +1,7 @@
 /* HostMemory: pinned memory that the driver allocated, as other libraries take it.
  *
- * Whoever takes it gets a lease, and it cannot be freed while there is one. PyTorch releases a buffer
- * at once but keeps the buffer's owner, which is why a lease is an object of its own.
+ * Whoever takes it gets a lease, and it cannot be freed while there is one. PyTorch releases a
+ * buffer at once but keeps the buffer's owner, which is why a lease is an object of its own.
  * numpy.ndarray(buffer=...) and __cuda_array_interface__ keep only the HostMemory. After those, the
  * driver frees it when that object goes. */
 
@@ -92,7 +92,8 @@ static void lease_dealloc(PyObject *self) {
 
 static int lease_get_buffer(PyObject *self, Py_buffer *view, int flags) {
     const cup_handle *memory = &((lease *)self)->memory->handle;
-    return PyBuffer_FillInfo(view, self, cup_pointer(memory->bits), (Py_ssize_t)memory->size, 0, flags);
+    return PyBuffer_FillInfo(view, self, cup_pointer(memory->bits), (Py_ssize_t)memory->size, 0,
+                             flags);
 }
 
 /* Exports */
@@ -171,7 +172,8 @@ static PyObject *memory_repr(PyObject *self) {
 int cup_init_host_memory(PyObject *module) {
     static PyMethodDef methods[] = {
         {"__dlpack__", (PyCFunction)(void (*)(void))memory_dlpack, METH_VARARGS | METH_KEYWORDS,
-         "__dlpack__($self, /, *, stream=None, max_version=None, dl_device=None, copy=None)\n--\n\n"},
+         "__dlpack__($self, /, *, stream=None, max_version=None, dl_device=None, "
+         "copy=None)\n--\n\n"},
         {"__dlpack_device__", memory_dlpack_device, METH_NOARGS, NULL},
         {0},
     };

@@ -31,8 +31,9 @@ static int find_signature(const cup_frame *frame, const cup_field *field,
     if (!bits) return 0;
     PyObject *held = handle ? Py_NewRef((PyObject *)handle)
                             : (PyObject *)cup_new_handle(named->type, bits, NULL);
-    if (!cup_hold(&frame->call->scope, held)) return -1;
+    if (!held) return -1;
     *signature = cup_signature_of(frame->call, (cup_handle *)held);
+    Py_DECREF(held);
     return *signature ? 1 : -1;
 }
 
@@ -47,6 +48,12 @@ static Py_ssize_t as_pointer(PyObject *object, cup_parameter wanted) {
     bool number =
         wanted.kind == CUP_REAL || wanted.kind == CUP_BFLOAT || wanted.kind == CUP_COMPLEX;
     return number ? cup_expected("a float", object) : (Py_ssize_t)sizeof(void *);
+}
+
+static inline Py_ssize_t as_handle(cup_call *call, PyObject *handle, cup_parameter wanted,
+                                   cell *room) {
+    if (cup_pass_reference(call, ((cup_handle *)handle)->type, handle, room->words) < 0) return -1;
+    return as_pointer(handle, wanted);
 }
 
 static Py_ssize_t as_number(PyObject *number, cup_parameter wanted, cell *room) {
@@ -138,11 +145,7 @@ static Py_ssize_t convert_object(cup_call *call, PyObject *object, cup_parameter
     if (is_array < 0) return -1;
     if (is_array) return as_memory_or_number(call, object, wanted, room);
     if (object == Py_None) return as_pointer(object, wanted);
-    if (PyObject_TypeCheck(object, cup_handle_class)) {
-        cup_type *type = ((cup_handle *)object)->type;
-        return cup_pass_reference(call, type, object, room->words) < 0 ? -1
-                                                                       : as_pointer(object, wanted);
-    }
+    if (PyObject_TypeCheck(object, cup_handle_class)) return as_handle(call, object, wanted, room);
     if (!PyObject_CheckBuffer(object)) {
         bool number = PyLong_Check(object) || PyFloat_Check(object) || PyComplex_Check(object);
         return number ? as_number(object, wanted, room)
@@ -161,8 +164,9 @@ static inline Py_ssize_t convert_argument(cup_call *call, PyObject *object, cup_
     PyTypeObject *given = Py_TYPE(object);
     *value = room;
     if (given == &PyLong_Type || given == &PyFloat_Type) return as_number(object, wanted, room);
-    if (given == cup_type_CUdeviceptr.python)
+    if (given == cup_type_CUdeviceptr.python && ((cup_handle *)object)->source)
         return as_memory_or_number(call, object, wanted, room);
+    if (given == cup_type_CUdeviceptr.python) return as_handle(call, object, wanted, room);
     return convert_object(call, object, wanted, room, value);
 }
 
@@ -196,7 +200,7 @@ static padded *hold_padded(cup_scope *scope) {
     spare_padded = NULL;
     cup_note *note = cup_hold(scope, taken ? taken : new_padded());
     if (!note) return NULL;
-    note->after = return_padded;
+    cup_do_after(scope, note, return_padded, NULL);
     return (padded *)PyByteArray_AsString(note->object);
 }
 
@@ -254,15 +258,17 @@ static int pass_params(cup_frame *frame, const cup_field *field, PyObject *objec
     const cup_signature *wanted;
     int found = find_signature(frame, field, &wanted);
     if (found <= 0) return found;
-    const cup_note *held = cup_hold(&frame->call->scope, freeze_params(object));
-    if (!held) return -1;
-    Py_ssize_t count = PyTuple_Size(held->object);
+    if (Py_TYPE(object) != &PyTuple_Type) {
+        object = freeze_params(object);
+        if (!cup_hold(&frame->call->scope, object)) return -1;
+    }
+    Py_ssize_t count = Py_SIZE(object);
     if (wanted->count >= 0 && count != wanted->count)
         return cup_fail(PyExc_TypeError, "the kernel takes %d argument%s, not %zd", wanted->count,
                         wanted->count == 1 ? "" : "s", count);
     if (count == 0) return 0;
-    void **pointers = wanted->count < 0 ? pass_unchecked(frame->call, held->object, count)
-                                        : pass_checked(frame->call, held->object, wanted);
+    void **pointers = wanted->count < 0 ? pass_unchecked(frame->call, object, count)
+                                        : pass_checked(frame->call, object, wanted);
     *cup_place(frame, field) = (void *)pointers;
     return pointers ? 0 : -1;
 }

@@ -15,7 +15,7 @@ typedef struct {
     CUevent event;
     pile held;
     uint64_t first, last; /* the serial numbers of its objects */
-    int recording;   /* threads that have added an object, but not yet moved the event */
+    int recording;        /* threads that have added an object, but not yet moved the event */
 } batch;
 
 /* A stream's address can be given to a new one while its work is still running; its ID cannot. */
@@ -117,7 +117,8 @@ static CUresult create_events(lane *self) {
 }
 
 /* Asking in any other mode would end a capture that is under way. After a failure of the context
- * the device uses nothing any more. The janitor stays in the context, for the sake of finalizers. */
+ * the device uses nothing any more. The janitor stays in the context, for the sake of finalizers.
+ */
 static bool is_done(const lane *self, CUevent event, bool as_janitor) {
     if (!has_events(self)) return true;
     if (as_janitor) cup_quietly(cuCtxSetCurrent(self->stream.context));
@@ -169,11 +170,22 @@ static int add_object(pile *to, PyObject *object) {
     return 0;
 }
 
-static bool try_to_hold(CUstream stream, PyObject *object, bool locks_buffer) {
+/* Borrowed, and NULL as above. A stream that was made here has its lane as its details. */
+static lane *lane_of(CUstream stream) {
+    cup_handle *known = cup_known(&cup_type_CUstream, (uintptr_t)stream);
+    lane *self = known ? (lane *)known->details : NULL;
+    if (self && !self->dropped) return self;
     identity found;
     CUP_BRIEFLY(identify(stream, &found));
-    lane *self = find_lane(&found);
+    self = find_lane(&found);
     if (!self) self = add_lane(&found);
+    known = cup_known(&cup_type_CUstream, (uintptr_t)stream);
+    if (known && found.has_id) cup_set_slot(&known->details, (PyObject *)self);
+    return self;
+}
+
+static bool try_to_hold(CUstream stream, PyObject *object, bool locks_buffer) {
+    lane *self = lane_of(stream);
     batch *open = self ? &self->batches[self->open] : NULL;
     if (!open || cup_wake_janitor() < 0 || add_object(&open->held, object) < 0) return false;
     open->last = ++all.serial;

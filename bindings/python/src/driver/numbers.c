@@ -2,9 +2,10 @@
 
 #include "driver.h"
 
-static const char remedy[] = "pass a sized scalar such as numpy.float32(x) or ctypes.c_uint32(n), or "
-                             "declare the kernel's types once, as in kernel.argtypes = ['float *', "
-                             "'float', 'int']";
+static const char remedy[] =
+    "pass a sized scalar such as numpy.float32(x) or ctypes.c_uint32(n), or "
+    "declare the kernel's types once, as in kernel.argtypes = ['float *', "
+    "'float', 'int']";
 
 static bool is_floating(cup_parameter_kind kind) {
     return kind == CUP_REAL || kind == CUP_BFLOAT || kind == CUP_COMPLEX;
@@ -29,8 +30,10 @@ static int convert_int(PyObject *number, cup_parameter wanted, uint64_t *bits) {
     if (!overflow && value < 0) return value >= least ? 0 : out_of_range(least, most);
     if (*bits > most) return out_of_range(least, most);
     if (*bits <= half || wanted.kind != CUP_UNKNOWN_SIGN) return 0;
-    return cup_fail(PyExc_TypeError, "%S fits only if the parameter is unsigned, which its PTX does "
-                    "not tell; %s", number, remedy);
+    return cup_fail(PyExc_TypeError,
+                    "%S fits only if the parameter is unsigned, which its PTX does "
+                    "not tell; %s",
+                    number, remedy);
 }
 
 static int convert_whole(PyObject *number, double value, cup_parameter wanted, uint64_t *bits) {
@@ -95,8 +98,10 @@ static int read_number(PyObject *number, double *real, double *imaginary) {
 
 int cup_convert_number(PyObject *number, cup_parameter wanted, void *room) {
     if (wanted.kind == CUP_UNKNOWN)
-        return cup_fail(PyExc_TypeError, "the type of this parameter is not known, so a bare number "
-                        "could arrive as the wrong bits; %s", remedy);
+        return cup_fail(PyExc_TypeError,
+                        "the type of this parameter is not known, so a bare number "
+                        "could arrive as the wrong bits; %s",
+                        remedy);
     bool floating = is_floating(wanted.kind);
     if (!floating && Py_TYPE(number) == &PyLong_Type) return convert_int(number, wanted, room);
     if (!floating && PyIndex_Check(number)) {
@@ -123,8 +128,8 @@ static bool is_one_of(const char *format, const char *letters) {
     return *format && strchr(letters, *format);
 }
 
-/* Some compilers declare a half as an integer. Programs also pass halves as integers, by their bits,
- * so for a known half such an integer could mean either. */
+/* Some compilers declare a half as an integer. Programs also pass halves as integers, by their
+ * bits, so for a known half such an integer could mean either. */
 int cup_fits_as_it_is(const char *format, size_t size, cup_parameter wanted) {
     static const char signed_ints[] = "bhilqn", unsigned_ints[] = "BHILQN?cPz&";
     if (wanted.kind == CUP_UNKNOWN) return 1;

@@ -13,10 +13,7 @@ cup_handle *cup_subject(const cup_call *call) {
 }
 
 static const cup_field *first_result(const cup_function *function) {
-    unsigned index = 0;
-    while (!(function->returned >> index & 1))
-        index++;
-    return &function->fields[index];
+    return &function->fields[cup_lowest_bit(function->returned)];
 }
 
 static int keep_arguments(cup_call *call, cup_handle *made) {
@@ -24,7 +21,8 @@ static int keep_arguments(cup_call *call, cup_handle *made) {
     if (!everything && !call->scope.uses) return 0;
     for (const cup_use *use = call->scope.uses; use; use = use->next)
         if (use->kind == CUP_CALLED_ONCE && cup_end_with_callback(use, made) < 0) return -1;
-    made->kept = (PyObject *)cup_lend(&call->scope, everything ? CUP_LEND_EVERYTHING : CUP_LEND_USES);
+    made->kept =
+        (PyObject *)cup_lend(&call->scope, everything ? CUP_LEND_EVERYTHING : CUP_LEND_USES);
     return made->kept ? 0 : -1;
 }
 

@@ -1,5 +1,5 @@
-/* The options of the compiler, the linker and libraries: pointer-sized values, each of the type that
- * its enumerator selects. */
+/* The options of the compiler, the linker and libraries: pointer-sized values, each of the type
+ * that its enumerator selects. */
 
 #include "driver.h"
 
@@ -97,7 +97,8 @@ static int pass_options(cup_frame *frame, const cup_field *field, PyObject *obje
     if (!list->values || !list->lengths) return -1;
     *cup_place(frame, field) = list->values;
     for (size_t i = 0; i < count; i++) {
-        const cup_variant *variant = cup_find_variant(field->type, cup_selector_at(frame, field, i));
+        const cup_variant *variant =
+            cup_find_variant(field->type, cup_selector_at(frame, field, i));
         if (!variant || pass_option(frame, variant, PyTuple_GetItem(given, (Py_ssize_t)i),
                                     &list->values[i], &list->lengths[i]) < 0)
             return cup_blame("element %zu", i);
@@ -106,8 +107,7 @@ static int pass_options(cup_frame *frame, const cup_field *field, PyObject *obje
     if (!PyList_Check(object)) return 0;
     cup_note *note = cup_hold(&frame->call->scope, Py_NewRef(object));
     if (!note) return -1;
-    note->after = update_options;
-    note->data = list;
+    cup_do_after(&frame->call->scope, note, update_options, list);
     return 0;
 }
 

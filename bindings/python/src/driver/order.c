@@ -132,8 +132,9 @@ int cup_attach_gates(const cup_call *call, cup_loan *loan, CUstream capturing) {
 int cup_pass_gate(const cup_call *call, PyObject *gate, CUstream stream) {
     if (gate == Py_None) {
         producer legacy = {CU_STREAM_LEGACY, NULL};
-        return stream == legacy.stream || is_implied(legacy, stream) ? 0
-                                                                     : wait_now(call, legacy, stream);
+        return stream == legacy.stream || is_implied(legacy, stream)
+                   ? 0
+                   : wait_now(call, legacy, stream);
     }
     const cup_handle *event = PyCapsule_GetPointer(gate, NULL);
     CUresult status = CUDA_SUCCESS;

@@ -37,8 +37,7 @@ static int divert_from_graph(cup_consumer *consumer, uint64_t *stream) {
     CUresult status;
     CUP_WITHOUT_GIL(status = cuStreamCreate(&made, CU_STREAM_NON_BLOCKING));
     if (cup_check(call->function->name, status) < 0) return -1;
-    note->after = destroy_stream;
-    note->data = made;
+    cup_do_after(&call->scope, note, destroy_stream, made);
     *stream = (uintptr_t)made;
     return 0;
 }

@@ -31,6 +31,8 @@ typedef struct cup_use {
     bool unneeded; /* it is left out of a loan */
 } cup_use;
 
+enum { CUP_MOST_UNLOCKED = 4 };
+
 typedef struct {
     unsigned char *next, *end;
     PyObject *blocks; /* a list of the memory beyond `first`, or NULL */
@@ -38,7 +40,10 @@ typedef struct {
     cup_use *uses;       /* the latest first */
     cup_handle **claims; /* owned; no other thread can end these meanwhile */
     size_t claim_count, claim_capacity;
-    bool needs_turn; /* a claim has CUP_UNLOCKED */
+    /* The outermost owners of claims, if they have CUP_UNLOCKED. No valid call has more. */
+    cup_handle *unlocked[CUP_MOST_UNLOCKED];
+    unsigned unlocked_count;
+    bool unsettled; /* a note has an `after` */
     cup_handle *first_claims[CUP_MOST_PARAMETERS];
     unsigned char first[2048];
 } cup_scope;
@@ -52,13 +57,46 @@ static inline void cup_open(cup_scope *scope) {
     scope->claims = scope->first_claims;
     scope->claim_count = 0;
     scope->claim_capacity = CUP_MOST_PARAMETERS;
-    scope->needs_turn = false;
+    scope->unlocked_count = 0;
+    scope->unsettled = false;
+}
+
+static inline unsigned char *cup_aligned(unsigned char *address, size_t align) {
+    return address + (-(uintptr_t)address & (align - 1));
+}
+
+void *cup_room_in_new_block(cup_scope *scope, size_t bytes, size_t align);
+
+/* Not zeroed. */
+static inline void *cup_take_room(cup_scope *scope, size_t bytes, size_t align) {
+    if (bytes + align > (size_t)(scope->end - scope->next))
+        return cup_room_in_new_block(scope, bytes, align);
+    unsigned char *room = cup_aligned(scope->next, align);
+    scope->next = room + bytes;
+    return room;
 }
 
 /* Zeroed room for `count` elements, which is never NULL for a count of zero. */
 void *cup_room(cup_scope *scope, size_t count, size_t size, size_t align);
+
 /* Consumes `object`. NULL is taken for a failure to make it. */
-cup_note *cup_hold(cup_scope *scope, PyObject *object);
+static inline cup_note *cup_hold(cup_scope *scope, PyObject *object) {
+    cup_note *note = object ? cup_take_room(scope, sizeof *note, 8) : NULL;
+    if (!note) {
+        Py_XDECREF(object);
+        return NULL;
+    }
+    *note = (cup_note){.next = scope->notes, .object = object};
+    return scope->notes = note;
+}
+
+static inline void cup_do_after(cup_scope *scope, cup_note *note,
+                                int (*after)(cup_note *note, bool succeeded), void *data) {
+    note->after = after;
+    note->data = data;
+    scope->unsettled = true;
+}
+
 /* Of a str, bytes or path. */
 char *cup_hold_string(cup_scope *scope, PyObject *object);
 cup_use *cup_add_use(cup_scope *scope, cup_use_kind kind, PyObject *object, const void *place);
@@ -69,15 +107,20 @@ cup_use *cup_use_buffer(cup_scope *scope, PyObject *object, bool writable);
 void cup_end_use(cup_use *use);
 int cup_grow_claims(cup_scope *scope);
 
+static inline void cup_note_unlocked(cup_scope *scope, cup_handle *owner) {
+    for (size_t i = 0; i < scope->unlocked_count; i++)
+        if (scope->unlocked[i] == owner) return;
+    if (scope->unlocked_count < CUP_MOST_UNLOCKED) scope->unlocked[scope->unlocked_count++] = owner;
+}
+
 /* Refuses a handle that has ended. */
-static inline int cup_claim(cup_scope *scope, cup_handle *handle) {
+static CUP_INLINE int cup_claim(cup_scope *scope, cup_handle *handle) {
     if (!cup_is_alive(handle)) return cup_refuse_ended(handle);
     if (scope->claim_count == scope->claim_capacity && cup_grow_claims(scope) < 0) return -1;
     scope->claims[scope->claim_count++] = (cup_handle *)Py_NewRef((PyObject *)handle);
-    for (; handle; handle = handle->owner) {
-        handle->users++;
-        if (handle->type->traits & CUP_UNLOCKED) scope->needs_turn = true;
-    }
+    for (handle->users++; handle->owner; handle->users++)
+        handle = handle->owner;
+    if (handle->type->traits & CUP_UNLOCKED) cup_note_unlocked(scope, handle);
     return 0;
 }
 
@@ -115,6 +158,8 @@ typedef enum {
 int cup_init_loans(void);
 /* Moves things out of the scope. */
 cup_loan *cup_lend(cup_scope *scope, cup_lending what);
+/* Whether a loan of the scope's handles would be just like this one, which may be NULL. */
+bool cup_would_repeat(const cup_loan *loan, const cup_scope *scope);
 /* Borrowed: the object that was given for an address, or NULL without an exception. */
 PyObject *cup_recall(const cup_call *call, uint64_t address);
 
@@ -132,7 +177,7 @@ struct cup_frame {
 
 struct cup_call {
     cup_frame frame;
-    cup_function *function;
+    const cup_function *function;
     int status;
     PyObject *reason;        /* the loader's, for a status that it gave; owned, or NULL */
     cup_handle *owner;       /* of the handles that it returns; borrowed, or NULL */
@@ -184,13 +229,13 @@ void cup_set_sibling(const cup_frame *frame, int index, uint64_t value);
 PyObject *cup_hold_array(cup_frame *frame, const cup_field *field, PyObject *sequence);
 
 /* Stores a handle or an address, and claims or uses what it stands for. */
-static inline int cup_pass_reference(cup_call *call, cup_type *type, PyObject *object,
-                                     uint64_t *place) {
+static CUP_INLINE int cup_pass_reference(cup_call *call, cup_type *type, PyObject *object,
+                                         uint64_t *place) {
     if (Py_TYPE(object) == type->python && !((cup_handle *)object)->source) {
         *place = ((cup_handle *)object)->bits;
         return cup_claim(&call->scope, (cup_handle *)object);
     }
-    if (object == Py_None || PyLong_Check(object)) return cup_to_bits(type, object, place);
+    if (object == Py_None || cup_is_int(object)) return cup_to_bits(type, object, place);
     return type->adapter->pass(call, type, object, place);
 }
 

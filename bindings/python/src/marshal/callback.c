@@ -151,8 +151,7 @@ static int pass_during_call(cup_scope *scope, PyObject *callable) {
     cup_note *before = cup_hold(scope, Py_NewRef(outer ? outer : Py_None));
     cup_note *note = before ? cup_hold(scope, Py_BuildValue("[O]", callable)) : NULL;
     if (!note) return -1;
-    note->after = after_during_call;
-    note->data = before->object;
+    cup_do_after(scope, note, after_during_call, before->object);
     return PyDict_SetItemString(PyThreadState_GetDict(), during_call, note->object);
 }
 

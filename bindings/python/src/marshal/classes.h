@@ -102,7 +102,8 @@ cup_struct *cup_struct_from(cup_type *type, const void *bytes);
 /* The object of a member that is a struct. It shares the memory of `self`. */
 cup_struct *cup_view_of(cup_struct *self, const cup_field *field);
 void cup_assign_struct(cup_struct *to, const cup_struct *from);
-PyGetSetDef cup_accessors(const cup_field *field);
+PyObject *cup_get_attribute(PyObject *self, PyObject *name);
+int cup_set_attribute(PyObject *self, PyObject *name, PyObject *value);
 PyObject *cup_get_member(PyObject *self, void *field);
 int cup_set_member(PyObject *self, PyObject *value, void *field);
 /* `object` is borrowed, and may be NULL or None for nothing. */
@@ -129,12 +130,18 @@ static inline bool cup_is_in_place(const cup_field *field) {
 
 /* For a handle or an address this gives the bare number, and keeps nothing alive. */
 int cup_convert(cup_type *type, PyObject *object, uint64_t *bits);
-/* The same for a handle or an address, with the handle that stands for it: NULL for an int or None. */
+/* The same for a handle or an address, with the handle that stands for it: NULL for an int or None.
+ */
 int cup_refer(cup_type *type, PyObject *object, uint64_t *bits, cup_handle **handle);
 /* `call` is the one that gave the value, or NULL. */
 PyObject *cup_from_bits(const cup_call *call, cup_type *type, uint64_t bits);
 PyObject *cup_load(const cup_call *call, cup_type *type, const void *at);
 PyObject *cup_load_all(const cup_call *call, cup_type *type, const void *at, size_t count);
+
+static inline PyObject *cup_from_integer(const cup_type *type, uint64_t bits) {
+    if (type->least < 0 || bits <= INT64_MAX) return PyLong_FromLongLong((long long)bits);
+    return PyLong_FromUnsignedLongLong(bits);
+}
 
 /* False, without an exception, for an int that needs a closer look. */
 static inline bool cup_take_int(const cup_type *type, PyObject *number, uint64_t *bits) {
@@ -144,7 +151,7 @@ static inline bool cup_take_int(const cup_type *type, PyObject *number, uint64_t
     return !overflow && value >= type->least && value <= type->most;
 }
 
-static inline int cup_to_bits(cup_type *type, PyObject *object, uint64_t *bits) {
+static CUP_INLINE int cup_to_bits(cup_type *type, PyObject *object, uint64_t *bits) {
     PyTypeObject *given = Py_TYPE(object);
     bool is_int = given == &PyLong_Type || (given == type->python && type->kind == CUP_ENUM);
     return is_int && cup_take_int(type, object, bits) ? 0 : cup_convert(type, object, bits);

@@ -96,16 +96,17 @@ int cup_raise(const cup_library *library, const char *function, int status, PyOb
 }
 
 int cup_raise_failure(cup_call *call, PyObject *outputs) {
-    cup_function *function = call->function;
+    const cup_function *function = call->function;
+    cup_function_state *last = function->state;
     const cup_library *library = function->library;
     if (call->reason)
         return cup_raise(library, function->name, call->status, call->reason, outputs);
-    if (function->failure.status != call->status) {
+    if (last->status != call->status) {
         PyObject *description = describe(library, function->name, call->status, NULL);
         if (!description) return -1;
-        function->failure.status = call->status;
-        cup_set_slot(&function->failure.description, description);
+        last->status = call->status;
+        cup_set_slot(&last->description, description);
         Py_DECREF(description);
     }
-    return raise_described(library, Py_NewRef(function->failure.description), outputs);
+    return raise_described(library, Py_NewRef(last->description), outputs);
 }

@@ -7,10 +7,15 @@ static uint64_t value_of(cup_operand operand, const unsigned char *bytes, uint64
     return operand.size ? cup_read_unsigned(bytes + operand.offset, operand.size) : absent;
 }
 
-static bool applies(const cup_extent *extent, const unsigned char *bytes) {
-    for (size_t i = 0; i < sizeof extent->when / sizeof *extent->when; i++)
-        if (value_of(extent->when[i].selector, bytes, 0) != extent->when[i].value) return false;
+static inline bool meets(const cup_extent *extent, const unsigned char *bytes, size_t conditions) {
+    for (size_t i = 0; i < conditions; i++)
+        if (cup_read_unsigned(bytes + extent->when[i].offset, sizeof(int)) != extent->when[i].value)
+            return false;
     return true;
+}
+
+static inline bool applies(const cup_extent *extent, const unsigned char *bytes) {
+    return meets(extent, bytes, extent->conditions);
 }
 
 static uint64_t reach(const cup_extent *extent, const unsigned char *bytes, uint64_t width) {
@@ -46,7 +51,7 @@ static int check(const cup_extent *extent, const cup_use *use, uint64_t needed) 
 int cup_check_extents(const cup_extent *extents, const unsigned char *bytes, const cup_use *latest,
                       const cup_use *before) {
     for (const cup_use *use = latest; use != before; use = use->next) {
-        for (const cup_extent *extent = extents; extent->name; extent++) {
+        for (const cup_extent *extent = extents; use->place && extent->name; extent++) {
             uint64_t width;
             if (applies(extent, bytes) && concerns(extent, bytes, use, &width) &&
                 check(extent, use, reach(extent, bytes, width)) < 0)
@@ -60,7 +65,8 @@ bool cup_is_idle(const cup_extent *extents, const unsigned char *bytes, size_t o
                  uint64_t *needed) {
     bool idle = false;
     for (const cup_extent *extent = extents; extent && extent->name; extent++) {
-        if (extent->offset != offset) continue;
+        /* The pointer of an idle arm of a union says nothing of what lies there now. */
+        if (extent->offset != offset || !meets(extent, bytes, extent->arms)) continue;
         idle = !applies(extent, bytes);
         if (idle) continue;
         if (needed) *needed = reach(extent, bytes, value_of(extent->width, bytes, 1));

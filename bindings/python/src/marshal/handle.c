@@ -64,21 +64,28 @@ static void handle_dealloc(PyObject *self) {
 static cup_handle *convert(cup_type *type, PyObject *value) {
     uint64_t bits = 0;
     if (Py_TYPE(value) == type->python) return (cup_handle *)Py_NewRef(value);
-    if (value != Py_None && !PyLong_Check(value)) return type->adapter->wrap(type, value, true);
+    if (value != Py_None && !cup_is_int(value)) return type->adapter->wrap(type, value, true);
     if (value != Py_None && cup_to_bits(&cup_type_uint64, value, &bits) < 0) return NULL;
-    return cup_handle_from(type, bits, NULL);
+    cup_handle *known = cup_known(type, bits);
+    return known ? (cup_handle *)Py_NewRef((PyObject *)known) : cup_new_handle(type, bits, NULL);
 }
 
 static PyObject *handle_new(PyTypeObject *python, PyObject *arguments, PyObject *keywords) {
     cup_type *type = cup_type_of(python);
     if (!type) return NULL;
-    Py_ssize_t count = PyTuple_Size(arguments);
+    Py_ssize_t count = Py_SIZE(arguments);
     if (count > 1 || (keywords && PyDict_Size(keywords)))
         return PyErr_Format(PyExc_TypeError, "%s() takes at most one argument, by position",
                             cup_short_name(type));
     cup_handle *handle;
     CUP_LOCKED(handle = convert(type, count ? PyTuple_GetItem(arguments, 0) : Py_None));
     return (PyObject *)handle;
+}
+
+/* The one that it would inherit checks the arguments again. */
+static int handle_init(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    (void)self, (void)arguments, (void)keywords;
+    return 0;
 }
 
 static PyObject *handle_int(PyObject *self) {
@@ -171,6 +178,7 @@ int cup_init_handles(PyObject *module) {
     };
     PyType_Slot slots[] = {
         CUP_SLOT(Py_tp_new, handle_new),
+        CUP_SLOT(Py_tp_init, handle_init),
         CUP_SLOT(Py_tp_dealloc, handle_dealloc),
         CUP_SLOT(Py_tp_traverse, handle_traverse),
         CUP_SLOT(Py_tp_repr, handle_repr),

@@ -44,7 +44,7 @@ static int settle_length(cup_frame *frame, const cup_field *field, size_t count)
 PyObject *cup_hold_array(cup_frame *frame, const cup_field *field, PyObject *sequence) {
     cup_note *held = cup_hold(&frame->call->scope,
                               sequence == Py_None ? PyTuple_New(0) : cup_as_tuple(sequence));
-    if (!held || settle_length(frame, field, (size_t)PyTuple_Size(held->object)) < 0) return NULL;
+    if (!held || settle_length(frame, field, (size_t)Py_SIZE(held->object)) < 0) return NULL;
     return held->object;
 }
 
@@ -60,9 +60,10 @@ static const char *member_at(const cup_type *type, size_t offset) {
 
 static int pass_handles(cup_call *call, const cup_type *type, unsigned char *bytes,
                         PyObject *const *slots) {
-    for (size_t i = 0; i < cup_slot_count(type); i++) {
+    for (size_t i = 0, count = cup_slot_count(type); i < count; i++) {
+        if (!slots[i]) continue;
         uint64_t *place = (uint64_t *)bytes + i;
-        cup_handle *handle = slots[i] ? cup_handle_in(slots[i], place) : NULL;
+        cup_handle *handle = cup_handle_in(slots[i], place);
         if (!handle || cup_is_idle(type->extents, bytes, i * sizeof *place, NULL)) continue;
         Py_INCREF((PyObject *)handle);
         int failed = cup_pass_reference(call, handle->type, (PyObject *)handle, place);
@@ -75,10 +76,9 @@ static int pass_handles(cup_call *call, const cup_type *type, unsigned char *byt
 static int link_members(cup_call *call, cup_type *type, unsigned char *bytes,
                         PyObject *const *slots) {
     cup_frame frame = {type->fields, bytes, slots, type->extents, UINT32_MAX, call};
-    for (const cup_field *field = type->fields; field < type->fields + type->count; field++) {
-        if (!(field->flags & CUP_LINK) || field->shape == CUP_USER_DATA ||
-            !cup_is_active(&frame, field))
-            continue;
+    CUP_EACH_BIT(i, type->links) {
+        const cup_field *field = &type->fields[i];
+        if (field->shape == CUP_USER_DATA || !cup_is_active(&frame, field)) continue;
         int failed = 0;
         if (cup_is_in_place(field)) {
             failed = link_members(call, field->type, bytes + field->offset, slots + field->given);
@@ -102,11 +102,12 @@ static int store_struct(cup_call *call, cup_type *type, PyObject *object, unsign
     memcpy(at, source->bytes, type->size);
     if (!source->slots) return 0;
     if (pass_handles(call, type, at, source->slots) < 0) return -1;
-    if (type->traits & CUP_LINKS && link_members(call, type, at, source->slots) < 0) return -1;
-    return type->extents ? cup_check_extents(type->extents, at, call->scope.uses, before) : 0;
+    if (type->links && link_members(call, type, at, source->slots) < 0) return -1;
+    if (!type->extents || call->scope.uses == before) return 0;
+    return cup_check_extents(type->extents, at, call->scope.uses, before);
 }
 
-int cup_store(cup_call *call, cup_type *type, PyObject *object, void *at) {
+static CUP_INLINE int store(cup_call *call, cup_type *type, PyObject *object, void *at) {
     if (type->kind == CUP_STRUCT) return store_struct(call, type, object, at);
     if (type->kind >= CUP_ADDRESS) return cup_pass_reference(call, type, object, at);
     uint64_t bits;
@@ -115,32 +116,42 @@ int cup_store(cup_call *call, cup_type *type, PyObject *object, void *at) {
     return 0;
 }
 
+int cup_store(cup_call *call, cup_type *type, PyObject *object, void *at) {
+    return store(call, type, object, at);
+}
+
 /* Pointers */
 
-static int pass_element(const cup_frame *frame, const cup_field *field, PyObject *object,
-                        void *at) {
-    if (cup_store(frame->call, field->type, object, at) < 0) return -1;
+static CUP_INLINE int pass_element(const cup_frame *frame, const cup_field *field, PyObject *object,
+                                   void *at) {
+    if (store(frame->call, field->type, object, at) < 0) return -1;
     return field->flags & CUP_WRITES ? cup_write_back_later(frame->call, object, at) : 0;
 }
 
 static int pass_one(cup_frame *frame, const cup_field *field, PyObject *object) {
-    void *copy = cup_room(&frame->call->scope, 1, field->type->size, field->type->align);
+    void *copy = cup_take_room(&frame->call->scope, field->type->size, field->type->align);
     *cup_place(frame, field) = copy;
     return copy ? pass_element(frame, field, object, copy) : -1;
 }
 
 static int pass_array(cup_frame *frame, const cup_field *field, PyObject *object) {
-    PyObject *elements = cup_hold_array(frame, field, object);
+    /* A list of numbers needs no snapshot, since nothing of it is kept. */
+    bool numbers = Py_TYPE(object) == &PyList_Type && field->type->kind < CUP_C_STRING;
+    PyObject *elements = numbers ? object : cup_hold_array(frame, field, object);
     if (!elements) return -1;
-    Py_ssize_t count = PyTuple_Size(elements);
+    Py_ssize_t count = Py_SIZE(elements);
+    if (numbers && settle_length(frame, field, (size_t)count) < 0) return -1;
     if (count == 0 && !field->less) return 0;
     size_t size = field->type->size;
     unsigned char *array = cup_room(&frame->call->scope, (size_t)count, size, field->type->align);
     if (!array) return -1;
     *cup_place(frame, field) = array;
-    for (Py_ssize_t i = 0; i < count; i++)
-        if (pass_element(frame, field, PyTuple_GetItem(elements, i), array + i * size) < 0)
-            return cup_blame("element %zd", i);
+    for (Py_ssize_t i = 0; i < count; i++) {
+        PyObject *element = PySequence_GetItem(elements, i);
+        int failed = element ? pass_element(frame, field, element, array + i * size) : -1;
+        Py_XDECREF(element);
+        if (failed) return cup_blame("element %zd", i);
+    }
     return 0;
 }
 

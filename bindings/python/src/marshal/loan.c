@@ -1,5 +1,5 @@
-/* A loan holds the buffers, arrays and callbacks of one call. Whoever holds the loan decides for how
- * long. It does not keep a handle from ending, but shows afterwards that it has. */
+/* A loan holds the buffers, arrays and callbacks of one call. Whoever holds the loan decides for
+ * how long. It does not keep a handle from ending, but shows afterwards that it has. */
 
 #include "call.h"
 
@@ -66,6 +66,16 @@ cup_loan *cup_lend(cup_scope *scope, cup_lending what) {
     }
     if (what == CUP_LEND_EVERYTHING && take_everything(loan, scope) < 0) Py_CLEAR(loan);
     return loan;
+}
+
+bool cup_would_repeat(const cup_loan *loan, const cup_scope *scope) {
+    if (!loan || loan->use_count || loan->attached || scope->uses) return false;
+    size_t count = 0;
+    for (size_t i = 0; i < scope->claim_count; i++)
+        if (is_lent(scope->claims[i]) &&
+            (count == loan->handle_count || loan->handles[count++] != scope->claims[i]))
+            return false;
+    return count == loan->handle_count;
 }
 
 PyObject *cup_recall(const cup_call *call, uint64_t address) {

@@ -27,30 +27,6 @@ static inline PyObject *get(cup_struct *self, const cup_field *field) {
     return cup_from_bits(NULL, field->type, cup_read_bits(field->type, at));
 }
 
-/* Most members are integers, which need no lock and nothing looked up. */
-
-static PyObject *get_integer(PyObject *self, void *closure) {
-    const cup_field *field = closure;
-    uint64_t bits = cup_read_bits(field->type, ((cup_struct *)self)->bytes + field->offset);
-    return (int64_t)bits >= 0 || field->type->least < 0 ? PyLong_FromLongLong((int64_t)bits)
-                                                        : PyLong_FromUnsignedLongLong(bits);
-}
-
-static int set_integer(PyObject *self, PyObject *value, void *closure) {
-    const cup_field *field = closure;
-    uint64_t bits;
-    if (!value || Py_TYPE(value) != &PyLong_Type || !cup_take_int(field->type, value, &bits))
-        return cup_set_member(self, value, closure);
-    cup_write_bits(field->type, ((cup_struct *)self)->bytes + field->offset, bits);
-    return 0;
-}
-
-PyGetSetDef cup_accessors(const cup_field *field) {
-    if (field->shape == CUP_VALUE && field->type->kind == CUP_INTEGER && !field->extent)
-        return (PyGetSetDef){field->name, get_integer, set_integer, NULL, (void *)field};
-    return (PyGetSetDef){field->name, cup_get_member, cup_set_member, NULL, (void *)field};
-}
-
 PyObject *cup_get_member(PyObject *self, void *field) {
     PyObject *value;
     CUP_LOCKED(value = get((cup_struct *)self, field));
@@ -108,7 +84,8 @@ static PyObject *struct_for(const cup_type *type, PyObject *value) {
         return NULL;
     }
     PyObject *none = PyTuple_New(0), *keywords = PyDict_Copy(value);
-    PyObject *made = none && keywords ? PyObject_Call((PyObject *)type->python, none, keywords) : NULL;
+    PyObject *made =
+        none && keywords ? PyObject_Call((PyObject *)type->python, none, keywords) : NULL;
     Py_XDECREF(none);
     Py_XDECREF(keywords);
     return made;
@@ -156,4 +133,34 @@ int cup_set_member(PyObject *object, PyObject *value, void *closure) {
     int failed;
     CUP_LOCKED(failed = set(self, field, value));
     return failed ? cup_blame("%s.%s", cup_short_name(self->type), field->name) : 0;
+}
+
+/* Python's own lookup would take longer than the access. Most members are integers, which need no
+ * lock. */
+
+static const cup_field *field_named(PyObject *self, PyObject *name) {
+    return cup_map_get(&((cup_struct *)self)->type->by_name, (uintptr_t)name);
+}
+
+static bool is_integer(const cup_field *field) {
+    return field->shape == CUP_VALUE && field->type->kind == CUP_INTEGER && !field->extent;
+}
+
+PyObject *cup_get_attribute(PyObject *self, PyObject *name) {
+    const cup_field *field = field_named(self, name);
+    if (!field) return PyObject_GenericGetAttr(self, name);
+    if (!is_integer(field)) return cup_get_member(self, (void *)field);
+    return cup_from_integer(
+        field->type, cup_read_bits(field->type, ((cup_struct *)self)->bytes + field->offset));
+}
+
+int cup_set_attribute(PyObject *self, PyObject *name, PyObject *value) {
+    const cup_field *field = field_named(self, name);
+    uint64_t bits;
+    if (!field) return PyObject_GenericSetAttr(self, name, value);
+    if (!is_integer(field) || !value || Py_TYPE(value) != &PyLong_Type ||
+        !cup_take_int(field->type, value, &bits))
+        return cup_set_member(self, value, (void *)field);
+    cup_write_bits(field->type, ((cup_struct *)self)->bytes + field->offset, bits);
+    return 0;
 }

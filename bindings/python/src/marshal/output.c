@@ -176,7 +176,7 @@ static int write_back(cup_note *note, bool succeeded) {
     cup_struct *self = (cup_struct *)note->object;
     const written *what = note->data;
     memcpy(self->bytes, what->copy, self->type->size);
-    if (!(self->type->traits & CUP_LINKS)) return 0;
+    if (!self->type->links) return 0;
     return adopt_members(what->call, self->type, what->copy, self->bytes, self->slots,
                          succeeded ? OUTPUTS : NOTHING);
 }
@@ -186,7 +186,6 @@ int cup_write_back_later(cup_call *call, PyObject *object, const void *copy) {
     cup_note *note = what ? cup_hold(&call->scope, Py_NewRef(object)) : NULL;
     if (!note) return -1;
     *what = (written){call, copy};
-    note->after = write_back;
-    note->data = what;
+    cup_do_after(&call->scope, note, write_back, what);
     return 0;
 }

@@ -63,7 +63,8 @@ cup_handle *cup_new_known(cup_type *type, uint64_t bits) {
 
 /* An owned pointer is never known, since it may have the address of what it points into. */
 cup_handle *cup_handle_from(cup_type *type, uint64_t bits, cup_handle *owner) {
-    cup_handle *found = owner && owner->type == type && owner->bits == bits ? owner : cup_known(type, bits);
+    cup_handle *found =
+        owner && owner->type == type && owner->bits == bits ? owner : cup_known(type, bits);
     if (found && (!owner || !found->owner || found->owner == owner || found == owner))
         return (cup_handle *)Py_NewRef((PyObject *)found);
     cup_handle *handle = cup_new_handle(type, bits, bits ? owner : NULL);

@@ -2,46 +2,23 @@
 
 #include "call.h"
 
-static unsigned char *aligned(unsigned char *address, size_t align) {
-    return address + (-(uintptr_t)address & (align - 1));
-}
-
-static void *room_in_new_block(cup_scope *scope, size_t bytes, size_t align) {
+void *cup_room_in_new_block(cup_scope *scope, size_t bytes, size_t align) {
     size_t total = align + bytes + sizeof scope->first;
     PyObject *holder = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)total);
     int failed = holder ? cup_append(&scope->blocks, holder) : -1;
     unsigned char *block = failed ? NULL : (unsigned char *)PyByteArray_AsString(holder);
     Py_XDECREF(holder);
     if (!block) return NULL;
-    unsigned char *room = aligned(block, align);
+    unsigned char *room = cup_aligned(block, align);
     scope->next = room + bytes;
     scope->end = block + total;
     return room;
 }
 
-/* Not zeroed. */
-static inline void *take_room(cup_scope *scope, size_t bytes, size_t align) {
-    if (bytes + align > (size_t)(scope->end - scope->next))
-        return room_in_new_block(scope, bytes, align);
-    unsigned char *room = aligned(scope->next, align);
-    scope->next = room + bytes;
-    return room;
-}
-
 void *cup_room(cup_scope *scope, size_t count, size_t size, size_t align) {
     if (count > UINT32_MAX || size > INT32_MAX) return PyErr_NoMemory();
-    void *room = take_room(scope, count * size, align);
+    void *room = cup_take_room(scope, count * size, align);
     return room ? memset(room, 0, count * size) : NULL;
-}
-
-cup_note *cup_hold(cup_scope *scope, PyObject *object) {
-    cup_note *note = object ? take_room(scope, sizeof *note, 8) : NULL;
-    if (!note) {
-        Py_XDECREF(object);
-        return NULL;
-    }
-    *note = (cup_note){.next = scope->notes, .object = object};
-    return scope->notes = note;
 }
 
 char *cup_hold_string(cup_scope *scope, PyObject *object) {
@@ -51,7 +28,7 @@ char *cup_hold_string(cup_scope *scope, PyObject *object) {
 }
 
 cup_use *cup_add_use(cup_scope *scope, cup_use_kind kind, PyObject *object, const void *place) {
-    cup_use *use = take_room(scope, sizeof *use, 8);
+    cup_use *use = cup_take_room(scope, sizeof *use, 8);
     if (!use) return NULL;
     use->next = scope->uses;
     use->object = Py_NewRef(object);
@@ -92,7 +69,7 @@ void cup_end_use(cup_use *use) {
 }
 
 int cup_grow_claims(cup_scope *scope) {
-    void *more = take_room(scope, 2 * scope->claim_capacity * sizeof(cup_handle *), 8);
+    void *more = cup_take_room(scope, 2 * scope->claim_capacity * sizeof(cup_handle *), 8);
     if (!more) return -1;
     scope->claims = (cup_handle **)memcpy(more, (void *)scope->claims,
                                           scope->claim_count * sizeof(cup_handle *));
@@ -102,6 +79,7 @@ int cup_grow_claims(cup_scope *scope) {
 
 int cup_settle(cup_scope *scope, bool succeeded) {
     int failed = 0;
+    scope->unsettled = false;
     for (cup_note *note = scope->notes; note; note = note->next) {
         if (!note->after) continue;
         PyObject *type, *value, *traceback;
@@ -114,7 +92,7 @@ int cup_settle(cup_scope *scope, bool succeeded) {
 }
 
 void cup_close(cup_scope *scope) {
-    if (scope->notes) cup_settle(scope, false);
+    if (scope->unsettled) cup_settle(scope, false);
     cup_drop_claims(scope);
     for (cup_use *use = scope->uses; use; use = use->next)
         cup_end_use(use);

@@ -84,7 +84,7 @@ static PyObject *construct(cup_type *type, PyObject *source, PyObject *keywords)
     for (Py_ssize_t at = 0; !failed && keywords && PyDict_Next(keywords, &at, &name, &value);) {
         Py_INCREF(name);
         Py_INCREF(value);
-        failed = PyObject_GenericSetAttr(self, name, value);
+        failed = cup_set_attribute(self, name, value);
         if (failed && PyErr_ExceptionMatches(PyExc_AttributeError))
             cup_fail(PyExc_TypeError, "%s has no member %R", cup_short_name(type), name);
         Py_DECREF(name);
@@ -98,8 +98,7 @@ static PyObject *struct_new(PyTypeObject *python, PyObject *arguments, PyObject 
     cup_type *type = cup_type_of(python);
     PyObject *source = NULL, *self;
     if (!type) return NULL;
-    if (PyTuple_Size(arguments) &&
-        !PyArg_UnpackTuple(arguments, cup_short_name(type), 0, 1, &source))
+    if (Py_SIZE(arguments) && !PyArg_UnpackTuple(arguments, cup_short_name(type), 0, 1, &source))
         return NULL;
     CUP_LOCKED(self = construct(type, source, keywords));
     return self;
@@ -209,7 +208,7 @@ static PyObject *struct_copy(PyObject *self, PyObject *unused) {
 static bool has_pointers(const cup_struct *self) {
     for (size_t i = 0; i < cup_slot_count(self->type); i++)
         if (self->slots[i]) return true;
-    return self->type->traits & CUP_LINKS;
+    return self->type->links;
 }
 
 static PyObject *struct_reduce(PyObject *object, PyObject *unused) {
@@ -223,7 +222,7 @@ static PyObject *struct_reduce(PyObject *object, PyObject *unused) {
 
 /* Handles are shared by a deep copy, as they are by themselves. */
 static PyObject *struct_deep_copy(PyObject *self, PyObject *memo) {
-    bool links = ((cup_struct *)self)->type->traits & CUP_LINKS;
+    bool links = ((cup_struct *)self)->type->links;
     return links ? struct_reduce(self, memo) : struct_copy(self, memo);
 }
 
@@ -239,6 +238,8 @@ int cup_init_structs(PyObject *module) {
         CUP_SLOT(Py_tp_dealloc, struct_dealloc),
         CUP_SLOT(Py_tp_traverse, struct_traverse),
         CUP_SLOT(Py_tp_clear, struct_clear),
+        CUP_SLOT(Py_tp_getattro, cup_get_attribute),
+        CUP_SLOT(Py_tp_setattro, cup_set_attribute),
         CUP_SLOT(Py_tp_repr, struct_repr),
         CUP_SLOT(Py_tp_richcompare, struct_compare),
         CUP_SLOT(Py_bf_getbuffer, struct_get_buffer),
@@ -254,8 +255,13 @@ int cup_init_structs(PyObject *module) {
 int cup_make_struct(cup_type *type) {
     PyGetSetDef *members = PyMem_Calloc(type->count + 1, sizeof *members);
     if (!members) return cup_no_memory();
-    for (int i = 0; i < type->count; i++)
-        members[i] = cup_accessors(&type->fields[i]);
+    for (int i = 0; i < type->count; i++) {
+        void *field = (void *)&type->fields[i];
+        PyObject *name = PyUnicode_InternFromString(type->fields[i].name);
+        if (!name || cup_map_set(&type->by_name, (uintptr_t)name, field) < 0) return -1;
+        members[i] =
+            (PyGetSetDef){type->fields[i].name, cup_get_member, cup_set_member, NULL, field};
+    }
     PyType_Slot slots[] = {{Py_tp_getset, members}, CUP_SLOT(Py_tp_dealloc, struct_dealloc), {0}};
     size_t slack = type->align > 8 ? type->align : 0;
     size_t memory = cup_slot_count(type) * sizeof(void *) + slack + type->size;

@@ -57,8 +57,7 @@ enum {
     CUP_WRITES = 2,
     CUP_OPTIONAL = 4,
     CUP_ONCE = 8,      /* a callback that runs once, unless a graph captures it */
-    CUP_LINK = 16,     /* a member that is a pointer to follow, or a struct that has one */
-    CUP_UNWANTED = 32, /* an output that its argument, if that is false, says to leave out */
+    CUP_UNWANTED = 16, /* an output that its argument, if that is false, says to leave out */
 };
 
 /* A shape that only one library has. */
@@ -95,9 +94,10 @@ typedef struct {
     bool writes, unmeasured;
     bool each; /* the pointer and `width` are arrays, of `count` elements */
     uint8_t unit;
+    uint8_t conditions, arms; /* how many `when` has, and how many of them, first, choose an arm */
     cup_operand count, element, width, height, depth, x, y, z, pitch, rows;
     struct {
-        cup_operand selector;
+        uint16_t offset; /* of an enum */
         unsigned value;
     } when[2];
 } cup_extent;
@@ -122,11 +122,10 @@ typedef struct {
 } cup_adapter;
 
 enum {
-    CUP_LINKS = 1,    /* a struct of which some member has CUP_LINK */
-    CUP_SLOTS = 2,    /* a struct that has such a member, a handle or an address */
-    CUP_NESTS = 4,    /* a struct that has a struct as a member */
-    CUP_LENT = 8,     /* a handle that a loan keeps */
-    CUP_UNLOCKED = 16 /* a handle that, with all it owns, only one thread may use at a time */
+    CUP_SLOTS = 1,   /* a struct that has a link, a handle or an address */
+    CUP_NESTS = 2,   /* a struct that has a struct as a member */
+    CUP_LENT = 4,    /* a handle that a loan keeps */
+    CUP_UNLOCKED = 8 /* a handle that, with all it owns, only one thread may use at a time */
 };
 
 struct cup_type {
@@ -137,6 +136,7 @@ struct cup_type {
     uint16_t count;   /* of fields or enumerators */
     const char *name; /* as Python shows it */
     const cup_field *fields;
+    uint64_t links; /* a bit for each field that is a pointer to follow, or a struct that has one */
     const cup_extent *extents;
     const cup_enumerator *enumerators;
     const cup_variant *variants;
@@ -150,6 +150,7 @@ struct cup_type {
     PyGetSetDef *attributes;
 
     PyObject **members; /* one for each enumerator */
+    cup_map by_name;    /* the fields of a struct, by their interned names */
     cup_map known;      /* the live handles that the binding keeps track of */
 };
 
@@ -165,34 +166,41 @@ enum {
 enum { CUP_ON_NO_STREAM = -1, CUP_ON_DEFAULT_STREAM = -2 };
 
 typedef struct {
+    PyMethodDef method;
+    PyObject *object;
+    /* The last failure that came without a reason, since a failure often comes again. */
+    int status;
+    PyObject *description;
+} cup_function_state;
+
+typedef struct {
     const cup_field *fields;
     int (*invoke)(const cup_cell *cells);
     /* Does all that follows the passing of the arguments: cup_run, or something built like it. */
     PyObject *(*run)(cup_call *call);
     bool (*is_slow)(const cup_cell *cells); /* despite CUP_NEVER_BLOCKS; may be NULL */
     const cup_extent *extents;
-    uint16_t inputs, outputs; /* bits for the fields that need memory besides their cells */
-    uint16_t returned;        /* bits for the fields that Python gets back */
+    /* Sets of fields, with a bit for each. The first four have every field once between them. */
+    uint16_t numbers, handles, addresses; /* given by value */
+    uint16_t others;
+    uint16_t pointing;        /* of those others, the ones that point at their spare cell */
+    uint16_t inputs, outputs; /* the ones that have more to pass, or need room for a result */
+    uint16_t omissible;       /* what Python need not give */
+    uint16_t returned;        /* what Python gets back */
     uint8_t count, required, arity, traits;
     int8_t filled; /* the count of a count-then-fill call, or -1 */
     int8_t owner;  /* the field whose handle owns those that are returned, or -1 */
     int8_t stream; /* the field that has the stream for its arguments, or as below */
     cup_library *library;
     const char *name;
-    PyMethodDef method;
-    PyObject *object;
-    /* The last failure that came without a reason, since a failure often comes again. */
-    struct {
-        int status;
-        PyObject *description;
-    } failure;
+    cup_function_state *state;
 } cup_function;
 
 /* The lists below end with a NULL name or type. */
 
 typedef struct {
     const char *name;
-    cup_function *by_mode[2]; /* legacy, per-thread */
+    const cup_function *by_mode[2]; /* legacy, per-thread */
 } cup_function_name;
 
 typedef struct {
@@ -221,26 +229,7 @@ struct cup_library {
 
 extern cup_type cup_type_address, cup_type_uint64;
 
-PyObject *cup_enter(PyObject *const *arguments, Py_ssize_t count, PyObject *keywords,
-                    cup_function *function);
 PyObject *cup_run(cup_call *call);
 uint64_t cup_run_callback(cup_type *type, cup_cell *cells);
-
-/* The two functions that an entry point needs of its own, given its call in terms of cells `c`. */
-#define CUP_ENTRY(symbol, call)                                                                    \
-    static cup_function cup_function_##symbol;                                                     \
-    static int invoke_##symbol(const cup_cell *c) {                                                \
-        (void)c;                                                                                   \
-        return (int)(call);                                                                        \
-    }                                                                                              \
-    static PyObject *enter_##symbol(PyObject *self, PyObject *const *arguments, Py_ssize_t count,  \
-                                    PyObject *keywords) {                                          \
-        (void)self;                                                                                \
-        return cup_enter(arguments, count, keywords, &cup_function_##symbol);                      \
-    }
-
-#define CUP_METHOD(symbol, name, doc)                                                              \
-    .invoke = invoke_##symbol, .method = {name, (PyCFunction)(void (*)(void))enter_##symbol,       \
-                                          METH_FASTCALL | METH_KEYWORDS, name doc}
 
 #endif

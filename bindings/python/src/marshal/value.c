@@ -75,8 +75,7 @@ PyObject *cup_from_bits(const cup_call *call, cup_type *type, uint64_t bits) {
     case CUP_C_STRING:
         return bits ? cup_load_text(cell.pointer, strlen(cell.pointer)) : Py_NewRef(Py_None);
     default:
-        return type->least < 0 ? PyLong_FromLongLong((long long)bits)
-                               : PyLong_FromUnsignedLongLong(bits);
+        return cup_from_integer(type, bits);
     }
 }
 

@@ -63,6 +63,6 @@ def _row(extent: Extent, path: str, places: Mapping[str, Place], arms: _Conditio
         parts.append(f".each = true, .count = {places[path + length.sibling].operand}")
     conditions = [*arms, *((path + selector, value) for selector, value in extent.when)]
     if conditions:
-        listed = ", ".join(f"{{{places[name].operand}, {value}}}" for name, value in conditions)
-        parts.append(f".when = {{{listed}}}")
+        listed = ", ".join(f"{{{places[name].offset}, {value}}}" for name, value in conditions)
+        parts.append(f".conditions = {len(conditions)}, .arms = {len(arms)}, .when = {{{listed}}}")
     return ", ".join(parts)

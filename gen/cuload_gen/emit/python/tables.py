@@ -42,7 +42,7 @@ def tables(api: Api, plans: Mapping[str, Plan]) -> str:
     ]
     most = max(len(function.params) for function in targets.values())
     parts = [
-        f'{ctext.BANNER}#include "driver/driver.h"',
+        f'{ctext.BANNER}#include "driver/driver.h"\n#include "marshal/entry.h"',
         f'_Static_assert({most} <= CUP_MOST_PARAMETERS, "a call needs more cells");',
         f'const char cup_version[] = "{project.VERSION}";',
         "\n".join(f"extern cup_type {name};" for name in bases),
@@ -126,12 +126,12 @@ def enum_table(api: Api, base: Base, variants: Sequence[Variant]) -> tuple[str, 
 def struct_table(api: Api, record: Record) -> tuple[str, str]:
     name, fields = record.name, plan.member_fields(api, record)
     traits = {
-        "LINKS": any(field.link for field in fields),
         "SLOTS": any(field.given >= 0 for field in fields),
         "NESTS": any(field.in_place and field.base.kind is Kind.RECORD for field in fields),
     }
     measured, pointer = extent_table(name, extents.of_record(api, record))
     facts = f".kind = CUP_STRUCT, .fields = fields_{name}, .count = {len(fields)}, "
+    facts += f".links = {bits(field.link for field in fields)}, "
     facts += f".extents = {pointer}, .traits = {flags(traits)}"
     return field_table(name, fields) + measured, facts
 
@@ -184,7 +184,7 @@ def variant(api: Api, each: Variant) -> str:
 
 
 def field_row(f: Field) -> str:
-    names = ("reads", "writes", "optional", "once", "link", "unwanted")
+    names = ("reads", "writes", "optional", "once", "unwanted")
     also = f"&{label(f.also)}" if f.also else "NULL"
     shape, custom = ("CUSTOM", f"&{CUSTOM[f.shape]}") if f.shape in CUSTOM else (f.shape, "NULL")
     return (
@@ -230,6 +230,28 @@ def bits(chosen: Iterable[bool]) -> str:
     return hex(sum(each << i for i, each in enumerate(chosen)))
 
 
+def way_of_passing(field: Field) -> str:
+    if field.shape != "VALUE" or field.given < 0:
+        return "others"
+    if field.base.kind is Kind.DEVICE_POINTER or field.base.name == ADDRESS.name:
+        return "addresses"
+    return "handles" if field.base.kind is Kind.HANDLE else "numbers"
+
+
+def field_sets(how: Plan) -> str:
+    fields = how.fields
+    sets = {
+        way: bits(way_of_passing(f) == way for f in fields)
+        for way in ("numbers", "handles", "addresses", "others")
+    }
+    sets["pointing"] = bits(f.shape in ("CELL", "LENT_ARRAY") for f in fields)
+    sets["inputs"] = bits(f.shape in INPUTS and f.given >= 0 and not f.unwanted for f in fields)
+    sets["outputs"] = bits(f.shape in OUTPUTS and f.returned for f in fields)
+    sets["omissible"] = bits(f.given >= how.required for f in fields)
+    sets["returned"] = bits(f.returned for f in fields)
+    return ", ".join(f".{name} = {chosen}" for name, chosen in sets.items())
+
+
 def slow_test(api: Api, function: Function) -> tuple[str, str]:
     """A function that says when a call that never blocks is slow, and a pointer to it."""
     tests = [
@@ -243,6 +265,12 @@ def slow_test(api: Api, function: Function) -> tuple[str, str]:
         return "", "NULL"
     name = f"is_slow_{function.legacy_symbol}"
     return f"static bool {name}(const cup_cell *c) {{\n    return {' || '.join(tests)};\n}}\n", name
+
+
+def way_in(api: Api, function: Function) -> str:
+    """A copy of its own adds to the module's size, so it is for short calls and frequent ones."""
+    frequent = function.name in api.effects.frequent
+    return "cup_enter_own_copy" if function.traits.never_blocks or frequent else "cup_enter"
 
 
 def entry(api: Api, name: str, function: Function, how: Plan) -> str:
@@ -265,19 +293,17 @@ def entry(api: Api, name: str, function: Function, how: Plan) -> str:
         "SIBLINGS": function.name in api.effects.siblings,
         "PER_THREAD": function.per_thread,
     }
-    inputs = bits(f.shape in INPUTS and f.given >= 0 and not f.unwanted for f in how.fields)
     return (
-        f"{before}CUP_ENTRY({name}, {callee}({arguments}))\n"
-        f'static cup_function cup_function_{name} = {{.name = "{function.name}",\n'
+        f'{before}CUP_ENTRY({name}, "{function.symbol}", "{doc(function, how)}",\n'
+        f"    {way_in(api, function)}, {callee}({arguments}))\n"
+        f'const cup_function cup_function_{name} = {{.name = "{function.name}",\n'
         f"    .library = &cup_driver, .run = cup_{how.role or 'run'}, .is_slow = {slow_pointer},\n"
         f"    .fields = fields_{legacy.symbol}, .extents = {extents_pointer}, "
         f".count = {len(how.fields)}, .required = {how.required}, .arity = {len(how.arguments)},\n"
-        f"    .inputs = {inputs}, "
-        f".outputs = {bits(f.shape in OUTPUTS and f.returned for f in how.fields)}, "
-        f".returned = {bits(f.returned for f in how.fields)}, "
-        f".filled = {how.filled}, .owner = {how.owner}, .stream = {how.stream},\n"
+        f"    {field_sets(how)},\n"
+        f"    .filled = {how.filled}, .owner = {how.owner}, .stream = {how.stream},\n"
         f"    .traits = {flags(traits)},\n"
-        f'    CUP_METHOD({name}, "{function.symbol}", "{doc(function, how)}")}};\n'
+        f"    .invoke = invoke_{name}, .state = &state_{name}}};\n"
     )
 
 

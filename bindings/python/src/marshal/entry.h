@@ -1,0 +1,160 @@
+/* The course of a call. It is in line, so that the compiler can make a copy for one function's tables
+ * that has nothing left to decide. What few calls need is in call.c. */
+
+#ifndef CUP_ENTRY_H
+#define CUP_ENTRY_H
+
+#include "call.h"
+
+int cup_blame_field(const cup_function *function, const cup_field *field);
+int cup_bind(const cup_function *function, PyObject *const *arguments, Py_ssize_t count,
+             PyObject *keywords, PyObject **bound);
+int cup_pass_pointee(cup_call *call, const cup_field *field, cup_cell *cell);
+int cup_invoke_in_turn(const cup_call *call);
+int cup_reserve_outputs(cup_call *call);
+void cup_expect_waits_for_host(void);
+int cup_count_then_fill(cup_call *call, const cup_function *function);
+PyObject *cup_all_results(const cup_call *call);
+PyObject *cup_finish_failure(cup_call *call);
+void cup_find_owner(cup_call *call);
+
+static CUP_INLINE int pass_reference(cup_call *call, const cup_field *field, cup_cell *cell) {
+    PyObject *object = call->frame.given[field->given];
+    bool other_kind = field->also && Py_TYPE(object) == field->also->python;
+    return cup_pass_reference(call, other_kind ? field->also : field->type, object, &cell->bits);
+}
+
+/* Fills every cell: with a value, with the address of its spare cell, or for now with NULL.
+ * Addresses come last, since how an array is read depends on the stream beside it. */
+static CUP_INLINE int fill_cells(cup_call *call, const cup_function *function) {
+    const cup_field *fields = function->fields;
+    PyObject *const *given = call->frame.given;
+    cup_cell *cells = call->cells, *spares = cells + CUP_MOST_PARAMETERS;
+    CUP_EACH_BIT(i, function->others) {
+        bool points = function->pointing >> i & 1;
+        spares[i].bits = 0;
+        cells[i].pointer = points ? &spares[i] : NULL;
+        if (points && fields[i].given >= 0 && cup_pass_pointee(call, &fields[i], &cells[i]) < 0)
+            return cup_blame_field(function, &fields[i]);
+    }
+    CUP_EACH_BIT(i, function->numbers) {
+        if (cup_to_bits(fields[i].type, given[fields[i].given], &cells[i].bits) < 0)
+            return cup_blame_field(function, &fields[i]);
+    }
+    CUP_EACH_BIT(i, function->handles) {
+        if (pass_reference(call, &fields[i], &cells[i]) < 0) return cup_blame_field(function, &fields[i]);
+    }
+    CUP_EACH_BIT(i, function->addresses) {
+        if (pass_reference(call, &fields[i], &cells[i]) < 0) return cup_blame_field(function, &fields[i]);
+    }
+    return 0;
+}
+
+static CUP_INLINE int pass_arguments(cup_call *call, const cup_function *function) {
+    if (fill_cells(call, function) < 0) return -1;
+    CUP_EACH_BIT(i, function->inputs) {
+        if (cup_pass(&call->frame, &function->fields[i]) < 0)
+            return cup_blame_field(function, &function->fields[i]);
+    }
+    if (function->extents && call->scope.uses &&
+        cup_check_extents(function->extents, call->frame.bytes, call->scope.uses, NULL) < 0)
+        return cup_blame("%s", function->name);
+    return 0;
+}
+
+static CUP_INLINE int invoke_once(cup_call *call, const cup_function *function) {
+    if (function->traits & CUP_NEVER_BLOCKS && cup_may_keep_gil() &&
+        !(function->is_slow && function->is_slow(call->cells)))
+        call->status = function->invoke(call->cells);
+    else if (call->scope.unlocked_count && !cup_inside_callback)
+        call->status = cup_invoke_in_turn(call);
+    else
+        CUP_WITHOUT_GIL(call->status = function->invoke(call->cells));
+    if (call->status == 0) return 0;
+    call->reason = cup_take_reason(function->library, call->status);
+    return !call->reason && PyErr_Occurred() ? -1 : 0;
+}
+
+static CUP_INLINE int invoke(cup_call *call, const cup_function *function) {
+    if (function->traits & CUP_WAITS_FOR_HOST) cup_expect_waits_for_host();
+    if (function->filled >= 0 && !call->cells[function->filled].pointer)
+        return cup_count_then_fill(call, function);
+    if (function->outputs && cup_reserve_outputs(call) < 0) return -1;
+    return invoke_once(call, function);
+}
+
+static CUP_INLINE PyObject *finish(cup_call *call, const cup_function *function) {
+    unsigned returned = function->returned;
+    if (function->owner >= 0 && call->status == 0 && !call->owner) cup_find_owner(call);
+    if (call->scope.unsettled && cup_settle(&call->scope, call->status == 0) < 0) return NULL;
+    if (call->status != 0) return cup_finish_failure(call);
+    if (!returned) return Py_NewRef(function->traits & CUP_QUERY ? Py_True : Py_None);
+    if (returned & (returned - 1)) return cup_all_results(call);
+    unsigned first = cup_lowest_bit(returned);
+    const cup_field *field = &function->fields[first];
+    if (field->shape != CUP_CELL || !call->cells[first].pointer || call->earlier)
+        return cup_result(&call->frame, field);
+    return cup_from_bits(call, field->type, cup_read_bits(field->type, call->cells[first].pointer));
+}
+
+/* Most functions need only cup_run, which is worth having in line. */
+static CUP_INLINE PyObject *run(cup_call *call, const cup_function *function) {
+    if (function->run != cup_run) return function->run(call);
+    return invoke(call, function) < 0 ? NULL : finish(call, function);
+}
+
+static CUP_INLINE PyObject *enter(PyObject *const *arguments, Py_ssize_t count, PyObject *keywords,
+const cup_function *function) {
+    PyObject *bound[CUP_MOST_PARAMETERS];
+    if (keywords || count != function->arity) {
+        if (cup_bind(function, arguments, count, keywords, bound) < 0) return NULL;
+        arguments = bound;
+    }
+    cup_call call;
+    call.frame =
+        (cup_frame){function->fields, (unsigned char *)call.cells, arguments, NULL, 0, &call};
+    call.function = function;
+    call.reason = NULL;
+    call.owner = NULL;
+    call.earlier = NULL;
+    call.consumer = (cup_consumer){0};
+    cup_open(&call.scope);
+    if (function->traits & CUP_KEEPS)
+        call.scope.next = call.scope.end; /* so none is on the stack */
+    PyObject *result = pass_arguments(&call, function) < 0 ? NULL : run(&call, function);
+    if (call.scope.notes || call.scope.uses || call.scope.blocks)
+        cup_close(&call.scope);
+    else
+        cup_drop_claims(&call.scope);
+    Py_XDECREF(call.reason);
+    return result;
+}
+
+PyObject *cup_enter(PyObject *const *arguments, Py_ssize_t count, PyObject *keywords,
+                    const cup_function *function);
+
+static CUP_INLINE PyObject *cup_enter_own_copy(PyObject *const *arguments, Py_ssize_t count,
+                                               PyObject *keywords, const cup_function *function) {
+    PyObject *result;
+    CUP_LOCKED(result = enter(arguments, count, keywords, function));
+    return result;
+}
+
+/* What an entry point needs of its own, given its call in terms of cells `c`. `way_in` is one of
+ * the two functions above. */
+#define CUP_ENTRY(symbol, python_name, doc, way_in, call) \
+    extern const cup_function cup_function_##symbol; \
+    static int invoke_##symbol(const cup_cell *c) { \
+        (void)c; \
+        return (int)(call); \
+    } \
+    static PyObject *enter_##symbol(PyObject *self, PyObject *const *arguments, Py_ssize_t count, \
+                                    PyObject *keywords) { \
+        (void)self; \
+        return way_in(arguments, count, keywords, &cup_function_##symbol); \
+    } \
+    static cup_function_state state_##symbol = { \
+        .method = {python_name, (PyCFunction)(void (*)(void))enter_##symbol, \
+                   METH_FASTCALL | METH_KEYWORDS, python_name doc}};
+
+#endif
