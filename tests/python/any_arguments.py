@@ -113,6 +113,7 @@ def try_out(entry, fields, results):
 def references():
     cu.cuCtxSynchronize()
     _peers._remembered_reader.cache_clear()
+    assert len([cu.CUevent(64) for _ in range(64)])  # Fills the list of spare handles.
     gc.collect()
     sys._clear_type_cache()
     return [

@@ -49,7 +49,8 @@ def test_a_refused_callback_is_let_go(fake):
 
 
 def test_a_host_node_gives_its_callable_back_and_holds_it_once():
-    node, data = cu.CUgraphNode(1), Runs()
+    data, first = Runs(), cu.CUDA_HOST_NODE_PARAMS(fn=print)
+    node = cu.cuGraphAddHostNode(cu.cuGraphCreate(0), [], first)
     cu.cuGraphHostNodeSetParams(node, cu.CUDA_HOST_NODE_PARAMS(fn=len, userData=data))
     before = sys.getrefcount(data)
     cu.cuGraphHostNodeSetParams(node, cu.cuGraphHostNodeGetParams(node))
@@ -115,7 +116,7 @@ import ctypes, os, threading, time, warnings, cuload as cu
 warnings.simplefilter("ignore", DeprecationWarning)
 ran = threading.Event()
 node = cu.CUDA_HOST_NODE_PARAMS(fn=lambda _: (ran.set(), time.sleep(0.05)))
-cu.cuGraphHostNodeSetParams(cu.CUgraphNode(1), node)
+cu.cuGraphHostNodeSetParams(cu.cuGraphAddHostNode(cu.cuGraphCreate(0), [], node), node)
 ctypes.CDLL({str(FAKE)!r}).fake_keep_calling()
 ran.wait()
 {last}

@@ -241,6 +241,13 @@ with memoryview(pinned) as view:
     assert python("-c", script, driver=None).stdout == "7 1\n"
 
 
+def test_pinned_memory_is_not_freed_by_its_device_pointer():
+    pinned = cu.cuMemAllocHost(SIZE)
+    with pytest.raises(TypeError, match="pinned memory of the host"):
+        cu.cuMemFree(cu.cuMemHostGetDevicePointer(pinned, 0))
+    cu.cuMemFreeHost(pinned)
+
+
 def test_a_child_graph_that_is_moved_keeps_what_it_is_given_afterwards(affine, stream, words):
     child, parent, source = cu.cuGraphCreate(0), cu.cuGraphCreate(0), array.array("I", line(7, 1))
     node = cu.CUgraphNodeParams(type=cu.CU_GRAPH_NODE_TYPE_GRAPH)

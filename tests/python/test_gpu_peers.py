@@ -97,6 +97,68 @@ def test_a_kernel_on_a_tensor_and_its_stream(torch):
         assert tensor.tolist() == list(range(1, 3 * COUNT, 3))
 
 
+@pytest.mark.parametrize("made_on_default", [True, False])
+def test_a_tensor_outlives_its_deletion_whichever_stream_is_current(torch, words, made_on_default):
+    home, used_on = torch.cuda.default_stream(), torch.cuda.Stream()
+    if not made_on_default:
+        home, used_on = used_on, home
+
+    def full(value):
+        with torch.cuda.stream(home):
+            return torch.full((COUNT,), value, dtype=torch.int32, device="cuda")
+
+    tensor = [full(7), full(7)][0]
+    torch.cuda.synchronize()
+    gate = Gate(used_on)
+    with torch.cuda.stream(used_on):
+        launch(kernels.add, used_on, words, tensor)
+    del tensor
+    others = full(9), full(9)
+    home.synchronize()
+    gate.open()
+    assert (read(words), len(others)) == (7, 2)
+
+
+def test_a_tensor_may_outlast_a_stream_that_was_current(torch, stream):
+    tensor = torch.zeros(COUNT, dtype=torch.int32, device="cuda")
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.ExternalStream(int(stream))):
+        launch(kernels.affine, stream, tensor, 1, 1)
+    assert read(tensor) == 1
+    cu.cuStreamDestroy(stream)
+    del tensor
+    assert torch.ones(COUNT, device="cuda").sum() == COUNT
+
+
+def test_a_graph_keeps_the_memory_of_a_tensor_that_is_given_other(torch, stream, words):
+    full = lambda value: torch.full((COUNT,), value, dtype=torch.int32, device="cuda")  # noqa: E731
+    tensor = full(7)
+    graph = capture(stream, lambda: launch(kernels.add, stream, words, tensor))
+    tensor.data = full(8)
+    others = [full(9) for _ in range(8)]
+    cu.cuGraphLaunch(cu.cuGraphInstantiate(graph, 0), stream)
+    assert (read(words), len(others)) == (7, 8)
+
+
+def test_a_graph_waits_for_an_input_that_is_filled_anew(full, stream, words):
+    array = full(1)
+    array += 0
+    executable = cu.cuGraphInstantiate(
+        capture(stream, lambda: launch(kernels.add, stream, words, array)), 0
+    )
+    for _ in range(2):
+        world.delay(None, 20_000)
+        array += 10
+        cu.cuGraphLaunch(executable, stream)
+        cu.cuStreamSynchronize(stream)
+    assert read(words) == 11 + 21
+
+
+def test_a_tensor_that_is_negated_only_in_name_is_refused(torch, words):
+    with pytest.raises(ValueError, match="resolve_neg"):
+        cu.cuMemcpyDtoD(words, torch.tensor([1 + 2j], device="cuda").conj().imag, 4)
+
+
 def test_a_tensor_goes_once_pytorch_alone_has_waited(torch, stream):
     before, tensor = torch.cuda.memory_allocated(), torch.ones(1 << 24, device="cuda")
     launch(kernels.affine, stream, tensor, 1, 1)

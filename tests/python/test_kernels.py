@@ -135,3 +135,8 @@ def test_kinds_come_from_the_file_that_was_loaded_and_from_no_earlier_image(fake
 def test_kinds_come_from_a_cpp_name_where_the_image_tells_none(fake):
     launch(kernel("b64", "b32", "b32", name="_Z5scalePffi"), (None, 2, 3))
     assert fake.seen() == struct.pack("<Qfi", 0, 2, 3)
+
+
+def test_a_class_of_the_programs_own_is_no_number_whatever_its_name():
+    with pytest.raises(TypeError, match="is not known"):
+        launch(kernel("b64", name="_Z1k4size"), (2,))

@@ -112,8 +112,8 @@ def time_arrays(bench: Bench) -> None:
     )
     addresses = "((a.data_ptr(), b.data_ptr(), c.data_ptr()), types), 0"
 
-    def with_tensors(label: str, on: str) -> None:
-        statements = [launch.format(on, "(a, b, c)"), launch.format(on, addresses)]
+    def with_tensors(label: str, on: str, before: str = "") -> None:
+        statements = [before + launch.format(on, each) for each in ("(a, b, c)", addresses)]
         print_beside_c(
             f"3 tensors, {label}",
             [bench.c_timer(f"arrays on {on}"), *bench.python_timers(statements)],
@@ -125,6 +125,7 @@ def time_arrays(bench: Bench) -> None:
         print_beside_c(f"3 CuPy arrays, {label}", timers)
 
     with_tensors("on their default stream", "0")
+    with_tensors("one of them made anew each time", "0", "c = a.detach(); ")
     with_cupy("on their default stream", "0")
     with (
         torch.cuda.stream(torch.cuda.ExternalStream(int(stream))),

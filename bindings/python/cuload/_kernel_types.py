@@ -21,26 +21,30 @@ Type: TypeAlias = tuple[str, int]
 _NOTHING: Type = UNKNOWN, 0
 _LONG = 4 if sys.platform == "win32" else 8
 
-_SPELLINGS: dict[Type, str] = {
-    (BOOL, 1): "bool",
-    (EITHER_SIGN, 1): "char",
-    (SIGNED, 1): "signed char, int8",
-    (UNSIGNED, 1): "unsigned char, uint8",
-    (SIGNED, 2): "short, int16",
-    (UNSIGNED, 2): "unsigned short, uint16",
-    (SIGNED, 4): "int, int32",
-    (UNSIGNED, 4): "unsigned, unsigned int, uint32",
-    (SIGNED, 8): "long long, int64, ptrdiff",
-    (UNSIGNED, 8): "unsigned long long, uint64, size, uintptr",
-    (REAL, 2): "__half, half, _Float16, float16",
-    (BFLOAT, 2): "__nv_bfloat16, nv_bfloat16, bfloat16",
-    (REAL, 4): "float, float32",
-    (REAL, 8): "double, float64",
-    (COMPLEX, 8): "float2, cuComplex, cuFloatComplex, complex<float>, complex64",
-    (COMPLEX, 16): "double2, cuDoubleComplex, complex<double>, complex128",
+# For each type, its names in C++, and then those that only a declaration may use.
+_SPELLINGS: dict[Type, tuple[str, str]] = {
+    (BOOL, 1): ("bool", ""),
+    (EITHER_SIGN, 1): ("char", ""),
+    (SIGNED, 1): ("signed char", "int8"),
+    (UNSIGNED, 1): ("unsigned char", "uint8"),
+    (SIGNED, 2): ("short", "int16"),
+    (UNSIGNED, 2): ("unsigned short", "uint16"),
+    (SIGNED, 4): ("int", "int32"),
+    (UNSIGNED, 4): ("unsigned, unsigned int", "uint32"),
+    (SIGNED, 8): ("long long", "int64, ptrdiff"),
+    (UNSIGNED, 8): ("unsigned long long", "uint64, size, uintptr"),
+    (REAL, 2): ("__half, _Float16", "half, float16"),
+    (BFLOAT, 2): ("__nv_bfloat16", "nv_bfloat16, bfloat16"),
+    (REAL, 4): ("float", "float32"),
+    (REAL, 8): ("double", "float64"),
+    (COMPLEX, 8): ("float2, complex<float>", "cuComplex, cuFloatComplex, complex64"),
+    (COMPLEX, 16): ("double2, complex<double>", "cuDoubleComplex, complex128"),
 }
-_NAMED = {name: type for type, names in _SPELLINGS.items() for name in names.split(", ")}
-_NAMED |= {"long": (SIGNED, _LONG), "unsigned long": (UNSIGNED, _LONG)}
+_IN_CPP = {name: type for type, (names, _) in _SPELLINGS.items() for name in names.split(", ")}
+_IN_CPP |= {"long": (SIGNED, _LONG), "unsigned long": (UNSIGNED, _LONG)}
+_NAMED = _IN_CPP | {
+    name: type for type, (_, names) in _SPELLINGS.items() for name in names.split(", ") if name
+}
 
 
 def parameters(
@@ -89,13 +93,12 @@ def _say(type: Type) -> str:
 # Names of types
 
 
-def _named(text: str) -> Type:
-    """A class of the program's own is not known, even if it has one of these names."""
+def _named(text: str, names: dict[str, Type]) -> Type:
     text = " ".join(re.sub(r"\b(const|volatile|restrict|__restrict(__)?)\b", " ", text).split())
     if text.endswith("*"):
         return POINTER, 8
     text = re.sub(r"^(cuda::)?(std|thrust)::([\w:]*::)?", "", text)
-    return _NAMED.get(text, _NOTHING)
+    return names.get(text, _NOTHING)
 
 
 def _declared(given: Any) -> Type:
@@ -103,7 +106,7 @@ def _declared(given: Any) -> Type:
     if given is None:
         return _NOTHING
     if isinstance(given, str):
-        found = _named(re.sub(r"_t$", "", given.strip()))
+        found = _named(re.sub(r"_t$", "", given.strip()), _NAMED)
     else:
         found = _from_ctypes(given) or _from_class(given)
     if found == _NOTHING:
@@ -189,7 +192,7 @@ def _kernels_in(text: bytes) -> dict[bytes, list[Type]]:
 def _from_name(name: bytes) -> list[Type]:
     demangle = _demangler() if name.startswith(b"_Z") else None
     text = demangle(name) if demangle else ""
-    return [_named(each) for each in _last_list(text)] if text.endswith(")") else []
+    return [_named(each, _IN_CPP) for each in _last_list(text)] if text.endswith(")") else []
 
 
 def _last_list(text: str) -> list[str]:

@@ -35,6 +35,26 @@ def own_work(affine, stream, words, value):
     assert (set(result), ran) == ({3 * value + 1}, [value])
 
 
+def work_of_a_sleeping_thread(stream, words):
+    """Without the GIL, what a thread has made is apt to last until that thread next runs."""
+    pinned, buffer, context = cu.cuMemAllocHost(8), bytearray(8), cu.cuCtxGetCurrent()
+    sent, end = threading.Event(), threading.Event()
+
+    def send():
+        cu.cuCtxSetCurrent(context)
+        for source in (pinned, buffer):
+            cu.cuMemcpyHtoDAsync(words, source, 8, stream)
+        sent.set()
+        end.wait()
+
+    threading.Thread(target=send, daemon=True).start()
+    sent.wait()
+    cu.cuStreamSynchronize(stream)
+    buffer.clear()
+    cu.cuMemFreeHost(pinned)
+    end.set()
+
+
 def replace(name, make, destroy):
     old, shared[name] = shared.get(name), make()
     if old is not None:
@@ -92,6 +112,8 @@ faulthandler.dump_traceback_later(240, exit=True)
 sys.setswitchinterval(1e-5)
 with ThreadPoolExecutor(THREADS) as pool:
     list(pool.map(work, range(THREADS)))
+cu.cuCtxSetCurrent(cu.cuDevicePrimaryCtxRetain(0))
+work_of_a_sleeping_thread(cu.cuStreamCreate(1), cu.cuMemAlloc(8))
 print(
     f"{THREADS} threads, GIL {'on' if getattr(sys, '_is_gil_enabled', lambda: True)() else 'off'}"
 )

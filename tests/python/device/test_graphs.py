@@ -264,3 +264,64 @@ def test_a_host_node_runs_at_every_launch_and_is_never_released_by_the_driver(st
     assert soon(lambda: threads)
     assert len(drivers) == 3
     assert threads[0][0] not in drivers
+
+
+@pytest.mark.parametrize("kind", ARRAYS)
+@pytest.mark.parametrize("make", [built, captured, cloned, as_child])
+def test_each_launch_waits_for_arrays_that_are_filled_anew(stream, library, words, make, kind):
+    array = library.full(1, kind)
+    executable = cu.cuGraphInstantiate(make(stream, words, array), 0)
+    for value in (20, 300):
+        world.delay(library.stream, 10_000)
+        cu.cuMemsetD32Async(array, value, world.COUNT, library.stream)
+        cu.cuGraphLaunch(executable, stream)
+        cu.cuStreamSynchronize(stream)
+    assert read(words) == 320
+
+
+def test_a_graph_waits_for_the_stream_on_which_its_array_was_captured(stream, library, words):
+    library.full(0)
+    world.delay(library.stream, 20_000)
+    executable = cu.cuGraphInstantiate(captured(library.stream, words, library.full(7)), 0)
+    library.stream = stream
+    cu.cuGraphLaunch(executable, stream)
+    assert read(words) == 7
+
+
+def test_the_parameters_of_a_node_in_a_child_graph_keep_their_buffer(stream, words):
+    child, parent, flat = (cu.cuGraphCreate(0) for _ in range(3))
+    context, source = cu.cuCtxGetCurrent(), filled(7)
+    cu.cuGraphAddMemcpyNode(child, [], copy_node(srcHost=source, dstDevice=words), context)
+    node = cu.cuGraphAddChildGraphNode(parent, [], child)
+    (inner,) = cu.cuGraphGetNodes(cu.cuGraphChildGraphNodeGetGraph(node))
+    parameters = cu.cuGraphMemcpyNodeGetParams(inner)
+    assert parameters.srcHost is source
+    cu.cuGraphAddMemcpyNode(flat, [], parameters, context)
+    cu.cuGraphDestroy(child)
+    cu.cuGraphDestroy(parent)
+    with pytest.raises(BufferError):
+        source.clear()
+
+
+def test_a_node_of_another_librarys_graph_lets_go_of_what_is_replaced(stream, library, words):
+    graph, arrays = world.foreign_graph(), [library.full(value) for value in (1, 20, 300)]
+    watched = [weakref.ref(each) for each in arrays]
+    node = cu.cuGraphAddKernelNode(graph, [], kernel_node(kernels.add, words, arrays.pop(0)))
+    first = cu.cuGraphInstantiate(graph, 0)
+    while arrays:
+        cu.cuGraphKernelNodeSetParams(node, kernel_node(kernels.add, words, arrays.pop(0)))
+    assert soon(lambda: [each() is None for each in watched] == [False, True, False])
+    cu.cuCtxSynchronize()
+    for executable in (first, cu.cuGraphInstantiate(graph, 0)):
+        cu.cuGraphLaunch(executable, stream)
+    assert read(words) == 301
+
+
+def test_a_node_of_no_known_graph_takes_no_objects(library, words):
+    added = cu.cuGraphAddKernelNode(
+        world.foreign_graph(), [], kernel_node(kernels.add, words, words)
+    )
+    node = cu.CUgraphNode(int(added))
+    cu.cuGraphKernelNodeSetParams(node, kernel_node(kernels.add, words, words))
+    with pytest.raises(ValueError, match="graph is not known"):
+        cu.cuGraphKernelNodeSetParams(node, kernel_node(kernels.add, words, library.full(1)))

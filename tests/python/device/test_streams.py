@@ -237,3 +237,48 @@ def test_whatever_has_been_destroyed_is_refused_under_every_name(stream, words):
     ):
         with pytest.raises(ValueError, match="has been (destroyed|freed)"):
             use()
+
+
+def test_a_finalizer_may_destroy_the_stream_that_is_waited_for(stream, words):
+    class Job(bytearray):
+        def __del__(self):
+            cu.cuStreamDestroy(stream)
+
+    world.delay(stream, 1000)
+    cu.cuMemcpyHtoDAsync(words, Job(SIZE), SIZE, stream)
+    cu.cuStreamSynchronize(stream)
+    with pytest.raises(ValueError, match="has been destroyed"):
+        cu.cuStreamQuery(stream)
+
+
+def test_a_slow_finalizer_keeps_no_other_buffer_locked(stream, words):
+    finalizing, finish = threading.Event(), threading.Event()
+
+    class Slow(bytearray):
+        def __del__(self):
+            finalizing.set()
+            finish.wait(5)
+
+    buffer = filled(1)
+    gate = Gate(stream)
+    cu.cuMemcpyHtoDAsync(words, Slow(SIZE), SIZE, stream)
+    cu.cuMemcpyHtoDAsync(words, buffer, SIZE, stream)
+    gate.open()
+    assert finalizing.wait(5)
+    cu.cuStreamSynchronize(stream)
+    buffer.clear()
+    finish.set()
+
+
+def test_a_scalar_in_pinned_memory_is_no_pointer_and_no_number(stream):
+    scalar = numpy.frombuffer(cu.cuMemAllocHost(8), "u8").reshape(())
+    with pytest.raises(TypeError, match="its value or its address"):
+        launch(kernels.affine, stream, scalar, 1, 1)
+
+
+def test_memory_is_freed_through_a_wrapper_only_if_it_was_allocated_here(library, words):
+    cu.cuMemFree(world.InterfaceArray(library, int(words)))
+    with pytest.raises(ValueError, match="has been freed"):
+        read(words)
+    with pytest.raises(TypeError, match="another library's object"):
+        cu.cuMemFree(world.InterfaceArray(library, 4096))

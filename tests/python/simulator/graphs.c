@@ -128,6 +128,24 @@ CUresult cuGraphRetainUserObject(CUgraph in, CUuserObject object, unsigned count
     return CUDA_SUCCESS;
 }
 
+CUresult cuGraphReleaseUserObject(CUgraph handle, CUuserObject object, unsigned count) {
+    ENTER;
+    graph *in = checked(GRAPH, handle);
+    for (int i = 0; i < in->object_count; i++) {
+        if (in->objects[i] != checked(USER, object)) continue;
+        release_later(in->objects[i]);
+        in->objects[i] = in->objects[--in->object_count];
+        return CUDA_SUCCESS;
+    }
+    return CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode parent, CUgraph *child) {
+    ENTER;
+    *child = (CUgraph)((node *)checked(NODE, parent))->child;
+    return CUDA_SUCCESS;
+}
+
 /* Each kind of node is added, set, and set in an executable graph. */
 
 static CUresult set_kernel(node *to, const CUDA_KERNEL_NODE_PARAMS_v2 *given) {

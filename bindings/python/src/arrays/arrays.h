@@ -15,7 +15,9 @@ typedef struct {
     uint64_t stream; /* its own, which the consumer must wait for; or CUP_NO_STREAM */
     int device;      /* or -1 if that is not known */
     bool on_host, readonly, dense;
-    PyObject *keeper; /* owned, or NULL: what must live besides the array itself */
+    bool follows_current; /* `stream` is its library's current one, as for all of its class */
+    PyObject *keeper;     /* owned, or NULL: what must live besides the array itself */
+    PyObject *tensor;     /* borrowed, or NULL: an array that can be given other memory */
 } cup_array;
 
 /* Who is asking. One serves for all the arrays of a call. */
@@ -70,6 +72,18 @@ int cup_read_dlpack(PyObject *object, cup_consumer *consumer, cup_array *array);
 int cup_read_interface(PyObject *object, cup_array *array, bool *tells_stream);
 int cup_is_cupy_class(PyTypeObject *python);
 int cup_read_cupy(PyObject *object, cup_consumer *consumer, cup_array *array);
+
+/* torch.c */
+
+/* Refuses a tensor that is conjugated or negated only in name. */
+int cup_refuse_lazy(PyObject *tensor, bool is_complex);
+/* For an array that is to be held: makes its memory, as it is now, the `keeper`. */
+int cup_keep_storage(cup_array *array);
+/* For one that is not held, since it is on its own stream. Its memory may come from the pool of
+ * another, which must not hand it out again too early. */
+int cup_record_stream(const cup_array *array);
+
+/* dlpack.c: cuload's own memory */
 
 /* A DLPack capsule of pinned bytes, which holds `owner` until its consumer is done. `device` is the
  * one that the consumer asked for, or None. */

@@ -50,5 +50,6 @@ int cup_read_cupy(PyObject *object, cup_consumer *consumer, cup_array *array) {
         if (!consumer->cupy_stream) consumer->cupy_stream = CUP_LEGACY_STREAM;
     }
     array->stream = consumer->cupy_stream;
+    array->follows_current = true;
     return 1;
 }

@@ -4,7 +4,7 @@
 
 enum { MAJOR = 1 };
 enum { ON_CPU = 1, ON_CUDA = 2, IN_PINNED = 3, IN_MANAGED = 13 };
-enum { UNSIGNED = 1, COMPLEX = 5 };
+enum { UNSIGNED = 1, REAL = 2, COMPLEX = 5 };
 enum { READ_ONLY = 1, COPIED = 2 };
 
 typedef struct {
@@ -88,19 +88,12 @@ const void *cup_exchange_table(PyTypeObject *python) {
     return table;
 }
 
-/* PyTorch conjugates lazily, and its table hands out the memory as it was before. */
-static int check_not_conjugated(PyObject *object) {
-    static cup_name name = {.text = "is_conj"};
-    PyObject *method;
-    int found = cup_find_attribute(object, &name, &method);
-    if (found <= 0) return found;
-    PyObject *answer = PyObject_CallNoArgs(method);
-    int conjugated = answer ? PyObject_IsTrue(answer) : -1;
-    Py_DECREF(method);
-    Py_XDECREF(answer);
-    if (conjugated <= 0) return conjugated;
-    return cup_fail(PyExc_ValueError, "the memory of this tensor does not hold its values; "
-                                      "pass tensor.resolve_conj()");
+/* The imaginary part of a conjugated tensor is negated. It is strided unless it has one element. */
+static int check_resolved(PyObject *object, const tensor *described, const cup_array *array) {
+    bool is_complex = described->kind == COMPLEX;
+    bool may_be_part =
+        described->kind == REAL && (!array->dense || 8 * array->size == described->bits);
+    return is_complex || may_be_part ? cup_refuse_lazy(object, is_complex) : 0;
 }
 
 int cup_read_exchange(const void *offered, PyObject *object, cup_consumer *consumer,
@@ -118,7 +111,8 @@ int cup_read_exchange(const void *offered, PyObject *object, cup_consumer *consu
         if (exported->release) exported->release(exported);
         if (failed) return -1;
     }
-    if (described.kind == COMPLEX && check_not_conjugated(object) < 0) return -1;
+    if (check_resolved(object, &described, array) < 0) return -1;
+    array->tensor = object;
     if (array->on_host || consumer->stream == CUP_NO_STREAM) return 1;
     if (consumer->exchanged.table != table || consumer->exchanged.device != described.device) {
         void *stream;
@@ -128,6 +122,7 @@ int cup_read_exchange(const void *offered, PyObject *object, cup_consumer *consu
         consumer->exchanged.stream = stream ? (uintptr_t)stream : CUP_LEGACY_STREAM;
     }
     array->stream = consumer->exchanged.stream;
+    array->follows_current = true;
     return 1;
 }
 

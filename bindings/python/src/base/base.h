@@ -103,10 +103,14 @@ typedef struct {
     size_t capacity, count;
 } cup_map;
 
-/* The entry that has the key, or else the free one that would get it. The low bits of an address
- * are all alike, so the high bits of a product choose where to start. */
+/* The low bits of an address are all alike, so this takes the high bits of a product. */
+static inline size_t cup_hash(uint64_t key) {
+    return (size_t)(key * UINT64_C(0x9E3779B97F4A7C15) >> 32);
+}
+
+/* The entry that has the key, or else the free one that would get it. */
 static inline cup_entry *cup_map_entry(const cup_map *map, uint64_t key) {
-    size_t mask = map->capacity - 1, at = (size_t)(key * UINT64_C(0x9E3779B97F4A7C15) >> 32) & mask;
+    size_t mask = map->capacity - 1, at = cup_hash(key) & mask;
     while (map->entries[at].key && map->entries[at].key != key)
         at = (at + 1) & mask;
     return &map->entries[at];
@@ -134,6 +138,18 @@ extern PyObject *cup_lock;
 #else
 #  define CUP_LOCKED(statement) statement
 #endif
+
+/* Takes a new object, or NULL. Without the GIL, Python leaves the end of an object to the thread
+ * that made it, which may be asleep. This one ends on whichever thread lets go of it last. */
+static inline PyObject *cup_for_any_thread(PyObject *made) {
+#ifdef Py_GIL_DISABLED
+    if (made) {
+        made->ob_tid = 0;
+        Py_SET_REFCNT(made, 1);
+    }
+#endif
+    return made;
+}
 
 /* The number of things that a wait in the library could be waiting for, and that need Python in
  * turn: callbacks that it holds, and other threads inside it. While there is none, a call that
@@ -169,6 +185,8 @@ static inline bool cup_may_keep_gil(void) {
 int cup_init_threads(void);
 /* Has `reset` run in the child of a fork, which has only one thread. */
 void cup_after_fork(void (*reset)(void));
+/* The same, but later, when Python can run there. */
+int cup_after_fork_in_python(PyMethodDef *reset);
 /* Lets other threads run for a moment. */
 void cup_pause(void);
 /* For a thread that Python did not start, so these need no GIL. Entering fails once Python exits.

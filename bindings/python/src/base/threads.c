@@ -30,6 +30,26 @@ void cup_after_fork(void (*reset)(void)) {
 #endif
 }
 
+int cup_after_fork_in_python(PyMethodDef *reset) {
+#ifdef _WIN32
+    (void)reset;
+    return 0;
+#else
+    PyObject *posix = PyImport_ImportModule("posix");
+    PyObject *ask = posix ? PyObject_GetAttrString(posix, "register_at_fork") : NULL;
+    PyObject *none = PyTuple_New(0);
+    PyObject *keywords =
+        ask ? Py_BuildValue("{sN}", "after_in_child", PyCFunction_New(reset, NULL)) : NULL;
+    PyObject *done = none && keywords ? PyObject_Call(ask, none, keywords) : NULL;
+    Py_XDECREF(posix);
+    Py_XDECREF(ask);
+    Py_XDECREF(none);
+    Py_XDECREF(keywords);
+    Py_XDECREF(done);
+    return done ? 0 : -1;
+#endif
+}
+
 void cup_pause(void) {
     enum { MICROSECONDS = 20 };
     CUP_WITHOUT_GIL(PyThread_acquire_lock_timed(pillow, MICROSECONDS, 0));

@@ -115,6 +115,19 @@ PyObject *cup_get_capture(cup_call *call) {
     return cup_finish(call);
 }
 
+/* The stream may still be writing arrays that were captured on it, which could not be asked until
+ * now. */
+static int gate_own_arrays(cup_call *call, CUstream stream) {
+    uint64_t graph = cup_spare(&call->frame, graph_field(call->function))->bits;
+    cup_contents *contents = cup_contents_of(cup_known(&cup_type_CUgraph, graph));
+    if (!contents || !contents->holds_objects) return 0;
+    const cup_note *arrays = cup_hold(&call->scope, cup_mutable_arrays(contents));
+    if (!arrays || PyList_Size(arrays->object) == 0) return arrays ? 0 : -1;
+    cup_loan *loan = cup_lend_to_node(call, NULL);
+    if (!loan || cup_attach_gate(call, loan, stream) < 0) return -1;
+    return cup_keep_in_graph(cup_pointer(graph), 0, loan);
+}
+
 /* A capture that fails takes its graph with it. */
 PyObject *cup_end_capture(cup_call *call) {
     CUstream stream = cup_stream_of(call);
@@ -125,5 +138,5 @@ PyObject *cup_end_capture(cup_call *call) {
     cup_map_remove(&captures, key_of(stream));
     if (failed && graph && graph != Py_None) cup_end((cup_handle *)graph);
     Py_XDECREF(graph);
-    return cup_finish(call);
+    return !failed && gate_own_arrays(call, stream) < 0 ? NULL : cup_finish(call);
 }

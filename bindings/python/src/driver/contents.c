@@ -15,6 +15,7 @@ static void let_go(cup_map loans) {
 static void contents_dealloc(PyObject *object) {
     cup_contents *self = (cup_contents *)object;
     CUP_LOCKED(let_go(self->loans));
+    Py_XDECREF(self->arrays);
     Py_XDECREF(self->gates);
     Py_XDECREF(self->flight);
     cup_deallocate(object);
@@ -27,7 +28,7 @@ int cup_init_contents(void) {
 }
 
 cup_contents *cup_add_contents(cup_handle *graph) {
-    cup_contents *self = (cup_contents *)PyType_GenericAlloc(contents_class, 0);
+    cup_contents *self = (cup_contents *)cup_for_any_thread(PyType_GenericAlloc(contents_class, 0));
     if (!self) return NULL;
     self->checked = cup_broken_loans;
     if (graph->type == &cup_type_CUgraphExec) {
@@ -57,28 +58,21 @@ int cup_each_loan(const cup_contents *contents, int (*visit)(uint64_t, cup_loan 
     return failed;
 }
 
-/* A loan has its gates attached, and the loans of a child graph. */
-static bool is_loan(PyObject *attached) {
-    return Py_TYPE(attached) == cup_loan_class;
-}
-
-static const cup_handle *first_ended(const cup_loan *loan) {
-    for (size_t i = 0; i < loan->handle_count; i++)
-        if (!cup_is_alive(loan->handles[i])) return loan->handles[i];
-    for (Py_ssize_t i = 0; loan->attached && i < PyList_Size(loan->attached); i++) {
-        PyObject *attached = PyList_GetItem(loan->attached, i);
-        const cup_handle *found = is_loan(attached) ? first_ended((cup_loan *)attached) : NULL;
-        if (found) return found;
+static int find_ended(cup_loan *loan, void *ended) {
+    for (size_t i = 0; i < loan->handle_count; i++) {
+        if (cup_is_alive(loan->handles[i])) continue;
+        *(cup_handle **)ended = loan->handles[i];
+        return 1;
     }
-    return NULL;
+    return 0;
 }
 
 int cup_check_contents(const cup_call *call, cup_contents *contents) {
     if (!contents || contents->checked == cup_broken_loans) return 0;
     for (size_t i = 0; i < contents->loans.capacity; i++) {
-        const cup_loan *loan = contents->loans.entries[i].value;
-        const cup_handle *ended = loan ? first_ended(loan) : NULL;
-        if (!ended) continue;
+        cup_loan *loan = contents->loans.entries[i].value;
+        cup_handle *ended;
+        if (!loan || !cup_each_within(loan, find_ended, (void *)&ended)) continue;
         void *address = cup_pointer(ended->bits);
         cup_refuse_ended(ended);
         return cup_blame("%s: a node of the graph uses %p", call->function->name, address);
@@ -87,17 +81,50 @@ int cup_check_contents(const cup_call *call, cup_contents *contents) {
     return 0;
 }
 
-static int note_new_loan(cup_contents *contents, const cup_loan *loan) {
+/* A loan has its gates attached, and the loans of a child graph. */
+static int note_new_loan(cup_loan *loan, void *argument) {
+    cup_contents *contents = argument;
     if (loan->use_count) contents->holds_objects = true;
     for (size_t i = 0; i < loan->use_count; i++)
         if (cup_locks_buffer(&loan->uses[i])) contents->locks_buffer = true;
-    for (Py_ssize_t i = 0; loan->attached && i < PyList_Size(loan->attached); i++) {
+    for (Py_ssize_t i = 0; contents->gates && loan->attached && i < PyList_Size(loan->attached);
+         i++) {
         PyObject *attached = PyList_GetItem(loan->attached, i);
-        if (is_loan(attached) ? note_new_loan(contents, (cup_loan *)attached) < 0
-                              : contents->gates && PySet_Add(contents->gates, attached) < 0)
+        if (Py_TYPE(attached) != cup_loan_class && PySet_Add(contents->gates, attached) < 0)
             return -1;
     }
     return 0;
+}
+
+/* Arrays that follow their library's current stream need one to stand for all on a device. */
+static int add_mutable_arrays(cup_loan *loan, void *found) {
+    for (const cup_use *use = loan->uses; use < loan->uses + loan->use_count; use++) {
+        const cup_array *array = &use->memory;
+        if (use->kind != CUP_DEVICE_BYTES || array->on_host || array->readonly) continue;
+        bool is_part = Py_TYPE(use->object) == cup_type_CUdeviceptr.python;
+        PyObject *whole = is_part ? ((cup_handle *)use->object)->source : use->object;
+        void *kind = array->follows_current ? (void *)Py_TYPE(whole) : (void *)whole;
+        PyObject *key = Py_BuildValue("Ki", (unsigned long long)(uintptr_t)kind, array->device);
+        int failed = key ? PyDict_SetItem(found, key, use->object) : -1;
+        Py_XDECREF(key);
+        if (failed) return -1;
+    }
+    return 0;
+}
+
+static int add_from_node(uint64_t node, cup_loan *loan, void *found) {
+    (void)node;
+    return cup_each_within(loan, add_mutable_arrays, found);
+}
+
+PyObject *cup_mutable_arrays(cup_contents *contents) {
+    if (contents->arrays) return Py_NewRef(contents->arrays);
+    PyObject *found = PyDict_New();
+    bool failed = !found || cup_each_loan(contents, add_from_node, found) < 0;
+    PyObject *arrays = failed ? NULL : PyDict_Values(found);
+    Py_XDECREF(found);
+    if (arrays) cup_set_slot(&contents->arrays, arrays);
+    return arrays;
 }
 
 /* The set that the last launch holds while it is under way, or else None. */
@@ -120,7 +147,9 @@ int cup_put_loan(cup_contents *contents, uint64_t node, cup_loan *loan) {
     uint64_t key = node ? node : (uintptr_t)loan;
     PyObject *old = cup_map_get(&contents->loans, key);
     if (old == (PyObject *)loan) return 0;
-    if (loan && note_new_loan(contents, loan) < 0) return -1;
+    if (loan && cup_each_within(loan, note_new_loan, contents) < 0) return -1;
+    if (!node && loan && loan->use_count) contents->has_loose_loans = true;
+    Py_CLEAR(contents->arrays); /* its loans still hold them all */
     if (!loan)
         cup_map_remove(&contents->loans, key);
     else if (cup_map_set(&contents->loans, key, Py_NewRef((PyObject *)loan)) < 0)
@@ -134,6 +163,7 @@ static int put_in(uint64_t node, cup_loan *loan, void *contents) {
 
 int cup_copy_loans(cup_contents *to, const cup_contents *from) {
     cup_map old = to->loans;
+    Py_CLEAR(to->arrays);
     to->loans = (cup_map){0};
     to->checked = from ? from->checked : cup_broken_loans;
     int failed = from ? cup_each_loan(from, put_in, to) : 0;
@@ -148,7 +178,7 @@ static PyObject *next_flight(cup_contents *contents) {
     PyObject *flight = flight_of(contents);
     if (!flight || (flight != Py_None && PySet_Size(flight) == 1)) return flight;
     Py_DECREF(flight);
-    flight = PySet_New(NULL);
+    flight = cup_for_any_thread(PySet_New(NULL));
     PyObject *weak = flight && PySet_Add(flight, (PyObject *)contents) == 0
                          ? PyWeakref_NewRef(flight, NULL)
                          : NULL;

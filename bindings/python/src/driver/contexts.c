@@ -197,6 +197,7 @@ static void give_up_guard(PyObject *guard) {
 /* Nobody can tell whether a reference is the last, so pinned memory that is in use takes one of its
  * own. All of the context's pinned memory shares it. */
 static int guard_memory(CUcontext context, CUdevice device) {
+    if (first_memory(context, true) && cup_drain_lanes(NULL) < 0) return -1;
     if (!first_memory(context, true)) return 0;
     for (const cup_host_memory *each = cup_all_host_memory; each; each = each->next)
         if (each->handle.context == (uintptr_t)context && each->guard) return 0;

@@ -98,6 +98,8 @@ int cup_wait_for_arrays(const cup_call *call, CUstream stream);
 /* The same for a graph, whose first launch does the waiting: each gate that it has to pass is
  * attached to the loan. `capturing` is NULL for a node that is added by hand. */
 int cup_attach_gates(const cup_call *call, cup_loan *loan, CUstream capturing);
+/* Attaches a gate for all that this stream has been given so far. */
+int cup_attach_gate(const cup_call *call, cup_loan *loan, CUstream stream);
 int cup_pass_gate(const cup_call *call, PyObject *gate, CUstream stream);
 
 /* lanes.c: what each stream is still using */
@@ -119,11 +121,13 @@ void cup_freeze_lanes(void), cup_thaw_lanes(CUcontext ended);
 
 typedef struct {
     PyObject ob_base;
-    cup_map loans;      /* owned; by the number of their node */
-    uint64_t checked;   /* cup_broken_loans, when none of these was broken */
-    bool holds_objects; /* it has had more than handles */
-    bool locks_buffer;  /* as for cup_hold_until_done */
+    cup_map loans;        /* owned; by the number of their node */
+    uint64_t checked;     /* cup_broken_loans, when none of these was broken */
+    bool holds_objects;   /* it has had more than handles */
+    bool has_loose_loans; /* some with objects are under no node */
+    bool locks_buffer;    /* as for cup_hold_until_done */
     /* Of an executable graph. */
+    PyObject *arrays; /* what cup_mutable_arrays last gave, or NULL */
     PyObject *gates;  /* a set: those that no launch has passed */
     PyObject *flight; /* a weak reference to the set that its last launch holds, or NULL */
 } cup_contents;
@@ -148,6 +152,8 @@ int cup_each_loan(const cup_contents *contents,
                   int (*visit)(uint64_t node, cup_loan *loan, void *argument), void *argument);
 /* Replaces all loans by those of `from`, which may be NULL. */
 int cup_copy_loans(cup_contents *to, const cup_contents *from);
+/* A list of enough of its arrays to tell which streams may be writing any of them. */
+PyObject *cup_mutable_arrays(cup_contents *contents);
 /* Keeps the contents as they are now until a launch on this stream is done. */
 int cup_note_launch(cup_contents *contents, CUstream stream);
 
@@ -234,6 +240,10 @@ typedef enum {
     CUP_BFLOAT = 'g',
     CUP_COMPLEX = 'c',
 } cup_parameter_kind;
+
+static inline bool cup_is_floating(cup_parameter_kind kind) {
+    return kind == CUP_REAL || kind == CUP_BFLOAT || kind == CUP_COMPLEX;
+}
 
 typedef struct {
     unsigned size; /* 0 if it is not known */

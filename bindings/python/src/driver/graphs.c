@@ -21,28 +21,42 @@ cup_loan *cup_lend_to_node(cup_call *call, CUstream capturing) {
     return cup_attach_gates(call, loan, capturing) < 0 ? NULL : loan;
 }
 
-/* Needs no GIL. */
-static CUresult retain_in(CUgraph graph, cup_loan *loan) {
-    CUuserObject object;
-    CUresult status =
-        cuUserObjectCreate(&object, loan, cup_let_go_later, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
-    if (status != CUDA_SUCCESS) return status;
-    return cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+/* Needs no GIL. Gives the graph's new object, or NULL. `replaced` may be NULL. */
+static CUuserObject retain_in(CUgraph graph, cup_loan *loan, CUuserObject replaced) {
+    CUuserObject object = NULL;
+    if (replaced) cup_quietly(cuGraphReleaseUserObject(graph, replaced, 1));
+    bool kept =
+        loan &&
+        cup_quietly(cuUserObjectCreate(&object, loan, cup_let_go_later, 1,
+                                       CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)) == CUDA_SUCCESS &&
+        cup_quietly(cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE)) ==
+            CUDA_SUCCESS;
+    return kept ? object : NULL;
 }
 
 /* Another library's graph is copied and launched unseen, but the driver counts for it. Where the
- * driver will not, the loan stays for ever. */
-static int keep_in_foreign_graph(CUgraph graph, cup_loan *loan) {
-    if (!loan->use_count && !loan->attached) return 0;
-    Py_INCREF((PyObject *)loan);
+ * driver will not, the loan stays for ever. `node` may be NULL; its `size` is its user object. */
+static int keep_in_foreign_graph(CUgraph graph, cup_handle *node, cup_loan *loan) {
+    if (!loan->use_count && !loan->attached) loan = NULL;
+    CUuserObject object = node ? cup_pointer(node->size) : NULL;
+    if (!loan && !object) return 0;
+    Py_XINCREF((PyObject *)loan);
     if (cup_wake_janitor() < 0) return -1;
-    CUP_WITHOUT_GIL(cup_quietly(retain_in(graph, loan)));
+    if (node) node->size = 0;
+    CUP_WITHOUT_GIL(object = retain_in(graph, loan, object));
+    if (node) node->size = (uintptr_t)object;
     return 0;
 }
 
 int cup_keep_in_graph(CUgraph graph, uint64_t node, cup_loan *loan) {
     cup_contents *contents = cup_contents_of(cup_known(&cup_type_CUgraph, (uintptr_t)graph));
-    return contents ? cup_put_loan(contents, node, loan) : keep_in_foreign_graph(graph, loan);
+    return contents ? cup_put_loan(contents, node, loan) : keep_in_foreign_graph(graph, NULL, loan);
+}
+
+static int keep_in_node(const cup_handle *graph, cup_handle *node, cup_loan *loan) {
+    cup_contents *contents = cup_contents_of(graph);
+    if (contents) return cup_put_loan(contents, node->bits, loan);
+    return keep_in_foreign_graph(cup_pointer(graph->bits), node, loan);
 }
 
 /* Child graphs */
@@ -107,42 +121,52 @@ static cup_loan *lend_again(cup_call *call, const cup_contents *contents, uint64
 
 PyObject *cup_add_node(cup_call *call) {
     cup_handle *graph = cup_subject(call);
-    bool moves = moves_child(call); /* the driver may write over the parameters */
+    bool moves = moves_child(call);
     cup_loan *loan = lend_with_child(call, graph);
     if (!loan || cup_invoke(call) < 0) return NULL;
     if (call->status != CUDA_SUCCESS) return cup_finish(call);
     uint64_t bits = cup_spare(&call->frame, call->function->fields)->bits;
     cup_handle *node = cup_handle_from(&cup_type_CUgraphNode, bits, graph);
     call->owner = node; /* of the bodies of a conditional node, which settling gives to Python */
-    if (!node || cup_keep_in_graph(call->cells[1].pointer, bits, loan) < 0 ||
-        (node->owner && moves && adopt_child(call, node) < 0) || cup_settle(&call->scope, true) < 0)
+    if (node && graph &&
+        (keep_in_node(graph, node, loan) < 0 ||
+         (node->owner && moves && adopt_child(call, node) < 0)))
         Py_CLEAR(node);
+    if (node && cup_settle(&call->scope, true) < 0) Py_CLEAR(node);
     return (PyObject *)node;
 }
 
-/* A node that was made of a bare number has no graph that is known, so it keeps only its latest. */
-static int keep_in_node(const cup_handle *node, uint64_t bits, cup_loan *loan) {
-    static cup_handle strays = {.type = &cup_type_CUgraph};
-    if (cup_contents_of(node)) return cup_put_loan(cup_contents_of(node), bits, loan);
-    if (node && node->owner) return keep_in_foreign_graph(cup_pointer(node->owner->bits), loan);
-    if (!strays.details && !cup_add_contents(&strays)) return -1;
-    return cup_put_loan(cup_contents_of(&strays), bits, loan->use_count ? loan : NULL);
-}
-
 PyObject *cup_set_node(cup_call *call) {
-    const cup_handle *node = cup_subject(call);
+    cup_handle *node = cup_subject(call);
+    bool has_graph = node && node->owner;
     cup_loan *loan = lend_again(call, cup_contents_of(node), call->cells[0].bits);
-    if (!loan || cup_invoke(call) < 0) return NULL;
-    if (call->status == CUDA_SUCCESS && keep_in_node(node, call->cells[0].bits, loan) < 0)
+    if (!loan) return NULL;
+    if (!has_graph && call->cells[0].bits && (loan->use_count || loan->attached))
+        return PyErr_Format(PyExc_ValueError,
+                            "%s: nothing would keep these objects alive, since the "
+                            "node's graph is not known; take the node from cuGraphGetNodes",
+                            call->function->name);
+    if (cup_invoke(call) < 0) return NULL;
+    if (call->status == CUDA_SUCCESS && has_graph && keep_in_node(node->owner, node, loan) < 0)
         return NULL;
     return cup_finish(call);
 }
 
+/* Sets `call->earlier` to a loan that has the node's objects. That of a node in a copied child
+ * graph is within its parent node's; that of a captured node may be under no node at all. */
+static int find_loan(cup_call *call, const cup_handle *node) {
+    const cup_contents *contents = cup_contents_of(node);
+    for (; contents && node && !call->earlier; node = node->owner)
+        call->earlier = cup_map_get(&contents->loans, node->bits);
+    if (call->earlier) return cup_hold(&call->scope, Py_NewRef((PyObject *)call->earlier)) ? 0 : -1;
+    if (!contents || !contents->has_loose_loans) return 0;
+    call->earlier = cup_lend(&call->scope, CUP_LEND_USES);
+    if (!cup_hold(&call->scope, (PyObject *)call->earlier)) return -1;
+    return cup_each_loan(contents, attach_to, call->earlier);
+}
+
 PyObject *cup_get_node(cup_call *call) {
-    const cup_contents *contents = cup_contents_of(cup_subject(call));
-    if (cup_invoke(call) < 0) return NULL;
-    call->earlier = contents ? cup_map_get(&contents->loans, call->cells[0].bits) : NULL;
-    if (call->earlier && !cup_hold(&call->scope, Py_NewRef((PyObject *)call->earlier))) return NULL;
+    if (cup_invoke(call) < 0 || find_loan(call, cup_subject(call)) < 0) return NULL;
     return cup_finish(call);
 }
 
@@ -244,6 +268,18 @@ static int pass_gates(cup_call *call, const cup_contents *contents, CUstream str
     return 0;
 }
 
+/* To launch a graph is to pass its arrays again: they may have been filled anew. */
+static int wait_for_inputs(cup_call *call, cup_contents *contents, CUstream stream) {
+    const cup_note *arrays = cup_hold(&call->scope, cup_mutable_arrays(contents));
+    if (!arrays) return -1;
+    for (Py_ssize_t i = 0; i < Py_SIZE(arrays->object); i++) {
+        uint64_t address;
+        if (cup_pass_memory(call, PyList_GetItem(arrays->object, i), false, &address) < 0)
+            return cup_blame("%s: an array of the graph", call->function->name);
+    }
+    return cup_wait_for_arrays(call, stream);
+}
+
 PyObject *cup_launch_graph(cup_call *call) {
     cup_contents *contents = cup_contents_of(cup_subject(call));
     if (cup_check_contents(call, contents) < 0) return NULL;
@@ -252,6 +288,7 @@ PyObject *cup_launch_graph(cup_call *call) {
     if (cup_is_capturing(stream))
         return PyErr_Format(PyExc_ValueError, "cuGraphLaunch: a graph that uses Python's objects "
                                               "cannot be captured; add it as a child graph");
+    if (wait_for_inputs(call, contents, stream) < 0) return NULL;
     if (PySet_Size(contents->gates) ? pass_gates(call, contents, stream) < 0 : cup_invoke(call) < 0)
         return NULL;
     if (call->status == CUDA_SUCCESS && cup_note_launch(contents, stream) < 0) return NULL;

@@ -80,7 +80,7 @@ static PyObject *new_lease(cup_host_memory *memory) {
     if (!made) return NULL;
     made->memory = (cup_host_memory *)Py_NewRef((PyObject *)memory);
     memory->leases++;
-    return (PyObject *)made;
+    return cup_for_any_thread((PyObject *)made);
 }
 
 static void lease_dealloc(PyObject *self) {

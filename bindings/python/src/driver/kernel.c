@@ -13,8 +13,8 @@ static const cup_field *kernel_field(const cup_frame *frame) {
 
 /* Gives 1 and the signature, or 0 if there is no kernel, which is the driver's to refuse. Of a
  * function and a kernel that name the same code, the one that was loaded here has the types. */
-static int find_signature(const cup_frame *frame, const cup_field *field,
-                          const cup_signature **signature) {
+static int signature_for(const cup_frame *frame, const cup_field *field,
+                         const cup_signature **signature) {
     const cup_field *named = &frame->fields[field->selector];
     uint64_t bits = cup_sibling(frame, field->selector);
     cup_handle *handle = bits ? cup_handle_of(frame, named) : NULL;
@@ -45,9 +45,8 @@ typedef struct {
 } cell;
 
 static Py_ssize_t as_pointer(PyObject *object, cup_parameter wanted) {
-    bool number =
-        wanted.kind == CUP_REAL || wanted.kind == CUP_BFLOAT || wanted.kind == CUP_COMPLEX;
-    return number ? cup_expected("a float", object) : (Py_ssize_t)sizeof(void *);
+    return cup_is_floating(wanted.kind) ? cup_expected("a float", object)
+                                        : (Py_ssize_t)sizeof(void *);
 }
 
 static inline Py_ssize_t as_handle(cup_call *call, PyObject *handle, cup_parameter wanted,
@@ -109,6 +108,14 @@ static bool has_no_axes(PyObject *object) {
     return none;
 }
 
+static bool may_be_pointee(const Py_buffer *scalar, cup_parameter wanted) {
+    uint64_t on_device;
+    bool may_be_pointer =
+        wanted.size == 0 || (wanted.size == sizeof(void *) && !cup_is_floating(wanted.kind));
+    return may_be_pointer && !scalar->readonly &&
+           cup_find_pinned((uintptr_t)scalar->buf, 1, &on_device);
+}
+
 enum { NOT_A_SCALAR = -2 };
 
 /* NumPy shows a scalar of a type that it does not know, such as bfloat16, as a row of bytes. */
@@ -122,7 +129,10 @@ static Py_ssize_t try_scalar(cup_scope *scope, PyObject *object, cup_parameter w
         return NOT_A_SCALAR;
     }
     Py_ssize_t size = NOT_A_SCALAR;
-    if (described && view.ndim == 0)
+    if (described && view.ndim == 0 && may_be_pointee(&view, wanted))
+        size = cup_fail(PyExc_TypeError, "a scalar in pinned memory could mean its value or its "
+                                         "address; pass a copy, or a view with one axis");
+    else if (described && view.ndim == 0)
         size = as_scalar(scope, object, view.format ? view.format : "B", view.len, wanted, room,
                          value);
     else if (has_no_axes(object))
@@ -256,7 +266,7 @@ static int pass_params(cup_frame *frame, const cup_field *field, PyObject *objec
                    ? 0
                    : cup_fail(PyExc_TypeError, "cannot be given unless extra is None");
     const cup_signature *wanted;
-    int found = find_signature(frame, field, &wanted);
+    int found = signature_for(frame, field, &wanted);
     if (found <= 0) return found;
     if (Py_TYPE(object) != &PyTuple_Type) {
         object = freeze_params(object);
@@ -285,7 +295,7 @@ static PyObject *load_argument(const cup_call *call, const void *value, unsigned
 static PyObject *load_params(const cup_frame *frame, const cup_field *field) {
     void *const *values = (void *const *)*cup_place(frame, field);
     const cup_signature *signature;
-    int found = frame->call ? find_signature(frame, field, &signature) : 0;
+    int found = frame->call ? signature_for(frame, field, &signature) : 0;
     if (found < 0) return NULL;
     if (!found || signature->count < 0) Py_RETURN_NONE;
     PyObject *all = PyTuple_New(signature->count);
@@ -302,7 +312,7 @@ const cup_custom cup_kernel_params = {pass_params, load_params, freeze_params};
 
 static int pass_extra(cup_frame *frame, const cup_field *field, PyObject *object) {
     const cup_signature *wanted;
-    int found = object == Py_None ? 0 : find_signature(frame, field, &wanted);
+    int found = object == Py_None ? 0 : signature_for(frame, field, &wanted);
     if (found <= 0) return found;
     cup_use *packed = cup_use_buffer(&frame->call->scope, object, false);
     if (!packed || cup_check_length(packed->memory.size, wanted->end) < 0) return -1;

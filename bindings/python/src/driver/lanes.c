@@ -26,7 +26,7 @@ typedef struct {
     bool has_id;          /* not before CUDA 12 */
 } identity;
 
-typedef struct {
+typedef struct lane {
     PyObject ob_base;
     identity stream;
     uint64_t key, lasting_context;
@@ -34,6 +34,7 @@ typedef struct {
     batch batches[2];
     int open;
     bool locks_buffer, polled, idle, dropped;
+    struct lane *next_gone;
 } lane;
 
 static PyTypeObject *lane_class;
@@ -46,6 +47,8 @@ static struct {
     int freezing; /* threads that may be ending a context, and with it those events */
 } all;
 
+static _Thread_local int frozen_here;
+
 static pile take(batch *from) {
     pile taken = from->held;
     from->held = (pile){0};
@@ -53,10 +56,17 @@ static pile take(batch *from) {
     return taken;
 }
 
-static void let_go(pile taken) {
-    for (size_t i = 0; i < taken.count; i++)
-        cup_let_go(taken.objects[i]);
-    PyMem_Free((void *)taken.objects);
+/* A finalizer can take any time, during which the program may learn that the stream is done. */
+static void let_go(const pile taken[2]) {
+    for (const pile *each = taken; each < taken + 2; each++)
+        for (size_t i = 0; i < each->count && !cup_inside_callback; i++)
+            if (Py_TYPE(each->objects[i]) == cup_loan_class)
+                cup_unlock_buffers((cup_loan *)each->objects[i]);
+    for (const pile *each = taken; each < taken + 2; each++) {
+        for (size_t i = 0; i < each->count; i++)
+            cup_let_go(each->objects[i]);
+        PyMem_Free((void *)each->objects);
+    }
 }
 
 static bool is_empty(const lane *self) {
@@ -187,6 +197,7 @@ static lane *lane_of(CUstream stream) {
 static bool try_to_hold(CUstream stream, PyObject *object, bool locks_buffer) {
     lane *self = lane_of(stream);
     batch *open = self ? &self->batches[self->open] : NULL;
+    if (self && is_empty(self)) self->locks_buffer = false;
     if (!open || cup_wake_janitor() < 0 || add_object(&open->held, object) < 0) return false;
     open->last = ++all.serial;
     if (open->held.count == 1) open->first = open->last;
@@ -226,8 +237,7 @@ static void poll_lane(lane *self, bool as_janitor) {
     }
     all.polling--;
     self->polled = false;
-    let_go(done[0]);
-    let_go(done[1]);
+    let_go(done);
 }
 
 static void drop(lane *self) {
@@ -278,8 +288,7 @@ static void let_go_up_to(lane *self, uint64_t serial) {
     pile done[2] = {{0}, {0}};
     for (int i = 0; i < 2; i++)
         if (self->batches[i].last <= serial) done[i] = take(&self->batches[i]);
-    let_go(done[0]);
-    let_go(done[1]);
+    let_go(done);
 }
 
 static void let_go_in_context(lane *self, void *argument) {
@@ -293,7 +302,9 @@ static void poll_if_locking(lane *self, void *unused) {
     if ((self->locks_buffer || !self->stream.has_id) && !is_empty(self)) poll_lane(self, false);
 }
 
+/* A finalizer may destroy what was waited for, so that is no longer claimed. */
 static PyObject *finish_wait(cup_call *call) {
+    cup_drop_claims(&call->scope);
     bool more = call->status == CUDA_SUCCESS && all.held;
     return more && for_each_lane(poll_if_locking, NULL) < 0 ? NULL : cup_finish(call);
 }
@@ -305,6 +316,7 @@ PyObject *cup_await_stream(cup_call *call) {
     if (call->status != CUDA_SUCCESS) return cup_finish(call);
     identity stream;
     CUP_BRIEFLY(identify(cup_stream_of(call), &stream));
+    cup_drop_claims(&call->scope);
     lane *found = find_lane(&stream);
     if (found) let_go_up_to(found, serial);
     return finish_wait(call);
@@ -316,6 +328,7 @@ PyObject *cup_await_context(cup_call *call) {
     done.context = call->function->count ? call->cells[0].pointer : NULL;
     if (!done.context) done.context = cup_current_context();
     if (cup_invoke(call) < 0) return NULL;
+    cup_drop_claims(&call->scope);
     if (call->status == CUDA_SUCCESS && for_each_lane(let_go_in_context, &done) < 0) return NULL;
     return finish_wait(call);
 }
@@ -334,9 +347,10 @@ static void drain_lane(lane *self, void *argument) {
             wanted->pending = true;
 }
 
-/* A callback cannot wait: the stream may be waiting for it. */
+/* A callback cannot wait: the stream may be waiting for it. Nor can a thread that froze the lanes.
+ */
 int cup_drain_lanes(CUcontext context) {
-    horizon wanted = {all.serial, context, !cup_inside_callback && all.lanes.count};
+    horizon wanted = {all.serial, context, !cup_inside_callback && !frozen_here && all.lanes.count};
     while (wanted.pending) {
         wanted.pending = false;
         if (for_each_lane(drain_lane, &wanted) < 0 || PyErr_CheckSignals() < 0) return -1;
@@ -350,6 +364,7 @@ int cup_drain_lanes(CUcontext context) {
 
 void cup_freeze_lanes(void) {
     all.freezing++;
+    frozen_here++;
     while (all.polling)
         cup_pause();
 }
@@ -362,14 +377,21 @@ static lane *first_lane_in(CUcontext context) {
     return NULL;
 }
 
+/* Finalizers run only after the thaw, since they may wait for other lanes. */
 void cup_thaw_lanes(CUcontext ended) {
-    for (lane *each; ended && (each = first_lane_in(ended)) != NULL;) {
-        pile done[2] = {take(&each->batches[0]), take(&each->batches[1])};
+    lane *gone = NULL;
+    for (lane *each; ended && (each = first_lane_in(ended)) != NULL; gone = each) {
+        Py_INCREF((PyObject *)each);
         drop(each);
-        let_go(done[0]);
-        let_go(done[1]);
+        each->next_gone = gone;
     }
     all.freezing--;
+    frozen_here--;
+    for (lane *next; gone; gone = next) {
+        next = gone->next_gone;
+        let_go_up_to(gone, UINT64_MAX);
+        Py_DECREF((PyObject *)gone);
+    }
 }
 
 /* The child of a fork cannot use the parent's contexts. */

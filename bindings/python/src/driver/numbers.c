@@ -7,10 +7,6 @@ static const char remedy[] =
     "declare the kernel's types once, as in kernel.argtypes = ['float *', "
     "'float', 'int']";
 
-static bool is_floating(cup_parameter_kind kind) {
-    return kind == CUP_REAL || kind == CUP_BFLOAT || kind == CUP_COMPLEX;
-}
-
 /* Integers */
 
 static int out_of_range(long long least, unsigned long long most) {
@@ -102,7 +98,7 @@ int cup_convert_number(PyObject *number, cup_parameter wanted, void *room) {
                         "the type of this parameter is not known, so a bare number "
                         "could arrive as the wrong bits; %s",
                         remedy);
-    bool floating = is_floating(wanted.kind);
+    bool floating = cup_is_floating(wanted.kind);
     if (!floating && Py_TYPE(number) == &PyLong_Type) return convert_int(number, wanted, room);
     if (!floating && PyIndex_Check(number)) {
         PyObject *whole = PyNumber_Index(number);

@@ -35,6 +35,10 @@ int cup_invoke_creator(cup_call *call, cup_handle **made) {
     cup_handle *handle = cup_new_known(result->type, bits);
     if (!handle || !cup_hold(&call->scope, Py_NewRef((PyObject *)handle))) return -1;
     *made = handle;
+    int owner = call->function->owner;
+    cup_handle *given =
+        owner < 0 ? NULL : cup_handle_of(&call->frame, &call->function->fields[owner]);
+    if (given && given->known) cup_set_owner(handle, given);
     if (result->type == &cup_type_CUgraph && !cup_add_contents(handle)) return -1;
     return keep_arguments(call, handle);
 }
@@ -79,7 +83,11 @@ PyObject *cup_destroy(cup_call *call) {
     bool foreign = call->scope.uses != NULL;
     for (size_t i = 0; i < call->scope.claim_count; i++)
         if (call->scope.claims[i]->source) foreign = true;
-    if (foreign)
+    if (handle && handle->type->kind == CUP_POINTER && handle->owner &&
+        handle->owner->type == &cup_type_address)
+        return PyErr_Format(PyExc_TypeError, "%s: this is pinned memory of the host",
+                            call->function->name);
+    if (foreign && !(handle && handle->known))
         return PyErr_Format(PyExc_TypeError, "%s: this belongs to another library's object",
                             call->function->name);
     /* A bare address may well be allocated again. */

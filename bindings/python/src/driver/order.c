@@ -113,6 +113,17 @@ static PyObject *new_gate(const cup_call *call, producer from) {
     return PyCapsule_New(Py_NewRef((PyObject *)event), NULL, gate_dealloc);
 }
 
+static int attach_gate(const cup_call *call, cup_loan *loan, producer from) {
+    PyObject *gate = new_gate(call, from);
+    int failed = gate ? cup_append(&loan->attached, gate) : -1;
+    Py_XDECREF(gate);
+    return failed;
+}
+
+int cup_attach_gate(const cup_call *call, cup_loan *loan, CUstream stream) {
+    return attach_gate(call, loan, (producer){stream, NULL});
+}
+
 int cup_attach_gates(const cup_call *call, cup_loan *loan, CUstream capturing) {
     producer from = {0};
     for (size_t i = 0; i < loan->use_count; i++) {
@@ -121,10 +132,7 @@ int cup_attach_gates(const cup_call *call, cup_loan *loan, CUstream capturing) {
             if (wait_now(call, from, capturing) < 0) return -1;
             continue;
         }
-        PyObject *gate = new_gate(call, from);
-        int failed = gate ? cup_append(&loan->attached, gate) : -1;
-        Py_XDECREF(gate);
-        if (failed) return -1;
+        if (attach_gate(call, loan, from) < 0) return -1;
     }
     return 0;
 }

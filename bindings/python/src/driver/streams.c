@@ -61,9 +61,13 @@ typedef enum { HOLD_NOTHING, HOLD_DEVICE_BYTES, HOLD_ALL } holding;
 static int hold_arguments(cup_call *call, CUstream stream, holding what) {
     bool any = false, locks = false;
     for (cup_use *use = call->scope.uses; use; use = use->next) {
-        if (what == HOLD_NOTHING || (what == HOLD_DEVICE_BYTES && use->kind != CUP_DEVICE_BYTES) ||
-            cup_is_own_stream(&use->memory, stream))
+        if (what == HOLD_NOTHING || (what == HOLD_DEVICE_BYTES && use->kind != CUP_DEVICE_BYTES)) {
             use->unneeded = true;
+        } else if (cup_is_own_stream(&use->memory, stream)) {
+            use->unneeded = true;
+            if (cup_record_stream(&use->memory) < 0)
+                return cup_hold_until_done(stream, NULL, false);
+        }
         if (use->unneeded) continue;
         any = true;
         if (cup_locks_buffer(use)) locks = true;

@@ -158,6 +158,10 @@ typedef enum {
 int cup_init_loans(void);
 /* Moves things out of the scope. */
 cup_loan *cup_lend(cup_scope *scope, cup_lending what);
+/* For a loan that the library is done with. This runs no finalizer. */
+void cup_unlock_buffers(cup_loan *loan);
+/* Visits a loan and those attached to it, until a visit gives other than 0. It gives that too. */
+int cup_each_within(cup_loan *loan, int (*visit)(cup_loan *, void *), void *argument);
 /* Whether a loan of the scope's handles would be just like this one, which may be NULL. */
 bool cup_would_repeat(const cup_loan *loan, const cup_scope *scope);
 /* Borrowed: the object that was given for an address, or NULL without an exception. */
@@ -179,9 +183,9 @@ struct cup_call {
     cup_frame frame;
     const cup_function *function;
     int status;
-    PyObject *reason;        /* the loader's, for a status that it gave; owned, or NULL */
-    cup_handle *owner;       /* of the handles that it returns; borrowed, or NULL */
-    const cup_loan *earlier; /* what the addresses that it returns came from, or NULL */
+    PyObject *reason;  /* the loader's, for a status that it gave; owned, or NULL */
+    cup_handle *owner; /* of the handles that it returns; borrowed, or NULL */
+    cup_loan *earlier; /* what the addresses that it returns came from, or NULL */
     cup_consumer consumer;
     /* A second cell for each parameter has its pointee, or the capacity of its array. */
     cup_cell cells[2 * CUP_MOST_PARAMETERS];
@@ -278,6 +282,7 @@ PyObject *cup_load_attributes(const cup_frame *frame, const cup_field *field);
 
 /* callback.c */
 
+int cup_init_callbacks(void);
 int cup_pass_callback(cup_frame *frame, const cup_field *field, PyObject *object);
 /* The callback and its user data, as a tuple. */
 PyObject *cup_load_callback(const cup_frame *frame, const cup_field *field);

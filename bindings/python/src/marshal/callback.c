@@ -84,15 +84,28 @@ static uint64_t run_during_call(cup_type *type, cup_cell *cells) {
     return result;
 }
 
-/* A collection would finalize any garbage on this thread, where calling the library is forbidden.
- */
+/* No collection may start in a callback: it would finalize any garbage on this thread, where
+ * calling the library is forbidden. Python has only one switch for all threads. */
+static int running;
+static bool was_collecting;
+
 static void count_running(int change) {
-    static int running;
-    static bool was_collecting;
     cup_inside_callback += change;
     running += change;
     if (change > 0 && running == 1) was_collecting = PyGC_Disable();
     if (running == 0 && was_collecting) PyGC_Enable();
+}
+
+static PyObject *forget_other_threads(PyObject *self, PyObject *unused) {
+    (void)self, (void)unused;
+    if (running && !cup_inside_callback && was_collecting) PyGC_Enable();
+    running = cup_inside_callback;
+    Py_RETURN_NONE;
+}
+
+int cup_init_callbacks(void) {
+    static PyMethodDef in_child = {"forget_other_threads", forget_other_threads, METH_NOARGS, NULL};
+    return cup_after_fork_in_python(&in_child);
 }
 
 static uint64_t run_later(cup_type *type, cup_cell *cells, uint64_t token) {
@@ -162,7 +175,8 @@ static uint64_t pass_for_later(cup_scope *scope, const cup_field *field, PyObjec
     cup_use *use = cup_add_use(scope, field->flags & CUP_ONCE ? CUP_CALLED_ONCE : CUP_CALLED_OFTEN,
                                callable, NULL);
     if (!use) return 0;
-    use->memory.keeper = PyCapsule_New((void *)(uintptr_t)token, NULL, keeper_dealloc);
+    use->memory.keeper =
+        cup_for_any_thread(PyCapsule_New((void *)(uintptr_t)token, NULL, keeper_dealloc));
     if (!use->memory.keeper) return 0;
     cup_hazards++;
     PyObject *entry = Py_BuildValue("[OO]", callable, data);

@@ -1,5 +1,5 @@
-/* The course of a call. It is in line, so that the compiler can make a copy for one function's tables
- * that has nothing left to decide. What few calls need is in call.c. */
+/* The course of a call. It is in line, so that the compiler can make a copy for one function's
+ * tables that has nothing left to decide. What few calls need is in call.c. */
 
 #ifndef CUP_ENTRY_H
 #define CUP_ENTRY_H
@@ -42,10 +42,12 @@ static CUP_INLINE int fill_cells(cup_call *call, const cup_function *function) {
             return cup_blame_field(function, &fields[i]);
     }
     CUP_EACH_BIT(i, function->handles) {
-        if (pass_reference(call, &fields[i], &cells[i]) < 0) return cup_blame_field(function, &fields[i]);
+        if (pass_reference(call, &fields[i], &cells[i]) < 0)
+            return cup_blame_field(function, &fields[i]);
     }
     CUP_EACH_BIT(i, function->addresses) {
-        if (pass_reference(call, &fields[i], &cells[i]) < 0) return cup_blame_field(function, &fields[i]);
+        if (pass_reference(call, &fields[i], &cells[i]) < 0)
+            return cup_blame_field(function, &fields[i]);
     }
     return 0;
 }
@@ -104,7 +106,7 @@ static CUP_INLINE PyObject *run(cup_call *call, const cup_function *function) {
 }
 
 static CUP_INLINE PyObject *enter(PyObject *const *arguments, Py_ssize_t count, PyObject *keywords,
-const cup_function *function) {
+                                  const cup_function *function) {
     PyObject *bound[CUP_MOST_PARAMETERS];
     if (keywords || count != function->arity) {
         if (cup_bind(function, arguments, count, keywords, bound) < 0) return NULL;
@@ -142,19 +144,19 @@ static CUP_INLINE PyObject *cup_enter_own_copy(PyObject *const *arguments, Py_ss
 
 /* What an entry point needs of its own, given its call in terms of cells `c`. `way_in` is one of
  * the two functions above. */
-#define CUP_ENTRY(symbol, python_name, doc, way_in, call) \
-    extern const cup_function cup_function_##symbol; \
-    static int invoke_##symbol(const cup_cell *c) { \
-        (void)c; \
-        return (int)(call); \
-    } \
-    static PyObject *enter_##symbol(PyObject *self, PyObject *const *arguments, Py_ssize_t count, \
-                                    PyObject *keywords) { \
-        (void)self; \
-        return way_in(arguments, count, keywords, &cup_function_##symbol); \
-    } \
-    static cup_function_state state_##symbol = { \
-        .method = {python_name, (PyCFunction)(void (*)(void))enter_##symbol, \
+#define CUP_ENTRY(symbol, python_name, doc, way_in, call)                                          \
+    extern const cup_function cup_function_##symbol;                                               \
+    static int invoke_##symbol(const cup_cell *c) {                                                \
+        (void)c;                                                                                   \
+        return (int)(call);                                                                        \
+    }                                                                                              \
+    static PyObject *enter_##symbol(PyObject *self, PyObject *const *arguments, Py_ssize_t count,  \
+                                    PyObject *keywords) {                                          \
+        (void)self;                                                                                \
+        return way_in(arguments, count, keywords, &cup_function_##symbol);                         \
+    }                                                                                              \
+    static cup_function_state state_##symbol = {                                                   \
+        .method = {python_name, (PyCFunction)(void (*)(void))enter_##symbol,                       \
                    METH_FASTCALL | METH_KEYWORDS, python_name doc}};
 
 #endif

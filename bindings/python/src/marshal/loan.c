@@ -10,6 +10,11 @@ static void count_loan(cup_handle *handle, int change) {
         handle->loans += (uint32_t)change;
 }
 
+void cup_unlock_buffers(cup_loan *loan) {
+    for (size_t i = 0; i < loan->use_count; i++)
+        if (loan->uses[i].view.obj) PyBuffer_Release(&loan->uses[i].view);
+}
+
 static void give_back(cup_loan *loan) {
     for (size_t i = 0; i < loan->handle_count; i++) {
         count_loan(loan->handles[i], -1);
@@ -42,13 +47,16 @@ static int take_everything(cup_loan *loan, cup_scope *scope) {
 
 cup_loan *cup_lend(cup_scope *scope, cup_lending what) {
     size_t uses = 0, claims = what >= CUP_LEND_HANDLES ? scope->claim_count : 0;
-    for (const cup_use *use = scope->uses; use; use = use->next)
-        if (!use->unneeded) uses++;
+    for (cup_use *use = scope->uses; use; use = use->next) {
+        if (use->unneeded) continue;
+        if (cup_keep_storage(&use->memory) < 0) return NULL;
+        uses++;
+    }
     cup_loan *loan =
         PyObject_Malloc(sizeof *loan + uses * sizeof(cup_use) + claims * sizeof(cup_handle *));
     if (!loan) return (cup_loan *)PyErr_NoMemory();
     *loan = (cup_loan){.uses = (cup_use *)(loan + 1)};
-    PyObject_Init((PyObject *)loan, cup_loan_class);
+    cup_for_any_thread(PyObject_Init((PyObject *)loan, cup_loan_class));
     loan->handles = (cup_handle **)(loan->uses + uses);
     for (cup_use **next = &scope->uses; *next;) {
         if ((*next)->unneeded) {
@@ -78,15 +86,35 @@ bool cup_would_repeat(const cup_loan *loan, const cup_scope *scope) {
     return count == loan->handle_count;
 }
 
-PyObject *cup_recall(const cup_call *call, uint64_t address) {
-    const cup_loan *loan = call && address ? call->earlier : NULL;
-    if (!loan) return NULL;
-    const cup_use *longest = NULL;
+int cup_each_within(cup_loan *loan, int (*visit)(cup_loan *, void *), void *argument) {
+    int stop = visit(loan, argument);
+    for (Py_ssize_t i = 0; !stop && loan->attached && i < PyList_Size(loan->attached); i++) {
+        PyObject *attached = PyList_GetItem(loan->attached, i);
+        if (Py_TYPE(attached) == cup_loan_class)
+            stop = cup_each_within((cup_loan *)attached, visit, argument);
+    }
+    return stop;
+}
+
+typedef struct {
+    uint64_t address;
+    const cup_use *longest;
+    cup_handle *handle;
+} search;
+
+static int search_loan(cup_loan *loan, void *argument) {
+    search *found = argument;
     for (const cup_use *use = loan->uses; use < loan->uses + loan->use_count; use++)
-        if (use->memory.address == address && (!longest || use->memory.size > longest->memory.size))
-            longest = use;
-    if (longest) return longest->object;
-    for (size_t i = 0; i < loan->handle_count; i++)
-        if (loan->handles[i]->bits == address) return (PyObject *)loan->handles[i];
-    return NULL;
+        if (use->memory.address == found->address &&
+            (!found->longest || use->memory.size > found->longest->memory.size))
+            found->longest = use;
+    for (size_t i = 0; i < loan->handle_count && !found->handle; i++)
+        if (loan->handles[i]->bits == found->address) found->handle = loan->handles[i];
+    return 0;
+}
+
+PyObject *cup_recall(const cup_call *call, uint64_t address) {
+    search found = {.address = address};
+    if (call && address && call->earlier) cup_each_within(call->earlier, search_loan, &found);
+    return found.longest ? found.longest->object : (PyObject *)found.handle;
 }

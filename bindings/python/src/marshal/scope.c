@@ -42,8 +42,9 @@ cup_use *cup_add_use(cup_scope *scope, cup_use_kind kind, PyObject *object, cons
 
 /* A memoryview is held through a twin, so that its owner may release it at any time. */
 int cup_hold_view(cup_use *use, PyObject *object, bool writable) {
-    PyObject *exporter =
-        PyMemoryView_Check(object) ? PyMemoryView_FromObject(object) : Py_NewRef(object);
+    PyObject *exporter = PyMemoryView_Check(object)
+                             ? cup_for_any_thread(PyMemoryView_FromObject(object))
+                             : Py_NewRef(object);
     int failed = exporter ? cup_get_buffer(exporter, &use->view, writable) : -1;
     Py_XDECREF(exporter);
     if (failed) {

@@ -6,7 +6,7 @@ static cup_map types_by_class;
 
 int cup_init_classes(PyObject *module) {
     bool failed = cup_init_enums(module) < 0 || cup_init_handles(module) < 0 ||
-                  cup_init_structs(module) < 0 || cup_init_loans() < 0;
+                  cup_init_structs(module) < 0 || cup_init_loans() < 0 || cup_init_callbacks() < 0;
     return failed ? -1 : 0;
 }
 
