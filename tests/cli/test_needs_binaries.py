@@ -175,11 +175,23 @@ def test_a_binary_in_a_folder_counts_for_what_the_sources_there_do_not_name(gen,
     write("tree/share/sample.c", "int main(void);")
     build("tree/libx.so.1", "-shared", "-fPIC")
     assert required(gen("needs", "--json", "tree")) == CALLED
+    guarded = PROGRAM.replace("return", "return !CULOAD_HAS(cuEventElapsedTime) ? 0 :")
     write("tree/x.c", "if (CULOAD_HAS(cuEventElapsedTime)) cuEventElapsedTime();")
+    assert required(gen("needs", "--json", "tree")) == CALLED, "a binary that makes no test"
+    build("tree/libx.so.1", "-shared", "-fPIC", text=guarded)
     build("tree/whole", *VENDORED)
     answer = gen("needs", "--json", "tree", "--max", "12.0")
     assert required(answer) == ["cuInit", "cuStreamSynchronize"]
     assert answer["notes"] == ["took the sources to speak for tree/whole"]
+
+
+def test_a_binary_beside_sources_fails_max_for_what_only_it_hides(gen, build, write):
+    write("tree/x.c", "cuInit(0);")
+    text = '#include <dlfcn.h>\nvoid *f(void) { return dlopen("libcuda.so.1", RTLD_NOW); }'
+    build("tree/libx.so", "-shared", "-fPIC", text=text)
+    assert "libx.so looks functions up" in gen("needs", "tree", "--max", "12.0", status=2).err
+    write("tree/x.c", f"cuInit(0);\n{text}")
+    gen("needs", "tree", "--max", "12.0", "--optional", "x.c")
 
 
 def test_a_damaged_binary_never_gives_a_traceback(gen, build):

@@ -16,6 +16,7 @@ from elftools.elf.sections import SymbolTableSection
 
 from cuload_gen.cli.answer import few
 from cuload_gen.cli.findings import Findings, Obstacle, Role, Use
+from cuload_gen.cli.syntax import TESTS
 from cuload_gen.errors import InputError
 from cuload_gen.files import MEGABYTE, read_bytes
 from cuload_gen.model import Api
@@ -86,8 +87,8 @@ def read_member(api: Api, file: str, place: str, data: bytes, findings: Findings
     if slots and not collected(api, image, data, slots):
         raise InputError(
             f"{place}: cannot be judged: it holds all of its copy of cuload, called or not.\n"
-            "Name its sources or objects instead. Or compile cuload.c with -ffunction-sections "
-            "-fdata-sections, link with -Wl,--gc-sections, and do not call cuload_resolve_all."
+            "Name its sources or objects instead. Or link with -Wl,--gc-sections and do not call "
+            "cuload_resolve_all; if you compile cuload.c, add -ffunction-sections -fdata-sections."
         )
 
     imported = [parts for name in image.imports if (parts := ENTRY_POINT.fullmatch(name))]
@@ -114,7 +115,8 @@ def read_member(api: Api, file: str, place: str, data: bytes, findings: Findings
     opens = image.imports & {"dlopen", "dlsym", "dlvsym"} and strings & signs
     if opens or any(map(LOOKS_UP.fullmatch, [*image.imports, *slots])):
         findings.obstruct(Obstacle.OWN_LOADER, file, place)
-    if slots or any(name.endswith("cuload_has") for name in image.imports):
+    if slots or any(name.endswith(TESTS) for name in image.imports):
+        findings.hidden_guards = True
         findings.note("a binary does not show what CULOAD_HAS guards: see --optional")
     return True
 

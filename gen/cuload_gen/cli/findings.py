@@ -29,6 +29,7 @@ class Obstacle(Enum):
     PASTING = "may paste an entry point's name together", "give the binary instead"
     COMPUTED_INCLUDE = "includes a file that a macro names", "give the binary instead"
     TRIGRAPHS = "has a trigraph", "give the binary instead"
+    ASSEMBLY = "names an entry point to the assembler", "give the binary instead"
     ABSENT_HEADER = "includes a header that was not found", "name its folder or give the binary"
     UNREADABLE = "cannot be read", "put that right"
     OWN_LOADER = "looks functions up by name", "call them directly"
@@ -68,6 +69,7 @@ class Findings:
     # By the file to blame, with the sentence that says so.
     obstacles: dict[tuple[Obstacle, str], str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    hidden_guards: bool = False  # A binary may test the driver before it calls.
 
     def note(self, sentence: str) -> None:
         if len(self.notes) < MOST_NOTES and sentence not in self.notes:

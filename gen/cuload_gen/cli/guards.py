@@ -4,11 +4,13 @@ Only plain forms are recognised. A call that none of them covers is required.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from cuload_gen.cli import syntax
+from cuload_gen.cli.macros import BREAKS_BLOCK, REGROUPS, SPILLS
 from cuload_gen.cli.syntax import CASE, CHOICE, ELSE, ENDIF, IF, MARKS, WORD, implied, word
 from cuload_gen.model import Api
 
@@ -34,7 +36,7 @@ SIMPLE = re.compile(
          )(?P<whole>\s*+;)?""",
     re.VERBOSE,
 )
-CONTROL = re.compile(rf"(?:(?:if|for|while|switch)\s*+{PARENS}\s*+|do\b\s*+){{0,8}}")
+CONTROL = re.compile(rf"(?:(?:if|for|while|switch)\s*+{PARENS}\s*+|do\b\s*+){{1,8}}")
 ELSE_WORD = re.compile(r"\s*+else\b\s*+")
 JUMPS = re.compile(JUMP)
 ENDS_IN_JUMP = re.compile(rf"[;{{}}]\s*+{JUMP};\s*+\}}\Z")
@@ -107,10 +109,12 @@ def both(one: Promise, other: Promise) -> Promise:
 
 
 class Guards:
-    """Those of one piece of code, given its macros that are `spilling` or `breaking`."""
+    """Those of one piece of code, given those of its macros that are `having` a trait."""
 
-    def __init__(self, tests: Tests, code: str, spilling: set[str], breaking: set[str]) -> None:
-        self.tests, self.code, self.spilling, self.breaking = tests, code, spilling, breaking
+    def __init__(self, tests: Tests, code: str, having: Callable[[int], set[str]]) -> None:
+        self.tests, self.code = tests, code
+        self.spilling, self.breaking = having(SPILLS), having(BREAKS_BLOCK)
+        self.regrouping = having(REGROUPS)
 
     def stretches(self) -> Iterator[tuple[int, Promise]]:
         """Each place where the promise changes, with what it becomes."""
@@ -132,7 +136,8 @@ class Guards:
             for found in TESTING_IF.finditer(code)
             if self.plain(*found.span(1))
         ]
-        blocks = self.ends(self.block_start(body) for _, body, *_ in ifs)
+        bodies = (body for _, body, if_true, _ in ifs if if_true or code.startswith("{", body))
+        blocks = self.ends(map(self.block_start, bodies))
         pending: dict[int, Promise] = {}  # to hold from a place to the end of its block
         for start, body, if_true, if_false in ifs:
             end, whole = self.statement(body, blocks)
@@ -145,8 +150,18 @@ class Guards:
             elif otherwise := ELSE_WORD.match(code, end):
                 yield Guard(end, self.statement(otherwise.end(), {})[0], if_false)
                 pending[self.block_start(otherwise.end())] = if_false
-        for start, end in self.ends(pending).items():
-            yield Guard(start, end, pending[start])
+        ends = self.ends(pending)
+        depths = self.depths([*ends, *ends.values()])
+        for start, end in ends.items():
+            if depths[start] <= depths[end]:  # or else it runs out of a macro's arguments
+                yield Guard(start, end, pending[start])
+
+    def depths(self, places: list[int]) -> dict[int, int]:
+        """How many parentheses are open at each place."""
+        code, depths = self.code, {0: 0}
+        for last, at in pairwise([0, *sorted(places)]):
+            depths[at] = depths[last] + code.count("(", last, at) - code.count(")", last, at)
+        return depths
 
     def after_control(self, at: int) -> int:
         heads = CONTROL.match(self.code, at)
@@ -196,6 +211,8 @@ class Guards:
                 continue
             if not before or (before[1] in ("&&", "||") and operator not in (before[1], "&&")):
                 continue
+            if before[1] in "(," and self.may_be_regrouped(before.start()):
+                continue
             test, start = before[2] + test, found.end()
             for outcome in {"&&": [True], "||": [False], "?": [True, False]}[operator]:
                 operands = OPERANDS.match(code, start)
@@ -206,6 +223,11 @@ class Guards:
                 if not code.startswith(":", operands.end()):
                     break
                 start = operands.end() + 1
+
+    def may_be_regrouped(self, at: int) -> bool:
+        """Whether an argument that begins here may be that of a macro such as `!argument`."""
+        statement = self.code[max(0, at - 500) : at].rpartition(";")[2]
+        return bool(self.regrouping) and not self.regrouping.isdisjoint(WORD.findall(statement))
 
     def ends(self, starts: Iterable[int]) -> dict[int, int]:
         """From each start, how far the code runs only if that start was passed.

@@ -13,9 +13,10 @@ from cuload_gen.model import Api
 
 PASTES = 1  # has ## after an argument, or after the first part of an entry point's name
 STARTS_NAME = 2  # holds such a first part
-SPILLS = 4  # is more than one operand or statement, so only braces can guard it
+SPILLS = 4  # may be more than one operand or statement, so only braces can guard it
 BREAKS_BLOCK = 8  # holds a label, or a bracket without its partner
 FAKES_TEST = 16  # has the name of one of cuload's tests
+REGROUPS = 32  # has an operator right before an argument, which takes the argument's first operand
 
 # Those of common libraries, whose headers are not read.
 LIBRARY_PASTES = ("__CONCAT", "_CRT_CONCATENATE", "BOOST_JOIN", "BOOST_PP_CAT", "G_PASTE")
@@ -28,6 +29,7 @@ LOOSE_WORD = re.compile(
     r"(c(?<!\wc)(?<!CULOAD_HAS\(c)(?:u\w*+|(?=\s*+(?:,|##)\s*+u(?:\b|[A-Z]))))"
     r"\s*+(?:(?=[,)]|##|\Z)|\(([^()]*+)\))"
 )
+AFTER_OPERATOR = re.compile(r"(?:[-+*/%&|^~!<>]|[=!<>]=)\s*+(\w++)")
 NOT_LABEL = re.compile(f"{CASE}|{CHOICE}|::")
 
 
@@ -49,7 +51,9 @@ class Macros:
         name = sys.intern(name)
         self.fresh.add(name)
         arguments = {"__VA_ARGS__", *WORD.findall(parameters)}
-        traits = shape(body) | (FAKES_TEST if name in TESTS else 0)
+        traits = shape(body, arguments) | (FAKES_TEST if name in TESTS else 0)
+        if parameters and not arguments.isdisjoint(AFTER_OPERATOR.findall(body)):
+            traits |= REGROUPS
         if "##" in body and any(w in arguments or w in self.starts for w in first_operands(body)):
             traits |= PASTES
         if self.starts_name(body):
@@ -91,10 +95,11 @@ def first_operands(body: str) -> list[str]:
     return re.findall(r"\b(\w++)(?:\s*+##\s*+\w*+)+", body)
 
 
-def shape(body: str) -> int:
+def shape(body: str, arguments: set[str]) -> int:
     outline = PARENS.sub("", BRACES.sub("@", body))
     has_label = ":" in body and ":" in NOT_LABEL.sub("", PARENS.sub("", body))
     has_case = ":" in body and re.search(CASE, body) and "switch" not in body
     if has_label or has_case or BRACKET.search(outline):
         return BREAKS_BLOCK | SPILLS
-    return SPILLS if SPILL.search(outline) else 0
+    has_bare_argument = not arguments.isdisjoint(WORD.findall(outline))
+    return SPILLS if has_bare_argument or SPILL.search(outline) else 0

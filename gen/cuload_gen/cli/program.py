@@ -9,7 +9,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from cuload_gen.cli.answer import counted
-from cuload_gen.cli.findings import Findings, Obstacle, Role, Use
+from cuload_gen.cli.findings import Call, Findings, Obstacle, Role, Use
 from cuload_gen.cli.macros import Macros
 from cuload_gen.cli.modes import Mode, Modes
 from cuload_gen.cli.preprocess import Preprocessor
@@ -29,7 +29,7 @@ class Kind(Enum):
 SUFFIXES = {
     Kind.UNIT: ".c .cc .cpp .cxx .c++ .cu .cppm .ixx .hip .m .mm",
     Kind.HEADER: ".h .hh .hpp .hxx .h++ .cuh .inc .inl .ipp .tcc .tpp .txx .cuinc .def",
-    Kind.FOREIGN: ".py .pyx .rs .java .kt .go .cs .jl .zig .d .f90",
+    Kind.FOREIGN: ".py .pyx .rs .java .kt .go .cs .jl .zig .d .f90 .s .asm",
 }
 KINDS = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
 MAGIC = (b"\x7fELF", b"!<arch>\n", b"!<thin>\n")
@@ -134,26 +134,39 @@ class Program:
         return reader
 
     def read_binaries(self) -> bool:
-        """Sources show guards, so they speak for a binary beside them wherever they can."""
-        api, callers = self.api, False
-        spoken_for = {api.functions[c.symbol].legacy_symbol for c in self.findings.calls(api)}
+        callers, sources = False, list(self.findings.calls(self.api))
+        obstacles = {obstacle for obstacle, _ in self.findings.obstacles}
         for file in self.files[Kind.BINARY]:
-            if not spoken_for or file in self.named or file not in self.beside_sources:
+            if sources and file in self.beside_sources and file not in self.named:
+                self.read_beside_sources(file, sources, obstacles)
+            else:
                 with self.reading(file):
-                    callers |= read_binary(api, file, self.findings)
-                continue
-            its = Findings()
-            try:
-                read_binary(api, file, its)
-            except InputError:
-                self.findings.note(f"took the sources to speak for {file}")
-            for use, places in its.uses.items():
-                if (
-                    use.role is Role.CALL
-                    and api.functions[use.name].legacy_symbol not in spoken_for
-                ):
-                    self.findings.use(use, places[0])
+                    callers |= read_binary(self.api, file, self.findings)
         return callers
+
+    def read_beside_sources(self, file: str, calls: list[Call], obstacles: set[Obstacle]) -> None:
+        """Takes from a binary what the sources' `calls` and `obstacles` do not account for.
+
+        It may be built from them, and they show its guards. But it may be somebody else's too.
+        """
+        its, functions = Findings(), self.api.functions
+        try:
+            read_binary(self.api, file, its)
+        except InputError:
+            self.findings.note(f"took the sources to speak for {file}")
+        named = {functions[call.symbol].legacy_symbol for call in calls}
+        called = {
+            functions[call.symbol].legacy_symbol
+            for call in calls
+            if call.role in (Role.CALL, Role.REFERENCE) and (its.hidden_guards or not call.optional)
+        }
+        for use, places in its.uses.items():
+            known = called if use.role is Role.CALL else named
+            if functions[use.name].legacy_symbol not in known:
+                self.findings.use(use, places[0])
+        for (obstacle, _), sentence in its.obstacles.items():
+            if obstacle not in obstacles:
+                self.findings.obstacles[obstacle, file] = sentence
 
     def read_other_languages(self, modes: Modes) -> None:
         bound = frozenset(Mode(mode.forced) for mode in modes)

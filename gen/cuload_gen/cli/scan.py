@@ -3,15 +3,15 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from cuload_gen import project
 from cuload_gen.cli.findings import MOST_PLACES, Findings, Obstacle, Role, Use
 from cuload_gen.cli.guards import Guards, Promise, Tests
-from cuload_gen.cli.macros import BREAKS_BLOCK, FAKES_TEST, PASTES, SPILLS, STARTS_NAME, Macros
+from cuload_gen.cli.macros import FAKES_TEST, PASTES, STARTS_NAME, Macros
 from cuload_gen.cli.modes import SETTINGS, Modes
 from cuload_gen.cli.source import JOINED, Source, breaks
-from cuload_gen.cli.syntax import PARENS, TESTS, WORD, word, words_in
+from cuload_gen.cli.syntax import PARENS, TESTS, WORD, brackets, word, words_in
 from cuload_gen.files import read_text
 from cuload_gen.model import Api
 
@@ -39,6 +39,8 @@ SIGNS = {
     Obstacle.RUNTIME: ["<<<(?<!operator<<<)", r"cuda(?<!\wcuda)(?:Malloc|Free|[GS]etDevice)\w*\("],
 }
 SIGN_PATTERNS = [(kind, re.compile(sign)) for kind, signs in SIGNS.items() for sign in signs]
+# A semicolon among a macro's arguments does not end one.
+STATEMENT = re.compile(rf"(?:[^;(]++|{brackets('(', ')')}|\()++")
 OF_INTEREST = re.compile("cu|<<<|dlv?sym|GetProcAddress")
 
 
@@ -78,18 +80,20 @@ class Scanner:
     def scan(self, source: Source, whole: Passage, bodies: Passage) -> None:
         if source.trigraphs:
             self.findings.obstruct(Obstacle.TRIGRAPHS, source.path)
+        if source.assembly:
+            self.findings.obstruct(Obstacle.ASSEMBLY, source.path)
         used: set[str] = set()  # the macros that have traits
         for words in words_in(source.code):
             used |= self.macros.traits.keys() & words
             self.findings.words |= words & self.vocabulary
         self.macros.settle()
         self.pasting(whole, used)
-        trusted = not self.macros.having(FAKES_TEST, used)
-        spilling, breaking = (self.macros.having(t, used) for t in (SPILLS, BREAKS_BLOCK))
+        having = partial(self.macros.having, words=used)
+        trusted = not having(FAKES_TEST)
         for passage in (whole, bodies):
             promises: Iterable[tuple[int, Promise]] = ()
             if trusted and any(test in passage.code for test in TESTS):
-                promises = Guards(self.tests, passage.code, spilling, breaking).stretches()
+                promises = Guards(self.tests, passage.code, having).stretches()
             self.names(passage, iter(promises))
             for obstacle, sign in SIGN_PATTERNS:
                 if found := sign.search(passage.code):
@@ -128,7 +132,7 @@ class Scanner:
         pasting, starting = macros.having(PASTES, used), macros.having(STARTS_NAME, used)
         if not pasting or not (starting or macros.starts_name(code)):
             return
-        for statement in re.finditer(r"[^;]+", code):
+        for statement in STATEMENT.finditer(code):
             words = WORD.findall(statement[0])
             if pasting.isdisjoint(words):
                 continue

@@ -29,6 +29,10 @@ DROPPED = r"""(?:
     | '[^'\\\n]*+(?:\\\v*+.?[^'\\\n]*+)*+'?
 )"""
 LEXEME = re.compile(rf"({KEPT}{{1,200}}|)(?:(?!{KEPT})({DROPPED}))?", re.VERBOSE)
+ASSEMBLY = [
+    re.compile(r'asm(?<![a-z]asm)[\w\s]{0,40}+\((?:\s*+"(?:[^"\\\n]++|\\.)*+")++'),
+    re.compile("redefine_extname.*"),
+]
 DIGRAPHS = {"%:": "#", "<%": "{", "%>": "}"}
 
 
@@ -46,6 +50,9 @@ class Source:
         for space in "\0\f" + JOINED + MARKS:
             text = text.replace(space, " ")
         text = "" if self.provides else re.sub(r"\\[ \t]*+\n", JOINED, text)
+        self.assembly = any(
+            re.search("cu[A-Z]", found[0]) for form in ASSEMBLY for found in form.finditer(text)
+        )
         text = self.without_prose(text)
         text = re.sub(r"\v(?<=\S\v)\v*+\S[\S\v]*", rejoin, text)
         for digraph, meaning in DIGRAPHS.items():
