@@ -251,6 +251,11 @@ class Function(Declaration, Prototype):
         return self.symbol.removesuffix(f"_{self.stream}") if self.stream else self.symbol
 
     @property
+    def takes_struct(self) -> bool:
+        """By value."""
+        return any(param.type.kind is Kind.RECORD for param in self.params)
+
+    @property
     def pointer_type(self) -> str:
         return f"PFN_{self.name}_v{self.since}" + (f"_{self.stream}" if self.stream else "")
 

@@ -143,11 +143,6 @@ CULOAD_API const char *cuload_take_error(CUresult result);
 /* A name that binds to an inline function has that function's symbol moved into second place. */
 #  include "wrapped.inc"
 
-/* For cuload.c. */
-#  ifdef CULOAD_LIST_SYMBOLS
-#    include "symbols.inc"
-#  endif
-
 #  ifdef __cplusplus
 }
 #  endif

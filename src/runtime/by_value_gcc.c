@@ -15,5 +15,5 @@ struct cul_any;
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wattribute-alias"
 #pragma GCC diagnostic ignored "-Wredundant-decls"
-CULOAD_TAKE_STRUCTS(CUL_UNTYPED_ALIAS)
+#include "aliases.inc"
 #pragma GCC diagnostic pop

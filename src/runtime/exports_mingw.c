@@ -16,5 +16,5 @@
 /* Never called. It names its section so that the directives can return to it. */
 static __attribute__((used, section(".text$cul_exports"))) void cul_exclude_from_exports(void) {
     CUL_OWN_FUNCTIONS(CUL_DO_NOT_EXPORT)
-    CULOAD_WINDOWS_SYMBOLS(CUL_DO_NOT_EXPORT)
+#include "exclusions.inc"
 }

@@ -45,7 +45,6 @@
 #  define CULOAD_EVERY_SYMBOL
 #  define CUL_BIND_NAMES_AFTERWARDS
 #endif
-#define CULOAD_LIST_SYMBOLS
 #include "cuload.h"
 
 #ifdef CULOAD_ALIAS_BY_VALUE

@@ -1,7 +1,7 @@
 """cuload.h: the declarations that go into src/runtime/api.h."""
 
 from collections.abc import Iterator
-from textwrap import indent, wrap
+from textwrap import indent
 
 from cuload_gen import ctext, project
 from cuload_gen.model import (
@@ -37,7 +37,6 @@ def emit(api: Api) -> dict[str, str]:
             f'#define CULOAD_WRAPPER_{name} ~, "{function.symbol}"'
             for name, function in api.wrappers.items()
         ),
-        "symbols.inc": f"{windows_symbols(api)}\n\n{taking_structs(api)}",
         "legacy.inc": "\n".join(of_mode(api, header, "legacy") for header in api.headers),
         "per_thread.inc": "\n".join(of_mode(api, header, "per_thread") for header in api.headers),
         "names.inc": "\n\n".join(names(api, header) for header in api.headers),
@@ -108,32 +107,6 @@ def of_mode(api: Api, header: str, mode: str) -> str:
 
 def prototypes(api: Api, functions: list[Function]) -> str:
     return ctext.grouped((visible(api, f), prototype(f)) for f in functions)
-
-
-def list_macro(name: str, lines: list[str]) -> str:
-    return " \\\n    ".join([f"#define {name}(X)", *lines])
-
-
-def windows_symbols(api: Api) -> str:
-    """For src/runtime/exports_mingw.c."""
-    items = " ".join(f"X({function.symbol})" for function in api.functions_on("windows"))
-    return list_macro("CULOAD_WINDOWS_SYMBOLS", wrap(items, width=94))
-
-
-def takes_struct(function: Function) -> bool:
-    return any(param.type.kind is Kind.RECORD for param in function.params)
-
-
-def taking_structs(api: Api) -> str:
-    """For src/runtime/by_value_gcc.c."""
-    items = []
-    for function in filter(takes_struct, api.functions_on("linux")):
-        types = ", ".join(
-            "struct cul_any" if param.type.kind is Kind.RECORD else param.type.declare()
-            for param in function.params
-        )
-        items.append(f"X({function.symbol}, ({types}))")
-    return list_macro("CULOAD_TAKE_STRUCTS", items)
 
 
 def foreign_types(api: Api, header: str) -> str:
@@ -251,7 +224,7 @@ def visible(api: Api, function: Function) -> str:
 
 def prototype(function: Function) -> str:
     warning = f"CULOAD_DEPRECATED_{function.deprecated // 1000} " if function.deprecated else ""
-    linkage = "CULOAD_BY_VALUE_API" if takes_struct(function) else "CULOAD_API"
+    linkage = "CULOAD_BY_VALUE_API" if function.takes_struct else "CULOAD_API"
     return f"{warning}{linkage} {function.prototype};"
 
 

@@ -23,6 +23,12 @@ def emit(api: Api) -> dict[str, str]:
         "slots.inc": ctext.conditional(
             (ctext.on_platform(f), f"    &cul_{f.symbol}.slot,") for f in functions
         ),
+        "aliases.inc": "\n".join(
+            untyped_alias(f) for f in api.functions_on("linux") if f.takes_struct
+        ),
+        "exclusions.inc": "\n".join(
+            f"    CUL_DO_NOT_EXPORT({f.symbol})" for f in api.functions_on("windows")
+        ),
         "results.inc": " \\\n".join(
             ["#define CUL_RESULTS(X)", *map(result, api.enums["CUresult"].values)]
         ),
@@ -37,8 +43,7 @@ def entry(api: Api, function: Function, shared: dict[str, int]) -> str:
     if function.symbol in IN_RUNTIME:
         return slot
     # C++ cannot copy a volatile struct.
-    by_value = any(param.type.kind is Kind.RECORD for param in function.params)
-    parked = 0 if by_value else len(function.params)
+    parked = 0 if function.takes_struct else len(function.params)
     call = f"{parked}, ({function.c_types}), ({function.c_args})"
     version = function.traits.asks_for_version
     body = [
@@ -47,6 +52,14 @@ def entry(api: Api, function: Function, shared: dict[str, int]) -> str:
         f"CUL_FORWARD_ASKING({version}, {call});" if version else f"CUL_FORWARD({call});",
     ]
     return slot + function.prototype + " {\n" + "".join(f"    {line}\n" for line in body) + "}\n"
+
+
+def untyped_alias(function: Function) -> str:
+    types = ", ".join(
+        "struct cul_any" if param.type.kind is Kind.RECORD else param.type.declare()
+        for param in function.params
+    )
+    return f"CUL_UNTYPED_ALIAS({function.symbol}, ({types}))"
 
 
 def is_plain(check: Check) -> bool:
