@@ -40,6 +40,15 @@ def test_refused_call_still_reaches_a_driver_that_nvidias_tools_watch(tmp_path):
     assert "(refused: cuMemAlloc_v2: dptr must not be NULL)" in done.stderr
 
 
+def test_call_that_cuload_makes_for_a_mistake_points_to_the_mistake(tmp_path):
+    source = '#include "cuload.h"\nint main(void) { return cuMemAlloc(0, 1) != 1; }'
+    program = compile_c(tmp_path / "app", source, BUILD / "libcuload.a", "-ldl")
+    options = {"driver": real_driver("575"), "env": {"CULOAD_DEBUG": "1"}}
+    said = trace("--failed", program, **options).stderr
+    assert "or the program's cuload refused another call: see it with CULOAD_DEBUG=1" in said
+    assert "cuMemAlloc_v2: dptr must not be NULL" in said
+
+
 def test_drivers_own_failure_for_a_newer_version_is_no_refusal():
     code = "cuda.cuGetProcAddress_v2(b'cuInit', byref(c_void_p()), 13000, c_uint64(0), None)"
     [line] = calls_of(code)

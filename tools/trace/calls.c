@@ -151,6 +151,11 @@ typedef struct {
     trace_call described;
 } call;
 
+/* A copy of cuload makes one of these calls in place of a mistake that it keeps from the driver. */
+static int may_stand_for_another(int id) {
+    return id == ID_cuDriverGetVersion || id == ID_cuDeviceGetCount;
+}
+
 static __attribute__((noinline)) void send(call *c) {
     trace_record record;
     record.start = c->start;
@@ -167,6 +172,8 @@ static __attribute__((noinline)) void send(call *c) {
     format_enum(&result, RESULT_TYPE, c->result);
     text refusal = {result.next, result.next + REFUSAL_SIZE};
     if (c->refusal) put(&refusal, c->refusal);
+    if (c->refusal && may_stand_for_another(c->id))
+        put(&refusal, "; or the program's cuload refused another call: see it with CULOAD_DEBUG=1");
     record.arguments = (uint16_t)(arguments.next - record.text);
     record.result = (uint16_t)(result.next - arguments.next);
     record.refusal = (uint16_t)(refusal.next - result.next);
