@@ -2,7 +2,7 @@
 
 FAKE_DRIVER := $(BUILD)/fake/libcuda.so.1
 FAKE_PARTS  := $(BUILD)/fake/fake_driver.inc
-FAKE_FLAGS   = -Itests/fake -I$(BUILD)/fake -DFAKE_DRIVER='"$(abspath $(FAKE_DRIVER))"'
+FAKE_FLAGS   = -Itests/fake -I$(BUILD)/fake -DFAKE_DRIVER=$(call c_path,$(FAKE_DRIVER))
 
 $(FAKE_PARTS): $(MODEL) tests/fake/emitter.py
 	$(GENERATE) $(@D) fake.emitter && touch $@

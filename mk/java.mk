@@ -1,10 +1,11 @@
 # The Java binding: $(BUILD)/java/cuload.jar, its tests and its benchmark.
 
 # The first JDK of version 22 or later: our own, that of JAVA_HOME, or that of the javac on PATH.
-OWN_JDK := $(abspath $(CACHE))/jdk
+OWN_JDK := $(CACHE)/jdk
 JDK     := $(firstword $(foreach home,$(OWN_JDK)/lib/jvm $(JAVA_HOME) \
                $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac))), \
-               $(if $(shell grep -Es '^JAVA_VERSION="(2[2-9]|[3-9][0-9])' $(home)/release),$(home))))
+               $(if $(shell grep -Es '^JAVA_VERSION="(2[2-9]|[3-9][0-9])' \
+                   $(call quoted,$(home)/release)),$(home))))
 MVN     := $(firstword $(wildcard $(OWN_JDK)/bin/mvn) $(shell command -v mvn))
 HAS_JAVA := $(and $(JDK),$(MVN))
 JAVA_NEEDED := needs JDK 22 or later and Maven, which `make setup-java` installs
@@ -17,7 +18,8 @@ JAVA_TESTS := $(wildcard tests/java/*.java bindings/java/examples/*.java)
 JAVA_BENCH := $(wildcard bindings/java/bench/*.java)
 
 MAVEN = $(if $(HAS_JAVA),,$(error $@ $(JAVA_NEEDED))) \
-        JAVA_HOME=$(JDK) $(MVN) -q -B -f bindings/java -Dcuload.build=$(abspath $(BUILD))
+        JAVA_HOME=$(call absolute,$(JDK)) $(MVN) -q -B -f bindings/java \
+        -Dcuload.build=$(call absolute,$(BUILD))
 JAVAC = $(JDK)/bin/javac --release 22 -cp '$(JAR):$(JAVA_TOOLS)/*'
 JAVA  = $(JDK)/bin/java --enable-native-access=ALL-UNNAMED
 
@@ -27,7 +29,7 @@ java: $(JAR) ## Build the Java binding, build/java/cuload.jar
 # A JDK that Debian packages trusts the system's certificate authorities, and so shall this one.
 setup-java: $(OWN_JDK)/ready ## Install a JDK and Maven in .cache/jdk, with micromamba
 $(OWN_JDK)/ready:
-	micromamba create -qy -p $(@D) -c conda-forge openjdk=25 maven
+	micromamba create -qy -p $(call absolute,$(@D)) -c conda-forge openjdk=25 maven
 	$(foreach store,$(wildcard /etc/ssl/certs/java/cacerts),ln -sf $(store) $(@D)/lib/jvm/lib/security)
 	touch $@
 
@@ -52,14 +54,14 @@ $(JAR): $(JAVA_INPUTS) $(JAVA_MAIN) bindings/java/pom.xml
 $(JAVA_TOOLS).stamp: bindings/java/pom.xml | $(JAR)
 	rm -rf $(JAVA_TOOLS)
 	$(MAVEN) -Ptools org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
-	    -DoutputDirectory=$(abspath $(JAVA_TOOLS)) && touch $@
+	    -DoutputDirectory=$(call absolute,$(JAVA_TOOLS)) && touch $@
 
 $(JAVA_BUILD)/tests.stamp: $(JAVA_TESTS) $(JAR) $(JAVA_TOOLS).stamp
 	rm -rf $(JAVA_BUILD)/tests
 	$(JAVAC) -proc:none -d $(JAVA_BUILD)/tests $(JAVA_TESTS) && touch $@
 
 # tests/java skips itself, and says so, where this names no JDK.
-export CULOAD_JDK := $(if $(HAS_JAVA),$(JDK))
+export CULOAD_JDK := $(if $(HAS_JAVA),$(abspath $(JDK)))
 PYTEST_NEEDS += $(if $(HAS_JAVA),$(JAVA_BUILD)/tests.stamp $(BUILD)/libcuload.so.1)
 
 test-java: $(if $(HAS_JAVA),,setup-java) ## Set up a JDK if need be, and run the Java tests alone

@@ -3,7 +3,7 @@
 RUST_GENERATED := bindings/rust/src/generated
 RUST_CASES     := $(BUILD)/rust/cases/calls.rs
 RUST_MANIFESTS := Cargo.toml tests/rust/Cargo.toml bindings/rust/bench/Cargo.toml
-CARGO           = CARGO_TARGET_DIR=$(abspath $(BUILD)/rust) cargo
+CARGO           = CARGO_TARGET_DIR=$(call absolute,$(BUILD)/rust) cargo
 
 all: $(BUILD)/rust.stamp
 $(BUILD)/rust.stamp: $(MODEL) $(call emitters,rust) $(if $(wildcard $(RUST_GENERATED)/mod.rs),,always)
@@ -22,8 +22,8 @@ lint: lint-rust
 lint-rust: $(PAIR) $(BUILD)/rust.stamp $(RUST_CASES)
 	set -e; for manifest in $(RUST_MANIFESTS); do \
 	    cargo fmt --manifest-path $$manifest --check; \
-	    CASES=$(abspath $(dir $(RUST_CASES))) $(CARGO) clippy -q --manifest-path $$manifest --all-targets \
-	        -- -D warnings; done
+	    CASES=$(call absolute,$(dir $(RUST_CASES))) $(CARGO) clippy -q --manifest-path $$manifest \
+	        --all-targets -- -D warnings; done
 	RUSTDOCFLAGS=-Dwarnings $(CARGO) doc -q --no-deps
 
 HAS_CARGO := $(shell command -v cargo)
@@ -39,4 +39,5 @@ bench-rust: $(PAIR) $(BUILD)/rust.stamp | $(DRIVERS_READY)
 
 test-gpu-rust: $(PAIR) $(BUILD)/rust.stamp $(RUST_CASES)
 	@said=$$($(CARGO) run -q --example graph) && echo "$$said" && test "$${said%% *}" = Verified
-	CASES=$(abspath $(dir $(RUST_CASES))) $(CARGO) test -q --manifest-path tests/rust/Cargo.toml --test gpu
+	CASES=$(call absolute,$(dir $(RUST_CASES))) $(CARGO) test -q \
+	    --manifest-path tests/rust/Cargo.toml --test gpu

@@ -42,7 +42,7 @@ DRIVERS_READY := $(if $(shell command -v micromamba),$(DRIVERS)/575 $(DRIVERS)/5
 # Not /dev/nvidiactl, which a driver makes even on a machine without a GPU.
 HAS_GPU := $(or $(wildcard /proc/driver/nvidia /dev/dxg),$(shell command -v nvidia-smi))
 
-conda_folder = micromamba create -qy --no-deps -p $(abspath $@).env -c conda-forge $(1) && \
+conda_folder = micromamba create -qy --no-deps -p $(call absolute,$@.env) -c conda-forge $(1) && \
 	ln -sfn $(@F).env/$(2) $@
 $(DRIVERS)/575: ; $(call conda_folder,cuda-compat-impl=575.57.08,cuda-compat)
 $(DRIVERS)/595: ; $(call conda_folder,cuda-compat-impl=595.45.04,cuda-compat)
@@ -55,7 +55,7 @@ CRITERION_LIBDIR ?= $(CRITERION)/lib/$(shell uname -m)-linux-gnu
 CRITERION_READY  := $(CRITERION)/include/criterion/criterion.h
 CRITERION_CFLAGS  = -isystem $(CRITERION)/include
 CRITERION_LIBS    = -L$(CRITERION_LIBDIR) -lcriterion \
-                    -Wl,--disable-new-dtags,-rpath,$(abspath $(CRITERION_LIBDIR))
+                    -Wl,--disable-new-dtags,-rpath,$(call absolute,$(CRITERION_LIBDIR))
 
 $(CACHE)/criterion/usr/include/criterion/criterion.h:
 	tools/setup/unpack-debs $(CACHE)/criterion libcriterion-dev

@@ -7,7 +7,7 @@ import pytest
 from support import BUILD, ROOT, api, fenced, real_driver, run
 from targets import AARCH64, ASAN, GLIBC, MUSL, TSAN, library_path, on, on_linux
 
-CLOSING = {"TSAN_OPTIONS": f"suppressions={ROOT / 'tests/loader/tsan.supp'}"}
+CLOSING = {"TSAN_OPTIONS": f'suppressions="{ROOT}/tests/loader/tsan.supp"'}
 
 
 def using(target, kind, **more):

@@ -1,5 +1,6 @@
 """Projects that were written for -lcuda, on cuload."""
 
+import shlex
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,10 @@ from support import BUILD, ROOT, real_driver, run, toolkit
 FAKE = BUILD / "fake/libcuda.so.1"
 STATIC, SHARED = BUILD / "cuload", BUILD / "cuload/shared"
 ON_SHARED = {"LD_LIBRARY_PATH": BUILD, "CULOAD_DRIVER": FAKE}
+
+
+def one_flag(folder):
+    return f"CC=cc -L{shlex.quote(str(folder))}"
 
 
 def script(path, text):
@@ -51,7 +56,7 @@ def make(cuda, *settings):
 
 def test_makefile_gets_cuload_by_one_flag(cuda):
     assert "libcuda.so.1" in run("readelf", "-d", make(cuda)).stdout
-    runs_on_cuload(make(cuda, f"CC=cc -L{STATIC}"))
+    runs_on_cuload(make(cuda, one_flag(STATIC)))
 
 
 def test_lcuda_twice_is_one_copy_and_unused_entry_points_are_dropped(cuda):
@@ -69,7 +74,7 @@ def test_cmake_project_gets_cuload_by_one_flag(cuda):
 @pytest.mark.parametrize("tool", ["make", "cmake"])
 def test_shared_library_keeps_dlsym_and_preloaded_shims_working(cuda, tool):
     if tool == "make":
-        program = make(cuda, f"CC=cc -L{SHARED}")
+        program = make(cuda, one_flag(SHARED))
     else:
         flag = f"-DCUDA_cuda_driver_LIBRARY={BUILD}/libcuload.so"
         program = build_with_cmake("unchanged", cuda, flag)
@@ -79,7 +84,7 @@ def test_shared_library_keeps_dlsym_and_preloaded_shims_working(cuda, tool):
 
 
 def test_shim_that_links_the_driver_can_be_named_for_a_hidden_copy(cuda):
-    program = make(cuda, f"CC=cc -L{STATIC}")
+    program = make(cuda, one_flag(STATIC))
     run("cc", "-shared", "-fPIC", "unchanged/shim.c", "-Wl,--no-as-needed", FAKE, "-o", "shim.so")
     env = {"CULOAD_DRIVER": "./shim.so", "LD_LIBRARY_PATH": FAKE.parent}
     assert run(program, env=env).stdout.startswith(

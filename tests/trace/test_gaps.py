@@ -11,8 +11,9 @@ from tracing import DRIVER, PROGRAMS, compile_c, doubts, isolated, python, summa
 
 LINKED = PROGRAMS / "linked"
 EXEC = """
+import shlex
 libc = CDLL(None)
-path = sys.argv[1].encode()
+path, command = sys.argv[1].encode(), shlex.quote(sys.argv[1]).encode()
 if sys.argv[2] == "cleared":
     libc.clearenv()
 argv, envp = (c_char_p * 2)(path), c_void_p.in_dll(libc, "environ")
@@ -30,8 +31,8 @@ WAYS_TO_START = [
     "libc.fexecve(descriptor(), argv, envp or (c_char_p * 1)())",
     "libc.posix_spawn(None, path, None, None, argv, envp) or os.wait()",
     "libc.posix_spawnp(None, path, None, None, argv, envp) or os.wait()",
-    "libc.system(path)",
-    "libc.popen(b'exec >&2; ' + path, b'w'), os.wait()",
+    "libc.system(command)",
+    "libc.popen(b'exec >&2; ' + command, b'w'), os.wait()",
 ]
 
 

@@ -5,6 +5,7 @@ import fcntl
 import os
 import pty
 import select
+import shlex
 import signal
 import subprocess
 import termios
@@ -62,11 +63,11 @@ def shell():
             os.close(slave)
 
 
-def saved(code, folder):
-    """The words that run it."""
+def traced(code, folder, *options):
+    """The shell's command that traces it."""
     *interpreter, _, source = python(code)
     (folder / "app.py").write_text(source)
-    return " ".join([*interpreter, str(folder / "app.py")])
+    return shlex.join([str(TRACER), *options, *interpreter, str(folder / "app.py")])
 
 
 @pytest.mark.parametrize("first", ["", "os.setpgrp()"])
@@ -81,7 +82,7 @@ def test_interrupt_from_the_terminal_arrives_once_and_the_summary_follows(first,
             cuda.cuInit(0)
     """
     with shell() as converse:
-        converse(f"{TRACER} -c {saved(code, tmp_path)}\n", "running")
+        converse(traced(code, tmp_path, "-c") + "\n", "running")
         assert summary(converse("\x03", "ready ").replace("\r", ""))["cuInit"] == (1, 0, 0)
 
 
@@ -98,7 +99,7 @@ def test_job_stops_once_the_program_has_and_continues_with_it(first, tmp_path):
         print("continued")
     """
     with shell() as converse:
-        converse(f"{TRACER} -c {saved(code, tmp_path)}\n", "running")
+        converse(traced(code, tmp_path, "-c") + "\n", "running")
         assert "tidied" in converse("\x1a", "Stopped")
         converse("fg\n", "continued")
 
@@ -129,7 +130,7 @@ def test_pager_gets_every_line_of_an_interrupted_program(tmp_path):
     code = "for _ in range(3000): cuda.cuInit(0)\nos.write(0, b'running'); time.sleep(20)"
     pager = "2>&1 | (trap '' INT; read _ </dev/tty; sleep 3; echo lines $(grep -c '] cuInit'))"
     with shell() as converse:
-        converse(f"{TRACER} {saved(code, tmp_path)} {pager}\n", "running")
+        converse(f"{traced(code, tmp_path)} {pager}\n", "running")
         converse("\x03", "^C")
         converse("\n", "lines 3000")
 

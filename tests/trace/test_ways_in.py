@@ -139,7 +139,7 @@ about = (c_char_p * 4)()
 CDLL(None).dladdr(cuda.cuInit, about)
 print(about[0], about[2], cast(about, POINTER(c_void_p))[3] == cast(cuda.cuInit, c_void_p).value)
 """
-    assert trace(*python(code)).stdout == f"b'{DRIVER}' b'cuInit' True\n"
+    assert trace(*python(code)).stdout == f"{bytes(DRIVER)!r} b'cuInit' True\n"
 
 
 def test_driver_off_the_library_path_still_gets_its_ptx_compiler():
