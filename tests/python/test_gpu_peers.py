@@ -107,16 +107,19 @@ def test_a_tensor_outlives_its_deletion_whichever_stream_is_current(torch, words
         with torch.cuda.stream(home):
             return torch.full((COUNT,), value, dtype=torch.int32, device="cuda")
 
-    tensor = [full(7), full(7)][0]
-    torch.cuda.synchronize()
-    gate = Gate(used_on)
-    with torch.cuda.stream(used_on):
-        launch(kernels.add, used_on, words, tensor)
-    del tensor
-    others = full(9), full(9)
-    home.synchronize()
-    gate.open()
-    assert (read(words), len(others)) == (7, 2)
+    assert len([full(0) for _ in range(4)]) == 4
+    for turn in range(1, 5):  # New tensors come to have the addresses of old ones.
+        tensor = full(7)
+        torch.cuda.synchronize()
+        gate = Gate(used_on)
+        with torch.cuda.stream(used_on):
+            launch(kernels.add, used_on, words, tensor)
+        del tensor
+        others = full(9), full(9)
+        home.synchronize()
+        gate.open()
+        assert (read(words), len(others)) == (7 * turn, 2)
+        del others
 
 
 def test_a_tensor_may_outlast_a_stream_that_was_current(torch, stream):

@@ -93,4 +93,7 @@ def test_the_code_in_the_manual_is_from_tested_files():
 
 def test_no_arguments_crash_or_leak():
     said = python("-m", "python.any_arguments").stdout
-    assert re.fullmatch(r"\d+ calls, \d+ accepted; never accepted: \[\]\n", said)
+    # Its nodes are made of numbers, and such a node takes no callback.
+    assert re.fullmatch(
+        r"\d+ calls, \d+ accepted; never accepted: \['cuGraphHostNodeSetParams'\]\n", said
+    )

@@ -20,8 +20,10 @@ int cup_refuse_lazy(PyObject *tensor, bool is_complex) {
     bool lazy = answer == Py_True;
     Py_DECREF(answer);
     if (!lazy) return 0;
-    return cup_fail(PyExc_ValueError, "the memory of this tensor does not hold its values; "
-                                      "pass tensor.resolve_%s()", is_complex ? "conj" : "neg");
+    return cup_fail(PyExc_ValueError,
+                    "the memory of this tensor does not hold its values; "
+                    "pass tensor.resolve_%s()",
+                    is_complex ? "conj" : "neg");
 }
 
 int cup_keep_storage(cup_array *array) {
@@ -56,33 +58,48 @@ static PyObject *stream_object(const cup_array *array) {
 
 /* Once for a tensor and a stream is enough, and it takes longer than all the rest of a launch. */
 typedef struct {
-    PyObject *weak;
+    const PyObject *tensor; /* NULL once it has gone */
     uint64_t address, stream;
+    PyObject *weak, *forget; /* a weak reference to it, and the callback of that */
 } recorded;
 
-static bool is_recorded(const recorded *entry, const cup_array *array) {
-    if (entry->address != array->address || entry->stream != array->stream) return false;
-    PyObject *tensor = PyObject_CallNoArgs(entry->weak);
-    Py_XDECREF(tensor);
-    return tensor == array->tensor;
+static PyObject *forget(PyObject *place, PyObject *weak) {
+    recorded *entry = PyLong_AsVoidPtr(place);
+    CUP_LOCKED(if (entry->weak == weak) entry->tensor = NULL);
+    Py_RETURN_NONE;
+}
+
+static int remember(recorded *entry, const cup_array *array) {
+    static PyMethodDef callback = {"forget", forget, METH_O, NULL};
+    if (!entry->forget) {
+        PyObject *place = PyLong_FromVoidPtr(entry);
+        entry->forget = place ? PyCFunction_New(&callback, place) : NULL;
+        Py_XDECREF(place);
+    }
+    PyObject *weak = entry->forget ? PyWeakref_NewRef(array->tensor, entry->forget) : NULL;
+    if (!weak) return -1;
+    Py_XDECREF(entry->weak);
+    *entry = (recorded){array->tensor, array->address, array->stream, weak, entry->forget};
+    return 0;
+}
+
+static int record(recorded *entry, const cup_array *array) {
+    static cup_name name = {.text = "record_stream"};
+    PyObject *stream = cup_interned(&name) ? stream_object(array) : NULL;
+    if (!stream || stream == Py_None) return stream ? 0 : -1;
+    Py_INCREF(stream);
+    PyObject *done = PyObject_CallMethodObjArgs(array->tensor, name.interned, stream, NULL);
+    Py_DECREF(stream);
+    Py_XDECREF(done);
+    return done ? remember(entry, array) : -1;
 }
 
 int cup_record_stream(const cup_array *array) {
-    static cup_name name = {.text = "record_stream"};
-    static recorded recent[1024];
+    enum { COUNT = 1024 };
+    static recorded recent[COUNT];
     if (!array->tensor || !array->size) return 0;
-    recorded *entry = &recent[cup_hash((uintptr_t)array->tensor) % (sizeof recent / sizeof *recent)];
-    if (is_recorded(entry, array)) return 0;
-    PyObject *stream = cup_interned(&name) ? Py_XNewRef(stream_object(array)) : NULL;
-    PyObject *done = stream && stream != Py_None
-                         ? PyObject_CallMethodObjArgs(array->tensor, name.interned, stream, NULL)
-                         : NULL;
-    PyObject *weak = done ? PyWeakref_NewRef(array->tensor, NULL) : NULL;
-    bool failed = stream != Py_None && !weak;
-    Py_XDECREF(stream);
-    Py_XDECREF(done);
-    if (!weak) return failed ? -1 : 0;
-    Py_XDECREF(entry->weak);
-    *entry = (recorded){weak, array->address, array->stream};
-    return 0;
+    recorded *entry = &recent[cup_hash((uintptr_t)array->tensor) % COUNT];
+    bool done = entry->tensor == array->tensor && entry->address == array->address &&
+                entry->stream == array->stream;
+    return done ? 0 : record(entry, array);
 }
