@@ -54,7 +54,7 @@ def jnp():
 
 @pytest.fixture(params=["torch", "cupy"])
 def full(request):
-    """Makes an array on the library's current stream. Its kernel is loaded, and it has memory spare."""
+    """Makes an array on the library's current stream. It has its kernel, and spare memory."""
     library = pytest.importorskip(request.param)
     options = {"dtype": library.int32} | ({"device": "cuda"} if request.param == "torch" else {})
     make = lambda value: library.full((COUNT,), value, **options)  # noqa: E731
@@ -323,8 +323,10 @@ SCALARS = """
 #include <cuda_fp16.h>
 #include <cuda_bf16.h>
 #define BODY { out[0] = f; out[1] = i; out[2] = h; out[3] = b; out[4] = c.x; out[5] = c.y; }
-extern "C" __global__ void plain(float *out, float f, int i, __half h, __nv_bfloat16 b, float2 c) BODY
-template <class T> __global__ void generic(T *out, T f, int i, __half h, __nv_bfloat16 b, float2 c) BODY
+extern "C" __global__ void plain(float *out, float f, int i, __half h, __nv_bfloat16 b, float2 c)
+BODY
+template <class T> __global__ void generic(T *out, T f, int i, __half h, __nv_bfloat16 b, float2 c)
+BODY
 template __global__ void generic(float *, float, int, __half, __nv_bfloat16, float2);
 """
 

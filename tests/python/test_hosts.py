@@ -1,4 +1,4 @@
-"""The programs that Python runs in: frozen, embedding, with subinterpreters, and without the GIL."""
+"""What Python runs in: frozen, embedding, with subinterpreters, and without the GIL."""
 
 import os
 import shutil
@@ -51,7 +51,7 @@ for _ in range(2):
     _testcapi.run_in_subinterp({IF_IT_IMPORTS!r})
     exec({IF_IT_IMPORTS!r})
 """
-    if not sysconfig.get_config_var("TEST_MODULES") == "yes":
+    if sysconfig.get_config_var("TEST_MODULES") != "yes":
         lacking("Python's test modules", "build Python with them")
     lines = python("-c", script).stdout.splitlines()
     assert lines == 2 * [

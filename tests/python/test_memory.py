@@ -137,7 +137,7 @@ def test_the_objects_of_a_context_end_with_it(end):
         lambda: cu.cuMemFree(pointer),
         lambda: launch(function),
     ):
-        with pytest.raises(ValueError, match="has been (destroyed|freed)"):
+        with pytest.raises(ValueError, match=r"has been (destroyed|freed)"):
             use()
 
 

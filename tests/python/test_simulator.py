@@ -1,4 +1,4 @@
-"""The tests of device/, on the simulated driver. A process can have only one, so they get their own."""
+"""The tests of device/, on the simulated driver. That needs a process of their own."""
 
 import re
 

@@ -373,7 +373,8 @@ def main(seed, steps, peers=""):
     assert grown < 1000, f"{grown} more blocks of Python's memory"
     assert not SIMULATED or soon(lambda: driver_objects() == objects)
     print(
-        f"{steps} steps: {checked} results right, {refused} uses of freed memory refused, {grown} blocks"
+        f"{steps} steps: {checked} results right, {refused} uses of freed memory refused, "
+        f"{grown} blocks"
     )
 
 

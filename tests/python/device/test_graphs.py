@@ -194,7 +194,7 @@ def test_a_graph_that_uses_freed_memory_is_refused_until_it_is_changed(stream, w
         lambda: cu.cuGraphLaunch(executable, stream),
         lambda: cu.cuGraphInstantiate(graph, 0),
     ):
-        with pytest.raises(ValueError, match="a node of the graph uses .* has been freed"):
+        with pytest.raises(ValueError, match=r"a node of the graph uses .* has been freed"):
             use()
     (node,) = cu.cuGraphGetNodes(graph)
     cu.cuGraphExecKernelNodeSetParams(executable, node, kernel_node(kernels.affine, words, 1, 5))

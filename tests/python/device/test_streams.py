@@ -235,7 +235,7 @@ def test_whatever_has_been_destroyed_is_refused_under_every_name(stream, words):
         lambda: launch(kernels.affine, None, inside, 1, 1),
         lambda: cu.cuGraphAddMemcpyNode(cu.cuGraphCreate(0), [], node, cu.cuCtxGetCurrent()),
     ):
-        with pytest.raises(ValueError, match="has been (destroyed|freed)"):
+        with pytest.raises(ValueError, match=r"has been (destroyed|freed)"):
             use()
 
 

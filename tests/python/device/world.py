@@ -163,7 +163,7 @@ class ImmutableArray(DLPackArray):
 
 
 class Exchanged(Described):
-    """As in PyTorch, the table tells the current stream: here that of the array last asked about."""
+    """As in PyTorch, the table tells the current stream: here that of the last array."""
 
     current = 0
 

@@ -41,7 +41,7 @@
 
 /* Loops with `i` as the index of each bit that is set. */
 #define CUP_EACH_BIT(i, bits)                                                                      \
-    for (uint64_t rest = (bits), i; rest && (i = cup_lowest_bit(rest), true); rest &= rest - 1)
+    for (uint64_t rest = (bits), i; rest && ((i) = cup_lowest_bit(rest), true); rest &= rest - 1)
 
 /* errors.c: these raise an exception, and always give -1 */
 
@@ -177,7 +177,7 @@ static inline bool cup_may_keep_gil(void) {
 #define CUP_BRIEFLY(statement)                                                                     \
     do {                                                                                           \
         if (cup_may_keep_gil())                                                                    \
-            statement;                                                                             \
+            (void)(statement);                                                                     \
         else                                                                                       \
             CUP_WITHOUT_GIL(statement);                                                            \
     } while (0)

@@ -114,7 +114,7 @@ static int adopt_child(cup_call *call, cup_handle *node) {
 /* A node is often given new numbers, but the same memory as before. */
 static cup_loan *lend_again(cup_call *call, const cup_contents *contents, uint64_t node) {
     cup_loan *before = contents ? cup_map_get(&contents->loans, node) : NULL;
-    if (!cup_would_repeat(before, &call->scope) || child_graph(call, NULL))
+    if (!before || !cup_would_repeat(before, &call->scope) || child_graph(call, NULL))
         return lend_with_child(call, NULL);
     return cup_hold(&call->scope, Py_NewRef((PyObject *)before)) ? before : NULL;
 }

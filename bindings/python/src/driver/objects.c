@@ -35,7 +35,7 @@ int cup_invoke_creator(cup_call *call, cup_handle **made) {
     cup_handle *handle = cup_new_known(result->type, bits);
     if (!handle || !cup_hold(&call->scope, Py_NewRef((PyObject *)handle))) return -1;
     *made = handle;
-    int owner = call->function->owner;
+    int8_t owner = call->function->owner;
     cup_handle *given =
         owner < 0 ? NULL : cup_handle_of(&call->frame, &call->function->fields[owner]);
     if (given && given->known) cup_set_owner(handle, given);

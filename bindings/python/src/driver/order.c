@@ -103,7 +103,7 @@ static void gate_dealloc(PyObject *gate) {
 
 static PyObject *new_gate(const cup_call *call, producer from) {
     if (from.stream == CU_STREAM_LEGACY && !cup_has_many_contexts()) Py_RETURN_NONE;
-    CUevent recorded;
+    CUevent recorded = NULL;
     CUresult status;
     CUP_WITHOUT_GIL(status = record_new_event(&from, &recorded));
     if (cup_check(call->function->name, status) < 0) return NULL;

@@ -127,8 +127,9 @@ static CUP_INLINE int cup_claim(cup_scope *scope, cup_handle *handle) {
 static inline void cup_drop_claims(cup_scope *scope) {
     while (scope->claim_count) {
         cup_handle *handle = scope->claims[--scope->claim_count];
-        for (cup_handle *each = handle; each; each = each->owner)
-            each->users--;
+        handle->users--;
+        for (cup_handle *owner = handle->owner; owner; owner = owner->owner)
+            owner->users--;
         Py_DECREF((PyObject *)handle);
     }
 }
@@ -162,7 +163,7 @@ cup_loan *cup_lend(cup_scope *scope, cup_lending what);
 void cup_unlock_buffers(cup_loan *loan);
 /* Visits a loan and those attached to it, until a visit gives other than 0. It gives that too. */
 int cup_each_within(cup_loan *loan, int (*visit)(cup_loan *, void *), void *argument);
-/* Whether a loan of the scope's handles would be just like this one, which may be NULL. */
+/* Whether a loan of the scope's handles would be just like this one. */
 bool cup_would_repeat(const cup_loan *loan, const cup_scope *scope);
 /* Borrowed: the object that was given for an address, or NULL without an exception. */
 PyObject *cup_recall(const cup_call *call, uint64_t address);

@@ -31,12 +31,16 @@ static uint64_t reach(const cup_extent *extent, const unsigned char *bytes, uint
 /* Whether the extent is about this use. If so, it sets the width of a row. */
 static bool concerns(const cup_extent *extent, const unsigned char *bytes, const cup_use *use,
                      uint64_t *width) {
-    *width = value_of(extent->width, bytes, 1);
-    if (!extent->each) return use->place == bytes + extent->offset;
+    if (!extent->each) {
+        *width = value_of(extent->width, bytes, 1);
+        return use->place == bytes + extent->offset;
+    }
+    const size_t *widths;
+    memcpy((void *)&widths, bytes + extent->width.offset, sizeof widths);
     uint64_t pointers = cup_read_unsigned(bytes + extent->offset, sizeof(void *));
     uint64_t index = ((uintptr_t)use->place - pointers) / sizeof(void *);
     if (index >= value_of(extent->count, bytes, 0)) return false;
-    *width = ((const size_t *)(uintptr_t)*width)[index];
+    *width = widths[index];
     return true;
 }
 

@@ -77,12 +77,13 @@ cup_loan *cup_lend(cup_scope *scope, cup_lending what) {
 }
 
 bool cup_would_repeat(const cup_loan *loan, const cup_scope *scope) {
-    if (!loan || loan->use_count || loan->attached || scope->uses) return false;
+    if (loan->use_count || loan->attached || scope->uses) return false;
     size_t count = 0;
-    for (size_t i = 0; i < scope->claim_count; i++)
-        if (is_lent(scope->claims[i]) &&
-            (count == loan->handle_count || loan->handles[count++] != scope->claims[i]))
-            return false;
+    for (size_t i = 0; i < scope->claim_count; i++) {
+        if (!is_lent(scope->claims[i])) continue;
+        if (count == loan->handle_count || loan->handles[count] != scope->claims[i]) return false;
+        count++;
+    }
     return count == loan->handle_count;
 }
 

@@ -42,8 +42,7 @@ cup_struct *cup_struct_from(cup_type *type, const void *bytes) {
 cup_struct *cup_view_of(cup_struct *self, const cup_field *field) {
     PyObject **kept = self->views ? &self->views[field - self->type->fields] : NULL;
     if (kept && *kept) return (cup_struct *)Py_NewRef(*kept);
-    PyObject **slots =
-        field->type->traits & CUP_SLOTS ? self->slots + field->offset / sizeof(void *) : NULL;
+    PyObject **slots = field->type->traits & CUP_SLOTS ? self->slots + field->given : NULL;
     cup_struct *view = view_into(self, field->type, self->bytes + field->offset, slots);
     if (view && kept) cup_set_slot(kept, (PyObject *)view);
     return view;

@@ -70,7 +70,7 @@ static int define_all(PyObject *names, const cup_library *library, bool per_thre
 /* With the collector off no Python code runs, so no other thread can see the types half made. Where
  * there is no GIL, a thread that has to wait for Python's own locks lets others in all the same. */
 PyObject *cup_names_of(const cup_library *library, bool per_thread, const char *module) {
-    static bool busy;
+    static volatile bool busy;
     PyObject *names = PyDict_New(), *module_name = PyUnicode_FromString(module);
     while (busy)
         cup_pause();

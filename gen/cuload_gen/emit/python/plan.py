@@ -1,4 +1,4 @@
-"""How each parameter and member meets Python. bindings/python/src/marshal/tables.h has the shapes."""
+"""How each parameter and member meets Python. The binding's tables.h has the shapes."""
 
 import keyword
 from collections.abc import Iterator, Sequence
@@ -73,7 +73,7 @@ class Field(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """An entry point as Python calls it. The numbers are indexes of fields, as in `cup_function`."""
+    """An entry point as Python calls it. The numbers index fields, as in `cup_function`."""
 
     fields: tuple[Field, ...]
     role: Role | None
