@@ -62,6 +62,7 @@ cu.cuStreamDestroy(stream)
 
 def test_ctrl_c_takes_effect_when_the_wait_is_over():
     script = """
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 gate = world.Gate(stream)
 threading.Timer(0.05, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
 threading.Timer(0.2, gate.open).start()
