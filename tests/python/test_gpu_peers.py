@@ -133,14 +133,31 @@ def test_a_tensor_may_outlast_a_stream_that_was_current(torch, stream):
     assert torch.ones(COUNT, device="cuda").sum() == COUNT
 
 
-def test_a_graph_keeps_the_memory_of_a_tensor_that_is_given_other(torch, stream, words):
+def test_a_launch_keeps_the_memory_of_a_tensor_that_is_given_other(torch, stream, words):
     full = lambda value: torch.full((COUNT,), value, dtype=torch.int32, device="cuda")  # noqa: E731
-    tensor = full(7)
-    graph = capture(stream, lambda: launch(kernels.add, stream, words, tensor))
+    tensor, _ = full(7), len([full(0) for _ in range(10)])
+    gate = Gate(stream)
+    launch(kernels.add, stream, words, tensor)
     tensor.data = full(8)
     others = [full(9) for _ in range(8)]
-    cu.cuGraphLaunch(cu.cuGraphInstantiate(graph, 0), stream)
+    cu.cuStreamSynchronize(None)
+    gate.open()
     assert (read(words), len(others)) == (7, 8)
+
+
+@pytest.mark.parametrize("device", ["cuda", "cpu"])
+@pytest.mark.parametrize("move", [lambda t: t.resize_(1 << 20), lambda t: t.set_(t.clone())])
+def test_a_graph_whose_tensor_has_moved_is_refused(torch, stream, words, device, move):
+    tensor = torch.full((COUNT,), 7, dtype=torch.int32, device=device)
+    copy = cu.cuMemcpyHtoDAsync if device == "cpu" else cu.cuMemcpyDtoDAsync
+    executable = cu.cuGraphInstantiate(
+        capture(stream, lambda: copy(words, tensor, SIZE, stream)), 0
+    )
+    cu.cuGraphLaunch(executable, stream)
+    assert read(words) == 7
+    move(tensor)
+    with pytest.raises(ValueError, match="an array of the graph: it has been resized"):
+        cu.cuGraphLaunch(executable, stream)
 
 
 def test_a_graph_waits_for_an_input_that_is_filled_anew(full, stream, words):

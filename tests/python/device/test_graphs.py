@@ -325,3 +325,16 @@ def test_a_node_of_no_known_graph_takes_no_objects(library, words):
     cu.cuGraphKernelNodeSetParams(node, kernel_node(kernels.add, words, words))
     with pytest.raises(ValueError, match="graph is not known"):
         cu.cuGraphKernelNodeSetParams(node, kernel_node(kernels.add, words, library.full(1)))
+
+
+def test_a_graph_whose_array_has_moved_is_refused(stream, library, words):
+    first, second = (library.full(7, world.ExchangeArray) for _ in range(2))
+    work = lambda: [launch(kernels.add, stream, words, each) for each in (first, second)]  # noqa: E731
+    executable = cu.cuGraphInstantiate(capture(stream, work), 0)
+    for array in (first, second):
+        array.managed.tensor.data += SIZE
+        with pytest.raises(ValueError, match="an array of the graph: it has been resized"):
+            cu.cuGraphLaunch(executable, stream)
+        array.managed.tensor.data -= SIZE
+    cu.cuGraphLaunch(executable, stream)
+    assert read(words) == 14

@@ -81,3 +81,14 @@ int cup_read_array(PyObject *object, cup_consumer *consumer, cup_array *array) {
     }
     return read_by_asking(object, facts.protocol, consumer, array);
 }
+
+int cup_check_unmoved(PyObject *tensor, uint64_t origin) {
+    class_facts facts;
+    cup_consumer nobody = {0};
+    cup_array now = {0};
+    if (facts_of(Py_TYPE(tensor), &facts) < 0) return -1;
+    if (facts.protocol != EXCHANGE) return 0;
+    if (cup_read_exchange(facts.table, tensor, &nobody, &now) < 0) return -1;
+    if (now.address == origin) return 0;
+    return cup_fail(PyExc_ValueError, "it has been resized, or given other memory");
+}

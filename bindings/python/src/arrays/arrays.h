@@ -18,6 +18,7 @@ typedef struct {
     bool follows_current; /* `stream` is its library's current one, as for all of its class */
     PyObject *keeper;     /* owned, or NULL: what must live besides the array itself */
     PyObject *tensor;     /* borrowed, or NULL: an array that can be given other memory */
+    uint64_t origin;      /* where that was */
 } cup_array;
 
 /* Who is asking. One serves for all the arrays of a call. */
@@ -41,6 +42,9 @@ typedef struct cup_consumer {
 int cup_is_array_class(PyTypeObject *python);
 /* Gives 1 and fills `array`, or gives 0 if the object is no array, or is merely a buffer. */
 int cup_read_array(PyObject *object, cup_consumer *consumer, cup_array *array);
+
+/* Refuses an array that is no longer at this address, if its class can tell that quickly. */
+int cup_check_unmoved(PyObject *tensor, uint64_t origin);
 
 /* For the readers below: the size of an array, as its axes are added from the innermost out. */
 typedef struct {

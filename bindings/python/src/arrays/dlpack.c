@@ -113,6 +113,7 @@ int cup_read_exchange(const void *offered, PyObject *object, cup_consumer *consu
     }
     if (check_resolved(object, &described, array) < 0) return -1;
     array->tensor = object;
+    array->origin = array->address;
     if (array->on_host || consumer->stream == CUP_NO_STREAM) return 1;
     if (consumer->exchanged.table != table || consumer->exchanged.device != described.device) {
         void *stream;

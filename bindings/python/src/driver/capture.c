@@ -121,8 +121,8 @@ static int gate_own_arrays(cup_call *call, CUstream stream) {
     uint64_t graph = cup_spare(&call->frame, graph_field(call->function))->bits;
     cup_contents *contents = cup_contents_of(cup_known(&cup_type_CUgraph, graph));
     if (!contents || !contents->holds_objects) return 0;
-    const cup_note *arrays = cup_hold(&call->scope, cup_mutable_arrays(contents));
-    if (!arrays || PyList_Size(arrays->object) == 0) return arrays ? 0 : -1;
+    int written = cup_has_written_inputs(call, contents);
+    if (written <= 0) return written;
     cup_loan *loan = cup_lend_to_node(call, NULL);
     if (!loan || cup_attach_gate(call, loan, stream) < 0) return -1;
     return cup_keep_in_graph(cup_pointer(graph), 0, loan);

@@ -15,7 +15,7 @@ static void let_go(cup_map loans) {
 static void contents_dealloc(PyObject *object) {
     cup_contents *self = (cup_contents *)object;
     CUP_LOCKED(let_go(self->loans));
-    Py_XDECREF(self->arrays);
+    Py_XDECREF(self->inputs);
     Py_XDECREF(self->gates);
     Py_XDECREF(self->flight);
     cup_deallocate(object);
@@ -96,37 +96,6 @@ static int note_new_loan(cup_loan *loan, void *argument) {
     return 0;
 }
 
-/* Arrays that follow their library's current stream need one to stand for all on a device. */
-static int add_mutable_arrays(cup_loan *loan, void *found) {
-    for (const cup_use *use = loan->uses; use < loan->uses + loan->use_count; use++) {
-        const cup_array *array = &use->memory;
-        if (use->kind != CUP_DEVICE_BYTES || array->on_host || array->readonly) continue;
-        bool is_part = Py_TYPE(use->object) == cup_type_CUdeviceptr.python;
-        PyObject *whole = is_part ? ((cup_handle *)use->object)->source : use->object;
-        void *kind = array->follows_current ? (void *)Py_TYPE(whole) : (void *)whole;
-        PyObject *key = Py_BuildValue("Ki", (unsigned long long)(uintptr_t)kind, array->device);
-        int failed = key ? PyDict_SetItem(found, key, use->object) : -1;
-        Py_XDECREF(key);
-        if (failed) return -1;
-    }
-    return 0;
-}
-
-static int add_from_node(uint64_t node, cup_loan *loan, void *found) {
-    (void)node;
-    return cup_each_within(loan, add_mutable_arrays, found);
-}
-
-PyObject *cup_mutable_arrays(cup_contents *contents) {
-    if (contents->arrays) return Py_NewRef(contents->arrays);
-    PyObject *found = PyDict_New();
-    bool failed = !found || cup_each_loan(contents, add_from_node, found) < 0;
-    PyObject *arrays = failed ? NULL : PyDict_Values(found);
-    Py_XDECREF(found);
-    if (arrays) cup_set_slot(&contents->arrays, arrays);
-    return arrays;
-}
-
 /* The set that the last launch holds while it is under way, or else None. */
 static PyObject *flight_of(const cup_contents *contents) {
     return contents->flight ? PyObject_CallNoArgs(contents->flight) : Py_NewRef(Py_None);
@@ -149,7 +118,7 @@ int cup_put_loan(cup_contents *contents, uint64_t node, cup_loan *loan) {
     if (old == (PyObject *)loan) return 0;
     if (loan && cup_each_within(loan, note_new_loan, contents) < 0) return -1;
     if (!node && loan && loan->use_count) contents->has_loose_loans = true;
-    Py_CLEAR(contents->arrays); /* its loans still hold them all */
+    Py_CLEAR(contents->inputs); /* its loans still hold them all */
     if (!loan)
         cup_map_remove(&contents->loans, key);
     else if (cup_map_set(&contents->loans, key, Py_NewRef((PyObject *)loan)) < 0)
@@ -163,7 +132,7 @@ static int put_in(uint64_t node, cup_loan *loan, void *contents) {
 
 int cup_copy_loans(cup_contents *to, const cup_contents *from) {
     cup_map old = to->loans;
-    Py_CLEAR(to->arrays);
+    Py_CLEAR(to->inputs);
     to->loans = (cup_map){0};
     to->checked = from ? from->checked : cup_broken_loans;
     int failed = from ? cup_each_loan(from, put_in, to) : 0;

@@ -127,7 +127,7 @@ typedef struct {
     bool has_loose_loans; /* some with objects are under no node */
     bool locks_buffer;    /* as for cup_hold_until_done */
     /* Of an executable graph. */
-    PyObject *arrays; /* what cup_mutable_arrays last gave, or NULL */
+    PyObject *inputs; /* see inputs.c; NULL after any change */
     PyObject *gates;  /* a set: those that no launch has passed */
     PyObject *flight; /* a weak reference to the set that its last launch holds, or NULL */
 } cup_contents;
@@ -152,10 +152,15 @@ int cup_each_loan(const cup_contents *contents,
                   int (*visit)(uint64_t node, cup_loan *loan, void *argument), void *argument);
 /* Replaces all loans by those of `from`, which may be NULL. */
 int cup_copy_loans(cup_contents *to, const cup_contents *from);
-/* A list of enough of its arrays to tell which streams may be writing any of them. */
-PyObject *cup_mutable_arrays(cup_contents *contents);
 /* Keeps the contents as they are now until a launch on this stream is done. */
 int cup_note_launch(cup_contents *contents, CUstream stream);
+
+/* inputs.c: the arrays of a graph, at each launch */
+
+/* Gives 1 if another library's stream could be writing one of them, or else 0. */
+int cup_has_written_inputs(cup_call *call, cup_contents *contents);
+/* Also refuses a tensor that has moved. */
+int cup_wait_for_inputs(cup_call *call, cup_contents *contents, CUstream stream);
 
 /* graphs.c */
 

@@ -268,18 +268,6 @@ static int pass_gates(cup_call *call, const cup_contents *contents, CUstream str
     return 0;
 }
 
-/* To launch a graph is to pass its arrays again: they may have been filled anew. */
-static int wait_for_inputs(cup_call *call, cup_contents *contents, CUstream stream) {
-    const cup_note *arrays = cup_hold(&call->scope, cup_mutable_arrays(contents));
-    if (!arrays) return -1;
-    for (Py_ssize_t i = 0; i < Py_SIZE(arrays->object); i++) {
-        uint64_t address;
-        if (cup_pass_memory(call, PyList_GetItem(arrays->object, i), false, &address) < 0)
-            return cup_blame("%s: an array of the graph", call->function->name);
-    }
-    return cup_wait_for_arrays(call, stream);
-}
-
 PyObject *cup_launch_graph(cup_call *call) {
     cup_contents *contents = cup_contents_of(cup_subject(call));
     if (cup_check_contents(call, contents) < 0) return NULL;
@@ -288,7 +276,7 @@ PyObject *cup_launch_graph(cup_call *call) {
     if (cup_is_capturing(stream))
         return PyErr_Format(PyExc_ValueError, "cuGraphLaunch: a graph that uses Python's objects "
                                               "cannot be captured; add it as a child graph");
-    if (wait_for_inputs(call, contents, stream) < 0) return NULL;
+    if (cup_wait_for_inputs(call, contents, stream) < 0) return NULL;
     if (PySet_Size(contents->gates) ? pass_gates(call, contents, stream) < 0 : cup_invoke(call) < 0)
         return NULL;
     if (call->status == CUDA_SUCCESS && cup_note_launch(contents, stream) < 0) return NULL;

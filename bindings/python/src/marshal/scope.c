@@ -55,6 +55,8 @@ int cup_hold_view(cup_use *use, PyObject *object, bool writable) {
     use->memory.size = (uint64_t)use->view.len;
     use->memory.readonly = use->view.readonly;
     use->memory.on_host = use->memory.dense = true;
+    use->memory.tensor = PyObject_CheckBuffer(object) ? NULL : object;
+    use->memory.origin = use->memory.address;
     return 0;
 }
 
