@@ -298,9 +298,12 @@ class LifetimeTest {
         Reference<?> second = withPinned(2, m -> check(cuGraphMemcpyNodeSetParams(node, upload(m))));
         Garbage.awaitEnd(first);
 
-        MemorySegment readBack = CUDA_MEMCPY3D.allocate(Arena.global()).segment();
-        check(cuGraphMemcpyNodeGetParams(node, readBack));
-        check(cuGraphMemcpyNodeSetParams(node, readBack));
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment readBack = CUDA_MEMCPY3D.allocate(arena).segment();
+            check(cuGraphMemcpyNodeGetParams(node, readBack));
+            check(cuGraphMemcpyNodeSetParams(node, readBack));
+            check(cuGraphMemcpyNodeSetParams(node, CUDA_MEMCPY3D.allocate(arena).segment().copyFrom(readBack)));
+        }
         Garbage.assertKept(second);
 
         long executable = made(o -> cuGraphInstantiateWithFlags(o, graph, 0));
@@ -314,6 +317,61 @@ class LifetimeTest {
         check(cuGraphExecDestroy(executable));
         check(cuGraphDestroy(graph));
         Garbage.awaitEnd(third);
+    }
+
+    @Test
+    void copyThatIsReadBackFromANodeKeepsAndChecksItsSegment() {
+        long graph = made(o -> cuGraphCreate(o, 0));
+        Reference<?> source = withPinned(4, m -> check(cuGraphAddMemcpyNode(out, graph, NULL, 0, upload(m), context)));
+        long node = out.get(JAVA_LONG, 0);
+        long other = made(o -> cuGraphCreate(o, 0));
+        try (Arena arena = Arena.ofConfined()) {
+            var copy = CUDA_MEMCPY3D.allocate(arena);
+            check(cuGraphMemcpyNodeGetParams(node, copy.segment()));
+            check(cuGraphAddMemcpyNode(out, other, NULL, 0, copy.segment(), context));
+            copy.WidthInBytes(SIZE + 1);
+            assertThrows(IllegalArgumentException.class, () -> cuGraphMemcpyNodeSetParams(node, copy.segment()));
+        }
+        check(cuGraphDestroy(graph));
+        Garbage.assertKept(source);
+        launchOnce(other);
+        assertUploaded(4);
+        Garbage.awaitEnd(source);
+    }
+
+    @Test
+    void callbackThatIsReadBackFromANodeOutlivesTheNode() {
+        long graph = made(o -> cuGraphCreate(o, 0));
+        Reference<?> callback = withCallback(function -> {
+            var params = CUDA_HOST_NODE_PARAMS.allocate(Arena.ofAuto()).fn(function).userData(3);
+            check(cuGraphAddHostNode(out, graph, NULL, 0, params.segment()));
+        });
+        long node = out.get(JAVA_LONG, 0);
+        long other = made(o -> cuGraphCreate(o, 0));
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment params = CUDA_HOST_NODE_PARAMS.allocate(arena).segment();
+            check(cuGraphHostNodeGetParams(node, params));
+            check(cuGraphDestroy(graph));
+            check(cuGraphAddHostNode(out, other, NULL, 0, params));
+        }
+        launchOnce(other);
+        assertEquals(3, calls.get());
+        Garbage.awaitEnd(callback);
+    }
+
+    @Test
+    void capturedCopyOfNothingLeavesTheOtherNodesAlone() {
+        MemorySegment unused = unownedPinned(Arena.ofAuto(), 9);
+        IntSupplier copyNothing = () -> cuMemcpyHtoDAsync(onDevice, unused, 0, stream);
+        long[] graph = {0};
+        Reference<?> source = withPinned(5, memory -> graph[0] = capture(() -> {
+            check(copyNothing.getAsInt());
+            check(cuMemcpyHtoDAsync(onDevice, memory, SIZE, stream));
+            return copyNothing.getAsInt();
+        }));
+        Garbage.assertKept(source);
+        launchOnce(graph[0]);
+        assertUploaded(5);
     }
 
     @Test
@@ -442,6 +500,13 @@ class LifetimeTest {
         long executable = made(o -> cuGraphInstantiateWithFlags(o, graph, 0));
         check(cuGraphDestroy(graph));
         return executable;
+    }
+
+    private void launchOnce(long graph) {
+        long executable = instantiateAndDestroy(graph);
+        check(cuGraphLaunch(executable, stream));
+        check(cuGraphExecDestroy(executable));
+        finish();
     }
 
     private long executableThatUploads(MemorySegment source, String how) {

@@ -99,6 +99,7 @@ static int is_staged(const void *host) {
 }
 
 static void submit_copy(CUDA_MEMCPY3D copy) {
+    if (!copy.WidthInBytes) return;
     if (is_staged(copy.srcHost))
         copy.srcHost = memcpy(malloc(copy.WidthInBytes), copy.srcHost, copy.WidthInBytes);
     submit((work){.copy = copy});
@@ -214,6 +215,7 @@ CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
 CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *status, cuuint64_t *id,
                                    CUgraph *graph, const CUgraphNode **last, size_t *count) {
     static CUgraphNode node;
+    *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
     *count = capture->count > 0;
     node = &capture->nodes[capture->count - *count];
     *last = &node;
@@ -250,6 +252,8 @@ CUresult cuGraphAddChildGraphNode(CUgraphNode *made, CUgraph graph, const CUgrap
 CUresult cuGraphAddHostNode(CUgraphNode *made, CUgraph graph, const CUgraphNode *after, size_t count,
                             const CUDA_HOST_NODE_PARAMS *params)
     SUCCEEDS(*made = add(graph, (work){.function = params->fn, .data = params->userData}))
+CUresult cuGraphHostNodeGetParams(CUgraphNode node, CUDA_HOST_NODE_PARAMS *params)
+    SUCCEEDS(params->fn = node->function; params->userData = node->data)
 CUresult cuGraphAddMemcpyNode(CUgraphNode *made, CUgraph graph, const CUgraphNode *after, size_t count,
                               const CUDA_MEMCPY3D *copy, CUcontext ctx)
     SUCCEEDS(*made = add(graph, (work){.copy = *copy}))

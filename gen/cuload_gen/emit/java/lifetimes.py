@@ -112,7 +112,7 @@ def on_streams(api: Api, function: Function) -> Iterator[str]:
 
 def keeps_memory(api: Api, param: Param) -> bool:
     if points_at_pointers(api, param):
-        return any(m.rule and m.rule.kept for m in api.records[param.type.base.name].members)
+        return members.keeps(api, api.records[param.type.base.name])
     return bool(param.rule and param.rule.kept)
 
 
@@ -129,6 +129,11 @@ def on_graphs(api: Api, function: Function) -> Iterator[str]:
             yield f"Graphs.addsNode(call, {created(function).name});"
         case Role.SET_NODE if structs:
             yield f"Graphs.setsNode(call, {nodes[0]}, {params});"
+        case Role.GET_NODE:
+            out = function.params[-1]
+            record = api.records.get(out.type.base.name)
+            if record and members.keeps(api, record):
+                yield f"Graphs.getsNode(call, {nodes[0]}, {out.name}, {record.size});"
         case Role.DESTROY_NODE:
             yield f"Graphs.destroysNode(call, {nodes[0]});"
         case Role.CLONE_GRAPH:

@@ -26,6 +26,16 @@ def steps(api: Api, record: Record) -> list[str]:
     return list(walk(api, record, record.name, 0, {}))
 
 
+def keeps(api: Api, record: Record) -> bool:
+    """Whether the driver may use something that the struct points at after a call."""
+    return any(
+        keeps(api, api.records[member.type.base.name])
+        if member.type.kind is Kind.RECORD
+        else member.rule and (member.rule.kept or member.rule.shape is Shape.CALLBACK)
+        for member in api.fields(record)
+    )
+
+
 def walk(api: Api, record: Record, path: str, start: int, outer: Siblings) -> Iterator[str]:
     members = [replace(member, offset=start + member.offset) for member in api.fields(record)]
     siblings = {**outer, **{member.name: member for member in members}}

@@ -4,6 +4,7 @@ import static cuload.Cuda.CUDA_SUCCESS;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -14,6 +15,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 @SuppressWarnings("restricted")
 final class Captures {
     private static final Entry INFO = new Entry("cuStreamGetCaptureInfo_v2");
+    private static final int STATUS = 0;
     private static final int ID = 1;
     private static final int LAST_NODES = 2;
     private static final int LAST_NODE_COUNT = 3;
@@ -58,18 +60,20 @@ final class Captures {
         }
     }
 
-    /** The call adds a node, on which the stream's next work will depend. */
+    /** The call adds a node, on which the stream's next work will depend. A copy of nothing may add none. */
     static void captures(Call call, long stream) {
+        List<Long> before = lastNodes(info(stream));
         call.onSuccess(() -> {
             MemorySegment info = info(stream);
             long id = info.getAtIndex(JAVA_LONG, ID);
-            long count = info.getAtIndex(JAVA_LONG, LAST_NODE_COUNT);
-            if (count == 0) {
+            if (info.getAtIndex(JAVA_LONG, STATUS) == Cuda.CU_STREAM_CAPTURE_STATUS_NONE) {
                 throw new IllegalStateException("the driver does not say which node it has captured,"
                         + " so nothing can keep what that uses: end the capture and discard it");
             }
-            MemorySegment nodes = MemorySegment.ofAddress(info.getAtIndex(JAVA_LONG, LAST_NODES));
-            for (long node : nodes.reinterpret(count * Long.BYTES).toArray(JAVA_LONG)) {
+            for (long node : lastNodes(info)) {
+                if (before.contains(node)) {
+                    continue;
+                }
                 Graphs.keep(node, call.kept);
                 for (Capture capture : BY_FIRST_STREAM.values()) {
                     if (capture.id == id) {
@@ -87,7 +91,13 @@ final class Captures {
         }
     }
 
-    /** The status, and then the words that the constants name; all 0 if the driver does not say. */
+    private static List<Long> lastNodes(MemorySegment info) {
+        MemorySegment nodes = MemorySegment.ofAddress(info.getAtIndex(JAVA_LONG, LAST_NODES))
+                .reinterpret(info.getAtIndex(JAVA_LONG, LAST_NODE_COUNT) * Long.BYTES);
+        return Arrays.stream(nodes.toArray(JAVA_LONG)).boxed().toList();
+    }
+
+    /** The words that the constants name; all 0 if the driver does not say. */
     private static MemorySegment info(long stream) {
         MemorySegment words = Driver.scratch();
         long at = words.address();

@@ -62,7 +62,24 @@ final class Graphs {
         }
     }
 
-    /** Parameters that were read back from the driver point at the same memory, by a bare address. */
+    /** The pointers that the call reads back become what the node was given, as if by their setters. */
+    static void getsNode(Call call, long node, MemorySegment params, long size) {
+        List<Kept> kept = keptByNode(node);
+        if (kept.isEmpty()) {
+            return;
+        }
+        call.onSuccess(() -> {
+            for (long offset = 0; offset + Long.BYTES <= size; offset += Long.BYTES) {
+                for (Kept each : kept) {
+                    if (each.address() == params.get(JAVA_LONG_UNALIGNED, offset)) {
+                        Pointers.set(params, offset, each.segment());
+                    }
+                }
+            }
+        });
+    }
+
+    /** Parameters may point at what the node had by a bare address, as when they were copied as bytes. */
     static void carryOver(Call call, List<Kept> before, MemorySegment params, long size) {
         for (long offset = 0; params.address() != 0 && offset + Long.BYTES <= size; offset += Long.BYTES) {
             long word = params.get(JAVA_LONG_UNALIGNED, offset);

@@ -7,7 +7,12 @@ import java.util.Map;
 
 /** Something that the driver may use after the call that passed it has returned. */
 sealed interface Kept permits Kept.Memory, Stub {
+    long address();
+
     boolean covers(long address);
+
+    /** A pointer to this, which keeps it as the program's own did. */
+    MemorySegment segment();
 
     default void retain() {}
 
@@ -38,6 +43,11 @@ sealed interface Kept permits Kept.Memory, Stub {
 
     /** Memory of any arena but the global one. {@code what} says where it was passed. */
     record Memory(String what, MemorySegment segment) implements Kept {
+        @Override
+        public long address() {
+            return segment.address();
+        }
+
         @Override
         public boolean covers(long address) {
             return address >= segment.address() && address - segment.address() < segment.byteSize();

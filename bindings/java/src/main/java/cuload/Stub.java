@@ -3,6 +3,7 @@ package cuload;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
+import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
@@ -49,8 +50,15 @@ final class Stub implements Kept {
         return new Stub(Code.take(code.type, code.method, code.descriptor), target, true);
     }
 
-    long address() {
+    @Override
+    public long address() {
         return code.address;
+    }
+
+    @Override
+    public MemorySegment segment() {
+        retain();
+        return MemorySegment.ofAddress(code.address).reinterpret(Arena.ofAuto(), unused -> release());
     }
 
     @Override
