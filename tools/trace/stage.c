@@ -17,7 +17,7 @@
 
 __asm__(".pushsection .data\n"
         ".globl library, library_end\n"
-        "library: .incbin \"" LIBRARY "\"\n"
+        "library: .incbin \"" LIBRARY_FILE "\"\n"
         "library_end:\n"
         ".popsection");
 extern __attribute__((visibility("hidden"))) char library[], library_end[];
