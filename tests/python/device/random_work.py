@@ -370,7 +370,8 @@ def main(seed, steps, peers=""):
     checked, refused = run_once(int(seed), int(steps), peers)
     gc.collect()
     grown = sys.getallocatedblocks() - blocks
-    assert grown < 1000, f"{grown} more blocks of Python's memory"
+    # The table of tensors that PyTorch has been told about can fill 3,072.
+    assert grown < (4000 if peers else 1000), f"{grown} more blocks of Python's memory"
     assert not SIMULATED or soon(lambda: driver_objects() == objects)
     print(
         f"{steps} steps: {checked} results right, {refused} uses of freed memory refused, "
