@@ -76,7 +76,7 @@ JAVA_SKIPPED = $(call skipped,$@ skipped: $(JAVA_NEEDED))
 GPU_TESTS += test-gpu-java
 test-gpu-java: $(if $(HAS_JAVA),$(JAVA_BUILD)/tests.stamp)
 ifdef HAS_JAVA
-	set -e; for suite in GpuTest LifetimeTest BlockingTest; do \
+	set -e; for suite in GpuTest LifetimeTest GraphLifetimeTest BlockingTest; do \
 	    $(JAVA) -cp '$(JAR):$(JAVA_BUILD)/tests:$(JAVA_TOOLS)/*' \
 	    org.junit.platform.console.ConsoleLauncher execute --disable-banner --select-class $$suite; done
 else

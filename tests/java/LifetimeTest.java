@@ -11,10 +11,7 @@ import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import cuload.CUDA_HOST_NODE_PARAMS;
 import cuload.CUDA_MEMCPY3D;
-import cuload.CUgraphExecUpdateResultInfo;
-import cuload.CUhostFn;
 import cuload.CUlogsCallback;
 import cuload.Cuload;
 import java.lang.foreign.Arena;
@@ -25,47 +22,17 @@ import java.util.Arrays;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.IntSupplier;
-import java.util.function.ToIntFunction;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Assumptions;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** What the device uses after a call has returned: on a GPU, or over late_driver.c. */
-@SuppressWarnings("restricted")
-class LifetimeTest {
-    private static final long SIZE = 4096;
-
-    private final MemorySegment out = Arena.global().allocate(8, 8);
-    private final AtomicLong calls = new AtomicLong();
-    private CompletableFuture<Void> gate = new CompletableFuture<>();
-    private long context;
-    private long stream;
-    private long onDevice;
-
-    @BeforeEach
-    void setUp() {
-        check(cuInit(0));
-        context = made(o -> cuDevicePrimaryCtxRetain(o, 0));
-        check(cuCtxSetCurrent(context));
-        stream = made(o -> cuStreamCreate(o, CU_STREAM_NON_BLOCKING));
-        onDevice = made(o -> cuMemAlloc(o, SIZE));
-        check(cuMemcpyHtoD(onDevice, filled(Arena.ofAuto(), 0), SIZE));
-    }
-
-    @AfterEach
-    void letTheStreamGo() {
-        gate.complete(null);
-    }
-
+/** What a stream or the driver uses after a call has returned. */
+class LifetimeTest extends StreamFixture {
     @Test
     void callbackRunsAfterItsArenaHasClosedAndIsThenLetGo() {
         holdTheStream();
@@ -95,30 +62,6 @@ class LifetimeTest {
         }
         assertEquals(300, calls.get());
         assertTrue(stubs.size() < 30, stubs.size() + " stubs");
-    }
-
-    @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    void hostNodeRunsAtEveryLaunchUntilTheLastHasEnded(boolean captured) {
-        long[] graph = {captured ? 0 : made(o -> cuGraphCreate(o, 0))};
-        Reference<?> callback = withCallback(function -> {
-            if (captured) {
-                graph[0] = capture(() -> cuLaunchHostFunc(stream, function, 1));
-            } else {
-                var params = CUDA_HOST_NODE_PARAMS.allocate(Arena.ofAuto()).fn(function).userData(1);
-                check(cuGraphAddHostNode(out, graph[0], NULL, 0, params.segment()));
-            }
-        });
-        long executable = instantiateAndDestroy(graph[0]);
-        check(cuGraphLaunch(executable, stream));
-        finish();
-        holdTheStream();
-        check(cuGraphLaunch(executable, stream));
-        check(cuGraphExecDestroy(executable));
-        Garbage.assertKept(callback);
-        finish();
-        assertEquals(2, calls.get());
-        Garbage.awaitEnd(callback);
     }
 
     @Test
@@ -266,123 +209,6 @@ class LifetimeTest {
         assertUploaded(1);
     }
 
-    @ParameterizedTest
-    @ValueSource(strings = {"captured", "cloned", "child", "updated"})
-    void graphKeepsAutomaticMemoryUntilItIsDestroyed(String how) {
-        long[] executable = {0};
-        Reference<?> source = withPinned(1, memory -> executable[0] = executableThatUploads(memory, how));
-        Garbage.assertKept(source);
-        check(cuGraphLaunch(executable[0], stream));
-        check(cuGraphExecDestroy(executable[0]));
-        assertUploaded(1);
-        Garbage.awaitEnd(source);
-    }
-
-    @ParameterizedTest
-    @ValueSource(strings = {"captured", "cloned", "child", "updated"})
-    void graphIsNotLaunchedOnceItsArenaHasClosed(String how) {
-        long executable;
-        try (Arena arena = Arena.ofConfined()) {
-            executable = executableThatUploads(unownedPinned(arena, 1), how);
-        }
-        var thrown = assertThrows(IllegalStateException.class, () -> cuGraphLaunch(executable, stream));
-        assertEquals("cuMemcpyHtoDAsync_v2: srcHost is in an arena that has been closed", thrown.getMessage());
-        check(cuGraphExecDestroy(executable));
-    }
-
-    @Test
-    void nodeKeepsWhatItWasLastGiven() {
-        long graph = made(o -> cuGraphCreate(o, 0));
-        Reference<?> first = withPinned(1, m -> check(cuGraphAddMemcpyNode(out, graph, NULL, 0, upload(m), context)));
-        long node = out.get(JAVA_LONG, 0);
-        Reference<?> second = withPinned(2, m -> check(cuGraphMemcpyNodeSetParams(node, upload(m))));
-        Garbage.awaitEnd(first);
-
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment readBack = CUDA_MEMCPY3D.allocate(arena).segment();
-            check(cuGraphMemcpyNodeGetParams(node, readBack));
-            check(cuGraphMemcpyNodeSetParams(node, readBack));
-            check(cuGraphMemcpyNodeSetParams(node, CUDA_MEMCPY3D.allocate(arena).segment().copyFrom(readBack)));
-        }
-        Garbage.assertKept(second);
-
-        long executable = made(o -> cuGraphInstantiateWithFlags(o, graph, 0));
-        Reference<?> third =
-                withPinned(3, m -> check(cuGraphExecMemcpyNodeSetParams(executable, node, upload(m), context)));
-        check(cuGraphDestroyNode(node));
-        Garbage.awaitEnd(second);
-        Garbage.assertKept(third);
-        check(cuGraphLaunch(executable, stream));
-        assertUploaded(3);
-        check(cuGraphExecDestroy(executable));
-        check(cuGraphDestroy(graph));
-        Garbage.awaitEnd(third);
-    }
-
-    @Test
-    void copyThatIsReadBackFromANodeKeepsAndChecksItsSegment() {
-        long graph = made(o -> cuGraphCreate(o, 0));
-        Reference<?> source = withPinned(4, m -> check(cuGraphAddMemcpyNode(out, graph, NULL, 0, upload(m), context)));
-        long node = out.get(JAVA_LONG, 0);
-        long other = made(o -> cuGraphCreate(o, 0));
-        try (Arena arena = Arena.ofConfined()) {
-            var copy = CUDA_MEMCPY3D.allocate(arena);
-            check(cuGraphMemcpyNodeGetParams(node, copy.segment()));
-            check(cuGraphAddMemcpyNode(out, other, NULL, 0, copy.segment(), context));
-            copy.WidthInBytes(SIZE + 1);
-            assertThrows(IllegalArgumentException.class, () -> cuGraphMemcpyNodeSetParams(node, copy.segment()));
-        }
-        check(cuGraphDestroy(graph));
-        Garbage.assertKept(source);
-        launchOnce(other);
-        assertUploaded(4);
-        Garbage.awaitEnd(source);
-    }
-
-    @Test
-    void callbackThatIsReadBackFromANodeOutlivesTheNode() {
-        long graph = made(o -> cuGraphCreate(o, 0));
-        Reference<?> callback = withCallback(function -> {
-            var params = CUDA_HOST_NODE_PARAMS.allocate(Arena.ofAuto()).fn(function).userData(3);
-            check(cuGraphAddHostNode(out, graph, NULL, 0, params.segment()));
-        });
-        long node = out.get(JAVA_LONG, 0);
-        long other = made(o -> cuGraphCreate(o, 0));
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment params = CUDA_HOST_NODE_PARAMS.allocate(arena).segment();
-            check(cuGraphHostNodeGetParams(node, params));
-            check(cuGraphDestroy(graph));
-            check(cuGraphAddHostNode(out, other, NULL, 0, params));
-        }
-        launchOnce(other);
-        assertEquals(3, calls.get());
-        Garbage.awaitEnd(callback);
-    }
-
-    @Test
-    void capturedCopyOfNothingLeavesTheOtherNodesAlone() {
-        MemorySegment unused = unownedPinned(Arena.ofAuto(), 9);
-        IntSupplier copyNothing = () -> cuMemcpyHtoDAsync(onDevice, unused, 0, stream);
-        long[] graph = {0};
-        Reference<?> source = withPinned(5, memory -> graph[0] = capture(() -> {
-            check(copyNothing.getAsInt());
-            check(cuMemcpyHtoDAsync(onDevice, memory, SIZE, stream));
-            return copyNothing.getAsInt();
-        }));
-        Garbage.assertKept(source);
-        launchOnce(graph[0]);
-        assertUploaded(5);
-    }
-
-    @Test
-    void captureThatFailsKeepsNothing() {
-        check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-        Reference<?> source = withMemory(1, memory -> check(cuMemcpyHtoDAsync(onDevice, memory, SIZE, stream)));
-        assertNotEquals(CUDA_SUCCESS, cuStreamSynchronize(stream));
-        assertNotEquals(CUDA_SUCCESS, cuStreamEndCapture(stream, out));
-        Garbage.awaitEnd(source);
-    }
-
     @Test
     void linkerKeepsItsLogOrRefusesToWriteIt() {
         MemorySegment options =
@@ -408,124 +234,5 @@ class LifetimeTest {
         }
         assertThrows(IllegalStateException.class, add::getAsInt);
         check(cuLinkDestroy(out.get(JAVA_LONG, 0)));
-    }
-
-    private long made(ToIntFunction<MemorySegment> call) {
-        check(call.applyAsInt(out));
-        return out.get(JAVA_LONG, 0);
-    }
-
-    private static MemorySegment filled(Arena arena, int value) {
-        return arena.allocate(SIZE, SIZE).fill((byte) value);
-    }
-
-    private MemorySegment pinned(Arena arena) {
-        long address = made(o -> cuMemAllocHost(o, SIZE));
-        return MemorySegment.ofAddress(address).reinterpret(SIZE, arena, ended -> check(cuMemFreeHost(address)));
-    }
-
-    /** Each of these gives a reference that lasts only while something else keeps what was used. */
-    private static Reference<?> withMemory(int value, Consumer<MemorySegment> use) {
-        MemorySegment memory = filled(Arena.ofAuto(), value);
-        use.accept(memory);
-        return new WeakReference<>(memory.scope());
-    }
-
-    private Reference<?> withCallback(Consumer<MemorySegment> use) {
-        CUhostFn callback = calls::addAndGet;
-        try (Arena arena = Arena.ofConfined()) {
-            use.accept(CUhostFn.allocate(arena, callback));
-        }
-        return new WeakReference<>(callback);
-    }
-
-    /** The memory is never freed, as a pool's would not be. */
-    private Reference<?> withPinned(int value, Consumer<MemorySegment> use) {
-        MemorySegment memory = unownedPinned(Arena.ofAuto(), value);
-        use.accept(memory);
-        return new WeakReference<>(memory.scope());
-    }
-
-    private MemorySegment unownedPinned(Arena arena, int value) {
-        long address = made(o -> cuMemAllocHost(o, SIZE));
-        return MemorySegment.ofAddress(address).reinterpret(SIZE, arena, null).fill((byte) value);
-    }
-
-    private Reference<?> uploadFromAutomaticPinnedMemory() {
-        return withPinned(2, memory -> {
-            holdTheStream();
-            check(cuMemcpyHtoDAsync(onDevice, memory, SIZE, stream));
-        });
-    }
-
-    private void holdTheStream() {
-        var closed = gate = new CompletableFuture<Void>().orTimeout(5, TimeUnit.SECONDS);
-        check(cuLaunchHostFunc(stream, CUhostFn.allocate(Arena.global(), data -> closed.join()), 0));
-    }
-
-    private void delayTheStream() {
-        check(cuLaunchHostFunc(stream, CUhostFn.allocate(Arena.global(), LockSupport::parkNanos), 50_000_000));
-    }
-
-    private void finish() {
-        gate.complete(null);
-        gate.join(); // Throws if a call has waited for the stream.
-        check(cuStreamSynchronize(stream));
-    }
-
-    private void assertUploaded(int value) {
-        finish();
-        MemorySegment arrived = filled(Arena.ofAuto(), -1);
-        check(cuMemcpyDtoH(arrived, onDevice, SIZE));
-        assertEquals(-1, arrived.mismatch(filled(Arena.ofAuto(), value)));
-    }
-
-    private MemorySegment upload(MemorySegment source) {
-        return CUDA_MEMCPY3D.allocate(Arena.ofAuto()).srcMemoryType(CU_MEMORYTYPE_HOST).srcHost(source)
-                .dstMemoryType(CU_MEMORYTYPE_DEVICE).dstDevice(onDevice).WidthInBytes(SIZE).Height(1).Depth(1)
-                .segment();
-    }
-
-    private long capture(IntSupplier work) {
-        check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-        check(work.getAsInt());
-        return made(o -> cuStreamEndCapture(stream, o));
-    }
-
-    private long capturedUpload(MemorySegment source) {
-        return capture(() -> cuMemcpyHtoDAsync(onDevice, source, SIZE, stream));
-    }
-
-    private long instantiateAndDestroy(long graph) {
-        long executable = made(o -> cuGraphInstantiateWithFlags(o, graph, 0));
-        check(cuGraphDestroy(graph));
-        return executable;
-    }
-
-    private void launchOnce(long graph) {
-        long executable = instantiateAndDestroy(graph);
-        check(cuGraphLaunch(executable, stream));
-        check(cuGraphExecDestroy(executable));
-        finish();
-    }
-
-    private long executableThatUploads(MemorySegment source, String how) {
-        long graph = capturedUpload(source);
-        long executable = switch (how) {
-            case "captured" -> made(o -> cuGraphInstantiateWithFlags(o, graph, 0));
-            case "cloned" -> instantiateAndDestroy(made(o -> cuGraphClone(o, graph)));
-            case "child" -> {
-                long parent = made(o -> cuGraphCreate(o, 0));
-                check(cuGraphAddChildGraphNode(out, parent, NULL, 0, graph));
-                yield instantiateAndDestroy(parent);
-            }
-            default -> {
-                long other = instantiateAndDestroy(capturedUpload(unownedPinned(Arena.global(), 9)));
-                check(cuGraphExecUpdate(other, graph, CUgraphExecUpdateResultInfo.allocate(Arena.ofAuto()).segment()));
-                yield other;
-            }
-        };
-        check(cuGraphDestroy(graph));
-        return executable;
     }
 }

@@ -73,8 +73,9 @@ def test_older_driver_that_logs(tmp_path):
 
 
 @pytest.mark.parametrize("env", [{}, {"SHARES_PAGE_TABLES": "1"}], ids=["staged", "direct"])
-def test_what_the_device_uses_later_is_kept(env, tmp_path):
-    junit("LifetimeTest", driver=built("late_driver.c", tmp_path), env=env)
+@pytest.mark.parametrize("suite", ["LifetimeTest", "GraphLifetimeTest"])
+def test_what_the_device_uses_later_is_kept(suite, env, tmp_path):
+    junit(suite, driver=built("late_driver.c", tmp_path), env=env)
 
 
 def test_short_call_that_blocks_holds_up_nothing(tmp_path):
