@@ -74,9 +74,7 @@ PyObject *cup_run_captured(cup_call *call, CUstream stream) {
 }
 
 static const cup_field *graph_field(const cup_function *function) {
-    for (const cup_field *field = function->fields; field->name; field++)
-        if (field->type == &cup_type_CUgraph) return field;
-    return NULL;
+    return cup_field_of_type(function->fields, &cup_type_CUgraph);
 }
 
 /* Borrowed. */

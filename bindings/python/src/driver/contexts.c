@@ -152,19 +152,15 @@ PyObject *cup_reset_primary(cup_call *call) {
 
 /* Calls that count references */
 
-static PyObject *run_and_know(cup_call *call) {
+/* The handle of a primary context outlasts every reset. */
+PyObject *cup_retain_primary(cup_call *call) {
     cup_handle *context = (cup_handle *)cup_run(call);
     if (context && context->bits && !context->known && cup_remember(context) < 0) Py_CLEAR(context);
     return (PyObject *)context;
 }
 
-/* The handle of a primary context outlasts every reset. */
-PyObject *cup_retain_primary(cup_call *call) {
-    return run_and_know(call);
-}
-
 PyObject *cup_attach_context(cup_call *call) {
-    PyObject *context = run_and_know(call);
+    PyObject *context = cup_retain_primary(call);
     if (context) ((cup_handle *)context)->count++;
     return context;
 }

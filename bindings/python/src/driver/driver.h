@@ -35,6 +35,12 @@ static inline CUresult cup_quietly(CUresult status) {
     return status;
 }
 
+/* Sets this thread's mode, and gives the one before. Needs no GIL. */
+static inline CUstreamCaptureMode cup_set_capture_mode(CUstreamCaptureMode mode) {
+    cup_quietly(cuThreadExchangeStreamCaptureMode(&mode));
+    return mode;
+}
+
 /* Raises CudaError if such a call has failed, in the name of `caller`. */
 int cup_check(const char *caller, CUresult status);
 

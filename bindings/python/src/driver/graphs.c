@@ -2,14 +2,6 @@
 
 #include "driver.h"
 
-/* Borrowed: the handle that was given for the first parameter of this type, or NULL. */
-static cup_handle *argument(const cup_call *call, const cup_type *type) {
-    for (const cup_field *field = call->function->fields; field->name; field++)
-        if (field->shape == CUP_VALUE && field->type == type)
-            return cup_handle_of(&call->frame, field);
-    return NULL;
-}
-
 /* Lending */
 
 cup_loan *cup_lend_to_node(cup_call *call, CUstream capturing) {
@@ -99,7 +91,8 @@ static int keep_in(uint64_t node, cup_loan *loan, void *graph) {
 }
 
 /* The child can still be changed, so its nodes become its new parent's. */
-static int adopt_child(cup_call *call, cup_handle *node) {
+static int adopt_moved_child(cup_call *call, cup_handle *node) {
+    if (!node->owner || !moves_child(call)) return 0;
     cup_handle *child = child_graph(call, node->owner);
     if (!child || !child->details || child->owner) return 0;
     if (cup_each_loan(cup_contents_of(child), keep_in, cup_pointer(node->owner->bits)) < 0)
@@ -121,18 +114,16 @@ static cup_loan *lend_again(cup_call *call, const cup_contents *contents, uint64
 
 PyObject *cup_add_node(cup_call *call) {
     cup_handle *graph = cup_subject(call);
-    bool moves = moves_child(call);
     cup_loan *loan = lend_with_child(call, graph);
     if (!loan || cup_invoke(call) < 0) return NULL;
     if (call->status != CUDA_SUCCESS) return cup_finish(call);
     uint64_t bits = cup_spare(&call->frame, call->function->fields)->bits;
     cup_handle *node = cup_handle_from(&cup_type_CUgraphNode, bits, graph);
     call->owner = node; /* of the bodies of a conditional node, which settling gives to Python */
-    if (node && graph &&
-        (keep_in_node(graph, node, loan) < 0 ||
-         (node->owner && moves && adopt_child(call, node) < 0)))
+    if (!node) return NULL;
+    if ((graph && keep_in_node(graph, node, loan) < 0) || adopt_moved_child(call, node) < 0 ||
+        cup_settle(&call->scope, true) < 0)
         Py_CLEAR(node);
-    if (node && cup_settle(&call->scope, true) < 0) Py_CLEAR(node);
     return (PyObject *)node;
 }
 
@@ -251,7 +242,8 @@ PyObject *cup_set_exec_node(cup_call *call) {
 }
 
 PyObject *cup_update_exec(cup_call *call) {
-    cup_contents *graph = cup_contents_of(argument(call, &cup_type_CUgraph));
+    const cup_field *field = cup_field_of_type(call->function->fields, &cup_type_CUgraph);
+    cup_contents *graph = cup_contents_of(cup_handle_of(&call->frame, field));
     if (cup_check_contents(call, graph) < 0 || cup_invoke(call) < 0) return NULL;
     if (call->status != CUDA_SUCCESS || !call->cells[0].bits) return cup_finish(call);
     cup_contents *contents = contents_to_change(call);

@@ -50,11 +50,10 @@ void cup_forget_host_memory(cup_host_memory *self) {
 
 /* Needs no GIL. It may come at any time, so it must not end a capture. */
 static void free_late(uint64_t address, CUcontext context) {
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     if (cup_quietly(cuCtxPushCurrent_v2(context)) != CUDA_SUCCESS) return;
-    cup_quietly(cuThreadExchangeStreamCaptureMode(&mode));
+    CUstreamCaptureMode before = cup_set_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
     cup_quietly(cuMemFreeHost(cup_pointer(address)));
-    cup_quietly(cuThreadExchangeStreamCaptureMode(&mode));
+    cup_set_capture_mode(before);
     cup_quietly(cuCtxPopCurrent_v2(&context));
 }
 

@@ -5,12 +5,6 @@
 
 /* The kernel */
 
-static const cup_field *kernel_field(const cup_frame *frame) {
-    for (const cup_field *field = frame->fields; field->name; field++)
-        if (field->type == &cup_type_CUkernel) return field;
-    return NULL;
-}
-
 /* Gives 1 and the signature, or 0 if there is no kernel, which is the driver's to refuse. Of a
  * function and a kernel that name the same code, the one that was loaded here has the types. */
 static int signature_for(const cup_frame *frame, const cup_field *field,
@@ -19,7 +13,7 @@ static int signature_for(const cup_frame *frame, const cup_field *field,
     uint64_t bits = cup_sibling(frame, field->selector);
     cup_handle *handle = bits ? cup_handle_of(frame, named) : NULL;
     if (!handle || !(handle->known || handle->kept)) {
-        const cup_field *other = kernel_field(frame);
+        const cup_field *other = cup_field_of_type(frame->fields, &cup_type_CUkernel);
         if (!bits && other) {
             named = other;
             bits = cup_read_bits(other->type, cup_place(frame, other));

@@ -132,10 +132,9 @@ static CUresult create_events(lane *self) {
 static bool is_done(const lane *self, CUevent event, bool as_janitor) {
     if (!has_events(self)) return true;
     if (as_janitor) cup_quietly(cuCtxSetCurrent(self->stream.context));
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    cup_quietly(cuThreadExchangeStreamCaptureMode(&mode));
+    CUstreamCaptureMode before = cup_set_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
     CUresult status = cup_quietly(cuEventQuery(event));
-    cup_quietly(cuThreadExchangeStreamCaptureMode(&mode));
+    cup_set_capture_mode(before);
     return status != CUDA_ERROR_NOT_READY && status != CUDA_ERROR_NOT_PERMITTED;
 }
 
@@ -265,8 +264,7 @@ static void tidy_lane(lane *self, void *unused) {
 
 /* Finalizers on the janitor's thread must not end a capture either. */
 static void prepare_janitor(void) {
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    cup_quietly(cuThreadExchangeStreamCaptureMode(&mode));
+    cup_set_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
     cup_quietly(cuCtxSetCurrent(NULL));
 }
 

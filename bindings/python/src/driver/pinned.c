@@ -80,9 +80,8 @@ static PyObject *free_host_memory(cup_call *call, cup_host_memory *memory) {
 /* The driver would wait for the streams too. */
 PyObject *cup_free_pinned(cup_call *call) {
     bool is_object = call->scope.uses != NULL;
-    Py_XDECREF(
-        (PyObject *)cup_lend(&call->scope, CUP_LEND_USES)); /* this call's own does not count */
-    if (PyErr_Occurred() || cup_drain_lanes(NULL) < 0) return NULL;
+    cup_end_uses(&call->scope); /* this call's own does not count */
+    if (cup_drain_lanes(NULL) < 0) return NULL;
     cup_handle *known = cup_known(&cup_type_address, call->cells[0].bits);
     if (!known && is_object && call->cells[0].bits)
         return PyErr_Format(PyExc_ValueError,

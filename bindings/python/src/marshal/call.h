@@ -105,6 +105,7 @@ int cup_hold_view(cup_use *use, PyObject *object, bool writable);
 /* Both of the above. */
 cup_use *cup_use_buffer(cup_scope *scope, PyObject *object, bool writable);
 void cup_end_use(cup_use *use);
+void cup_end_uses(cup_scope *scope);
 int cup_grow_claims(cup_scope *scope);
 
 static inline void cup_note_unlocked(cup_scope *scope, cup_handle *owner) {
@@ -200,6 +201,13 @@ PyObject *cup_finish(cup_call *call);
 /* Borrowed: the handle that was given for a parameter or member, or else the one that is known by
  * its number. NULL without an exception if there is neither. */
 cup_handle *cup_handle_of(const cup_frame *frame, const cup_field *field);
+
+/* The first of these fields that has this type, or NULL. */
+static inline const cup_field *cup_field_of_type(const cup_field *fields, const cup_type *type) {
+    while (fields->name && fields->type != type)
+        fields++;
+    return fields->name ? fields : NULL;
+}
 
 static inline void **cup_place(const cup_frame *frame, const cup_field *field) {
     return (void **)(frame->bytes + field->offset);

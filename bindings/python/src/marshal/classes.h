@@ -195,6 +195,13 @@ static inline void cup_write_bits(const cup_type *type, void *at, uint64_t bits)
         memcpy(at, &bits, type->size);
 }
 
+static CUP_INLINE int cup_store_number(cup_type *type, PyObject *object, void *at) {
+    uint64_t bits;
+    if (cup_to_bits(type, object, &bits) < 0) return -1;
+    cup_write_bits(type, at, bits);
+    return 0;
+}
+
 /* buffer.c: host memory, which is a contiguous buffer or an array on the host */
 
 int cup_get_buffer(PyObject *object, Py_buffer *view, bool writable);

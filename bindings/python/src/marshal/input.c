@@ -110,10 +110,7 @@ static int store_struct(cup_call *call, cup_type *type, PyObject *object, unsign
 static CUP_INLINE int store(cup_call *call, cup_type *type, PyObject *object, void *at) {
     if (type->kind == CUP_STRUCT) return store_struct(call, type, object, at);
     if (type->kind >= CUP_ADDRESS) return cup_pass_reference(call, type, object, at);
-    uint64_t bits;
-    if (cup_to_bits(type, object, &bits) < 0) return -1;
-    cup_write_bits(type, at, bits);
-    return 0;
+    return cup_store_number(type, object, at);
 }
 
 int cup_store(cup_call *call, cup_type *type, PyObject *object, void *at) {

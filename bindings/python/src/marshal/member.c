@@ -69,13 +69,6 @@ static int set_reference(cup_struct *self, const cup_field *field, PyObject *val
     return 0;
 }
 
-static int set_number(cup_type *type, PyObject *value, void *at) {
-    uint64_t bits;
-    if (cup_to_bits(type, value, &bits) < 0) return -1;
-    cup_write_bits(type, at, bits);
-    return 0;
-}
-
 /* A dict stands for the keywords of the member's class. */
 static PyObject *struct_for(const cup_type *type, PyObject *value) {
     if (Py_TYPE(value) == type->python) return Py_NewRef(value);
@@ -112,7 +105,7 @@ static int set_elements(cup_struct *self, const cup_field *field, PyObject *valu
     if (count > field->extent)
         failed = cup_fail(PyExc_ValueError, "%zd elements do not fit in %d", count, field->extent);
     for (Py_ssize_t i = 0; i < count && !failed; i++)
-        failed = set_number(field->type, PyTuple_GetItem(held->object, i), draft + i * size);
+        failed = cup_store_number(field->type, PyTuple_GetItem(held->object, i), draft + i * size);
     if (!failed) memcpy(self->bytes + field->offset, draft, field->extent * size);
     cup_close(&scope);
     return failed ? -1 : 0;
@@ -124,7 +117,7 @@ static inline int set(cup_struct *self, const cup_field *field, PyObject *value)
     if (field->type->kind == CUP_STRUCT) return set_struct(self, field, value);
     if (field->extent) return set_elements(self, field, value);
     if (field->type->kind >= CUP_ADDRESS) return set_reference(self, field, value);
-    return set_number(field->type, value, self->bytes + field->offset);
+    return cup_store_number(field->type, value, self->bytes + field->offset);
 }
 
 int cup_set_member(PyObject *object, PyObject *value, void *closure) {

@@ -71,6 +71,11 @@ void cup_end_use(cup_use *use) {
     Py_XDECREF(use->object);
 }
 
+void cup_end_uses(cup_scope *scope) {
+    for (; scope->uses; scope->uses = scope->uses->next)
+        cup_end_use(scope->uses);
+}
+
 int cup_grow_claims(cup_scope *scope) {
     void *more = cup_take_room(scope, 2 * scope->claim_capacity * sizeof(cup_handle *), 8);
     if (!more) return -1;
@@ -97,8 +102,7 @@ int cup_settle(cup_scope *scope, bool succeeded) {
 void cup_close(cup_scope *scope) {
     if (scope->unsettled) cup_settle(scope, false);
     cup_drop_claims(scope);
-    for (cup_use *use = scope->uses; use; use = use->next)
-        cup_end_use(use);
+    cup_end_uses(scope);
     for (cup_note *note = scope->notes; note; note = note->next)
         Py_DECREF(note->object);
     Py_XDECREF(scope->blocks);
