@@ -1,2 +1,3 @@
-/* Installed as lib/cuload/libcuda.so, for builds that say -lcuda. It is a linker script. */
+/* A linker script for builds that say -lcuda, installed as lib/cuload/libcuda.a. By that name
+ * -Bstatic finds it too, and no search for the driver takes it for one. */
 INPUT(cuload-pull.o ../libcuload.a -ldl)

@@ -11,7 +11,7 @@ absolute = $(call quoted,$(abspath $(1)))
 c_path   = $(call quoted,"$(subst ",\",$(abspath $(1)))")
 
 # With -L$(BUILD)/cuload, -lcuda links the archive. With -L$(BUILD)/cuload/shared, the shared library.
-DROP_IN := $(BUILD)/cuload/libcuda.so $(BUILD)/cuload/cuload-pull.o
+DROP_IN := $(BUILD)/cuload/libcuda.a $(BUILD)/cuload/cuload-pull.o
 
 all: $(PAIR) $(BUILD)/libcuload.a $(BUILD)/libcuload.so $(DROP_IN) $(BUILD)/cuload/shared/libcuda.so
 
@@ -45,7 +45,7 @@ $(BUILD)/libcuload.so.1: $(PAIR)
 $(BUILD)/libcuload.so: $(BUILD)/libcuload.so.1
 	ln -sf $(<F) $@
 
-$(BUILD)/cuload/libcuda.so: cmake/libcuda.ld | $(BUILD)/libcuload.a $(BUILD)/cuload/cuload-pull.o
+$(BUILD)/cuload/libcuda.a: cmake/libcuda.ld | $(BUILD)/libcuload.a $(BUILD)/cuload/cuload-pull.o
 	cp $< $@
 
 $(BUILD)/cuload/cuload-pull.o: cmake/pull.c include/cuload.h

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from packages.builders import cmake, make_install
-from support import BUILD, ROOT, real_driver, run, toolkit
+from support import BUILD, ROOT, need, real_driver, run, toolkit
 
 FAKE = BUILD / "fake/libcuda.so.1"
 STATIC, SHARED = BUILD / "cuload", BUILD / "cuload/shared"
@@ -66,8 +66,23 @@ def test_lcuda_twice_is_one_copy_and_unused_entry_points_are_dropped(cuda):
     assert "cuLaunchKernel" not in run("nm", "app").stdout
 
 
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+@pytest.mark.parametrize("kind", ["static", "dynamic"])
+def test_each_linker_takes_cuload_for_either_kind_of_library(cuda, linker, kind):
+    need(f"ld.{linker}", "apt install binutils lld")
+    flags = [f"-fuse-ld={linker}", f"-I{cuda}/include", f"-L{STATIC}", f"-L{cuda}/lib64/stubs"]
+    run("cc", *flags, f"-Wl,-B{kind}", "-lcuda", "-Wl,-Bdynamic", "unchanged/app.c", "-o", "app")
+    runs_on_cuload("./app")
+
+
+def test_the_folder_on_a_run_path_does_not_change_the_search(cuda):
+    plain = run(make(cuda, one_flag(STATIC))).stdout
+    program = make(cuda, f"{one_flag(STATIC)} -Wl,-rpath,{shlex.quote(str(STATIC))}")
+    assert run(program).stdout == plain
+
+
 def test_cmake_project_gets_cuload_by_one_flag(cuda):
-    flag = f"-DCUDA_cuda_driver_LIBRARY={BUILD}/libcuload.a"
+    flag = f"-DCUDA_cuda_driver_LIBRARY={STATIC}/libcuda.a"
     runs_on_cuload(build_with_cmake("unchanged", cuda, flag))
 
 
