@@ -16,7 +16,7 @@ GENERATE  = PYTHONPATH=gen:tests $(PYTHON) -m cuload_gen.build
 all: ## Build the pair, the libraries and the tools
 
 # Later parts use the variables of these, and the last two collect what the others declare.
-FIRST := mk/setup.mk mk/library.mk mk/fake.mk
+FIRST := mk/setup.mk mk/library.mk mk/ready.mk mk/fake.mk
 LAST  := mk/test.mk mk/lint.mk
 include $(FIRST) $(filter-out $(FIRST) $(LAST),$(sort $(wildcard mk/*.mk))) $(LAST)
 

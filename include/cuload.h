@@ -28,42 +28,48 @@
 
 #define CULOAD_VERSION "0.1.0"
 
-/* This is how interposers ask the same of NVIDIA's headers. */
-#  if defined(__CUDA_API_VERSION_INTERNAL) && !defined(CULOAD_EVERY_SYMBOL)
-#    define CULOAD_EVERY_SYMBOL
-#  endif
+#if defined(__CUDA_API_VERSION_INTERNAL) && !defined(CULOAD_EVERY_SYMBOL)
+#define CULOAD_EVERY_SYMBOL
+#endif
+
+/* ---------------------------------------- attributes.h ---------------------------------------- */
 
 /* cuload.c defines this as the visibility of its functions. In a caller it saves the jump through
- * the linker's stub, whose place an entry point of libcuload.so takes. */
-#  ifndef CULOAD_API
-#    if defined(__x86_64__) && defined(__ELF__) && defined(__GNUC__) && __GNUC__ >= 7
-#      define CULOAD_API __attribute__((noplt))
-#    else
-#      define CULOAD_API
-#    endif
+ * the linker's stub, whose place an entry point of a shared loader takes. */
+#ifndef CULOAD_API
+#  if defined(__x86_64__) && defined(__ELF__) && defined(__GNUC__) && __GNUC__ >= 7
+#    define CULOAD_API __attribute__((noplt))
+#  else
+#    define CULOAD_API
 #  endif
+#endif
 
 /* These two matter to cuload.c alone, which says why. */
-#  ifndef CULOAD_MAY_ALIAS
-#    define CULOAD_MAY_ALIAS
-#  endif
-#  ifdef CULOAD_ALIAS_BY_VALUE
-#    define CULOAD_BY_VALUE_API static
-#  else
-#    define CULOAD_BY_VALUE_API CULOAD_API
-#  endif
+#ifndef CULOAD_MAY_ALIAS
+#  define CULOAD_MAY_ALIAS
+#endif
+#ifdef CULOAD_ALIAS_BY_VALUE
+#  define CULOAD_BY_VALUE_API static
+#else
+#  define CULOAD_BY_VALUE_API CULOAD_API
+#endif
 
-#  if defined(__GNUC__) || defined(__clang__)
-#    define CULOAD_ALIGNED(bytes) __attribute__((aligned(bytes)))
-#    define CULOAD_ANONYMOUS __extension__
-#    define CULOAD_WARN_DEPRECATED __attribute__((deprecated))
-#  else
-#    define CULOAD_ALIGNED(bytes) __declspec(align(bytes))
-#    define CULOAD_ANONYMOUS __pragma(warning(suppress : 4201))
-#    define CULOAD_WARN_DEPRECATED __declspec(deprecated)
-#  endif
+#if defined(__GNUC__) || defined(__clang__)
+#  define CULOAD_ALIGNED(bytes) __attribute__((aligned(bytes)))
+#  define CULOAD_EXTENSION __extension__
+#  define CULOAD_WARN_DEPRECATED __attribute__((deprecated))
+#else
+#  define CULOAD_ALIGNED(bytes) __declspec(align(bytes))
+#  define CULOAD_EXTENSION __pragma(warning(suppress : 4201))
+#  define CULOAD_WARN_DEPRECATED __declspec(deprecated)
+#endif
 
-#  if defined(CUDA_ENABLE_DEPRECATED) || defined(CULOAD_EVERY_SYMBOL)
+#ifdef CULOAD_EVERY_SYMBOL
+#  undef CULOAD_WARN_DEPRECATED
+#  define CULOAD_WARN_DEPRECATED
+#endif
+
+#  ifdef CUDA_ENABLE_DEPRECATED
 #    undef CULOAD_WARN_DEPRECATED
 #    define CULOAD_WARN_DEPRECATED
 #  endif
@@ -393,7 +399,7 @@ typedef union CULOAD_MAY_ALIAS CUstreamBatchMemOpParams_union {
     struct CUstreamMemOpWaitValueParams_st {
         CUstreamBatchMemOpType operation;
         CUdeviceptr address;
-        CULOAD_ANONYMOUS union {
+        CULOAD_EXTENSION union {
             cuuint32_t value;
             cuuint64_t value64;
         };
@@ -403,7 +409,7 @@ typedef union CULOAD_MAY_ALIAS CUstreamBatchMemOpParams_union {
     struct CUstreamMemOpWriteValueParams_st {
         CUstreamBatchMemOpType operation;
         CUdeviceptr address;
-        CULOAD_ANONYMOUS union {
+        CULOAD_EXTENSION union {
             cuuint32_t value;
             cuuint64_t value64;
         };
@@ -482,7 +488,7 @@ typedef struct CUgreenCtx_st *CUgreenCtx;
 
 typedef struct CULOAD_MAY_ALIAS CUDA_EVENT_RECORD_NODE_PARAMS_st {
     CUevent event;
-    CULOAD_ANONYMOUS union {
+    CULOAD_EXTENSION union {
         CUcontext ctx;
         CUgreenCtx gCtx;
     };
@@ -622,7 +628,7 @@ typedef struct CULOAD_MAY_ALIAS CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st {
     CUexternalSemaphore *extSemArray;
     const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray;
     unsigned int numExtSems;
-    CULOAD_ANONYMOUS union {
+    CULOAD_EXTENSION union {
         CUcontext ctx;
         CUgreenCtx gCtx;
     };
@@ -640,7 +646,7 @@ typedef struct CULOAD_MAY_ALIAS CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st {
     CUexternalSemaphore *extSemArray;
     const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray;
     unsigned int numExtSems;
-    CULOAD_ANONYMOUS union {
+    CULOAD_EXTENSION union {
         CUcontext ctx;
         CUgreenCtx gCtx;
     };
@@ -666,7 +672,7 @@ typedef enum CUmemLocationType_enum {
 
 typedef struct CULOAD_MAY_ALIAS CUmemLocation_st {
     CUmemLocationType type;
-    CULOAD_ANONYMOUS union {
+    CULOAD_EXTENSION union {
         int id;
         struct {
             unsigned char deviceId;
@@ -705,7 +711,7 @@ typedef struct CULOAD_MAY_ALIAS CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st {
     size_t numOps;
     CUDA_FABRIC_COPY_BATCH_OP *opList;
     unsigned long long flags;
-    CULOAD_ANONYMOUS union {
+    CULOAD_EXTENSION union {
         CUcontext ctx;
         CUgreenCtx gCtx;
     };
@@ -744,7 +750,7 @@ typedef struct CULOAD_MAY_ALIAS CUDA_HOST_NODE_PARAMS_v2_st {
     CUhostFn fn;
     void *userData;
     unsigned int syncMode;
-    CULOAD_ANONYMOUS union {
+    CULOAD_EXTENSION union {
         CUcontext ctx;
         CUgreenCtx gCtx;
     };
@@ -1038,7 +1044,7 @@ typedef struct CULOAD_MAY_ALIAS CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st {
     CUmemcpyAttributes *attrs;
     size_t *attrsIdxs;
     size_t numAttrs;
-    CULOAD_ANONYMOUS union {
+    CULOAD_EXTENSION union {
         CUcontext ctx;
         CUgreenCtx gCtx;
     };
@@ -1588,7 +1594,7 @@ typedef struct CULOAD_MAY_ALIAS CUdevWorkqueueResource_st {
 typedef struct CULOAD_MAY_ALIAS CUdevResource_st {
     CUdevResourceType type;
     unsigned char _internal_padding[92];
-    CULOAD_ANONYMOUS union {
+    CULOAD_EXTENSION union {
         CUdevSmResource sm;
         CUdevWorkqueueConfigResource wqConfig;
         CUdevWorkqueueResource wq;
@@ -2019,7 +2025,7 @@ typedef enum CUgraphNodeType_enum {
 typedef struct CULOAD_MAY_ALIAS CUgraphNodeParams_st {
     CUgraphNodeType type;
     int reserved0[3];
-    CULOAD_ANONYMOUS union {
+    CULOAD_EXTENSION union {
         long long reserved1[29];
         CUDA_KERNEL_NODE_PARAMS_v3 kernel;
         CUDA_MEMCPY_NODE_PARAMS memcpy;
@@ -2497,7 +2503,7 @@ typedef enum CUlogicalEndpointType_enum {
 
 typedef struct CULOAD_MAY_ALIAS CUlogicalEndpointProp_struct {
     CUlogicalEndpointType type;
-    CULOAD_ANONYMOUS union {
+    CULOAD_EXTENSION union {
         struct {
             CUdevice device;
         } unicast;
@@ -3340,46 +3346,49 @@ CULOAD_API CUresult cuTexRefSetAddress2D(CUtexref hTexRef, const CUDA_ARRAY_DESC
 #endif
 #  endif
 
-/* Loads the driver at `path`, or searches for it if `path` is NULL. Optional: the first call of
- * any function does the same search. It may be tried again after a failure. */
+/* ------------------------------------------- api.h -------------------------------------------- */
+
+/* Loads the library at `path`, or searches for it if `path` is NULL, and returns 0 on success.
+ * Optional: the first call of any function does the same search. It may be tried again. */
 CULOAD_API CUresult cuload_load(const char *path);
 
 /* Takes every entry point from `lookup`, which returns NULL for one that it lacks, instead of
- * from a driver. Call it before anything else; `lookup` may then be called from any thread. */
-CULOAD_API CUresult cuload_load_with(void *(*lookup)(const char *symbol, void *user), void *user);
+ * from a file. Call it before anything else; `lookup` may then be called from any thread. */
+CULOAD_API CUresult cuload_load_with(void *(*lookup)(const char *symbol, void *user),
+                                              void *user);
 
 /* Looks up every entry point now, so that the loader makes no later system call. Returns how many
- * the driver has. */
+ * the library has. */
 CULOAD_API int cuload_resolve_all(void);
 
-/* The driver's CUDA version, such as 12040 for 12.4, or 0 without a driver. Never calls cuInit. */
-CULOAD_API int cuload_driver_version(void);
-
-/* The driver's file, or NULL without one. */
+/* The library's file, or NULL without one. */
 CULOAD_API const char *cuload_driver_path(void);
 
-/* Whether the driver exports exactly this name, such as "cuMemAlloc_v2". */
+/* Whether the library exports exactly this name. */
 CULOAD_API int cuload_has(const char *symbol);
 
-/* The driver's own function of exactly this name, or NULL. A call through it is not checked. */
+/* The library's own address for exactly this name, or NULL. A call through it is not checked. */
 CULOAD_API void *cuload_symbol(const char *symbol);
 
-/* Why the loader last failed a call on this thread, or "" if it never has. The driver's own
+/* Why the loader last failed a call on this thread, or "" if it never has. The library's own
  * failures do not change it. Valid until the loader next fails a call on this thread. */
 CULOAD_API const char *cuload_last_error(void);
 
-/* For wrappers that pass it every failure: cuload_last_error() if the loader gave `result`, or NULL
- * if the driver did. Each message is given once, so it is not blamed for a later failure. */
+/* For wrappers that pass it every failure: the last error if the loader gave `result`, or NULL if
+ * the library did. Each message is given once, so it is not blamed for a later failure. */
 CULOAD_API const char *cuload_take_error(CUresult result);
 
-/* Whether the driver has the symbol that `function` calls in this source file. */
-#  define CULOAD_HAS(function) CULOAD_HAS_BOUND(function)
-#  define CULOAD_HAS_BOUND(name) cuload_has(CULOAD_SECOND((CULOAD_WRAPPER_##name, #name, ~)))
-#  define CULOAD_SECOND(list) CULOAD_SECOND_OF list
-#  define CULOAD_SECOND_OF(first, second, ...) second
-/* A name that binds to an inline function has that function's symbol moved into second place. */
+/* Whether the library has the symbol that `function` calls in this source file. */
+#define CULOAD_HAS(function) CULOAD_HAS_BOUND(function)
+#define CULOAD_HAS_BOUND(name) cuload_has(CULOAD_SECOND((CULOAD_WRAPPER_##name, #name, ~)))
+#define CULOAD_SECOND(list) CULOAD_SECOND_OF list
+#define CULOAD_SECOND_OF(first, second, ...) second
+/* A name that calls a symbol of another name has that symbol moved into second place. */
 #define CULOAD_WRAPPER_cuGetProcAddress_ptsz ~, "cuGetProcAddress"
 #define CULOAD_WRAPPER_cuGetProcAddress_v2_ptsz ~, "cuGetProcAddress_v2"
+
+/* The driver's CUDA version, such as 12040 for 12.4, or 0 without a driver. Never calls cuInit. */
+CULOAD_API int cuload_driver_version(void);
 
 #  ifdef __cplusplus
 }

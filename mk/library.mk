@@ -1,8 +1,10 @@
-# The vendored pair, and the libraries made of it.
+# The driver's pair, and the libraries made of it.
 
 PAIR := include/cuload.h src/cuload.c
 # What every generated file depends on, besides its emitter.
-MODEL := spec/cuda.json spec/rules.toml spec/effects.toml VERSION $(wildcard gen/cuload_gen/*.py)
+GENERATOR := VERSION $(wildcard gen/cuload_gen/*.py libraries/*.toml)
+MODEL     := spec/cuda.json spec/rules.toml spec/effects.toml $(GENERATOR)
+RUNTIME   := $(wildcard src/runtime/* libraries/*.[ch] libraries/cuda/*)
 emitters = $(patsubst %,gen/cuload_gen/emit/%.py,$(1))
 
 # Whatever the checkout's path holds, it stays text to the shell, and in a C string to the compiler.
@@ -17,7 +19,7 @@ all: $(PAIR) $(BUILD)/libcuload.a $(BUILD)/libcuload.so $(DROP_IN) $(BUILD)/culo
 
 # The generator leaves an unchanged file alone, so a stamp records that it has run.
 $(PAIR): $(BUILD)/pair.stamp ;
-$(BUILD)/pair.stamp: $(MODEL) $(call emitters,header compat loader) $(wildcard src/runtime/*) \
+$(BUILD)/pair.stamp: $(MODEL) $(call emitters,header compat loader) $(RUNTIME) \
         $(if $(filter-out $(wildcard $(PAIR)),$(PAIR)),always)
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("The generator needs \
 	Python 3.11 or later; name one with PYTHON=. The committed pair needs no Python.")'

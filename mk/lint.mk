@@ -1,14 +1,15 @@
 # `make lint`. Each part adds what its C files need to parse to TIDY_FLAGS and TIDY_NEEDS, its
 # typed Python outside gen/ to MYPY_FILES, and linters of its own as prerequisites of `lint`.
 
-C_FILES    = $(shell git ls-files '*.c' '*.h' '*.cpp' ':!include' ':!src/cuload.c')
-# The files of src/runtime are checked where they are compiled: inside src/cuload.c.
-TIDY_FILES = $(filter-out src/runtime/% $(TIDY_PARTS),$(filter %.c,$(C_FILES))) src/cuload.c
+C_FILES    = $(shell git ls-files '*.c' '*.h' '*.cpp' ':!include' ':!src/cuload*.c')
+# The files of src/runtime and libraries are checked where they are compiled: inside the pairs.
+TIDY_FILES = $(filter-out src/runtime/% libraries/% $(TIDY_PARTS),$(filter %.c,$(C_FILES))) \
+    $(filter %.c,$(PAIR) $(READY_PAIRS))
 
 .PHONY: lint lint-c lint-py format
 lint: lint-c lint-py ## Run the formatters in check mode, the linters and mypy
 
-lint-c: $(PAIR) $(TIDY_NEEDS) | $(LINT_READY) $(CRITERION_READY)
+lint-c: $(PAIR) $(READY_PAIRS) $(TIDY_NEEDS) | $(LINT_READY) $(CRITERION_READY)
 	@$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
 	@printf '%s\n' $(TIDY_FILES) | xargs -P $$(nproc) -I{} $(VENV)/bin/clang-tidy --quiet {} -- \
 	    -fno-caret-diagnostics -Iinclude -Iinclude/compat $(CRITERION_CFLAGS) $(TIDY_FLAGS)

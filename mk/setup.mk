@@ -26,12 +26,15 @@ $(LINT_READY): | $(VENV_READY)
 	$(VENV)/bin/python -m pip install -q -r tools/setup/requirements-lint.txt
 	touch $@
 
-# NVIDIA's headers, as $(TOOLKITS)/12.4/cuda.h and so on.
+# NVIDIA's headers, as $(TOOLKITS)/12.4/cuda.h and $(TOOLKITS)/nvml/12.4/nvml.h. Those of NVRTC and
+# nvJitLink come with a gigabyte of libraries, so only `make spec` fetches them all.
+EXTRACT        := PYTHONPATH=gen $(VENV)/bin/python -m cuload_gen.extract
 TOOLKITS       := $(CACHE)/toolkits
 TOOLKITS_READY := $(TOOLKITS)/ready-$(call checksum,spec/toolkits.toml)
 
 $(TOOLKITS_READY): | $(VENV_READY)
-	PYTHONPATH=gen $(VENV)/bin/python -m cuload_gen.extract spec/toolkits.toml $(TOOLKITS)
+	$(EXTRACT) cuda $(TOOLKITS)
+	$(EXTRACT) nvml $(TOOLKITS)/nvml
 	touch $@
 
 # Real drivers, which load without a GPU, and the toolkit's link-time stub, from conda-forge.

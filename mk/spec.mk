@@ -1,7 +1,7 @@
-# The spec is committed, and extracted again only on request.
+# The specs are committed, and extracted again only on request.
 
 .PHONY: spec
-spec: | $(VENV_READY) ## Extract spec/cuda.json from the toolkits in spec/toolkits.toml
-	PYTHONPATH=gen $(VENV)/bin/python -m cuload_gen.extract spec/toolkits.toml $(TOOLKITS) \
-	    --spec spec/cuda.json
-	$(MAKE) $(PAIR)
+spec: | $(VENV_READY) ## Extract the specs from the releases in spec/toolkits.toml
+	$(EXTRACT) cuda $(TOOLKITS) --spec
+	@set -e; for name in $(READY); do $(EXTRACT) $$name $(TOOLKITS)/$$name --spec; done
+	$(MAKE) $(PAIR) $(READY_PAIRS)

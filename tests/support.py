@@ -16,6 +16,7 @@ from cuload_gen.model import release_name
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("BUILD", "build")
 CACHE = ROOT / os.environ.get("CACHE", ".cache")
+SPEC, RULES = ROOT / "spec/cuda.json", ROOT / "spec/rules.toml"
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 
 
@@ -57,9 +58,9 @@ def real_driver(name):
 
 
 @functools.cache
-def api():
-    """The model, with the rules applied."""
-    return project.load()
+def api(name=project.DRIVER):
+    """The model of a ready library, with its rules applied."""
+    return project.load(name)
 
 
 def toolkit(version):

@@ -34,7 +34,7 @@ class Shape(StrEnum):
     CALLBACK = auto()  # A function that the driver may call for `Rule.lifetime`.
     USER_DATA = auto()  # Passed back to the callback beside it, and never read.
     KERNEL_PARAMS = auto()  # One pointer per parameter of a kernel.
-    KERNEL_EXTRA = auto()  # CU_LAUNCH_PARAM_* keys and values, up to CU_LAUNCH_PARAM_END.
+    KERNEL_EXTRA = auto()  # Keys and values that describe a launch, up to a key that ends them.
     OPTION_VALUES = auto()  # `Rule.length` pointer-sized values, typed by the array `selector`.
     ATTRIBUTE = auto()  # A value whose type `Rule.variants` gives for the enumerator `selector`.
     ATTRIBUTES = auto()  # `Rule.length` pointers to such values; `selector` is an array.
@@ -127,8 +127,8 @@ class Traits:
     """What holds for an entry point as a whole."""
 
     never_blocks: bool = False  # It neither waits nor runs a callback.
-    query: bool = False  # CUDA_ERROR_NOT_READY is an answer, not a failure.
-    asks_for_version: str = ""  # The parameter with a CUDA version, which a driver may be below.
+    query: bool = False  # "Not ready" is an answer, not a failure.
+    asks_for_version: str = ""  # The parameter with a release, which the library may be below.
 
 
 @dataclass(frozen=True)

@@ -1,122 +1,22 @@
-"""The driver API as emitters see it: the spec's facts, joined with the rules' meanings."""
+"""A library's API as emitters see it: the spec's facts, joined with the rules' meanings."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from enum import StrEnum, auto
 from functools import cached_property
 
+from cuload_gen.c_types import ADDRESS as ADDRESS
+from cuload_gen.c_types import BUILTINS as BUILTINS
+from cuload_gen.c_types import Base as Base
+from cuload_gen.c_types import Kind as Kind
+from cuload_gen.c_types import Param as Param
+from cuload_gen.c_types import Prototype as Prototype
+from cuload_gen.c_types import Signature
+from cuload_gen.c_types import Type as Type
 from cuload_gen.effects import Effects
+from cuload_gen.library import Library
 from cuload_gen.meaning import Check, Rule, Traits
 
 PLATFORMS = ("linux", "windows")
-# The oldest Linux driver branch that reports each CUDA version. That of any other is unknown.
-DRIVER_BRANCHES = {
-    11080: 520,
-    12000: 525,
-    12010: 530,
-    12020: 535,
-    12030: 545,
-    12040: 550,
-    12050: 555,
-    12060: 560,
-    12080: 570,
-    12090: 575,
-    13000: 580,
-    13010: 590,
-    13020: 595,
-}
-
-
-class Kind(StrEnum):
-    VOID = auto()
-    INTEGER = auto()
-    FLOAT = auto()
-    ENUM = auto()
-    DEVICE_POINTER = auto()
-    HANDLE = auto()
-    CALLBACK = auto()
-    RECORD = auto()
-    POINTER = auto()
-    ARRAY = auto()
-
-
-@dataclass(frozen=True)
-class Base:
-    """What a type's name comes to once every alias is followed, on a 64-bit platform."""
-
-    name: str  # of a builtin, or of an Enum, Handle, Callback or Record in `Api.types`
-    kind: Kind
-    size: int
-    signed: bool = False
-
-
-BUILTINS = {
-    base.name: base
-    for base in (
-        Base("void", Kind.VOID, 0),
-        Base("char", Kind.INTEGER, 1, signed=True),
-        Base("unsigned char", Kind.INTEGER, 1),
-        Base("short", Kind.INTEGER, 2, signed=True),
-        Base("unsigned short", Kind.INTEGER, 2),
-        Base("int", Kind.INTEGER, 4, signed=True),
-        Base("unsigned int", Kind.INTEGER, 4),
-        Base("long long", Kind.INTEGER, 8, signed=True),
-        Base("unsigned long long", Kind.INTEGER, 8),
-        Base("int32_t", Kind.INTEGER, 4, signed=True),
-        Base("uint32_t", Kind.INTEGER, 4),
-        Base("uint64_t", Kind.INTEGER, 8),
-        Base("size_t", Kind.INTEGER, 8),
-        Base("float", Kind.FLOAT, 4, signed=True),
-        Base("double", Kind.FLOAT, 8, signed=True),
-    )
-}
-# The base of an alias of `void *`, such as EGLImageKHR.
-ADDRESS = Base("void *", Kind.POINTER, 8)
-
-
-@dataclass(frozen=True)
-class Type:
-    """A use of a type: `const name **x[dims]`. `const` is said of what `name` names."""
-
-    name: str
-    base: Base
-    const: bool = False
-    pointers: int = 0
-    dims: tuple[int, ...] = ()
-
-    @property
-    def kind(self) -> Kind:
-        return Kind.ARRAY if self.dims else Kind.POINTER if self.pointers else self.base.kind
-
-    @property
-    def size(self) -> int:
-        if self.dims:
-            return self.dims[0] * self.element.size
-        return 8 if self.pointers else self.base.size
-
-    @property
-    def element(self) -> "Type":
-        """Of an ARRAY."""
-        return replace(self, dims=self.dims[1:])
-
-    @property
-    def pointee(self) -> "Type":
-        """Of a POINTER."""
-        if self.pointers:
-            return replace(self, pointers=self.pointers - 1)
-        return Type("void", BUILTINS["void"])
-
-    def declare(self, name: str = "") -> str:
-        """The C declaration of `name`, or with no name the type as a cast spells it."""
-        declarator = "*" * self.pointers + name + "".join(f"[{dim}]" for dim in self.dims)
-        return f"{'const ' * self.const}{self.name} {declarator}".rstrip()
-
-
-@dataclass(frozen=True)
-class Param:
-    name: str
-    type: Type
-    rule: Rule | None = None
 
 
 @dataclass(frozen=True)
@@ -132,9 +32,9 @@ class Member:
 @dataclass(frozen=True, kw_only=True)
 class Declaration:
     name: str
-    header: str  # NVIDIA's header that has it; empty for a type of another API
+    header: str  # the vendor's header that has it; empty for a type of another API
     toolkit: int  # the first in the spec that has it, such as 12040
-    internal: bool = False  # a type of the oldest ABIs, which cuda.h keeps from programs
+    internal: bool = False  # a type of the oldest ABIs, which the vendor keeps from programs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,7 +46,7 @@ class Alias(Declaration):
 
     @property
     def foreign(self) -> bool:
-        """Whether it belongs to OpenGL, EGL, VDPAU or Direct3D; `target` then has its ABI."""
+        """Whether it belongs to another API, such as OpenGL; `target` then has its ABI."""
         return not self.header
 
     def target_at(self, major: int) -> Type:
@@ -162,6 +62,7 @@ class Handle(Declaration):
 class Enumerator(Declaration):
     value: int
     older: Mapping[int, int]
+    history: Mapping[int, int] = field(default_factory=dict)  # as for a Constant
 
     def value_at(self, major: int) -> int:
         return self.older.get(major, self.value)
@@ -197,22 +98,6 @@ class Record(Declaration):
         return self.older.get(major, self.align)
 
 
-class Prototype:
-    params: tuple[Param, ...]
-
-    @property
-    def c_params(self) -> str:
-        return ", ".join(p.type.declare(p.name) for p in self.params) or "void"
-
-    @property
-    def c_types(self) -> str:
-        return ", ".join(p.type.declare() for p in self.params) or "void"
-
-    @property
-    def c_args(self) -> str:
-        return ", ".join(p.name for p in self.params)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Callback(Declaration, Prototype):
     result: Type
@@ -221,23 +106,29 @@ class Callback(Declaration, Prototype):
 
 @dataclass(frozen=True, kw_only=True)
 class Constant(Declaration):
-    """A macro: an integer of some type, or another name for an enumerator."""
+    """A macro: an integer of some type, a string, or another name for an enumerator."""
 
     type: Type
     value: int
     enumerator: str
+    text: str | None = None
+    # If its value has changed: the first release, and each that changed it, with the value there.
+    history: Mapping[int, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Function(Declaration, Prototype):
-    """One export of the driver. It returns CUresult. `name` is `symbol` without its suffixes."""
+    """One export of the library. `name` is `symbol` without its suffixes."""
 
     symbol: str
     stream: str  # "ptds" or "ptsz" for a per-thread variant, else empty
-    since: int  # the driver version that introduced it
+    since: int  # the release that introduced it
     deprecated: int  # the first toolkit that deprecates it, or 0
     platforms: tuple[str, ...]
+    result: Type
     params: tuple[Param, ...]
+    pointer_type: str = ""  # the vendor's typedef for its address, if there is one
+    synonyms: tuple[str, ...] = ()  # other symbols for the very same function
     traits: Traits = field(default_factory=Traits)
     checks: tuple[Check, ...] = ()
 
@@ -256,12 +147,12 @@ class Function(Declaration, Prototype):
         return any(param.type.kind is Kind.RECORD for param in self.params)
 
     @property
-    def pointer_type(self) -> str:
-        return f"PFN_{self.name}_v{self.since}" + (f"_{self.stream}" if self.stream else "")
+    def signature(self) -> Signature:
+        return Signature(self.result, self.params)
 
     @property
     def prototype(self) -> str:
-        return f"CUresult {self.symbol}({self.c_params})"
+        return self.signature.declare(self.symbol)
 
 
 @dataclass(frozen=True)
@@ -271,7 +162,7 @@ class Binding:
     symbol: str
     # An inline function in between, which calls `symbol` with the per-thread flag by default.
     wrapper: str = ""
-    macro: bool = False  # whether NVIDIA's header makes the name a macro
+    macro: bool = False  # whether the vendor's header makes the name a macro
 
     @property
     def expansion(self) -> str:
@@ -284,22 +175,36 @@ View = tuple[int, bool]  # a major version, and whether in per-thread mode
 
 @dataclass(frozen=True)
 class Api:
+    library: Library
     toolkits: tuple[int, ...]  # oldest first
-    headers: tuple[str, ...]  # those of NVIDIA's that declare functions
+    headers: tuple[str, ...]  # those of the vendor's that declare functions
     types: Mapping[str, TypeDeclaration]
     bases: Mapping[str, Base]  # of every builtin and type
     constants: Mapping[str, Constant]
     functions: Mapping[str, Function]  # by symbol
     # Every plain name, and each suffixed name that is a macro in some view.
     names: Mapping[str, Mapping[View, Binding]]
-    # The unversioned PFN_ macros, in the views that have them.
+    # The unversioned macros for pointer types, in the views that have them.
     pointer_aliases: Mapping[str, Mapping[View, str]]
     effects: Effects = field(default_factory=Effects)
 
     @cached_property
     def majors(self) -> dict[int, int]:
-        """Each major version, oldest first, with its last release."""
-        return {toolkit // 1000: toolkit for toolkit in self.toolkits}
+        """The major versions that programs can choose, oldest first, with their last releases."""
+        return majors_of(self.library, self.toolkits)
+
+    @property
+    def status(self) -> Type:
+        return self.type_named(self.library.status.type)
+
+    @property
+    def codes(self) -> tuple[Enumerator, ...]:
+        return self.enums[self.status.base.name].values
+
+    @cached_property
+    def describers(self) -> set[str]:
+        """The functions that give a status code's name or text, and work without the library."""
+        return {*self.library.status.names, *self.library.status.texts}
 
     @property
     def newest_major(self) -> int:
@@ -343,7 +248,7 @@ class Api:
         return Type(name, self.bases[name])
 
     def assured(self, function: Function) -> int:
-        """The version from which every driver has it: `since` may precede its first toolkit."""
+        """The version from which every library has it: `since` may precede its first toolkit."""
         return function.toolkit if function.toolkit > self.toolkits[0] else function.since
 
     def functions_on(self, platform: str) -> list[Function]:
@@ -370,7 +275,8 @@ class Api:
             if name not in seen:
                 seen.add(name)
                 for used in _uses(self.types[name]):
-                    visit(used.name)
+                    for inner in used.named:
+                        visit(inner)
                 order.append(self.types[name])
 
         for name in names:
@@ -387,6 +293,12 @@ def _uses(declaration: TypeDeclaration) -> list[Type]:
         case Callback():
             return [declaration.result, *(param.type for param in declaration.params)]
     return []
+
+
+def majors_of(library: Library, toolkits: Iterable[int]) -> dict[int, int]:
+    """Without a macro to choose by, there is only the newest."""
+    every = {toolkit // 1000: toolkit for toolkit in toolkits}
+    return every if library.ready.major_macro else {max(every): every[max(every)]}
 
 
 def release_name(version: int) -> str:

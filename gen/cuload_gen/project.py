@@ -1,9 +1,11 @@
-"""The generator's inputs: the spec, the rules, the C runtime and the version."""
+"""The generator's inputs: the descriptors, specs and rules, the C runtime and the version."""
 
+from functools import cache
 from pathlib import Path
 
-from cuload_gen import effects_file, rules, spec
+from cuload_gen import effects_file, library_file, rules, spec
 from cuload_gen.files import read_text
+from cuload_gen.library import Library
 from cuload_gen.model import Api
 
 # An installed package carries its inputs, laid out as they are in a checkout.
@@ -11,9 +13,8 @@ _PACKAGE = Path(__file__).resolve().parent
 _INSTALLED = (_PACKAGE / "data").is_dir()
 
 ROOT = _PACKAGE / "data" if _INSTALLED else _PACKAGE.parents[1]
-SPEC = ROOT / "spec" / "cuda.json"
-RULES = ROOT / "spec" / "rules.toml"
-EFFECTS = ROOT / "spec" / "effects.toml"
+SPECS = ROOT / "spec"
+LIBRARIES = ROOT / "libraries"
 RUNTIME = ROOT / "src" / "runtime"
 
 if _INSTALLED:
@@ -24,5 +25,19 @@ else:
     VERSION = read_text(ROOT / "VERSION").strip()
 
 
-def load() -> Api:
-    return effects_file.apply(rules.apply(spec.load(SPEC), RULES), EFFECTS)
+DRIVER = "cuda"
+READY = (DRIVER, "nvrtc", "nvjitlink", "nvml")
+
+
+@cache
+def library(name: str = DRIVER) -> Library:
+    """One of the descriptors that come with cuload."""
+    path = LIBRARIES / f"{name}.toml"
+    return library_file.complete(library_file.read(path, LIBRARIES), str(path))
+
+
+def load(name: str = DRIVER) -> Api:
+    """The model of a ready library."""
+    ready = library(name).ready
+    api = rules.apply(spec.load(SPECS / ready.spec, library(name)), SPECS / ready.rules)
+    return effects_file.apply(api, SPECS / ready.effects) if ready.effects else api

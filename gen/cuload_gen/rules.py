@@ -1,4 +1,4 @@
-"""Reads spec/rules.toml and fills the model with what it says. docs/checks.md has the format."""
+"""Reads a file of rules, and fills the model with what it says. docs/checks.md has the format."""
 
 import re
 from collections.abc import Callable
@@ -36,7 +36,7 @@ def apply(api: Api, path: Path) -> Api:
     """`api` with a rule on each pointer, and with each entry point's traits and checks."""
     source = Source(path, {"swept": int} | dict.fromkeys(TABLES, dict))
     if "swept" not in source.toml:
-        raise source.error("", "swept", "missing; it gives the newest driver that has checks")
+        raise source.error("", "swept", "missing; it gives the newest release that has checks")
     return _Rules(api, source).api()
 
 
@@ -122,7 +122,8 @@ class _Rules:
         return str(name)
 
     def code(self, name: Any) -> str:
-        if not self.enumerator(name).startswith("CUDA_ERROR_"):
+        failures = [code.name for code in self.facts.codes if code.value]
+        if self.enumerator(name) not in failures:
             raise Fault(f"{name} is not an error code")
         return str(name)
 

@@ -1,13 +1,16 @@
-"""Reads spec/cuda.json into the model. docs/spec.md describes the format."""
+"""Reads a spec, such as spec/cuda.json, into the model. docs/spec.md describes the format."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from cuload_gen import model
+from cuload_gen.c_types import Row, Signature
 from cuload_gen.errors import InputError
 from cuload_gen.files import read_text
+from cuload_gen.library import Library
 from cuload_gen.model import Api, Base, Binding, Kind, Type, View
 
 FORMAT = 1
@@ -16,7 +19,7 @@ MODES = {"legacy": False, "per_thread": True}
 Json = dict[str, Any]
 
 
-def load(path: Path) -> Api:
+def load(path: Path, library: Library) -> Api:
     """The facts alone: no parameter has its rule yet."""
     try:
         spec = json.loads(read_text(path))
@@ -25,7 +28,7 @@ def load(path: Path) -> Api:
     found = spec.get("format") if isinstance(spec, dict) else None
     if found != FORMAT:
         raise InputError(f"{path}: expected a spec of format {FORMAT}, found format {found}")
-    reader = _Reader(spec)
+    reader = _Reader(spec, library)
     try:
         return reader.api()
     except KeyError as error:
@@ -35,19 +38,21 @@ def load(path: Path) -> Api:
 
 
 class _Reader:
-    def __init__(self, spec: Json) -> None:
-        self.spec = spec
+    def __init__(self, spec: Json, library: Library) -> None:
+        self.spec, self.library = spec, library
         self.entry = "top level"
         self.types: dict[str, model.TypeDeclaration] = {}
         self.bases = dict(model.BUILTINS)
 
     def api(self) -> Api:
         toolkits = tuple(self.spec["toolkits"])
-        self.views = [(toolkit // 1000, mode) for toolkit in toolkits for mode in (False, True)]
+        majors = model.majors_of(self.library, toolkits)
+        self.views = [(major, mode) for major in majors for mode in (False, True)]
         # Nested records enter self.types on the way.
         self.types |= self.section("types", self.declaration)
         functions = self.section("functions", self.function)
         return Api(
+            self.library,
             toolkits,
             tuple(sorted({function.header for function in functions.values()})),
             self.types,
@@ -72,8 +77,9 @@ class _Reader:
             match entry["kind"]:
                 case "alias" | "foreign":
                     target = entry["target"]
-                    base = model.ADDRESS if target.get("pointers") else self.base(target["type"])
-                    if name.startswith("CUdeviceptr"):
+                    base = model.ADDRESS if target.get("pointers") else self.use(target).base
+                    stem = self.library.ready.device_pointer
+                    if stem and name.startswith(stem):
                         base = replace(base, kind=Kind.DEVICE_POINTER)
                 case "struct" | "union":
                     base = Base(name, Kind.RECORD, entry["size"])
@@ -85,11 +91,10 @@ class _Reader:
         return self.bases[name]
 
     def use(self, use: Json) -> Type:
-        name, dims = use["type"], tuple(use.get("dims", ()))
-        return Type(name, self.base(name), use.get("const", False), use.get("pointers", 0), dims)
+        return read_use(use, self.base)
 
     def params(self, entry: Json) -> tuple[model.Param, ...]:
-        return tuple(model.Param(param["name"], self.use(param)) for param in entry["params"])
+        return _params(entry, self.base)
 
     def declaration(self, name: str, entry: Json) -> model.TypeDeclaration:
         common = _common(name, entry)
@@ -105,7 +110,10 @@ class _Reader:
             case "enum":
                 values = tuple(
                     model.Enumerator(
-                        **_common(v["name"], entry | v), value=v["value"], older=_older(v)
+                        **_common(v["name"], entry | v),
+                        value=v["value"],
+                        older=_older(v),
+                        history=_history(v),
                     )
                     for v in entry["values"]
                 )
@@ -117,7 +125,7 @@ class _Reader:
     def record(self, common: Json, entry: Json, nested: bool) -> model.Record:
         members = []
         for index, member in enumerate(entry["members"]):
-            if not isinstance(member["type"], str):
+            if is_nested_record(member):
                 name = f"{common['name']}_{member.get('name', f'anonymous{index}')}"
                 self.types[name] = self.record(common | {"name": name}, member["type"], nested=True)
                 self.bases[name] = Base(name, Kind.RECORD, member["type"]["size"])
@@ -138,11 +146,15 @@ class _Reader:
         return model.Constant(
             **_common(name, entry),
             type=self.use({"type": "int"} | entry),
-            value=entry["value"],
+            value=0 if "text" in entry else entry["value"],
             enumerator=entry.get("enumerator", ""),
+            text=entry.get("text"),
+            history=_history(entry),
         )
 
     def function(self, symbol: str, entry: Json) -> model.Function:
+        prefix = self.library.ready.pointer_prefix
+        parts = [entry["name"], f"v{entry['since']}", entry.get("stream")]
         return model.Function(
             **_common(entry["name"], entry),
             symbol=symbol,
@@ -150,13 +162,16 @@ class _Reader:
             since=entry["since"],
             deprecated=entry.get("deprecated", 0),
             platforms=tuple(entry.get("platforms", model.PLATFORMS)),
+            result=self.use(entry.get("result", {"type": self.library.status.type})),
             params=self.params(entry),
+            pointer_type=prefix + "_".join(filter(None, parts)) if prefix else "",
+            synonyms=tuple(entry.get("synonyms", ())),
         )
 
     def bindings(self, name: str, majors: Json) -> dict[View, Binding]:
         targets = _by_view(majors)
         bindings = {}
-        for view in dict.fromkeys(self.views):
+        for view in self.views:
             target = targets[view]
             symbol = self.spec["wrappers"].get(target, target)
             if symbol not in self.spec["functions"]:
@@ -164,6 +179,42 @@ class _Reader:
             macro = target != name or majors[str(view[0])].get("macro", False)
             bindings[view] = Binding(symbol, target if target != symbol else "", macro)
         return bindings
+
+
+def is_nested_record(use: Json) -> bool:
+    return isinstance(use["type"], dict) and "members" in use["type"]
+
+
+def read_use(use: Json, base_of: Callable[[str], Base]) -> Type:
+    inner = use["type"]
+    if isinstance(inner, str):
+        plain = Type(inner, base_of(inner))
+    elif inner["kind"] == "array":
+        row = Row(read_use(inner["element"], base_of), inner["length"])
+        plain = Type("", Base("", Kind.ARRAY, 0), of=row)
+    else:
+        plain = Type("", Base("", Kind.FUNCTION, 0), of=read_signature(inner, base_of))
+    return replace(
+        plain,
+        const=use.get("const", False),
+        volatile=use.get("volatile", False),
+        pointers=use.get("pointers", 0),
+        qualifiers=tuple(use.get("qualifiers", ())),
+        dims=tuple(use.get("dims", ())),
+    )
+
+
+def read_signature(entry: Json, base_of: Callable[[str], Base]) -> Signature:
+    result, params = read_use(entry["result"], base_of), _params(entry, base_of)
+    return Signature(result, params, entry.get("variadic", False), entry.get("attributes", ""))
+
+
+def _params(entry: Json, base_of: Callable[[str], Base]) -> tuple[model.Param, ...]:
+    return tuple(model.Param(p.get("name", ""), read_use(p, base_of)) for p in entry["params"])
+
+
+def _history(entry: Json) -> dict[int, int]:
+    return {int(release): value for release, value in entry.get("history", {}).items()}
 
 
 def _common(name: str, entry: Json) -> Json:

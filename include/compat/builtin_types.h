@@ -2,7 +2,7 @@
 #ifdef __GNUC__
 #pragma GCC system_header
 #endif
-/* Programs include this header of the CUDA runtime, and use nothing from it. */
+/* Programs include this header of the toolkit, and use nothing from it. */
 #if defined(__has_include_next)
 #if __has_include_next(<builtin_types.h>)
 #include_next <builtin_types.h>

@@ -5,7 +5,7 @@
 #include "cudaD3D10.h"
 
 #ifndef CULOAD_IS_CUDA_H
-/* NVIDIA's cuda.h came first, and only the typedefs of its own toolkit fit its types. */
+/* The vendor's cuda.h came first, and only the typedefs of its own toolkit fit its types. */
 #include_next <cudaD3D10Typedefs.h>
 #elif !defined(CUDAD3D10TYPEDEFS_H)
 #define CUDAD3D10TYPEDEFS_H

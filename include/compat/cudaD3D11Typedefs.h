@@ -5,7 +5,7 @@
 #include "cudaD3D11.h"
 
 #ifndef CULOAD_IS_CUDA_H
-/* NVIDIA's cuda.h came first, and only the typedefs of its own toolkit fit its types. */
+/* The vendor's cuda.h came first, and only the typedefs of its own toolkit fit its types. */
 #include_next <cudaD3D11Typedefs.h>
 #elif !defined(CUDAD3D11TYPEDEFS_H)
 #define CUDAD3D11TYPEDEFS_H

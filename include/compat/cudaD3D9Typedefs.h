@@ -5,7 +5,7 @@
 #include "cudaD3D9.h"
 
 #ifndef CULOAD_IS_CUDA_H
-/* NVIDIA's cuda.h came first, and only the typedefs of its own toolkit fit its types. */
+/* The vendor's cuda.h came first, and only the typedefs of its own toolkit fit its types. */
 #include_next <cudaD3D9Typedefs.h>
 #elif !defined(CUDAD3D9TYPEDEFS_H)
 #define CUDAD3D9TYPEDEFS_H

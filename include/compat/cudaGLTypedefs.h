@@ -5,7 +5,7 @@
 #include "cudaGL.h"
 
 #ifndef CULOAD_IS_CUDA_H
-/* NVIDIA's cuda.h came first, and only the typedefs of its own toolkit fit its types. */
+/* The vendor's cuda.h came first, and only the typedefs of its own toolkit fit its types. */
 #include_next <cudaGLTypedefs.h>
 #elif !defined(CUDAGLTYPEDEFS_H)
 #define CUDAGLTYPEDEFS_H

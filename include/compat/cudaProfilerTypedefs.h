@@ -5,7 +5,7 @@
 #include "cudaProfiler.h"
 
 #ifndef CULOAD_IS_CUDA_H
-/* NVIDIA's cuda.h came first, and only the typedefs of its own toolkit fit its types. */
+/* The vendor's cuda.h came first, and only the typedefs of its own toolkit fit its types. */
 #include_next <cudaProfilerTypedefs.h>
 #elif !defined(CUDAPROFILERTYPEDEFS_H)
 #define CUDAPROFILERTYPEDEFS_H

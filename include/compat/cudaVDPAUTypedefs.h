@@ -5,7 +5,7 @@
 #include "cudaVDPAU.h"
 
 #ifndef CULOAD_IS_CUDA_H
-/* NVIDIA's cuda.h came first, and only the typedefs of its own toolkit fit its types. */
+/* The vendor's cuda.h came first, and only the typedefs of its own toolkit fit its types. */
 #include_next <cudaVDPAUTypedefs.h>
 #elif !defined(CUDAVDPAUTYPEDEFS_H)
 #define CUDAVDPAUTYPEDEFS_H

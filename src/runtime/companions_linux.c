@@ -4,8 +4,8 @@
 
 #include <dirent.h>
 
-/* Of the files whose names begin with `stem`, the one that ends in `release`, or else the first by
- * name, which is the soname if there is such a link. NULL if there is none. */
+/* Of the files whose names begin with `stem`, the one whose release agrees with `release` as far as
+ * both go, or else the first by name, which is the soname if there is such a link. */
 static const char *cul_pick_companion(struct dirent *const *files, int count, const char *stem,
                                       const char *release) {
     size_t length = strlen(stem);
@@ -13,7 +13,9 @@ static const char *cul_pick_companion(struct dirent *const *files, int count, co
     for (int i = 0; i < count; i++) {
         const char *name = files[i]->d_name;
         if (strncmp(name, stem, length) != 0) continue;
-        if (strcmp(name + length, release) == 0) return name;
+        size_t ours = strlen(release), theirs = strlen(name + length);
+        if (ours && strncmp(name + length, release, ours < theirs ? ours : theirs) == 0)
+            return name;
         if (!first || strcmp(name, first) < 0) first = name;
     }
     return first;
@@ -32,8 +34,7 @@ static CUL_NOT_INLINED int cul_open_beside(const char *file) {
     struct dirent **files = NULL;
     int count = cul_join(path, file, folder, "") ? scandir(path, &files, NULL, NULL) : 0;
     int found = 0;
-    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): an empty string ends the list. */
-    for (const char *stem = CUL_COMPANIONS; *stem; stem += strlen(stem) + 1) {
+    CUL_EACH (stem, CUL_COMPANIONS) {
         const char *name = cul_pick_companion(files, count, stem, release);
         if (!name || !cul_join(path, file, folder, name)) continue;
         found = 1;
@@ -47,7 +48,8 @@ static CUL_NOT_INLINED int cul_open_beside(const char *file) {
 
 /* Beside the file itself, whose name tells its release. Failing that, beside the link to it. */
 static CUL_COLD void cul_open_companions(void *library, const char *place) {
-    char *file = realpath(cul_path(library, NULL), NULL);
+    if (!*CUL_COMPANIONS) return;
+    char *file = cul_resolve(cul_path(library, NULL));
     if (!file || !cul_open_beside(file)) cul_open_beside(place);
     free(file);
 }

@@ -1,12 +1,15 @@
 /* Why a call failed: one message for each thread, and the failed load that all threads share.
  * Neither is on the heap, so retrying costs no memory and an unloaded plugin leaves none behind. */
 
+/* While a candidate is being called to judge it, a search must not start: it would never end. */
+enum { CUL_NOT_PROBING, CUL_PROBING, CUL_REENTERED };
+
 static CUL_THREAD_LOCAL struct {
     char message[CUL_MESSAGE_SIZE];
-    CUresult unclaimed; /* the code that goes with the message, until cuload_take_error */
-    char inherited;     /* the message is that of cul_failed_load, and has not been fetched */
-    char had_driver;    /* when the call failed */
-    char probing;       /* see cul_probe */
+    cul_status unclaimed; /* the code that goes with the message, until cuload_take_error */
+    char inherited;       /* the message is that of cul_failed_load, and has not been fetched */
+    char had_library;     /* when the call failed */
+    char probing;
 } cul_thread;
 
 /* A sequence lock on which nobody waits, so that a child forked in mid-write cannot hang. */
@@ -32,24 +35,24 @@ static CUL_COLD void cul_debug(const char *text, const char *detail) {
 }
 
 /* Sets this thread's last error, and returns `code`. */
-static CUL_COLD CUL_PRINTF(2) CUresult cul_fail(CUresult code, const char *format, ...) {
+static CUL_COLD CUL_PRINTF(2) cul_status cul_fail(cul_status code, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(cul_thread.message, CUL_MESSAGE_SIZE, format, arguments);
     va_end(arguments);
-    cul_thread.had_driver = (char)(cul_load(&cul_driver) != NULL);
+    cul_thread.had_library = (char)(cul_load(&cul_library) != NULL);
     cul_thread.inherited = 0;
     cul_thread.unclaimed = code;
     cul_debug(cul_thread.message, "");
     return code;
 }
 
-static CUresult cul_remembered_status(void) {
-    return (CUresult)(uintptr_t)cul_load(&cul_failed_load.status);
+static cul_status cul_remembered_status(void) {
+    return (cul_status)(uintptr_t)cul_load(&cul_failed_load.status);
 }
 
 /* Of two threads that fail at once, one is remembered. Only a retry replaces an earlier failure. */
-static CUL_COLD void cul_remember(CUresult status, const char *message, int retry) {
+static CUL_COLD void cul_remember(cul_status status, const char *message, int retry) {
     uintptr_t edition = retry ? (uintptr_t)cul_load(&cul_failed_load.edition) & ~(uintptr_t)1 : 0;
     void *unlocked = (void *)edition;
     if (cul_compare_swap(&cul_failed_load.edition, unlocked, (void *)(edition + 1)) != unlocked)
@@ -70,7 +73,7 @@ static CUL_COLD const char *cul_recall(char *message) {
         memcpy(message + i * sizeof word, &word, sizeof word);
     }
     if ((uintptr_t)edition % 2 || cul_load(&cul_failed_load.edition) != edition)
-        return "no CUDA driver is loaded, and another thread is trying again";
+        return "no " CUL_TITLE " is loaded, and another thread is trying again";
     return message;
 }
 
@@ -81,17 +84,17 @@ const char *cuload_last_error(void) {
     return message;
 }
 
-const char *cuload_take_error(CUresult result) {
-    if (result == CUDA_SUCCESS || result != cul_thread.unclaimed) return NULL;
-    cul_thread.unclaimed = CUDA_SUCCESS;
-    /* A driver that came after a failed search gives some of the same codes. */
-    return cul_thread.had_driver || !cul_load(&cul_driver) ? cuload_last_error() : NULL;
+const char *cuload_take_error(cul_status result) {
+    if (result == CUL_SUCCESS || result != cul_thread.unclaimed) return NULL;
+    cul_thread.unclaimed = CUL_SUCCESS;
+    /* A library that came after a failed search gives some of the same codes. */
+    return cul_thread.had_library || !cul_load(&cul_library) ? cuload_last_error() : NULL;
 }
 
 /* Fails with the remembered load, at the cost of a flag: the text is fetched if anyone asks. */
-static CUresult cul_fail_again(CUresult status) {
+static cul_status cul_fail_again(cul_status status) {
     cul_thread.inherited = 1;
     cul_thread.unclaimed = status;
-    cul_debug("no usable driver, as above", "");
+    cul_debug("no usable " CUL_NOUN ", as above", "");
     return status;
 }

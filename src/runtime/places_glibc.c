@@ -1,8 +1,6 @@
 /* glibc's own search, place by place. dlopen stops at the first file of the right name, so to get
  * past a stub is to go through the same places in the same order. */
 
-#include <fcntl.h>
-
 /* How ldconfig marks a library of this architecture. */
 #if defined(__aarch64__)
 #  define CUL_CACHE_FLAGS 0x0a03
@@ -29,10 +27,6 @@ typedef struct {
 
 /* Hundreds of times what a large system has: a header that claims more is damaged. */
 enum { CUL_CACHE_LIMIT = 1 << 26 };
-
-static CUL_NOT_INLINED int cul_read_at(int file, off_t start, void *bytes, size_t size) {
-    return pread(file, bytes, size, start) == (ssize_t)size;
-}
 
 /* The header and all that follows it, then a NUL so that every string ends. The caller frees it.
  * NULL for a file that is damaged or of an unknown format. */
@@ -104,9 +98,8 @@ static size_t cul_count_before_defaults(const Dl_serpath *folders, size_t count)
     /* The list is shorter than announced if another thread's dlopen has just pruned it. */
     while (count > 0 && !folders[count - 1].dls_name)
         count--;
-    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): an empty string ends the list. */
-    for (const char *usual = last_first; *usual && count > 0; usual += strlen(usual) + 1)
-        if (strcmp(folders[count - 1].dls_name, usual) == 0) count--;
+    CUL_EACH (usual, last_first)
+        if (count > 0 && strcmp(folders[count - 1].dls_name, usual) == 0) count--;
     return count;
 }
 

@@ -1,5 +1,6 @@
-/* Where Linux keeps the driver. */
+/* Where Linux keeps libraries. */
 
+#include <glob.h>
 #include <link.h>
 
 #if defined(__aarch64__)
@@ -8,19 +9,32 @@
 #  define CUL_MULTIARCH "/lib/x86_64-linux-gnu"
 #endif
 
-/* The system's own folders come again because a stub or a broken file ends its search early. Then
- * GKE, NixOS, WSL and Jetson. */
-#define CUL_FOLDERS                                                                                \
-    "/usr" CUL_MULTIARCH ":/usr/lib64:/usr/lib:/usr/local/nvidia/lib64:/run/opengl-driver/lib"     \
-    ":/usr/lib/wsl/lib:/usr/lib/aarch64-linux-gnu/tegra:/usr/lib/aarch64-linux-gnu/nvidia"
+/* These begin every list of folders: a stub or a broken file ends the system's own search early. */
+#define CUL_USUAL_FOLDERS "/usr" CUL_MULTIARCH ":/usr/lib64:/usr/lib"
 
-#define CUL_PLACES "libcuda.so.1 and libcuda.so on the system's library path and in "
+static CUL_COLD const char *cul_path(void *library, char *buffer) {
+    struct link_map *map;
+    (void)buffer;
+    return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
+}
 
-/* The compilers that the driver opens by bare name, each before those that may need it, and each
- * ended by a NUL. Its debugger is left out: opened outside a debugging session, it can abort. */
-#define CUL_COMPANIONS                                                                             \
-    "libnvidia-gpucomp.so.\0libnvidia-ptxjitcompiler.so.\0libnvidia-nvvm.so.\0"                    \
-    "libnvidia-nvvm70.so.\0libnvidia-tileiras.so.\0"
+static CUL_NOT_INLINED int cul_each_match(const char *text, size_t length, const char *pattern,
+                                          cul_visitor *visit, void *context) {
+    char whole[2 * CUL_PATH_SIZE], *end = whole;
+    glob_t found;
+    if (length + strlen(pattern) >= CUL_PATH_SIZE) return 0;
+    for (size_t i = 0; i < length; i++) {
+        if (text[i] != '/') *end++ = '\\';
+        *end++ = text[i];
+    }
+    snprintf(end, CUL_PATH_SIZE, "%s", pattern);
+    if (glob(whole, 0, NULL, &found) != 0) return 0;
+    int done = 0;
+    for (size_t i = 0; i < found.gl_pathc && !done; i++)
+        done = visit(found.gl_pathv[i], CUL_FILE, context);
+    globfree(&found);
+    return done;
+}
 
 /* Writes the first `length` bytes of `folder`, a slash and `name`. Returns whether they fit. */
 static int cul_join(char path[CUL_PATH_SIZE], const char *folder, size_t length, const char *name) {
@@ -40,11 +54,30 @@ static CUL_NOT_INLINED int cul_visit_folder(const cul_walk *walk, const char *fo
     return cul_join(path, folder, length, walk->name) && walk->visit(path, CUL_FILE, walk->context);
 }
 
-/* Relative and empty entries are left out: only the system may take them for the working folder. */
-static CUL_COLD int cul_visit_list(const cul_walk *walk, const char *list) {
+/* A folder that may begin with a $VARIABLE, and have a * for any text. */
+static CUL_COLD int cul_visit_pattern(const cul_walk *walk, const char *folder, size_t length) {
+    char text[CUL_PATH_SIZE];
+    const char *value = "";
+    size_t variable = *folder == '$' ? strcspn(folder, "/:") : 0;
+    if (variable) {
+        snprintf(text, variable, "%s", folder + 1);
+        value = cul_setting(text, NULL);
+        if (!value || *value != '/') return 0;
+    }
+    return cul_join(text, folder + variable, length - variable, walk->name) &&
+           cul_each_match(value, strlen(value), text, walk->visit, walk->context);
+}
+
+/* Relative and empty entries are left out: only the system may take them for the working folder.
+ * A descriptor's list may have `patterns`. */
+static CUL_COLD int cul_visit_list(const cul_walk *walk, const char *list, int patterns) {
     while (list && *list) {
         size_t length = strcspn(list, ":;");
-        if (*list == '/' && cul_visit_folder(walk, list, length)) return 1;
+        if (CUL_HAS_PATTERNS && patterns && strcspn(list, "$*") < length) {
+            if (cul_visit_pattern(walk, list, length)) return 1;
+        } else if (*list == '/' && cul_visit_folder(walk, list, length)) {
+            return 1;
+        }
         list += length;
         if (*list) list++;
     }
@@ -60,43 +93,14 @@ static int cul_visit_system_path(const cul_walk *walk) {
 }
 #endif
 
-/* Small, to keep a first call off fresh pages of stack. A library whose path is longer still
- * answers to its soname. */
-enum { CUL_MAPPED_SIZE = 512 };
-
-typedef struct {
-    int skip;
-    char *path;
-} cul_mapped;
-
-static CUL_COLD int cul_match_mapped(struct dl_phdr_info *object, size_t size, void *context) {
-    const char *stem = "/libcuda.so";
-    cul_mapped *wanted = (cul_mapped *)context;
-    const char *name = object->dlpi_name ? strrchr(object->dlpi_name, '/') : NULL;
-    if (!name || strncmp(name, stem, strlen(stem)) != 0) return 0;
-    size = strlen(object->dlpi_name) + 1;
-    if (size > CUL_MAPPED_SIZE || wanted->skip-- > 0) return 0;
-    memcpy(wanted->path, object->dlpi_name, size);
-    return 1;
-}
-
-/* The name is copied out, since opening it under dl_iterate_phdr's lock could deadlock. */
-static int cul_nth_mapped(int n, char *path) {
-    cul_mapped wanted = {n, path};
-    return dl_iterate_phdr(cul_match_mapped, &wanted);
-}
-
-static CUL_COLD int cul_visit_name(const char *name, cul_visitor *visit, void *context) {
-    cul_walk walk = {name, visit, context};
-    return visit(name, CUL_NAME_ONLY, context) || cul_visit_system_path(&walk) ||
-           cul_visit_list(&walk, cul_setting("LD_LIBRARY_PATH", NULL)) ||
-           cul_visit_list(&walk, CUL_FOLDERS);
-}
-
-static CUL_COLD void cul_each_place(cul_visitor *visit, void *context) {
-    char path[CUL_MAPPED_SIZE];
-    for (int n = 0; cul_nth_mapped(n, path); n++)
-        if (visit(path, CUL_MAPPED, context)) return;
-    if (!cul_visit_name("libcuda.so.1", visit, context))
-        cul_visit_name("libcuda.so", visit, context);
+static CUL_COLD int cul_each_installed(const char *files, const char *folders, cul_visitor *visit,
+                                       void *context) {
+    CUL_EACH (name, files) {
+        cul_walk walk = {name, visit, context};
+        if (visit(name, CUL_NAME_ONLY, context) || cul_visit_system_path(&walk) ||
+            cul_visit_list(&walk, cul_setting("LD_LIBRARY_PATH", NULL), 0) ||
+            cul_visit_list(&walk, folders, 1))
+            return 1;
+    }
+    return 0;
 }

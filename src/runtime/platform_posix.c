@@ -1,6 +1,7 @@
 /* Linux, and any other system with dlopen. */
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #define CUL_TEXT_SIZE 1
@@ -28,11 +29,8 @@ static CUL_COLD void *cul_open(const char *place, cul_kind kind, char *reason) {
     return library;
 }
 
-static int cul_exists(const char *path) {
-    char *file = realpath(path, NULL);
-    int exists = file != NULL;
-    free(file);
-    return exists;
+static char *cul_resolve(const char *path) {
+    return realpath(path, NULL);
 }
 
 static void cul_close(void *library) {
@@ -45,29 +43,41 @@ static CUL_COLD void *cul_symbol(void *library, const char *symbol) {
     return address;
 }
 
-static CUL_COLD const char *cul_path(void *library, char *buffer) {
+static CUL_COLD int cul_owns(void *library, void *address) {
     Dl_info info;
-    (void)buffer;
-    void *inside = cul_symbol(library, "cuDriverGetVersion");
-#ifdef __GLIBC__ /* whose search imports dladdr1 anyway */
-    return dladdr1(inside, &info, NULL, 0) ? info.dli_fname : "";
-#else
-    return dladdr(inside, &info) ? info.dli_fname : "";
-#endif
+    return dladdr(address, &info) && strcmp(info.dli_fname, cul_path(library, NULL)) == 0;
+}
+
+static CUL_NOT_INLINED int cul_read_at(int file, off_t start, void *bytes, size_t size) {
+    return pread(file, bytes, size, start) == (ssize_t)size;
+}
+
+/* Several times the largest stub. A real library is not read, which would slow a first call. */
+enum { CUL_STUB_LIMIT = 1 << 19 };
+
+static CUL_UNUSED int cul_is_stub(const char *path) {
+    int file = *CUL_STUB_TEXT ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (file < 0) return 0;
+    size_t size = (size_t)lseek(file, 0, SEEK_END);
+    void *bytes = size < CUL_STUB_LIMIT ? calloc(1, size) : NULL;
+    int found = bytes && cul_read_at(file, 0, bytes, size) &&
+                memmem(bytes, size, CUL_STUB_TEXT, strlen(CUL_STUB_TEXT));
+    free(bytes);
+    close(file);
+    return found;
+}
+
+/* A bare name matches what is loaded anyway, so a lone name needs no pass of its own. */
+static CUL_UNUSED int cul_each_mapped(const char *files, cul_visitor *visit, void *context) {
+    if (!*files || !files[strlen(files) + 1]) return 0;
+    CUL_EACH (name, files)
+        if (visit(name, CUL_MAPPED, context)) return 1;
+    return 0;
 }
 
 #ifdef __linux__
 #  include "places_linux.c"
 #  include "companions_linux.c"
 #else
-#  define CUL_PLACES "nothing, since NVIDIA makes none for this system"
-#  define CUL_FOLDERS ""
-static void cul_each_place(cul_visitor *visit, void *context) {
-    (void)visit;
-    (void)context;
-}
-static void cul_open_companions(void *library, const char *place) {
-    (void)library;
-    (void)place;
-}
+#  include "places_other.c"
 #endif

@@ -1,9 +1,7 @@
-/* Windows. The working directory and PATH are never searched: anyone can plant a file there. */
+/* Windows. */
 
 #include <windows.h>
 
-#define CUL_PLACES "nvcuda.dll in the process and in "
-#define CUL_FOLDERS "System32"
 #define CUL_TEXT_SIZE CUL_PATH_SIZE
 
 /* `length` is what the call that filled `wide`, of `size` characters, returned. Text that does not
@@ -31,8 +29,8 @@ static int cul_full_path(const char *place, WCHAR *full) {
 }
 
 static const char *cul_setting(const char *name, char *buffer) {
-    WCHAR key[32], value[CUL_PATH_SIZE];
-    MultiByteToWideChar(CP_UTF8, 0, name, -1, key, 32);
+    WCHAR key[MAX_PATH], value[CUL_PATH_SIZE];
+    MultiByteToWideChar(CP_UTF8, 0, name, -1, key, MAX_PATH);
     DWORD length = GetEnvironmentVariableW(key, value, CUL_PATH_SIZE);
     return length ? cul_narrow(value, length, buffer, CUL_PATH_SIZE) : NULL;
 }
@@ -63,9 +61,12 @@ static void *cul_open(const char *place, cul_kind kind, char *reason) {
     return library;
 }
 
-static int cul_exists(const char *path) {
+static char *cul_resolve(const char *path) {
     WCHAR full[CUL_PATH_SIZE];
-    return cul_full_path(path, full) && GetFileAttributesW(full) != INVALID_FILE_ATTRIBUTES;
+    char file[CUL_PATH_SIZE];
+    if (!cul_full_path(path, full) || GetFileAttributesW(full) == INVALID_FILE_ATTRIBUTES)
+        return NULL;
+    return _strdup(cul_narrow(full, (DWORD)wcslen(full), file, CUL_PATH_SIZE));
 }
 
 static void cul_close(void *library) {
@@ -95,19 +96,16 @@ static const char *cul_path(void *library, char *buffer) {
     return (const char *)cul_load(&kept);
 }
 
-static void cul_each_place(cul_visitor *visit, void *context) {
-    WCHAR wide[MAX_PATH];
-    char path[CUL_PATH_SIZE], folder[MAX_PATH];
-    HMODULE mapped = GetModuleHandleW(L"nvcuda.dll");
-    if (mapped && visit(cul_path(mapped, path), CUL_MAPPED, context)) return;
-    UINT length = GetSystemDirectoryW(wide, MAX_PATH);
-    if (length == 0) return;
-    snprintf(path, sizeof path, "%s\\nvcuda.dll", cul_narrow(wide, length, folder, MAX_PATH));
-    visit(path, CUL_FILE, context);
+/* Windows links to import libraries, and looks a symbol up in one DLL alone. */
+static CUL_UNUSED int cul_is_stub(const char *path) {
+    (void)path;
+    return 0;
 }
 
-/* nvcuda.dll takes its compilers from the driver store, wherever it lies itself. */
-static void cul_open_companions(void *library, const char *place) {
+static CUL_UNUSED int cul_owns(void *library, void *address) {
     (void)library;
-    (void)place;
+    (void)address;
+    return 1;
 }
+
+#include "places_windows.c"

@@ -1,5 +1,5 @@
 /* This copy's symbols bear a prefix. Only the linker sees it: to the preprocessor, the compiler and
- * the driver every name is what it was. */
+ * the library every name is what it was. */
 #ifndef CULOAD_H
 #  ifndef __PRAGMA_REDEFINE_EXTNAME
 #    error "a cuload with a prefix needs GCC or Clang"

@@ -1,4 +1,4 @@
-/* cuGetErrorName and cuGetErrorString, which must work just when the driver does not. */
+/* The names and texts of the library's status codes, which are wanted just when it is missing. */
 
 #include "results.inc"
 
@@ -10,39 +10,42 @@
 #define CUL_TEXT_FIELD(code, text) char code[sizeof(text)];
 #define CUL_TEXT(code, text) text,
 
-static const unsigned short cul_codes[] = {CUL_RESULTS(CUL_CODE)};
-static const struct cul_code_names {
+static const int cul_codes[] = {CUL_RESULTS(CUL_CODE)};
+static CUL_UNUSED const struct cul_code_names {
     CUL_RESULTS(CUL_NAME_FIELD)
 } cul_code_names = {CUL_RESULTS(CUL_NAME)};
-static const struct cul_code_texts {
+static CUL_UNUSED const struct cul_code_texts {
     CUL_RESULTS(CUL_TEXT_FIELD)
 } cul_code_texts = {CUL_RESULTS(CUL_TEXT)};
 
-static CUresult cul_describe(cul_slot *slot, const void *table, CUresult code, const char **text) {
-    void *driver = cul_try_fill(slot);
+static const char *cul_describe(const void *table, cul_status code, const char *otherwise) {
+    const char *text = (const char *)table;
+    for (size_t i = 0; i < sizeof cul_codes / sizeof *cul_codes; i++, text += strlen(text) + 1)
+        if (cul_codes[i] == (int)code) return text;
+    return otherwise;
+}
+
+/* The body of an entry point that returns the string for `code`. */
+#define CUL_RETURN_STRING(symbol, table, code)                                                     \
+    void *cul_target = cul_try_fill(&cul_slot_##symbol.slot);                                      \
+    return cul_target ? ((const char *(*)(cul_status))(uintptr_t)cul_target)(code)                 \
+                      : cul_describe(&(table), code, "unknown error")
+
+/* And of one that stores it in `*text`, or else fails. A library may know fewer codes than this. */
+#define CUL_STORE_STRING(symbol, table, code, text)                                                \
+    CUL_CHECK(here, CUL_BAD_ARGUMENT, 1, #text);                                                   \
+    return cul_store_string(&cul_slot_##symbol.slot, &(table), code, text, &cul_check_here.check)
+
+static CUL_UNUSED cul_status cul_store_string(cul_slot *slot, const void *table, cul_status code,
+                                              const char **text, const cul_check *check) {
+    void *target = cul_try_fill(slot);
     if (!text) {
-        CUL_CHECK(here, CUDA_ERROR_INVALID_VALUE, 1, "pStr");
-        cul_mistake mistake = {slot, &cul_check_here.check, 0};
-        return driver ? cul_prepare(slot, mistake.check, 0)
-                      : cul_refuse(mistake, CUDA_ERROR_INVALID_VALUE);
+        cul_mistake mistake = {slot, check, 0};
+        return target ? cul_prepare(slot, check, 0) : cul_refuse(mistake, CUL_BAD_ARGUMENT);
     }
     *text = NULL;
-    if (driver && CUL_FUNCTION(driver, (CUresult, const char **))(code, text) == CUDA_SUCCESS &&
-        *text)
-        return CUDA_SUCCESS;
-    const char *own = (const char *)table;
-    for (size_t i = 0; i < sizeof cul_codes / sizeof *cul_codes; i++, own += strlen(own) + 1) {
-        if (cul_codes[i] != (unsigned)code) continue;
-        *text = own;
-        return CUDA_SUCCESS;
-    }
-    return CUDA_ERROR_INVALID_VALUE;
-}
-
-CUresult cuGetErrorName(CUresult error, const char **pStr) {
-    return cul_describe(&cul_cuGetErrorName.slot, &cul_code_names, error, pStr);
-}
-
-CUresult cuGetErrorString(CUresult error, const char **pStr) {
-    return cul_describe(&cul_cuGetErrorString.slot, &cul_code_texts, error, pStr);
+    if (!target || CUL_FUNCTION(target, (cul_status, const char **))(code, text) != CUL_SUCCESS ||
+        !*text)
+        *text = cul_describe(table, code, NULL);
+    return *text ? CUL_SUCCESS : CUL_BAD_ARGUMENT;
 }

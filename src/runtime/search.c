@@ -1,7 +1,4 @@
-/* Finds a library that is a driver. */
-
-/* In order of weight: a failed search reports the first of its heaviest outcomes. */
-typedef enum { CUL_ABSENT, CUL_ITSELF, CUL_STUB, CUL_UNUSABLE, CUL_ACCEPTED } cul_outcome;
+/* Finds the library among the files that may be it. */
 
 /* cuload-info defines this to follow the search. */
 #ifndef CUL_OBSERVE
@@ -9,48 +6,46 @@ typedef enum { CUL_ABSENT, CUL_ITSELF, CUL_STUB, CUL_UNUSABLE, CUL_ACCEPTED } cu
 #endif
 
 typedef struct {
-    int named; /* the user chose the place, so anything but a driver there is an error */
+    int named; /* the user chose the place, so anything but the library there is an error */
     void *library;
     cul_outcome outcome;
     char message[CUL_MESSAGE_SIZE];
 } cul_search;
 
-/* The values of cul_thread.probing. */
-enum { CUL_NOT_PROBING, CUL_PROBING, CUL_REENTERED };
+#ifndef CUL_FIND
+#  define CUL_FIND cul_symbol
+#endif
 
-/* Set once any thread has tried a file by its path. Until then the driver can only be one that the
- * system found, and the system will find its companions too. It is shared because one thread may
- * meet, as already loaded, the driver that another has only just opened. */
-static void *cul_tried_a_path;
-
-/* Calls a cuDriverGetVersion. Should that lead back into this loader, cul_acquire notes it in
- * cul_thread.probing and fails, where searching again would never end. */
-static CUL_COLD cul_outcome cul_probe(void *address, int *version) {
-    CUresult(CUDAAPI * get_version)(int *);
-    memcpy(&get_version, &address, sizeof address);
-    cul_thread.probing = CUL_PROBING;
-    CUresult status = get_version(version);
-    int reentered = cul_thread.probing == CUL_REENTERED;
-    cul_thread.probing = CUL_NOT_PROBING;
-    if (reentered) return CUL_ITSELF;
-    return status == CUDA_ERROR_STUB_LIBRARY ? CUL_STUB : CUL_ACCEPTED;
+#ifndef CUL_JUDGE
+/* Whether the file is one of those that the descriptor names, whatever it is called on disk. */
+static CUL_COLD int cul_answers_to_its_name(void *library) {
+    char reason[CUL_MESSAGE_SIZE];
+    int found = 0;
+    CUL_EACH (name, CUL_FILES) {
+        void *named = cul_open(name, CUL_MAPPED, reason);
+        if (named == library) found = 1;
+        if (named) cul_close(named);
+    }
+    return found;
 }
 
-static cul_outcome cul_judge(void *library) {
-    int version = 0;
-    void *get_version = cul_symbol(library, "cuDriverGetVersion");
-    if (!get_version) return CUL_UNUSABLE;
-    /* A failing look-up is slow, so NVIDIA's driver is spared it by an export that cuload lacks. */
-    if (!cul_symbol(library, "cudbgGetAPI") && cul_symbol(library, "cuload_load"))
-        return CUL_ITSELF;
-    return cul_probe(get_version, &version);
+/* Nothing is called: a stub would print. */
+static CUL_COLD cul_outcome cul_judge(void *library) {
+    char buffer[CUL_TEXT_SIZE];
+    if (cul_symbol(library, "cuload_load")) return CUL_ITSELF;
+    if (*CUL_WITNESS && !CUL_FIND(library, CUL_WITNESS)) return CUL_UNUSABLE;
+    if (cul_is_stub(cul_path(library, buffer))) return CUL_STUB;
+    return CUL_EXACT && !cul_answers_to_its_name(library) ? CUL_OTHER_ABI : CUL_ACCEPTED;
 }
+#  define CUL_JUDGE cul_judge
+#endif
 
 static const char *cul_verdict(cul_outcome outcome) {
     if (outcome == CUL_ACCEPTED) return "accepted";
     if (outcome == CUL_STUB) return "it is the toolkit's link-time stub";
     if (outcome == CUL_ITSELF) return "it is cuload itself";
-    return "it is not a CUDA driver";
+    if (CUL_EXACT && outcome == CUL_OTHER_ABI) return "the headers are for " CUL_FILES_IN_WORDS;
+    return "it is not " CUL_A_TITLE;
 }
 
 static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
@@ -61,9 +56,9 @@ static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
     if (kind == CUL_FILE && !cul_is_bare(place)) cul_store(&cul_tried_a_path, &cul_tried_a_path);
     void *library = cul_open(place, kind, reason);
     if (library) {
-        outcome = cul_judge(library);
+        outcome = CUL_JUDGE(library);
         detail = cul_verdict(outcome);
-        if (outcome == CUL_STUB || outcome == CUL_ITSELF) file = cul_path(library, buffer);
+        if (outcome != CUL_ACCEPTED && outcome != CUL_UNUSABLE) file = cul_path(library, buffer);
         if (outcome == CUL_ITSELF && search->named) outcome = CUL_UNUSABLE;
     } else if (!search->named && !(kind == CUL_FILE && cul_exists(place))) {
         outcome = CUL_ABSENT;
@@ -78,33 +73,49 @@ static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
         return 1;
     }
     /* A broken file behind a bare name is reported when the walk reaches it by its path. */
-    int worth_reporting = outcome == CUL_STUB || (outcome == CUL_UNUSABLE && kind != CUL_NAME_ONLY);
+    int worth_reporting = outcome == CUL_UNUSABLE ? kind != CUL_NAME_ONLY : outcome >= CUL_STUB;
     if (worth_reporting && outcome > search->outcome) {
         const char *shown = cul_tail(file);
         search->outcome = outcome;
         snprintf(search->message, CUL_MESSAGE_SIZE, "cannot use %s%.170s: %.190s",
                  shown == file ? "" : "...", shown, detail);
     }
-    if (library) cul_close(library); /* an open stub would answer to the driver's name */
+    if (library) cul_close(library); /* an open stub would answer to the library's name */
     return 0;
 }
 
-/* Tries `path`, else CULOAD_DRIVER, else the platform's places. Fills search->library on success,
- * and search->message otherwise. */
-static CUresult cul_run_search(cul_search *search, const char *path) {
+#ifndef CUL_BEFORE_SEARCH
+#  define CUL_BEFORE_SEARCH() ((void)0)
+#endif
+#ifndef CUL_VISIT_FIRST
+#  define CUL_VISIT_FIRST(visit, context) cul_each_mapped(CUL_FILES, visit, context)
+#endif
+
+/* A process has room for only one of some libraries, whatever their major versions. Returns whether
+ * it has one: the search is then over, for better or worse. */
+static int cul_try_rivals(cul_search *search) {
+    CUL_EACH (name, CUL_RIVALS)
+        if (cul_try(name, CUL_MAPPED, search)) return 1;
+    return *CUL_RIVALS && search->outcome == CUL_OTHER_ABI;
+}
+
+/* Tries `path`, else the library's variable, else the platform's places. Fills search->library on
+ * success, and search->message otherwise. */
+static cul_status cul_run_search(cul_search *search, const char *path) {
     char buffer[CUL_TEXT_SIZE];
     memset(search, 0, sizeof *search);
-    if (!path) path = cul_setting("CULOAD_DRIVER", buffer);
+    if (!path) path = cul_setting(CUL_SETTING, buffer);
+    CUL_BEFORE_SEARCH();
     search->named = path && *path;
     if (search->named)
         cul_try(path, CUL_FILE, search);
-    else
-        cul_each_place(cul_try, search);
+    else if (!cul_try_rivals(search) && !CUL_VISIT_FIRST(cul_try, search))
+        cul_each_installed(CUL_FILES, CUL_FOLDERS, cul_try, search);
 
-    if (search->library) return CUDA_SUCCESS;
-    if (search->outcome == CUL_STUB) return CUDA_ERROR_STUB_LIBRARY;
-    if (search->outcome == CUL_UNUSABLE) return CUDA_ERROR_SHARED_OBJECT_INIT_FAILED;
-    snprintf(search->message, CUL_MESSAGE_SIZE, "no CUDA driver found: tried " CUL_PLACES "%s",
-             CUL_FOLDERS);
-    return CUDA_ERROR_NO_DEVICE;
+    if (search->library) return CUL_SUCCESS;
+    if (search->outcome == CUL_STUB) return CUL_ONLY_A_STUB;
+    if (search->outcome >= CUL_UNUSABLE) return CUL_UNUSABLE_FILE;
+    snprintf(search->message, CUL_MESSAGE_SIZE, "no " CUL_TITLE " found: tried " CUL_TRIED "%s",
+             CUL_TRIED_FOLDERS);
+    return CUL_NO_LIBRARY;
 }

@@ -3,6 +3,7 @@
 #if defined(__GNUC__) || defined(__clang__)
 
 #  define CUL_THREAD_LOCAL __thread
+#  define CUL_UNUSED __attribute__((unused))
 #  define CUL_COLD __attribute__((cold, unused))
 /* For cold code that would add to each caller, or whose buffers would put it on fresh stack. */
 #  define CUL_NOT_INLINED __attribute__((cold, noinline, unused))
@@ -21,6 +22,7 @@
 #  include <intrin.h>
 
 #  define CUL_THREAD_LOCAL __declspec(thread)
+#  define CUL_UNUSED
 #  define CUL_COLD __declspec(noinline)
 #  define CUL_NOT_INLINED CUL_COLD
 #  define CUL_PRINTF(at)
@@ -34,6 +36,25 @@
 #  define cul_compare_swap(p, expected, value)                                                     \
       _InterlockedCompareExchangePointer(p, value, expected)
 
+#endif
+
+/* At its default odds GCC still pads the unlikely paths for speed, by 12 KB in all. */
+#if defined(__GNUC__) && __GNUC__ >= 9
+#  define CUL_UNLIKELY(condition) __builtin_expect_with_probability(!!(condition), 0, 0.9999)
+#elif defined(__GNUC__) || defined(__clang__)
+#  define CUL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#else
+#  define CUL_UNLIKELY(condition) (condition)
+#endif
+
+#if defined(__GNUC__) || defined(__clang__)
+/* Compilers otherwise align longer arrays for vector code, which wastes a third of the data. */
+#  define CUL_PACKED(bytes) __attribute__((aligned(bytes), unused))
+/* Not `cold`, which would split each caller in two and double the unwind tables. */
+#  define CUL_NOINLINE __attribute__((noinline, unused))
+#else
+#  define CUL_NOINLINE CUL_COLD
+#  define CUL_PACKED(bytes)
 #endif
 
 /* Sets *p unless another thread has. Returns the value that stands. */

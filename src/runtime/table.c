@@ -10,7 +10,7 @@ enum { CUL_SLOT_COUNT = sizeof cul_slots / sizeof(cul_slot *) };
 
 int cuload_resolve_all(void) {
     int found = 0;
-    if (cul_ensure() != CUDA_SUCCESS) return 0;
+    if (cul_ensure() != CUL_SUCCESS) return 0;
     for (int i = 0; i < CUL_SLOT_COUNT; i++)
         found += cul_try_fill(cul_slots[i]) != NULL;
     cul_store(&cul_all_slots, (void *)(uintptr_t)cul_slots);
@@ -21,20 +21,24 @@ static int cul_compare_to_slot(const void *symbol, const void *slot) {
     return strcmp((const char *)symbol, cul_name(*(cul_slot *const *)slot));
 }
 
-/* A look-up on the driver's handle would also find what the C library exports, such as cuserid. */
-static int cul_is_entry_point_name(const char *symbol) {
-    if (!symbol || strncmp(symbol, "cu", 2) != 0) return 0;
-    return (symbol[2] >= 'A' && symbol[2] <= 'Z') || strncmp(symbol, "cudbg", 5) == 0;
-}
-
-void *cuload_symbol(const char *symbol) {
-    if (!cul_is_entry_point_name(symbol)) return NULL;
+static void *cul_find(const char *symbol) {
     /* Slots come first: a look-up that fails allocates its message, which a sandbox may forbid. */
     const void *slots = cul_load(&cul_all_slots);
     const void *slot =
         slots ? bsearch(symbol, slots, CUL_SLOT_COUNT, sizeof(cul_slot *), cul_compare_to_slot)
               : NULL;
     return slot ? cul_try_fill(*(cul_slot *const *)slot) : cul_peek(symbol);
+}
+
+/* A look-up in a library also finds what the C library exports, and must not pass that off. */
+void *cuload_symbol(const char *symbol) {
+    if (!symbol) return NULL;
+#ifdef CUL_MAY_HAVE
+    return CUL_MAY_HAVE(symbol) ? cul_find(symbol) : NULL;
+#else
+    void *address = cul_find(symbol), *library = cul_load(&cul_library);
+    return address && (library == &cul_custom || cul_owns(library, address)) ? address : NULL;
+#endif
 }
 
 int cuload_has(const char *symbol) {

@@ -1,27 +1,29 @@
-/* cuload: the loader behind cuload.h. MIT licence.
+/* The loader behind cuload.h, made with cuload. MIT licence.
  *
  * Compile this file with your program, as C99 or later or as C++. When doing so you may define:
  *
- *   CULOAD_NO_CHECKS   pass arguments to the driver unchecked
+ *   CULOAD_NO_CHECKS   pass arguments on unchecked
  *   CULOAD_SHARED      export the functions, which are otherwise hidden */
 
 #include "prelude.h"
 
-#if defined(CULOAD_H) || defined(__cuda_cuda_h__)
-#  error "cuload.c must come before cuload.h and cuda.h in its translation unit"
-#endif
-
 #if defined(CULOAD_SHARED) && defined(_WIN32)
-#  define CULOAD_API __declspec(dllexport)
+#  define CUL_LINKAGE __declspec(dllexport)
 #elif defined(CULOAD_SHARED)
-#  define CULOAD_API __attribute__((visibility("default")))
+#  define CUL_LINKAGE __attribute__((visibility("default")))
 #elif !defined(_WIN32) || (defined(__MINGW32__) && defined(__clang__))
-#  define CULOAD_API __attribute__((visibility("hidden")))
-#elif defined(__MINGW32__) && __GNUC__ >= 12 /* an older one may come with binutils before 2.40 */
-#  define CUL_EXCLUDE_BY_DIRECTIVE
+#  define CUL_LINKAGE __attribute__((visibility("hidden")))
+#else
+#  define CUL_LINKAGE
+#  if defined(__MINGW32__) && __GNUC__ >= 12 /* an older one may come with binutils before 2.40 */
+#    define CUL_EXCLUDE_BY_DIRECTIVE
+#  endif
 #endif
 
-/* Callers may have the structs of another toolkit, whose members differ though the layout agrees.
+#include "order.inc"
+#define CULOAD_API CUL_LINKAGE
+
+/* Callers may have the structs of another release, whose members differ though the layout agrees.
  * Link-time optimisation must not take those for unrelated types. */
 #if defined(__GNUC__) || defined(__clang__)
 #  define CULOAD_MAY_ALIAS __attribute__((may_alias))
@@ -51,13 +53,36 @@
 #  include "by_value_gcc.c"
 #endif
 
-#include "driver.c"
+#include <errno.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What the library's descriptor says. */
+#include "descriptor.inc"
+
+#include "sync.h"
+#include "platform.h"
+#ifdef _WIN32
+#  include "platform_windows.c"
+#else
+#  include "platform_posix.c"
+#endif
+
+#include "hooks.h"
+#include "failure.c"
+#include "source.inc"
+#include "search.c"
+#include "library.c"
 #include "entry.c"
-#include "entries.inc"
+#include "checks.c"
 #include "results.c"
+#include "entries.inc"
 #include "table.c"
-#ifdef CUL_EXCLUDE_BY_DIRECTIVE
-#  include "exports_mingw.c"
+#ifdef _WIN32
+#  include "exports_windows.c"
 #endif
 
 #ifdef CUL_RESTORE_WARNINGS

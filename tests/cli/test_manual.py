@@ -6,8 +6,8 @@ import sys
 from textwrap import dedent
 
 import support
-from cuload_gen import project, spec
-from support import ROOT, WARNINGS, fenced, run
+from cuload_gen import spec
+from support import ROOT, SPEC, WARNINGS, fenced, run
 
 
 def test_each_command_prints_what_the_manual_shows(gen, write):
@@ -28,7 +28,7 @@ def test_the_build_snippets_are_those_of_the_consumer_project():
 
 def test_the_examples_of_the_format_are_from_the_spec():
     for block in fenced("docs/spec.md", "json"):
-        assert block in project.SPEC.read_text()
+        assert block in SPEC.read_text()
     (program,) = fenced("docs/spec.md", "python")
     printed = run(sys.executable, "-c", program, cwd=ROOT).stdout.splitlines()
     assert len(printed) == len(support.api().names)
@@ -37,7 +37,7 @@ def test_the_examples_of_the_format_are_from_the_spec():
 
 def test_the_format_is_described_key_by_key():
     keys = set()
-    json.loads(project.SPEC.read_text(), object_hook=lambda entry: keys.update(entry))
+    json.loads(SPEC.read_text(), object_hook=lambda entry: keys.update(entry))
     api, page = support.api(), (ROOT / "docs/spec.md").read_text()
     keys -= {*api.types, *api.constants}
     assert {k for k in keys if re.fullmatch("[a-z_]+", k) and f"`{k}`" not in page} == set()

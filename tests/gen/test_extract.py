@@ -7,8 +7,9 @@ import pytest
 from cuload_gen import project
 from cuload_gen.errors import InputError
 from cuload_gen.extract import layout, merge, release, toolkits
-from support import ROOT, api, toolkit
+from support import ROOT, SPEC, api, toolkit
 
+DRIVER = project.library()
 NEWEST = api().toolkits[-1]
 
 
@@ -26,9 +27,9 @@ def with_addition(folder, text, header="cuda.h"):
 
 
 def test_committed_spec_is_what_the_pinned_headers_give():
-    pinned = toolkits.read(ROOT / "spec" / "toolkits.toml")
-    releases = [release.read(toolkit(each.version), each.version) for each in pinned]
-    assert layout.dumps(merge.merge(releases)) == project.SPEC.read_text()
+    pinned = toolkits.read(ROOT / "spec" / "toolkits.toml", "toolkits")
+    releases = [release.read(DRIVER, toolkit(each.version), each.version) for each in pinned]
+    assert layout.dumps(merge.merge(DRIVER, releases)) == SPEC.read_text()
 
 
 @pytest.mark.parametrize(
@@ -37,16 +38,13 @@ def test_committed_spec_is_what_the_pinned_headers_give():
         ("typedef struct { int odd : 3; } CUodd;", "odd", "bit-field"),
         ("typedef struct { long odd; } CUodd;", "odd", "the type long"),
         ("typedef struct { char a; int odd __attribute__((packed)); } CUodd;", "odd", "attribute"),
-        ("typedef struct { int (*odd)(int); } CUodd;", "odd", "the type"),
-        ("typedef struct { int a; char odd[]; } CUodd;", "odd", "the type"),
+        ("typedef struct { long double odd; } CUodd;", "odd", "the type"),
         ("typedef int CUodd[4];", "CUodd", "an array"),
         ("enum CUodd { CU_ODD };", "CUodd", "without a typedef"),
         ("extern int cuOdd;", "cuOdd", "VAR_DECL"),
         ("CUresult CUDAAPI cuOdd(int count, ...);", "cuOdd", "fixed list"),
-        ("int CUDAAPI cuOdd(void);", "cuOdd", "does not return CUresult"),
         ("static inline CUresult cuOdd(void) { return cuInit(0); }", "cuOdd", "inline"),
         ("#define CU_ODD(x) ((x) + 1)", "CU_ODD", "macro"),
-        ('#define CU_ODD "text"', "CU_ODD", "macro"),
         ("#define CU_ODD 1.5", "CU_ODD", "macro"),
         ("#define cuOdd(x) cuInit(x)", "cuOdd", "macro"),
     ],
@@ -54,34 +52,34 @@ def test_committed_spec_is_what_the_pinned_headers_give():
 def test_unknown_construct_stops_with_header_line_and_name(text, name, cause, tmp_path):
     line = with_addition(tmp_path, text)
     with pytest.raises(InputError, match=rf"cuda\.h:{line}: {name}: .*{cause}"):
-        release.read(tmp_path, NEWEST)
+        release.read(DRIVER, tmp_path, NEWEST)
 
 
 @pytest.mark.parametrize("header", ["cuda.h", "cudaNew.h"])
 def test_function_that_no_parse_reaches_is_not_dropped(header, tmp_path):
     line = with_addition(tmp_path, "#ifdef __QNX__\nCUresult CUDAAPI cuOdd(void);\n#endif", header)
     with pytest.raises(InputError, match=f"{header}:{line + 1}: cuOdd"):
-        release.read(tmp_path, NEWEST)
+        release.read(DRIVER, tmp_path, NEWEST)
 
 
 def test_function_without_a_versioned_typedef_is_not_given_a_guess(tmp_path):
     line = with_addition(tmp_path, "CUresult CUDAAPI cuOdd(void);")
     with pytest.raises(InputError, match=rf"cuda\.h:{line}: cuOdd: 0 PFN_ typedefs"):
-        merge.merge([release.read(tmp_path, NEWEST)])
+        merge.merge(DRIVER, [release.read(DRIVER, tmp_path, NEWEST)])
 
 
 def test_second_name_for_a_function_is_not_dropped(tmp_path):
     with_addition(tmp_path, "#define cuOdd cuInit")
-    names = merge.merge([release.read(tmp_path, NEWEST)])["names"]
+    names = merge.merge(DRIVER, [release.read(DRIVER, tmp_path, NEWEST)])["names"]
     assert names["cuOdd"] == {str(NEWEST // 1000): {"legacy": "cuInit"}}
 
 
 def test_next_toolkit_adds_only_its_own_lines(tmp_path):
     addition = "CUresult CUDAAPI cuOdd(int *out); typedef CUresult (*PFN_cuOdd_v13990)(int *out);"
     with_addition(tmp_path, addition)
-    newest = release.read(toolkit(NEWEST), NEWEST)
-    before = layout.dumps(merge.merge([newest]))
-    after = layout.dumps(merge.merge([newest, release.read(tmp_path, 13990)]))
+    newest = release.read(DRIVER, toolkit(NEWEST), NEWEST)
+    before = layout.dumps(merge.merge(DRIVER, [newest]))
+    after = layout.dumps(merge.merge(DRIVER, [newest, release.read(DRIVER, tmp_path, 13990)]))
     added = set(after.splitlines()) - set(before.splitlines())
     assert sorted(line.split('"')[1] for line in added) == ["cuOdd", "cuOdd", "toolkits"]
     assert json.loads(after)["functions"]["cuOdd"]["since"] == 13990
@@ -90,7 +88,7 @@ def test_next_toolkit_adds_only_its_own_lines(tmp_path):
 def test_pins_read_the_same_as_windows_saves_them(tmp_path):
     pins = tmp_path / "toolkits.toml"
     pins.write_bytes(b'\xef\xbb\xbf\r\ntoolkits = [\r\n"12.10.1",\r\n\r\n"12.4.127"]\r\n')
-    assert [each.version for each in toolkits.read(pins)] == [12040, 12100]
+    assert [each.version for each in toolkits.read(pins, "toolkits")] == [12040, 12100]
 
 
 @pytest.mark.parametrize(
@@ -104,4 +102,4 @@ def test_pins_read_the_same_as_windows_saves_them(tmp_path):
 def test_bad_pins_are_named(text, cause, tmp_path):
     (tmp_path / "pins.toml").write_text(text)
     with pytest.raises(InputError, match=f"pins.toml: .*{cause}"):
-        toolkits.read(tmp_path / "pins.toml")
+        toolkits.read(tmp_path / "pins.toml", "toolkits")

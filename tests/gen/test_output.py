@@ -1,5 +1,6 @@
 """Reading the spec, and writing the generated files."""
 
+import functools
 import sys
 
 import pytest
@@ -8,14 +9,20 @@ from cuload_gen import project, spec
 from cuload_gen.emit import compat, header, loader
 from cuload_gen.errors import InputError
 from cuload_gen.files import write_all
-from support import ROOT, api, run
+from support import ROOT, SPEC, api, run
 
-INPUTS = ["spec", "gen", "src/runtime", "VERSION"]
+INPUTS = ["libraries", "spec", "gen", "src/runtime", "VERSION"]
 
 
+@functools.cache
 def generated():
-    files = {f"include/{n}": text for n, text in (header.emit(api()) | compat.emit(api())).items()}
-    return files | {"src/cuload.c": loader.emit(api())["cuload.c"]}
+    outputs = [("include", header), ("include", compat), ("src", loader)]
+    return {
+        f"{folder}/{name}": text
+        for library in project.READY
+        for folder, emitter in outputs
+        for name, text in emitter.emit(api(library)).items()
+    }
 
 
 def test_committed_pair_is_what_the_generator_writes():
@@ -46,8 +53,8 @@ def test_failed_write_leaves_earlier_output_as_it_was(tmp_path):
 
 def test_spec_reads_the_same_as_windows_saves_it(tmp_path):
     saved = tmp_path / "cuda.json"
-    saved.write_bytes(b"\xef\xbb\xbf" + project.SPEC.read_bytes().replace(b"\n", b"\r\n\r\n"))
-    assert spec.load(saved) == spec.load(project.SPEC)
+    saved.write_bytes(b"\xef\xbb\xbf" + SPEC.read_bytes().replace(b"\n", b"\r\n\r\n"))
+    assert spec.load(saved, project.library()) == spec.load(SPEC, project.library())
 
 
 @pytest.mark.parametrize(
@@ -64,6 +71,6 @@ def test_spec_reads_the_same_as_windows_saves_it(tmp_path):
     ],
 )
 def test_damaged_spec_is_named_with_its_cause(old, new, message, tmp_path):
-    (tmp_path / "cuda.json").write_text(project.SPEC.read_text().replace(old, new, 1))
+    (tmp_path / "cuda.json").write_text(SPEC.read_text().replace(old, new, 1))
     with pytest.raises(InputError, match=message):
-        spec.load(tmp_path / "cuda.json")
+        spec.load(tmp_path / "cuda.json", project.library())

@@ -9,20 +9,20 @@ from cuload_gen.errors import InputError
 from cuload_gen.meaning import Check, Direction, Length, Lifetime, Null, Shape, Variant
 from cuload_gen.model import Kind
 from cuload_gen.places import is_pointer
-from support import run, toolkit
+from support import RULES, SPEC, run, toolkit
 
-TEXT = project.RULES.read_text()
+TEXT = RULES.read_text()
 INVALID = "CUDA_ERROR_INVALID_VALUE"
 
 
 @pytest.fixture(scope="module")
 def facts():
-    return spec.load(project.SPEC)
+    return spec.load(SPEC, project.library())
 
 
 @pytest.fixture(scope="module")
 def api(facts):
-    return rules.apply(facts, project.RULES)
+    return rules.apply(facts, RULES)
 
 
 def rule(api, symbol, name):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from cuload_gen import places, project
-from support import BUILD, ROOT, api, run
+from support import BUILD, ROOT, RULES, api, run
 from sweep import answers
 
 RECORDINGS = sorted(Path(__file__).parent.glob("driver-*.txt"))
@@ -103,13 +103,13 @@ def test_a_null_is_kept_from_the_driver_only_if_it_crashed_one(dry):
 
 
 def test_the_rules_claim_no_newer_driver_than_was_recorded():
-    swept = tomllib.loads(project.RULES.read_text())["swept"]
+    swept = tomllib.loads(RULES.read_text())["swept"]
     assert RECORDINGS[-1].name == f"driver-{swept}.txt"
 
 
 def test_no_null_is_passed_on_to_an_older_driver_than_was_recorded():
     oldest = RECORDINGS[0].stem.removeprefix("driver-")
-    assert f"CUL_OLDEST_SWEPT = {oldest} " in (project.RUNTIME / "entry.c").read_text()
+    assert f"CUL_OLDEST_SWEPT = {oldest} " in (project.LIBRARIES / "cuda/driver.c").read_text()
 
 
 def test_the_docs_give_the_recorded_figures(dry):

@@ -16,6 +16,7 @@ from cuload_gen import project, rules, spec
 from cuload_gen.emit import compat, header, loader
 from cuload_gen.model import release_name
 
+SPEC, RULES = project.SPECS / "cuda.json", project.SPECS / "rules.toml"
 HERE = Path(__file__).parent
 CC = shlex.split(os.environ.get("CC", "cc"))
 SECTIONS = ["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
@@ -97,7 +98,7 @@ def inclusion(work: Path, toolkit: Path) -> None:
 
 def tenfold_spec() -> str:
     """Each function and its names ten times, with the copies told apart by a later ABI number."""
-    facts = json.loads(project.SPEC.read_text())
+    facts = json.loads(SPEC.read_text())
     for section in ("functions", "names", "pointer_aliases"):
         text = json.dumps(facts[section])
         for copy in range(1, 10):
@@ -113,7 +114,7 @@ def tenfold_spec() -> str:
 def generation(work: Path) -> None:
     def generate(path: Path) -> Callable[[], object]:
         def emit_all() -> object:
-            api = rules.apply(spec.load(path), project.RULES)
+            api = rules.apply(spec.load(path, project.library()), RULES)
             return [emitter.emit(api) for emitter in (header, loader, compat)]
 
         return emit_all
@@ -126,7 +127,7 @@ def generation(work: Path) -> None:
     row("Generating the pair, as a command", f"{pair:.2f} s")
     row("Generating every output, bindings and tracer too", f"{everything:.2f} s")
     (work / "tenfold.json").write_text(tenfold_spec())
-    once, tenfold = best_seconds(3, generate(project.SPEC), generate(work / "tenfold.json"))
+    once, tenfold = best_seconds(3, generate(SPEC), generate(work / "tenfold.json"))
     row(
         "Generating the pair from ten times the functions",
         f"{tenfold:.2f} s",

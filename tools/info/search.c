@@ -25,12 +25,10 @@ static void observe(const char *place, int kind, int outcome, const char *detail
 
 /* NULL if there is no such file. */
 static const char *resolved(const char *path) {
-#ifdef _WIN32
-    return cul_exists(path) ? text("%s", path) : NULL;
-#else
-    char file[CUL_PATH_SIZE];
-    return strchr(path, '/') && realpath(path, file) ? text("%s", file) : NULL;
-#endif
+    char *file = cul_is_bare(path) ? NULL : cul_resolve(path);
+    const char *kept = file ? text("%s", file) : NULL;
+    free(file);
+    return kept;
 }
 
 Library describe_library(const char *path) {
@@ -84,5 +82,6 @@ void inspect_search(Report *report) {
 #else
     load(report);
 #endif
-    cul_each_place(note_other, report);
+    CUL_VISIT_FIRST(note_other, report);
+    cul_each_installed(CUL_FILES, CUL_FOLDERS, note_other, report);
 }

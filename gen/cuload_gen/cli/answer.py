@@ -7,8 +7,9 @@ from difflib import get_close_matches
 from itertools import zip_longest
 from typing import Any
 
+from cuload_gen import project
 from cuload_gen.errors import InputError
-from cuload_gen.model import DRIVER_BRANCHES, Api, Function, release_name
+from cuload_gen.model import Api, Function, release_name
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,13 @@ def parse_version(api: Api, text: str) -> int:
 
 def with_driver(version: int) -> str:
     """A CUDA version and the drivers that have it."""
-    oldest = min(DRIVER_BRANCHES)
-    if version in DRIVER_BRANCHES:
-        driver = f"driver branch {DRIVER_BRANCHES[version]} or later"
+    branches = project.library().branches
+    oldest = min(branches)
+    if version in branches:
+        driver = f"driver branch {branches[version]} or later"
     elif version < oldest:
-        driver = f"any driver branch since {DRIVER_BRANCHES[oldest]}, and some older"
+        driver = f"any driver branch since {branches[oldest]}, and some older"
     else:
-        below = max(known for known in DRIVER_BRANCHES if known < version)
-        driver = f"driver branch unknown, but later than {DRIVER_BRANCHES[below]}"
+        below = max(known for known in branches if known < version)
+        driver = f"driver branch unknown, but later than {branches[below]}"
     return f"CUDA {release_name(version)} ({driver})"

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from cuload_gen.emit.loader import IN_RUNTIME
 from cuload_gen.model import BUILTINS, Alias, Api, Callback, Function, Member, Param, Record
 
 
@@ -14,10 +13,10 @@ def cut(api: Api, names: set[str], symbols: set[str]) -> Api:
     takes the same compiler flags as the whole.
     """
     # The loader's table must not be empty on any platform.
-    names = names | {"cuDriverGetVersion"}
+    names = names | {api.library.recognise.symbol}
     names |= {api.wrappers[name].name for name in names & api.wrappers.keys()}
-    if (names | symbols) & set(IN_RUNTIME):
-        names |= set(IN_RUNTIME)
+    if (names | symbols) & api.describers:
+        names |= api.describers
     pointers = names | {t for n in names for t in api.pointer_aliases.get(n, {}).values()}
     symbols = symbols | {s for s, f in api.functions.items() if f.pointer_type in pointers}
     symbols |= (names - api.names.keys()) & api.functions.keys()
@@ -57,7 +56,7 @@ def names_for(api: Api, symbols: set[str]) -> set[str]:
 
 
 def kept_types(api: Api, names: set[str], functions: Iterable[Function]) -> set[str]:
-    wanted = {"CUresult", *untyped_enums(api), *(names & api.types.keys())}
+    wanted = {api.library.status.type, *untyped_enums(api), *(names & api.types.keys())}
     wanted |= {name for function in functions for name in types_of(function.params)}
     for name in names & api.constants.keys():
         wanted.add(api.constants[name].type.name)

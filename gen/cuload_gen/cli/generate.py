@@ -6,13 +6,13 @@ from argparse import Namespace
 from itertools import product
 from pathlib import Path
 
-from cuload_gen import ctext
+from cuload_gen import ctext, project
 from cuload_gen.cli import program
 from cuload_gen.cli.answer import Answer, counted, few, unknown
 from cuload_gen.cli.cut import cut, names_for
 from cuload_gen.cli.findings import Role
 from cuload_gen.cli.modes import EVERY_SYMBOL, Mode
-from cuload_gen.cli.scan import own_functions, vocabulary
+from cuload_gen.cli.scan import vocabulary
 from cuload_gen.emit import compat, header, loader
 from cuload_gen.errors import InputError
 from cuload_gen.files import read_code, write_all
@@ -59,7 +59,7 @@ def cut_to(api: Api, lists: list[Path], paths: list[Path]) -> tuple[Api, list[st
     if not used.words.isdisjoint(EVERY_SYMBOL):
         symbols |= used.words & api.functions.keys()
     names = listed | used.words | names_for(api, symbols)
-    if not symbols and not names & {*api.names, *api.functions, *own_functions()}:
+    if not symbols and not names & {*api.names, *api.functions, *ctext.own_functions(api.library)}:
         raise InputError(f"{', '.join(map(str, lists + paths))}: no entry point is named there")
     return cut(api, names, symbols), used.notes
 
@@ -83,9 +83,9 @@ def renames(api: Api, prefix: str) -> str:
     macros = {name for name, views in api.names.items() if any(b.macro for b in views.values())}
     pragmas = ctext.conditional(
         (f"!defined({name})" * (name in macros), f"#pragma redefine_extname {name} {prefix}{name}")
-        for name in [*own_functions(), *api.functions]
+        for name in [*ctext.own_functions(api.library), *api.functions]
     )
-    return ctext.stitch("prefix.h", {"renames.inc": pragmas}) + "\n"
+    return ctext.stitch(api.library, project.RUNTIME / "prefix.h", {"renames.inc": pragmas}) + "\n"
 
 
 def banner(options: Namespace) -> str:

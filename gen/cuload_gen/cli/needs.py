@@ -9,12 +9,13 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
+from cuload_gen import project
 from cuload_gen.cli import EXCEEDED, FAILED, program
 from cuload_gen.cli.answer import Answer, family, few, parse_version, table, with_driver
 from cuload_gen.cli.findings import MOST_PLACES, Call, Obstacle, Role
 from cuload_gen.cli.modes import MAJOR, Mode
 from cuload_gen.errors import InputError
-from cuload_gen.model import DRIVER_BRANCHES, Api, release_name
+from cuload_gen.model import Api, release_name
 
 # How a name stands where it may or may not lead to a call.
 DOUBTFUL = {
@@ -193,7 +194,11 @@ def summary(places: list[str]) -> str:
 
 def version_facts(version: int) -> dict[str, Any]:
     name = release_name(version) if version else None
-    return {"cuda": name, "version": version, "driver_branch": DRIVER_BRANCHES.get(version)}
+    return {
+        "cuda": name,
+        "version": version,
+        "driver_branch": project.library().branches.get(version),
+    }
 
 
 def report(needs: Needs, shown: list[Call], lower: dict[int, Needs]) -> list[str]:

@@ -5,14 +5,13 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 
-from cuload_gen import project
 from cuload_gen.cli.findings import MOST_PLACES, Findings, Obstacle, Role, Use
 from cuload_gen.cli.guards import Guards, Promise, Tests
 from cuload_gen.cli.macros import FAKES_TEST, PASTES, STARTS_NAME, Macros
 from cuload_gen.cli.modes import SETTINGS, Modes
 from cuload_gen.cli.source import JOINED, Source, breaks
 from cuload_gen.cli.syntax import PARENS, TESTS, WORD, brackets, word, words_in
-from cuload_gen.files import read_text
+from cuload_gen.ctext import own_functions
 from cuload_gen.model import Api
 
 UNEVALUATED = ("decltype", "typeof", "__typeof__", "sizeof")
@@ -147,8 +146,4 @@ def vocabulary(api: Api) -> set[str]:
     names = {*api.names, *api.functions, *api.types, *api.enumerators, *api.constants}
     names |= {function.pointer_type for function in api.functions.values()}
     names |= {getattr(each, "tag", "") for each in api.types.values()} - {""}
-    return names | {*api.pointer_aliases, *own_functions()}
-
-
-def own_functions() -> list[str]:
-    return re.findall(r"(?m)^CULOAD_API .*?(cuload_\w+)\(", read_text(project.RUNTIME / "api.h"))
+    return names | {*api.pointer_aliases, *own_functions(api.library)}

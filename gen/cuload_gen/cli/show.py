@@ -6,7 +6,7 @@ from typing import Any
 
 from cuload_gen.cli.answer import Answer, family, table, with_driver
 from cuload_gen.meaning import Length, Rule
-from cuload_gen.model import DRIVER_BRANCHES, PLATFORMS, Api, Function, release_name
+from cuload_gen.model import PLATFORMS, Api, Function, release_name
 
 
 def run(api: Api, options: Namespace) -> Answer:
@@ -36,7 +36,7 @@ def facts(api: Api, function: Function) -> dict[str, Any]:
         "header": function.header,
         "since": release_name(api.assured(function)),
         "needs": release_name(api.assured(function)),
-        "driver_branch": DRIVER_BRANCHES.get(api.assured(function)),
+        "driver_branch": api.library.branches.get(api.assured(function)),
         "deprecated": release_name(function.deprecated) if function.deprecated else None,
         "platforms": function.platforms,
         "traits": asdict(function.traits),

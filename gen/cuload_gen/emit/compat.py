@@ -1,17 +1,10 @@
-"""compat/: stand-ins that let a program written for NVIDIA's headers build on cuload.h."""
+"""compat/: stand-ins that let a program written for the vendor's headers build on ours."""
+
+from dataclasses import replace
 
 from cuload_gen import ctext
+from cuload_gen.library import Library, typedefs_header
 from cuload_gen.model import Api, Function
-
-# The headers that make cuload.h declare each interop part.
-PREREQUISITES = {
-    "cudaGL.h": ["GL/gl.h"],
-    "cudaEGL.h": ["EGL/egl.h", "EGL/eglext.h"],
-    "cudaVDPAU.h": ["vdpau/vdpau.h"],
-    "cudaD3D9.h": ["d3d9.h"],
-    "cudaD3D10.h": ["d3d10_1.h"],
-    "cudaD3D11.h": ["d3d11.h"],
-}
 
 # A stand-in is a system header, as a toolkit's usually is. That also allows #include_next.
 PREAMBLE = """\
@@ -32,8 +25,8 @@ TOOLKITS_OWN = """\
 TYPEDEFS = """\
 #include "{header}"
 
-#ifndef CULOAD_IS_CUDA_H
-/* NVIDIA's cuda.h came first, and only the typedefs of its own toolkit fit its types. */
+#ifndef {is_ours}
+/* The vendor's {main} came first, and only the typedefs of its own toolkit fit its types. */
 #include_next <{name}>
 #elif !defined({guard})
 #define {guard}
@@ -55,36 +48,49 @@ extern "C" {{
 
 
 def emit(api: Api) -> dict[str, str]:
+    library = api.library
+    reason = "Programs include this header of the toolkit, and use nothing from it."
     files = {
-        "builtin_types.h": TOOLKITS_OWN.format(
-            reason="Programs include this header of the CUDA runtime, and use nothing from it.",
-            condition="",
-            name="builtin_types.h",
-        )
+        name: TOOLKITS_OWN.format(reason=reason, condition="", name=name)
+        for name in library.ready.empty_stand_ins
     }
     for header in api.headers:
-        files[header] = stand_in(header)
-        name = header.replace(".h", "Typedefs.h")
-        files[name] = typedefs(api, header, name)
-    return {f"compat/{name}": ctext.BANNER + PREAMBLE + text for name, text in files.items()}
+        files[header] = library.own(stand_in(library, header))
+        if library.ready.pointer_prefix:
+            files[typedefs_header(header)] = typedefs(api, header)
+    folder = library.compat_folder
+    return {f"{folder}/{name}": ctext.BANNER + PREAMBLE + text for name, text in files.items()}
 
 
-def stand_in(header: str) -> str:
-    """The toolkit's header has the same guard as the part of cuload.h, which then adds nothing."""
-    text = "".join(f"#include <{name}>\n" for name in PREREQUISITES.get(header, []))
-    if header == "cuda.h":
+def is_ours(library: Library) -> str:
+    """The macro which says that the pair's header, and not the vendor's, has declared the API."""
+    return f"CULOAD_IS_{guard_of(library.headers[0])}"
+
+
+def guard_of(header: str) -> str:
+    return header.upper().replace(".", "_")
+
+
+def stand_in(library: Library, header: str) -> str:
+    """The toolkit's header has the same guard as ours, which then adds only its own functions."""
+    main, ready = library.headers[0], library.ready
+    text = "".join(f"#include <{name}>\n" for name in ready.prerequisites.get(header, ()))
+    if header == main:
+        choices = filter(None, [ready.major_macro, "CULOAD_EVERY_SYMBOL"])
         text += TOOLKITS_OWN.format(
             reason="A build that has a toolkit keeps it, unless it asks for cuload's declarations.",
-            condition=" && !defined(CULOAD_CUDA_MAJOR) && !defined(CULOAD_EVERY_SYMBOL)",
+            condition="".join(f" && !defined({macro})" for macro in choices),
             name=header,
         )
     else:
-        text += '#include "cuda.h"\n' + TOOLKITS_OWN.format(
-            reason="Where cuda.h is a toolkit's, so is this.",
-            condition=" && !defined(CULOAD_IS_CUDA_H)",
+        text += f'#include "{main}"\n' + TOOLKITS_OWN.format(
+            reason=f"Where {main} is a toolkit's, so is this.",
+            condition=f" && !defined({is_ours(library)})",
             name=header,
         )
-    return f'{text}#define CULOAD_ONLY {ctext.part_name(header)}\n#include "../cuload.h"\n'
+    if ready.template:
+        text += f"#define CULOAD_ONLY {ctext.part_name(header)}\n"
+    return f'{text}#include "../cuload.h"\n'
 
 
 def declared(api: Api, function: Function) -> str:
@@ -93,7 +99,13 @@ def declared(api: Api, function: Function) -> str:
     return ctext.both(ctext.on_platform(function), ctext.EVERY_SYMBOL if internal else "")
 
 
-def typedefs(api: Api, header: str, name: str) -> str:
+def typedef(api: Api, function: Function) -> str:
+    signature = replace(function.signature, attributes=api.library.ready.convention)
+    return f"typedef {signature.declare(f'*{function.pointer_type}', pointed_at=True)};"
+
+
+def typedefs(api: Api, header: str) -> str:
+    name = typedefs_header(header)
     functions = {f.pointer_type: f for f in api.functions.values() if f.header == header}
     aliases = {
         alias: targets
@@ -103,10 +115,9 @@ def typedefs(api: Api, header: str, name: str) -> str:
     return TYPEDEFS.format(
         header=header,
         name=name,
-        guard=name.upper().replace(".", "_"),
-        typedefs=ctext.grouped(
-            (declared(api, f), f"typedef CUresult (CUDAAPI *{pointer})({f.c_params});")
-            for pointer, f in functions.items()
-        ),
+        main=api.library.headers[0],
+        is_ours=is_ours(api.library),
+        guard=guard_of(name),
+        typedefs=ctext.grouped((declared(api, f), typedef(api, f)) for f in functions.values()),
         aliases=ctext.defines(api, aliases),
     )

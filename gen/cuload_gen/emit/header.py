@@ -1,9 +1,12 @@
-"""cuload.h: the declarations that go into src/runtime/api.h."""
+"""A ready pair's header: the declarations that go into its template."""
 
+import re
 from collections.abc import Iterator
+from itertools import pairwise
 from textwrap import indent
 
 from cuload_gen import ctext, project
+from cuload_gen.c_types import Signature
 from cuload_gen.model import (
     Alias,
     Api,
@@ -12,57 +15,82 @@ from cuload_gen.model import (
     Enum,
     Function,
     Handle,
-    Kind,
     Member,
     Record,
     TypeDeclaration,
 )
 
-# The CUDA runtime's headers declare these types too, under these guards.
-SHARED_TYPES = {"CUuuid": "CU_UUID_HAS_BEEN_DEFINED"}
-# Whether this type is already declared is a question of its own, which api.h asks.
-OWN_GUARD = {"HGPUNV"}
-# Programs that never asked for the interop functions have macros of these names.
-COMMON_MACROS = {"MAX_PLANES"}
+# How C spells an integer of each type without a cast, which #if could not read.
+SUFFIXES = {"int": "", "unsigned int": "u", "long long": "ll", "unsigned long long": "ull"}
 
 
 def emit(api: Api) -> dict[str, str]:
+    library = api.library
+    pieces = {
+        "synonyms.inc": synonym_of_every_symbol(api),
+        "wrapped.inc": "\n".join(
+            f'#define CULOAD_WRAPPER_{name} ~, "{function.symbol}"'
+            for name, function in api.wrappers.items()
+        ),
+        "names.inc": "\n\n".join(names(api, header) for header in api.headers),
+    }
+    if library.ready.template:
+        pieces |= for_own_template(api)
+    pieces = {name: library.own(text) for name, text in pieces.items()}
+    if not library.ready.template:
+        pieces["declarations.inc"] = whole(api)
+    text = ctext.stitch(library, ctext.header_template(library), pieces)
+    return {f"{library.stem}.h": ctext.BANNER + text}
+
+
+def whole(api: Api) -> str:
+    """All that the vendor's header has, under its guard."""
+    library = api.library
+    parts = [library.own(part(api, header)) for header in api.headers]
+    if library.ready.declarations:
+        parts.append(ctext.part(library, library.folder / library.ready.declarations, {}))
+    return guarded(library.ready.guard, "\n".join(parts))
+
+
+def for_own_template(api: Api) -> dict[str, str]:
+    """The pieces of a header that has major versions, stream modes and optional parts."""
     pieces = {
         "version.inc": f'#define CULOAD_VERSION "{project.VERSION}"',
         "majors.inc": majors(api),
         "parts.inc": "\n".join(
             f"#define {ctext.part_name(header)} {index}" for index, header in enumerate(api.headers)
         ),
-        "wrapped.inc": "\n".join(
-            f'#define CULOAD_WRAPPER_{name} ~, "{function.symbol}"'
-            for name, function in api.wrappers.items()
-        ),
         "legacy.inc": "\n".join(of_mode(api, header, "legacy") for header in api.headers),
         "per_thread.inc": "\n".join(of_mode(api, header, "per_thread") for header in api.headers),
-        "names.inc": "\n\n".join(names(api, header) for header in api.headers),
     }
     for header in api.headers:
         pieces[f"{header[:-2]}.inc"] = part(api, header)
         pieces[f"{header[:-2]}-foreign.inc"] = foreign_types(api, header)
-    return {"cuload.h": ctext.BANNER + ctext.stitch("api.h", pieces)}
+    return pieces
+
+
+def synonym_of_every_symbol(api: Api) -> str:
+    """Programs ask the same of the vendor's header by a macro of its own."""
+    macro = api.library.ready.every_symbol
+    condition = f"defined({macro}) && !{ctext.EVERY_SYMBOL}"
+    return ctext.conditional([(condition, "#define CULOAD_EVERY_SYMBOL")]) if macro else ""
 
 
 def majors(api: Api) -> str:
-    lines = ["#ifndef CULOAD_CUDA_MAJOR", f"#define CULOAD_CUDA_MAJOR {api.newest_major}", "#endif"]
+    macro = api.library.ready.major_macro
+    lines = [f"#ifndef {macro}", f"#define {macro} {api.newest_major}", "#endif"]
     for index, (major, release) in enumerate(api.majors.items()):
-        lines.append(f"#{'elif' if index else 'if'} CULOAD_CUDA_MAJOR == {major}")
-        lines.append(f"#define CULOAD_CUDA_VERSION {release}")
+        lines.append(f"#{'elif' if index else 'if'} {macro} == {major}")
+        lines.append(f"#define {api.library.ready.release_macro} {release}")
         for other in api.majors:
             warning = " CULOAD_WARN_DEPRECATED" if other <= major else ""
             lines.append(f"#define CULOAD_DEPRECATED_{other}{warning}")
     choices = ", ".join(map(str, api.majors))
-    return "\n".join(
-        [*lines, "#else", f'#error "CULOAD_CUDA_MAJOR must be one of {choices}"', "#endif"]
-    )
+    return "\n".join([*lines, "#else", f'#error "{macro} must be one of {choices}"', "#endif"])
 
 
 def part(api: Api, header: str) -> str:
-    """What one of NVIDIA's headers declares."""
+    """What one of the vendor's headers declares."""
     own = [name for name, declaration in api.types.items() if declaration.header == header]
     types = [
         typedef(api, t)
@@ -72,7 +100,7 @@ def part(api: Api, header: str) -> str:
     modes = [mode for mode in ("legacy", "per_thread") if functions_of(api, header, mode)]
     sections = [
         "\n".join(f"#define {pending(step, header)}" for step in [*modes, "names"]),
-        "\n".join(constant(c) for c in api.constants.values() if c.header == header),
+        "\n".join(constant(api, c) for c in api.constants.values() if c.header == header),
         "\n".join(f"\n{text}\n" if "\n" in text else text for text in types),
         prototypes(api, functions_of(api, header, "both")),
     ]
@@ -80,7 +108,7 @@ def part(api: Api, header: str) -> str:
 
 
 def pending(step: str, header: str) -> str:
-    """Defined from when a part is declared until the end of api.h has taken this step for it."""
+    """Defined from when a part is declared until the header has taken this step for it."""
     return f"CULOAD_PENDING_{step}_{header.removesuffix('.h')}".upper()
 
 
@@ -106,14 +134,14 @@ def of_mode(api: Api, header: str, mode: str) -> str:
 
 
 def prototypes(api: Api, functions: list[Function]) -> str:
-    return ctext.grouped((visible(api, f), prototype(f)) for f in functions)
+    return ctext.grouped((visible(api, f), prototype(api, f)) for f in functions)
 
 
 def foreign_types(api: Api, header: str) -> str:
     """Stand-ins for another API's types, for when its header is not there."""
     used = {p.type.name for f in api.functions.values() if f.header == header for p in f.params}
     lines = []
-    for name in sorted(used - OWN_GUARD):
+    for name in sorted(used - set(api.library.ready.guarded_by_template)):
         alias = api.types.get(name)
         if isinstance(alias, Alias) and alias.foreign:
             lines.append(
@@ -126,18 +154,31 @@ def number(value: int) -> str:
     return hex(value) if value >= 1 << 12 else str(value)
 
 
-def constant(macro: Constant) -> str:
-    text = number(macro.value)
+def constant(api: Api, macro: Constant) -> str:
     if macro.enumerator:
         text = macro.enumerator
-    elif macro.type.name == "unsigned int":
-        text += "u"
-    elif macro.type.name != "int" or macro.type.kind is Kind.POINTER:
-        text = f"(({macro.type.declare()}){text})"
-    elif macro.value < 0:
-        text = f"({text})"
+    elif macro.text is not None:
+        text = ctext.string(macro.text)
+    elif macro.history and re.fullmatch(api.library.ready.moving, macro.name):
+        text = by_release(macro)
+    elif macro.type.declare() in SUFFIXES:
+        text = number(macro.value) + SUFFIXES[macro.type.name]
+        text = f"({text})" if macro.value < 0 else text
+    else:
+        text = f"(({macro.type.declare()}){number(macro.value)})"
     line = f"#define {macro.name} {text}"
-    return f"#ifndef {macro.name}\n{line}\n#endif" if macro.name in COMMON_MACROS else line
+    common = macro.name in api.library.ready.common_macros
+    return f"#ifndef {macro.name}\n{line}\n#endif" if common else line
+
+
+def by_release(macro: Constant) -> str:
+    """The value that the library in use expects. The pair's own declarations define the test."""
+    choices = [
+        f"CULOAD_IS_FROM({start}, {end}) ? {macro.history[start]} : "
+        for start, end in pairwise(macro.history)
+        if macro.history[start] != macro.value
+    ]
+    return f"({''.join(choices)}{macro.value})"
 
 
 def typedef(api: Api, declaration: TypeDeclaration) -> str:
@@ -149,15 +190,17 @@ def typedef(api: Api, declaration: TypeDeclaration) -> str:
         case Handle():
             text = f"typedef struct {declaration.tag} *{name};"
         case Callback():
-            result = declaration.result.declare()
-            text = f"typedef {result} (CUDA_CB *{name})({declaration.c_params});"
+            convention = api.library.ready.callback_convention
+            signature = Signature(declaration.result, declaration.params, attributes=convention)
+            text = f"typedef {signature.declare(f'*{name}', pointed_at=True)};"
         case Enum():
             text = enum(api, declaration)
         case Record():
             text = f"typedef {record(api, declaration)} {name};"
-    if declaration.internal:  # cupti.h and interposers define these names themselves.
+    if declaration.internal:  # Profilers and interposers define these names themselves.
         return ctext.conditional([(ctext.EVERY_SYMBOL, text)])
-    return guarded(SHARED_TYPES[name], text) if name in SHARED_TYPES else text
+    guard = api.library.ready.type_guards.get(name)
+    return guarded(guard, text) if guard else text
 
 
 def guarded(guard: str, text: str) -> str:
@@ -180,9 +223,13 @@ def enum(api: Api, declaration: Enum) -> str:
         for major, value in each.older.items():
             older = f"CULOAD_{major}_{each.name}"
             values.append(f"{older} = {number(value)},")
-            macros.append((f"CULOAD_CUDA_MAJOR == {major}", f"#define {each.name} {older}"))
+            macros.append(
+                (f"{api.library.ready.major_macro} == {major}", f"#define {each.name} {older}")
+            )
     body = braced("enum", declaration.tag, "\n".join(values))
-    return f"typedef {body} {declaration.name};\n{ctext.grouped(macros)}".rstrip()
+    is_unsigned = any(each.value >= 1 << 31 for each in declaration.values)  # ISO C has only int
+    keyword = "CULOAD_EXTENSION typedef" if is_unsigned else "typedef"
+    return f"{keyword} {body} {declaration.name};\n{ctext.grouped(macros)}".rstrip()
 
 
 def record(api: Api, declaration: Record) -> str:
@@ -205,7 +252,7 @@ def member(api: Api, parent: Record, each: Member) -> str:
         return text.replace(parent.name, f"{parent.keyword} {parent.tag}", 1)
     if inner and inner.nested:
         text = text.replace(inner.name, record(api, inner), 1)
-    return text if each.name else f"CULOAD_ANONYMOUS {text}"
+    return text if each.name else f"CULOAD_EXTENSION {text}"
 
 
 def unshadowed(api: Api, function: Function) -> list[str]:
@@ -222,8 +269,12 @@ def visible(api: Api, function: Function) -> str:
     return ctext.both(ctext.on_platform(function), shadowed)
 
 
-def prototype(function: Function) -> str:
-    warning = f"CULOAD_DEPRECATED_{function.deprecated // 1000} " if function.deprecated else ""
+def prototype(api: Api, function: Function) -> str:
+    warning = ""
+    if function.deprecated and api.library.ready.major_macro:
+        warning = f"CULOAD_DEPRECATED_{function.deprecated // 1000} "
+    elif function.deprecated:
+        warning = "CULOAD_WARN_DEPRECATED "
     linkage = "CULOAD_BY_VALUE_API" if function.takes_struct else "CULOAD_API"
     return f"{warning}{linkage} {function.prototype};"
 
@@ -235,7 +286,7 @@ def names(api: Api, header: str) -> str:
         if api.functions[views[api.newest_major, False].symbol].header == header
     }
     inlines = [
-        (ctext.both(declared, ctext.PER_THREAD), wrapper(name, function))
+        (ctext.both(declared, ctext.per_thread(api)), wrapper(api, name, function))
         for name, function in api.wrappers.items()
         for declared in unshadowed(api, function)
         if function.header == header
@@ -243,9 +294,9 @@ def names(api: Api, header: str) -> str:
     return once("names", header, ctext.conditional(inlines), ctext.defines(api, macros))
 
 
-def wrapper(name: str, function: Function) -> str:
+def wrapper(api: Api, name: str, function: Function) -> str:
     return (
-        f"static inline CUresult {name}({function.c_params}) {{\n"
-        f"    flags = CULOAD_PER_THREAD_BY_DEFAULT(flags);\n"
+        f"static inline {function.signature.declare(name)} {{\n"
+        f"    {api.library.ready.wrapper_statement}\n"
         f"    return {function.symbol}({function.c_args});\n}}"
     )

@@ -1,11 +1,9 @@
-"""cuload.c: one function for each entry point, inside the runtime of src/runtime/unit.c."""
+"""A ready pair's C file: a function for each entry point, inside src/runtime/unit.c."""
 
-from cuload_gen import ctext
+from cuload_gen import ctext, unit
+from cuload_gen.errors import InputError
 from cuload_gen.meaning import Check
-from cuload_gen.model import Api, Enumerator, Function, Kind
-
-# src/runtime/results.c defines these, and needs only their slots.
-IN_RUNTIME = ("cuGetErrorName", "cuGetErrorString")
+from cuload_gen.model import Api, Function, Kind
 
 
 def emit(api: Api) -> dict[str, str]:
@@ -20,38 +18,45 @@ def emit(api: Api) -> dict[str, str]:
         ),
         "entries.inc": "\n"
         + ctext.grouped((ctext.on_platform(f), entry(api, f, shared)) for f in functions),
-        "slots.inc": ctext.conditional(
-            (ctext.on_platform(f), f"    &cul_{f.symbol}.slot,") for f in functions
-        ),
         "aliases.inc": "\n".join(
             untyped_alias(f) for f in api.functions_on("linux") if f.takes_struct
         ),
-        "exclusions.inc": "\n".join(
-            f"    CUL_DO_NOT_EXPORT({f.symbol})" for f in api.functions_on("windows")
-        ),
-        "results.inc": " \\\n".join(
-            ["#define CUL_RESULTS(X)", *map(result, api.enums["CUresult"].values)]
-        ),
     }
-    if api.functions.keys().isdisjoint(IN_RUNTIME):
-        pieces["results.c"] = ""
-    return {"cuload.c": ctext.BANNER + ctext.stitch("unit.c", pieces)}
+    return unit.emit(api, pieces)
 
 
 def entry(api: Api, function: Function, shared: dict[str, int]) -> str:
+    is_describer = function.symbol in api.describers
+    body = describe(api, function) if is_describer else forward(api, function, shared)
     slot = f"CUL_SLOT({function.symbol}, {api.assured(function)});\n"
-    if function.symbol in IN_RUNTIME:
-        return slot
+    synonyms = "".join(synonym(function, name) for name in function.synonyms)
+    lines = "".join(f"    {line}\n" for line in body)
+    return f"{slot}{function.prototype} {{\n{lines}}}\n{synonyms}"
+
+
+def forward(api: Api, function: Function, shared: dict[str, int]) -> list[str]:
+    if function.result != api.status:
+        raise InputError(f"{function.symbol} has no way to say that the library is missing")
     # C++ cannot copy a volatile struct.
     parked = 0 if function.takes_struct else len(function.params)
     call = f"{parked}, ({function.c_types}), ({function.c_args})"
     version = function.traits.asks_for_version
-    body = [
+    return [
         f"CUL_ENTER({function.symbol});",
         *(require(check, shared) for check in function.checks),
         f"CUL_FORWARD_ASKING({version}, {call});" if version else f"CUL_FORWARD({call});",
     ]
-    return slot + function.prototype + " {\n" + "".join(f"    {line}\n" for line in body) + "}\n"
+
+
+def describe(api: Api, function: Function) -> list[str]:
+    way = "STORE" if function.result == api.status else "RETURN"
+    table = unit.table_for(api, function)
+    return [f"CUL_{way}_STRING({function.symbol}, {table}, {function.c_args});"]
+
+
+def synonym(function: Function, name: str) -> str:
+    prototype = function.signature.declare(name)
+    return f"CUL_SYNONYM({prototype}, {function.symbol}({function.c_args}))\n"
 
 
 def untyped_alias(function: Function) -> str:
@@ -79,8 +84,3 @@ def require(check: Check, shared: dict[str, int]) -> str:
         guard = ctext.both(*check.guards) or 1
         return f"CUL_REQUIRE_EACH({guard}, {check.count}, {check.when or 1}, {subject});"
     return f"CUL_REQUIRE_WHEN({ctext.both(*check.guards, check.when or '') or 1}, {subject});"
-
-
-def result(code: Enumerator) -> str:
-    text = code.name.removeprefix("CUDA_").removeprefix("ERROR_").replace("_", " ").lower()
-    return f'    X({code.name}, "{text}")'

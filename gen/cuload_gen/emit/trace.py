@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from cuload_gen import ctext
 from cuload_gen.meaning import Rule, Shape
-from cuload_gen.model import DRIVER_BRANCHES, Api, Function, Kind, Member, Param, Record, Type
+from cuload_gen.model import Api, Function, Kind, Member, Param, Record, Type
 
 FILLERS = ("reserved", "pad", "opaque", "_")
 # All readings of a union are shown if it is no larger than this, and no rule picks one.
@@ -44,7 +44,7 @@ def listing(api: Api, functions: Sequence[Function]) -> Iterator[str]:
     for f in functions:
         family = families.setdefault(f.name, f.symbol)
         needs = api.assured(f)
-        versions = f"{needs}, {DRIVER_BRANCHES.get(needs, 0)}, {f.since}"
+        versions = f"{needs}, {api.library.branches.get(needs, 0)}, {f.since}"
         yield f'FUNCTION({f.symbol}, "{f.name}", ID_{family}, {versions}, {int(f.traits.query)})'
 
 

@@ -1,10 +1,22 @@
 """Types and prototypes, from libclang's cursors to the spec's records."""
 
+import re
 from dataclasses import dataclass, field
+from itertools import islice
 
-from clang.cindex import AvailabilityKind, Cursor, CursorKind, StorageClass, Type, TypeKind
+from clang.cindex import (
+    AvailabilityKind,
+    Cursor,
+    CursorKind,
+    StorageClass,
+    TokenKind,
+    Type,
+    TypeKind,
+)
 
-from cuload_gen.extract.unit import FOREIGN, header_of, not_understood, place_of
+from cuload_gen.extract.unit import Unit, header_of, not_understood, place_of
+from cuload_gen.extract.uses import Uses, bare, unqualified
+from cuload_gen.library import Library
 from cuload_gen.model import BUILTINS
 from cuload_gen.spec import Json
 
@@ -17,36 +29,30 @@ class Declarations:
     functions: dict[str, Json] = field(default_factory=dict)
     # Static inline functions, each with the one entry point that it calls.
     wrappers: dict[str, str] = field(default_factory=dict)
+    synonyms: dict[str, str] = field(default_factory=dict)  # by the function's plain name
     deprecated: set[str] = field(default_factory=set)
-    # The PFN_ typedefs, which alone tell when the driver gained each symbol.
+    # The typedefs for functions' addresses, which alone tell when the library gained each symbol.
     pointer_types: set[str] = field(default_factory=set)
     places: dict[str, str] = field(default_factory=dict)
 
 
-def read(cursors: list[Cursor]) -> Declarations:
+def read(unit: Unit, cursors: list[Cursor]) -> Declarations:
     found = Declarations()
     reader = _Reader([c for c in cursors if c.kind == CursorKind.TYPEDEF_DECL])
+    pointer_prefix = unit.library.ready.pointer_prefix
     for cursor in cursors:
-        name, header = cursor.spelling, header_of(cursor)
+        name = cursor.spelling
         found.places[name] = place_of(cursor)
         if cursor.kind == CursorKind.TYPEDEF_DECL:
-            if name.startswith("PFN_"):
+            if pointer_prefix and name.startswith(pointer_prefix):
                 found.pointer_types.add(name)
-            elif header != FOREIGN.name:
-                found.types[name] = {"header": header} | reader.typedef(cursor)
+            elif not unit.is_foreign(cursor):
+                found.types[name] = {"header": header_of(cursor)} | reader.typedef(cursor)
             elif name not in BUILTINS:
                 target = reader.use(cursor.underlying_typedef_type, cursor)
                 found.types[name] = {"kind": "foreign", "target": target}
         elif cursor.kind == CursorKind.FUNCTION_DECL:
-            if cursor.storage_class == StorageClass.STATIC:
-                found.wrappers[name] = _wrapped(cursor)
-                continue
-            prototype = reader.prototype(cursor.type, cursor)
-            if prototype.pop("result") != {"type": "CUresult"}:
-                raise not_understood(cursor, "a function that does not return CUresult")
-            found.functions[name] = {"header": header} | prototype
-            if cursor.availability == AvailabilityKind.DEPRECATED:
-                found.deprecated.add(name)
+            _add_function(found, unit.library, reader, cursor)
         elif cursor.kind in (*TAGGED, CursorKind.ENUM_DECL):
             if cursor.is_definition() and cursor.get_usr() not in reader.names:
                 raise not_understood(cursor, "a struct, union or enum without a typedef")
@@ -55,34 +61,42 @@ def read(cursors: list[Cursor]) -> Declarations:
     return found
 
 
-def _wrapped(cursor: Cursor) -> str:
-    """Code cannot be extracted, so only the wrappers whose effect api.h has are let through."""
-    if cursor.spelling not in ("cuGetProcAddress_ptsz", "cuGetProcAddress_v2_ptsz"):
+def _add_function(found: Declarations, library: Library, reader: "_Reader", cursor: Cursor) -> None:
+    """Code cannot be extracted, so an inline function must be one that the descriptor explains."""
+    name, how = cursor.spelling, library.extract
+    if name in how.wrappers:
+        found.wrappers[name] = how.wrappers[name]
+    elif how.synonyms and (plain := re.fullmatch(how.synonyms, name)):
+        found.synonyms[plain[1]] = name
+    elif cursor.storage_class == StorageClass.STATIC and name not in found.synonyms:
         raise not_understood(cursor, "an inline function")
-    return str(cursor.spelling).removesuffix("_ptsz")
-
-
-def _bare(type_: Type) -> Type:
-    return type_.get_named_type() if type_.kind == TypeKind.ELABORATED else type_
+    else:
+        prototype = reader.prototype(cursor.type, cursor)
+        if prototype["result"] == {"type": library.status.type}:
+            del prototype["result"]
+        found.functions[name] = {"header": header_of(cursor)} | prototype
+        if cursor.availability == AvailabilityKind.DEPRECATED:
+            found.deprecated.add(name)
 
 
 def _tag(declaration: Cursor) -> Json:
     """libclang spells a tagless declaration by its typedef or its place, so ask the tokens."""
-    after_keyword = list(declaration.get_tokens())[1].spelling
-    return {} if after_keyword == "{" else {"tag": declaration.spelling}
+    tokens = (t for t in declaration.get_tokens() if t.kind != TokenKind.COMMENT)
+    return {} if list(islice(tokens, 2))[1].spelling == "{" else {"tag": declaration.spelling}
 
 
 class _Reader:
     def __init__(self, typedefs: list[Cursor]) -> None:
+        self.uses = Uses(self.base)
         # The first typedef of a struct, union or enum is its name; later ones are aliases.
         self.names: dict[str, str] = {}
         for typedef in typedefs:
-            target = _bare(typedef.underlying_typedef_type)
+            target = bare(typedef.underlying_typedef_type)
             if target.kind in (TypeKind.RECORD, TypeKind.ENUM):
                 self.names.setdefault(target.get_declaration().get_usr(), typedef.spelling)
 
     def typedef(self, cursor: Cursor) -> Json:
-        target = _bare(cursor.underlying_typedef_type)
+        target = bare(cursor.underlying_typedef_type)
         declaration = target.get_declaration()
         if self.names.get(declaration.get_usr()) == cursor.spelling:
             if not declaration.get_definition():
@@ -95,9 +109,10 @@ class _Reader:
                 return {"kind": "callback"} | self.prototype(target.get_pointee(), cursor)
             if pointee.kind == TypeKind.RECORD and not pointee.get_declaration().is_definition():
                 return {"kind": "handle", "tag": pointee.get_declaration().spelling}
-        if target.kind == TypeKind.POINTER or target.is_const_qualified():
-            raise not_understood(cursor, "a typedef of a pointer or of a const type")
-        return {"kind": "alias", "target": self.use(target, cursor)}
+        use = self.use(target, cursor)
+        if use.keys() != {"type"} or not isinstance(use["type"], str):
+            raise not_understood(cursor, "a typedef of a pointer, an array or a qualified type")
+        return {"kind": "alias", "target": use}
 
     def enum(self, cursor: Cursor) -> Json:
         if cursor.type.get_size() != 4:
@@ -117,6 +132,9 @@ class _Reader:
         attributes = [c.kind for c in cursor.get_children() if c.kind.is_attribute()]
         if cursor.is_bitfield():
             raise not_understood(cursor, "a bit-field")
+        in_struct = cursor.semantic_parent.kind == CursorKind.STRUCT_DECL
+        if in_struct and cursor.type.spelling in ("long", "unsigned long"):
+            raise not_understood(cursor, "the type long, whose size differs on Windows")
         # An alignment on the first member is the record's own, which the spec has.
         if attributes and (attributes != [CursorKind.ALIGNED_ATTR] or offset):
             raise not_understood(cursor, "a member with an attribute")
@@ -124,34 +142,15 @@ class _Reader:
         return name | {"offset": offset} | self.use(cursor.type, cursor)
 
     def prototype(self, type_: Type, cursor: Cursor) -> Json:
-        canonical = type_.get_canonical()
-        if canonical.kind != TypeKind.FUNCTIONPROTO or canonical.is_function_variadic():
+        entry = self.uses.signature(type_, cursor)
+        if "variadic" in entry or type_.get_canonical().kind != TypeKind.FUNCTIONPROTO:
             raise not_understood(cursor, "a function without a fixed list of parameters")
-        params = [c for c in cursor.get_children() if c.kind == CursorKind.PARM_DECL]
-        if not all(param.spelling for param in params):
+        if not all("name" in param for param in entry["params"]):
             raise not_understood(cursor, "a parameter without a name")
-        return {
-            "result": self.use(type_.get_result(), cursor),
-            "params": [{"name": p.spelling} | self.use(p.type, p) for p in params],
-        }
+        return entry
 
     def use(self, type_: Type, cursor: Cursor) -> Json:
-        """A use of a type: a name or a nested record, under `const`, pointers and dimensions."""
-        dims, pointers = [], 0
-        while type_.kind == TypeKind.CONSTANTARRAY:
-            dims.append(type_.element_count)
-            type_ = type_.element_type
-        if dims and cursor.kind != CursorKind.FIELD_DECL:
-            raise not_understood(cursor, "an array outside a struct")
-        while type_.kind == TypeKind.POINTER:
-            if pointers and type_.is_const_qualified():
-                raise not_understood(cursor, "a pointer to a const pointer")
-            pointers += 1
-            type_ = type_.get_pointee()
-        if type_.is_volatile_qualified():
-            raise not_understood(cursor, "a volatile type")
-        parts = {"const": type_.is_const_qualified(), "pointers": pointers, "dims": dims}
-        return {"type": self.base(_bare(type_), cursor)} | {k: v for k, v in parts.items() if v}
+        return self.uses.use(type_, cursor)
 
     def base(self, type_: Type, cursor: Cursor) -> str | Json:
         declaration = type_.get_declaration()
@@ -161,7 +160,7 @@ class _Reader:
             return self.names[declaration.get_usr()]
         if type_.kind == TypeKind.RECORD and declaration.is_definition():
             return self.record(declaration)
-        name = str(type_.spelling).removeprefix("const ")
+        name = unqualified(type_.spelling)
         if name not in BUILTINS:
             raise not_understood(cursor, f"the type {name}")
         return name

@@ -1,6 +1,8 @@
 """Macros. libclang lists their definitions; what they come to is asked of the compiler."""
 
+import ast
 import re
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 
 from clang.cindex import Cursor, CursorKind, Diagnostic
@@ -8,72 +10,88 @@ from clang.cindex import Cursor, CursorKind, Diagnostic
 from cuload_gen.extract.unit import Unit, header_of, not_understood
 from cuload_gen.spec import Json
 
-# Guards and calling conventions, which src/runtime/api.h and the stand-in headers provide.
-PLUMBING = re.compile(
-    r"__cuda_cuda_h__|CUDA\w*_H|cuda_profiler_H|CUDAAPI|CUDA_CB|CUDA_VERSION"
-    r"|CU_UUID_HAS_BEEN_DEFINED|__CUDA_DEPRECATED|__CUDA_API_PER_THREAD_DEFAULT_STREAM"
-    r"|(__CUDA_API|__API_TYPEDEF)_PT(DS|SZ)"
-)
-RENAME = re.compile(r"(PFN_|cu[A-Z])\w*")
-NOT_AN_INTEGER = "a macro that is not an integer"
+NOT_A_VALUE = "a macro that is neither an integer nor a string"
+TEXT_PROBE = "const char *text_{0} = TEXT({0});"
+VALUE_PROBE = "enum : long long {{ value_{0} = (long long)({0}) }}; __auto_type type_{0} = {0};"
 
 
 @dataclass
 class Macros:
     renames: dict[str, str] = field(default_factory=dict)
+    types: dict[str, Json] = field(default_factory=dict)
     constants: dict[str, Json] = field(default_factory=dict)
 
 
-def read(unit: Unit, cursors: list[Cursor]) -> Macros:
+def read(
+    unit: Unit, cursors: list[Cursor], callable: Container[str], types: Container[str]
+) -> Macros:
     """Those of the definitions that are still in force after the last header."""
-    definitions = {c.spelling: c for c in cursors if not PLUMBING.fullmatch(c.spelling)}
-    probes = _probe(unit, definitions)
-    macros = Macros()
-    for name, definition in definitions.items():
-        if f"text_{name}" not in probes:
-            continue
-        text = next(
-            c.spelling.strip('"')
-            for c in probes[f"text_{name}"].walk_preorder()
-            if c.kind == CursorKind.STRING_LITERAL
-        )
-        if RENAME.fullmatch(name):
-            text = text.replace(" ", "")  # Some PFN_ macros have a stray space in the name.
-            if _takes_arguments(definition) or not RENAME.fullmatch(text):
-                raise not_understood(definition, "a macro that does not rename a function")
-            macros.renames[name] = text
-            continue
-        constant = {"header": header_of(definition), "value": probes[f"value_{name}"].enum_value}
-        if text.isidentifier():
-            constant["enumerator"] = text
+    ready, skipped = unit.library.ready, unit.library.extract.skipped_macros
+    definitions = {
+        c.spelling: c
+        for c in cursors
+        if c.spelling != ready.guard and not re.fullmatch(skipped, c.spelling)
+    }
+    macros, numbers = Macros(), {}
+    for name, text in _expansions(unit, definitions).items():
+        header = {"header": header_of(definitions[name])}
+        if _takes_arguments(definitions[name]):
+            raise not_understood(definitions[name], "a macro that takes arguments")
+        if text in callable or (ready.pointer_prefix and name.startswith(ready.pointer_prefix)):
+            macros.renames[name] = text.replace(" ", "")  # Some have a stray space in the name.
+        elif text in types:
+            macros.types[name] = header | {"kind": "alias", "target": {"type": text}}
+        elif re.fullmatch(r'"[^"\\]*"', text):
+            string = {"text": text.strip('"'), "type": "char", "const": True, "pointers": 1}
+            macros.constants[name] = header | string
         else:
-            type_ = probes[f"type_{name}"].type.spelling
-            if type_ in ("float", "double"):
-                raise not_understood(definition, NOT_AN_INTEGER)
-            constant |= {"type": "void", "pointers": 1} if type_ == "void *" else {"type": type_}
-        macros.constants[name] = constant
+            numbers[name] = text
+    probes = _probe(unit, {name: definitions[name] for name in numbers}, VALUE_PROBE)
+    for name, text in numbers.items():
+        macros.constants[name] = _number(definitions[name], text, probes)
     return macros
+
+
+def _expansions(unit: Unit, definitions: Mapping[str, Cursor]) -> dict[str, str]:
+    return {
+        name.removeprefix("text_"): next(
+            ast.literal_eval(inner.spelling)
+            for inner in probe.walk_preorder()
+            if inner.kind == CursorKind.STRING_LITERAL
+        )
+        for name, probe in _probe(unit, definitions, TEXT_PROBE).items()
+    }
+
+
+def _number(definition: Cursor, text: str, probes: Mapping[str, Cursor]) -> Json:
+    name = definition.spelling
+    constant = {"header": header_of(definition), "value": probes[f"value_{name}"].enum_value}
+    if text.isidentifier():
+        return constant | {"enumerator": text}
+    type_ = probes[f"type_{name}"].type.spelling
+    if type_ in ("float", "double"):
+        raise not_understood(definition, NOT_A_VALUE)
+    if type_ == "unsigned long long":
+        constant["value"] %= 1 << 64
+    return constant | ({"type": "void", "pointers": 1} if type_ == "void *" else {"type": type_})
 
 
 def _takes_arguments(definition: Cursor) -> bool:
     """Such a macro does not expand in a probe, and would pass for one that names itself."""
-    return [token.spelling for token in definition.get_tokens()][1:2] == ["("]
+    name, *rest = definition.get_tokens()
+    return bool(rest) and rest[0].spelling == "(" and rest[0].extent.start == name.extent.end
 
 
-def _probe(unit: Unit, definitions: dict[str, Cursor]) -> dict[str, Cursor]:
-    lines = ["#define QUOTE(x) #x", "#define TEXT(x) QUOTE(x)"]
+def _probe(unit: Unit, definitions: Mapping[str, Cursor], probe: str) -> dict[str, Cursor]:
+    lines = ["#define QUOTE(...) #__VA_ARGS__", "#define TEXT(x) QUOTE(x)"]
     asked = {}
     for name, definition in definitions.items():
-        line = f"const char *text_{name} = TEXT({name});"
-        if not RENAME.fullmatch(name):
-            line += f" enum : long long {{ value_{name} = (long long)({name}) }};"
-            line += f" __auto_type type_{name} = {name};"
         asked[len(unit.headers) + len(lines) + 2] = definition
-        lines += [f"#ifdef {name}", line, "#endif"]
+        lines += [f"#ifdef {name}", probe.format(name), "#endif"]
     parsed = unit.parse(lines)
     for problem in parsed.diagnostics:
         if problem.severity >= Diagnostic.Error:
-            raise not_understood(asked[problem.location.line], NOT_AN_INTEGER)
+            raise not_understood(asked[problem.location.line], NOT_A_VALUE)
     probes = {}
     for cursor in parsed.cursor.get_children():
         if cursor.kind == CursorKind.VAR_DECL:

@@ -3,33 +3,42 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 from cuload_gen.errors import InputError
+from cuload_gen.extract import abi
 from cuload_gen.extract.release import Release
-from cuload_gen.model import PLATFORMS
+from cuload_gen.library import Library
+from cuload_gen.model import PLATFORMS, majors_of
 from cuload_gen.spec import FORMAT, Json
 
 SYMBOL = re.compile(r"(?P<name>\w+?)(?:_v(?P<number>\d+))?(?:_(?P<stream>ptds|ptsz))?")
 History = dict[int, Any]  # by release, oldest first
+Changes = Callable[[History], Json]
 
 
-def merge(releases: list[Release]) -> Json:
-    majors = {release.version // 1000: release for release in releases}
+def merge(library: Library, releases: list[Release]) -> Json:
+    by_version = {release.version: release for release in releases}
+    majors = {major: by_version[last] for major, last in majors_of(library, by_version).items()}
+    # Where programs choose a major version, its values are `older`. Else all are `history`.
     last = [release.version for release in majors.values()]
-    types = _types(releases, last)
-    functions = _functions(releases)
+    changes = partial(_older, last=last) if library.ready.major_macro else _history
+    types = _types(releases, last, changes)
+    functions = _functions(library, releases)
     for entry in (*types.values(), *functions.values()):
         _pin(entry, types)
+    prefix = library.ready.pointer_prefix
     return {
         "format": FORMAT,
-        "toolkits": [release.version for release in releases],
+        "toolkits": list(by_version),
         "functions": functions,
         "wrappers": dict(sorted(w for r in releases for w in r.declared.wrappers.items())),
         "names": _names(majors, functions),
-        "pointer_aliases": _pointer_aliases(majors),
+        "pointer_aliases": _pointer_aliases(majors, prefix) if prefix else {},
         "types": types,
-        "constants": _constants(releases),
+        "constants": _constants(library, releases),
     }
 
 
@@ -57,12 +66,18 @@ def _older(history: History, last: list[int]) -> Json:
     return {"older": older} if older else {}
 
 
+def _history(history: History) -> Json:
+    """The first value and each change, if there was any."""
+    runs = {str(next(run)): value for value, run in groupby(history, history.get)}
+    return {"history": runs} if len(runs) > 1 else {}
+
+
 def _changed(releases: list[Release], name: str, what: str) -> InputError:
     place = next(r.declared.places[name] for r in releases[::-1] if name in r.declared.places)
     return InputError(f"{place}: {name}: {what}")
 
 
-def _types(releases: list[Release], last: list[int]) -> Json:
+def _types(releases: list[Release], last: list[int], changes: Changes) -> Json:
     types = {}
     values = _histories(releases, _enumerators)
     for name, history in _histories(releases, lambda r: r.declared.types).items():
@@ -72,7 +87,7 @@ def _types(releases: list[Release], last: list[int]) -> Json:
         entry |= _newest(history)
         alike = {v: old for v, old in history.items() if old["kind"] == entry["kind"]}
         if entry["kind"] == "enum":
-            entry = _enum(name, entry, values, last)
+            entry = _enum(name, entry, values, changes)
         elif entry["kind"] == "alias":
             entry |= _older({v: old["target"] for v, old in alike.items()}, last)
         elif "members" in entry:
@@ -95,7 +110,7 @@ def _enumerators(release: Release) -> dict[str, tuple[str, int]]:
     }
 
 
-def _enum(name: str, entry: Json, values: dict[str, History], last: list[int]) -> Json:
+def _enum(name: str, entry: Json, values: dict[str, History], changes: Changes) -> Json:
     """With the enumerators that later releases dropped. A renamed enum becomes an alias."""
     own = [value for value, history in values.items() if _newest(history)[0] == name]
     if not own:
@@ -106,57 +121,53 @@ def _enum(name: str, entry: Json, values: dict[str, History], last: list[int]) -
     for value in (v for v in dict.fromkeys([*entry["values"], *own]) if v in own):
         history = {version: number for version, (_, number) in values[value].items()}
         later = {"toolkit": min(history)} if min(history) != entry["toolkit"] else {}
-        merged.append({"name": value, "value": _newest(history)} | later | _older(history, last))
+        merged.append({"name": value, "value": _newest(history)} | later | changes(history))
     return entry | {"values": merged}
 
 
 def _pin(entry: Json, types: Json) -> None:
     """An ABI is fixed, so it must not be spelled with a typedef that depends on the major."""
     for use in (*entry.get("params", ()), *entry.get("members", ())):
-        if not isinstance(use["type"], str):
+        if isinstance(use["type"], dict):
             _pin(use["type"], types)
         elif (used := types.get(use["type"], {})).get("kind") == "alias" and "older" in used:
             use["type"] = used["target"]["type"]
 
 
-def _constants(releases: list[Release]) -> Json:
+def _constants(library: Library, releases: list[Release]) -> Json:
     constants = {}
+    enumerators = _histories(releases, _enumerators)
     for name, history in _histories(releases, lambda r: r.constants).items():
-        if any(old["value"] != _newest(history)["value"] for old in history.values()):
+        if name in enumerators and max(enumerators[name]) > max(history):
+            continue  # The macro stood in for an enumerator that was still to come.
+        changes = _history({version: old.get("value") for version, old in history.items()})
+        if changes and library.ready.major_macro:
             raise _changed(releases, name, "its value changed between releases")
-        constants[name] = {"toolkit": min(history)} | _newest(history)
+        constants[name] = {"toolkit": min(history)} | _newest(history) | changes
     return constants
 
 
-def _functions(releases: list[Release]) -> Json:
+def _functions(library: Library, releases: list[Release]) -> Json:
     functions = {}
-    since = _driver_versions(releases)
-    abis = _histories(releases, _abis)
+    prefix = library.ready.pointer_prefix
+    since = _dates(releases, prefix) if prefix else {}
+    synonyms = _histories(releases, lambda r: r.declared.synonyms)
+    abis = _histories(releases, abi.of_functions)
     for symbol, history in _histories(releases, lambda r: r.declared.functions).items():
-        if len(set(abis[symbol].values())) > 1:
+        if not all(abi.agree(old, _newest(abis[symbol])) for old in abis[symbol].values()):
             raise _changed(releases, symbol, "its prototype changed between releases")
         name, _, stream = _split(symbol)
-        entry, newest = {"name": name, "since": since[symbol]}, _newest(history)
+        entry, newest = {"name": name, "since": since.get(symbol, min(history))}, _newest(history)
         entry |= {"stream": stream} if stream else {}
         entry |= {"toolkit": min(history), "header": newest["header"]}
         if deprecated := [r.version for r in releases if symbol in r.declared.deprecated]:
             entry["deprecated"] = deprecated[0]
         if tuple(newest["platforms"]) != PLATFORMS:
             entry["platforms"] = newest["platforms"]
-        functions[symbol] = entry | {"params": newest["params"]}
+        if symbol in synonyms:
+            entry["synonyms"] = list(synonyms[symbol].values())
+        functions[symbol] = entry | {k: newest[k] for k in ("result", "params") if k in newest}
     return functions
-
-
-def _abis(release: Release) -> dict[str, tuple[Any, ...]]:
-    """Each prototype with its aliases followed, since a typedef may be respelled harmlessly."""
-
-    def abi(use: Json) -> Any:
-        entry = release.declared.types.get(use["type"], {})
-        # A struct keeps its layout when it gains a _v1 name.
-        base = abi(entry["target"]) if "target" in entry else (use["type"].removesuffix("_v1"), 0)
-        return base[0], base[1] + use.get("pointers", 0)
-
-    return {s: tuple(map(abi, f["params"])) for s, f in release.declared.functions.items()}
 
 
 def _split(symbol: str) -> tuple[str, int, str]:
@@ -165,8 +176,8 @@ def _split(symbol: str) -> tuple[str, int, str]:
     return match["name"], int(match["number"] or 1), match["stream"] or ""
 
 
-def _driver_versions(releases: list[Release]) -> dict[str, int]:
-    """Within a name and stream suffix, the n-th symbol pairs with the n-th PFN_ typedef.
+def _dates(releases: list[Release], prefix: str) -> dict[str, int]:
+    """Within a name and stream suffix, the n-th symbol pairs with the n-th pointer type.
 
     Prototypes cannot do the matching: many ABIs of one name have the same.
     """
@@ -177,7 +188,7 @@ def _driver_versions(releases: list[Release]) -> dict[str, int]:
             name, number, stream = _split(symbol)
             symbols[name, stream][number] = symbol
         for typedef in release.declared.pointer_types:
-            name, number, stream = _split(typedef.removeprefix("PFN_"))
+            name, number, stream = _split(typedef.removeprefix(prefix))
             if (name, stream) not in symbols:
                 raise _changed(releases, typedef, "no function goes with this typedef")
             versions[name, stream].add(number)
@@ -185,7 +196,7 @@ def _driver_versions(releases: list[Release]) -> dict[str, int]:
     for key, numbered in symbols.items():
         ranked = [numbered[number] for number in sorted(numbered)]
         if len(ranked) != len(versions[key]):
-            problem = f"{len(versions[key])} PFN_ typedefs cannot date {len(ranked)} symbols"
+            problem = f"{len(versions[key])} {prefix} typedefs cannot date {len(ranked)} symbols"
             raise _changed(releases, ranked[-1], problem)
         since |= dict(zip(ranked, sorted(versions[key]), strict=True))
     return since
@@ -205,8 +216,11 @@ def _names(majors: dict[int, Release], functions: Json) -> Json:
 
     names = {}
     plain = {function["name"] for function in functions.values()}
-    bound = {n for release in majors.values() for n in release.bindings if not n.startswith("PFN_")}
-    for name in sorted(plain | bound | set(functions)):
+    callable = {*functions, *(name for r in majors.values() for name in r.declared.wrappers)}
+    bound = {
+        n for r in majors.values() for n, to in r.bindings.items() if callable & {*to.values()}
+    }
+    for name in sorted(bound | set(functions)):
         entry = {}
         for major, release in majors.items():
             entry[str(major)] = _brief(
@@ -218,11 +232,11 @@ def _names(majors: dict[int, Release], functions: Json) -> Json:
     return names
 
 
-def _pointer_aliases(majors: dict[int, Release]) -> Json:
+def _pointer_aliases(majors: dict[int, Release], prefix: str) -> Json:
     return {
         name: {str(version // 1000): _brief(targets) for version, targets in history.items()}
         for name, history in _histories(list(majors.values()), lambda r: r.bindings).items()
-        if name.startswith("PFN_")
+        if name.startswith(prefix)
     }
 
 

@@ -12,8 +12,9 @@ from pathlib import Path
 
 from cuload_gen.errors import InputError
 from cuload_gen.files import read_text
+from cuload_gen.library import Extraction
 
-LINUX = ["manylinux1_x86_64", "manylinux2014_x86_64", "manylinux_2_28_x86_64"]
+LINUX = [f"manylinux{tag}_x86_64" for tag in ("1", "2010", "2014", "_2_28")]
 WINDOWS = ["win_amd64"]
 
 
@@ -31,24 +32,25 @@ class Toolkit:
     def version(self) -> int:
         return self.major * 1000 + self.minor * 10
 
-    @property
-    def wheels(self) -> list[tuple[str, list[str]]]:
-        """Requirements, each with its platforms. Only the Windows wheel has Direct3D."""
+    def wheels(self, how: Extraction) -> list[tuple[str, list[str]]]:
+        """Requirements, each with its platforms."""
         suffix = "" if self.major >= 13 else f"-cu{self.major}"
-        runtime = f"nvidia-cuda-runtime{suffix}=={self.release}.{self.patch}"
-        profiler = f"nvidia-cuda-profiler-api{suffix}=={self.release}.*"
-        # cuda_runtime.h, which the tests include, needs the crt/ folder. It moved out in 13.
-        crt = [(f"nvidia-cuda-crt=={self.release}.*", LINUX)] if self.major >= 13 else []
-        return [(runtime, WINDOWS), (runtime, LINUX), (profiler, LINUX), *crt]
+        first, *others = [*how.wheels, *(how.wheels_from_13 if self.major >= 13 else ())]
+        pinned = f"{first}{suffix}=={self.release}.{self.patch}"
+        wheels = [
+            (pinned, LINUX),
+            *((f"{name}{suffix}=={self.release}.*", LINUX) for name in others),
+        ]
+        return [(pinned, WINDOWS), *wheels] if how.windows_wheel else wheels
 
 
-def read(path: Path) -> list[Toolkit]:
+def read(path: Path, key: str) -> list[Toolkit]:
     try:
-        pins = tomllib.loads(read_text(path)).get("toolkits")
+        pins = tomllib.loads(read_text(path)).get(key)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: {error}") from None
     if not isinstance(pins, list) or not pins:
-        raise InputError(f"{path}: expected a list named toolkits")
+        raise InputError(f"{path}: expected a list named {key}")
     toolkits: dict[str, Toolkit] = {}
     for pin in pins:
         if not re.fullmatch(r"\d+\.\d+\.\d+", str(pin)):
@@ -59,18 +61,18 @@ def read(path: Path) -> list[Toolkit]:
     return sorted(toolkits.values())
 
 
-def fetch(toolkits: list[Toolkit], cache: Path) -> None:
+def fetch(how: Extraction, toolkits: list[Toolkit], cache: Path) -> None:
     """Leaves each toolkit's headers in cache/RELEASE, a link to a folder named for its pin."""
     cache.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda toolkit: _fetch(toolkit, cache), toolkits))
+        list(pool.map(lambda toolkit: _fetch(how, toolkit, cache), toolkits))
 
 
-def _fetch(toolkit: Toolkit, cache: Path) -> None:
+def _fetch(how: Extraction, toolkit: Toolkit, cache: Path) -> None:
     folder = cache / f"{toolkit.release}.{toolkit.patch}"
     if not folder.exists():
         with tempfile.TemporaryDirectory(dir=cache) as work:
-            for requirement, platforms in toolkit.wheels:
+            for requirement, platforms in toolkit.wheels(how):
                 _unpack_headers(requirement, platforms, Path(work, "include"))
             Path(work, "include").rename(folder)
     link = cache / toolkit.release

@@ -7,37 +7,46 @@ from pathlib import Path
 from clang.cindex import Cursor, Diagnostic, Index, TranslationUnit
 
 from cuload_gen.errors import InputError
+from cuload_gen.library import Library, typedefs_header
 
-FOREIGN = Path(__file__).with_name("foreign.h")
-EMPTIED = ["stdlib.h", "stdint.h", "GL/gl.h", "EGL/egl.h", "EGL/eglext.h", "vdpau/vdpau.h"]
-EMPTIED += ["d3d9.h", "D3D10_1.h", "D3D11_1.h", "rpcsal.h"]
-STEMS = {
-    "linux": ["cuda", "cudaProfiler", "cudaGL", "cudaEGL", "cudaVDPAU"],
-    "windows": ["cuda", "cudaProfiler", "cudaGL", "cudaD3D9", "cudaD3D10", "cudaD3D11"],
-}
+STANDARD = Path(__file__).with_name("standard.h")
 
 
 @dataclass(frozen=True)
 class Unit:
+    library: Library
     folder: Path
     platform: str
     defines: tuple[str, ...] = ()
 
     @property
     def headers(self) -> list[str]:
-        return [stem + end for stem in STEMS[self.platform] for end in (".h", "Typedefs.h")]
+        own = self.library.extract.platforms.get(self.platform, self.library.headers)
+        if not self.library.ready.pointer_prefix:
+            return list(own)
+        return [name for header in own for name in (header, typedefs_header(header))]
+
+    @property
+    def preludes(self) -> list[Path]:
+        own = self.library.extract.prelude
+        return [STANDARD, self.library.folder / own] if own else [STANDARD]
+
+    def is_foreign(self, cursor: Cursor) -> bool:
+        return any(header_of(cursor) == prelude.name for prelude in self.preludes)
 
     def parse(self, probes: Iterable[str] = ()) -> TranslationUnit:
         """Parses the headers and then `probes`, whose errors are for the caller to judge."""
         source = [f"#include <{header}>" for header in self.headers] + list(probes)
         options = ["-xc", "-std=c11", "--target=x86_64-linux-gnu", "-nostdinc", "-ferror-limit=0"]
-        options += ["-include", str(FOREIGN), f"-I{self.folder}", "-I/empty"]
+        options += [f"-include{prelude}" for prelude in self.preludes]
+        options += [f"-I{self.folder}", "-I/empty"]
         options += [f"-D{name}" for name in self.defines]
         options += ["-D_WIN32"] if self.platform == "windows" else []
+        emptied = ["stdlib.h", "stdint.h", *self.library.extract.emptied]
         unit = Index.create().parse(
             "probes.c",
             options,
-            [("probes.c", "\n".join(source)), *((f"/empty/{name}", "") for name in EMPTIED)],
+            [("probes.c", "\n".join(source)), *((f"/empty/{name}", "") for name in emptied)],
             TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD,
         )
         for problem in unit.diagnostics:

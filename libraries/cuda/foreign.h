@@ -1,11 +1,5 @@
-/* What NVIDIA's headers take from other people's, so that extraction reads no system header. */
-
-typedef __SIZE_TYPE__ size_t;
-typedef __INT32_TYPE__ int32_t;
-typedef __UINT32_TYPE__ uint32_t;
-typedef __UINT64_TYPE__ uint64_t;
-
-/* Those that a prototype uses enter the spec as foreign types. */
+/* What NVIDIA's headers take from other people's, for the extractor. Those types that a prototype
+ * uses enter the spec as foreign ones. */
 
 typedef unsigned int GLenum;
 typedef unsigned int GLuint;

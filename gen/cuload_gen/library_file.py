@@ -1,0 +1,123 @@
+"""Reads a library's descriptor. docs/descriptor.md has the format."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any, get_args, get_origin, get_type_hints
+
+from cuload_gen.errors import InputError
+from cuload_gen.library import Library
+from cuload_gen.rules_file import Fault, Source, expect
+
+FORMAT = 1
+
+IDENTIFIER = r"[A-Za-z_]\w*"
+FILE = (r"[\w.+{}:*-]+", "a file's name, without a folder")
+CODE = (rf"{IDENTIFIER}|-?[1-9]\d*", "the name of a failure code, or a number other than 0")
+WORDS = (r"[\w ,.'()/+-]{1,100}", "a few plain words")
+POSIX_FOLDER = (rf"(/|\${IDENTIFIER}(/|$))[^:;\0]*", "a folder that begins with / or a $VARIABLE")
+WINDOWS_FOLDER = (
+    rf"([A-Za-z]:|System32|<program>|\${IDENTIFIER})(\\[^;*\0]*)?",
+    r"a folder that begins with a drive, System32, <program> or a $VARIABLE",
+)
+# What the text of each key must look like, since it becomes part of a C file.
+FORMS = {
+    "name": (r"[a-z][a-z0-9_]{0,30}", "a name of small letters, digits and _"),
+    "title": WORDS,
+    "noun": WORDS,
+    "where": WORDS,
+    "headers": (r"[^<>\n\r\0]+", "a header's name, as an #include has it"),
+    "defines": (rf"{IDENTIFIER}(=[^\n\r\\]*)?", "NAME or NAME=VALUE"),
+    "files": FILE,
+    "companions": FILE,
+    "rivals": FILE,
+    "linux.folders": POSIX_FOLDER,
+    "other.folders": ("", "nothing: there, only the system's own search is used"),
+    "windows.folders": WINDOWS_FOLDER,
+    "symbol": (IDENTIFIER, "a function's name"),
+    "type": (rf"{IDENTIFIER}( {IDENTIFIER})*", "a type's name"),
+    "no_library": CODE,
+    "no_function": CODE,
+    "only_a_stub": CODE,
+    "unusable_file": CODE,
+    "bad_argument": CODE,
+}
+# The names that these would give to variables and functions are taken.
+RESERVED = ("debug", "driver", "no_checks", "shared")
+
+
+def read(path: Path, shipped: Path) -> Library:
+    """`shipped` is the folder of the descriptors that this one may name."""
+    keys: dict[str, type] = dict.fromkeys(_keys(Library), object)
+    source = Source(path, {"format": int, "extends": str} | keys)
+    table = dict(source.toml)
+    if table.pop("format", None) != FORMAT:
+        raise source.error("", "format", f"expected the line: format = {FORMAT}")
+    base = Library()
+    if "extends" in table:
+        with source.blame("", "extends"):
+            base = _shipped(table.pop("extends"), shipped)
+    library: Library = _filled(source, "", table, base)
+    with source.blame("ready", "peers"):
+        peers = tuple(_shipped(name, shipped) for name in library.ready.peers)
+    status = library.status
+    if bool(status.type) != bool(status.no_library and status.no_function):
+        raise source.error("", "status", "needs all three of type, no_library and no_function")
+    return replace(library, folder=path.parent, peers=peers)
+
+
+def complete(library: Library, origin: str) -> Library:
+    """Refuses a descriptor that is only a part of one, such as another may extend."""
+    for key in ("name", "headers"):
+        if not getattr(library, key):
+            raise InputError(f"{origin}: {key} is missing")
+    if not (library.linux.files or library.windows.files or library.other.files):
+        raise InputError(f"{origin}: no platform has files, so there is nothing to load")
+    return replace(library, title=library.title or library.name)
+
+
+def checked(key: str, text: str, table: str = "") -> str:
+    form, wanted = FORMS.get(f"{table}.{key}") or FORMS.get(key) or (r"[^\n\r\0]+", "one line")
+    if not text or not re.fullmatch(form, text, re.ASCII):
+        raise Fault(f"expected {wanted}, found {text!r}")
+    if key == "name" and text in RESERVED:
+        raise Fault(f"cuload has a use of its own for the name {text!r}")
+    return text
+
+
+def _shipped(name: str, folder: Path) -> Library:
+    known = sorted(path.stem for path in folder.glob("*.toml"))
+    if name not in known:
+        raise Fault(f"no descriptor is called {name!r}; there are {', '.join(known)}")
+    return read(folder / f"{name}.toml", folder)
+
+
+def _keys(record: Any) -> list[str]:
+    return [each.name for each in fields(record) if each.metadata.get("key", True)]
+
+
+def _filled(source: Source, table: str, entries: Mapping[str, Any], base: Any) -> Any:
+    """The dataclass `base`, with a table's entries in place of its fields. Folders add up."""
+    hints, values = get_type_hints(type(base)), {}
+    for key, value in entries.items():
+        with source.blame(table, key):
+            if key not in _keys(base):
+                raise Fault(f"unknown; expected {', '.join(_keys(base))}")
+            if is_dataclass(hints[key]):
+                values[key] = _filled(source, key, expect(value, dict), getattr(base, key))
+            else:
+                values[key] = _value(hints[key], value, table, key)
+    if "folders" in values:
+        values["folders"] = base.folders + values["folders"]
+    return replace(base, **values)
+
+
+def _value(hint: Any, value: Any, table: str, key: str) -> Any:
+    if get_origin(hint) is tuple:
+        return tuple(_value(str, item, table, key) for item in expect(value, list))
+    if get_origin(hint) is Mapping:
+        inner = get_args(hint)[1]
+        return {name: _value(inner, item, table, key) for name, item in expect(value, dict).items()}
+    expect(value, hint)
+    return checked(key, value, table) if hint is str else value

@@ -1,0 +1,165 @@
+"""What every pair's C file has, ready or wrapped: the pieces of src/runtime/unit.c."""
+
+import re
+from collections.abc import Mapping
+from itertools import dropwhile
+
+from cuload_gen import ctext, project
+from cuload_gen.library import Library, Places
+from cuload_gen.model import Api, Function
+
+# What src/runtime/search.c has room for when it says where it looked, less the usual folders.
+LONGEST_MESSAGE = 300
+
+
+def emit(api: Api, pieces: Mapping[str, str]) -> dict[str, str]:
+    """The file, given the pieces that hold the entry points."""
+    library = api.library
+    functions = sorted(api.functions.values(), key=lambda function: function.symbol)
+    on_windows = [name for f in api.functions_on("windows") for name in (f.symbol, *f.synonyms)]
+    generic = {
+        "order.inc": order(library),
+        "slots.inc": ctext.conditional(
+            (ctext.on_platform(f), f"    &cul_slot_{f.symbol}.slot,") for f in functions
+        ),
+        "imports.inc": "\n".join(f"CUL_IMPORTABLE(__imp_{s}, {s})" for s in imported(api)),
+    }
+    if api.describers.isdisjoint(api.functions):
+        generic["results.c"] = ""
+    else:
+        generic["results.inc"] = results(api)
+    own = {name: library.own(text) for name, text in (generic | dict(pieces)).items()}
+    exclude = library.own("CUL_DO_NOT_EXPORT")
+    names = [*ctext.own_functions(library), *on_windows]
+    own.setdefault("exclusions.inc", "\n".join(f"    {exclude}({name})" for name in names))
+    own["descriptor.inc"] = descriptor(api)
+    source = library.ready.source
+    own["source.inc"] = ctext.part(library, library.folder / source, {}) if source else ""
+    text = ctext.stitch(library, project.RUNTIME / "unit.c", own)
+    return {f"{library.stem}.c": ctext.BANNER + text}
+
+
+def imported(api: Api) -> list[str]:
+    """The symbols that callers on Windows may reach through a pointer."""
+    return [f.symbol for f in api.functions_on("windows")] if api.library.ready.imported else []
+
+
+def order(library: Library) -> str:
+    guards, headers = ["CULOAD_H"], ["cuload.h"]
+    if library.ready.guard:
+        guards.append(library.ready.guard)
+        headers.append(library.headers[0])
+    error = f'#error "cuload.c must come before {" and ".join(headers)} in its translation unit"'
+    return ctext.conditional([(" || ".join(f"defined({guard})" for guard in guards), error)])
+
+
+def table_for(api: Api, describer: Function) -> str:
+    return "cul_code_names" if describer.symbol in api.library.status.names else "cul_code_texts"
+
+
+def results(api: Api) -> str:
+    """A code's text is the words of its name, less those that all the failures begin with."""
+    words = {code.name: re.findall(r"[A-Z]*[a-z0-9]+|[A-Z0-9]+", code.name) for code in api.codes}
+    failures = [words[code.name] for code in api.codes if code.value]
+    common = {word for word in failures[0] if all(word in each[:-1] for each in failures)}
+    lines = ["#define CUL_RESULTS(X)"]
+    for name, each in words.items():
+        text = " ".join(dropwhile(common.__contains__, each))
+        lines.append(f'    X({name}, "{text.lower()}")')
+    return " \\\n".join(lines)
+
+
+def defines(library: Library, macros: Mapping[str, str]) -> str:
+    return "\n".join(f"#define {library.own(name)} {text}" for name, text in macros.items())
+
+
+def descriptor(api: Api) -> str:
+    library, status = api.library, api.library.status
+    own_type, no_library = library.own("cul_status"), status.no_library or "-1"
+    codes = {
+        "CUL_SUCCESS": "0",
+        "CUL_NO_LIBRARY": no_library,
+        "CUL_NO_FUNCTION": status.no_function or no_library,
+        "CUL_ONLY_A_STUB": status.only_a_stub or no_library,
+        "CUL_UNUSABLE_FILE": status.unusable_file or no_library,
+        "CUL_BAD_ARGUMENT": status.bad_argument or no_library,
+    }
+    texts = {
+        "CUL_TITLE": library.title.removeprefix("a "),
+        "CUL_A_TITLE": library.title,
+        "CUL_NOUN": library.noun,
+        "CUL_SETTING": library.setting,
+        "CUL_WITNESS": library.recognise.symbol,
+        "CUL_ANY_FUNCTION": library.recognise.symbol or next(iter(api.functions)),
+        "CUL_STUB_TEXT": library.recognise.stub,
+    }
+    macros = {name: f"(({own_type}){code})" for name, code in codes.items()}
+    macros |= {name: ctext.string(text) for name, text in texts.items()}
+    macros["CUL_EXACT"] = str(int(library.recognise.exact))
+    macros |= {f"CUL_OF_{p.name.upper()}_SETTING": ctext.string(p.setting) for p in library.peers}
+    if library.branches:
+        macros["CUL_BRANCHES"] = ", ".join(f"{{{r}, {b}}}" for r, b in library.branches.items())
+    return "\n".join(
+        [
+            f"typedef {library.status_type} {own_type};",
+            defines(library, macros),
+            "#if defined(_WIN32)",
+            defines(library, on_platform(library, "windows")),
+            "#elif defined(__linux__)",
+            defines(library, on_platform(library, "linux")),
+            "#else",
+            defines(library, on_platform(library, "other")),
+            "#endif",
+        ]
+    )
+
+
+def on_platform(library: Library, platform: str) -> dict[str, str]:
+    places: Places = getattr(library, platform)
+    # On Linux the runtime puts the release where the * is.
+    stems = [name.rstrip("*") if platform == "linux" else name for name in places.companions]
+    macros = {
+        "CUL_FILES": listed(places.files),
+        "CUL_FILES_IN_WORDS": ctext.string(in_words(places.files)),
+        "CUL_FOLDERS": folders(library, platform, places),
+        "CUL_RIVALS": listed(places.rivals),
+        "CUL_COMPANIONS": listed(tuple(stems)),
+    }
+    every_folder = list(places.folders)
+    for peer in library.peers:
+        theirs: Places = getattr(peer, platform)
+        macros[f"CUL_OF_{peer.name.upper()}_FILES"] = listed(theirs.files)
+        macros[f"CUL_OF_{peer.name.upper()}_FOLDERS"] = folders(library, platform, theirs)
+        every_folder += theirs.folders
+    macros["CUL_HAS_PATTERNS"] = str(int(any(re.search(r"[$*]", f) for f in every_folder)))
+    return macros | tried(library, platform, places)
+
+
+def tried(library: Library, platform: str, places: Places) -> dict[str, str]:
+    """The two halves of what a failed search says. The second is often the list itself."""
+    first = "on the system's library path" if platform != "windows" else "in the process"
+    text, rest = f"{in_words(places.files)} {first} and in ", library.own("CUL_FOLDERS")
+    if not places.files:
+        text, rest = "nothing, since there is none for this system", '""'
+    elif platform == "other":
+        text, rest = text.removesuffix(" and in "), '""'
+    elif library.where:
+        rest = ctext.string(library.where)
+    elif len(library.title + text + ":".join(places.folders)) > LONGEST_MESSAGE:
+        rest = ctext.string("the folders of its descriptor")
+    return {"CUL_TRIED": ctext.string(text), "CUL_TRIED_FOLDERS": rest}
+
+
+def folders(library: Library, platform: str, places: Places) -> str:
+    if platform == "windows":
+        return ctext.string(";".join(places.folders))
+    own = ctext.string("".join(f":{folder}" for folder in places.folders))
+    return f"{library.own('CUL_USUAL_FOLDERS')} {own}" if platform == "linux" else '""'
+
+
+def listed(names: tuple[str, ...]) -> str:
+    return ctext.string("".join(f"{name}\0" for name in names))
+
+
+def in_words(names: tuple[str, ...]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

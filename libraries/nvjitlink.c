@@ -1,0 +1,49 @@
+/* What is particular to nvJitLink. */
+
+#include "lack.c"
+#include "toolkit_choice.c"
+
+/* Before 12.3 there are no plain names. Every 12 has the same functions under this suffix. */
+#define CUL_FIND cul_find_plain_or_suffixed
+static CUL_COLD void *cul_find_plain_or_suffixed(void *library, const char *symbol) {
+    char suffixed[CUL_MESSAGE_SIZE];
+    void *address = cul_symbol(library, symbol);
+    snprintf(suffixed, sizeof suffixed, "__%.300s_12_0", symbol);
+    return address ? address : cul_symbol(library, suffixed);
+}
+
+/* Nor is there a way to ask, but each release adds a suffix of its own. */
+int cuload_version(void) {
+    unsigned major = 0, minor = 0;
+    void *ask = cul_peek("nvJitLinkVersion");
+    if (ask) CUL_FUNCTION(ask, (unsigned *, unsigned *))(&major, &minor);
+    if (ask) return (int)(major * 1000 + minor * 10);
+    if (cul_peek("__nvJitLinkCreate_12_2")) return 12020;
+    if (cul_peek("__nvJitLinkCreate_12_1")) return 12010;
+    return cul_peek("__nvJitLinkCreate_12_0") ? 12000 : 0;
+}
+
+/* The major version of the NVRTC that the process has, or else of the one that it would get. */
+static int cul_major_of_nvrtc(cul_choice *choice) {
+    char buffer[CUL_TEXT_SIZE], reason[CUL_MESSAGE_SIZE];
+    const char *named = cul_setting(CUL_OF_NVRTC_SETTING, buffer);
+    int release = named ? cul_release_of(named) : 0;
+    CUL_EACH (name, CUL_OF_NVRTC_FILES) {
+        void *nvrtc = release ? NULL : cul_open(name, CUL_MAPPED, reason);
+        if (!nvrtc) continue;
+        cul_close(nvrtc);
+        cul_read_release(name, CUL_FILE, &release);
+    }
+    if (release) return release / 1000;
+    cul_each_installed(CUL_OF_NVRTC_FILES, CUL_OF_NVRTC_FOLDERS, cul_consider, choice);
+    return choice->release / 1000;
+}
+
+/* A linker takes what a compiler of its own major version has made, if it is no older. */
+#define CUL_VISIT_FIRST cul_visit_match_for_nvrtc
+static int cul_visit_match_for_nvrtc(cul_visitor *visit, void *context) {
+    cul_choice choice = {0, 0, 0, ""};
+    choice.major = cul_major_of_nvrtc(&choice);
+    choice.release = 0;
+    return cul_visit_best(&choice, visit, context);
+}

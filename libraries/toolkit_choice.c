@@ -1,0 +1,96 @@
+/* Of the releases of a toolkit's library that are installed, which to use. None is opened to look
+ * at it: one that stayed mapped would answer to the soname when a framework asks for its own. */
+
+#include <limits.h>
+
+#ifdef _WIN32
+#  define CUL_SLASH '\\'
+#  define CUL_BUILTINS "%s\\nvrtc-builtins64_%d*.dll"
+#  define CUL_TO_BUILTINS "\\..\\..\\cuda_nvrtc\\bin\0\\.\0"
+#else
+#  define CUL_SLASH '/'
+#  define CUL_BUILTINS "%s/libnvrtc-builtins.so.%d.*"
+#  define CUL_TO_BUILTINS "/../../cuda_nvrtc/lib\0/.\0"
+#endif
+
+/* A visitor that reads the release in a file's name. Only a name with three parts has all of it. */
+static CUL_COLD int cul_read_release(const char *file, cul_kind kind, void *release) {
+    int major = 0, minor = 0, patch = 0;
+    const char *slash = strrchr(file, CUL_SLASH), *name = slash ? slash : file;
+    (void)kind;
+    /* NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): the widths bound them. */
+#ifdef _WIN32
+    int parts = sscanf(name, "%*[^_]_%2d%1d.%1d", &major, &minor, &patch);
+#else
+    int parts = sscanf(name, "%*[^.].so.%3d.%2d.%3d", &major, &minor, &patch);
+#endif
+    /* NOLINTEND(bugprone-unchecked-string-to-number-conversion) */
+    *(int *)release = major * 1000 + minor * 10;
+    return parts == 3;
+}
+
+/* A wheel's file has only the major version in its name. NVRTC's builtins have the rest: they are
+ * in NVRTC's wheel, or better still beside the file. */
+static CUL_COLD int cul_release_of(const char *place) {
+    char pattern[64], *file = cul_resolve(place);
+    int release = 0;
+    if (file && !cul_read_release(file, CUL_FILE, &release)) {
+        size_t folder = (size_t)(strrchr(file, CUL_SLASH) - file);
+        CUL_EACH (way, CUL_TO_BUILTINS) {
+            snprintf(pattern, sizeof pattern, CUL_BUILTINS, way, release / 1000);
+            cul_each_match(file, folder, pattern, cul_read_release, &release);
+        }
+    }
+    free(file);
+    return release;
+}
+
+/* A visitor that asks a driver for its CUDA version. A stub gives none. */
+static CUL_COLD int cul_ask_driver(const char *place, cul_kind kind, void *version) {
+    char reason[CUL_MESSAGE_SIZE];
+    void *driver = cul_open(place, kind, reason);
+    if (!driver) return 0;
+    void *ask = cul_symbol(driver, "cuDriverGetVersion");
+    int answered = ask && CUL_FUNCTION(ask, (int *))((int *)version) == CUL_SUCCESS;
+    cul_close(driver);
+    return answered;
+}
+
+typedef struct {
+    int major;  /* the one that is wanted above all, or 0 */
+    int driver; /* its version: 0 until it has been asked, and huge if there is none */
+    int release;
+    char file[CUL_PATH_SIZE];
+} cul_choice;
+
+/* Best is the newest whose PTX the driver takes, and then the nearest to that. */
+static CUL_COLD int cul_rank(cul_choice *choice, int release) {
+    char buffer[CUL_TEXT_SIZE];
+    if (release / 1000 == choice->major) return INT_MAX / 2 + release;
+    if (!choice->driver) {
+        const char *named = cul_setting(CUL_OF_CUDA_SETTING, buffer);
+        int answered = named && *named ? cul_ask_driver(named, CUL_FILE, &choice->driver)
+                                       : cul_each_installed(CUL_OF_CUDA_FILES, CUL_OF_CUDA_FOLDERS,
+                                                            cul_ask_driver, &choice->driver);
+        if (!answered) choice->driver = INT_MAX;
+    }
+    return release <= choice->driver ? release : -release;
+}
+
+/* A visitor that keeps the best file. The driver is asked only if two releases differ. */
+static CUL_COLD int cul_consider(const char *place, cul_kind kind, void *context) {
+    cul_choice *choice = (cul_choice *)context;
+    int release = kind == CUL_FILE ? cul_release_of(place) : 0;
+    if (!release || release == choice->release || cul_is_stub(place)) return 0;
+    if (choice->release && cul_rank(choice, release) < cul_rank(choice, choice->release)) return 0;
+    choice->release = release;
+    snprintf(choice->file, sizeof choice->file, "%s", place);
+    return 0;
+}
+
+/* The copy in the process, or else the best that is installed. */
+static CUL_COLD int cul_visit_best(cul_choice *choice, cul_visitor *visit, void *context) {
+    if (cul_each_mapped(CUL_FILES, visit, context)) return 1;
+    cul_each_installed(CUL_FILES, CUL_FOLDERS, cul_consider, choice);
+    return choice->release && visit(choice->file, CUL_FILE, context);
+}

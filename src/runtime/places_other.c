@@ -1,0 +1,26 @@
+/* A system with dlopen that is not Linux. Only its own search is used. */
+
+static const char *cul_path(void *library, char *buffer) {
+    Dl_info info;
+    (void)buffer;
+    return dladdr(cul_symbol(library, CUL_ANY_FUNCTION), &info) ? info.dli_fname : "";
+}
+
+static int cul_each_installed(const char *files, const char *folders, cul_visitor *visit,
+                              void *context) {
+    (void)folders;
+    CUL_EACH (name, files)
+        if (visit(name, CUL_NAME_ONLY, context)) return 1;
+    return 0;
+}
+
+static CUL_UNUSED int cul_each_match(const char *text, size_t length, const char *pattern,
+                                     cul_visitor *visit, void *context) {
+    (void)text, (void)length, (void)pattern, (void)visit, (void)context;
+    return 0;
+}
+
+static void cul_open_companions(void *library, const char *place) {
+    (void)library;
+    (void)place;
+}
