@@ -51,6 +51,32 @@ $(DRIVERS)/575: ; $(call conda_folder,cuda-compat-impl=575.57.08,cuda-compat)
 $(DRIVERS)/595: ; $(call conda_folder,cuda-compat-impl=595.45.04,cuda-compat)
 $(DRIVERS)/stub: ; $(call conda_folder,cuda-driver-dev_linux-64=13.2.75,targets/x86_64-linux/lib/stubs)
 
+# The other real libraries, which tests/support.py finds. They too work without a GPU.
+LIBRARIES := $(CACHE)/libraries
+WHEELS    := $(addprefix $(LIBRARIES)/nvrtc-,11.8.89 12.9.86 13.0.88 13.5.79) \
+             $(addprefix $(LIBRARIES)/nvjitlink-,12.0.140 12.9.86 13.5.79)
+NVMLS     := $(addprefix $(LIBRARIES)/nvml-,470 535 550)
+STUBS     := $(if $(shell command -v micromamba),$(LIBRARIES)/nvrtc-stub $(LIBRARIES)/nvml-stub)
+LIBRARIES_READY := $(WHEELS) $(NVMLS) $(STUBS)
+test-py: | $(LIBRARIES_READY)
+
+# Each folder is a site-packages with one wheel. Before 13, a wheel's name has its major version.
+wheel = $(1)$(if $(filter 11.% 12.%,$*),-cu$(firstword $(subst ., ,$*)))==$*
+wheel_folder = rm -rf $@.part && $(VENV)/bin/python -m pip install -q --no-deps --no-compile \
+	--only-binary=:all: --target $@.part $(call wheel,$(1)) && mv $@.part $@
+$(filter $(LIBRARIES)/nvrtc-%,$(WHEELS)): $(LIBRARIES)/nvrtc-%: | $(VENV)/bin/pip
+	$(call wheel_folder,nvidia-cuda-nvrtc)
+$(filter $(LIBRARIES)/nvjitlink-%,$(WHEELS)): $(LIBRARIES)/nvjitlink-%: | $(VENV)/bin/pip
+	$(call wheel_folder,nvidia-nvjitlink)
+
+# Only Debian packages NVML by itself. Where that fails, its tests are listed as skipped.
+$(LIBRARIES)/nvml-470: ; -tools/setup/unpack-non-free $@ bookworm libnvidia-tesla-470-ml1
+$(LIBRARIES)/nvml-535: ; -tools/setup/unpack-non-free $@ bookworm libnvidia-ml1
+$(LIBRARIES)/nvml-550: ; -tools/setup/unpack-non-free $@ trixie libnvidia-ml1
+
+$(LIBRARIES)/%-stub:
+	$(call conda_folder,cuda-$*-dev=13.2.51,targets/x86_64-linux/lib/stubs)
+
 # A private Criterion, so that testing needs no root.
 # To use another, set CRITERION to its prefix and CRITERION_LIBDIR.
 CRITERION        ?= $(CACHE)/criterion/usr

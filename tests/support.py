@@ -57,6 +57,35 @@ def real_driver(name):
     return path
 
 
+# What mk/setup.mk fetches of each other library, oldest first. NVRTC and NVML also have a "stub".
+REAL = {
+    "nvrtc": ("11.8.89", "12.9.86", "13.0.88", "13.5.79"),
+    "nvjitlink": ("12.0.140", "12.9.86", "13.5.79"),
+    "nvml": ("470", "535", "550"),
+}
+
+
+def real_folder(name, version):
+    """Where a real library is unpacked: a wheel as in site-packages, a Debian package as in /."""
+    folder = CACHE / "libraries" / f"{name}-{version}"
+    if not folder.exists():
+        source = "micromamba" if version == "stub" else "apt's mirror" if name == "nvml" else "pip"
+        lacking(f"NVIDIA's {name} ({version})", f"`make test` fetches it through {source}")
+    return folder
+
+
+def real_library(name, version):
+    """NVIDIA's library under its soname, if it has that, as in real_library("nvrtc", "12.9.86")."""
+    stem = {"nvrtc": "libnvrtc", "nvjitlink": "libnvJitLink", "nvml": "libnvidia-ml"}[name]
+    files = sorted(real_folder(name, version).rglob(f"{stem}.so*"))
+    return next((file for file in files if file.suffix != ".so"), files[0])
+
+
+def real_headers(name, version):
+    """The folder of the header that comes with a real NVRTC or nvJitLink."""
+    return real_library(name, version).parent.parent / "include"
+
+
 @functools.cache
 def api(name=project.DRIVER):
     """The model of a ready library, with its rules applied."""
