@@ -73,12 +73,17 @@ test-java-only: $(JAVA_BUILD)/tests.stamp $(FAKE_DRIVER) $(BUILD)/libcuload.so.1
 
 JAVA_SKIPPED = $(call skipped,$@ skipped: $(JAVA_NEEDED))
 
+# Each has a JVM to itself. A process in which a kernel has failed cannot use the GPU again.
+JAVA_GPU_SUITES := $(addprefix -c=,GpuTest LifetimeTest GraphLifetimeTest GpuUpdateTest KernelTest \
+                       GpuContextTest BlockingTest) \
+                   $(addprefix -m=FailureTest\#,skippedHostFunctionIsLetGo hostFunctionEndsWithItsContext)
+
 GPU_TESTS += test-gpu-java
 test-gpu-java: $(if $(HAS_JAVA),$(JAVA_BUILD)/tests.stamp)
 ifdef HAS_JAVA
-	set -e; for suite in GpuTest LifetimeTest GraphLifetimeTest BlockingTest; do \
+	set -e; for suite in $(JAVA_GPU_SUITES); do \
 	    $(JAVA) -cp '$(JAR):$(JAVA_BUILD)/tests:$(JAVA_TOOLS)/*' \
-	    org.junit.platform.console.ConsoleLauncher execute --disable-banner --select-class $$suite; done
+	    org.junit.platform.console.ConsoleLauncher execute --disable-banner $$suite; done
 else
 	$(JAVA_SKIPPED)
 endif

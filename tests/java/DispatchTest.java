@@ -14,8 +14,10 @@ import cuload.Symbols;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Method;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
@@ -113,6 +115,18 @@ class DispatchTest {
             for (int i = 0; i < answers.size(); i++) {
                 String subject = i % 2 == 0 ? "cuDeviceGetCount: count" : "cuDeviceGet: device";
                 assertEquals("1 " + subject + " must not be NULL", answers.get(i).get());
+            }
+        }
+    }
+
+    @Test
+    void virtualThreadCannotMakeAContextCurrent() {
+        List<Callable<Integer>> calls = List.of(
+                () -> Cuda.cuCtxSetCurrent(1), () -> Cuda.cuCtxPushCurrent(1), () -> Cuda.cuCtxCreate(out, NULL, 0, 0));
+        try (var threads = Executors.newVirtualThreadPerTaskExecutor()) {
+            for (Callable<Integer> call : calls) {
+                var thrown = assertThrows(ExecutionException.class, threads.submit(call)::get);
+                assertEquals(WrongThreadException.class, thrown.getCause().getClass());
             }
         }
     }

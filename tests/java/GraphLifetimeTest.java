@@ -6,15 +6,21 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import cuload.CUDA_BATCH_MEM_OP_NODE_PARAMS;
 import cuload.CUDA_HOST_NODE_PARAMS;
 import cuload.CUDA_MEMCPY3D;
 import cuload.CUgraphExecUpdateResultInfo;
+import cuload.CUgraphNodeParams;
+import cuload.CUstreamBatchMemOpParams;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
+import java.util.function.Consumer;
 import java.util.function.IntSupplier;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a graph uses, for as long as anything can launch it. */
@@ -116,6 +122,82 @@ class GraphLifetimeTest extends StreamFixture {
         Garbage.awaitEnd(source);
     }
 
+    @ParameterizedTest
+    @CsvSource({"true,added", "true,captured", "true,child", "true,cloned child", "false,child", "false,cloned child"})
+    void copyThatIsReadBackHasItsSizeWhereverItCameFrom(boolean global, String how) {
+        MemorySegment source = unownedPinned(global ? Arena.global() : Arena.ofAuto(), 1).asSlice(0, SIZE - 1);
+        MemorySegment half = new CUDA_MEMCPY3D(upload(source)).WidthInBytes(SIZE / 2).segment();
+        boolean captured = how.equals("captured");
+        long first = captured ? capture(() -> cuMemcpy3DAsync(half, stream)) : made(o -> cuGraphCreate(o, 0));
+        if (!captured) {
+            check(cuGraphAddMemcpyNode(out, first, NULL, 0, half, context));
+        }
+        long graph = switch (how) {
+            case "child" -> childOf(parentOf(first));
+            case "cloned child" -> childOf(made(o -> cuGraphClone(o, parentOf(first))));
+            default -> first;
+        };
+        long node = nodesOf(graph)[0];
+        var copy = CUDA_MEMCPY3D.allocate(Arena.ofAuto());
+        check(cuGraphMemcpyNodeGetParams(node, copy.segment()));
+        assertEquals(SIZE - 1, copy.srcHost().byteSize());
+        check(cuGraphMemcpyNodeSetParams(node, copy.WidthInBytes(SIZE - 1).srcPitch(0).dstPitch(0).segment()));
+        copy.WidthInBytes(SIZE);
+        assertThrows(IllegalArgumentException.class, () -> cuGraphMemcpyNodeSetParams(node, copy.segment()));
+    }
+
+    @Test
+    void nodeOfAChildGraphKeepsWhatItWasLastGiven() {
+        long[] parent = {0};
+        Reference<?> first = withPinned(1, memory -> {
+            long child = capturedUpload(memory);
+            parent[0] = parentOf(child);
+            check(cuGraphDestroy(child));
+        });
+        Garbage.assertKept(first);
+        long inner = nodesOf(childOf(parent[0]))[0];
+        Reference<?> second = withPinned(2, memory -> check(cuGraphMemcpyNodeSetParams(inner, upload(memory))));
+        Garbage.awaitEnd(first);
+        launchOnce(parent[0]);
+        assertUploaded(2);
+        Garbage.awaitEnd(second);
+    }
+
+    @Test
+    void childGraphThatIsReplacedKeepsNothing() {
+        Assumptions.assumeTrue(has("cuGraphNodeSetParams"), "needs a driver of CUDA 12.2");
+        long parent = parentOf(capturedUpload(unownedPinned(Arena.global(), 9)));
+        Consumer<MemorySegment> replace = memory -> {
+            var params = CUgraphNodeParams.allocate(Arena.ofAuto()).type(CU_GRAPH_NODE_TYPE_GRAPH);
+            params.graph().graph(capturedUpload(memory));
+            check(cuGraphNodeSetParams(nodesOf(parent)[0], params.segment()));
+            check(cuGraphDestroy(params.graph().graph()));
+        };
+        Reference<?> first = withPinned(1, replace);
+        Reference<?> second = withPinned(2, replace);
+        Garbage.awaitEnd(first);
+        Garbage.assertKept(second);
+        launchOnce(parent);
+        assertUploaded(2);
+    }
+
+    @Test
+    void arrayThatIsReadBackHasItsSize() {
+        MemorySegment operations = CUstreamBatchMemOpParams.allocateArray(Arena.ofAuto(), 1);
+        CUstreamBatchMemOpParams.at(operations, 0).writeValue()
+                .operation(CU_STREAM_MEM_OP_WRITE_VALUE_32).address(onDevice).value(7);
+        var params = CUDA_BATCH_MEM_OP_NODE_PARAMS.allocate(Arena.ofAuto());
+        params.ctx(context).count(1).paramArray(operations);
+        long graph = made(o -> cuGraphCreate(o, 0));
+        long node = made(o -> cuGraphAddBatchMemOpNode(o, graph, NULL, 0, params.segment()));
+        var back = CUDA_BATCH_MEM_OP_NODE_PARAMS.allocate(Arena.ofAuto());
+        check(cuGraphBatchMemOpNodeGetParams(node, back.segment()));
+        back.count(2);
+        assertThrows(IllegalArgumentException.class, () -> cuGraphBatchMemOpNodeSetParams(node, back.segment()));
+        check(cuGraphDestroy(graph));
+        assertEquals(7, CUstreamBatchMemOpParams.at(back.paramArray(), 0).writeValue().value());
+    }
+
     @Test
     void callbackThatIsReadBackFromANodeOutlivesTheNode() {
         long graph = made(o -> cuGraphCreate(o, 0));
@@ -165,11 +247,7 @@ class GraphLifetimeTest extends StreamFixture {
         long executable = switch (how) {
             case "captured" -> made(o -> cuGraphInstantiateWithFlags(o, graph, 0));
             case "cloned" -> instantiateAndDestroy(made(o -> cuGraphClone(o, graph)));
-            case "child" -> {
-                long parent = made(o -> cuGraphCreate(o, 0));
-                check(cuGraphAddChildGraphNode(out, parent, NULL, 0, graph));
-                yield instantiateAndDestroy(parent);
-            }
+            case "child" -> instantiateAndDestroy(parentOf(graph));
             default -> {
                 long other = instantiateAndDestroy(capturedUpload(unownedPinned(Arena.global(), 9)));
                 check(cuGraphExecUpdate(other, graph, CUgraphExecUpdateResultInfo.allocate(Arena.ofAuto()).segment()));

@@ -11,7 +11,9 @@ import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import cuload.CUDA_HOST_NODE_PARAMS;
 import cuload.CUDA_MEMCPY3D;
+import cuload.CUhostFn;
 import cuload.CUlogsCallback;
 import cuload.Cuload;
 import java.lang.foreign.Arena;
@@ -41,6 +43,35 @@ class LifetimeTest extends StreamFixture {
         finish();
         assertEquals(7, calls.get());
         Garbage.awaitEnd(callback);
+    }
+
+    @Test
+    void callbackThatRefersToItsArenaAndToItselfRunsAndIsThenLetGo() {
+        holdTheStream();
+        Reference<?> arena = launchCallbackThatRefersToItself();
+        Garbage.assertKept(arena);
+        finish();
+        assertEquals(7, calls.get());
+        Garbage.awaitEnd(arena);
+    }
+
+    private Reference<?> launchCallbackThatRefersToItself() {
+        Arena arena = Arena.ofAuto();
+        MemorySegment number = arena.allocateFrom(JAVA_LONG, 7);
+        var params = CUDA_HOST_NODE_PARAMS.allocate(arena);
+        params.fn(CUhostFn.allocate(arena, data -> calls.set(number.get(JAVA_LONG, params.userData()))));
+        System.gc();
+        check(cuLaunchHostFunc(stream, params.fn(), 0));
+        return new WeakReference<>(arena.scope());
+    }
+
+    @Test
+    void addressOfACallbackThatHasBeenCollectedIsRefused() {
+        Arena arena = Arena.ofAuto();
+        MemorySegment bare = MemorySegment.ofAddress(CUhostFn.allocate(arena, calls::addAndGet).address());
+        System.gc();
+        assertThrows(IllegalStateException.class, () -> cuLaunchHostFunc(stream, bare, 0));
+        Reference.reachabilityFence(arena);
     }
 
     @Test

@@ -132,6 +132,25 @@ abstract class StreamFixture {
         return capture(() -> cuMemcpyHtoDAsync(onDevice, source, SIZE, stream));
     }
 
+    static long[] nodesOf(long graph) {
+        MemorySegment count = Arena.ofAuto().allocate(JAVA_LONG);
+        check(cuGraphGetNodes(graph, MemorySegment.NULL, count));
+        MemorySegment nodes = Arena.ofAuto().allocate(JAVA_LONG, count.get(JAVA_LONG, 0));
+        check(cuGraphGetNodes(graph, nodes, count));
+        return nodes.toArray(JAVA_LONG);
+    }
+
+    /** A graph of one node, which has a copy of this graph. */
+    long parentOf(long child) {
+        long parent = made(o -> cuGraphCreate(o, 0));
+        check(cuGraphAddChildGraphNode(out, parent, MemorySegment.NULL, 0, child));
+        return parent;
+    }
+
+    long childOf(long parent) {
+        return made(o -> cuGraphChildGraphNodeGetGraph(nodesOf(parent)[0], o));
+    }
+
     long instantiateAndDestroy(long graph) {
         long executable = made(o -> cuGraphInstantiateWithFlags(o, graph, 0));
         check(cuGraphDestroy(graph));

@@ -14,6 +14,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -62,9 +63,65 @@ class TypesTest {
     void structThatPointsIntoItsOwnArenaDoesNotKeepThat() {
         Arena own = Arena.ofAuto();
         assertEquals(5, CUDA_MEMCPY2D.allocate(own).srcHost(own.allocate(5)).srcHost().byteSize());
+        assertEquals(5, viewIn(own).srcHost(own.allocate(5)).srcHost().byteSize());
         var scope = new WeakReference<Object>(own.scope());
         own = null;
         Garbage.awaitEnd(scope);
+    }
+
+    @Test
+    void structsThatPointAtEachOtherLastAsLongAsEitherDoes() {
+        CUDA_MEMCPY2D one = CUDA_MEMCPY2D.allocate(Arena.ofAuto());
+        one.srcHost(CUDA_MEMCPY2D.allocate(Arena.ofAuto()).srcHost(one.segment()).Height(3).segment());
+        var other = new WeakReference<Object>(one.srcHost().scope());
+        Garbage.assertKept(other);
+        assertEquals(3, new CUDA_MEMCPY2D(one.srcHost()).Height());
+        one = null;
+        Garbage.awaitEnd(other);
+    }
+
+    @Test
+    void arenasWhoseStructsPointIntoEachOtherEnd() {
+        Arena[] arenas = {Arena.ofAuto(), Arena.ofAuto()};
+        var scopes = List.of(new WeakReference<>(arenas[0].scope()), new WeakReference<>(arenas[1].scope()));
+        CUDA_MEMCPY2D.allocate(arenas[0]).srcHost(arenas[1].allocate(5));
+        CUDA_MEMCPY2D last = CUDA_MEMCPY2D.allocate(arenas[1]).srcHost(arenas[0].allocate(6));
+        arenas = null;
+        scopes.forEach(Garbage::assertKept);
+        assertEquals(6, last.srcHost().byteSize());
+        last = null;
+        scopes.forEach(Garbage::awaitEnd);
+    }
+
+    @Test
+    void viewThatWouldCloseACycleOfArenasDoesNotKeepItsTargetAndSaysIfThatHasEnded() {
+        Arena[] arenas = {Arena.ofAuto(), Arena.ofAuto(), Arena.ofAuto()};
+        var first = new WeakReference<>(arenas[0].scope());
+        var third = new WeakReference<>(arenas[2].scope());
+        viewIn(arenas[0]).srcHost(arenas[1].allocate(5));
+        viewIn(arenas[1]).srcHost(arenas[2].allocate(5));
+        CUDA_MEMCPY2D[] last = {viewIn(arenas[2]).srcHost(arenas[0].allocate(6))};
+        System.gc();
+        assertEquals(6, last[0].srcHost().byteSize());
+        Arrays.fill(arenas, null);
+        Garbage.awaitEnd(first);
+        assertThrows(IllegalStateException.class, () -> last[0].srcHost());
+        last[0] = null;
+        Garbage.awaitEnd(third);
+    }
+
+    @Test
+    void pointerThatHasBeenReplacedIsNoPartOfACycle() {
+        Arena[] arenas = {Arena.ofAuto(), Arena.ofAuto()};
+        viewIn(arenas[0]).srcHost(arenas[1].allocate(5)).srcHost(NULL);
+        CUDA_MEMCPY2D last = viewIn(arenas[1]).srcHost(arenas[0].allocate(6));
+        Arrays.fill(arenas, null);
+        System.gc();
+        assertEquals(6, last.srcHost().byteSize());
+    }
+
+    private static CUDA_MEMCPY2D viewIn(Arena arena) {
+        return new CUDA_MEMCPY2D(arena.allocate(CUDA_MEMCPY2D.LAYOUT));
     }
 
     @Test

@@ -1,50 +1,35 @@
-/* A driver that does its work later, on a thread of its own. It has one context and one stream,
- * and its device memory is the host's. Like NVIDIA's, it copies pageable memory at once unless the
- * copy is in a graph or SHARES_PAGE_TABLES is set. Two calls that ought to be short are not. */
-#include <cuload.h>
+/* A driver that does its work later, on a thread of its own. All its streams are one queue, and
+ * its device memory is the host's. Like NVIDIA's, it copies pageable memory at once unless the copy
+ * is in a graph or SHARES_PAGE_TABLES is set. Two calls that ought to be short are not. */
+#include "late_driver.h"
+
 #include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc): most objects are never freed. */
-#pragma GCC diagnostic ignored "-Wunused-parameter"
 
-enum { MOST = 4096, MOST_NODES = 4 };
+enum { MOST = 4096 };
 #define CONTEXT ((CUcontext)16)
-#define SUCCEEDS(...)                                                                              \
-    {                                                                                              \
-        __VA_ARGS__;                                                                               \
-        return CUDA_SUCCESS;                                                                       \
-    }
+#define OTHER_CONTEXT ((CUcontext)64)
 
-struct CUgraphNode_st {
-    CUgraph child;
-    CUhostFn function;
-    void *data;
-    CUDA_MEMCPY3D copy;
-    CUgraphNode original;
-};
-struct CUgraph_st {
-    size_t count;
-    struct CUgraphNode_st nodes[MOST_NODES];
-};
 struct CUevent_st {
     size_t after;
 };
-typedef struct CUgraphNode_st work;
 
 static work queue[MOST];
 static _Atomic size_t queued, done;
 static const void *_Atomic pinned[MOST];
 static pthread_mutex_t context_lock = PTHREAD_MUTEX_INITIALIZER;
-static CUgraph capture;
-static int capture_failed;
+static _Thread_local CUcontext current = CONTEXT;
 static _Thread_local CUstreamCaptureMode capture_mode;
+_Atomic CUresult failure;
 
 /* The stream */
 
 static void perform(const work *one) {
     const CUDA_MEMCPY3D *copy = &one->copy;
+    if (failure) return;
     if (one->function) one->function(one->data);
     if (copy->srcHost) memcpy((void *)copy->dstDevice, copy->srcHost, copy->WidthInBytes);
     if (copy->dstHost) memcpy(copy->dstHost, (void *)copy->srcDevice, copy->WidthInBytes);
@@ -69,15 +54,9 @@ static void await(size_t count) {
         usleep(100);
 }
 
-static CUgraphNode add(CUgraph graph, work one) {
-    if (graph->count >= MOST_NODES) abort();
-    graph->nodes[graph->count] = one;
-    return &graph->nodes[graph->count++];
-}
-
-static void submit(work one) {
+void submit(work one) {
     if (capture) {
-        add(capture, one);
+        add_captured(one);
     } else {
         queue[queued % MOST] = one;
         queued++;
@@ -116,23 +95,32 @@ CUresult cuStreamSynchronize(CUstream hStream) {
     capture_failed = capture != NULL;
     if (capture) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     await(queued);
-    return CUDA_SUCCESS;
+    return failure;
 }
 
 CUresult cuEventQuery(CUevent hEvent) {
     if (capture && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED) capture_failed = 1;
-    return done < hEvent->after ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+    return done < hEvent->after ? CUDA_ERROR_NOT_READY : failure;
 }
 
 /* clang-format off */
 CUresult cuDriverGetVersion(int *driverVersion) SUCCEEDS(*driverVersion = CUDA_VERSION)
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) SUCCEEDS(*pctx = CONTEXT)
 CUresult cuDeviceGetCount(int *count) SUCCEEDS(*count = 1)
-CUresult cuCtxSetCurrent(CUcontext ctx) SUCCEEDS()
+CUresult cuDevicePrimaryCtxRelease(CUdevice dev) SUCCEEDS()
+CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned *flags, int *active) SUCCEEDS(*active = 1)
+CUresult cuCtxCreate(CUcontext *pctx, CUctxCreateParams *params, unsigned flags, CUdevice dev)
+    SUCCEEDS(*pctx = current = OTHER_CONTEXT)
+CUresult cuCtxAttach(CUcontext *pctx, unsigned flags) SUCCEEDS(*pctx = current)
+CUresult cuCtxDetach(CUcontext ctx) SUCCEEDS()
+CUresult cuCtxDestroy(CUcontext ctx) SUCCEEDS(capture = NULL)
+CUresult cuCtxSetCurrent(CUcontext ctx) SUCCEEDS(current = ctx)
 CUresult cuCtxPushCurrent(CUcontext ctx) SUCCEEDS()
 CUresult cuCtxPopCurrent(CUcontext *pctx) SUCCEEDS()
-CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) SUCCEEDS(*phStream = (CUstream)32)
-CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx) SUCCEEDS(*pctx = CONTEXT)
+CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) SUCCEEDS(*phStream = (CUstream)current)
+CUresult cuStreamDestroy(CUstream hStream) SUCCEEDS(capture = NULL)
+CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
+    SUCCEEDS(*pctx = hStream == (CUstream)OTHER_CONTEXT ? OTHER_CONTEXT : CONTEXT)
 CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)
     SUCCEEDS(submit((work){.function = fn, .data = userData}))
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags) SUCCEEDS(*phEvent = malloc(sizeof **phEvent))
@@ -179,100 +167,18 @@ CUresult cuDevicePrimaryCtxReset(CUdevice dev) {
     await(queued);
     for (size_t i = 0; i < MOST; i++)
         pinned[i] = NULL;
-    return CUDA_SUCCESS;
-}
-
-/* Graphs. An executable one is a clone. */
-
-static CUgraph clone(CUgraph graph) {
-    CUgraph copy = calloc(1, sizeof *copy);
-    for (size_t i = 0; graph && i < graph->count; i++)
-        add(copy, graph->nodes[i])->original = &graph->nodes[i];
-    return copy;
-}
-
-static CUgraphNode counterpart(CUgraph graph, CUgraphNode original) {
-    CUgraphNode node = graph->nodes;
-    while (node->original != original)
-        node++;
-    return node;
-}
-
-static void launch(CUgraph graph) {
-    for (CUgraphNode node = graph->nodes; node < graph->nodes + graph->count; node++) {
-        if (node->child) launch(node->child);
-        submit(*node);
-    }
-}
-
-CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
-    *phGraph = capture;
-    capture = NULL;
-    return capture_failed ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
-}
-
-#undef cuStreamGetCaptureInfo_v2
-CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *status, cuuint64_t *id,
-                                   CUgraph *graph, const CUgraphNode **last, size_t *count) {
-    static CUgraphNode node;
-    *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
-    *count = capture->count > 0;
-    node = &capture->nodes[capture->count - *count];
-    *last = &node;
-    *id = (cuuint64_t)capture;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes) {
-    *numNodes = hGraph->count;
-    for (size_t i = 0; nodes && i < hGraph->count; i++)
-        nodes[i] = &hGraph->nodes[i];
+    failure = CUDA_SUCCESS;
     return CUDA_SUCCESS;
 }
 
 /* clang-format off */
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
     SUCCEEDS(CUstreamCaptureMode before = capture_mode; capture_mode = *mode; *mode = before)
-CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)
-    SUCCEEDS(capture_failed = 0; capture = clone(NULL))
-CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *status)
-    SUCCEEDS(*status = capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE)
-CUresult cuGraphCreate(CUgraph *made, unsigned flags) SUCCEEDS(*made = clone(NULL))
-CUresult cuGraphClone(CUgraph *made, CUgraph graph) SUCCEEDS(*made = clone(graph))
-CUresult cuGraphDestroy(CUgraph graph) SUCCEEDS()
-CUresult cuGraphDestroyNode(CUgraphNode node) SUCCEEDS(*node = (work){0})
-CUresult cuGraphNodeFindInClone(CUgraphNode *found, CUgraphNode node, CUgraph graph)
-    SUCCEEDS(*found = counterpart(graph, node))
-CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type)
-    SUCCEEDS(*type = node->child ? CU_GRAPH_NODE_TYPE_GRAPH : CU_GRAPH_NODE_TYPE_MEMCPY)
-CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *child) SUCCEEDS(*child = node->child)
-CUresult cuGraphAddChildGraphNode(CUgraphNode *made, CUgraph graph, const CUgraphNode *after,
-                                  size_t count, CUgraph child)
-    SUCCEEDS(*made = add(graph, (work){.child = clone(child)}))
-CUresult cuGraphAddHostNode(CUgraphNode *made, CUgraph graph, const CUgraphNode *after, size_t count,
-                            const CUDA_HOST_NODE_PARAMS *params)
-    SUCCEEDS(*made = add(graph, (work){.function = params->fn, .data = params->userData}))
-CUresult cuGraphHostNodeGetParams(CUgraphNode node, CUDA_HOST_NODE_PARAMS *params)
-    SUCCEEDS(params->fn = node->function; params->userData = node->data)
-CUresult cuGraphAddMemcpyNode(CUgraphNode *made, CUgraph graph, const CUgraphNode *after, size_t count,
-                              const CUDA_MEMCPY3D *copy, CUcontext ctx)
-    SUCCEEDS(*made = add(graph, (work){.copy = *copy}))
-CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D *copy) SUCCEEDS(*copy = node->copy)
-CUresult cuGraphMemcpyNodeSetParams(CUgraphNode node, const CUDA_MEMCPY3D *copy) SUCCEEDS(node->copy = *copy)
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *made, CUgraph graph, unsigned long long flags)
-    SUCCEEDS(*made = (CUgraphExec)clone(graph))
-CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *copy,
-                                        CUcontext ctx)
-    SUCCEEDS(counterpart((CUgraph)exec, node)->copy = *copy)
-CUresult cuGraphExecUpdate(CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo *info)
-    SUCCEEDS(*(CUgraph)exec = *graph)
-CUresult cuGraphLaunch(CUgraphExec exec, CUstream hStream) SUCCEEDS(launch((CUgraph)exec))
-CUresult cuGraphExecDestroy(CUgraphExec exec) SUCCEEDS()
 
 /* Other objects. A linker is its option values, of which the first is a log. */
 
 CUresult cuUserObjectCreate(CUuserObject *made, void *ptr, CUhostFn destroy, unsigned count, unsigned flags)
-    SUCCEEDS(*made = (CUuserObject)add(clone(NULL), (work){.function = destroy, .data = ptr}))
+    SUCCEEDS(*made = memcpy(malloc(sizeof(work)), &(work){.function = destroy, .data = ptr}, sizeof(work)))
 CUresult cuUserObjectRelease(CUuserObject object, unsigned count) SUCCEEDS(submit(*(work *)object))
 CUresult cuLogsRegisterCallback(CUlogsCallback callback, void *data, CUlogsCallbackHandle *made)
     SUCCEEDS(*made = (CUlogsCallbackHandle)48)
@@ -303,7 +209,7 @@ CUresult cuMemFree(CUdeviceptr dptr) {
 
 CUresult cuCtxGetCurrent(CUcontext *pctx) {
     pthread_mutex_lock(&context_lock);
-    *pctx = CONTEXT;
+    *pctx = current;
     pthread_mutex_unlock(&context_lock);
     return CUDA_SUCCESS;
 }

@@ -61,25 +61,38 @@ def test_segments_are_checked_beside_a_plain_library_and_with_no_temporary_folde
     junit("SegmentTest", flags=flags, driver=FAKE)
 
 
-def built(source, folder):
+def built(folder, *sources):
     driver = folder / "libcuda.so.1"
     flags = ["-shared", "-fPIC", "-pthread", "-Wl,-Bsymbolic", f"-I{ROOT}/include"]
-    run("cc", *flags, HERE / source, "-o", driver)
+    run("cc", *flags, *sources, "-o", driver)
     return driver
 
 
+@pytest.fixture(scope="module")
+def late_driver(tmp_path_factory):
+    return built(tmp_path_factory.mktemp("late"), *HERE.glob("late_*.c"))
+
+
 def test_older_driver_that_logs(tmp_path):
-    junit("SmallDriverTest", driver=built("small_driver.c", tmp_path))
+    junit("SmallDriverTest", driver=built(tmp_path, HERE / "small_driver.c"))
 
 
 @pytest.mark.parametrize("env", [{}, {"SHARES_PAGE_TABLES": "1"}], ids=["staged", "direct"])
 @pytest.mark.parametrize("suite", ["LifetimeTest", "GraphLifetimeTest"])
-def test_what_the_device_uses_later_is_kept(suite, env, tmp_path):
-    junit(suite, driver=built("late_driver.c", tmp_path), env=env)
+def test_what_the_device_uses_later_is_kept(suite, env, late_driver):
+    junit(suite, driver=late_driver, env=env)
 
 
-def test_short_call_that_blocks_holds_up_nothing(tmp_path):
-    junit("BlockingTest", driver=built("late_driver.c", tmp_path), env={"LATE_DRIVER": "1"})
+def test_updates_kernels_and_the_end_of_a_context(late_driver):
+    junit("GraphUpdateTest", "KernelTest", "ContextTest", "FailureTest", driver=late_driver)
+
+
+def test_kernel_reads_nothing_out_of_bounds_on_a_driver_that_does_not_tell_its_sizes(late_driver):
+    junit("OldKernelTest", driver=late_driver, env={"TELLS_NO_SIZES": "1"})
+
+
+def test_short_call_that_blocks_holds_up_nothing(late_driver):
+    junit("BlockingTest", driver=late_driver, env={"LATE_DRIVER": "1"})
 
 
 @pytest.mark.parametrize("trouble", ["interrupt", "folder"])

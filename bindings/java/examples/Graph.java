@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import cuload.CudaException;
+import cuload.KernelParams;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
@@ -70,7 +71,7 @@ public final class Graph {
         check(cuStreamCreate(out, CU_STREAM_NON_BLOCKING));
         long stream = out.get(JAVA_LONG, 0);
 
-        MemorySegment params = arena.allocateFrom(ADDRESS, arena.allocateFrom(JAVA_LONG, onDevice));
+        MemorySegment params = new KernelParams().addLong(onDevice).allocate(arena);
         check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
         check(cuMemcpyHtoDAsync(onDevice, values, BYTES, stream));
         check(cuLaunchKernel(square, 1, 1, 1, COUNT, 1, 1, 0, stream, params, MemorySegment.NULL));

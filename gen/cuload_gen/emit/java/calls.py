@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from cuload_gen.effects import Role
 from cuload_gen.emit.java import lifetimes
 from cuload_gen.emit.java.syntax import (
     BOXES,
@@ -18,6 +19,7 @@ from cuload_gen.model import Api, Function, Kind, Param
 SCANS = {Shape.STRING: "string", Shape.IMAGE: "image", Shape.KERNEL_EXTRA: "launchExtra"}
 # What the shared signatures of Entry.java have room for.
 WORDS, CRITICAL_WORDS, SEGMENTS = 6, 4, 3
+MAKING_CURRENT = ("cuCtxSetCurrent", "cuCtxPushCurrent")
 
 
 def classes(api: Api) -> dict[str, str]:
@@ -43,15 +45,33 @@ def holder(api: Api, function: Function) -> str:
     body = checks(api, function)
     if function.name in api.effects.waits_for_host:
         body.append("Critical.forbid();")
-    if plan := lifetimes.plan(api, function):
+    role = lifetimes.role(api, function)
+    if role is Role.CREATE_CONTEXT or function.name in MAKING_CURRENT:
+        body.append(f'Checks.platformThread("{function.symbol}");')
+    plan = lifetimes.plan(api, function)
+    if plan or role is Role.RETAIN_PRIMARY:
         members.append(block(f"static int direct({parameters(function)})", downcall))
-        direct = f"direct({', '.join(plan.arguments)})"
-        body += ["Call call = new Call();", *plan.steps]
-        body.append(f"return call.isPlain() ? {direct} : call.run(() -> {direct});")
+    if plan:
+        body += planned(function, plan)
+    elif role is Role.RETAIN_PRIMARY:
+        # Nearly every program starts with this, which a Call would make link a lambda.
+        body.append(f"return Contexts.retained(direct({function.c_args}), {function.c_args});")
     else:
         body += downcall
     members.append(block(f"static int call({parameters(function)})", body))
     return block(f"static final class {function.symbol}", members)
+
+
+def planned(function: Function, plan: lifetimes.Plan) -> Iterator[str]:
+    launched = [p for p in function.params if p.rule and p.rule.shape is Shape.KERNEL_PARAMS]
+    if launched and len(plan.steps) == 1:
+        # A launch then needs a Call only on a driver that does not tell a kernel's parameters.
+        check = f"Kernels.check({lifetimes.kernel_params(function, launched[0])})"
+        yield f"if ({check}) return direct({function.c_args});"
+    direct = f"direct({', '.join(plan.arguments)})"
+    yield "Call call = new Call();"
+    yield from plan.steps
+    yield f"return call.isPlain() ? {direct} : call.run(() -> {direct});"
 
 
 def word(param: Param) -> str:

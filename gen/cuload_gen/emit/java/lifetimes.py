@@ -5,20 +5,28 @@ from dataclasses import dataclass
 
 from cuload_gen.effects import Role
 from cuload_gen.emit.java import members
-from cuload_gen.emit.java.members import GRAPH
+from cuload_gen.emit.java.members import FUNCTION, GRAPH
 from cuload_gen.emit.java.syntax import block, java_type, unsigned
 from cuload_gen.meaning import Direction, Lifetime, Rule, Shape
 from cuload_gen.model import Api, Function, Kind, Param
 
 EXECUTABLE, NODE, STREAM = "CUgraphExec", "CUgraphNode", "CUstream"
-CREATING = (Role.CREATE, Role.CREATE_IN_CONTEXT, Role.LOAD_LIBRARY)
-ENDING_A_CONTEXT = (
-    Role.DETACH_CONTEXT,
-    Role.DESTROY_CONTEXT,
-    Role.RESET_PRIMARY,
-    Role.RELEASE_PRIMARY,
-    Role.DESTROY_GREEN,
-)
+# The method of Owners for each way to make an object.
+CREATING = {
+    Role.CREATE: "creates",
+    Role.CREATE_IN_CONTEXT: "createsInContext",
+    Role.LOAD_LIBRARY: "loadsLibrary",
+}
+# The method of Contexts for each way to end one. It takes the call's first argument.
+ENDING_A_CONTEXT = {
+    Role.DETACH_CONTEXT: "detaches",
+    Role.DESTROY_CONTEXT: "destroys",
+    Role.RESET_PRIMARY: "resets",
+    Role.RELEASE_PRIMARY: "releases",
+    Role.DESTROY_GREEN: "destroysGreen",
+}
+CODE = ("CUmodule", "CUlibrary")
+REMOVING_EDGES = ("cuGraphRemoveDependencies",)
 
 
 @dataclass(frozen=True)
@@ -73,6 +81,13 @@ def points_at_pointers(api: Api, param: Param) -> bool:
 def replacement(api: Api, function: Function, param: Param, rule: Rule) -> str:
     """What the driver gets in place of an argument, if anything."""
     what = f'"{function.symbol}: {param.name}"'
+    if rule.shape is Shape.KERNEL_PARAMS:
+        return f"Kernels.checked(call, {kernel_params(function, param)})"
+    if points_at_pointers(api, param):
+        record = api.records[param.type.base.name]
+        if members.has_kernel_params(api, record):
+            many = f" * {count(function, rule)}" if rule.shape is Shape.ARRAY else ""
+            return f"call.withSubstitutes({param.name}, {record.size}{many})"
     if rule.code:
         return f"Checks.code({what}, {param.name}, {count(function, rule)})"
     if rule.shape is Shape.IMAGE and rule.kept:
@@ -86,17 +101,31 @@ def replacement(api: Api, function: Function, param: Param, rule: Rule) -> str:
     return f"Owners.destructor(call, {param.name})"
 
 
+def kernel_params(function: Function, param: Param) -> str:
+    """The arguments of a check in Kernels."""
+    return f'"{function.symbol}: {param.name}", {handles(function, FUNCTION)[0]}, {param.name}'
+
+
 def effects(api: Api, function: Function) -> Iterator[str]:
     yield from on_streams(api, function)
     yield from on_graphs(api, function)
     yield from on_owners(api, function)
+    yield from on_contexts(api, function)
     first = function.params[0] if function.params else None
     if role(api, function) is Role.REGISTER_PINNED and first and first.rule:
         yield f"Registrations.registers(call, {first.name}, {count(function, first.rule)});"
     elif role(api, function) is Role.FREE_PINNED and first:
         yield f"Registrations.unregisters(call, {first.name});"
-    elif role(api, function) in ENDING_A_CONTEXT:
-        yield "Registrations.mayEndContext(call);"
+
+
+def on_contexts(api: Api, function: Function) -> Iterator[str]:
+    kind = role(api, function)
+    if kind in ENDING_A_CONTEXT:
+        yield f"Contexts.{ENDING_A_CONTEXT[kind]}(call, {function.params[0].name});"
+    elif kind is Role.CREATE_GREEN:
+        yield f"Contexts.createsGreen(call, {created(function).name}, {device(function)});"
+    elif kind is Role.DESTROY and function.params[0].type.name in CODE:
+        yield "Kernels.forget();"
 
 
 def on_streams(api: Api, function: Function) -> Iterator[str]:
@@ -108,6 +137,8 @@ def on_streams(api: Api, function: Function) -> Iterator[str]:
             yield f"Captures.begins(call, {stream(function)}, {into_given});"
         case Role.END_CAPTURE:
             yield f"Captures.ends(call, {stream(function)});"
+        case Role.DESTROY if handles(function, STREAM):
+            yield f"Captures.destroysStream(call, {stream(function)});"
 
 
 def keeps_memory(api: Api, param: Param) -> bool:
@@ -125,8 +156,8 @@ def on_graphs(api: Api, function: Function) -> Iterator[str]:
         params = f"{structs[0].name}, {structs[0].type.pointee.size}"
     match role(api, function):
         case Role.ADD_NODE if structs or graphs[1:]:
-            yield from (f"Graphs.embeds(call, {child});" for child in graphs[1:])
-            yield f"Graphs.addsNode(call, {created(function).name});"
+            yield from (f"call.child = {child};" for child in graphs[1:])
+            yield f"Graphs.addsNode(call, {created(function).name}, {graphs[0]});"
         case Role.SET_NODE if structs:
             yield f"Graphs.setsNode(call, {nodes[0]}, {params});"
         case Role.GET_NODE:
@@ -134,6 +165,9 @@ def on_graphs(api: Api, function: Function) -> Iterator[str]:
             record = api.records.get(out.type.base.name)
             if record and members.keeps(api, record):
                 yield f"Graphs.getsNode(call, {nodes[0]}, {out.name}, {record.size});"
+            if record and members.read_back_steps(api, record):
+                copier = f"copies -> Members.{record.name}(copies, {out.name})"
+                yield f"Graphs.getsArrays(call, {nodes[0]}, {copier});"
         case Role.DESTROY_NODE:
             yield f"Graphs.destroysNode(call, {nodes[0]});"
         case Role.CLONE_GRAPH:
@@ -143,7 +177,7 @@ def on_graphs(api: Api, function: Function) -> Iterator[str]:
         case Role.INSTANTIATE:
             yield f"Executables.instantiates(call, {created(function).name}, {graphs[0]});"
         case Role.SET_EXEC_NODE if structs or graphs:
-            yield from (f"Graphs.embeds(call, {child});" for child in graphs)
+            yield from (f"call.child = {child};" for child in graphs)
             yield f"Executables.setsNode(call, {executables[0]}, {nodes[0]}, {params});"
         case Role.UPDATE_EXEC:
             yield f"Executables.updates(call, {executables[0]}, {graphs[0]});"
@@ -151,11 +185,15 @@ def on_graphs(api: Api, function: Function) -> Iterator[str]:
             yield f"Executables.launches(call, {executables[0]}, {stream(function)});"
         case Role.DESTROY if executables:
             yield f"Executables.destroys(call, {executables[0]});"
+        case None if function.name in REMOVING_EDGES:
+            sources = function.params[1]
+            assert sources.rule
+            yield f"Sinks.removesEdges(call, {sources.name}, {count(function, sources.rule)});"
 
 
 def on_owners(api: Api, function: Function) -> Iterator[str]:
     if creates_an_owner(api, function):
-        method = "loadsLibrary" if role(api, function) is Role.LOAD_LIBRARY else "creates"
+        method = CREATING[api.effects.roles[function.name]]
         owner = created(function)
         yield f'Owners.{method}(call, "{owner.type.name}", {owner.name});'
     for param in function.params:
@@ -192,6 +230,10 @@ def handles(function: Function, name: str) -> list[str]:
 def created(function: Function) -> Param:
     """The parameter that receives the new object."""
     return next(p for p in function.params if p.type.pointers and p.type.base.kind is Kind.HANDLE)
+
+
+def device(function: Function) -> str:
+    return next(p.name for p in function.params if p.type.name == "CUdevice")
 
 
 def stream(function: Function) -> str:

@@ -1,16 +1,19 @@
-"""Members.java: for each struct that points at anything, a method that tells a Call of it."""
+"""Members.java: for each struct that points at anything, a method that tells a Call of it, and for
+a node's parameters another that has a ReadBack copy the driver's arrays."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
-from cuload_gen.effects import Extent
+from cuload_gen.effects import Extent, Role
 from cuload_gen.emit.java.syntax import SEGMENT, block, java_type, layout_of, unsigned
 from cuload_gen.meaning import Direction, Rule, Shape
 from cuload_gen.model import Api, Kind, Member, Record
 
-GRAPH = "CUgraph"
+GRAPH, FUNCTION, KERNEL = "CUgraph", "CUfunction", "CUkernel"
 # The members that a name can stand for: those of one struct, and of the structs around it.
 Siblings = Mapping[str, Member]
+# The lines for one member that is no struct, given its path.
+Visitor = Callable[[str, Member, Extent | None, Siblings], Iterator[str]]
 
 
 def classes(api: Api) -> dict[str, str]:
@@ -19,24 +22,44 @@ def classes(api: Api) -> dict[str, str]:
         for name, record in api.records.items()
         if not record.nested and (lines := steps(api, record))
     ]
+    getters = (f for f in api.functions.values() if api.effects.roles.get(f.name) is Role.GET_NODE)
+    for name in sorted({getter.params[-1].type.base.name for getter in getters} & set(api.records)):
+        if lines := read_back_steps(api, api.records[name]):
+            methods.append(
+                block(f"static void {name}(ReadBack copies, MemorySegment struct)", lines)
+            )
     return {"Members": block("final class Members", ["private Members() {}", *methods], "\n\n")}
 
 
 def steps(api: Api, record: Record) -> list[str]:
-    return list(walk(api, record, record.name, 0, {}))
+    return list(walk(api, record, given, record.name, 0, {}))
+
+
+def read_back_steps(api: Api, record: Record) -> list[str]:
+    return list(walk(api, record, read_back, record.name, 0, {}))
+
+
+def rules(api: Api, record: Record) -> Iterator[Rule]:
+    """Those of its members, however deep."""
+    for member in api.fields(record):
+        if member.type.kind is Kind.RECORD:
+            yield from rules(api, api.records[member.type.base.name])
+        elif member.rule:
+            yield member.rule
 
 
 def keeps(api: Api, record: Record) -> bool:
     """Whether the driver may use something that the struct points at after a call."""
-    return any(
-        keeps(api, api.records[member.type.base.name])
-        if member.type.kind is Kind.RECORD
-        else member.rule and (member.rule.kept or member.rule.shape is Shape.CALLBACK)
-        for member in api.fields(record)
-    )
+    return any(rule.kept or rule.shape is Shape.CALLBACK for rule in rules(api, record))
 
 
-def walk(api: Api, record: Record, path: str, start: int, outer: Siblings) -> Iterator[str]:
+def has_kernel_params(api: Api, record: Record) -> bool:
+    return any(rule.shape is Shape.KERNEL_PARAMS for rule in rules(api, record))
+
+
+def walk(
+    api: Api, record: Record, visit: Visitor, path: str, start: int, outer: Siblings
+) -> Iterator[str]:
     members = [replace(member, offset=start + member.offset) for member in api.fields(record)]
     siblings = {**outer, **{member.name: member for member in members}}
     extents = {extent.pointer: extent for extent in api.effects.extents.get(record.name, ())}
@@ -44,20 +67,43 @@ def walk(api: Api, record: Record, path: str, start: int, outer: Siblings) -> It
         what, when = f"{path}.{member.name}", member.arm
         if member.type.kind is Kind.RECORD:
             inner = api.records[member.type.base.name]
-            lines = list(walk(api, inner, what, member.offset, siblings))
-        elif member.type.kind is Kind.HANDLE and member.type.name == GRAPH:
-            lines = [f"Graphs.embeds(call, {read(member)});"]
-        elif member.rule and java_type(member) == SEGMENT and member.type.kind is not Kind.ARRAY:
-            extent = extents.get(member.name) if member.rule.shape is Shape.BYTES else None
-            when += extent.when if extent else ()
-            lines = list(pointer(what, member, member.rule, extent, siblings))
+            lines = list(walk(api, inner, visit, what, member.offset, siblings))
         else:
-            lines = []
+            is_bytes = member.rule and member.rule.shape is Shape.BYTES
+            extent = extents.get(member.name) if is_bytes else None
+            when += extent.when if extent else ()
+            lines = list(visit(what, member, extent, siblings))
         if lines and when:
             tests = (f"{read(siblings[name])} == {api.enumerators[to].value}" for name, to in when)
             yield block(f"if ({' && '.join(tests)})", lines)
         else:
             yield from lines
+
+
+def pointer_rule(member: Member) -> Rule | None:
+    is_pointer = java_type(member) == SEGMENT and member.type.kind is not Kind.ARRAY
+    return member.rule if is_pointer else None
+
+
+def given(what: str, member: Member, extent: Extent | None, siblings: Siblings) -> Iterator[str]:
+    if member.type.kind is Kind.HANDLE and member.type.name == GRAPH:
+        yield f"call.child = {read(member)};"
+    elif rule := pointer_rule(member):
+        yield from pointer(what, member, rule, extent, siblings)
+
+
+def read_back(_: str, member: Member, extent: Extent | None, siblings: Siblings) -> Iterator[str]:
+    rule, place = pointer_rule(member), f"struct, {member.offset}"
+    if rule and rule.shape is Shape.KERNEL_PARAMS:
+        yield f"copies.kernelParams({place}, {kernel(siblings)});"
+    elif rule and rule.shape is Shape.ARRAY and rule.direction is Direction.IN:
+        count = elements(rule, extent, siblings)
+        yield f"copies.array({place}, {count}, {member.type.pointee.size});"
+
+
+def kernel(siblings: Siblings) -> str:
+    handles = [read(m) for m in siblings.values() if m.type.name in (FUNCTION, KERNEL)]
+    return handles[0] if len(handles) == 1 else f"Kernels.either({', '.join(handles)})"
 
 
 def pointer(
@@ -70,10 +116,12 @@ def pointer(
     if rule.shape is Shape.KERNEL_EXTRA:
         yield f"call.readsLaunchExtra({subject});"
         return
+    if rule.shape is Shape.KERNEL_PARAMS:
+        yield f'Kernels.checkMember(call, "{what}", {kernel(siblings)}, struct, {member.offset});'
+        return
     count = elements(rule, extent, siblings)
-    if (
-        rule.shape is Shape.ARRAY and rule.direction is Direction.OUT
-    ):  # The driver sets the pointer.
+    if rule.shape is Shape.ARRAY and rule.direction is Direction.OUT:
+        # The driver sets the pointer.
         if member.type.name == GRAPH:
             yield f"Graphs.makesBodies(call, struct, {member.offset}, {count});"
         return

@@ -16,7 +16,7 @@ public static {name} allocate(SegmentAllocator allocator) {{
 
 /** A new array, zeroed. */
 public static MemorySegment allocateArray(SegmentAllocator allocator, long count) {{
-    return allocator.allocate(LAYOUT, count).fill((byte) 0);
+    return {allocated};
 }}
 
 /** One element of an array. */
@@ -39,13 +39,25 @@ def classes(api: Api) -> dict[str, str]:
 
 
 def struct(api: Api, name: str, record: Record) -> str:
+    allocated = "allocator.allocate(LAYOUT, count).fill((byte) 0)"
+    if has_pointers(api, record):
+        allocated = f"Pointers.allocated(allocator, {allocated})"
     members = [
         f'public static final GroupLayout LAYOUT = {group(api, record)}.withName("{name}");',
-        STRUCT.format(name=name, size=record.size),
+        STRUCT.format(name=name, size=record.size, allocated=allocated),
         *("\n".join(accessors(name, member)) for member in api.fields(record)),
     ]
     return f"/** A view of the C {record.keyword} {{@code {record.name}}} in a segment. */\n" + (
         block(f"public record {name}(MemorySegment segment)", members, "\n\n")
+    )
+
+
+def has_pointers(api: Api, record: Record) -> bool:
+    return any(
+        has_pointers(api, api.records[member.type.base.name])
+        if member.type.kind is Kind.RECORD
+        else java_type(member) == SEGMENT and member.type.kind is not Kind.ARRAY
+        for member in api.fields(record)
     )
 
 
@@ -108,7 +120,7 @@ def callback(declaration: Callback) -> str:
     members = [
         f"FunctionDescriptor DESCRIPTOR = FunctionDescriptor.{descriptor};",
         f"{result} invoke({parameters(declaration)});",
-        "/** A pointer for the driver, which may be passed until the arena is closed. */\n"
+        "/** A pointer for the driver, which may be passed until the arena ends. */\n"
         + block(
             f"static MemorySegment allocate(Arena arena, {name} target)",
             [block(stub, [guarded]) + ");"],

@@ -30,13 +30,25 @@ final class Arenas {
 
     /** Whether {@code close} can free the memory. A scope of an unknown kind counts as such. */
     static boolean isCloseable(MemorySegment segment) {
-        if (!segment.isAccessibleBy(NOBODY)) {
+        if (isConfined(segment)) {
             return true;
+        }
+        return !GLOBAL.getClass().isInstance(segment.scope()) && !isAutomatic(segment) && Keeper.of(segment) == null;
+    }
+
+    static boolean isConfined(MemorySegment segment) {
+        return !segment.isAccessibleBy(NOBODY);
+    }
+
+    /** Whether the segment has the scope of an automatic arena, and so not that of a {@link Keeper}. */
+    static boolean isAutomatic(MemorySegment segment) {
+        if (isConfined(segment) || segment.scope() == GLOBAL) {
+            return false;
         }
         if (automaticScope == null) {
             automaticScope = Arena.ofAuto().scope().getClass();
         }
-        return segment.scope().getClass() != automaticScope && !GLOBAL.getClass().isInstance(segment.scope());
+        return segment.scope().getClass() == automaticScope;
     }
 
     /**
@@ -64,9 +76,9 @@ final class Arenas {
         MemorySegment.NULL.reinterpret(new Of(segment.scope()), unused -> action.run());
     }
 
-    /** Memory that is not in a segment's arena, or not known to be, with that arena's lifetime. */
-    static MemorySegment within(MemorySegment segment, long address, long size) {
-        return MemorySegment.ofAddress(address).reinterpret(size, new Of(segment.scope()), null);
+    /** Memory that is not in an arena, or not known to be, with that arena's lifetime. */
+    static MemorySegment within(MemorySegment.Scope arena, long address, long size) {
+        return MemorySegment.ofAddress(address).reinterpret(size, new Of(arena), null);
     }
 
     /** Runs code inside a downcall, and so while no thread can close this segment's arena. */

@@ -1,9 +1,14 @@
 package cuload;
 
+import static java.lang.foreign.ValueLayout.ADDRESS;
+
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 
@@ -17,9 +22,13 @@ final class Call {
     final List<Kept> kept = new ArrayList<>();
     /** The graphs that the call makes inside a conditional node, or null. */
     Supplier<long[]> bodies;
+    /** The graph of which the call gives a node a copy, or 0. */
+    long child;
 
     private final List<MemorySegment> held = new ArrayList<>();
     private final List<Runnable> onSuccess = new ArrayList<>();
+    /** By the address of a pointer in a struct, what the driver gets in its place. Null while empty. */
+    private Map<Long, MemorySegment> substitutes;
     private Runnable onFailure;
     private int asSuccess = Cuda.CUDA_SUCCESS;
 
@@ -64,6 +73,8 @@ final class Call {
         if (!Arenas.isGlobal(segment)) {
             uses(what, segment);
             kept.add(new Kept.Memory(what, segment));
+        } else if (!Pointers.isBare(segment)) {
+            kept.add(new Kept.Lasting(segment));
         }
     }
 
@@ -76,6 +87,7 @@ final class Call {
         uses(what, pointer);
         Stub stub = Stub.at(pointer.address());
         if (stub != null) {
+            stub.requireTarget(what);
             kept.add(stub);
         } else if (Arenas.isCloseable(pointer)) {
             throw new IllegalArgumentException(
@@ -83,6 +95,23 @@ final class Call {
         } else {
             keeps(what, pointer);
         }
+    }
+
+    void substitutes(long pointerAddress, MemorySegment value) {
+        if (substitutes == null) {
+            substitutes = new HashMap<>();
+        }
+        substitutes.put(pointerAddress, value);
+    }
+
+    /** What to pass for structs of this size in all: a copy, if any of their pointers has a substitute. */
+    MemorySegment withSubstitutes(MemorySegment structs, long size) {
+        if (substitutes == null) {
+            return structs;
+        }
+        MemorySegment copy = Arena.ofAuto().allocate(size, Long.BYTES).copyFrom(structs.asSlice(0, size));
+        substitutes.forEach((address, value) -> copy.set(ADDRESS, address - structs.address(), value));
+        return copy;
     }
 
     void onSuccess(Runnable action) {

@@ -16,29 +16,34 @@ final class Callbacks {
 
     private Callbacks() {}
 
-    /** The arena is only one of those that retain the stub. */
+    /**
+     * The arena is only one of those that retain the stub. An automatic one leaves the callback to
+     * the pointer, since it would never end if it kept a callback that refers to it.
+     */
     static <T> MemorySegment allocate(Arena arena, Class<T> type, FunctionDescriptor descriptor, T callback) {
         MemorySegment lifetime = MemorySegment.NULL.reinterpret(arena, null);
         Critical.forbid();
         Stub stub = Stub.of(type, "invoke", descriptor, callback);
+        if (Arenas.isAutomatic(lifetime)) {
+            stub.reserveFor(lifetime);
+            MemorySegment pointer = stub.segment();
+            stub.release();
+            return pointer;
+        }
         try {
             Arenas.onEnd(lifetime, stub::release);
         } catch (RuntimeException closed) {
             stub.release();
             throw closed;
         }
-        return Arenas.within(lifetime, stub.address(), 0);
+        return Arenas.within(lifetime.scope(), stub.address(), 0);
     }
 
-    /** A pointer for the driver to call once, after which the binding lets go of the callback. */
-    static MemorySegment once(Call call, MemorySegment callback) {
-        Stub stub = Stub.at(callback.address());
-        if (stub == null) {
-            return callback;
-        }
-        Stub once = stub.once();
+    /** A stub for the driver to call once, after which the binding lets go of the callback. */
+    static Stub once(Call call, Stub callback) {
+        Stub once = callback.once();
         call.onFailure(once::release);
-        return MemorySegment.ofAddress(once.address());
+        return once;
     }
 
     /** A pointer from the driver, as a segment of the size that it points at. */

@@ -108,6 +108,14 @@ final class Checks {
         }
     }
 
+    /** For a call that makes a context current, which the driver does for the native thread. */
+    static void platformThread(String function) {
+        if (Thread.currentThread().isVirtual()) {
+            throw new WrongThreadException(function + ": a virtual thread would lose its context, and find"
+                    + " another's, whenever it blocks: use a platform thread");
+        }
+    }
+
     /** Whether there is memory to check. */
     private static boolean present(String what, MemorySegment segment) {
         requireNative(what, segment);

@@ -3,13 +3,13 @@ package cuload;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 
 /**
  * What the nodes of graphs use. A node does not tell its graph, so this goes by node, and asks the
@@ -18,27 +18,28 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 @SuppressWarnings("restricted")
 final class Graphs {
-    private static final Entry NODES_OF = new Entry("cuGraphGetNodes");
-    private static final Entry TYPE_OF = new Entry("cuGraphNodeGetType");
-    private static final Entry CHILD_OF = new Entry("cuGraphChildGraphNodeGetGraph");
-    private static final Entry FIND_IN_CLONE = new Entry("cuGraphNodeFindInClone");
-
     private static final Map<Long, List<Kept>> KEPT_BY_NODE = new ConcurrentHashMap<>();
-    /** The graphs inside each conditional node, which the driver tells only when it makes them. */
-    private static final Map<Long, long[]> BODIES = new ConcurrentHashMap<>();
+    /** The arrays that were last read back from each node, which a struct's bytes may still point at. */
+    private static final Map<Long, List<MemorySegment>> READ_BACK = new ConcurrentHashMap<>();
 
     private Graphs() {}
 
-    static void addsNode(Call call, MemorySegment nodeOut) {
-        if (!call.kept.isEmpty() || call.bodies != null) {
-            call.onSuccess(() -> {
-                long node = nodeOut.get(JAVA_LONG_UNALIGNED, 0);
-                keep(node, call.kept);
-                if (call.bodies != null) {
-                    BODIES.put(node, call.bodies.get());
-                }
-            });
+    static void addsNode(Call call, MemorySegment nodeOut, long graph) {
+        if (call.kept.isEmpty() && call.bodies == null && call.child == 0) {
+            return;
         }
+        Consumer<List<Long>> copy = copying(call.child);
+        call.onSuccess(() -> {
+            long node = nodeOut.get(JAVA_LONG_UNALIGNED, 0);
+            keep(node, call.kept);
+            if (call.child != 0) {
+                copy.accept(Nodes.allIn(node));
+            }
+            if (call.bodies != null) {
+                Nodes.BODIES.put(node, call.bodies.get());
+            }
+            Captures.added(graph, node);
+        });
     }
 
     /** The call adds a conditional node, and points a member of its parameters at the new graphs. */
@@ -49,12 +50,15 @@ final class Graphs {
         };
     }
 
-    /** The call gives a node a copy of a whole graph. */
-    static void embeds(Call call, long graph) {
-        keptBy(graph).values().forEach(call.kept::addAll);
-    }
-
     static void setsNode(Call call, long node, MemorySegment params, long size) {
+        if (call.child != 0 && !isUnused()) {
+            Runnable forget = forgetting(Nodes.allIn(node));
+            Consumer<List<Long>> copy = copying(call.child);
+            call.onSuccess(() -> {
+                copy.accept(Nodes.allIn(node));
+                forget.run();
+            });
+        }
         List<Kept> before = keptByNode(node);
         if (!before.isEmpty() || !call.kept.isEmpty()) {
             carryOver(call, before, params, size);
@@ -79,9 +83,23 @@ final class Graphs {
         });
     }
 
+    /** The call reads back pointers to the driver's own arrays, which {@code copier} replaces. */
+    static void getsArrays(Call call, long node, Consumer<ReadBack> copier) {
+        call.onSuccess(() -> {
+            ReadBack readBack = new ReadBack();
+            copier.accept(readBack);
+            if (!readBack.copies.isEmpty()) {
+                READ_BACK.put(node, readBack.copies);
+            }
+        });
+    }
+
     /** Parameters may point at what the node had by a bare address, as when they were copied as bytes. */
     static void carryOver(Call call, List<Kept> before, MemorySegment params, long size) {
-        for (long offset = 0; params.address() != 0 && offset + Long.BYTES <= size; offset += Long.BYTES) {
+        if (before.isEmpty() || params.address() == 0) {
+            return;
+        }
+        for (long offset = 0; offset + Long.BYTES <= size; offset += Long.BYTES) {
             long word = params.get(JAVA_LONG_UNALIGNED, offset);
             for (Kept old : before) {
                 if (old.covers(word) && call.kept.stream().noneMatch(given -> given.covers(word))) {
@@ -92,30 +110,22 @@ final class Graphs {
     }
 
     static void clones(Call call, MemorySegment cloneOut, long graph) {
-        if (KEPT_BY_NODE.isEmpty()) {
-            return;
+        if (!isUnused()) {
+            Consumer<List<Long>> copy = copying(graph);
+            call.onSuccess(() -> copy.accept(Nodes.allOf(cloneOut.get(JAVA_LONG_UNALIGNED, 0))));
         }
-        call.onSuccess(() -> {
-            long clone = cloneOut.get(JAVA_LONG_UNALIGNED, 0);
-            for (long node : nodesOf(graph)) {
-                List<Kept> kept = withInnerNodes(node).stream().flatMap(each -> keptByNode(each).stream()).toList();
-                MemorySegment out = Driver.scratch();
-                if (!kept.isEmpty() && Driver.call(FIND_IN_CLONE, out.address(), node, clone, 0, 0, 0) == 0) {
-                    keep(out.get(JAVA_LONG, 0), kept);
-                }
-            }
-        });
     }
 
     static void destroysNode(Call call, long node) {
         if (!isUnused()) {
-            call.onSuccess(forgetting(withInnerNodes(node)));
+            call.onSuccess(forgettingWithInner(node));
         }
+        Sinks.destroysNode(call, node);
     }
 
     static void destroys(Call call, long graph) {
         if (!isUnused()) {
-            call.onSuccess(forgetting(allNodesOf(graph)));
+            call.onSuccess(forgetting(Nodes.allOf(graph)));
         }
     }
 
@@ -128,64 +138,56 @@ final class Graphs {
         return KEPT_BY_NODE.getOrDefault(node, List.of());
     }
 
-    /** By node, for those that keep anything, however deep in the graph. */
-    static Map<Long, List<Kept>> keptBy(long graph) {
-        return KEPT_BY_NODE.isEmpty() ? Map.of() : entries(KEPT_BY_NODE, allNodesOf(graph));
+    static boolean keepsWhatCanEnd(long graph) {
+        return !KEPT_BY_NODE.isEmpty() && Nodes.allOf(graph).stream().map(Graphs::keptByNode).anyMatch(Kept::anyCanEnd);
+    }
+
+    static Runnable forgettingWithInner(long node) {
+        List<Long> nodes = new ArrayList<>(Nodes.allIn(node));
+        nodes.add(node);
+        return forgetting(nodes);
     }
 
     /**
      * An action for when these nodes have ended. It drops only what they have now, since another
      * thread's new node may by then have one of their handles.
      */
-    static Runnable forgetting(List<Long> nodes) {
+    private static Runnable forgetting(List<Long> nodes) {
         Map<Long, List<Kept>> kept = entries(KEPT_BY_NODE, nodes);
-        Map<Long, long[]> bodies = entries(BODIES, nodes);
+        Map<Long, List<MemorySegment>> readBack = entries(READ_BACK, nodes);
+        Map<Long, long[]> bodies = entries(Nodes.BODIES, nodes);
+        Map<Long, Sinks.Place> places = entries(Sinks.PLACES, nodes);
         return () -> {
-            bodies.forEach(BODIES::remove);
             kept.forEach((node, each) -> Kept.releaseIfStill(KEPT_BY_NODE, node, each));
+            readBack.forEach(READ_BACK::remove);
+            bodies.forEach(Nodes.BODIES::remove);
+            places.forEach(Sinks.PLACES::remove);
+        };
+    }
+
+    /** An action that gives all the nodes of a copy of this graph what its own have now. */
+    private static Consumer<List<Long>> copying(long graph) {
+        List<Long> nodes = isUnused() ? List.of() : Nodes.allOf(graph);
+        Map<Long, List<Kept>> kept = entries(KEPT_BY_NODE, nodes);
+        Map<Long, Sinks.Place> places = entries(Sinks.PLACES, nodes);
+        return copies -> {
+            for (int i = 0; i < nodes.size(); i++) {
+                keep(copies.get(i), kept.getOrDefault(nodes.get(i), List.of()));
+                Sinks.Place place = places.get(nodes.get(i));
+                Sinks.PLACES.compute(copies.get(i), (copy, stale) -> place == null ? null : place.copy());
+            }
         };
     }
 
     private static boolean isUnused() {
-        return KEPT_BY_NODE.isEmpty() && BODIES.isEmpty();
+        return KEPT_BY_NODE.isEmpty() && READ_BACK.isEmpty() && Nodes.BODIES.isEmpty() && Sinks.PLACES.isEmpty();
     }
 
     private static <T> Map<Long, T> entries(Map<Long, T> table, List<Long> nodes) {
         Map<Long, T> found = new HashMap<>();
-        nodes.forEach(node -> found.computeIfAbsent(node, table::get));
+        if (!table.isEmpty()) {
+            nodes.forEach(node -> found.computeIfAbsent(node, table::get));
+        }
         return found;
-    }
-
-    private static List<Long> allNodesOf(long graph) {
-        List<Long> all = new ArrayList<>();
-        for (long node : nodesOf(graph)) {
-            all.addAll(withInnerNodes(node));
-        }
-        return all;
-    }
-
-    private static List<Long> withInnerNodes(long node) {
-        List<Long> all = new ArrayList<>(List.of(node));
-        if (node != 0 && Driver.ask(TYPE_OF, node) == Cuda.CU_GRAPH_NODE_TYPE_GRAPH) {
-            all.addAll(allNodesOf(Driver.ask(CHILD_OF, node)));
-        }
-        for (long body : BODIES.getOrDefault(node, new long[0])) {
-            all.addAll(allNodesOf(body));
-        }
-        return all;
-    }
-
-    private static long[] nodesOf(long graph) {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment count = arena.allocate(JAVA_LONG);
-            if (graph != 0) {
-                Driver.call(NODES_OF, graph, 0, count.address(), 0, 0, 0);
-            }
-            MemorySegment nodes = arena.allocate(JAVA_LONG, count.get(JAVA_LONG, 0));
-            if (nodes.byteSize() > 0) {
-                Driver.call(NODES_OF, graph, nodes.address(), count.address(), 0, 0, 0);
-            }
-            return nodes.toArray(JAVA_LONG);
-        }
     }
 }

@@ -6,13 +6,30 @@ import java.util.List;
 import java.util.Map;
 
 /** Something that the driver may use after the call that passed it has returned. */
-sealed interface Kept permits Kept.Memory, Stub {
-    long address();
+sealed interface Kept permits Kept.Memory, Kept.Lasting, Stub {
+    default long address() {
+        return segment().address();
+    }
 
-    boolean covers(long address);
+    default boolean covers(long address) {
+        return address >= address() && address - address() < segment().byteSize();
+    }
 
     /** A pointer to this, which keeps it as the program's own did. */
     MemorySegment segment();
+
+    default boolean canEnd() {
+        return !(this instanceof Lasting);
+    }
+
+    static boolean anyCanEnd(List<Kept> all) {
+        for (Kept each : all) {
+            if (each.canEnd()) {
+                return true;
+            }
+        }
+        return false;
+    }
 
     default void retain() {}
 
@@ -42,15 +59,8 @@ sealed interface Kept permits Kept.Memory, Stub {
     }
 
     /** Memory of any arena but the global one. {@code what} says where it was passed. */
-    record Memory(String what, MemorySegment segment) implements Kept {
-        @Override
-        public long address() {
-            return segment.address();
-        }
+    record Memory(String what, MemorySegment segment) implements Kept {}
 
-        @Override
-        public boolean covers(long address) {
-            return address >= segment.address() && address - segment.address() < segment.byteSize();
-        }
-    }
+    /** Memory that no arena owns. A node has it only to give it back with its size. */
+    record Lasting(MemorySegment segment) implements Kept {}
 }

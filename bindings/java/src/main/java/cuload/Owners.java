@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -13,6 +14,8 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 /** Objects that use the arguments that made them until they end: linkers, libraries and callbacks. */
 final class Owners {
     private static final Map<Handle, List<Kept>> KEPT = new ConcurrentHashMap<>();
+    /** The context of each that ends with one. */
+    private static final Map<Handle, Long> CONTEXTS = new ConcurrentHashMap<>();
     /** For objects whose end nothing will tell. */
     private static final Queue<List<Kept>> FOR_GOOD = new ConcurrentLinkedQueue<>();
 
@@ -29,9 +32,31 @@ final class Owners {
                 FOR_GOOD.add(Kept.retainAll(call.kept));
                 return;
             }
-            // An object that ended with its context may have had this handle.
+            // An object that another library ended may have had this handle.
             Handle handle = new Handle(type, handleOut.get(JAVA_LONG_UNALIGNED, 0));
             Kept.releaseAll(call.kept.isEmpty() ? KEPT.remove(handle) : KEPT.put(handle, Kept.retainAll(call.kept)));
+        });
+    }
+
+    static void createsInContext(Call call, String type, MemorySegment handleOut) {
+        creates(call, type, handleOut);
+        if (!call.kept.isEmpty() && handleOut.address() != 0) {
+            call.onSuccess(
+                    () -> CONTEXTS.put(new Handle(type, handleOut.get(JAVA_LONG_UNALIGNED, 0)), Contexts.current()));
+        }
+    }
+
+    /** An action for when this context has ended. */
+    static Runnable endingWith(long context) {
+        Map<Handle, List<Kept>> inContext = new HashMap<>();
+        CONTEXTS.forEach((handle, its) -> {
+            if (its == context) {
+                inContext.computeIfAbsent(handle, KEPT::get);
+            }
+        });
+        return () -> inContext.forEach((handle, kept) -> {
+            CONTEXTS.remove(handle, context);
+            Kept.releaseIfStill(KEPT, handle, kept);
         });
     }
 
@@ -60,10 +85,11 @@ final class Owners {
 
     /** The pointer to pass for a callback that the object makes once, at its end. */
     static MemorySegment destructor(Call call, MemorySegment callback) {
-        if (!call.kept.isEmpty() && call.kept.getFirst() instanceof Kept.Memory) {
+        Kept function = call.kept.isEmpty() ? null : call.kept.getFirst();
+        if (function instanceof Kept.Memory) {
             call.onSuccess(() -> FOR_GOOD.add(call.kept));
         }
-        return Callbacks.once(call, callback);
+        return function instanceof Stub stub ? MemorySegment.ofAddress(Callbacks.once(call, stub).address()) : callback;
     }
 
     /** The call may touch whatever the object keeps. */
@@ -78,6 +104,7 @@ final class Owners {
     static void destroys(Call call, String type, long value) {
         List<Kept> kept = keptBy(type, value);
         if (!kept.isEmpty()) {
+            CONTEXTS.remove(new Handle(type, value));
             call.onSuccess(() -> Kept.releaseIfStill(KEPT, new Handle(type, value), kept));
         }
     }

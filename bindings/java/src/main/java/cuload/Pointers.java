@@ -3,19 +3,28 @@ package cuload;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.ADDRESS_UNALIGNED;
 
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.MemorySegment.Scope;
+import java.lang.foreign.SegmentAllocator;
 import java.lang.ref.WeakReference;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * The segments that pointers in structs were set from. They are kept by the address of the pointer
- * until the struct's arena ends, so every view, slice or array over that memory finds them.
+ * The segments that pointers in structs were set from. They are kept by the address of the pointer,
+ * so every view, slice or array over that memory finds them. A struct's {@link Keeper} has them if
+ * there is one. Otherwise a table does, until the struct's arena ends.
  */
 final class Pointers {
     private static final Map<Long, Slot> SLOTS = new ConcurrentHashMap<>();
 
     private Pointers() {}
+
+    /** The segment to use for new structs that have pointers. Only an arena's memory is theirs alone. */
+    static MemorySegment allocated(SegmentAllocator allocator, MemorySegment structs) {
+        return allocator instanceof Arena && Arenas.isAutomatic(structs) ? Keeper.give(structs) : structs;
+    }
 
     static void set(MemorySegment struct, long offset, MemorySegment value) {
         struct.set(ADDRESS, offset, value);
@@ -23,6 +32,11 @@ final class Pointers {
             return;
         }
         long address = struct.address() + offset;
+        Keeper keeper = Keeper.of(struct);
+        if (keeper != null) {
+            keeper.kept.put(address, value);
+            return;
+        }
         Slot slot = SLOTS.get(address);
         if (slot == null || !slot.refersTo(struct.scope())) {
             Slot added = new Slot(struct.scope());
@@ -30,24 +44,25 @@ final class Pointers {
             SLOTS.put(address, added);
             slot = added;
         }
-        // An automatic arena must not be kept by a pointer into itself.
-        boolean inward = value.scope() == struct.scope();
-        slot.target = new Target(inward ? null : value, value.address(), value.byteSize(), value.isReadOnly());
+        slot.set(struct, value);
     }
 
     /** The segment that a pointer was set from, or if it was written in another way its bare address. */
     static MemorySegment get(MemorySegment struct, long offset) {
         MemorySegment bare = struct.get(ADDRESS_UNALIGNED, offset);
-        Slot slot = bare.address() != 0 && struct.isNative() ? SLOTS.get(struct.address() + offset) : null;
-        Target target = slot == null ? null : slot.target;
-        if (target == null || target.address != bare.address()) {
+        if (bare.address() == 0 || !struct.isNative()) {
             return bare;
         }
-        if (target.segment != null) {
-            return target.segment;
+        long address = struct.address() + offset;
+        Keeper keeper = Keeper.of(struct);
+        if (keeper != null) {
+            return keeper.kept.get(address) instanceof MemorySegment set && set.address() == bare.address()
+                    ? set
+                    : bare;
         }
-        MemorySegment inward = Arenas.within(struct, target.address, target.size);
-        return target.readOnly ? inward.asReadOnly() : inward;
+        Slot slot = SLOTS.get(address);
+        Target target = slot == null ? null : slot.target;
+        return target != null && target.address() == bare.address() ? target.segmentFor(struct) : bare;
     }
 
     /** Copies a struct of the size of {@code to}, with the segments that its pointers were set from. */
@@ -66,15 +81,71 @@ final class Pointers {
         return pointer.byteSize() == 0 && Arenas.isGlobal(pointer);
     }
 
-    /** {@code segment} is null if it is in the struct's own arena. */
-    private record Target(MemorySegment segment, long address, long size, boolean readOnly) {}
+    private sealed interface Target {
+        long address();
+
+        MemorySegment segmentFor(MemorySegment struct);
+    }
+
+    /** {@code tied} is the arena that {@link Ties} knows the struct's to keep, or null. */
+    private record Strong(MemorySegment segment, Scope tied) implements Target {
+        @Override
+        public long address() {
+            return segment.address();
+        }
+
+        @Override
+        public MemorySegment segmentFor(MemorySegment struct) {
+            return segment;
+        }
+    }
+
+    /** For a segment whose arena keeps the struct's. {@code arena} is null if it is the struct's own. */
+    private record Weak(WeakReference<Scope> arena, long address, long size, boolean readOnly) implements Target {
+        Weak(WeakReference<Scope> arena, MemorySegment value) {
+            this(arena, value.address(), value.byteSize(), value.isReadOnly());
+        }
+
+        @Override
+        public MemorySegment segmentFor(MemorySegment struct) {
+            Scope scope = arena == null ? struct.scope() : arena.get();
+            if (scope == null) {
+                throw new IllegalStateException("a struct points into an automatic arena that pointed back, and has"
+                        + " ended: make both structs with their allocate method, or keep both arenas reachable");
+            }
+            MemorySegment segment = Arenas.within(scope, address, size);
+            return readOnly ? segment.asReadOnly() : segment;
+        }
+    }
 
     /** Refers to the scope of the struct. */
-    private static final class Slot extends WeakReference<MemorySegment.Scope> {
+    private static final class Slot extends WeakReference<Scope> {
         volatile Target target;
 
-        Slot(MemorySegment.Scope scope) {
+        Slot(Scope scope) {
             super(scope);
+        }
+
+        synchronized void set(MemorySegment struct, MemorySegment value) {
+            if (target instanceof Strong before && before.tied != null) {
+                Ties.untie(struct.scope(), before.tied);
+            }
+            Scope arena = Arenas.isAutomatic(struct) ? automaticArenaOf(value) : null;
+            if (value.scope() == struct.scope()) {
+                target = new Weak(null, value);
+            } else if (arena == null || Ties.tie(struct.scope(), arena)) {
+                target = new Strong(value, arena);
+            } else {
+                target = new Weak(new WeakReference<>(arena), value);
+            }
+        }
+
+        private static Scope automaticArenaOf(MemorySegment segment) {
+            if (Arenas.isAutomatic(segment)) {
+                return segment.scope();
+            }
+            Keeper keeper = Keeper.of(segment);
+            return keeper == null ? null : keeper.arena;
         }
     }
 }

@@ -29,7 +29,7 @@ final class Registrations {
     private Registrations() {}
 
     static void registers(Call call, MemorySegment segment, long size) {
-        if (call.kept.isEmpty()) {
+        if (Arenas.isGlobal(segment)) {
             return;
         }
         call.onSuccess(() -> {
@@ -52,16 +52,13 @@ final class Registrations {
         }
     }
 
-    /** The call may end a context, and with it the registrations and events that were made there. */
-    static void mayEndContext(Call call) {
-        InFlight.drain();
-        if (!BY_ADDRESS.isEmpty()) {
-            call.onSuccess(() -> BY_ADDRESS.forEach((address, registration) -> {
-                if (Driver.attribute(Cuda.CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) == 0) {
-                    BY_ADDRESS.remove(address, registration);
-                }
-            }));
-        }
+    /** After a call that may have ended a context, and with it the registrations that were made there. */
+    static void forgetEnded() {
+        BY_ADDRESS.forEach((address, registration) -> {
+            if (Driver.attribute(Cuda.CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) == 0) {
+                BY_ADDRESS.remove(address, registration);
+            }
+        });
     }
 
     static boolean cover(long address) {

@@ -9,9 +9,13 @@ final class Streams {
     private static final Entry SYNCHRONIZE = new Entry("cuStreamSynchronize");
 
     /** Tells streams apart, though all threads' own streams have one handle. */
-    record Key(long stream, long thread) {
+    record Key(long stream, Thread thread) {
         static Key of(long stream) {
-            return new Key(stream, stream == Cuda.CU_STREAM_PER_THREAD ? Thread.currentThread().threadId() : 0);
+            return new Key(stream, stream == Cuda.CU_STREAM_PER_THREAD ? Thread.currentThread() : null);
+        }
+
+        boolean hasEndedWithItsThread() {
+            return thread != null && !thread.isAlive();
         }
     }
 
@@ -24,7 +28,7 @@ final class Streams {
 
     /** The call queues work that uses what it keeps. */
     static void queues(Call call, long stream) {
-        if (call.kept.isEmpty()) {
+        if (call.kept.isEmpty() || !Kept.anyCanEnd(call.kept) && Captures.areNone()) {
             return;
         }
         if (isCapturing(stream)) {
@@ -46,8 +50,12 @@ final class Streams {
         }
         if (isCapturing(stream)) {
             Captures.captures(call, stream);
-        } else if (call.kept.getFirst() instanceof Stub) {
-            return Callbacks.once(call, callback);
+        } else if (call.kept.getFirst() instanceof Stub stub) {
+            Stub once = Callbacks.once(call, stub);
+            if (once.isHostFunction()) {
+                call.onSuccess(() -> InFlight.watch(once, stream));
+            }
+            return MemorySegment.ofAddress(once.address());
         } else {
             runs(call, stream, call.kept);
         }
@@ -84,7 +92,7 @@ final class Streams {
     /** A reference does nothing for a closeable arena. */
     private static boolean needsKeeping(List<Kept> used) {
         for (Kept each : used) {
-            if (!(each instanceof Kept.Memory memory && Arenas.isCloseable(memory.segment()))) {
+            if (each.canEnd() && !(each instanceof Kept.Memory memory && Arenas.isCloseable(memory.segment()))) {
                 return true;
             }
         }

@@ -7,11 +7,11 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.lang.ref.WeakReference;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * A function pointer that leads to a Java object, for as long as anything retains it. The code
@@ -22,14 +22,20 @@ final class Stub implements Kept {
     private static final Map<Long, Code> BY_ADDRESS = new ConcurrentHashMap<>();
     private static final Map<Class<?>, Queue<Code>> IDLE = new ConcurrentHashMap<>();
 
-    private final AtomicInteger references = new AtomicInteger(1);
     private final Code code;
     private final boolean once;
-    private volatile Object target;
+    private final WeakReference<Object> target;
+
+    private int references = 1;
+    /** These keep the code from being reused, but leave it to a {@link Keeper} to keep the object. */
+    private int weakReferences;
+    /** The target while there are references. */
+    private Object kept;
 
     private Stub(Code code, Object target, boolean once) {
         this.code = code;
-        this.target = target;
+        this.target = new WeakReference<>(target);
+        this.kept = target;
         this.once = once;
         code.stub = this;
     }
@@ -47,7 +53,35 @@ final class Stub implements Kept {
 
     /** Another pointer to the same object, which releases itself when it is called. */
     Stub once() {
-        return new Stub(Code.take(code.type, code.method, code.descriptor), target, true);
+        return new Stub(Code.take(code.type, code.method, code.descriptor), target.get(), true);
+    }
+
+    /** Whether the driver skips a call in a context that has failed. Other callbacks it tells of that. */
+    boolean isHostFunction() {
+        return code.type == CUhostFn.class;
+    }
+
+    /** For a pointer from {@link #once}: whether it has been called. */
+    boolean hasEnded() {
+        return code.stub != this;
+    }
+
+    /** Lets go of the object, though not of the code, which the driver may be about to call. */
+    synchronized void abandon() {
+        kept = null;
+    }
+
+    /** Keeps the code, and not the object, until this segment's arena ends. */
+    synchronized void reserveFor(MemorySegment lifetime) {
+        requireTarget("a callback");
+        Arenas.onEnd(lifetime, this::releaseWeakly);
+        weakReferences++;
+    }
+
+    void requireTarget(String what) {
+        if (hasEnded() || target.refersTo(null)) {
+            throw new IllegalStateException(what + " has ended: keep its segment reachable, not only its address");
+        }
     }
 
     @Override
@@ -57,8 +91,12 @@ final class Stub implements Kept {
 
     @Override
     public MemorySegment segment() {
-        retain();
-        return MemorySegment.ofAddress(code.address).reinterpret(Arena.ofAuto(), unused -> release());
+        Object alive = target.get();
+        MemorySegment pointer = MemorySegment.ofAddress(code.address).reinterpret(Arena.ofAuto(), null);
+        reserveFor(pointer);
+        MemorySegment keeping = Keeper.give(pointer);
+        Keeper.of(keeping).kept.put(code.address, alive);
+        return keeping;
     }
 
     @Override
@@ -67,16 +105,29 @@ final class Stub implements Kept {
     }
 
     @Override
-    public void retain() {
-        if (references.getAndUpdate(count -> count == 0 ? 0 : count + 1) == 0) {
-            throw new IllegalStateException("a callback ended while it was being passed to the driver");
+    public synchronized void retain() {
+        Object alive = target.get();
+        requireTarget("a callback that was being passed to the driver");
+        kept = alive;
+        references++;
+    }
+
+    /** Releasing a pointer from {@link #once} again does nothing. */
+    @Override
+    public synchronized void release() {
+        if (references > 0 && --references == 0) {
+            kept = null;
+            endIfUnused();
         }
     }
 
-    @Override
-    public void release() {
-        if (references.decrementAndGet() == 0) {
-            target = null;
+    private synchronized void releaseWeakly() {
+        weakReferences--;
+        endIfUnused();
+    }
+
+    private void endIfUnused() {
+        if (references == 0 && weakReferences == 0) {
             code.stub = null;
             IDLE.get(code.type).add(code);
         }
@@ -123,7 +174,7 @@ final class Stub implements Kept {
         /** The object that a call is for. */
         Object enter() {
             Stub current = stub;
-            Object target = current.target;
+            Object target = current.target.get();
             if (current.once) {
                 current.release();
             }

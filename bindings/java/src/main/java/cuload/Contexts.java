@@ -1,0 +1,127 @@
+package cuload;
+
+import static cuload.Cuda.CUDA_SUCCESS;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
+
+/** Calls that can end a context, and with it the work, captures and objects in it. */
+final class Contexts {
+    private static final Entry CURRENT = new Entry("cuCtxGetCurrent");
+    private static final Entry OF_STREAM = new Entry("cuStreamGetCtx");
+    private static final Entry OF_GREEN = new Entry("cuCtxFromGreenCtx");
+    private static final Entry PRIMARY_STATE = new Entry("cuDevicePrimaryCtxGetState");
+    private static final Entry RETAIN_PRIMARY = new Entry("cuDevicePrimaryCtxRetain");
+    private static final Entry RELEASE_PRIMARY = new Entry("cuDevicePrimaryCtxRelease_v2");
+
+    /** By device, those that the program has retained. One that has failed cannot be retained to ask. */
+    private static final Map<Integer, Long> PRIMARY = new ConcurrentHashMap<>();
+    /** The device of each green context, which is part of that device's primary context. */
+    private static final Map<Long, Integer> GREEN = new ConcurrentHashMap<>();
+
+    private Contexts() {}
+
+    static long current() {
+        MemorySegment out = Driver.scratch();
+        Driver.call(CURRENT, out.address(), 0);
+        return out.get(JAVA_LONG, 0);
+    }
+
+    static long ofStream(long stream) {
+        return Driver.ask(OF_STREAM, stream);
+    }
+
+    static int retained(int result, MemorySegment contextOut, int device) {
+        if (result == CUDA_SUCCESS) {
+            PRIMARY.put(device, contextOut.get(JAVA_LONG_UNALIGNED, 0));
+        }
+        return result;
+    }
+
+    static void createsGreen(Call call, MemorySegment greenOut, int device) {
+        call.onSuccess(() -> GREEN.put(ofGreen(greenOut.get(JAVA_LONG_UNALIGNED, 0)), device));
+    }
+
+    static void destroys(Call call, long context) {
+        mayEnd(call, List.of(context), () -> true);
+    }
+
+    /** The context is current, and the last detachment pops it. */
+    static void detaches(Call call, long context) {
+        mayEnd(call, List.of(context), () -> current() != context);
+    }
+
+    static void releases(Call call, int device) {
+        mayEnd(call, List.of(primaryOf(device)), () -> !isActive(device));
+    }
+
+    static void resets(Call call, int device) {
+        List<Long> contexts = new ArrayList<>(List.of(primaryOf(device)));
+        GREEN.forEach((green, its) -> {
+            if (its == device) {
+                contexts.add(green);
+            }
+        });
+        mayEnd(call, contexts, () -> true);
+    }
+
+    /** Its host functions still run afterwards, and its objects belong to the primary context. */
+    static void destroysGreen(Call call, long green) {
+        long context = ofGreen(green);
+        Runnable captures = Captures.endingWith(context);
+        GREEN.remove(context);
+        mayEnd(call, List.of(context), () -> false);
+        call.onSuccess(captures);
+    }
+
+    /** What is to be let go is found beforehand, since another thread may then get the same handles. */
+    private static void mayEnd(Call call, List<Long> contexts, BooleanSupplier haveEnded) {
+        List<Runnable> endings = new ArrayList<>();
+        for (long context : contexts) {
+            endings.add(InFlight.drain(context));
+            endings.add(Captures.endingWith(context));
+            endings.add(Owners.endingWith(context));
+        }
+        Kernels.forget();
+        call.onSuccess(() -> {
+            if (haveEnded.getAsBoolean()) {
+                endings.forEach(Runnable::run);
+            }
+            Registrations.forgetEnded();
+        });
+    }
+
+    private static long ofGreen(long green) {
+        MemorySegment out = Driver.scratch();
+        Driver.call(OF_GREEN, out.address(), green);
+        return out.get(JAVA_LONG, 0);
+    }
+
+    private static boolean isActive(int device) {
+        MemorySegment out = Driver.scratch();
+        Driver.call(PRIMARY_STATE, device, out.address() + Long.BYTES, out.address(), 0, 0, 0);
+        return out.get(JAVA_INT, 0) != 0;
+    }
+
+    /** 0 if it is not active. */
+    private static long primaryOf(int device) {
+        if (!isActive(device)) {
+            return 0;
+        }
+        if (PRIMARY.containsKey(device)) {
+            return PRIMARY.get(device);
+        }
+        MemorySegment out = Driver.scratch();
+        if (Driver.call(RETAIN_PRIMARY, out.address(), device) == CUDA_SUCCESS) {
+            Driver.call(RELEASE_PRIMARY, device, 0);
+        }
+        return out.get(JAVA_LONG, 0);
+    }
+}
