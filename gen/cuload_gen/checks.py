@@ -1,4 +1,4 @@
-"""Turns what spec/rules.toml says of NULL into an entry point's checks, as C expressions."""
+"""Turns what the rules say of NULL into an entry point's checks, as C expressions."""
 
 import re
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from cuload_gen.model import Api, Function, Kind, Record, Type
 from cuload_gen.places import Place, Route, expand, is_pointer
 from cuload_gen.rules_file import Entry, Fault, Source
 
-LISTS = (Shape.ARRAY, Shape.ATTRIBUTES, Shape.OPTION_VALUES)
+LISTS = (Shape.ARRAY, Shape.STRINGS, Shape.ATTRIBUTES, Shape.OPTION_VALUES)
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Tables:
     arms: Mapping[Place, Entry[tuple[Condition, ...]]]
 
     def checks(self, function: Function, routes: list[Route]) -> tuple[Check, ...]:
-        """The fatal ones come first: when another fails, the call goes on to the driver."""
+        """The fatal ones come first: when another fails, the call goes on to the library."""
         pointers = [route for route in routes if is_pointer(route.type)]
         found = [check for route in pointers if (check := self.check(function, route))]
         return tuple(sorted(found, key=lambda check: not check.fatal))
@@ -113,12 +113,12 @@ class Tables:
             if any(condition.indexed for condition in conditions):
                 with self.source.blame(need.table, need.key):
                     access = _over_elements(access, rule)
-            # The length of the driver's own array is an output, which holds anything beforehand.
+            # The length of the library's own array is an output, which holds anything beforehand.
             elif rule.length and rule.length.sibling and rule.shape is not Shape.DRIVER_ARRAY:
                 length = Condition(rule.length.sibling, indirect=rule.length.indirect)
                 conditions = (length, *conditions)
         with self.source.blame(need.table, need.key):
-            for condition in conditions:
+            for condition in dict.fromkeys(conditions):
                 access = access.provided(condition, access.siblings)
         code = self.codes.get(use) or self.source.covering("codes", self.codes, route.place)
         fatal = self.fatal.get(use) or self.fatal.get(route.place)

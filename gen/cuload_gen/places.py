@@ -1,4 +1,4 @@
-"""Parameters and struct members, and the selectors of spec/rules.toml that pick them out."""
+"""Parameters and struct members, and the selectors of the rules that pick them out."""
 
 import re
 from collections import defaultdict

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from cuload_gen import places
+from cuload_gen.c_types import Signature
 from cuload_gen.checks import Condition, Need, Scope, Tables
-from cuload_gen.meaning import Direction, Length, Lifetime, Null, Rule, Shape, Traits, Variant
+from cuload_gen.meaning import Direction, Null, Rule, Shape, Stamp, Traits, Variant
+from cuload_gen.meaning_entry import fit, read_meaning
 from cuload_gen.model import BUILTINS, Api, Callback, Function, Kind, Member, Param, Record
 from cuload_gen.places import Place, is_pointer
 from cuload_gen.rules_file import Entry, Fault, Source, choice, expect, strings
@@ -16,59 +19,16 @@ from cuload_gen.rules_file import Entry, Fault, Source, choice, expect, strings
 T = TypeVar("T")
 Slot = TypeVar("Slot", Param, Member)
 
-TABLES = ("meaning", "null", "codes", "fatal", "arms", "traits", "versions", "variants")
-FLAGS = ("never_blocks", "query")
-FIELDS = {
-    "shape": str,
-    "direction": str,
-    "length": (int, str),
-    "kept": bool,
-    "code": bool,
-    "lifetime": str,
-    "selector": str,
-    "sizes": str,
-    "quotient": str,
-}
-SELECTED = (Shape.ATTRIBUTE, Shape.ATTRIBUTES, Shape.OPTION_VALUES)
+TABLES = ("meaning", "null", "codes", "fatal", "arms", "stamps", "traits", "versions", "variants")
+FLAGS = ("never_blocks", "query", "reads_only")
 
 
 def apply(api: Api, path: Path) -> Api:
     """`api` with a rule on each pointer, and with each entry point's traits and checks."""
-    source = Source(path, {"swept": int} | dict.fromkeys(TABLES, dict))
+    source = Source(path, {"swept": int, "too_small": str} | dict.fromkeys(TABLES, dict))
     if "swept" not in source.toml:
         raise source.error("", "swept", "missing; it gives the newest release that has checks")
     return _Rules(api, source).api()
-
-
-def _length(value: int | str) -> Length:
-    if isinstance(value, int) and value > 0:
-        return Length(constant=value)
-    found = re.fullmatch(r"(\*?)([A-Za-z_]\w*)(?: - (\d+))?", str(value))
-    if not found:
-        raise Fault(f"a length is a positive number, NAME, *NAME or NAME - 1, not {value!r}")
-    return Length(sibling=found[2], indirect=bool(found[1]), less=int(found[3] or 0))
-
-
-def _meaning(entry: Any) -> Rule:
-    for name, value in expect(entry, dict).items():
-        if name not in FIELDS:
-            raise Fault(f"unknown field {name!r}; expected {', '.join(FIELDS)}")
-        expect(value, FIELDS[name])  # type: ignore[arg-type]
-    shape = choice(Shape, entry.get("shape", ""))
-    for name, needed in (("selector", shape in SELECTED), ("lifetime", shape is Shape.CALLBACK)):
-        if needed != (name in entry):
-            raise Fault(f"the shape {shape} {'needs a' if needed else 'takes no'} {name}")
-    return Rule(
-        shape,
-        choice(Direction, entry.get("direction", "in")),
-        length=_length(entry["length"]) if "length" in entry else None,
-        kept=entry.get("kept", False),
-        code=entry.get("code", False),
-        lifetime=choice(Lifetime, entry["lifetime"]) if "lifetime" in entry else None,
-        selector=entry.get("selector"),
-        sizes=entry.get("sizes"),
-        quotient=tuple(entry["quotient"].split(" / ")) if "quotient" in entry else (),
-    )
 
 
 class _Rules:
@@ -80,6 +40,9 @@ class _Rules:
         for symbol, function in facts.functions.items():
             for route in self.routes[symbol]:
                 pointers.add(function, route.path, route.type)
+            for param in function.params:
+                for inner in _unnamed_callback_params(param):
+                    pointers.add(function, inner.name, inner.type)
         for owner in facts.types.values():
             for slot in _slots(owner):
                 if places.has_pointers(slot.type):
@@ -88,15 +51,18 @@ class _Rules:
                     pointers.add(owner, f"{slot.name}[]", element)
                 if isinstance(owner, Record) and owner.union:
                     arms.add(owner, slot.name, slot.type)
+        with source.blame("", "too_small"):
+            too_small = self.code(source.toml["too_small"]) if "too_small" in source.toml else None
         self.tables = Tables(
             facts,
             source,
-            meanings=self.cascade("meaning", pointers, _meaning),
+            meanings=self.cascade("meaning", pointers, partial(read_meaning, facts, too_small)),
             needs=self.cascade("null", pointers, self.need),
             codes=self.cascade("codes", pointers, self.code),
             fatal=self.cascade("fatal", pointers, lambda value: expect(value, bool)),
             arms=self.cascade("arms", arms, self.arm),
         )
+        self.stamps = self.read_stamps()
         self.traits = self.read_traits()
         self.read_versions()
         self.variants = {
@@ -144,6 +110,20 @@ class _Rules:
         word, *texts = strings(value if isinstance(value, list) else [value]) or [""]
         null = choice(Null, word)
         return Need(null, self.conditions(texts) if texts or null is Null.REQUIRED else None)
+
+    def read_stamps(self) -> dict[str, Stamp]:
+        members = places.Index(self.facts)
+        for record in self.facts.records.values():
+            if record.members and record.members[0].type.kind is Kind.INTEGER:
+                members.add(record, record.members[0].name, record.members[0].type)
+        stamps = {}
+        entries = self.cascade("stamps", members, lambda value: expect(value, str))
+        for (name, member), entry in entries.items():
+            constant = entry.value.replace("*", name.removesuffix("_t"))
+            if constant not in self.facts.constants:
+                raise self.source.error("stamps", entry.key, f"the spec has no {constant}")
+            stamps[name] = Stamp(member, constant)
+        return stamps
 
     def read_traits(self) -> dict[str, Traits]:
         traits = {function.name: Traits() for function in self.facts.functions.values()}
@@ -211,48 +191,56 @@ class _Rules:
 
     def function(self, function: Function) -> Function:
         params = self.ruled(function.symbol, function.params)
+        params = tuple(self.with_callback_ruled(function.symbol, param) for param in params)
         function = replace(function, traits=self.traits[function.name])
         if function.since > self.source.toml["swept"]:
             return replace(function, params=tuple(map(_unchecked, params)))
         checks = self.tables.checks(function, self.routes[function.symbol])
         return replace(function, params=params, checks=checks)
 
+    def with_callback_ruled(self, symbol: str, param: Param) -> Param:
+        if not isinstance(signature := param.type.of, Signature):
+            return param
+        ruled = self.ruled(symbol, _unnamed_callback_params(param))
+        params = (replace(p, rule=r.rule) for p, r in zip(signature.params, ruled, strict=True))
+        return replace(param, type=replace(param.type, of=replace(signature, params=tuple(params))))
+
     def ruled(self, owner: str, slots: tuple[Slot, ...]) -> tuple[Slot, ...]:
         siblings = Scope(owner, {slot.name: slot.type for slot in slots})
-        return tuple(
-            replace(slot, rule=self.rule((owner, slot.name), siblings))
-            if is_pointer(slot.type)
-            else slot
-            for slot in slots
-        )
+        rules = {s.name: self.rule((owner, s.name), siblings) for s in slots if is_pointer(s.type)}
+        for rule in list(rules.values()):
+            if rule.too_small and rule.length and rule.length.sibling in rules:
+                count = rule.length.sibling
+                rules[count] = replace(rules[count], direction=Direction.INOUT)
+        return tuple(replace(s, rule=rules[s.name]) if s.name in rules else s for s in slots)
 
     def rule(self, place: Place, siblings: Scope) -> Rule:
         entry = self.source.covering("meaning", self.tables.meanings, place)
-        rule, variants = entry.value, tuple[Variant, ...]()
         try:
-            if rule.length and rule.length.sibling:
-                count = siblings[rule.length.sibling]
-                if (count.base.kind, count.pointers) != (Kind.INTEGER, rule.length.indirect):
-                    raise Fault(f"{place[0]}: a {count.declare()} cannot give this length")
-            if rule.quotient and [siblings[n].kind for n in rule.quotient] != [Kind.INTEGER] * 2:
-                raise Fault(f"{place[0]}: a quotient is INTEGER / INTEGER")
-            if rule.sizes and not siblings[rule.sizes].pointers:
-                raise Fault(f"{place[0]}: {rule.sizes} is not an array")
+            rule = fit(self.facts, entry.value, siblings, place[1])
             if rule.selector:
                 enum = siblings[rule.selector].base.name
                 if enum not in self.variants:
                     raise Fault(f"there is no table [variants.{enum}]")
-                variants = self.variants[enum]
+                rule = replace(rule, variants=self.variants[enum])
         except Fault as fault:
             raise self.source.error(entry.table, entry.key, str(fault)) from None
+        if rule.shape is Shape.ONE:
+            rule = replace(rule, stamp=self.stamps.get(siblings[place[1]].base.name))
         null = self.source.covering("null", self.tables.needs, place).value.null
-        return replace(rule, null=null, variants=variants)
+        return replace(rule, null=null)
 
 
 def _slots(owner: object) -> tuple[Param, ...] | tuple[Member, ...]:
     if isinstance(owner, Record):
         return owner.members
     return owner.params if isinstance(owner, Callback) else ()
+
+
+def _unnamed_callback_params(param: Param) -> tuple[Param, ...]:
+    """If its type has no name for a selector to use, they are "callback.1" and so on."""
+    inner = param.type.of.params if isinstance(param.type.of, Signature) else ()
+    return tuple(replace(p, name=f"{param.name}.{n}") for n, p in enumerate(inner, 1))
 
 
 def _unchecked(param: Param) -> Param:
