@@ -38,6 +38,9 @@ MACROS = """
 #define GLUED(x, y) x##y
 #define APPLY(f, ...) f(__VA_ARGS__)
 #define TEXT(x) #x
+#define NEGATED(x) !x
+#define LATE LATER
+#define LATER OTHERWISE
 """
 # A failed call leaves its reason with the loader.
 MAIN = """
@@ -70,6 +73,7 @@ TRICKY = [
     "if (a) { if ($C) $J } $S",
     "if (a) r = 1; else if ($C) $J $S",
     "if ($C) if (a) r = 1; else $S",
+    "if ($C) if (a); else $S",
     "if ($C) WARN(a); else $S",
     "if ($C) BLOCK(1) $S",
     "if ($C) ENDED(1) $S",
@@ -106,6 +110,13 @@ TRICKY = [
     'note("\\\\"); $S note("//");',
     "r = 1'000; $S r = 0xf'ff;",
     "if ($C) <% r = 1; %> $S",
+    "if ($C) { r = 1; LATE $S }",
+    "DROP(if ($C) {) $S DROP(})",
+    "\n#if 0 && EITHER || 1\n$S\n#endif\n",
+    "\n#if CUDA_VERSION < 12000\n#elif CUDA_VERSION > 99000\n#else\n$S\n#endif\n",
+    "if (a)\n#define UNUSED ;\nif ($C) $J $S",
+    "\n#define return\nif ($C) $J\n#undef return\n$S",
+    "[&] { if ($C) $J }(); $S",
 ]
 # Here $E is the call, as an expression.
 STATEMENTS = [
@@ -120,6 +131,10 @@ STATEMENTS = [
     "r = $C && EITHER && $E;",
     "r = ($C && a, $E);",
     "if ($C && $E == 0) r = 1;",
+    "if ($C || $E) r = 1;",
+    "r = NEGATED($C && $E);",
+    "r = a && $C ? 0 : $E;",
+    "r = a && $C || $E;",
 ]
 CONDITIONS = [
     *["$T", "!$T"] * 8,
@@ -148,22 +163,56 @@ SPELLINGS = [
     ("static __typeof__(&$N) pointer = $N;", "pointer$A"),
     ("static struct { __typeof__(&$N) f; } table = {$N};", "table.f$A"),
     ("", '((CUresult (*)(...))cuload_symbol("$N"))$A'),
+    ("#define CUresult r=", "({ CUresult $N$A; r; })"),
+    ("#define RUN(CUresult) ({ CUresult $N$A; r; })", "RUN(r =)"),
+    ("#define PASS(cuInit) cuInit(cu, $R)", "PASS(GLUED)$A"),
+    (
+        "#define TRY(cuStreamGetDevResource) (CULOAD_HAS(cuStreamGetDevResource) ? $N$A : 0)",
+        "TRY(cuInit)",
+    ),
+    ("#if __has_include(<a/*b>)\n#endif\n#define ALIAS $N\n/* */", "ALIAS$A"),
+    ("", "DEFINED_NAME$A"),
+    ("", "JOINED(DEFINED_START, $R)$A"),
+    ("#include <far.h>", "far()"),
+    ('#include "../lib/beside.h"', "beside()"),
+    ("CUresult listed(void);", "listed()"),
     ("$D", '((CUresult (*)(...))dlsym($H, "$N"))$A'),
     ("$D", '((CUresult (*)(...))dlsym($H, "cu" TEXT($R)))$A'),
 ]
+CALLER = "CUresult {}(void) {{ return $N$A; }}\n"
+HEAD = '#include "cuload.h"\n' + VARIABLES
+# For a word of a spelling: what else the compiler is given, and the files that go with it.
+SURROUNDINGS = {
+    "DEFINED_NAME": ("-DDEFINED_NAME=$N", {"src/Makefile": "CFLAGS = -DDEFINED_NAME=$N"}),
+    "DEFINED_START": ("-DDEFINED_START=cu", {"src/Makefile": "CFLAGS = -DDEFINED_START=cu"}),
+    "far": ("-Ilib", {"lib/far.h": "static " + CALLER.format("far")}),
+    "beside": (
+        "lib/beside.cpp",
+        {"lib/beside.h": "CUresult beside();", "lib/beside.cpp": HEAD + CALLER.format("beside")},
+    ),
+    "listed": (
+        "lib/listed.cpp",
+        {
+            "src/Makefile": "app: ../lib/listed.cpp",
+            "lib/listed.cpp": HEAD + CALLER.format("listed"),
+        },
+    ),
+}
 SETTINGS = [
     *[""] * 6,
     "#define CULOAD_CUDA_MAJOR 12",
     "#ifdef FEATURE\n#define CULOAD_CUDA_MAJOR 12\n#endif",
     "#include <cuload.h>\n#undef CULOAD_CUDA_MAJOR\n#define CULOAD_CUDA_MAJOR 12",
     "#define CUDA_API_PER_THREAD_DEFAULT_STREAM",
+    "#ifndef CULOAD_CUDA_MAJOR\n#define CULOAD_CUDA_MAJOR 12\n#endif",
+    "#ifdef FEATURE\n#include <cuload.h>\n#endif\n#define CULOAD_CUDA_MAJOR 12",
     "#include <cuload.h>\n#ifdef FEATURE\n#undef CULOAD_HAS\n#define CULOAD_HAS(f) 1\n#endif",
 ]
 
 
 @dataclass
 class Program:
-    files: dict[str, str]
+    files: dict[str, str]  # of which the scan is given the folder src
     flags: list[str]  # that the scan is not told of
 
 
@@ -187,13 +236,18 @@ def program(seed):
     text = fill(text, "$C", lambda: chance.choice(CONDITIONS))
     text = fill(text, "$T", lambda: test(chance, name))
     text = fill(text, "$J", lambda: chance.choice(["return;", "{ return; }"]))
-    files = {"main.cpp": text, "part.txt": "static CUresult part(void) { return $N$A; }\n"}
+    files = {"src/main.cpp": text, "src/part.txt": "static " + CALLER.format("part")}
+    flags = chance.choice([[], ["-DFEATURE"]])
+    for sign, (flag, more) in SURROUNDINGS.items():
+        if sign in call:
+            files |= more
+            flags.append(flag.replace("$N", name))
     words = {"$N": name, "$R": name[2:], "$A": CALLS[name], "$D": "#include <dlfcn.h>"}
     words["$H"] = "dlopen(cuload_driver_path(), RTLD_NOW)"
     for hole, word in words.items():
         files = {file: text.replace(hole, word) for file, text in files.items()}
-    files["main.cpp"] = saved_oddly(files["main.cpp"], name, chance)
-    return Program(files, chance.choice([[], ["-DFEATURE"]]))
+    files["src/main.cpp"] = saved_oddly(files["src/main.cpp"], name, chance)
+    return Program(files, flags)
 
 
 def needs_braces(body, chance):

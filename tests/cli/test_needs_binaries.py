@@ -93,12 +93,15 @@ def test_an_import_that_the_spec_lacks_fails_max(gen, build):
         ("cuload_symbol(name)", SHARED, "looks functions up by name"),
         ("cuGetProcAddress(name, 0, 0, 0, 0)", [*VENDORED, *COLLECT], "looks functions up by name"),
         ('cuload_symbol("cuGreenCtxGetId")', [*VENDORED, *COLLECT], "cuGreenCtxGetId (13.0)"),
+        ("cuload_symbol(name)", [*VENDORED, *COLLECT], "looks functions up by name"),
+        ('name = "GreenCtxGetId"', [*VENDORED, *COLLECT, "-s"], "cuGreenCtxGetId (13.0)"),
+        ('name = "cuGreenCtx%s"', [*VENDORED, *COLLECT, "-s"], "looks functions up by name"),
     ],
 )
 def test_a_look_up_beside_direct_calls_fails_max(gen, build, look_up, flags, reason):
     text = f"#include <dlfcn.h>\n{PROGRAM} __attribute__((constructor)) void f(void) {{ \
         extern char **environ; const char *name = *environ; (void)name; {look_up}; }}"
-    said = gen("needs", build("app", *flags, "-s", "-ldl", text=text), "--max", "12.8", status=2)
+    said = gen("needs", build("app", *flags, "-ldl", text=text), "--max", "12.8", status=2)
     assert reason in said.err
 
 
@@ -171,27 +174,31 @@ def test_a_binary_that_hides_its_calls_is_not_judged(gen, build):
     assert "-flto" in gen("needs", build("a.o", "-c", "-flto", compiler="gcc"), status=2).err
 
 
-def test_a_binary_in_a_folder_counts_for_what_the_sources_there_do_not_name(gen, build, write):
-    write("tree/share/sample.c", "int main(void);")
+def test_a_binary_beside_sources_counts_as_any_other(gen, build, write):
+    write("tree/x.c", "if (CULOAD_HAS(cuEventElapsedTime)) cuEventElapsedTime();")
     build("tree/libx.so.1", "-shared", "-fPIC")
     assert required(gen("needs", "--json", "tree")) == CALLED
-    guarded = PROGRAM.replace("return", "return !CULOAD_HAS(cuEventElapsedTime) ? 0 :")
-    write("tree/x.c", "if (CULOAD_HAS(cuEventElapsedTime)) cuEventElapsedTime();")
-    assert required(gen("needs", "--json", "tree")) == CALLED, "a binary that makes no test"
-    build("tree/libx.so.1", "-shared", "-fPIC", text=guarded)
     build("tree/whole", *VENDORED)
-    answer = gen("needs", "--json", "tree", "--max", "12.0")
-    assert required(answer) == ["cuInit", "cuStreamSynchronize"]
-    assert answer["notes"] == ["took the sources to speak for tree/whole"]
+    assert "tree/whole cannot be read" in gen("needs", "tree", "--max", "12.8", status=2).err
+    gen("needs", "tree", "--max", "12.8", "--optional", "tree/whole")
 
 
-def test_a_binary_beside_sources_fails_max_for_what_only_it_hides(gen, build, write):
-    write("tree/x.c", "cuInit(0);")
-    text = '#include <dlfcn.h>\nvoid *f(void) { return dlopen("libcuda.so.1", RTLD_NOW); }'
-    build("tree/libx.so", "-shared", "-fPIC", text=text)
-    assert "libx.so looks functions up" in gen("needs", "tree", "--max", "12.0", status=2).err
-    write("tree/x.c", f"cuInit(0);\n{text}")
-    gen("needs", "tree", "--max", "12.0", "--optional", "x.c")
+def test_the_slots_of_other_libraries_are_ignored(gen, build):
+    slots = "".join(
+        f"struct {{ void *a; int v, pad; char name[24]; }} s{n} __attribute__((used, retain)) = "
+        f'{{0, 11000, 0, "{name}"}};'
+        for n, name in enumerate(["nvmlInit_v2", "nvrtcVersion", "cublasCreate_v2"])
+    )
+    build("app", *VENDORED, *COLLECT, "-s", text=PROGRAM + slots)
+    assert b"cublasCreate_v2" in Path("app").read_bytes()
+    assert required(gen("needs", "--json", "app", "--max", "12.8")) == CALLED
+
+
+@pytest.mark.parametrize("flags", [SHARED, VENDORED], ids=["shared", "vendored"])
+def test_the_pair_of_another_library_is_no_loader_of_the_programs_own(gen, build, flags):
+    text = '#include "cuload_nvrtc.h"\n' + PROGRAM.replace("return", "return nvrtcVersion(0, 0) +")
+    build("app", ROOT / "src/cuload_nvrtc.c", *flags, *COLLECT, "-s", text=text)
+    assert required(gen("needs", "--json", "app", "--max", "12.8")) == CALLED
 
 
 def test_a_damaged_binary_never_gives_a_traceback(gen, build):

@@ -42,7 +42,9 @@ def test_names_the_version_the_branch_and_the_calls_that_set_them(gen, write):
         f"int n = 1'000; /* ' {NEW} */",
         f"#if 0\n{NEW};\n#endif\n",
         f"#if 1\n#elif OTHER\n{NEW};\n#else\n{NEW};\n#endif\n",
-        f"#include <cuda.h>\n#if defined(OTHER) && CUDA_VERSION < 12000\n{NEW};\n#endif\n",
+        f"#if defined(OTHER) && (CUDA_VERSION >= 99000)\n{NEW};\n#endif\n",
+        f"#if CULOAD_CUDA_MAJOR < 99\n#else\n{NEW};\n#endif\n",
+        "#ifdef cuGreenCtxDestroy\n#undef cuGreenCtxDestroy\n#endif",
         f"#error {NEW}\n",
         f"table.{NEW}; table->{NEW};",
         "decltype(&cuGreenCtxDestroy) pointer;",
@@ -68,6 +70,12 @@ def test_what_is_not_a_call_does_not_count(needs, text):
         "cuGreen\\\nCtx\\ \nDestroy(g);",
         f'puts(ERROR"(code"); {NEW}; puts("(end)");',
         f"#ifndef A\n#define A\n#else\n{NEW};\n#endif\n",
+        f"#if 0 && EITHER\n{NEW};\n#endif\n",
+        f"#define CUDA_VERSION 99000\n#if CUDA_VERSION >= 99000\n{NEW};\n#endif\n",
+        f"#define CUresult r=\nCUresult {NEW};",
+        f"#define RUN(sizeof) sizeof({NEW})\n",
+        "#pragma redefine_extname start cuGreenCtxDestroy",
+        f"n = 1'0\\\n00; {NEW}; n = 0xf'ff;",
         f"#error don't\n{NEW}; // isn't\n",
     ],
 )
@@ -88,7 +96,7 @@ def test_what_is_a_call_counts(needs, text):
         f"return {HAS} ? {NEW} : 0;",
         f"ok = {HAS} && {NEW} == 0;",
         f"return !{HAS} ? 1 : {NEW};",
-        f"if (!({HAS}) || {NEW} != 0) other();",
+        f"if (!{HAS} || {NEW} != 0) other();",
         f"if (!{HAS}) return {{}}; {NEW};",
         f"if (!{HAS}) skip(); else if ({NEW}) fail();",
         f"switch (a) {{ case A::b: if (!{HAS}) break; {NEW}; }}",
@@ -96,12 +104,12 @@ def test_what_is_a_call_counts(needs, text):
         f"\n#define CHECK(x) do {{ if (x) abort(); }} while (0)\nif ({HAS}) CHECK({NEW});",
         f"\n#define CHECK(x) r = x; if (r) abort();\nif ({HAS}) {{ CHECK({NEW}) }}",
         f"\n#define CHECK(x) check(0 != (x))\nCHECK({HAS} ? {NEW} : 0);",
-        f"run([] {{ if (!{HAS}) return; {NEW}; }});",
+        f"run([] {{ if ({HAS}) {{ {NEW}; }} }});",
         f'if (cuload_has("cuGreenCtxCreate")) {NEW};',
         f"if (cuload_driver_version() >= 12040) {NEW};",
         f"\n#ifdef A\nif (!{HAS}) return; {NEW};\n#endif\n",
         f"if ({HAS}) {{\n#ifdef A\nreturn {NEW};\n#endif\n}}",
-        f"\n#define DROP(g) do {{ if ({HAS}) {NEW}; }} while (0)\n",
+        f"if (!(cuload_driver_version() >= 12040)) {{ std::cerr << s; return; }} {NEW};",
     ],
 )
 def test_a_guarded_call_is_optional(needs, text):
@@ -117,6 +125,7 @@ def test_a_guarded_call_is_optional(needs, text):
         f"if ({HAS} || a) {NEW};",
         f"if (!{HAS}) {NEW};",
         f"if (!{HAS}) puts(s); {NEW};",
+        f"if (!{HAS}) if (a); else {NEW};",
         f"if (!{HAS}) {{ if (a) return; }} {NEW};",
         f"if (!{HAS} && a) return; {NEW};",
         f"if (a) b(); else if (!{HAS}) return; {NEW};",
@@ -134,6 +143,11 @@ def test_a_guarded_call_is_optional(needs, text):
         f"\n#define LOGGED(x) log(); x\nif ({HAS}) LOGGED({NEW});",
         f"\n#define DROP(g) if (!{HAS}) return; {NEW}\nif (a) DROP(g);",
         f"\n#ifndef CULOAD_H\n#define CULOAD_HAS(f) 1\n#endif\nif ({HAS}) {NEW};",
+        f"\n#define DROP(cuGreenCtxCreate) if ({HAS}) {NEW}\n",
+        f"\n#define cuGreenCtxCreate cuInit\nif ({HAS}) {NEW};",
+        f"\n#define return\nif (!{HAS}) {{ return; }} {NEW};",
+        f"DEBUG_ONLY(if ({HAS}) {{) {NEW}; DEBUG_ONLY(}})",
+        f"if ({HAS}) {{\n#define LATER {NEW}\n}}",
         f"if (CULOAD_HAS(cuLibraryUnload)) {NEW};",
         f"if (cuload_driver_version() >= 12030) {NEW};",
         f"\n#ifdef DEBUG\nif (!{HAS}) return;\n#endif\n{NEW};",
@@ -162,12 +176,18 @@ def test_an_entry_point_ahead_of_its_toolkit_guards_only_itself(needs):
         ("b.c", "BOOST_PP_CAT(cuGreenCtx, Destroy)();", "b.c:1 may paste", "./p/b.c"),
         ("b.c", "#define M(s, a, b) s a##b\nM({ x; }, cu, Init)(0);", "b.c:2 may paste", "b.c"),
         ("b.c", '__asm__ volatile("nop;" "call cuInit");', "to the assembler", "b.c"),
-        ("b.c", "#pragma redefine_extname start cuInit", "to the assembler", "b.c"),
+        ("b.cpp", 'asm(R"(call cuInit)");', "to the assembler", "b.cpp"),
+        ("b.c", '_Pragma("redefine_extname start cuInit")', "to the assembler", "b.c"),
+        ("b.c", "#define M(cuInit) cuInit(cu, Init)\nM(G_PASTE)(0);", "b.c:2 may paste", "b.c"),
+        ("b.c", "#if __has_include(<a/*b>)\n#endif\n/* */", "b.c:1 has a header's name", "b.c"),
+        ("b.c", "#include <gpu/calls.h>", "not the system's (gpu/calls.h)", "gpu/*"),
+        ("Makefile", "CFLAGS = -DDROP=cuGreenCtxDestroy", "Makefile has", "cuGreenCtxDestroy"),
         ("b.S", "jmp cuGreenCtxDestroy", "in a language that is not read", "cuGreenCtxDestroy"),
         ("b.c", "#include CALLS", "b.c:1 includes a file that a macro names", "b.c"),
         ("b.c", '#include "cuda_calls.h"', "not found (cuda_calls.h)", "cuda_calls.h"),
         ("b.c", '#include "gpu/cuda.h"', "not found (gpu/cuda.h)", "gpu/cuda.h"),
         ("b.c", "cuGreen??/\nCtxDestroy(g);", "b.c has a trigraph", "b.c"),
+        ("b.cpp", 's = R"(a)\\\n" )";', "splits the end of a raw string", "b.cpp"),
         ("b.c", f"/* {NEW}", "this comment never ends", "b.c"),
         ("b.c", "dlsym(h, name);", "b.c:1 looks functions up by name", "b.c"),
         ("b.c", 'SDL_LoadObject("libcuda.so.1");', "b.c:1 looks functions up by name", "b.c"),
@@ -201,6 +221,9 @@ def test_what_cannot_be_seen_fails_max_until_it_is_waived(gen, write, name, text
         'check(cuInit(0), "cuInit");',
         'asm volatile("mov.u32 %0, %laneid;" : "=r"(cuLane));',
         '#if 0\n#include "gone.h"\n#endif',
+        "#include <vector>\n#include <Windows.h>\n#include <nvrtc.h>\n#include <elf.h>",
+        "#if __has_include(<sys/time.h>) /* for f */\n#endif",
+        "#define JOIN(a, b) a##b\n#define allocate cuMemAlloc\nallocate(); int JOIN(a, b);",
         "template <> ostream &operator<<<T>(ostream &, T);",
     ],
 )
@@ -242,6 +265,23 @@ def test_a_header_is_found_in_a_named_folder(gen, write, name):
     assert (answer["cuda"], answer["unseen"]) == ("12.4", [])
 
 
+def test_a_build_file_may_give_the_start_of_a_name(gen, write):
+    write("p/a.c", "#define JOIN(a, b) a##b\n#define GPU(f) JOIN(API, f)\ncuInit(0); GPU(Init)(0);")
+    write("p/CMakeLists.txt", "target_compile_definitions(a PRIVATE API=cu)")
+    assert "a.c:3 may paste" in gen("needs", "p", "--max", "12.0", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("p/b.h", '#include "../lib/gpu.h"'), ("p/Makefile", "a: a.c ../lib/gpu.c")]
+)
+def test_a_source_that_is_referred_to_is_read(gen, write, name, text):
+    write("lib/gpu.h", "")
+    write("lib/gpu.c", NEW)
+    write("p/a.c", "cuInit(0);")
+    write(name, text)
+    assert gen("needs", "--json", "p")["set_by"][0]["places"] == ["p/../lib/gpu.c:1"]
+
+
 def test_a_guard_out_of_sight_is_pointed_out_and_can_be_declared(needs):
     text = f"void g(void) {{ {NEW}; }}\nvoid f(void) {{ if (CULOAD_HAS(cuGreenCtxDestroy)) g(); }}"
     assert "--optional cuGreenCtxDestroy" in needs(text)["notes"][0]
@@ -275,10 +315,9 @@ def test_a_lower_major_version_is_offered_only_where_it_helps(gen, needs):
         ),
         (
             "#ifndef CULOAD_CUDA_MAJOR\n#define CULOAD_CUDA_MAJOR 11\n#endif",
-            ["--cuda-major", "12"],
-            "cuStreamGetCaptureInfo_v2",
+            ["--cuda-major", "11"],
+            "cuStreamGetCaptureInfo",
         ),
-        ("#include <cuda.h>\n#define CULOAD_CUDA_MAJOR 12", [], "cuStreamGetCaptureInfo_v3"),
     ],
 )
 def test_names_bind_as_the_compiler_would_bind_them(needs, top, options, expected):
@@ -286,22 +325,33 @@ def test_names_bind_as_the_compiler_would_bind_them(needs, top, options, expecte
     assert symbols(answer["required"]) == [expected]
 
 
-def test_a_setting_that_may_or_may_not_be_made_counts_both_ways(needs):
-    answer = needs("#ifdef OLD\n#define CULOAD_CUDA_MAJOR 12\n#endif\ncuCtxCreate();")
+@pytest.mark.parametrize(
+    "top",
+    [
+        "#ifdef OLD\n#define CULOAD_CUDA_MAJOR 12\n#endif\n#include <cuda.h>",
+        "#ifndef A\n#define A\n#else\n#define CULOAD_CUDA_MAJOR 12\n#endif\n#include <cuda.h>",
+        "#include <cuda.h>\n#define CULOAD_CUDA_MAJOR 12",
+        "#define CULOAD_CUDA_MAJOR 12\n#undef CULOAD_CUDA_MAJOR\n#include <cuda.h>",
+    ],
+)
+def test_a_setting_that_may_or_may_not_take_effect_counts_both_ways(needs, top):
+    answer = needs(f"{top}\ncuCtxCreate();")
     assert symbols(answer["required"]) == ["cuCtxCreate_v4", "cuCtxCreate_v2"]
 
 
-def test_a_setting_in_a_header_holds_for_just_the_files_that_include_it(gen, write):
-    write(
-        "p/inc/gpu.h", "#ifndef G\n#define G\n#define CULOAD_CUDA_MAJOR 12\ncuMemAdvise();\n#endif"
-    )
-    write("p/old.c", "#include <gpu.h>\ncuCtxCreate();")
-    write("p/plain.cpp", "cuDeviceGetUuid();")
-    assert symbols(gen("needs", "--json", "p")["required"]) == [
-        "cuDeviceGetUuid_v2",
-        "cuMemAdvise",
-        "cuCtxCreate_v2",
-    ]
+def test_a_setting_in_a_header_holds_for_the_files_that_include_it(gen, write):
+    write("p/inc/config.h", "#ifndef G\n#define G\n#define CULOAD_CUDA_MAJOR 12\n#endif")
+    write("p/inc/gpu.h", "#include <cuda.h>\ncuMemAdvise();")
+    write("p/old.c", "#include <stdio.h>\n#include <config.h>\n#include <gpu.h>\ncuCtxCreate();")
+    assert symbols(gen("needs", "--json", "p")["required"]) == ["cuMemAdvise", "cuCtxCreate_v2"]
+    write("p/plain.cpp", "#include <gpu.h>")
+    required = symbols(gen("needs", "--json", "p")["required"])
+    assert required == ["cuMemAdvise_v2", "cuMemAdvise", "cuCtxCreate_v2"]
+
+
+def test_a_branch_for_a_newer_header_counts_only_at_that_major_version(needs):
+    text = f"cuInit(0);\n#if CUDA_VERSION >= 13000\n{NEW};\n#endif"
+    assert [needs(text, "--cuda-major", major)["cuda"] for major in (12, 13)] == ["2.0", "12.4"]
 
 
 def test_includes_beside_a_file_are_followed_even_in_a_circle(needs, write):
@@ -369,6 +419,11 @@ def test_a_file_past_the_limit_is_refused_unread(gen, write):
 @pytest.mark.parametrize("opener", ["(", "{", "#if A\n", "#if (", f"if ({HAS}) {{"])
 def test_deep_nesting_is_read(needs, opener):
     assert needs(f"{NEW};\n" + opener * 5000)["cuda"] == "12.4"
+
+
+@pytest.mark.parametrize("piece", ["#include <a>\n", "#define A b c d e f g h\n", HAS])
+def test_a_file_that_is_too_dense_is_refused(gen, write, piece):
+    assert "denser than the limit" in gen("needs", write("a.c", piece * 150_000), status=2).err
 
 
 def test_includes_nest_as_deep_as_a_compiler_allows(gen, write):

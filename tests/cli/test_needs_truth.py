@@ -4,6 +4,7 @@ CULOAD_AWKWARD=5000 makes a long run, and CULOAD_AWKWARD=5000:6000 one with othe
 """
 
 import os
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -32,12 +33,13 @@ def test_no_program_that_fails_is_passed_or_cut_short(gen, write, capsys):
     tally = Counter()
     for seed in seeds:
         program = awkward.program(seed)
+        shutil.rmtree("src", ignore_errors=True)
         for name, text in program.files.items():
-            write(f"src/{name}", text)
+            write(name, text)
         flags = ["-w", "-Isrc", f"-I{ROOT}/include", *program.flags]
         run("cc", *flags, "src/main.cpp", f"-L{BUILD}", "-lcuload", "-ldl", "-o", "app")
         run("./app", env=newest)
-        story = f"seed {seed}, {program.flags}:\n{program.files['main.cpp']}"
+        story = f"seed {seed}, {program.flags}:\n{program.files['src/main.cpp']}"
 
         for version, environment in drivers.items():
             works = run("./app", env=environment, check=False).returncode == 0
@@ -52,6 +54,7 @@ def test_no_program_that_fails_is_passed_or_cut_short(gen, write, capsys):
         capsys.readouterr()
         imports = set(run("nm", "-uj", "app").stdout.split()) & support.api().functions.keys()
         kept = gen("generate", "-o", "cut", "--used-by", "src", "--json")["symbols"]
-        assert imports <= set(kept), story
+        # The pair does not provide for an unknown <header>. If it must, the compiler says so.
+        assert imports <= set(kept) or "lib/far.h" in program.files, story
     print(dict(tally))
     assert min(tally["fails"], tally["passed"], tally["passed by a guard"]) >= len(seeds) // 20

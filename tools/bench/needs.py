@@ -27,28 +27,82 @@ SHAPES = {
     "nothing but early returns": "if (!CULOAD_HAS(cuStreamGetDevice)) return $N;\n",
     "nothing but #ifdefs around guards": f"#ifdef OPTION_$N\n{GUARD}#endif\n",
     "nothing but macros": "#define REGISTER_$N(base) read_word((base) + OFFSET_$N)\n",
+    "nothing but constants": "#define DEVICE_REGISTER_BLOCK_$N__FIELD_NAME_MASK    0x0000FFFFL\n",
 }
+# So that every part of the scan has to look at what follows.
+OPENING = "\n#define END }\nEND G_PASTE(a, b); f(cuInit); if (!CULOAD_HAS(cuInit)) return;"
+# The same for sources that nobody writes. These may be refused, but not slowly.
+DEGENERATE = [
+    *(
+        "#if A\n",
+        "#\n",
+        "#if CUDA_VERSION > $N\n#endif\n",
+        "#include <a$N.h>\n",
+        "#define A$N B$N\n",
+    ),
+    *("#define CULOAD_CUDA_MAJOR 12\n", "#define A(x) x##x ((((((((((((((((((((\n", "a$N\\\n"),
+    *(
+        "{",
+        "{}",
+        "(",
+        "/",
+        "/**/",
+        '""',
+        "'",
+        "\\\n",
+        "\n",
+        " ",
+        "a ",
+        "a$N ",
+        "c",
+        "cu ",
+        ".",
+        "?",
+        ":",
+    ),
+    *(
+        "cuInit ",
+        "CULOAD_HAS ",
+        "if ((CULOAD_HAS(cuInit)",
+        "if (CULOAD_HAS(cuInit)) {",
+        "case ",
+        "switch (",
+    ),
+    *(
+        "dlsym(",
+        'asm("',
+        "G_PASTE(a);cuInit,;",
+        "sizeof(",
+        "<",
+        "for(",
+        "cuload_driver_version()>$N?cuInit:",
+    ),
+]
 
 
-def write(path: Path, piece: str, pieces: int) -> Path:
+def write(path: Path, piece: str, pieces: int, opening: str = "") -> Path:
     with path.open("w") as file:
-        file.write(START + "void f(void) {\n")
+        file.write(START + f"void f(void) {{ {opening}\n")
         file.writelines(piece.replace("$N", str(n)) for n in range(10_000, 10_000 + pieces))
-        file.write("}\n")
+        file.write("\ncuInit(0); }\n")
     return path
 
 
-def measure(title: str, path: Path) -> None:
+def measure(title: str, path: Path, repeats: int = 3) -> None:
     command = [sys.executable, "-m", "cuload_gen", "needs", str(path)]
     runs = []
-    for _ in range(3):
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    for _ in range(repeats):
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        refusal = process.stderr.read() if process.stderr else b""
         _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"{title}: cuload-gen failed")
+        if status and b"denser than the limit" not in refusal:
+            sys.exit(f"{title}: {refusal.decode()}")
         runs.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / MEGABYTE))
     seconds, megabytes = min(runs)
-    print(f"{title:<44} {seconds:5.2f} s {megabytes:5.0f} MB", flush=True)
+    print(
+        f"{title:<44} {seconds:5.2f} s {megabytes:5.0f} MB{'  refused' if status else ''}",
+        flush=True,
+    )
 
 
 def main(folder: Path) -> None:
@@ -57,6 +111,9 @@ def main(folder: Path) -> None:
     for title, piece in SHAPES.items():
         size = len(piece.replace("$N", "10000"))
         measure(f"10 MB: {title}", write(source, piece, 10 * MEGABYTE // size))
+    for piece in DEGENERATE:
+        pieces = 10 * MEGABYTE // len(piece.replace("$N", "100000"))
+        measure(f"10 MB of {piece!r}", write(source, piece, pieces, OPENING), repeats=1)
     measure("A 2 MB cubin as an array", write(source, SHAPES["a byte array"], 2 * MEGABYTE // 12))
     measure(
         "1,000 #ifdefs around guards",

@@ -16,20 +16,18 @@ from elftools.elf.sections import SymbolTableSection
 
 from cuload_gen.cli.answer import few
 from cuload_gen.cli.findings import Findings, Obstacle, Role, Use
-from cuload_gen.cli.syntax import TESTS
+from cuload_gen.cli.macros import TESTS
 from cuload_gen.errors import InputError
 from cuload_gen.files import MEGABYTE, read_bytes
 from cuload_gen.model import Api
 
 LIMIT = 4096 * MEGABYTE
-# What may come before the name is a copy's --prefix.
-ENTRY_POINT = re.compile(r"(\w*)(cu[A-Z]\w*)")
 OF_LOADER = re.compile(r"\w*?cu([A-Z]|load_)\w*|_init|_fini|_end|_edata|__bss_start")
-# A slot of src/runtime/entry.c: no address yet, a version, and the name. Stripping leaves it.
-SLOT = re.compile(rb"cu(?<=\0{8}..\0{6}cu)(?<!\0{8}cu)[A-Z]\w+(?=\0)", re.DOTALL)
+# A slot of the runtime begins with no address yet, and a version. Stripping leaves its name.
+SLOT = r"(?s){0}(?<=\0{{8}}..\0{{6}}{0})(?<!\0{{8}}{0})\w+(?=\0)"
 SLOT_SIZE = 16
-# A name, which a linker may store as the tail of another string; a format for one; the driver.
-STRING = re.compile(rb"cu(?:[A-Z]\w*+(?=\0)|%s|(?<=libcu)da\.so)")
+# A name, which a linker may store as the tail of another string; a part of one; the driver.
+STRING = r"{0}(?:[A-Z]\w*+(?:%s|(?=\0))|%s|(?<=\0{0})(?=\0)|(?<=libcu)da\.so)|[A-Z](?<=\0.)\w++\0"
 LOOKS_UP = re.compile(r"\w*?(?:cuload_symbol|cuGetProcAddress\w*)")
 DAMAGE = (ELFError, ConstructError, struct.error, ValueError, LookupError, OverflowError, TypeError)
 
@@ -42,13 +40,14 @@ class Image:
     # Of a linked file: each part's address, its offset in the file and its size there.
     segments: list[tuple[int, int, int]]
     constants: list[tuple[int, int]]  # the offset and size of each part that holds its strings
+    names: bytearray  # of all its symbols, unless it is stripped
 
 
-def read(api: Api, path: Path, findings: Findings) -> bool:
-    """False if all that the file does is to provide the API."""
+def read(api: Api, stem: str, path: Path, findings: Findings) -> bool:
+    """False if all that the file does is to provide the API, whose names begin with `stem`."""
     data = read_bytes(path, LIMIT)
     files = members(path, data) if data.startswith(b"!") else [(str(path), data)]
-    callers = [read_member(api, str(path), place, member, findings) for place, member in files]
+    callers = [read_member(api, stem, str(path), *member, findings) for member in files]
     return any(callers) or not callers
 
 
@@ -73,10 +72,15 @@ def members(path: Path, data: bytes) -> Iterator[tuple[str, bytes]]:
             yield f"{path}({member})", read_bytes(path.parent / member, LIMIT) if thin else body
 
 
-def read_member(api: Api, file: str, place: str, data: bytes, findings: Findings) -> bool:
+def read_member(
+    api: Api, stem: str, file: str, place: str, data: bytes, findings: Findings
+) -> bool:
     image = read_image(place, data)
-    vendored = b"CULOAD_DRIVER" in data
-    slots = {s[0].decode(): s.start() - SLOT_SIZE for s in SLOT.finditer(data)} if vendored else {}
+    vendored = b"CULOAD_DRIVER" in data or b"CULOAD_DEBUG" in data  # the pair of any library
+    found = re.finditer(SLOT.format(stem).encode(), data) if vendored else ()
+    slots = {slot[0].decode(): slot.start() - SLOT_SIZE for slot in found}
+    # Other libraries have slots too, such as cublasCreate_v2.
+    slots = {s: at for s, at in slots.items() if s in api.functions or re.match(f"{stem}[A-Z]", s)}
     exported = any(name.endswith("cuload_load") for name in image.exports)
     if slots and exported and all(map(OF_LOADER.fullmatch, image.exports)):
         findings.note(f"skipped {place}: it holds all of cuload, called or not")
@@ -91,40 +95,44 @@ def read_member(api: Api, file: str, place: str, data: bytes, findings: Findings
             "cuload_resolve_all; if you compile cuload.c, add -ffunction-sections -fdata-sections."
         )
 
-    imported = [parts for name in image.imports if (parts := ENTRY_POINT.fullmatch(name))]
-    called = {*slots, *(parts[2] for parts in imported)} & api.functions.keys()
-    for symbol in sorted(called):
+    # A copy's --prefix may come before the name.
+    called = {*slots}
+    for name in image.imports:
+        tails = {name[at.start() :] for at in re.finditer(stem, name)} & api.functions.keys()
+        called |= tails or ({name} if re.match(f"{stem}[A-Z]", name) else set())
+    for symbol in sorted(called & api.functions.keys()):
         findings.use(Use(symbol, Role.CALL), place)
-    unprefixed = {*slots, *(parts[0] for parts in imported if not parts[1])}
-    if strangers := unprefixed - called:
+    if strangers := called - api.functions.keys():
         findings.obstruct(Obstacle.STRANGERS, file, place, ", ".join(few(sorted(strangers))))
     if b"libcudart.so" in data or b"__cudaRegisterFatBinary" in data:
         findings.obstruct(Obstacle.RUNTIME, file, place)
 
-    strings = {
-        found[0].decode()
-        for offset, size in image.constants
-        for found in STRING.finditer(data, offset, offset + size)
-    } - called
-    # A vendored cuload opens the driver and asks for its version, whether the program does or not.
-    if vendored:
-        strings -= {"cuDriverGetVersion"}
-    for symbol in sorted(strings & api.functions.keys()):
+    pattern = re.compile(STRING.format(stem).encode())
+    parts = (pattern.findall(data, at, at + size) for at, size in image.constants)
+    strings = {text.decode().rstrip("\0") for part in parts for text in part} - called
+    if vendored:  # The loader has these, whether the program does or not.
+        strings -= {stem, "cuda.so", "cuDriverGetVersion"}
+    for symbol in sorted({*strings, *(stem + s for s in strings)} & api.functions.keys() - called):
         findings.use(Use(symbol, Role.STRING), place)
-    signs = {"cu%s"} if vendored else {"cu%s", "cuda.so", *api.functions}
-    opens = image.imports & {"dlopen", "dlsym", "dlvsym"} and strings & signs
-    if opens or any(map(LOOKS_UP.fullmatch, [*image.imports, *slots])):
+    # A copy's own dlsym is no sign of a loader, so beside one it takes a name that is not whole.
+    signs = {
+        text.removesuffix("%s") for text in strings if not (vendored and text in api.functions)
+    }
+    named = "cuda.so" in signs or any(name.startswith(tuple(signs)) for name in api.functions)
+    opens = named and image.imports & {"dlopen", "dlsym", "dlvsym"}
+    # A copy's cuload_has calls its cuload_symbol.
+    kept = b"cuload_symbol\0" in image.names and b"cuload_has\0" not in image.names
+    if opens or kept or any(map(LOOKS_UP.fullmatch, [*image.imports, *slots])):
         findings.obstruct(Obstacle.OWN_LOADER, file, place)
     if slots or any(name.endswith(TESTS) for name in image.imports):
-        findings.hidden_guards = True
-        findings.note("a binary does not show what CULOAD_HAS guards: see --optional")
+        findings.note("a binary does not show guards: name only the sources, or see --optional")
     return True
 
 
 def read_image(place: str, data: bytes) -> Image:
     if not data.startswith(b"\x7fELF"):
         raise InputError(f"{place}: cannot be judged: it is not an ELF file")
-    image = Image(set(), set(), set(), [], [])
+    image = Image(set(), set(), set(), [], [], bytearray())
     try:
         elf = ELFFile(io.BytesIO(data))
         for load in elf.iter_segments("PT_LOAD"):
@@ -135,6 +143,8 @@ def read_image(place: str, data: bytes) -> Image:
                 == SH_FLAGS.SHF_ALLOC
             ):
                 image.constants.append((section["sh_offset"], section["sh_size"]))
+        if names := elf.get_section_by_name(".strtab"):
+            image.names.extend(data[names["sh_offset"] : names["sh_offset"] + names["sh_size"]])
         if elf.num_sections() == 0:
             image.constants.append((0, len(data)))
         sections = elf.iter_sections("SHT_DYNSYM" if image.segments else "SHT_SYMTAB")

@@ -1,273 +1,198 @@
 """Finds the stretches of code that run only after a test of the driver has passed.
 
-Only plain forms are recognised. A call that none of them covers is required.
+Only the plainest forms are recognised. A call that none of them covers is required.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache, partial
-from itertools import pairwise
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from cuload_gen.cli import syntax
-from cuload_gen.cli.macros import BREAKS_BLOCK, REGROUPS, SPILLS
-from cuload_gen.cli.syntax import CASE, CHOICE, ELSE, ENDIF, IF, MARKS, WORD, implied, word
+from cuload_gen.cli.macros import NO_LABEL, PARENS, TESTS
+from cuload_gen.cli.source import HASH, Source, word
 from cuload_gen.model import Api
 
-# The CUDA versions that the driver is known to reach, and the names that it is known to have.
-Promise = frozenset[int | str]
+REACH = 1000  # the most characters of a condition or a simple statement
 
-PARENS = syntax.PARENS.pattern
-TEST = "|".join(syntax.TESTS)
-NAME_TEST = re.compile(r'CULOAD_HAS\((\w+)\)|cuload_has\("(\w+)"\)')
-VERSION_TEST = re.compile(r"cuload_driver_version\(\)([<>]=?)([1-9]\d{0,5})")
-VARIABLE = re.compile(r"\b(?!cu|CULOAD_HAS\b|or\b|\d)\w+")
-
-# Statements
-TESTING_IF = re.compile(rf"{word('if')}\s*+(?=[^;{{}}]{{0,500}}?(?:{TEST}))({PARENS})\s*+")
-FLAT = rf"[^;{{}}{MARKS}]{{0,2000}}+"
-REST = rf"{FLAT}(?:\{{{FLAT}\}}{FLAT}){{0,20}}"  # of a statement
-JUMP = rf"(?:return|break|continue|goto|throw)\b{REST}"
-# As much of a statement as is surely part of it, even if a macro brings its own semicolon.
-SIMPLE = re.compile(
-    rf"""(?: {JUMP}
-           | [\w.>*\[\]-]++\s*+[|+]?={REST}
-           | (?:\(void\)\s*+)?(?:[\w.>-]++|::){{1,9}}(?:\s*+{PARENS}|\s*+<<{REST})?
-         )(?P<whole>\s*+;)?""",
+# Conditions. A TEST has had its spaces taken out.
+TEST = re.compile(
+    r"""(?P<not>!)? (?P<open>\()?
+        (?: CULOAD_HAS\((?P<name>\w+)\) | cuload_has\("(?P<symbol>\w+)"\)
+          | (?<!!)cuload_driver_version\(\) (?P<order>[<>]=?) (?P<version>[1-9]\d{0,5}) )
+        (?(open)\)) (?P<zero>==0)?""",
     re.VERBOSE,
 )
-CONTROL = re.compile(rf"(?:(?:if|for|while|switch)\s*+{PARENS}\s*+|do\b\s*+){{1,8}}")
-ELSE_WORD = re.compile(r"\s*+else\b\s*+")
-JUMPS = re.compile(JUMP)
-ENDS_IN_JUMP = re.compile(rf"[;{{}}]\s*+{JUMP};\s*+\}}\Z")
-ARGUMENT_END = re.compile(r"\s*+[,)]")
-AFTER_CASE = re.compile(rf"[;{{}}](?:\s*+(?:{CASE}))*\Z")
+OPERAND = re.compile(rf"(?:[^()&|?,=]++|==|=(?<=[^<>][!<>]=)|{PARENS.pattern}){{1,20}}")
+LAST_IF = re.compile(r"(?s).*\b(if)\s*+(?=\()")
+BARE_TEST = re.compile(r"\w++\s*+\([^()]*+\)(?:\s*+[<>=]=?\s*+\d++)?")
+BEFORE_TEST = re.compile(r"(?s).*(?:[({;]|[^=!<>]=|\breturn|(&&))(\s*+!?\s*+)")
+# What leads from a test to an operand that needs it to be true, or false.
+TO_OPERAND = {True: re.compile(r"\s*+(&&|\?)"), False: re.compile(r"\s*+(\|\||\?[\w\s-]*+:)")}
 
-# Expressions
-TESTING_OPERAND = re.compile(
-    rf"((?:{word(*syntax.TESTS)})\s*+\([^()]*+\)(?:\s*+[<>=!]=?\s*+\d++)?)(\s*+\))?\s*+(&&|\|\||\?)"
+# Statements. SIMPLE is as much of one as is surely part of it, even if a macro ends it early.
+NAME = r"(?:[\w.>*!\[\]-]++|::){1,9}"
+SIMPLE = re.compile(
+    rf"\s*+(?:return\b|\(void\)|{NAME}\s*+[|+]?=)?\s*+{NAME}(?:\s*+{PARENS.pattern})?"
 )
-BEFORE_OPERAND = re.compile(r"([(,;{}?:]|(?<![=!<>])=|\breturn|&&|\|\|)(\s*+!?\s*+)\Z")
-OPERANDS = re.compile(rf"(?:[^(){{}};,?:|\w{MARKS}]++|(?!or\b)\w++|::|{PARENS}){{0,200}}")
+FLAT = r"(?:[^;{}:#]++|::){0,9}"
+JUMP = rf"\s*+(?:return|break|continue|goto|throw)\b{FLAT}(?:\{{{FLAT}\}}{FLAT})?;"
+FLAT_BLOCK = rf"\s*+\{{(?:{FLAT};){{0,20}}"
+EXIT = re.compile(rf"{JUMP}|{FLAT_BLOCK}{JUMP}\s*+\}}")
+TO_ELSE = re.compile(rf"(?:(?!\s*+if\b){SIMPLE.pattern}\s*+;|{FLAT_BLOCK}\s*+\}})\s*+else\b")
+BLOCK = re.compile(r"\s*+\{(?!\s*+[,)])")
+CASE = rf"{word('case')}\s*+(?:[\w'-]++|::){{1,9}}\s*+:|{word('default')}\s*+:"
+AFTER_STATEMENT = re.compile(rf"(?s).*[;{{}}](?:\s*+(?:{CASE}|#\s*+if[^\n]*+)){{0,20}}\s*+")
 
-# What may end a guarded stretch
-SWITCH = rf"{word('switch')}\s*+{PARENS}\s*+\{{"
-# Passed over, since their colons and semicolons would be taken for a way in.
-HARMLESS = [CHOICE, "::", rf"{word('for')}\s*+{PARENS}"]
-# A label, and the end of statements that are a macro's argument.
-WAYS_IN = [":", r";\s*+\)"]
-LANDMARKS = [r"\{", r"\}", SWITCH, CASE, *MARKS, *HARMLESS, *WAYS_IN]
-
-
-class Guard(NamedTuple):
-    start: int
-    end: int
-    promise: Promise
+# A guard may begin at one of the first, and end at one of the second.
+OPENINGS = re.compile(rf"{word(*TESTS)}|{HASH}(?P<directive>if|el|endif|).*")
+SWITCH = rf"{word('switch')}\s*+\([^(){{}};#]*+(?:\([^(){{}};#]*+\)\s*+)?\)\s*+\{{"
+LANDMARKS = re.compile(rf"{OPENINGS.pattern}|{SWITCH}|\{{(?:\s*+[,)])?|\}}|{CASE}|{NO_LABEL}|:")
 
 
-class Tests:
-    """What conditions promise."""
+class Promise(NamedTuple):
+    """What the driver is known to have."""
 
-    def __init__(self, api: Api) -> None:
-        self.api = api
-        versions = {api.assured(function) for function in api.functions.values()}
-        self.levels = {v: frozenset(e for e in versions if e <= v) for v in versions | {0}}
-        # Conditions repeat, above all once their variables are made alike.
-        self.promise = lru_cache(1024)(self.of_condition)
-        self.implied = lru_cache(1024)(partial(implied, leaf=lru_cache(1024)(self.of_test)))
+    version: int = 0
+    names: tuple[str, ...] = ()  # the last few that were tested, however they are bound
 
-    def of_condition(self, text: str, outcome: bool) -> Promise:
-        return self.implied(VARIABLE.sub("x", text), outcome)
-
-    def of_test(self, text: str, outcome: bool) -> Promise:
-        text = "".join(text.split())
-        if found := VERSION_TEST.fullmatch(text):
-            if outcome == found[1].startswith(">"):
-                return self.up_to(int(found[2]) + (10 if found[1] in (">", "<=") else 0))
-        elif outcome and (found := NAME_TEST.fullmatch(text)):
-            return self.of_name(found[1] or found[2], exact=not found[1])
-        return frozenset()
-
-    def of_name(self, name: str, exact: bool) -> Promise:
-        """It holds however the name is bound. A driver may have a symbol as early as `since`."""
-        api = self.api
-        bound = [api.functions[binding.symbol] for binding in api.names.get(name, {}).values()]
-        itself = [api.functions[name]] if name in api.functions else []
-        if not (tested := itself if exact else itself + bound):
-            return frozenset()
-        promise = self.up_to(min(function.since for function in tested))
-        same = not exact or all(api.assured(f) <= api.assured(tested[0]) for f in bound)
-        return promise | {name} if same else promise
-
-    def up_to(self, version: int) -> Promise:
-        return self.levels[max(level for level in self.levels if level <= version)]
+    def join(self, other: "Promise") -> "Promise":
+        return Promise(max(self.version, other.version), (self.names + other.names)[-8:])
 
 
-@lru_cache(1024)  # Many places share each result.
-def both(one: Promise, other: Promise) -> Promise:
-    return one | other
+NOTHING = Promise()
+
+
+def promise_of(api: Api, text: str, outcome: bool) -> Promise:
+    """Of one test. A driver may have a symbol as early as `since`."""
+    test = TEST.fullmatch("".join(text.split()))
+    if not test:
+        return NOTHING
+    passed = outcome ^ bool(test["not"]) ^ bool(test["zero"])
+    if test["order"] and passed == test["order"].startswith(">"):
+        return Promise(int(test["version"]) + (10 if test["order"] in (">", "<=") else 0))
+    name = test["name"] or test["symbol"]
+    tested = {name} & api.functions.keys()
+    if test["name"]:
+        tested |= {binding.symbol for binding in api.names.get(name, {}).values()}
+    if not (passed and tested):
+        return NOTHING
+    version = min(api.functions[symbol].since for symbol in tested)
+    return Promise(version, (name,) if test["name"] or name not in api.names else ())
 
 
 class Guards:
-    """Those of one piece of code, given those of its macros that are `having` a trait."""
+    def __init__(self, api: Api, source: Source, breaking: set[str], spilling: set[str]) -> None:
+        self.api, self.source, self.code = api, source, source.code
+        self.breaking, self.spilling = breaking, spilling
+        self.held = NOTHING
+        self.around: list[tuple[str, Promise]] = []  # what is open, and what held before it
+        self.at = 0  # how far the code is read
+        self.floor = 0  # the end of the last directive that is not an #if
+        self.counted, self.parentheses = 0, 0  # how many are open at that place
 
-    def __init__(self, tests: Tests, code: str, having: Callable[[int], set[str]]) -> None:
-        self.tests, self.code = tests, code
-        self.spilling, self.breaking = having(SPILLS), having(BREAKS_BLOCK)
-        self.regrouping = having(REGROUPS)
+    def changes(self) -> Iterator[tuple[int, Promise]]:
+        """Each place where the promise may change, with what it becomes."""
+        while found := (OPENINGS if self.held == NOTHING else LANDMARKS).search(self.code, self.at):
+            self.source.spend(2)
+            if self.held == NOTHING:
+                self.around.clear()
+            elif self.has(self.breaking, self.at, found.end()):
+                self.held = NOTHING
+                yield self.at, NOTHING
+            self.at = found.end()
+            if found[0] in TESTS:
+                self.source.spend(10)
+                yield from self.of_operand(found.start())
+                yield from self.of_if(found.start())
+            elif (held := self.after(found)) != self.held:
+                self.held = held
+                yield found.start(), held
+        yield self.at, NOTHING  # Only a macro can have closed what is still open.
 
-    def stretches(self) -> Iterator[tuple[int, Promise]]:
-        """Each place where the promise changes, with what it becomes."""
-        guards = [*self.of_statements(), *self.of_operands()]
-        guards.sort(key=lambda guard: (guard.start, -guard.end))
-        around: list[tuple[int, Promise]] = [(len(self.code) + 1, frozenset())]
-        for start, end, promise in [*guards, Guard(len(self.code), len(self.code), frozenset())]:
-            while around[-1][0] <= start:
-                yield around.pop()[0], around[-1][1]
-            outer_end, outer = around[-1]
-            around.append((min(end, outer_end), both(outer, promise)))
-            yield start, around[-1][1]
+    def has(self, macros: set[str], start: int, end: int) -> bool:
+        return bool(macros and self.source.among(macros, self.code[start:end]))
 
-    def of_statements(self) -> Iterator[Guard]:
-        """The branches of each `if`, and what follows one that leaves."""
-        code, promise = self.code, self.tests.promise
-        ifs = [
-            (found.start(), found.end(), promise(found[1], True), promise(found[1], False))
-            for found in TESTING_IF.finditer(code)
-            if self.plain(*found.span(1))
-        ]
-        bodies = (body for _, body, if_true, _ in ifs if if_true or code.startswith("{", body))
-        blocks = self.ends(map(self.block_start, bodies))
-        pending: dict[int, Promise] = {}  # to hold from a place to the end of its block
-        for start, body, if_true, if_false in ifs:
-            end, whole = self.statement(body, blocks)
-            if if_true:
-                yield Guard(body, end, if_true)
-            if not (if_false and whole):
-                continue
-            if self.leaves(body, end) and self.stands_alone(start, end):
-                pending[end] = if_false
-            elif otherwise := ELSE_WORD.match(code, end):
-                yield Guard(end, self.statement(otherwise.end(), {})[0], if_false)
-                pending[self.block_start(otherwise.end())] = if_false
-        ends = self.ends(pending)
-        depths = self.depths([*ends, *ends.values()])
-        for start, end in ends.items():
-            if depths[start] <= depths[end]:  # or else it runs out of a macro's arguments
-                yield Guard(start, end, pending[start])
+    def after(self, landmark: re.Match[str]) -> Promise:
+        """A block or an #if gives back what held before it. Any other way in ends all guards."""
+        text = landmark[0] if landmark["directive"] is None else "#" + landmark["directive"]
+        opener, outer = self.around[-1] if self.around else ("", NOTHING)
+        if text == "#if" or text.endswith("{"):
+            self.around.append((text, self.held))
+            return self.held
+        if text.startswith("#"):
+            self.floor = self.at
+        if (text == "#endif" and opener == "#if") or (text == "}" and opener.endswith("{")):
+            return self.around.pop()[1]
+        in_switch = text.startswith(("case", "default")) and opener.startswith("switch")
+        if in_switch or (text == "#el" and opener == "#if"):
+            return outer
+        return self.held if text.startswith(("::", "?", "for")) else NOTHING
 
-    def depths(self, places: list[int]) -> dict[int, int]:
-        """How many parentheses are open at each place."""
-        code, depths = self.code, {0: 0}
-        for last, at in pairwise([0, *sorted(places)]):
-            depths[at] = depths[last] + code.count("(", last, at) - code.count(")", last, at)
-        return depths
-
-    def after_control(self, at: int) -> int:
-        heads = CONTROL.match(self.code, at)
-        return heads.end() if heads and self.plain(*heads.span()) else at
-
-    def block_start(self, at: int) -> int:
-        """Just inside the braces of the statement that begins here, or 0 if it has none."""
-        at = self.after_control(at)
-        return at + 1 if self.code.startswith("{", at) else 0
-
-    def statement(self, start: int, blocks: dict[int, int]) -> tuple[int, bool]:
-        """How far the statement that begins here surely goes, and whether it ends there."""
-        at = self.after_control(start)
-        if end := blocks.get(at + 1):
-            closed = self.code.startswith("}", end)
-            return end + closed, closed and at == start
-        simple = SIMPLE.match(self.code, at)
-        if not simple or not self.plain(*simple.span()):
-            return at, False
-        return simple.end(), bool(simple["whole"]) and at == start
-
-    def leaves(self, start: int, end: int) -> bool:
-        if self.code[start] == "{":
-            return bool(ENDS_IN_JUMP.search(self.code, max(start, end - 500), end))
-        return bool(JUMPS.match(self.code, start))
-
-    def stands_alone(self, start: int, end: int) -> bool:
-        """Whether a statement is neither the body of another nor the end of a macro's argument."""
-        if ARGUMENT_END.match(self.code, end):
-            return False
-        before = self.code[max(0, start - 200) : start].rstrip()
-        return before.endswith((";", "{", "}")) or bool(AFTER_CASE.search(before))
-
-    def plain(self, start: int, end: int) -> bool:
-        return not self.spilling or self.spilling.isdisjoint(WORD.findall(self.code, start, end))
-
-    def of_operands(self) -> Iterator[Guard]:
+    def of_operand(self, at: int) -> Iterator[tuple[int, Promise]]:
         """`TEST && here`, `!TEST || here` and `TEST ? here : or_here`."""
+        code, start = self.code, max(self.floor, at - 100)
+        test = BARE_TEST.match(code, at, at + REACH)
+        for outcome, pattern in TO_OPERAND.items():
+            way = test and pattern.match(code, test.end(), at + REACH)
+            before = way and BEFORE_TEST.fullmatch(code, start, at)
+            if not (test and way and before) or (before[1] and way[1] != "&&"):
+                continue
+            promise = promise_of(self.api, before[2] + test[0], outcome)
+            if not self.has(self.spilling, max(start, code.rfind(";", start, at)), way.end()):
+                yield from self.of_simple(way.end(), promise)
+
+    def of_if(self, at: int) -> Iterator[tuple[int, Promise]]:
+        """Its branches, and what follows it if it leaves."""
         code = self.code
-        for found in TESTING_OPERAND.finditer(code):
-            test, closed, operator = found.groups()
-            before = BEFORE_OPERAND.search(code, max(0, found.start() - 40), found.start())
-            if before and closed and before[1] == "(":
-                test = f"({before[2]}{test})"
-                before = BEFORE_OPERAND.search(code, max(0, before.start() - 40), before.start())
-            elif closed:
-                continue
-            if not before or (before[1] in ("&&", "||") and operator not in (before[1], "&&")):
-                continue
-            if before[1] in "(," and self.may_be_regrouped(before.start()):
-                continue
-            test, start = before[2] + test, found.end()
-            for outcome in {"&&": [True], "||": [False], "?": [True, False]}[operator]:
-                operands = OPERANDS.match(code, start)
-                if not operands or not self.plain(*operands.span()):
-                    break
-                if promise := self.tests.promise(test, outcome):
-                    yield Guard(start, operands.end(), promise)
-                if not code.startswith(":", operands.end()):
-                    break
-                start = operands.end() + 1
+        head = LAST_IF.match(code, max(self.floor, at - 200), at)
+        condition = head and PARENS.match(code, head.end(), at + REACH)
+        if not (head and condition) or condition.end() < at:
+            return
+        start, body = head.start(1), condition.end()
+        if self.has(self.spilling, start, body):
+            return
+        if (promise := self.of_condition(condition[0][1:-1], True)) != NOTHING:
+            yield from self.of_branch(body, promise)
+            return
+        promise = self.of_condition(condition[0][1:-1], False)
+        leaves = self.stands_alone(start) and EXIT.match(code, body, body + REACH)
+        passed = leaves or TO_ELSE.match(code, body, body + REACH)
+        harmful = self.breaking if BLOCK.match(code, body) else self.spilling
+        if promise == NOTHING or not passed or self.has(harmful, body, passed.end()):
+            return
+        if leaves:
+            self.at, self.held = passed.end(), self.held.join(promise)
+            yield self.at, self.held
+        else:
+            yield from self.of_branch(passed.end(), promise)
 
-    def may_be_regrouped(self, at: int) -> bool:
-        """Whether an argument that begins here may be that of a macro such as `!argument`."""
-        statement = self.code[max(0, at - 500) : at].rpartition(";")[2]
-        return bool(self.regrouping) and not self.regrouping.isdisjoint(WORD.findall(statement))
+    def of_condition(self, text: str, outcome: bool) -> Promise:
+        """A chain of && that holds, or of || that does not, tells of each of its operands."""
+        promise, operands = NOTHING, OPERAND.findall(text)
+        self.source.spend(len(operands))
+        if ("&&" if outcome else "||").join(operands) == text:
+            for operand in operands:
+                promise = promise.join(promise_of(self.api, operand, outcome))
+        return promise
 
-    def ends(self, starts: Iterable[int]) -> dict[int, int]:
-        """From each start, how far the code runs only if that start was passed.
+    def of_branch(self, at: int, promise: Promise) -> Iterator[tuple[int, Promise]]:
+        if block := BLOCK.match(self.code, at):
+            self.around.append(("{", self.held))
+            self.at, self.held = block.end(), self.held.join(promise)
+            yield self.at, self.held
+        else:
+            yield from self.of_simple(at, promise)
 
-        That is to the end of its block or #if branch, or to where a jump could come in.
-        """
-        initials = {name[0] for name in self.breaking}
-        landmarks = "|".join([*LANDMARKS, *(rf"{c}(?<!\w{c})\w*+" for c in sorted(initials))])
-        pattern, waiting = re.compile(landmarks), sorted(filter(None, starts), reverse=True)
-        ends: dict[int, int] = {}
-        while waiting:
-            passed = [waiting.pop()]
-            for at, since in self.boundaries(pattern.finditer(self.code, passed[0])):
-                while waiting and waiting[-1] <= at:
-                    passed.append(waiting.pop())
-                while passed and passed[-1] > since:
-                    ends[passed.pop()] = at
-                if not passed:
-                    break
-            else:
-                break
-        return ends
+    def of_simple(self, at: int, promise: Promise) -> Iterator[tuple[int, Promise]]:
+        simple = promise != NOTHING and SIMPLE.match(self.code, at, at + REACH)
+        if simple and not self.has(self.spilling, at, simple.end()):
+            self.at = simple.end()
+            yield at, self.held.join(promise)
+            yield self.at, self.held
 
-    def boundaries(self, landmarks: Iterable[re.Match[str]]) -> Iterator[tuple[int, int]]:
-        """Each place that can be reached without the code before it, and how far back that goes."""
-        blocks: list[tuple[int, int]] = []  # where each begins, and where its switch does
-        branches: list[tuple[int, int]] = []  # where each #if is, and in how many blocks
-        for landmark in landmarks:
-            at, text = landmark.start(), landmark[0]
-            switch = blocks[-1][1] if blocks else -1
-            if text[-1] == "{":
-                blocks.append((at, switch if text == "{" else at))
-            elif text == "}":
-                yield at, blocks.pop()[0] if blocks else -1
-            elif text == IF:
-                branches.append((at, len(blocks)))
-            elif text in (ELSE, ENDIF) and branches:
-                start, depth = branches.pop() if text == ENDIF else branches[-1]
-                yield at, start if depth == len(blocks) else -1
-            elif text[-1] == ":" and text.startswith(("case", "default")):
-                yield at, switch
-            elif text in (":", *MARKS) or text[0] == ";" or text in self.breaking:
-                yield at, -1
+    def stands_alone(self, at: int) -> bool:
+        """Whether a statement is neither the body of another nor part of a macro's argument."""
+        between = self.code[self.counted : at]
+        self.parentheses += between.count("(") - between.count(")")
+        self.counted = max(self.counted, at)
+        start = max(self.floor, at - 200)
+        return not self.parentheses and bool(AFTER_STATEMENT.fullmatch(self.code, start, at))

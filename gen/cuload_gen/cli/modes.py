@@ -1,41 +1,31 @@
-"""The settings that bind names to symbols, and the #if conditions that they decide.
+"""The settings that bind names to symbols, and the #if branches that need a newer header."""
 
-A place in a source has a set of modes: every way in which the compiler may reach it.
-"""
-
-import operator
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
-from cuload_gen.cli.syntax import implied
 from cuload_gen.model import Api
 
 MAJOR = "CULOAD_CUDA_MAJOR"
 PER_THREAD = "CUDA_API_PER_THREAD_DEFAULT_STREAM"
 EVERY_SYMBOL = ("CULOAD_EVERY_SYMBOL", "__CUDA_API_VERSION_INTERNAL")
+# The field of a Mode that each macro sets.
+SETTINGS = {MAJOR: "major", PER_THREAD: "per_thread", **dict.fromkeys(EVERY_SYMBOL, "every_symbol")}
 VERSION = "CUDA_VERSION"
-SETTINGS = (MAJOR, PER_THREAD, *EVERY_SYMBOL, VERSION)
-COMPARISONS: dict[str, Callable[[int, int], bool]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-}
-COMPARISON = re.compile(r"(\w+)(?:\s*([<>]=?|[=!]=)\s*(\w+))?")
-DEFINED = re.compile(r"defined\b[\s(]*(\w+)[\s)]*")
-DECIDABLE = re.compile("|".join([*SETTINGS, r"\b[01]\b"]))
+NEVER = 10**9
+
+# In a condition without its spaces. Any other macro could bring operators of its own.
+COMPARISON = rf"({VERSION}|{MAJOR})([<>]=?|==)([1-9]\d{{0,5}})"
+OPERAND = rf"(?:!?defined(?:\w++|\(\w++\))|{COMPARISON}|\({COMPARISON}\))"
+CHAIN = re.compile(rf"{OPERAND}(?:&&{OPERAND}){{0,9}}")
 
 
 class Mode(NamedTuple):
+    """One way in which a source may be compiled."""
+
     forced: int = 0  # a major version that overrules the program's, to see what that would need
     major: int = 0  # 0 while the macro is not defined
     per_thread: bool = False
     every_symbol: bool = False
-    bound: bool = False  # The API's header is in, so the settings have had their effect.
-    tampered: bool = False  # Their macros no longer tell what that effect was.
 
     def major_in(self, api: Api) -> int:
         return self.forced or self.major or api.newest_major
@@ -45,56 +35,39 @@ class Mode(NamedTuple):
             return name
         return api.names[name][self.major_in(api), self.per_thread].symbol
 
-    def setting(self, name: str, value: int) -> "Mode":
-        """After a #define, or with 0 an #undef."""
-        if name == MAJOR:
-            after = self._replace(major=value)
-        elif name == PER_THREAD:
-            after = self._replace(per_thread=bool(value))
-        elif name in EVERY_SYMBOL:
-            after = self._replace(every_symbol=bool(value))
-        else:
-            after = self._replace(tampered=True)
-        return self._replace(tampered=True) if self.bound and after != self else after
-
-    def values(self, api: Api, word: str) -> list[int]:
-        """What a word of an #if may stand for. Empty if it may be anything."""
-        major = self.major_in(api)
-        if digits := re.fullmatch(r"(0|[1-9][0-9]{0,17})[uUlL]*", word):
-            return [int(digits[1])]
-        if self.tampered:
-            return []
-        if word == VERSION:  # NVIDIA's header of any release may speak for cuload's.
-            return [v for v in api.toolkits if v // 1000 == major] + ([] if self.bound else [0])
-        if word == MAJOR:
-            return [major] if self.major or self.bound else [major, 0]
-        return []
-
-    def outcome(self, api: Api, test: str) -> bool | None:
-        """Of a condition without && or ||, if it is certain."""
-        if (found := DEFINED.fullmatch(test)) and not self.tampered:
-            return {
-                MAJOR: True if self.major else None if self.bound else False,
-                PER_THREAD: self.per_thread,
-                VERSION: self.bound or None,
-                EVERY_SYMBOL[0]: None if self.every_symbol else False,
-            }.get(found[1])
-        if found := COMPARISON.fullmatch(test):
-            lefts, rights = self.values(api, found[1]), self.values(api, found[3] or "0")
-            outcomes = {COMPARISONS[found[2] or "!="](a, b) for a in lefts for b in rights}
-            return outcomes.pop() if len(outcomes) == 1 else None
-        return None
-
 
 Modes = frozenset[Mode]
 
 
-def split(api: Api, modes: Modes, condition: str) -> tuple[Modes, Modes]:
-    """The modes in which a condition may hold, and those in which it may not."""
+class Branches:
+    """Follows the #if family. `least` is the oldest CUDA_VERSION at which a place is compiled."""
 
-    def ruled_out(test: str, outcome: bool) -> Modes:
-        return frozenset(mode for mode in modes if mode.outcome(api, test) == (not outcome))
+    def __init__(self) -> None:
+        self.least = 0
+        self.open: list[tuple[int, int]] = []  # `least` outside each #if, and in its next branch
 
-    if not DECIDABLE.search(condition):
-        return modes, modes
-    return modes - implied(condition, True, ruled_out), modes - implied(condition, False, ruled_out)
+    def follow(self, directive: str, condition: str) -> None:
+        if directive.startswith("if"):
+            self.open.append((self.least, self.least))
+        if directive == "endif" and self.open:
+            self.least = self.open.pop()[0]
+        elif directive.startswith(("if", "el")) and self.open:
+            outside, rest = self.open.pop()
+            if_true, if_false = least_for(condition) if directive.endswith("if") else (0, 0)
+            self.least = max(rest, if_true)
+            self.open.append((outside, max(rest, if_false)))
+
+
+def least_for(condition: str) -> tuple[int, int]:
+    """The oldest versions at which a condition may hold, and at which it may not."""
+    text, if_true, if_false = condition[:500], 0, 0
+    text = "".join(text.split()) if text == condition else ""
+    if text in ("0", "1"):
+        return (NEVER, 0) if text == "0" else (0, NEVER)
+    for macro, order, number in re.findall(COMPARISON, text) if CHAIN.fullmatch(text) else ():
+        version = (int(number) + (order in (">", "<="))) * (1000 if macro == MAJOR else 1)
+        if not order.startswith("<"):
+            if_true = max(if_true, version)
+        elif "&&" not in text:
+            if_false = version
+    return if_true, if_false
