@@ -1,23 +1,50 @@
-# The ready pairs of the other libraries, and what is made of them.
+# Each pair, ready to link: as an archive, as a shared library, and in answer to NVIDIA's -l flag.
 
-READY   := nvrtc nvjitlink nvml
-pair_of  = include/cuload_$(1).h src/cuload_$(1).c
-model_of = spec/$(1).json spec/$(1)-rules.toml $(GENERATOR)
-READY_PAIRS := $(foreach name,$(READY),$(call pair_of,$(name)))
+flag_cuda      := cuda
+flag_nvrtc     := nvrtc
+flag_nvjitlink := nvJitLink
+flag_nvml      := nvidia-ml
 
-all: $(READY_PAIRS) $(READY:%=$(BUILD)/libcuload_%.a)
+archive_of = $(BUILD)/lib$(call stem_of,$(1)).a
+shared_of  = $(BUILD)/lib$(call stem_of,$(1)).so
+# With -L$(BUILD)/cuload, the flag links the archive. With -L$(BUILD)/cuload/shared, the shared library.
+drop_in_of        = $(BUILD)/cuload/lib$(flag_$(1)).a $(BUILD)/cuload/$(call stem_of,$(1))-pull.o
+shared_drop_in_of = $(BUILD)/cuload/shared/lib$(flag_$(1)).so
 
-$(READY:%=include/cuload_%.h): include/cuload_%.h: $(BUILD)/%.stamp ;
-$(READY:%=src/cuload_%.c): src/cuload_%.c: $(BUILD)/%.stamp ;
-$(READY:%=$(BUILD)/%.stamp): $(BUILD)/%.stamp: $(call model_of,%) $(RUNTIME) \
-        $(call emitters,header compat loader) \
-        $(if $(filter-out $(wildcard $(READY_PAIRS)),$(READY_PAIRS)),always)
-	$(GENERATE) include $*:header $*:compat
-	$(GENERATE) src $*:loader
-	@mkdir -p $(@D) && touch $@
+READY_ARCHIVES := $(foreach name,$(READY),$(call archive_of,$(name)))
 
-$(READY:%=$(BUILD)/cuload_%.o): $(BUILD)/cuload_%.o: $(call pair_of,%)
-	$(COMPILE) -fPIC -ffunction-sections -fdata-sections -c -o $@ src/cuload_$*.c
+define linkable
+all: $(call archive_of,$(1)) $(call shared_of,$(1)) $(call drop_in_of,$(1)) $(call shared_drop_in_of,$(1))
 
-$(READY:%=$(BUILD)/libcuload_%.a): $(BUILD)/libcuload_%.a: $(BUILD)/cuload_%.o
-	$(AR) rcs $@ $^
+# With a section for each function and slot, --gc-sections can drop those that a program never calls.
+$(BUILD)/$(call stem_of,$(1)).o: $(call pair_of,$(1))
+	$$(COMPILE) -fPIC -ffunction-sections -fdata-sections -c -o $$@ $$(filter %.c,$$^)
+
+$(call archive_of,$(1)): $(BUILD)/$(call stem_of,$(1)).o
+	$$(AR) rcs $$@ $$^
+
+# Its few imports are bound at start-up, which keeps them out of a first call and read-only.
+$(call shared_of,$(1)).1: $(call pair_of,$(1))
+	$$(COMPILE) -DCULOAD_SHARED -fPIC -shared -Wl,-soname,$$(@F),-Bsymbolic-functions,-z,now \
+	    $$(LDFLAGS) -o $$@ $$(filter %.c,$$^) $$(LDLIBS)
+
+$(call shared_of,$(1)): $(call shared_of,$(1)).1
+	ln -sf $$(<F) $$@
+
+$(firstword $(call drop_in_of,$(1))): cmake/drop-in.ld.in \
+        | $(call archive_of,$(1)) $(lastword $(call drop_in_of,$(1)))
+	sed 's/@STEM@/$(call stem_of,$(1))/g; s/@FLAG@/$(flag_$(1))/g' $$< > $$@
+
+$(lastword $(call drop_in_of,$(1))): cmake/pull.c
+	@mkdir -p $$(@D)
+	$$(COMPILE) -DLAST_ERROR=$(call stem_of,$(1))_last_error -fPIC -fdata-sections -c -o $$@ $$<
+
+$(call shared_drop_in_of,$(1)): $(call shared_of,$(1)).1
+	@mkdir -p $$(@D)
+	ln -sf ../../$$(<F) $$@
+endef
+$(call for_each_library,linkable)
+
+all: $(BUILD)/cuload/drop-in.cmake
+$(BUILD)/cuload/drop-in.cmake: cmake/drop-in.cmake
+	install -D -m 644 $< $@

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import BUILD, ROOT, WARNINGS, fenced, real_driver, run
+from support import BUILD, ROOT, WARNINGS, fenced, real_driver, real_library, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -25,6 +25,17 @@ def test_readme_program_says_why_there_is_no_driver(readme_program):
 def test_readme_program_says_why_a_driver_does_not_start(readme_program):
     hidden = {"CULOAD_DRIVER": real_driver("595"), "CUDA_VISIBLE_DEVICES": ""}
     assert re.fullmatch(r"No GPU: (?!unknown).+\n0 GPUs\n", run(readme_program, env=hidden).stdout)
+
+
+def test_example_for_cuews_users_compiles_with_each_nvrtc_or_says_why_not(tmp_path):
+    (source,) = fenced("docs/integrating.md", "c")
+    program, archive = tmp_path / "app", BUILD / "libcuload_nvrtc.a"
+    flags = [*WARNINGS, f"-I{ROOT}/include", "-o", program]
+    run("cc", *flags, "-xc", "-", "-xnone", archive, "-ldl", input=source)
+    for version in ("11.8.89", "12.9.86", "13.5.79"):
+        said = run(program, env={"CULOAD_NVRTC": real_library("nvrtc", version)}).stdout
+        assert said == f"NVRTC {version[:4]}: NVRTC_SUCCESS\n"
+    assert "cannot use /absent" in run(program, env={"CULOAD_NVRTC": "/absent"}).stdout
 
 
 def test_probing_example_calls_both_versions(tmp_path):

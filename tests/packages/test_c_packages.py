@@ -7,7 +7,7 @@ import pytest
 
 import support
 from cuload_gen.project import VERSION
-from packages.builders import cmake, make_install
+from packages.builders import OTHERS, cmake, make_install, others_work
 from support import BUILD, ROOT, need, run
 
 OWN_API = {
@@ -33,9 +33,16 @@ def exports(library):
     return set(run("nm", "-D", "--defined-only", library).stdout.split()[2::3])
 
 
+def compiled_others(folder):
+    return list(Path(folder).rglob("*cuload_nv*.[oa]"))
+
+
 def builds_with_cmake(way, *settings):
     cmake("-B", "out", f"-DWAY={way}", *settings)
     cmake("--build", "out")
+    assert not compiled_others("out")
+    cmake("--build", "out", "--target", "others")
+    others_work("out/{}-app", "out/{}-ported")
     works("out/app")
     works("out/ported")
     assert "cuLaunchKernel" not in run("nm", "out/app").stdout
@@ -46,12 +53,17 @@ def builds_with_pkg_config(libdir, **env):
     need("pkg-config", "apt install pkg-config")
     env["PKG_CONFIG_PATH"] = libdir / "pkgconfig"
     assert run("pkg-config", "--modversion", "cuload", env=env).stdout.strip() == VERSION
-    run("make", "app", "ported", env=env)
+    run("make", "app", "ported", "others", env=env)
+    others_work("./{}-app", "./{}-ported", LD_LIBRARY_PATH=libdir)
     works("./app", LD_LIBRARY_PATH=libdir)
     works("./ported", LD_LIBRARY_PATH=libdir)
 
 
-def builds_with_lcuda(folder, **env):
+def builds_with_nvidias_flags(folder, **env):
+    libraries = [f"-L{folder}", "-lnvrtc", "-lnvJitLink", "-lnvidia-ml"]
+    for name in OTHERS:
+        run("cc", f"-I{ROOT}/include", f"{name}.c", *libraries, "-o", f"{name}-linked")
+    others_work("./{}-linked", **env)
     run("cc", f"-I{ROOT}/include", "main.c", f"-L{folder}", "-lcuda", "-o", "linked")
     works("./linked", **env)
 
@@ -64,25 +76,40 @@ def test_the_shared_library_exports_the_api_and_nothing_else():
     assert "libcuda" not in dynamic
 
 
+@pytest.mark.parametrize("name", OTHERS)
+def test_each_other_shared_library_exports_its_api_and_nothing_else(name):
+    library = BUILD / f"libcuload_{name}.so.1"
+    own = {each.replace("driver_", "").replace("cuload", f"cuload_{name}") for each in OWN_API}
+    functions = support.api(name).functions_on("linux")
+    assert exports(library) == own | {s for f in functions for s in (f.symbol, *f.synonyms)}
+    assert f"soname: [{library.name}]" in run("readelf", "-d", library).stdout
+
+
 def test_the_two_files_copied(consumer):
     shutil.copy(ROOT / "include/cuload.h", consumer)
     shutil.copy(ROOT / "src/cuload.c", consumer)
     run("make", "copied")
     works("./copied")
+    for name in OTHERS:
+        shutil.copy(ROOT / f"include/cuload_{name}.h", consumer)
+        shutil.copy(ROOT / f"src/cuload_{name}.c", consumer)
+        run("make", f"{name}-copied")
+    others_work("./{}-copied")
 
 
 def test_make_install_serves_pkg_config_and_cmake(consumer):
     prefix = consumer / "R&D's tools"
     make_install(f"PREFIX={prefix}")
     builds_with_pkg_config(prefix / "lib")
-    builds_with_lcuda(prefix / "lib/cuload")
-    builds_with_lcuda(prefix / "lib/cuload/shared", LD_LIBRARY_PATH=prefix / "lib")
+    builds_with_nvidias_flags(prefix / "lib/cuload")
+    builds_with_nvidias_flags(prefix / "lib/cuload/shared", LD_LIBRARY_PATH=prefix / "lib")
     builds_with_cmake("find_package", f"-DCMAKE_PREFIX_PATH={prefix}", f"-DWANTED={VERSION}")
     assert "requested version" in cmake("-B", "out", "-DWANTED=99", check=False).stderr
     for tool in ("cuload-info", "cuload-trace"):
         assert VERSION in run(prefix / "bin" / tool, "--version").stdout
     assert not (prefix / "include/cuda.h").exists()
-    assert not list(prefix.glob("lib/libcuda*"))
+    assert not [*prefix.glob("include/nv*"), *prefix.glob("include/cuload/nv*")]
+    assert not [*prefix.glob("lib/libcuda*"), *prefix.glob("lib/libnv*")]
 
 
 def test_make_install_stages_under_destdir_without_recording_it(consumer):
@@ -109,7 +136,7 @@ def test_cmake_installs_a_package_that_can_be_moved(consumer, repository):
     prefix = Path("first").rename(consumer / "second")
     builds_with_cmake("find_package", f"-DCMAKE_PREFIX_PATH={prefix}")
     builds_with_pkg_config(prefix / "lib")
-    builds_with_lcuda(prefix / "lib/cuload")
+    builds_with_nvidias_flags(prefix / "lib/cuload")
 
 
 def test_cmake_fetches_from_a_git_url(consumer, repository):
@@ -122,6 +149,9 @@ def test_meson_takes_it_as_a_subproject(consumer, repository):
     shutil.copytree(repository, "subprojects/cuload", ignore=shutil.ignore_patterns(".git"))
     run(need("meson", "apt install meson"), "setup", "out", "--werror", "--warnlevel=3")
     run("meson", "compile", "-C", "out")
+    assert not compiled_others("out")
+    run("meson", "compile", "-C", "out", "others")
+    others_work("out/{}-app", "out/{}-ported")
     works("out/app")
     works("out/ported")
     assert exports("out/libplugin.so") == {"main"}
@@ -134,6 +164,10 @@ def test_cmake_exports_a_static_library_that_links_a_subproject(consumer, reposi
     cmake("-S", "exporting", "-B", "out", f"-DCMAKE_INSTALL_PREFIX={prefix}")
     cmake("-S", "exporting", "-B", "out", "-DCULOAD_INSTALL=ON")
     cmake("--build", "out", "--target", "install")
+    assert not [*compiled_others("out"), *prefix.rglob("*nvrtc*")]
+    cmake("-S", "exporting", "-B", "out", "-DWITH_NVRTC=ON")
+    cmake("--build", "out", "--target", "install")
+    assert not list(prefix.rglob("*nvml*"))
     cmake("-S", "exporting/user", "-B", "user", f"-DCMAKE_PREFIX_PATH={prefix}")
     cmake("--build", "user")
     works("user/app")

@@ -1,12 +1,13 @@
-"""Projects that were written for -lcuda, on cuload."""
+"""Projects that were written for -lcuda and the flags of the other libraries, on cuload."""
 
+import re
 import shlex
 from pathlib import Path
 
 import pytest
 
-from packages.builders import cmake, make_install
-from support import BUILD, ROOT, need, real_driver, run, toolkit
+from packages.builders import OTHERS, cmake, make_install, others_work
+from support import BUILD, CACHE, ROOT, need, real_driver, real_headers, real_library, run, toolkit
 
 FAKE = BUILD / "fake/libcuda.so.1"
 STATIC, SHARED = BUILD / "cuload", BUILD / "cuload/shared"
@@ -26,10 +27,17 @@ def script(path, text):
 
 @pytest.fixture
 def cuda(consumer):
-    """NVIDIA's headers of 12.9 and its stub, with as much of a toolkit as CMake looks for."""
+    """NVIDIA's headers of 12.9 and its libraries, with as much of a toolkit as CMake looks for."""
     folder = consumer / "cuda"
     (folder / "lib64/stubs").mkdir(parents=True)
-    (folder / "include").symlink_to(toolkit(12090))
+    (folder / "include").mkdir()
+    headers = [real_headers(name, "12.9.86") for name in ("nvrtc", "nvjitlink")]
+    for each in (toolkit(12090), CACHE / "toolkits/nvml/12.9", *headers):
+        for header in each.glob("*.h"):
+            (folder / "include" / header.name).symlink_to(header)
+    for name, (version, _, _) in OTHERS.items():
+        library = real_library(name, version)
+        (folder / "lib64" / f"{library.name.split('.')[0]}.so").symlink_to(library)
     (folder / "lib64/stubs/libcuda.so").symlink_to(real_driver("stub"))
     (folder / "lib64/libcudart.so").touch()
     script(folder / "bin/nvcc", "echo 'Cuda compilation tools, release 12.9, V12.9.79'")
@@ -59,6 +67,25 @@ def test_makefile_gets_cuload_by_one_flag(cuda):
     runs_on_cuload(make(cuda, one_flag(STATIC)))
 
 
+def nvidias_libraries(pattern):
+    dynamic = run("readelf", "-d", *(pattern.format(name) for name in OTHERS)).stdout
+    return re.findall(r"NEEDED.*(libnv\S+)\.so", dynamic)
+
+
+@pytest.mark.parametrize("folder", [STATIC, SHARED], ids=["static", "shared"])
+def test_the_same_flag_serves_the_other_libraries(cuda, folder):
+    make(cuda, "others")
+    assert nvidias_libraries("unchanged/{}-app") == ["libnvrtc", "libnvJitLink", "libnvidia-ml"]
+    make(cuda, "others", one_flag(folder))
+    assert nvidias_libraries("unchanged/{}-app") == []
+    others_work("unchanged/{}-app", LD_LIBRARY_PATH=BUILD)
+
+
+def test_makefile_can_keep_one_of_nvidias_libraries(cuda):
+    make(cuda, "nvrtc-app", one_flag(STATIC), "LIBS=-l:libnvrtc.so")
+    assert "libnvrtc.so.12" in run("readelf", "-d", "unchanged/nvrtc-app").stdout
+
+
 def test_lcuda_twice_is_one_copy_and_unused_entry_points_are_dropped(cuda):
     flags = [f"-L{STATIC}", "-lcuda", "-Wl,--gc-sections", f"-I{cuda}/include"]
     run("cc", *flags, "unchanged/app.c", "-lcuda", "-o", "app")
@@ -84,6 +111,14 @@ def test_the_folder_on_a_run_path_does_not_change_the_search(cuda):
 def test_cmake_project_gets_cuload_by_one_flag(cuda):
     flag = f"-DCUDA_cuda_driver_LIBRARY={STATIC}/libcuda.a"
     runs_on_cuload(build_with_cmake("unchanged", cuda, flag))
+
+
+def test_configured_cmake_project_gets_all_four_by_one_flag(cuda):
+    cmake("-S", "unchanged", "-B", "out", f"-DCUDAToolkit_ROOT={cuda}")
+    runs_on_cuload(build_with_cmake("unchanged", cuda, "-C", STATIC / "drop-in.cmake"))
+    cmake("--build", "out", "--target", "others")
+    assert nvidias_libraries("out/{}-app") == []
+    others_work("out/{}-app")
 
 
 @pytest.mark.parametrize("tool", ["make", "cmake"])

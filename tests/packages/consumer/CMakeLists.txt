@@ -21,3 +21,15 @@ target_link_libraries(ported PRIVATE cuload::compat)
 
 add_library(plugin SHARED main.c)
 target_link_libraries(plugin PRIVATE cuload::cuload)
+
+# A program for each of the other libraries, built only when asked for.
+add_custom_target(others)
+foreach(name nvrtc nvjitlink nvml)
+    add_executable(${name}-app EXCLUDE_FROM_ALL ${name}.c)
+    target_link_libraries(${name}-app PRIVATE cuload::${name})
+
+    add_executable(${name}-ported EXCLUDE_FROM_ALL ${name}.c)
+    target_compile_definitions(${name}-ported PRIVATE COMPAT)
+    target_link_libraries(${name}-ported PRIVATE cuload::${name}-compat)
+    add_dependencies(others ${name}-app ${name}-ported)
+endforeach()

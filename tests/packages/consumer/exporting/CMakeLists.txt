@@ -5,6 +5,9 @@ add_subdirectory(third_party/cuload)
 
 add_library(engine STATIC ../main.c)
 target_link_libraries(engine PRIVATE cuload::compat)
+if(WITH_NVRTC)
+    target_link_libraries(engine PRIVATE cuload::nvrtc-compat)
+endif()
 
 install(TARGETS engine EXPORT engine)
 install(EXPORT engine DESTINATION lib/cmake/engine FILE engine-config.cmake)
