@@ -1950,6 +1950,10 @@ static const char *cul_describe(const void *table, cul_status code, const char *
     return otherwise;
 }
 
+/* ---------------------------------------- describers.c ---------------------------------------- */
+
+/* The entry points that give a status code's name or text. */
+
 /* The body of an entry point that returns the string for `code`. */
 #define CUL_RETURN_STRING(symbol, table, code)                                                     \
     void *cul_target = cul_try_fill(&cul_slot_##symbol.slot);                                      \

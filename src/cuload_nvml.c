@@ -1622,6 +1622,10 @@ static const char *cul_nvml_describe(const void *table, cul_nvml_status code, co
     return otherwise;
 }
 
+/* ---------------------------------------- describers.c ---------------------------------------- */
+
+/* The entry points that give a status code's name or text. */
+
 /* The body of an entry point that returns the string for `code`. */
 #define CUL_NVML_RETURN_STRING(symbol, table, code)                                                     \
     void *cul_nvml_target = cul_nvml_try_fill(&cul_nvml_slot_##symbol.slot);                                      \

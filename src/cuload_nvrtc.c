@@ -1717,6 +1717,10 @@ static const char *cul_nvrtc_describe(const void *table, cul_nvrtc_status code, 
     return otherwise;
 }
 
+/* ---------------------------------------- describers.c ---------------------------------------- */
+
+/* The entry points that give a status code's name or text. */
+
 /* The body of an entry point that returns the string for `code`. */
 #define CUL_NVRTC_RETURN_STRING(symbol, table, code)                                                     \
     void *cul_nvrtc_target = cul_nvrtc_try_fill(&cul_nvrtc_slot_##symbol.slot);                                      \

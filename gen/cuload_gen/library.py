@@ -103,6 +103,7 @@ class Library:
     noun: str = "library"
     where: str = ""
     headers: tuple[str, ...] = ()
+    own_headers: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     linux: Places = Places()
     windows: Places = Places()
@@ -114,8 +115,13 @@ class Library:
     extract: Extraction = field(default_factory=Extraction)
 
     # The reader fills these.
-    folder: Path = field(default=Path(), metadata={"key": False})
+    path: Path = field(default=Path(), metadata={"key": False})
+    when: tuple[tuple[str, "Library"], ...] = field(default=(), metadata={"key": False})
     peers: tuple["Library", ...] = field(default=(), metadata={"key": False})
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
 
     @property
     def stem(self) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
 
 from cuload_gen.errors import InputError
-from cuload_gen.library import Library
+from cuload_gen.library import Library, Status
 from cuload_gen.rules_file import Fault, Source, expect
 
 FORMAT = 1
@@ -27,7 +27,7 @@ FORMS = {
     "title": WORDS,
     "noun": WORDS,
     "where": WORDS,
-    "headers": (r"[^<>\n\r\0]+", "a header's name, as an #include has it"),
+    "headers": (r"[^<>\"\\\n\r\0]+", "a header's name, as an #include has it"),
     "defines": (rf"{IDENTIFIER}(=[^\n\r\\]*)?", "NAME or NAME=VALUE"),
     "files": FILE,
     "companions": FILE,
@@ -49,8 +49,7 @@ RESERVED = ("debug", "driver", "no_checks", "shared")
 
 def read(path: Path, shipped: Path) -> Library:
     """`shipped` is the folder of the descriptors that this one may name."""
-    keys: dict[str, type] = dict.fromkeys(_keys(Library), object)
-    source = Source(path, {"format": int, "extends": str} | keys)
+    source = _source(path)
     table = dict(source.toml)
     if table.pop("format", None) != FORMAT:
         raise source.error("", "format", f"expected the line: format = {FORMAT}")
@@ -58,13 +57,39 @@ def read(path: Path, shipped: Path) -> Library:
     if "extends" in table:
         with source.blame("", "extends"):
             base = _shipped(table.pop("extends"), shipped)
-    library: Library = _filled(source, "", table, base)
+    conditions = table.pop("when", {})
+    library = _with(source, table, replace(base, path=path))
     with source.blame("ready", "peers"):
         peers = tuple(_shipped(name, shipped) for name in library.ready.peers)
+    # A base's variants get this file's entries too.
+    when = [
+        (condition, _with(source, table, replace(each, path=path))) for condition, each in base.when
+    ]
+    for condition, entries in reversed(conditions.items()):
+        with source.blame("", "when"):
+            when.insert(
+                0, (checked("when", condition), _with(source, expect(entries, dict), library))
+            )
+    return replace(library, peers=peers, when=tuple(when))
+
+
+def mistake(library: Library, table: str, key: str, cause: str) -> InputError:
+    """One that only the headers reveal."""
+    return _source(library.path).error(table, key, cause)
+
+
+def _source(path: Path) -> Source:
+    keys: dict[str, type] = dict.fromkeys(_keys(Library), object)
+    return Source(path, {"format": int, "extends": str, "when": dict} | keys)
+
+
+def _with(source: Source, entries: Mapping[str, Any], base: Library) -> Library:
+    library: Library = _filled(source, "", entries, base)
     status = library.status
-    if bool(status.type) != bool(status.no_library and status.no_function):
+    given = [status.type, status.no_library, status.no_function]
+    if status != Status() and not all(given):
         raise source.error("", "status", "needs all three of type, no_library and no_function")
-    return replace(library, folder=path.parent, peers=peers)
+    return library
 
 
 def complete(library: Library, origin: str) -> Library:
@@ -74,7 +99,7 @@ def complete(library: Library, origin: str) -> Library:
             raise InputError(f"{origin}: {key} is missing")
     if not (library.linux.files or library.windows.files or library.other.files):
         raise InputError(f"{origin}: no platform has files, so there is nothing to load")
-    return replace(library, title=library.title or library.name)
+    return library
 
 
 def checked(key: str, text: str, table: str = "") -> str:
@@ -98,7 +123,7 @@ def _keys(record: Any) -> list[str]:
 
 
 def _filled(source: Source, table: str, entries: Mapping[str, Any], base: Any) -> Any:
-    """The dataclass `base`, with a table's entries in place of its fields. Folders add up."""
+    """The dataclass `base` with a table's entries for its fields. Folders and maps add up."""
     hints, values = get_type_hints(type(base)), {}
     for key, value in entries.items():
         with source.blame(table, key):
@@ -106,6 +131,11 @@ def _filled(source: Source, table: str, entries: Mapping[str, Any], base: Any) -
                 raise Fault(f"unknown; expected {', '.join(_keys(base))}")
             if is_dataclass(hints[key]):
                 values[key] = _filled(source, key, expect(value, dict), getattr(base, key))
+            elif get_origin(hints[key]) is Mapping:
+                values[key] = dict(getattr(base, key))
+                for name, item in expect(value, dict).items():
+                    with source.blame(f"{table}.{key}".lstrip("."), name):
+                        values[key][name] = _value(get_args(hints[key])[1], item, table, key)
             else:
                 values[key] = _value(hints[key], value, table, key)
     if "folders" in values:
@@ -116,8 +146,5 @@ def _filled(source: Source, table: str, entries: Mapping[str, Any], base: Any) -
 def _value(hint: Any, value: Any, table: str, key: str) -> Any:
     if get_origin(hint) is tuple:
         return tuple(_value(str, item, table, key) for item in expect(value, list))
-    if get_origin(hint) is Mapping:
-        inner = get_args(hint)[1]
-        return {name: _value(inner, item, table, key) for name, item in expect(value, dict).items()}
     expect(value, hint)
     return checked(key, value, table) if hint is str else value

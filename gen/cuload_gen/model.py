@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
 from functools import cached_property
 
 from cuload_gen.c_types import ADDRESS as ADDRESS
@@ -127,6 +128,7 @@ class Function(Declaration, Prototype):
     platforms: tuple[str, ...]
     result: Type
     params: tuple[Param, ...]
+    dropped: int = 0  # the first toolkit that no longer declares it
     pointer_type: str = ""  # the vendor's typedef for its address, if there is one
     synonyms: tuple[str, ...] = ()  # other symbols for the very same function
     traits: Traits = field(default_factory=Traits)
@@ -147,12 +149,44 @@ class Function(Declaration, Prototype):
         return any(param.type.kind is Kind.RECORD for param in self.params)
 
     @property
+    def exported_as(self) -> str:
+        return self.symbol
+
+    @property
     def signature(self) -> Signature:
         return Signature(self.result, self.params)
 
     @property
     def prototype(self) -> str:
         return self.signature.declare(self.symbol)
+
+
+class Outcome(StrEnum):
+    """What a function returns, and so whether it can say that its library is missing."""
+
+    STATUS = auto()
+    VALUE = auto()
+    NOTHING = auto()
+    NEVER = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class WrappedFunction(Function):
+    """One that a user's header declares. `symbol` is its name in C."""
+
+    label: str  # its name to the linker
+    attributes: str
+    outcome: Outcome
+    in_c: bool  # false if only C++ sees it
+    is_macro: bool = False  # whether the header makes its name a macro too
+
+    @property
+    def exported_as(self) -> str:
+        return self.label
+
+    @property
+    def signature(self) -> Signature:
+        return Signature(self.result, self.params, attributes=self.attributes)
 
 
 @dataclass(frozen=True)
@@ -187,6 +221,9 @@ class Api:
     # The unversioned macros for pointer types, in the views that have them.
     pointer_aliases: Mapping[str, Mapping[View, str]]
     effects: Effects = field(default_factory=Effects)
+    # Of a wrapped library: what its pair lacks and why, and the macros that its files are named by.
+    unforwardable: Mapping[str, str] = field(default_factory=dict)
+    versions: Mapping[str, int] = field(default_factory=dict)
 
     @cached_property
     def majors(self) -> dict[int, int]:

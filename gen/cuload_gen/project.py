@@ -27,6 +27,7 @@ else:
 
 DRIVER = "cuda"
 READY = (DRIVER, "nvrtc", "nvjitlink", "nvml")
+RECIPES = ("hip", "hiprtc", "cublas", "cusolver", "cusparse", "cufft", "nccl")
 
 
 @cache

@@ -161,6 +161,7 @@ class _Reader:
             stream=entry.get("stream", ""),
             since=entry["since"],
             deprecated=entry.get("deprecated", 0),
+            dropped=entry.get("dropped", 0),
             platforms=tuple(entry.get("platforms", model.PLATFORMS)),
             result=self.use(entry.get("result", {"type": self.library.status.type})),
             params=self.params(entry),

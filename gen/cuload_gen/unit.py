@@ -12,36 +12,43 @@ from cuload_gen.model import Api, Function
 LONGEST_MESSAGE = 300
 
 
-def emit(api: Api, pieces: Mapping[str, str]) -> dict[str, str]:
-    """The file, given the pieces that hold the entry points."""
+def emit(api: Api, pieces: Mapping[str, str], named: Mapping[str, str] = {}) -> dict[str, str]:
+    """The file, given the pieces that hold the entry points. Those that are `named` have the
+    library's own names already."""
     library = api.library
-    functions = sorted(api.functions.values(), key=lambda function: function.symbol)
-    on_windows = [name for f in api.functions_on("windows") for name in (f.symbol, *f.synonyms)]
+    functions = sorted(api.functions.values(), key=lambda function: function.exported_as)
     generic = {
         "order.inc": order(library),
         "slots.inc": ctext.conditional(
             (ctext.on_platform(f), f"    &cul_slot_{f.symbol}.slot,") for f in functions
         ),
-        "imports.inc": "\n".join(f"CUL_IMPORTABLE(__imp_{s}, {s})" for s in imported(api)),
     }
     if api.describers.isdisjoint(api.functions):
-        generic["results.c"] = ""
+        generic |= {"results.c": "", "describers.c": ""}
     else:
         generic["results.inc"] = results(api)
     own = {name: library.own(text) for name, text in (generic | dict(pieces)).items()}
-    exclude = library.own("CUL_DO_NOT_EXPORT")
-    names = [*ctext.own_functions(library), *on_windows]
-    own.setdefault("exclusions.inc", "\n".join(f"    {exclude}({name})" for name in names))
+    on_windows = [name for f in api.functions_on("windows") for name in (f.symbol, *f.synonyms)]
+    own |= for_windows(library, {name: name for name in on_windows}, library.ready.imported)
     own["descriptor.inc"] = descriptor(api)
     source = library.ready.source
     own["source.inc"] = ctext.part(library, library.folder / source, {}) if source else ""
-    text = ctext.stitch(library, project.RUNTIME / "unit.c", own)
+    text = ctext.stitch(library, project.RUNTIME / "unit.c", own | dict(named))
     return {f"{library.stem}.c": ctext.BANNER + text}
 
 
-def imported(api: Api) -> list[str]:
-    """The symbols that callers on Windows may reach through a pointer."""
-    return [f.symbol for f in api.functions_on("windows")] if api.library.ready.imported else []
+def for_windows(library: Library, functions: Mapping[str, str], imported: bool) -> dict[str, str]:
+    """`functions` has each symbol, with what C calls it. Callers may have them as `imported`."""
+    importable, exclude = library.own("CUL_IMPORTABLE"), library.own("CUL_DO_NOT_EXPORT")
+    names = [*ctext.own_functions(library), *functions.values()]
+    return {
+        "imports.inc": "\n".join(
+            f"{importable}(__imp_{symbol}, {name})"
+            for symbol, name in functions.items()
+            if imported and symbol.isidentifier()
+        ),
+        "exclusions.inc": "\n".join(f"    {exclude}({name})" for name in names),
+    }
 
 
 def order(library: Library) -> str:
@@ -84,9 +91,10 @@ def descriptor(api: Api) -> str:
         "CUL_UNUSABLE_FILE": status.unusable_file or no_library,
         "CUL_BAD_ARGUMENT": status.bad_argument or no_library,
     }
+    title = library.title or f"library {library.name}"
     texts = {
-        "CUL_TITLE": library.title.removeprefix("a "),
-        "CUL_A_TITLE": library.title,
+        "CUL_TITLE": title.removeprefix("a "),
+        "CUL_A_TITLE": title,
         "CUL_NOUN": library.noun,
         "CUL_SETTING": library.setting,
         "CUL_WITNESS": library.recognise.symbol,
@@ -145,7 +153,7 @@ def tried(library: Library, platform: str, places: Places) -> dict[str, str]:
         text, rest = text.removesuffix(" and in "), '""'
     elif library.where:
         rest = ctext.string(library.where)
-    elif len(library.title + text + ":".join(places.folders)) > LONGEST_MESSAGE:
+    elif len(library.title + library.name + text + ":".join(places.folders)) > LONGEST_MESSAGE:
         rest = ctext.string("the folders of its descriptor")
     return {"CUL_TRIED": ctext.string(text), "CUL_TRIED_FOLDERS": rest}
 

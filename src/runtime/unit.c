@@ -79,6 +79,7 @@
 #include "entry.c"
 #include "checks.c"
 #include "results.c"
+#include "describers.c"
 #include "entries.inc"
 #include "table.c"
 #ifdef _WIN32

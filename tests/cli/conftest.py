@@ -1,18 +1,19 @@
+import functools
 import json
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-import support
 from cuload_gen import cli, project
+
+load_once = functools.cache(project.load)
 
 
 @pytest.fixture
 def gen(tmp_path, monkeypatch, capsys):
     """Runs cuload-gen in an empty folder, and checks its exit status."""
-    api = support.api()
-    monkeypatch.setattr(project, "load", lambda: api)
+    monkeypatch.setattr(project, "load", load_once)
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, status=0):

@@ -6,7 +6,7 @@ import sys
 from textwrap import dedent
 
 import support
-from cuload_gen import spec
+from cuload_gen import project, spec
 from support import ROOT, SPEC, WARNINGS, fenced, run
 
 
@@ -37,8 +37,10 @@ def test_the_examples_of_the_format_are_from_the_spec():
 
 def test_the_format_is_described_key_by_key():
     keys = set()
-    json.loads(SPEC.read_text(), object_hook=lambda entry: keys.update(entry))
-    api, page = support.api(), (ROOT / "docs/spec.md").read_text()
-    keys -= {*api.types, *api.constants}
+    for name in project.READY:
+        text = (project.SPECS / f"{name}.json").read_text()
+        json.loads(text, object_hook=keys.update)
+        keys -= {*support.api(name).types, *support.api(name).constants}
+    page = (ROOT / "docs/spec.md").read_text()
     assert {k for k in keys if re.fullmatch("[a-z_]+", k) and f"`{k}`" not in page} == set()
     assert f"**format {spec.FORMAT}**" in page

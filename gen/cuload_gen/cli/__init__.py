@@ -35,11 +35,10 @@ def main(arguments: list[str] | None = None) -> int:
 
 def run(arguments: list[str] | None) -> tuple[int, str]:
     # Imported here, since memory can run out as early as this.
-    from cuload_gen import project
     from cuload_gen.cli.options import parser
 
     options = parser().parse_args(arguments)
-    answer = options.run(project.load(), options)
+    answer = options.run(options)
     say(json.dumps(answer.data, indent=2) if options.json else "\n".join(answer.lines), sys.stdout)
     return answer.status, answer.failure
 

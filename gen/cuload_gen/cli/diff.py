@@ -3,23 +3,27 @@
 from argparse import Namespace
 from collections.abc import Mapping
 
+from cuload_gen import project
 from cuload_gen.cli.answer import Answer, parse_version, table
 from cuload_gen.errors import InputError
-from cuload_gen.model import Alias, Api, Declaration, Record, release_name
+from cuload_gen.model import Alias, Api, Constant, Declaration, Enumerator, Record, release_name
 
 Rows = list[dict[str, str]]
 TITLES = {
     "added": "Added symbols",
+    "dropped": "Dropped symbols",
     "rebound": "Rebound names",
     "deprecated": "Deprecated",
     "changed": "Changed, from the last release of one major version to that of the other",
+    "revalued": "Changed values",
     "added_types": "Added types",
     "added_constants": "Added constants",
 }
 COLUMNS = {"new": "-> {}", "since": "since {}"}
 
 
-def run(api: Api, options: Namespace) -> Answer:
+def run(options: Namespace) -> Answer:
+    api = project.load(options.library)
     old, new = release(api, options.old), release(api, options.new)
     if old > new:
         raise InputError(f"name the older release first: diff {options.new} {options.old}")
@@ -32,11 +36,13 @@ def run(api: Api, options: Namespace) -> Answer:
         "added": [
             {"symbol": symbol, "since": since(api, symbol)} for symbol in added(api.functions)
         ],
+        "dropped": [{"symbol": s} for s, f in api.functions.items() if old < f.dropped <= new],
         "rebound": rebound(api, old, new),
         "deprecated": [
             {"symbol": s} for s, f in api.functions.items() if old < f.deprecated <= new
         ],
         "changed": changed(api, old, new),
+        "revalued": revalued(api, old, new),
         "added_types": [{"name": name} for name in added(named)],
         "added_constants": [{"name": name} for name in added({**api.enumerators, **api.constants})],
     }
@@ -64,6 +70,8 @@ def since(api: Api, symbol: str) -> str:
 
 def rebound(api: Api, old: int, new: int) -> Rows:
     """The plain names that the old release had, and that now call another symbol."""
+    if len(api.majors) == 1:
+        return []
     before, after = api.bindings(old // 1000), api.bindings(new // 1000)
     return [
         {
@@ -92,3 +100,15 @@ def changed(api: Api, old: int, new: int) -> Rows:
 
     before, after = meanings(old // 1000), meanings(new // 1000)
     return [{"name": n, "old": before[n], "new": after[n]} for n in before if before[n] != after[n]]
+
+
+def revalued(api: Api, old: int, new: int) -> Rows:
+    """The same for a library whose spec has each release's values."""
+    rows = []
+    values: list[Constant | Enumerator] = [*api.constants.values(), *api.enumerators.values()]
+    for each in values:
+        before = [value for since, value in each.history.items() if since <= old]
+        after = [value for since, value in each.history.items() if since <= new]
+        if before and before[-1] != after[-1]:
+            rows.append({"name": each.name, "old": str(before[-1]), "new": str(after[-1])})
+    return rows

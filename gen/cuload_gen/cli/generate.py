@@ -1,35 +1,35 @@
-"""Write cuload.h and cuload.c: whole, cut down to what a program uses, or renamed."""
+"""Write a ready pair: whole, cut down to what a program uses, or renamed."""
 
 import re
-import shlex
 from argparse import Namespace
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 from cuload_gen import ctext, project
-from cuload_gen.cli import program
-from cuload_gen.cli.answer import Answer, counted, few, unknown
+from cuload_gen.cli import mentions, program, writing
+from cuload_gen.cli.answer import Answer, counted, few
 from cuload_gen.cli.cut import cut, names_for
 from cuload_gen.cli.findings import Role
 from cuload_gen.cli.modes import EVERY_SYMBOL, Mode
 from cuload_gen.cli.scan import vocabulary
 from cuload_gen.emit import compat, header, loader
-from cuload_gen.errors import InputError
-from cuload_gen.files import read_code, write_all
 from cuload_gen.model import Api
 
 
-def run(api: Api, options: Namespace) -> Answer:
-    if options.prefix is not None and not re.fullmatch(r"[A-Za-z_]\w*", options.prefix, re.ASCII):
-        raise InputError(f"--prefix {options.prefix!r} cannot begin a C identifier; try mylib_")
+def run(options: Namespace) -> Answer:
+    writing.check_prefix(options.prefix)
+    api = project.load(options.library)
+    is_driver = options.library == project.DRIVER
     whole, notes = len(api.functions), list[str]()
-    if options.only or options.used_by:
-        api, notes = cut_to(api, options.only, options.used_by)
+    if (options.only or options.used_by) and is_driver:
+        api, notes = cut_driver(api, options)
+    elif options.only or options.used_by:
+        api = cut_by_words(api, options)
     files = header.emit(api) | loader.emit(api) | (compat.emit(api) if options.compat else {})
-    files = {name: text.removeprefix(ctext.BANNER) for name, text in files.items()}
-    if options.prefix:
-        files["cuload.h"] = renames(api, options.prefix) + files["cuload.h"]
-    write_all(options.output, {name: banner(options) + text for name, text in files.items()})
+    symbols = [name for f in api.functions.values() for name in (f.symbol, *f.synonyms)]
+    symbols += [f"__imp_{name}" for name in api.functions if api.library.ready.imported]
+    writing.write(api, files, symbols, [] if is_driver else ["--library", options.library], options)
 
     written = ", ".join(dict.fromkeys(re.sub("/.*", "/", name) for name in files))
     kept = counted(len(api.functions), "symbol")
@@ -42,12 +42,12 @@ def run(api: Api, options: Namespace) -> Answer:
     )
 
 
-def cut_to(api: Api, lists: list[Path], paths: list[Path]) -> tuple[Api, list[str]]:
+def cut_driver(api: Api, options: Namespace) -> tuple[Api, list[str]]:
     """With the notes on how that went."""
-    listed = {name for path in lists for name in read_list(api, path)}
+    listed = writing.listed(options.only, vocabulary(api), "name of the driver API")
     # The pair must serve whatever flags the sources are compiled with.
     ways = product([0], [0, *api.majors], (False, True), (False, True))
-    used = program.read(api, paths, frozenset(Mode(*way) for way in ways))
+    used = program.read(api, options.used_by, frozenset(Mode(*way) for way in ways))
     if doubts := [
         f"kept everything, since {sentence}; {obstacle.remedy}"
         for (obstacle, _), sentence in used.obstacles.items()
@@ -59,48 +59,27 @@ def cut_to(api: Api, lists: list[Path], paths: list[Path]) -> tuple[Api, list[st
     if not used.words.isdisjoint(EVERY_SYMBOL):
         symbols |= used.words & api.functions.keys()
     names = listed | used.words | names_for(api, symbols)
-    if not symbols and not names & {*api.names, *api.functions, *ctext.own_functions(api.library)}:
-        raise InputError(f"{', '.join(map(str, lists + paths))}: no entry point is named there")
+    if not symbols and not names & callable_names(api):
+        raise writing.nothing_named(options)
     return cut(api, names, symbols), used.notes
 
 
-def read_list(api: Api, path: Path) -> list[str]:
-    """Names apart by spaces, commas or lines. `#` starts a comment."""
-    known = vocabulary(api)
-    names = []
-    for number, line in enumerate(read_code(path).split("\n"), 1):
-        for name in re.findall(r"[^\s,;]+", line.partition("#")[0]):
-            if name not in known:
-                raise InputError(
-                    f"{path}:{number}: {unknown(name, 'name of the driver API', known)}"
-                )
-            names.append(name)
-    return names
+def cut_by_words(api: Api, options: Namespace) -> Api:
+    """Only functions are cut: a macro may paste together the name of any type or constant."""
+    leads_to = {
+        name: [function.symbol] for function in api.functions.values() for name in function.synonyms
+    }
+    known = {*vocabulary(api), *leads_to}
+    names = writing.listed(options.only, known)
+    names |= mentions.words(options.used_by, {*api.functions, *leads_to}, map(Path, api.headers))
+    used = mentions.reached(names, callable_names(api), leads_to)
+    if not used:
+        raise writing.nothing_named(options)
+    # A plain name is also the oldest symbol, which a program may have asked for.
+    symbols = used & api.functions.keys()
+    less = cut(api, used | names_for(api, symbols), symbols)
+    return replace(api, functions=less.functions, names=less.names)
 
 
-def renames(api: Api, prefix: str) -> str:
-    """The pragma expands macros, and NVIDIA's cuda.h may have made one of a symbol's name."""
-    macros = {name for name, views in api.names.items() if any(b.macro for b in views.values())}
-    pragmas = ctext.conditional(
-        (f"!defined({name})" * (name in macros), f"#pragma redefine_extname {name} {prefix}{name}")
-        for name in [*ctext.own_functions(api.library), *api.functions]
-    )
-    return ctext.stitch(api.library, project.RUNTIME / "prefix.h", {"renames.inc": pragmas}) + "\n"
-
-
-def banner(options: Namespace) -> str:
-    words = [word for path in options.only for word in ("--only", portable(path))]
-    words += ["--used-by", *map(portable, options.used_by)] if options.used_by else []
-    words += ["--prefix", options.prefix] if options.prefix else []
-    words += ["--compat"] if options.compat else []
-    # Nothing in a file's name may end the comment, nest one or make a trigraph.
-    text = shlex.join(words).encode("unicode_escape").decode()
-    text = text.replace("*", r"\x2a").replace("?", r"\x3f")
-    return ctext.BANNER.replace(". Do not", f" with {text}. Do not") if words else ctext.BANNER
-
-
-def portable(path: Path) -> str:
-    """The output is the same wherever the user's project lies."""
-    if path.is_relative_to(Path.cwd()):
-        path = path.relative_to(Path.cwd())
-    return path.name if path.is_absolute() else path.as_posix()
+def callable_names(api: Api) -> set[str]:
+    return {*api.names, *api.functions, *ctext.own_functions(api.library)}

@@ -126,7 +126,8 @@ class Judge:
         return lower
 
 
-def run(api: Api, options: Namespace) -> Answer:
+def run(options: Namespace) -> Answer:
+    api = project.load()
     limit = 0 if options.max is None else parse_version(api, options.max)
     judge = Judge(api, options)
     needs = judge.calls(judge.counted)

@@ -1,27 +1,35 @@
 """The commands and their options."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 from cuload_gen import project
-from cuload_gen.cli import diff, generate, needs, show
+from cuload_gen.cli import diff, generate, needs, show, wrap
 
 
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
         prog="cuload-gen",
-        description="Answers questions about the CUDA driver API, and writes cuload's two files.",
+        description="Writes cuload's loaders, and answers questions about the CUDA driver API.",
         epilog="Exit status: 0 for an answer, 1 if --max is exceeded, 2 for any other failure.",
     )
     top.add_argument("--version", action="version", version=f"cuload-gen {project.VERSION}")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
     adders = {}
-    for module in (needs, generate, show, diff):
+    for module in (needs, generate, wrap, show, diff):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         command.add_argument("--json", action="store_true", help="print the answer as JSON")
         adders[name] = command.add_argument
+    for name in ("generate", "show", "diff"):
+        adders[name](
+            "--library",
+            choices=project.READY,
+            default=None if name == "show" else project.DRIVER,
+            help="which of the ready libraries",
+        )
 
     add = adders["needs"]
     add("paths", nargs="+", type=Path, metavar="PATH", help="a source, ELF file, archive or folder")
@@ -41,7 +49,30 @@ def parser() -> argparse.ArgumentParser:
         "calls; may be repeated",
     )
 
-    add = adders["generate"]
+    add = adders["wrap"]
+    recipes = ", ".join(project.RECIPES)
+    add("descriptor", nargs="?", metavar="RECIPE|FILE", help=f"{recipes}, or a descriptor")
+    add("--name", help="the NAME of cuload_NAME.h and cuload_NAME.c")
+    for flag, name, kind, metavar, words in [
+        ("--header", "header", str, "FILE", "a header, such as zlib.h"),
+        ("--library", "library", str, "FILE", "the name of a file to load, such as libz.so.1"),
+        ("-I", "include", Path, "DIR", "a folder of headers"),
+        ("-D", "define", str, "MACRO", "a macro that the headers need, as NAME or NAME=VALUE"),
+    ]:
+        text = f"{words}; may be repeated"
+        add(flag, dest=name, type=kind, metavar=metavar, action="append", default=[], help=text)
+
+    add_writing(adders["wrap"])
+    add_writing(adders["generate"])
+    adders["generate"]("--compat", action="store_true", help="also write stand-ins such as cuda.h")
+
+    adders["show"]("name", metavar="NAME", help="a plain name or a symbol, such as cuCtxCreate")
+    adders["diff"]("old", metavar="OLD", help="a CUDA release, such as 12.4")
+    adders["diff"]("new", metavar="NEW", help="a later one")
+    return top
+
+
+def add_writing(add: Callable[..., object]) -> None:
     add("-o", "--output", required=True, type=Path, metavar="DIR", help="the folder to write to")
     add(
         "--only",
@@ -61,9 +92,3 @@ def parser() -> argparse.ArgumentParser:
         help="keep what these sources, ELF files, archives or folders use",
     )
     add("--prefix", help="put this before every symbol; callers' source stays as it is")
-    add("--compat", action="store_true", help="also write compat/cuda.h and its siblings")
-
-    adders["show"]("name", metavar="NAME", help="a plain name or a symbol, such as cuCtxCreate")
-    adders["diff"]("old", metavar="OLD", help="a CUDA release, such as 12.4")
-    adders["diff"]("new", metavar="NEW", help="a later one")
-    return top

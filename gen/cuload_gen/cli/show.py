@@ -4,12 +4,17 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
+from cuload_gen import project
 from cuload_gen.cli.answer import Answer, family, table, with_driver
 from cuload_gen.meaning import Length, Rule
 from cuload_gen.model import PLATFORMS, Api, Function, release_name
 
 
-def run(api: Api, options: Namespace) -> Answer:
+def run(options: Namespace) -> Answer:
+    api = project.load(options.library or library_of(options.name))
+    options.name = next(
+        (s for s, f in api.functions.items() if options.name in f.synonyms), options.name
+    )
     functions = family(api, options.name)
     name = api.functions[options.name].name if options.name in api.functions else options.name
     views = api.names.get(name, {})
@@ -18,15 +23,24 @@ def run(api: Api, options: Namespace) -> Answer:
         for major in api.majors
         if views
     }
-    lines = [f"{name}, of {functions[0].header}" + ", binds to" * bool(views)]
-    rows = [(major, *modes.values()) for major, modes in bindings.items()]
-    lines += table(
-        [("CULOAD_CUDA_MAJOR", "legacy stream", "per-thread stream"), *rows] * bool(rows)
-    )
+    lines = [f"{name}, of {functions[0].header}"]
+    if views and (macro := api.library.ready.major_macro):
+        rows = [(major, *modes.values()) for major, modes in bindings.items()]
+        lines[0] += ", binds to"
+        lines += table([(macro, "legacy stream", "per-thread stream"), *rows])
+    elif views:
+        lines[0] += f", binds to {views[api.newest_major, False].symbol}"
     for function in functions:
         lines += ["", *describe(api, function)]
     symbols = [facts(api, function) for function in functions]
     return Answer({"name": name, "bindings": bindings, "symbols": symbols}, lines)
+
+
+def library_of(name: str) -> str:
+    """The names of each library but the driver begin with its own."""
+    return next(
+        (n for n in project.READY[1:] if name.lower().lstrip("_").startswith(n)), project.DRIVER
+    )
 
 
 def facts(api: Api, function: Function) -> dict[str, Any]:
@@ -49,7 +63,16 @@ def facts(api: Api, function: Function) -> dict[str, Any]:
 
 
 def describe(api: Api, function: Function) -> list[str]:
-    rows = [("needs", with_driver(api.assured(function)))]
+    assured = api.assured(function)
+    comes_with_driver = bool(api.library.branches)
+    rows = [
+        (
+            "needs",
+            with_driver(assured)
+            if comes_with_driver
+            else f"{api.library.title} {release_name(assured)}",
+        )
+    ]
     if function.deprecated:
         rows.append(("deprecated", f"in toolkit {release_name(function.deprecated)}"))
     if function.platforms != PLATFORMS:

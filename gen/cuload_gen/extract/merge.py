@@ -162,6 +162,8 @@ def _functions(library: Library, releases: list[Release]) -> Json:
         entry |= {"toolkit": min(history), "header": newest["header"]}
         if deprecated := [r.version for r in releases if symbol in r.declared.deprecated]:
             entry["deprecated"] = deprecated[0]
+        if later := [r.version for r in releases if r.version > max(history)]:
+            entry["dropped"] = later[0]
         if tuple(newest["platforms"]) != PLATFORMS:
             entry["platforms"] = newest["platforms"]
         if symbol in synonyms:

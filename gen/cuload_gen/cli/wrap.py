@@ -1,0 +1,131 @@
+"""Write a lazy loader for any C library, from its headers."""
+
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from cuload_gen import library_file, project
+from cuload_gen.cli import mentions, writing
+from cuload_gen.cli.answer import Answer, counted
+from cuload_gen.emit import wrapped
+from cuload_gen.errors import InputError
+from cuload_gen.library import Library, Places, Ready
+from cuload_gen.rules_file import Fault
+
+# Where Windows would look for a DLL that is linked, less the working directory.
+WINDOWS_FOLDERS = ("<program>", "System32", "$PATH")
+
+
+def run(options: Namespace) -> Answer:
+    try:
+        from cuload_gen.wrap.read import read
+    except ModuleNotFoundError:
+        raise InputError('wrap needs libclang: install cuload with pip install ".[wrap]"') from None
+    writing.check_prefix(options.prefix)
+    folders = list(options.include)
+    for folder in folders:
+        if not folder.is_dir():
+            raise InputError(f"-I {folder}: no such folder")
+    headers = [located(name, folders) for name in options.header]
+    library = described(options, headers)
+    reading = read(library, tuple(folders))
+    api, notes = reading.api, list(reading.notes)
+    if options.only or options.used_by:
+        names = writing.listed(
+            options.only, {*api.functions, *api.unforwardable, *reading.leads_to}
+        )
+        labels = {function.exported_as: name for name, function in api.functions.items()}
+        words = mentions.words(options.used_by, labels, reading.files, folders)
+        names |= words | {labels[word] for word in words & labels.keys()}
+        used = mentions.reached(names, api.functions, reading.leads_to)
+        if not used:
+            raise writing.nothing_named(options)
+        api = replace(api, functions={n: f for n, f in api.functions.items() if n in used})
+    if options.prefix and (kept := [n for n, f in api.functions.items() if f.exported_as != n]):
+        notes.append(f"no prefix for what has an assembler name: {', '.join(kept)}")
+
+    files = wrapped.emit(api, options.prefix or "")
+    renamed = [name for name, function in api.functions.items() if function.exported_as == name]
+    writing.write(api, files, renamed, words_of(options), options)
+    count = counted(len(api.functions), "function")
+    of = f" of {len(reading.api.functions)}" if api is not reading.api else ""
+    lines = [f"Wrote {', '.join(files)} in {options.output}: {count}{of}."]
+    if api.unforwardable:
+        lines.append(f"These cannot be forwarded; {library.own('cuload_symbol')} finds them:")
+        lines += [f"  {name} ({reason})" for name, reason in api.unforwardable.items()]
+    data = {"files": list(files), "symbols": list(api.functions), "notes": notes}
+    return Answer(
+        data | {"unforwardable": api.unforwardable}, [*lines, *map("Note: {}".format, notes)]
+    )
+
+
+def located(name: str, folders: list[Path]) -> str:
+    """A header as an #include names it. One that is given by its path adds its folder."""
+    path = Path(name)
+    if not path.is_file() or (not path.is_absolute() and any((f / path).exists() for f in folders)):
+        return name
+    for folder in folders:
+        if path.resolve().is_relative_to(folder.resolve()):
+            return path.resolve().relative_to(folder.resolve()).as_posix()
+    folders.append(path.parent)
+    return path.name
+
+
+def described(options: Namespace, headers: list[str]) -> Library:
+    """The recipe or descriptor, if there is one, with what the options add to it."""
+    library = Library()
+    if options.descriptor in project.RECIPES:
+        library = project.library(options.descriptor)
+    elif options.descriptor in project.READY:
+        raise InputError(
+            f"{options.descriptor} has a ready pair: see cuload-gen generate --library"
+        )
+    elif options.descriptor and not Path(options.descriptor).exists():
+        recipes = ", ".join(project.RECIPES)
+        raise InputError(f"{options.descriptor}: no such file, and none of the recipes {recipes}")
+    elif options.descriptor:
+        library = library_file.read(Path(options.descriptor), project.LIBRARIES)
+    elif not (options.name and options.header and options.library):
+        raise InputError("give a recipe, a descriptor, or all of --name, --header and --library")
+    if library.ready != Ready(branches=library.ready.branches):
+        raise library_file.mistake(library, "", "ready", "only cuload's own pairs have this")
+
+    def amended(base: Library) -> Library:
+        files = checked("--library", "files", options.library)
+        dlls = tuple(name for name in files if name.lower().endswith(".dll"))
+        others = tuple(name for name in files if name not in dlls)
+        windows = with_files(base.windows, dlls)
+        return replace(
+            base,
+            name=checked("--name", "name", [options.name])[0] if options.name else base.name,
+            headers=base.headers + checked("--header", "headers", headers),
+            defines=base.defines + checked("-D", "defines", options.define),
+            linux=with_files(base.linux, others),
+            other=with_files(base.other, others),
+            windows=replace(windows, folders=windows.folders or WINDOWS_FOLDERS),
+        )
+
+    when = tuple((condition, amended(each)) for condition, each in library.when)
+    return library_file.complete(replace(amended(library), when=when), options.descriptor)
+
+
+def with_files(places: Places, files: tuple[str, ...]) -> Places:
+    return replace(places, files=files or places.files)
+
+
+def checked(option: str, key: str, texts: list[str]) -> tuple[str, ...]:
+    try:
+        return tuple(library_file.checked(key, text) for text in texts)
+    except Fault as fault:
+        raise InputError(f"{option}: {fault}") from None
+
+
+def words_of(options: Namespace) -> list[str]:
+    """The command, less what only says where things lie on this machine."""
+    words = ["wrap", writing.portable(Path(options.descriptor))] if options.descriptor else ["wrap"]
+    words += ["--name", options.name] if options.name else []
+    words += [
+        word for name in options.header for word in ("--header", writing.portable(Path(name)))
+    ]
+    words += [word for name in options.library for word in ("--library", name)]
+    return words + [f"-D{define}" for define in options.define]

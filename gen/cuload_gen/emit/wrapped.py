@@ -1,0 +1,109 @@
+"""The pair for a wrapped library: the loader, over the vendor's own headers."""
+
+from textwrap import fill
+
+from cuload_gen import ctext, project, unit
+from cuload_gen.model import Api, Outcome, WrappedFunction
+
+
+def emit(api: Api, prefix: str = "") -> dict[str, str]:
+    functions = [f for f in api.functions.values() if isinstance(f, WrappedFunction)]
+    library = api.library
+    header = {
+        "vendor.inc": vendor(api),
+        "wrapped.inc": "\n".join(
+            f"#define {library.own('CULOAD_WRAPPER_')}{f.symbol} ~, {ctext.string(f.label)}"
+            for f in functions
+            if f.label != f.symbol
+        ),
+    }
+    text = ctext.stitch(library, project.RUNTIME / "wrapped_header.h", header)
+    entries = [same_version(api), *(entry(api, f, prefix) for f in functions)]
+    forwarders = {"forwarders.inc": "\n".join(entries)}
+    symbols = {symbol_of(f, prefix): f"{library.own('CUL_ENTRY')}({f.symbol})" for f in functions}
+    named = unit.for_windows(library, symbols, imported=True)
+    named["entries.inc"] = ctext.part(library, project.RUNTIME / "forward.c", forwarders)
+    unused = dict.fromkeys(("by_value_gcc.c", "checks.c", "describers.c"), "")
+    return {f"{library.stem}.h": ctext.BANNER + text} | unit.emit(api, unused, named)
+
+
+def symbol_of(function: WrappedFunction, prefix: str) -> str:
+    """No pragma can change a name that the header has given to the assembler."""
+    return prefix + function.label if function.label == function.symbol else function.label
+
+
+def vendor(api: Api) -> str:
+    lines = []
+    for define in api.library.defines:
+        name, has_value, value = define.partition("=")
+        lines += [f"#ifndef {name}", f"#define {name} {value if has_value else 1}", "#endif"]
+    lines += [f'#include "{name}"' for name in api.library.headers]
+    if api.unforwardable:
+        names = ", ".join(f"{name} ({reason})" for name, reason in api.unforwardable.items())
+        words = (
+            f"These cannot be forwarded. {api.library.own('cuload_symbol')} finds them: {names}."
+        )
+        lines += ["", fill(words, 97, initial_indent="/* ", subsequent_indent=" * ") + " */"]
+    return "\n".join(lines)
+
+
+def same_version(api: Api) -> str:
+    error = '#error "the library\'s file is named for other headers: run cuload-gen wrap again"'
+    return ctext.conditional(
+        (f"{macro} != {value}", error) for macro, value in api.versions.items()
+    )
+
+
+def entry(api: Api, function: WrappedFunction, prefix: str) -> str:
+    own, name, signature = api.library.own, function.symbol, function.signature
+    label = ctext.string(function.label)
+    lines = [
+        f"{own('CUL_SLOT_AS(cul_slot_')}{name}, {label}, 0);",
+        f"typedef {signature.declare(own('cul_type_') + name)};",
+        *as_declared(api, function),
+        f"static {own('CUL_COLD')} {signature.declare(own('cul_first_') + name)} {{",
+        f"    if ({own('CUL_IS_MISSING')}({name})) {otherwise(api, function)}",
+        f"    {call(function, own('CUL_TARGET') + f'({name})')}",
+        "}",
+        f"{own('CUL_DECLARE')}({name}, {ctext.string(symbol_of(function, prefix))});",
+        f"{signature.declare(own('CUL_ENTRY') + f'({name})')} {{",
+        f"    {own('CUL_CHOOSE')}({name});",
+        f"    {call(function, own('cul_target'))}",
+        "}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def as_declared(api: Api, function: WrappedFunction) -> list[str]:
+    name = function.symbol
+    check = f"{api.library.own('CUL_AS_DECLARED')}({name});"
+    if not function.in_c:
+        return []
+    if not function.is_macro:
+        return [check]
+    return [
+        f'#pragma push_macro("{name}")',
+        f"#undef {name}",
+        check,
+        f'#pragma pop_macro("{name}")',
+    ]
+
+
+def call(function: WrappedFunction, target: str) -> str:
+    is_void = function.result.declare() == "void" or function.outcome is Outcome.NOTHING
+    return f"{'' if is_void else 'return '}{target}({function.c_args});"
+
+
+def otherwise(api: Api, function: WrappedFunction) -> str:
+    """What a call does when the library or the function is missing."""
+    own, value = api.library.own, api.library.results.get(function.symbol)
+    if value and function.outcome is Outcome.NOTHING:
+        return f"{{ {value}; return; }}"
+    if value:
+        return f"return {value};"
+    if function.symbol in api.describers:
+        table = unit.table_for(api, function)
+        return own(f'return cul_describe(&{table}, {function.c_args}, "unknown error");')
+    if function.outcome is Outcome.STATUS:
+        return own("return CUL_FAILURE;")
+    return f"{own('CUL_ABORT')}({function.symbol});"

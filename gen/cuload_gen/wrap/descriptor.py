@@ -1,0 +1,134 @@
+"""Holds a descriptor to the headers, and fills in what it asks of them."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from clang.cindex import CursorKind, TranslationUnit, TypeKind
+
+from cuload_gen import library_file, model
+from cuload_gen.library import Library, Places
+from cuload_gen.model import Outcome, WrappedFunction
+from cuload_gen.wrap.headers import MAIN, Headers
+
+PLACEHOLDER = re.compile(r"\{(\w+)(?::0(\d))?\}")
+PLATFORMS = ("linux", "windows", "other")
+CODES = ("no_library", "no_function", "only_a_stub", "unusable_file", "bad_argument")
+
+
+class Question(NamedTuple):
+    """A line of C, and the entry of the descriptor to blame if it does not compile."""
+
+    table: str
+    key: str
+    text: str
+
+
+def _ask(headers: Headers, questions: list[Question]) -> TranslationUnit:
+    unit, failed = headers.parse(question.text for question in questions)
+    for index, cause in failed.items():
+        table, key, _ = questions[min(index, len(questions) - 1)]
+        raise library_file.mistake(headers.library, table, key, cause)
+    return unit
+
+
+def _numbers(headers: Headers, questions: list[Question]) -> list[int]:
+    """The values of constant expressions."""
+    if not questions:
+        return []
+    probes = [
+        each._replace(text=f"enum : long long {{ cul_number{index} = (long long)({each.text}) }};")
+        for index, each in enumerate(questions)
+    ]
+    return [
+        value.enum_value
+        for cursor in _ask(headers, probes).cursor.get_children()
+        if cursor.kind == CursorKind.ENUM_DECL and cursor.location.file.name == MAIN
+        for value in cursor.get_children()
+    ]
+
+
+def chosen(headers: Headers) -> tuple[Library, dict[str, int]]:
+    """With the [when] that holds and its files' names filled in, and the macros used for that."""
+    library = headers.library
+    holds = _numbers(headers, [Question("", "when", condition) for condition, _ in library.when])
+    library = next(
+        (each for (_, each), yes in zip(library.when, holds, strict=True) if yes), library
+    )
+    questions = {
+        found[1]: Question(platform, key, found[1])
+        for platform in PLATFORMS
+        for key in ("files", "companions")
+        for name in getattr(getattr(library, platform), key)
+        for found in PLACEHOLDER.finditer(name)
+    }
+    values = dict(zip(questions, _numbers(headers, list(questions.values())), strict=True))
+
+    def filled(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(PLACEHOLDER.sub(lambda m: f"{values[m[1]]:0{m[2] or 1}}", n) for n in names)
+
+    def on(places: Places) -> Places:
+        return replace(places, files=filled(places.files), companions=filled(places.companions))
+
+    library = replace(
+        library, linux=on(library.linux), windows=on(library.windows), other=on(library.other)
+    )
+    return library, values
+
+
+def status_enum(headers: Headers, functions: dict[str, WrappedFunction]) -> model.Enum | None:
+    """Checks all that the descriptor says of functions and codes. None if they are no enum."""
+    library = headers.library
+    _check_names(library, functions)
+    if not library.status.type and not library.results:
+        return None
+    status = library.status_type
+    questions = [
+        Question("status", "type", f"typedef {status} cul_status;"),
+        Question("status", "type", '_Static_assert((cul_status)1.5 == 1, "expected an integer");'),
+        Question("", "name", f"const char *{library.own('cuload_last_error')}(void);"),
+    ]
+    for key in CODES:
+        if code := getattr(library.status, key):
+            line = f'_Static_assert((cul_status)({code}) != 0, "0 means success");'
+            questions.append(Question("status", key, line))
+    for name, value in library.results.items():
+        function = functions[name]
+        body = f"{value};" if function.outcome is Outcome.NOTHING else f"return {value};"
+        line = f"{function.signature.declare(f'cul_probe_{name}')} {{ {body} }}"
+        questions.append(Question("results", name, line))
+    cursors = _ask(headers, questions).cursor.get_children()
+    type_ = next(c for c in cursors if c.spelling == "cul_status").type.get_canonical()
+    if type_.kind == TypeKind.ENUM:
+        values = tuple(
+            model.Enumerator(name=c.spelling, header="", toolkit=0, value=c.enum_value, older={})
+            for c in type_.get_declaration().get_children()
+            if c.kind == CursorKind.ENUM_CONSTANT_DECL
+        )
+        return model.Enum(name=status, header="", toolkit=0, tag="", values=values)
+    if library.status.names or library.status.texts:
+        key = "names" if library.status.names else "texts"
+        raise library_file.mistake(library, "status", key, f"{status} is no enum, so has no names")
+    return None
+
+
+def _check_names(library: Library, functions: dict[str, WrappedFunction]) -> None:
+    status = library.status
+    named = [("results", name, name) for name in library.results]
+    named += [("status", key, name) for key in ("names", "texts") for name in getattr(status, key)]
+    named += [("recognise", "symbol", name) for name in [library.recognise.symbol] if name]
+    for table, key, name in named:
+        function = functions.get(name)
+        if not function:
+            cause = f"the headers have no function {name} that can be wrapped"
+        elif table == "results" and function.outcome is Outcome.NEVER:
+            cause = f"{name} does not return"
+        elif table == "status" and not _is_describer(function, status.type):
+            cause = f"expected const char *{name}({status.type})"
+        else:
+            continue
+        raise library_file.mistake(library, table, key, cause)
+
+
+def _is_describer(function: WrappedFunction, status: str) -> bool:
+    return (function.result.declare(), function.c_types) == ("const char *", status)

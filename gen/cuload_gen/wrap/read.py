@@ -1,0 +1,76 @@
+"""Headers and a descriptor, into the model."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cuload_gen.c_types import Base, Kind
+from cuload_gen.errors import InputError
+from cuload_gen.files import read_code
+from cuload_gen.library import OWN_NAME, Library
+from cuload_gen.model import Api
+from cuload_gen.wrap import descriptor, functions
+from cuload_gen.wrap.headers import Headers
+
+DEFINE = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)((?:.*\\\n)*.*)")
+
+
+@dataclass(frozen=True)
+class Reading:
+    api: Api
+    files: list[Path]  # the library's own headers
+    # What each macro and inline function may stand for, under any flags. It has "##" if it pastes.
+    leads_to: dict[str, set[str]]
+    notes: list[str]
+
+
+def read(library: Library, folders: tuple[Path, ...]) -> Reading:
+    headers, found, notes = Headers(library, folders), functions.Declared(), []
+    unit, _ = headers.parse()
+    own, others = headers.own(unit)
+    functions.add(found, headers, unit, set(own))
+    try:
+        for_cpp = replace(headers, language="c++")
+        unit, _ = for_cpp.parse()
+        own = list(dict.fromkeys([*own, *for_cpp.own(unit)[0]]))
+        functions.add(found, for_cpp, unit, set(own))
+    except InputError as error:
+        cause = str(error).splitlines()[0]
+        notes.append(f"any function that only C++ sees is left out, since {cause}")
+    if others:
+        names = ", ".join(file.name for file in others)
+        notes.append(f"left out as other libraries' headers: {names}; --header adds one")
+    if not found.functions:
+        raise InputError(
+            f"{', '.join(library.headers)}: no function there can be wrapped"
+            + "".join(f"\nNote: {note}" for note in notes)
+        )
+    for name in found.functions:
+        if OWN_NAME.match(name):
+            raise InputError(f"cannot wrap {name}: the loader's own names begin like that")
+
+    library, versions = descriptor.chosen(headers)
+    enum = descriptor.status_enum(replace(headers, library=library), found.functions)
+    api = Api(
+        library,
+        toolkits=(0,),
+        headers=library.headers,
+        types={enum.name: enum} if enum else {},
+        bases={enum.name: Base(enum.name, Kind.ENUM, 4)} if enum else {},
+        constants={},
+        functions=found.functions,
+        names={},
+        pointer_aliases={},
+        unforwardable=found.unforwardable,
+        versions=versions,
+    )
+    return Reading(api, own, _with_macros(found.bodies, own), notes)
+
+
+def _with_macros(bodies: defaultdict[str, set[str]], files: list[Path]) -> dict[str, set[str]]:
+    """From the text, since a caller's flags may choose another definition than ours did."""
+    for file in files:
+        for name, body in DEFINE.findall(read_code(file)):
+            bodies[name] |= set(re.findall(r"\w+|##", body))
+    return dict(bodies)
