@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+import clang
 import pytest
 
 import support
@@ -52,3 +53,24 @@ def test_pip_builds_a_wheel_that_needs_no_checkout(consumer, repository, origin)
         "Requires: pyelftools"
         in run(*PIP[:-1], "--python", "env/bin/python", "show", "cuload").stdout
     )
+
+    # Only wrap needs libclang, which it may borrow here.
+    wrap = [
+        command,
+        "wrap",
+        "--name",
+        "z",
+        "--header",
+        "zlib.h",
+        "--library",
+        "libz.so.1",
+        "-o",
+        "z",
+    ]
+    assert 'pip install ".[wrap]"' in run(*wrap, check=False).stderr
+    Path("borrowed").mkdir()
+    Path("borrowed/clang").symlink_to(Path(clang.__file__).parent)
+    run(*wrap, env={"PYTHONPATH": consumer / "borrowed"})
+    run("cc", "-c", "z/cuload_z.c")
+    run(command, "generate", "--library", "nvjitlink", "-o", "whole")
+    assert "cul_nvjitlink_rank" in Path("whole/cuload_nvjitlink.c").read_text()
