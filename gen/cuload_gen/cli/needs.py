@@ -8,6 +8,7 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+from cuload_gen import project
 from cuload_gen.cli import EXCEEDED, FAILED, program
 from cuload_gen.cli.answer import Answer, family, few, parse_version, table, with_driver
 from cuload_gen.cli.findings import MOST_PLACES, Obstacle, Role, Use
