@@ -1,7 +1,11 @@
 """What a library's rules say about parameters, struct members and entry points."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cuload_gen.c_types import Type
 
 
 class Direction(StrEnum):
@@ -54,6 +58,15 @@ class Lifetime(StrEnum):
 
 
 @dataclass(frozen=True)
+class Count:
+    """The parameter or member that gives a length."""
+
+    name: str
+    position: int  # among the function's `params`, or the struct's `members`
+    type: "Type"  # of the number, and so what an indirect one points at
+
+
+@dataclass(frozen=True)
 class Length:
     """A number of elements: a constant, or a sibling (an argument, or a member of the struct).
 
@@ -68,6 +81,7 @@ class Length:
     indirect: bool = False
     less: int = 0
     in_bytes: bool = False
+    count: Count | None = field(default=None, compare=False)  # The `sibling`, looked up.
 
 
 @dataclass(frozen=True)

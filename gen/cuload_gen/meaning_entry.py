@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from cuload_gen.checks import Scope
-from cuload_gen.meaning import Direction, Length, Lifetime, Rule, Shape
+from cuload_gen.meaning import Count, Direction, Length, Lifetime, Rule, Shape
 from cuload_gen.model import Api, Kind, Type
 from cuload_gen.rules_file import Fault, choice, expect, strings
 
@@ -74,9 +74,8 @@ def fit(api: Api, rule: Rule, siblings: Scope, name: str) -> Rule:
     """The rule for `name` among its `siblings`, once all that it names is known to be there."""
     owner, type = siblings.owner, siblings[name]
     if rule.length and rule.length.sibling:
-        count = siblings[rule.length.sibling]
-        if (count.base.kind, count.pointers) != (Kind.INTEGER, rule.length.indirect):
-            raise Fault(f"{owner}: a {count.declare()} cannot give this length")
+        count = _count(siblings, rule.length.sibling, rule.length.indirect)
+        rule = replace(rule, length=replace(rule.length, count=count))
     if rule.quotient and [siblings[n].kind for n in rule.quotient] != [Kind.INTEGER] * 2:
         raise Fault(f"{owner}: a quotient is INTEGER / INTEGER")
     if rule.sizes and not siblings[rule.sizes].pointers:
@@ -93,6 +92,13 @@ def fit(api: Api, rule: Rule, siblings: Scope, name: str) -> Rule:
     if rule.sized_by:
         rule = replace(rule, sized_by=_sizing_function(api, rule.sized_by, siblings, name))
     return rule
+
+
+def _count(siblings: Scope, name: str, indirect: bool) -> Count:
+    type = siblings[name]
+    if (type.base.kind, type.pointers) != (Kind.INTEGER, indirect):
+        raise Fault(f"{siblings.owner}: a {type.declare()} cannot give this length")
+    return Count(name, list(siblings.types).index(name), type.pointee if indirect else type)
 
 
 def _sizing_function(api: Api, pattern: str, siblings: Scope, name: str) -> str:

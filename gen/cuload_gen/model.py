@@ -28,6 +28,7 @@ class Member:
     rule: Rule | None = None
     # In a union: it is in use while each of these members of the struct around has that enumerator.
     arm: tuple[tuple[str, str], ...] = ()
+    filler: bool = False  # It is padding, reserved or opaque, and so tells a reader nothing.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,7 +25,8 @@ FLAGS = ("never_blocks", "query", "reads_only")
 
 def apply(api: Api, path: Path) -> Api:
     """`api` with a rule on each pointer, and with each entry point's traits and checks."""
-    source = Source(path, {"swept": int, "too_small": str} | dict.fromkeys(TABLES, dict))
+    keys: dict[str, type] = {"swept": int, "too_small": str, "fillers": list}
+    source = Source(path, keys | dict.fromkeys(TABLES, dict))
     if "swept" not in source.toml:
         raise source.error("", "swept", "missing; it gives the newest release that has checks")
     return _Rules(api, source).api()
@@ -63,6 +64,7 @@ class _Rules:
             arms=self.cascade("arms", arms, self.arm),
         )
         self.stamps = self.read_stamps()
+        self.fillers = self.read_fillers()
         self.traits = self.read_traits()
         self.read_versions()
         self.variants = {
@@ -125,6 +127,15 @@ class _Rules:
             stamps[name] = Stamp(member, constant)
         return stamps
 
+    def read_fillers(self) -> set[Place]:
+        members = places.Index(self.facts)
+        for record in self.facts.records.values():
+            for member in record.members:
+                members.add(record, member.name, member.type)
+        with self.source.blame("", "fillers"):
+            selectors = strings(self.source.toml.get("fillers", []))
+            return {place for selector in selectors for place in members.select(selector)}
+
     def read_traits(self) -> dict[str, Traits]:
         traits = {function.name: Traits() for function in self.facts.functions.values()}
         for trait, patterns in self.source.toml.get("traits", {}).items():
@@ -177,17 +188,19 @@ class _Rules:
         types = dict(self.facts.types)
         for name, owner in types.items():
             if isinstance(owner, Record):
-                members = (self.armed(name, m) for m in self.ruled(name, owner.members))
+                members = (self.member(name, m) for m in self.ruled(name, owner.members))
                 types[name] = replace(owner, members=tuple(members))
             elif isinstance(owner, Callback):
                 types[name] = replace(owner, params=self.ruled(name, owner.params))
         functions = {symbol: self.function(f) for symbol, f in self.facts.functions.items()}
         return replace(self.facts, types=types, functions=functions)
 
-    def armed(self, union: str, member: Member) -> Member:
-        entry = self.tables.arms.get((union, member.name))
+    def member(self, record: str, member: Member) -> Member:
+        place = record, member.name
+        entry = self.tables.arms.get(place)
         conditions = entry.value if entry else ()
-        return replace(member, arm=tuple((c.name, name) for c in conditions for name in c.equals))
+        arm = tuple((c.name, name) for c in conditions for name in c.equals)
+        return replace(member, arm=arm, filler=place in self.fillers)
 
     def function(self, function: Function) -> Function:
         params = self.ruled(function.symbol, function.params)

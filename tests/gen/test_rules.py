@@ -115,6 +115,19 @@ def test_lengths_may_be_constant_or_below_a_count(api):
     assert strides.length == Length(sibling="tensorRank", less=1)
 
 
+def test_a_length_knows_where_its_count_is_and_the_type_of_the_number(api):
+    count = rule(api, "cuGraphGetNodes", "nodes").length.count
+    assert (count.name, count.position, count.type.declare()) == ("numNodes", 2, "size_t")
+    members = api.records["CUlaunchConfig"].members
+    count = members[-2].rule.length.count
+    assert (members[count.position].name, count.type.size) == ("numAttrs", 4)
+
+
+def test_fillers_are_marked(api):
+    fillers = [member.name for member in api.records["CUDA_MEMCPY3D_v2"].members if member.filler]
+    assert fillers == ["reserved0", "reserved1"]
+
+
 def test_enumerators_select_the_type_of_a_value(api):
     assert (
         Variant("CU_POINTER_ATTRIBUTE_CONTEXT", "CUcontext")

@@ -9,7 +9,6 @@ from cuload_gen import ctext
 from cuload_gen.meaning import Rule, Shape
 from cuload_gen.model import Api, Function, Kind, Member, Param, Record, Type
 
-FILLERS = ("reserved", "pad", "opaque", "_")
 # All readings of a union are shown if it is no larger than this, and no rule picks one.
 SMALL_UNION = 8
 ACCESS = {
@@ -28,7 +27,7 @@ Offsets = Mapping[str, str]
 def emit(api: Api) -> dict[str, str]:
     functions = sorted(api.functions_on("linux"), key=lambda function: function.symbol)
     tables = Tables(api)
-    result = tables.type(api.type_named("CUresult"))
+    result = tables.type(api.status)
     wrappers = [wrapper(function, tables) for function in functions]
     files = {
         "trace_functions.inc": list(listing(api, functions)),
@@ -49,8 +48,7 @@ def listing(api: Api, functions: Sequence[Function]) -> Iterator[str]:
 
 
 def facts(api: Api) -> list[str]:
-    results = api.enums[api.type_named("CUresult").base.name].values
-    rows = "".join(f' \\\n    {{"{result.name}", {result.value}}},' for result in results)
+    rows = "".join(f' \\\n    {{"{code.name}", {code.value}}},' for code in api.codes)
     return [f"#define NEWEST_RELEASE {api.toolkits[-1]}", f"#define RESULTS{rows}"]
 
 
@@ -111,7 +109,7 @@ class Tables:
     def members(self, record: Record, around: Offsets) -> Iterator[str]:
         at = {**around, **{member.name: str(member.offset) for member in record.members}}
         for member in record.members:
-            if member.name.startswith(FILLERS):
+            if member.filler:
                 continue
             if not record.union:
                 yield from self.rows(member, str(member.offset), record.members, at)
@@ -153,7 +151,7 @@ class Tables:
                 yield self.row(slot.name, type, offset, when, access("ELEMENTS", rule))
             rule = None
         if rule and rule.shape in ACCESS and (rule.length or rule.shape is not Shape.ARRAY):
-            more = access(ACCESS[rule.shape], rule), *length(rule, siblings, at)
+            more = access(ACCESS[rule.shape], rule), *length(rule, at)
             yield self.row(slot.name, slot.type.pointee, offset, *more)
         else:
             yield self.row(slot.name, slot.type, offset, at=at)
@@ -163,10 +161,9 @@ def access(how: str, rule: Rule) -> str:
     return f".access = {how}, .direction = {rule.direction.name}"
 
 
-def length(rule: Rule, siblings: Sequence[Slot], at: Offsets) -> Iterator[str]:
-    if rule.length and rule.length.sibling:
-        count = next(sibling for sibling in siblings if sibling.name == rule.length.sibling)
-        size, indirect = count.type.base.size, int(rule.length.indirect)
+def length(rule: Rule, at: Offsets) -> Iterator[str]:
+    if rule.length and (count := rule.length.count):
+        size, indirect = count.type.size, int(rule.length.indirect)
         yield f".length = {{{-rule.length.less}, {at[count.name]}, {size}, {indirect}}}"
     elif rule.length:
         yield f".length = {{.constant = {rule.length.constant}}}"
