@@ -1,8 +1,8 @@
-# cuload-info. It compiles the loader itself, to watch the search.
+# cuload-info. It compiles the driver's loader itself, to watch the search.
 
 INFO_SOURCES := $(wildcard tools/info/*.c)
 INFO_OBJECTS := $(INFO_SOURCES:tools/%.c=$(BUILD)/%.o)
-INFO_NEEDS   := tools/info/info.h $(PAIR) $(BUILD)/gen/entry_points.inc
+INFO_NEEDS   := tools/info/info.h $(PAIR) $(READY_PAIRS) $(BUILD)/gen/entry_points.inc
 INFO_FLAGS    = -Isrc -I$(BUILD)/gen
 
 all: $(BUILD)/cuload-info
@@ -12,7 +12,7 @@ $(BUILD)/info/%.o: tools/info/%.c $(INFO_NEEDS)
 	@mkdir -p $(@D)
 	$(COMPILE) $(INFO_FLAGS) -c -o $@ $<
 
-$(BUILD)/cuload-info: $(INFO_OBJECTS)
+$(BUILD)/cuload-info: $(INFO_OBJECTS) $(READY_ARCHIVES)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 TIDY_NEEDS += $(BUILD)/gen/entry_points.inc

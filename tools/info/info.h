@@ -50,6 +50,17 @@ typedef struct {
     CUresult status; /* of the trial, if there was one */
 } Ptx;
 
+/* A library that goes with the driver, and that CUDA itself can do without. */
+enum { NVRTC, NVJITLINK, NVML, EXTRA_COUNT };
+typedef struct {
+    const char *name, *title, *setting;
+    Library library;   /* its path is NULL if it was not found */
+    const char *error; /* why it cannot be used, or NULL */
+    int version;       /* of CUDA, or 0 if that is not known */
+    int init_status;   /* NVML's, as a code and in its own words */
+    const char *init_text;
+} Extra;
+
 typedef enum { ON_LINUX, ON_WSL, ON_JETSON, ON_WINDOWS } Platform;
 
 typedef struct {
@@ -85,6 +96,9 @@ typedef struct {
     LIST(EntryPoint) missing;
     Ptx ptx;
 
+    Extra extras[EXTRA_COUNT];
+    LIST(Problem) warnings; /* about those */
+
     Problem problem;
 } Report;
 
@@ -95,6 +109,8 @@ Library find_compiler(void);
 void disable_ptx_cache(void);
 void inspect_ptx(Report *report);
 void inspect_system(Report *report);
+void inspect_libraries(Report *report);
+void find_mismatches(Report *report);
 Problem diagnose(const Report *report);
 void print_text(const Report *report, bool list_missing);
 void print_json(const Report *report, bool list_missing);

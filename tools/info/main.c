@@ -11,6 +11,7 @@ enum { READY, NOT_READY, MISUSED, TOO_OLD };
 static const char help[] =
     "Usage: cuload-info [--json] [--missing] [--require VERSION]\n"
     "Shows which CUDA driver a program gets and, if CUDA does not start, why and what to do.\n"
+    "Also shows NVRTC, nvJitLink and NVML, which never change the exit status.\n"
     "\n"
     "  --json             print the report as JSON\n"
     "  --missing          list the entry points that this driver lacks\n"
@@ -19,6 +20,7 @@ static const char help[] =
     "  --version          show cuload's version\n"
     "\n"
     "Set CULOAD_DRIVER to a library's path to examine that one instead of searching.\n"
+    "CULOAD_NVRTC, CULOAD_NVJITLINK and CULOAD_NVML do the same for the others.\n"
     "\n"
     "Exit status: 0 CUDA is ready; 1 it is not; 2 bad arguments or output error;\n"
     "3 CUDA works, but is older than --require.\n";
@@ -75,12 +77,14 @@ int main(int argc, char **argv) {
     }
 
     disable_ptx_cache();
+    inspect_libraries(&report); /* first, since it forks and the driver starts threads */
     inspect_search(&report);
     if (report.load_status == CUDA_SUCCESS) {
         inspect_driver(&report);
         inspect_ptx(&report);
     }
     inspect_system(&report); /* last, since cuInit may load the module and make the device files */
+    find_mismatches(&report);
     report.problem = diagnose(&report);
     (json ? print_json : print_text)(&report, missing);
 

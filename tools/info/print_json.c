@@ -76,6 +76,19 @@ static void print_entry_point(const EntryPoint *entry) {
     printf(", \"since\": %d", entry->since);
 }
 
+static void print_extra(const Extra *extra) {
+    print_library(&extra->library);
+    printf(", \"version\": %s", extra->version ? text("%d", extra->version) : "null");
+    printf(", \"init\": %s", extra->init_text ? text("%d", extra->init_status) : "null");
+    string(", \"error\": ", extra->error);
+}
+
+static void print_problem(const Problem *problem) {
+    string("\"kind\": ", problem->kind);
+    string(", \"cause\": ", problem->cause);
+    string(", \"remedy\": ", problem->remedy);
+}
+
 /* Opens the object under `key`, or says null. */
 static bool object(const char *key, const void *known) {
     printf(",\n  \"%s\": %s", key, known ? "{" : "null");
@@ -101,10 +114,14 @@ void print_json(const Report *report, bool list_missing) {
     }
     printf(",\n  \"ptx_status\": %s", report->ptx.tried ? text("%d", report->ptx.status) : "null");
     if (list_missing) ARRAY("missing", EntryPoint, report->missing, print_entry_point);
+    for (int i = 0; i < EXTRA_COUNT; i++) {
+        printf(",\n  \"%s\": {", report->extras[i].name);
+        print_extra(&report->extras[i]);
+        putchar('}');
+    }
+    ARRAY("warnings", Problem, report->warnings, print_problem);
     if (object("problem", report->problem.kind)) {
-        string("\"kind\": ", report->problem.kind);
-        string(", \"cause\": ", report->problem.cause);
-        string(", \"remedy\": ", report->problem.remedy);
+        print_problem(&report->problem);
         putchar('}');
     }
     puts("\n}");

@@ -40,6 +40,24 @@ static void print_driver(const Report *report, bool list_missing) {
             text("%s (CUDA %s)", entry->symbol, version_text(entry->since)));
 }
 
+static void print_extra(const Extra *extra) {
+    const Library *library = &extra->library;
+    if (!library->path)
+        row(extra->title, text("none: %s", extra->error));
+    else if (extra->error)
+        row(extra->title, text("%s: %s", library->path, extra->error));
+    else if (library->release || !extra->version)
+        row(extra->title, library_text(library));
+    else
+        row(extra->title, text("%s (%s)", library->path, version_text(extra->version)));
+    if (extra->init_text) row("nvmlInit", text("%s (%d)", extra->init_text, extra->init_status));
+}
+
+static void print_problem(const char *label, const Problem *problem) {
+    row(label, problem->cause);
+    row("Remedy", problem->remedy);
+}
+
 void print_text(const Report *report, bool list_missing) {
     row("cuload", CULOAD_VERSION);
     print_search(report);
@@ -47,11 +65,15 @@ void print_text(const Report *report, bool list_missing) {
     if (report->visible_devices)
         row("Environment", text("CUDA_VISIBLE_DEVICES=%s", report->visible_devices));
     if (report->driver.path) print_driver(report, list_missing);
+    for (int i = 0; i < EXTRA_COUNT; i++)
+        print_extra(&report->extras[i]);
     putchar('\n');
-    if (report->problem.kind) {
-        row("Problem", report->problem.cause);
-        row("Remedy", report->problem.remedy);
-    } else {
-        puts("CUDA is ready.");
+    EACH (Problem, warning, report->warnings) {
+        print_problem("Warning", warning);
+        putchar('\n');
     }
+    if (report->problem.kind)
+        print_problem("Problem", &report->problem);
+    else
+        puts("CUDA is ready.");
 }
