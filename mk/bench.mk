@@ -1,52 +1,89 @@
 # `make bench`. Each part adds its own benchmark target to BENCHES.
 
-BENCH  := $(BUILD)/bench
-ROUTES := direct pointer $(shell $(CC) -E -include ffnvcodec/dynlink_loader.h - \
-              </dev/null >/dev/null 2>&1 && echo ffnvcodec) vendored shared
+BENCH := $(BUILD)/bench
 
-# The fake is only there to link against: its soname finds the real driver at run time. With
-# CULOAD_API empty, the functions are declared as plainly as in NVIDIA's header.
-route_direct    = -DCULOAD_API= $(FAKE_DRIVER)
+soname_cuda      := libcuda.so.1
+soname_nvrtc     := libnvrtc.so.13
+soname_nvjitlink := libnvJitLink.so.13
+soname_nvml      := libnvidia-ml.so.1
+
+# The machine's own driver and NVML or, where it has none, real ones that load without a GPU.
+folder_cuda      := $(if $(HAS_GPU),,$(DRIVERS)/595)
+folder_nvrtc     := $(LIBRARIES)/nvrtc-13.5.79/nvidia/cu13/lib
+folder_nvjitlink := $(LIBRARIES)/nvjitlink-13.5.79/nvidia/cu13/lib
+folder_nvml       = $(if $(HAS_GPU),,$(LIBRARIES)/nvml-535/usr/lib/$(shell uname -m)-linux-gnu/nvidia/current)
+with_library = $(if $(folder_$(1)),LD_LIBRARY_PATH=$(call absolute,$(folder_$(1))))
+WITH_DRIVER := $(call with_library,cuda)
+
+peers_cuda := $(shell $(CC) -E -include ffnvcodec/dynlink_loader.h - \
+                  </dev/null >/dev/null 2>&1 && echo ffnvcodec)
+loaders_of  = pointer $(peers_$(1)) vendored shared
+
+# With this macro empty, the functions are declared as plainly as in NVIDIA's header.
+route_direct    = -D$(shell echo $(call stem_of,$(1)) | tr a-z A-Z)_API= $(call mapping,$(1))
 route_pointer   = -DROUTE_POINTER
 route_ffnvcodec = -DROUTE_FFNVCODEC
-route_vendored  = $(BUILD)/libcuload.a
-route_shared    = -L$(BUILD) -lcuload -Wl,-rpath,$(call absolute,$(BUILD))
-ROUTE_NEEDS     = $(wildcard tools/bench/*.h) $(FAKE_DRIVER) $(BUILD)/libcuload.a $(BUILD)/libcuload.so
+route_vendored  = $(call archive_of,$(1))
+route_shared    = -L$(BUILD) -l$(call stem_of,$(1)) -Wl,-rpath,$(call absolute,$(BUILD))
+
+# empty.so has only the soname, so linking to it has the real library mapped at start-up.
+mapping     = -Wl,--no-as-needed $(BENCH)/$(1)/empty.so
+bench_flags = -Itools/bench/$(1) -DSONAME='"$(soname_$(1))"'
+bench_needs = $(wildcard tools/bench/*.h tools/bench/$(1)/*.h) $(BENCH)/$(1)/empty.so \
+              $(call archive_of,$(1)) $(call shared_of,$(1))
+# The recipe of a program of library $(1), by the route that is its name.
+bench_link  = mkdir -p $(@D) && $(COMPILE) $(call bench_flags,$(1)) -o $@ $< $(call route_$*,$(1))
+
+define benchmarks
+$(BENCH)/$(1)/empty.so:
+	@mkdir -p $$(@D)
+	$$(CC) -shared -Wl,-soname,$(soname_$(1)) -o $$@ -xc /dev/null
 
 # Aligned loops keep their place in memory from deciding the result.
-$(BENCH)/loops/%.so: tools/bench/loops.c $(ROUTE_NEEDS)
-	@mkdir -p $(@D)
-	$(COMPILE) -falign-loops=64 -fPIC -shared -o $@ $< $(route_$*) $(LDLIBS)
+$(BENCH)/$(1)/loops/%.so: tools/bench/loops.c $(call bench_needs,$(1))
+	$$(call bench_link,$(1)) -falign-loops=64 -fPIC -shared $$(LDLIBS)
 
-# Linking to this has the real driver mapped at start-up, and takes no symbol from it.
-$(BENCH)/empty.so:
-	@mkdir -p $(@D)
-	$(CC) -shared -Wl,-soname,libcuda.so.1 -o $@ -xc /dev/null
+$(BENCH)/$(1)/unmapped/%: tools/bench/first_call.c $(call bench_needs,$(1))
+	$$(call bench_link,$(1)) -Wl,--gc-sections $$(LDLIBS)
 
-$(BENCH)/first_call/%: tools/bench/first_call.c $(ROUTE_NEEDS) $(BENCH)/empty.so
-	@mkdir -p $(@D)
-	$(COMPILE) -o $@ $< $(route_$*) -Wl,--gc-sections,--no-as-needed $(BENCH)/empty.so $(LDLIBS)
+$(BENCH)/$(1)/mapped/%: tools/bench/first_call.c $(call bench_needs,$(1))
+	$$(call bench_link,$(1)) -Wl,--gc-sections $$(call mapping,$(1)) $$(LDLIBS)
 
-$(BENCH)/calls $(BENCH)/no_driver: $(BENCH)/%: tools/bench/%.c examples/example.h $(ROUTE_NEEDS)
-	$(call link_example,-pthread)
+$(BENCH)/$(1)/calls: tools/bench/calls.c examples/example.h $(call bench_needs,$(1))
+	$$(call link_example,$$(call bench_flags,$(1)) -pthread)
 
-# The machine's own driver, or where it has none a real one that loads without a GPU.
-WITH_DRIVER := $(if $(HAS_GPU),,LD_LIBRARY_PATH=$(call absolute,$(DRIVERS)/595))
+.PHONY: bench-calls-$(1) bench-costs-$(1)
+bench-calls-$(1): $(BENCH)/$(1)/calls $(patsubst %,$(BENCH)/$(1)/loops/%.so,direct $(call loaders_of,$(1)))
+	$$(call with_library,$(1)) $$^
 
-.PHONY: bench bench-calls bench-costs bench-no-driver
-BENCHES := bench-calls bench-costs bench-no-driver $(BENCHES)
+bench-costs-$(1): $(foreach state,unmapped mapped,$(addprefix $(BENCH)/$(1)/$(state)/,$(call loaders_of,$(1))))
+	$$(call with_library,$(1)) PYTHONPATH=gen $$(PYTHON) tools/bench/costs.py $(1) $(call shared_of,$(1)) $$^
+endef
+$(call for_each_library,benchmarks)
+
+bench-calls-cuda bench-costs-cuda: | $(DRIVERS_READY)
+$(READY:%=bench-calls-%) $(READY:%=bench-costs-%): | $(LIBRARIES_READY)
+
+$(BENCH)/no_driver: tools/bench/no_driver.c tools/bench/clock.h $(BUILD)/libcuload.a
+	$(call link_example)
+
+# One after another, whatever -j says, so that none disturbs the next.
+in_turn = for bench in $(1); do echo; echo "== $$bench"; $(MAKE) -s $$bench || exit; done
+
+.PHONY: bench bench-calls bench-costs bench-build-times bench-no-driver
+BENCHES := bench-calls bench-costs bench-build-times bench-no-driver $(BENCHES)
 bench: ## Time every interface beside its peers
-	@for bench in $(BENCHES); do echo; echo "== $$bench"; $(MAKE) -s $$bench || exit; done
+	+@$(call in_turn,$(BENCHES))
 
-bench-calls: $(BENCH)/calls $(ROUTES:%=$(BENCH)/loops/%.so) | $(DRIVERS_READY)
-	$(if $(filter ffnvcodec,$(ROUTES)),,@echo "Skipping ffnvcodec: apt install libffmpeg-nvenc-dev")
-	$(WITH_DRIVER) $^
+bench-calls bench-costs:
+	$(if $(peers_cuda),,@echo "Skipping ffnvcodec: apt install libffmpeg-nvenc-dev")
+	+@$(call in_turn,$(PAIR_NAMES:%=$@-%))
 
-bench-costs: $(addprefix $(BENCH)/first_call/,$(filter-out direct,$(ROUTES))) \
-        | $(DRIVERS_READY) $(TOOLKITS_READY)
-	$(WITH_DRIVER) PYTHONPATH=gen $(PYTHON) tools/bench/costs.py $(FAKE_DRIVER) $(TOOLKITS) $^
+bench-build-times: $(PAIR) | $(TOOLKITS_READY)
+	PYTHONPATH=gen $(PYTHON) tools/bench/build_times.py $(TOOLKITS)
 
 bench-no-driver: $(BENCH)/no_driver
 	$<
 
-MYPY_FILES += tools/bench/costs.py
+MYPY_FILES += $(addprefix tools/bench/,build_times.py costs.py measure.py)
+TIDY_FLAGS += $(call bench_flags,cuda)

@@ -1,32 +1,40 @@
 /* calls ROUTE.so...: the cost of a call by each route, on one thread and on many. The first route
  * is the baseline. Routes take turns, and each figure is the median of the ratios within a turn. */
 
-#include "../../examples/example.h"
-#include "clock.h"
-#include "loops.h"
+#include "route.h"
 
+#include "clock.h"
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+static void require(int result) {
+    if (result == 0) return;
+    fprintf(stderr, "A call failed with %d\n", result);
+    exit(EXIT_FAILURE);
+}
+
+/* Gives LIBRARY_PATH, LIBRARY_VERSION, create_objects, and start, which is 0 for want of a GPU. */
+#include "objects.h"
+#ifndef SETTLE
+#  define ENTER_THREAD() (void)0
+#  define SETTLE(objects) (void)0
+#endif
+
 enum { MAX_ROUTES = 8, MAX_THREADS = 8, TURNS = 101 };
 
+#define CASE(name, repeats, needs_gpu, ...) {#name, repeats, needs_gpu},
 static const struct {
     const char *name;
-    long count; /* queued work must fit the stream's queue, or the GPU would be timed */
+    long count;
     int needs_gpu;
-} cases[] = {
-    {"cuCtxGetCurrent", 20000, 0},      {"cuDeviceGetCount", 20000, 0},
-    {"cuDeviceGetAttribute", 20000, 0}, {"cuStreamGetFlags", 5000, 1},
-    {"cuEventQuery", 500, 1},           {"cuMemcpyHtoDAsync", 50, 1},
-    {"cuLaunchKernel", 50, 1},
-};
+} cases[] = {CASES(CASE)};
 
 static int route_count;
 static void *routes[MAX_ROUTES];
-static CUcontext context; /* NULL without a GPU */
-static CUfunction kernel;
+static int started;
 
 /* The case at hand. */
 static bench_loop *loops[MAX_ROUTES];
@@ -41,18 +49,18 @@ typedef struct {
 
 static void *work(void *argument) {
     worker *self = argument;
-    if (context) CHECK(cuCtxSetCurrent(context));
+    if (started) ENTER_THREAD();
     for (int turn = 0; turn < TURNS; turn++) {
         for (int step = 0; step < route_count; step++) {
             int route = (turn + step) % route_count;
             if (!loops[route]) continue;
             loops[route](&self->objects, 2);
-            if (context) CHECK(cuStreamSynchronize(self->objects.stream));
+            if (started) SETTLE(&self->objects);
             pthread_barrier_wait(&together);
-            double start = nanoseconds();
+            double begin = nanoseconds();
             int results = loops[route](&self->objects, count);
-            self->times[turn][route] = (nanoseconds() - start) / (double)count;
-            if (context) CHECK((CUresult)results);
+            self->times[turn][route] = (nanoseconds() - begin) / (double)count;
+            if (started) require(results);
         }
     }
     return NULL;
@@ -82,44 +90,30 @@ static void measure(const char *name, worker *workers, int threads) {
         pthread_join(workers[i].thread, NULL);
     pthread_barrier_destroy(&together);
 
-    printf("%-22s %7d %9.1f ns", name, threads, median(workers, threads, 0));
+    printf("%-24s %7d %9.1f ns", name, threads, median(workers, threads, 0));
     for (int route = 1; route < route_count; route++)
         loops[route] ? printf(" %11.3fx", median(workers, threads, route)) : printf(" %12s", "-");
     putchar('\n');
-}
-
-static void create_objects(bench_objects *objects) {
-    objects->kernel = kernel;
-    CHECK(cuStreamCreate(&objects->stream, CU_STREAM_NON_BLOCKING));
-    CHECK(cuEventCreate(&objects->event, CU_EVENT_DISABLE_TIMING));
-    CHECK(cuMemAlloc(&objects->memory, 64));
-    CHECK(cuMemAllocHost(&objects->host, 64));
 }
 
 int main(int argc, char **argv) {
     static worker workers[MAX_THREADS];
     long cores = sysconf(_SC_NPROCESSORS_ONLN);
     int many = cores < MAX_THREADS ? (int)cores : MAX_THREADS;
-    CUdevice device;
 
-    CHECK(cuload_load(NULL));
+    if (!LIBRARY_PATH()) return fputs("No " SONAME "\n", stderr), EXIT_FAILURE;
     /* Before cuInit reserves its address space, which would leave some routes next to the driver
      * and others far from it. A far jump costs more on some processors. */
     for (; route_count < argc - 1 && route_count < MAX_ROUTES; route_count++) {
         routes[route_count] = dlopen(argv[route_count + 1], RTLD_NOW);
         if (!routes[route_count]) return fprintf(stderr, "%s\n", dlerror()), EXIT_FAILURE;
     }
-    if (open_gpu(&device)) {
-        CHECK(cuCtxGetCurrent(&context));
-        kernel = load_square();
-        for (int i = 0; i < many; i++)
-            create_objects(&workers[i].objects);
-    } else {
-        puts("So these calls only reach the driver's test that it is initialised, and fail.");
-    }
+    started = start();
+    for (int i = 0; started && i < many; i++)
+        create_objects(&workers[i].objects);
+    if (!started) puts("So these calls only reach the library's test that it is initialised.");
 
-    printf("Driver %d, %s\n%-22s %7s", cuload_driver_version(), cuload_driver_path(), "Call",
-           "Threads");
+    printf("Version %d, %s\n%-24s %7s", LIBRARY_VERSION(), LIBRARY_PATH(), "Call", "Threads");
     for (int route = 0; route < route_count; route++) {
         const char *file = strrchr(argv[route + 1], '/') + 1;
         printf(" %12.*s", (int)strcspn(file, "."), file);
@@ -128,8 +122,8 @@ int main(int argc, char **argv) {
 
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         char symbol[64];
-        if (cases[i].needs_gpu && !context) {
-            printf("%-22s skipped: needs a GPU\n", cases[i].name);
+        if (cases[i].needs_gpu && !started) {
+            printf("%-24s skipped: needs a GPU\n", cases[i].name);
             continue;
         }
         snprintf(symbol, sizeof symbol, "loop_%s", cases[i].name);

@@ -1,18 +1,19 @@
-/* Prints the nanoseconds to the return of a first call, with the driver mapped at start-up. */
+/* Prints the nanoseconds to the return of a first call, and fails if the library did not answer. */
 
 #include "route.h"
 
 #include "clock.h"
 #include <stdio.h>
 
-int main(void) {
-    int count;
-    nanoseconds();
-    double start = nanoseconds();
-    PREPARE(cuDeviceGetCount);
-    CUresult result = CALL(cuDeviceGetCount)(&count);
-    double end = nanoseconds();
+#define TIME(name, expected, Output, ...)                                                          \
+    Output output[2];                                                                              \
+    nanoseconds();                                                                                 \
+    double start = nanoseconds();                                                                  \
+    PREPARE(name);                                                                                 \
+    int result = (int)CALL(name)(__VA_ARGS__);                                                     \
+    printf("%.0f\n", nanoseconds() - start);                                                       \
+    return result != (expected)
 
-    printf("%.0f\n", end - start);
-    return result != 3; /* not initialised, which only the driver says */
+int main(void) {
+    FIRST_CALL(TIME);
 }
