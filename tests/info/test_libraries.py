@@ -87,6 +87,11 @@ def test_nvjitlink_that_does_not_fit_nvrtc(machine, fake, nvrtc, linker, kind, w
     assert (found, remedy.endswith(f" name {wanted}.")) == (kind, True)
 
 
+def test_two_remedies_do_not_pull_in_opposite_directions(machine, fake):
+    found = warnings(machine, driver="old", **compilers(fake, 13000, 12020))
+    assert ["name NVRTC 12.2" in remedy for _, _, remedy in found] == [True, True]
+
+
 @pytest.mark.parametrize("status", [18, 20], ids=["mismatch", "memory"])
 def test_nvml_of_another_release_is_a_mismatch_whatever_its_code(machine, fake, status):
     machine.add_gpu()

@@ -50,19 +50,21 @@ static void compare_nvml(Report *report) {
                                     replace(nvml, wanted))});
 }
 
+static bool too_new(const Report *report, const Extra *extra) {
+    return report->version && extra->version > report->version;
+}
+
 static void compare_nvrtc(Report *report) {
     const Extra *nvrtc = &report->extras[NVRTC];
-    if (!report->version || nvrtc->version <= report->version) return;
+    if (!too_new(report, nvrtc)) return;
     bool cubins_run = major_of(nvrtc->version) == major_of(report->version);
     const char *driver = version_text(report->version);
-    APPEND(
-        report->warnings,
-        (Problem){
-            "nvrtc_too_new",
-            text("%s is newer than the driver (CUDA %s), which refuses %s.", titled(nvrtc), driver,
-                 cubins_run ? "its PTX" : "its PTX and cannot run its cubins"),
-            text("%s, or upgrade the driver.%s", replace(nvrtc, text("NVRTC %s or older", driver)),
-                 cubins_run ? " A program can also compile to a cubin, with -arch=sm_XY." : "")});
+    const char *cause = text("%s is newer than the driver (CUDA %s), which refuses its PTX%s.",
+                             titled(nvrtc), driver, cubins_run ? "" : " and cannot run its cubins");
+    const char *remedy =
+        text("%s. Or upgrade the driver%s.", replace(nvrtc, text("NVRTC %s or older", driver)),
+             cubins_run ? ", or have the program compile to a cubin (-arch=sm_XY)" : "");
+    APPEND(report->warnings, (Problem){"nvrtc_too_new", cause, remedy});
 }
 
 static void compare_nvjitlink(Report *report) {
@@ -72,8 +74,11 @@ static void compare_nvjitlink(Report *report) {
     bool same_major = major_of(linker->version) == major_of(nvrtc->version);
     if (same_major && linker->version >= nvrtc->version) return;
 
+    /* A linker to match would not exist, or would be too new for the driver as well. */
+    bool nvrtc_must_go =
+        nvrtc->version < FIRST_NVJITLINK || (too_new(report, nvrtc) && !too_new(report, linker));
     const char *remedy =
-        nvrtc->version < FIRST_NVJITLINK
+        nvrtc_must_go
             ? replace(nvrtc, text("NVRTC %s", version_text(linker->version)))
             : replace(linker, text("nvJitLink %s or a later %d", version_text(nvrtc->version),
                                    major_of(nvrtc->version)));
