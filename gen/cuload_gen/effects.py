@@ -53,6 +53,18 @@ class Role(StrEnum):
     LAUNCH_GRAPH = auto()
 
 
+class Thing(StrEnum):
+    """What a type stands for, where a role concerns more than one object."""
+
+    DEVICE = auto()
+    STREAM = auto()
+    CODE = auto()  # Holds kernels, which end with it.
+    KERNEL = auto()
+    GRAPH = auto()
+    NODE = auto()
+    EXECUTABLE = auto()
+
+
 @dataclass(frozen=True)
 class Extent:
     """How much memory is touched behind one pointer of a function or a struct.
@@ -108,3 +120,9 @@ class Effects:
     slow: frozenset[str] = frozenset()
     # The flag with which a function only reads the buffer that it would otherwise write.
     read_only_flags: Mapping[str, str] = field(default_factory=dict)
+    # By the name of a type.
+    things: Mapping[str, Thing] = field(default_factory=dict)
+    # Functions that make a context current on the calling thread, besides those that create one.
+    makes_current: frozenset[str] = frozenset()
+    # Functions that take edges out of a graph. Their first array has the nodes where those begin.
+    removes_edges: frozenset[str] = frozenset()

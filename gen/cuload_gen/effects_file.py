@@ -8,12 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from cuload_gen import places
-from cuload_gen.effects import SIZES, Effects, Extent, Role
+from cuload_gen.effects import SIZES, Effects, Extent, Role, Thing
 from cuload_gen.model import Api, Function, Kind, Record, Type
 from cuload_gen.rules_file import Fault, Source, choice, expect, strings
 
-LISTS = ("siblings", "frequent", "waits_for_host", "used_by_graphs", "streams", "unlocked", "slow")
-TABLES = ("roles", "owners", "read_only_flags", "extents")
+LISTS = (
+    "siblings",
+    "frequent",
+    "waits_for_host",
+    "used_by_graphs",
+    "streams",
+    "unlocked",
+    "slow",
+    "makes_current",
+    "removes_edges",
+)
+TABLES = ("roles", "owners", "things", "read_only_flags", "extents")
 
 
 def apply(api: Api, path: Path) -> Api:
@@ -49,6 +59,9 @@ def apply(api: Api, path: Path) -> Api:
         streams=listed("streams", api.types),
         unlocked=listed("unlocked", api.types),
         slow=listed("slow", api.enumerators),
+        things=_things(api, source),
+        makes_current=listed("makes_current", functions),
+        removes_edges=listed("removes_edges", functions),
     )
     _check_coverage(api, effects, source)
     return replace(api, effects=effects)
@@ -56,6 +69,14 @@ def apply(api: Api, path: Path) -> Api:
 
 def _matching(patterns: Any, names: Iterable[str]) -> list[str]:
     return [name for pattern in strings(patterns) for name in places.matching(pattern, names)]
+
+
+def _things(api: Api, source: Source) -> dict[str, Thing]:
+    things: dict[str, Thing] = {}
+    for key, patterns in source.toml.get("things", {}).items():
+        with source.blame("things", key):
+            things |= dict.fromkeys(_matching(patterns, api.types), choice(Thing, key))
+    return things
 
 
 def _slots(api: Api, owner: Function | Record) -> dict[str, Type]:

@@ -78,6 +78,7 @@ class Ready:
 
     major_macro: str = ""  # chooses the major version by which names bind
     release_macro: str = ""  # receives that version's last release
+    release_constant: str = ""  # the vendor's name for that
     per_thread_macro: str = ""
     wrapper_statement: str = ""  # what an inline wrapper does before it calls
     convention: str = ""
@@ -92,6 +93,7 @@ class Ready:
 
     stem: str = ""  # of the files and names, where that is not cuload_NAME
     setting: str = ""  # the environment variable, where that is not CULOAD_NAME
+    class_name: str = ""  # in a language that has the functions in a class
     renames: Mapping[str, str] = field(default_factory=dict)
     branches: Mapping[str, int] = field(default_factory=dict)  # the first driver of each release
 

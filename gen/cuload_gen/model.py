@@ -15,7 +15,7 @@ from cuload_gen.c_types import Signature
 from cuload_gen.c_types import Type as Type
 from cuload_gen.effects import Effects
 from cuload_gen.library import Library
-from cuload_gen.meaning import Check, Rule, Traits
+from cuload_gen.meaning import Check, Rule, Stamp, Traits
 
 PLATFORMS = ("linux", "windows")
 
@@ -87,6 +87,7 @@ class Record(Declaration):
     align: int
     older: Mapping[int, int]  # alignments
     members: tuple[Member, ...]
+    stamp: Stamp | None = None
 
     @property
     def keyword(self) -> str:

@@ -189,7 +189,7 @@ class _Rules:
         for name, owner in types.items():
             if isinstance(owner, Record):
                 members = (self.member(name, m) for m in self.ruled(name, owner.members))
-                types[name] = replace(owner, members=tuple(members))
+                types[name] = replace(owner, members=tuple(members), stamp=self.stamps.get(name))
             elif isinstance(owner, Callback):
                 types[name] = replace(owner, params=self.ruled(name, owner.params))
         functions = {symbol: self.function(f) for symbol, f in self.facts.functions.items()}
