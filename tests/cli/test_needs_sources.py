@@ -188,6 +188,7 @@ def test_an_entry_point_ahead_of_its_toolkit_guards_only_itself(needs):
         ("b.c", '#include "gpu/cuda.h"', "not found (gpu/cuda.h)", "gpu/cuda.h"),
         ("b.c", "cuGreen??/\nCtxDestroy(g);", "b.c has a trigraph", "b.c"),
         ("b.cpp", 's = R"(a)\\\n" )";', "splits the end of a raw string", "b.cpp"),
+        ("b.c", "G_PASTE(c, uInit)(0);", "b.c:1 may paste", "b.c"),
         ("b.c", f"/* {NEW}", "this comment never ends", "b.c"),
         ("b.c", "dlsym(h, name);", "b.c:1 looks functions up by name", "b.c"),
         ("b.c", 'SDL_LoadObject("libcuda.so.1");', "b.c:1 looks functions up by name", "b.c"),
@@ -263,6 +264,11 @@ def test_a_header_is_found_in_a_named_folder(gen, write, name):
     write("src/a.c", f'#include "cuload.h"\n#include <stdio.h>\n#include {name}\n')
     answer = gen("needs", "--json", "src", "include")
     assert (answer["cuda"], answer["unseen"]) == ("12.4", [])
+
+
+def test_a_header_may_have_any_name(needs, write):
+    write("caf\xe9 \U0001f600.h", NEW)
+    assert needs('#include "caf\xe9 \U0001f600.h"')["cuda"] == "12.4"
 
 
 def test_a_build_file_may_give_the_start_of_a_name(gen, write):

@@ -30,7 +30,9 @@ SHAPES = {
     "nothing but constants": "#define DEVICE_REGISTER_BLOCK_$N__FIELD_NAME_MASK    0x0000FFFFL\n",
 }
 # So that every part of the scan has to look at what follows.
-OPENING = "\n#define END }\nEND G_PASTE(a, b); f(cuInit); if (!CULOAD_HAS(cuInit)) return;"
+OPENING = (
+    "\n#define END }\nEND G_PASTE(a, b); f(cuInit); if (!CULOAD_HAS(cuInit)) return; // \U0001f600"
+)
 # The same for sources that nobody writes. These may be refused, but not slowly.
 DEGENERATE = [
     *(
@@ -81,7 +83,7 @@ DEGENERATE = [
 
 
 def write(path: Path, piece: str, pieces: int, opening: str = "") -> Path:
-    with path.open("w") as file:
+    with path.open("w", encoding="utf-8") as file:
         file.write(START + f"void f(void) {{ {opening}\n")
         file.writelines(piece.replace("$N", str(n)) for n in range(10_000, 10_000 + pieces))
         file.write("\ncuInit(0); }\n")

@@ -34,11 +34,11 @@ class Macros:
         self.names = {*api.names, *api.functions}
         self.starts = {name[:length] for name in self.names for length in range(1, len(name))}
         self.stem = os.path.commonprefix(list(self.names))  # noqa: RUF071 (they are no paths)
-        stem = self.stem[:2]
+        first, second = self.stem[:1], self.stem[1:2]
         # A word that ## could take. A lone letter is too common, so the next must be beside it.
         self.loose = re.compile(
-            rf"({stem}(?<!\w{stem})\w*+)\s*+(?:[,)]|##|\Z)"
-            rf"|({stem[:1]})(?<!\w\w)\s*+(?:,|##)\s*+{stem[1:]}(?![a-z])"
+            rf"{first}(?<!\w{first})(?:{second}\w*+(?=\s*+(?:[,)]|##|\Z))"
+            rf"|(?=\s*+(?:,|##)\s*+{second}(?![a-z])))"
         )
         self.users: dict[str, list[str]] = defaultdict(list)  # the macros that name each word
         self.pasting = set(LIBRARY_PASTES)  # with ## after an argument or the start of a name
@@ -70,7 +70,7 @@ class Macros:
             self.starting.add(name)
 
     def starts_name(self, code: str) -> bool:
-        return any((found[1] or found[2]) in self.starts for found in self.loose.finditer(code))
+        return any(found[0] in self.starts for found in self.loose.finditer(code))
 
     def close(self) -> None:
         self.spilling |= self.breaking

@@ -117,7 +117,8 @@ class Preprocessor:
         if not (found := HEADER.match(text)):
             self.findings.obstruct(Obstacle.COMPUTED_INCLUDE, source.path, place)
             return Opening(binds=True)
-        name, quoted = found[0][1:-1].replace("\\", "/"), found[0].startswith('"')
+        name = found[0][1:-1].encode("latin-1").decode().replace("\\", "/")
+        quoted = text.startswith('"')
         if name in ("cuda_runtime.h", "cuda_runtime_api.h"):
             self.findings.obstruct(Obstacle.RUNTIME, source.path, place)
             return Opening()

@@ -127,6 +127,8 @@ class Program:
     def read_build_file(self, folder: Path, text: str) -> None:
         """It may define macros, with or without -D, and refer to sources that were not named."""
         for flag, name, parameters, body in set(DEFINITION.findall(text)):
+            if body in self.macros.names:
+                self.findings.words.add(body)
             if flag or body in self.macros.starts:
                 self.macros.define(name, parameters, body, {body})
         for path in sorted({folder / name for name in FILE_NAME.findall(text)}):

@@ -17,7 +17,7 @@ STEPS = 1_300_000
 # Stands for a line break that does not end a directive: after a backslash, or in a comment.
 JOINED = "\v"
 HASH = r"\n[ \t\v]*+\#[ \t\v]*+"
-WORD = re.compile(r"\b[^\W\d]\w*")
+WORD = re.compile(r"[A-Za-z_\x80-\xff](?<!\w.)\w*")
 KEPT = r"""(?:
       [^"'/\#]++
     | "[\w./+-]{0,200}+"                                  # may name a symbol or a library
@@ -35,7 +35,7 @@ DROPPED = r"""(?:
     | "[^"\\\n]*+(?:\\\v*+.?[^"\\\n]*+)*+"?
     | '[^'\\\n]*+(?:\\\v*+.?[^'\\\n]*+)*+'?
 )"""
-LEXEME = re.compile(rf"({KEPT}{{1,10}}|)(?:(?!{KEPT})({DROPPED}))?", re.VERBOSE)
+LEXEME = re.compile(rf"({KEPT}{{1,3}}|)(?:(?!{KEPT})({DROPPED}))?", re.VERBOSE)
 # What is left of a longer string that may name an entry point, as one for the assembler may.
 SUSPECT = '"?"'
 DIGRAPHS = {"%:": "#", "<%": "{", "%>": "}"}
@@ -46,7 +46,8 @@ class Source:
 
     def __init__(self, api: Api, stem: str, path: str, steps: int = 0) -> None:
         """Every entry point begins with `stem`. `steps` have been taken on this file before."""
-        text = "\n" + read_code(Path(path))
+        # A character for each byte of UTF-8, or one emoji would make every character take four.
+        text = "\n" + read_code(Path(path)).encode().decode("latin-1")
         self.stem, self.path, self.steps = stem, path, steps
         self.most_steps = STEPS * max(1, len(text) / (10 * MEGABYTE))
         self.cursor, self.line = 0, 0
