@@ -167,6 +167,9 @@ def test_remedies_for_linking_beside_a_library_that_used_lcuda(cuda):
 
 def test_compat_as_a_subproject_keeps_the_toolkits_header(cuda):
     runs_on_cuload(build_with_cmake("migrated", cuda, f"-DCULOAD_FOLDER={ROOT}"))
+    cmake("--build", "out", "--target", "linker")
+    (compiled,) = Path("out").rglob("nvjitlink.c.o")
+    assert "__nvJitLinkCreate_12_9" in run("nm", compiled).stdout
 
 
 @pytest.mark.parametrize(("flags", "version"), [("", 12090), ("-DCULOAD_CUDA_MAJOR=11", 11080)])

@@ -11,3 +11,7 @@ find_package(CUDAToolkit REQUIRED)
 
 add_executable(app ../unchanged/app.c)
 target_link_libraries(app PRIVATE cuload::compat)
+
+add_executable(linker EXCLUDE_FROM_ALL ../nvjitlink.c)
+target_compile_definitions(linker PRIVATE COMPAT)
+target_link_libraries(linker PRIVATE cuload::nvjitlink-compat)
