@@ -13,15 +13,18 @@ set(LIBDIR "\${pcfiledir}/..")
 set(PREFIX "${LIBDIR}/${LIB_TO_PREFIX}")
 set(INCLUDEDIR "${LIBDIR}/${LIB_TO_INCLUDE}")
 
-# Installs a file or folder if the library STEM has been built, as a subproject's is only on demand.
+# Installs a file or folder of the library STEM, unless that is built on demand and has not been.
 function(cuload_install source folder name)
     set(destination "[[${folder}]]")
     if(NOT IS_ABSOLUTE "${folder}")
         set(destination "\"\${CMAKE_INSTALL_PREFIX}/${folder}\"")
     endif()
-    install(CODE "if(EXISTS [[$<TARGET_FILE:${STEM}>]])
-        file(INSTALL DESTINATION ${destination} TYPE FILE RENAME ${name} FILES [[${source}]])
-    endif()")
+    set(code "file(INSTALL DESTINATION ${destination} TYPE FILE RENAME ${name} FILES [[${source}]])")
+    get_target_property(on_demand ${STEM} EXCLUDE_FROM_ALL)
+    if(on_demand)
+        set(code "if(EXISTS [[$<TARGET_FILE:${STEM}>]])\n${code}\nendif()")
+    endif()
+    install(CODE "${code}")
 endfunction()
 
 function(cuload_install_filled template folder name)

@@ -131,6 +131,7 @@ def test_cmake_installs_a_package_that_can_be_moved(consumer, repository):
     cmake(
         "-S", repository, "-B", "cuload", "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_INSTALL_LIBDIR=lib"
     )
+    assert cmake("--install", "cuload", "--prefix", "unbuilt", check=False).returncode != 0
     cmake("--build", "cuload")
     cmake("--install", "cuload", "--prefix", "first")
     prefix = Path("first").rename(consumer / "second")
