@@ -147,7 +147,7 @@ extern "C++" {
 
 inline nvrtcResult nvrtcGetTypeName(const std::type_info &type, std::string *name) {
 #  ifdef __GNUC__
-    char *text = abi::__cxa_demangle(type.name(), NULL, NULL, NULL);
+    char *text = abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr);
     if (!text) return NVRTC_ERROR_INTERNAL_ERROR;
     name->assign(text);
     free(text);

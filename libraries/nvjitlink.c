@@ -1,7 +1,34 @@
 /* What is particular to nvJitLink. */
 
+#define CUL_CORRECT_RELEASE cul_take_release_from_wheel
+static void cul_take_release_from_wheel(const char *file, size_t folder, int *release);
+
 #include "lack.c"
 #include "toolkit_choice.c"
+
+/* From the library's folder to what pip leaves in site-packages, such as
+ * nvidia_nvjitlink_cu12-12.9.86.dist-info. */
+#ifdef _WIN32
+#  define CUL_RECORDS "\\..\\..\\..\\nvidia_nvjitlink*\0\\..\\..\\..\\..\\nvidia_nvjitlink*\0"
+#else
+#  define CUL_RECORDS "/../../../nvidia_nvjitlink*\0"
+#endif
+
+static CUL_COLD int cul_read_record(const char *record, cul_kind kind, void *context) {
+    int major = 0, minor = 0, *release = (int *)context;
+    (void)kind;
+    /* NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the widths bound them. */
+    sscanf(strrchr(record, CUL_SLASH), "%*[^-]-%3d.%2d", &major, &minor);
+    if (major == *release / 1000) *release = major * 1000 + minor * 10;
+    return 0;
+}
+
+/* The linker is a wheel of its own, and often of another release than the NVRTC beside it. */
+static void cul_take_release_from_wheel(const char *file, size_t folder, int *release) {
+    if (!strstr(file + folder, "JitLink")) return;
+    CUL_EACH (records, CUL_RECORDS)
+        cul_each_match(file, folder, records, cul_read_record, release);
+}
 
 /* Before 12.3 there are no plain names. Every 12 has the same functions under this suffix. */
 #define CUL_FIND cul_find_plain_or_suffixed
@@ -28,6 +55,7 @@ static int cul_major_of_nvrtc(cul_choice *choice) {
     char buffer[CUL_TEXT_SIZE], reason[CUL_MESSAGE_SIZE];
     const char *named = cul_setting(CUL_OF_NVRTC_SETTING, buffer);
     int release = named ? cul_release_of(named) : 0;
+    if (named && cul_is_bare(named)) cul_read_release(named, CUL_FILE, &release);
     CUL_EACH (name, CUL_OF_NVRTC_FILES) {
         void *nvrtc = release ? NULL : cul_open(name, CUL_MAPPED, reason);
         if (!nvrtc) continue;
@@ -42,8 +70,7 @@ static int cul_major_of_nvrtc(cul_choice *choice) {
 /* A linker takes what a compiler of its own major version has made, if it is no older. */
 #define CUL_VISIT_FIRST cul_visit_match_for_nvrtc
 static int cul_visit_match_for_nvrtc(cul_visitor *visit, void *context) {
-    cul_choice choice = {0, 0, 0, ""};
+    cul_choice choice = {0, 0, 0, 0, visit, context};
     choice.major = cul_major_of_nvrtc(&choice);
-    choice.release = 0;
-    return cul_visit_best(&choice, visit, context);
+    return cul_visit_best(&choice);
 }

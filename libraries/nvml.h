@@ -9,6 +9,12 @@
 
 #define NVML_MCDM_SUPPORT
 
+/* Mocks of NVML declare its functions with these. */
+#define DECLDIR
+#ifndef DEPRECATED
+#  define DEPRECATED(release) CULOAD_WARN_DEPRECATED
+#endif
+
 /* A struct's size, with its version in the top byte. */
 #define NVML_STRUCT_VERSION(name, number)                                                          \
     (((unsigned int)(number) << 24) + (unsigned int)sizeof(nvml##name##_v##number##_t))

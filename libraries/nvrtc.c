@@ -24,6 +24,6 @@ static void cul_before_search(void) {
 
 #define CUL_VISIT_FIRST cul_visit_newest_usable
 static int cul_visit_newest_usable(cul_visitor *visit, void *context) {
-    cul_choice choice = {0, 0, 0, ""};
-    return cul_visit_best(&choice, visit, context);
+    cul_choice choice = {0, 0, 0, 0, visit, context};
+    return cul_visit_best(&choice);
 }

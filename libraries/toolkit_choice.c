@@ -5,12 +5,15 @@
 
 #ifdef _WIN32
 #  define CUL_SLASH '\\'
-#  define CUL_BUILTINS "%s\\nvrtc-builtins64_%d*.dll"
-#  define CUL_TO_BUILTINS "\\..\\..\\cuda_nvrtc\\bin\0\\.\0"
+#  define CUL_BUILTINS "\\nvrtc-builtins64_%d*.dll"
 #else
 #  define CUL_SLASH '/'
-#  define CUL_BUILTINS "%s/libnvrtc-builtins.so.%d.*"
-#  define CUL_TO_BUILTINS "/../../cuda_nvrtc/lib\0/.\0"
+#  define CUL_BUILTINS "/libnvrtc-builtins.so.%d.*"
+#endif
+
+/* A library may know better than the builtins which release a file is of. */
+#ifndef CUL_CORRECT_RELEASE
+#  define CUL_CORRECT_RELEASE(file, folder, release) ((void)0)
 #endif
 
 /* A visitor that reads the release in a file's name. Only a name with three parts has all of it. */
@@ -20,7 +23,7 @@ static CUL_COLD int cul_read_release(const char *file, cul_kind kind, void *rele
     (void)kind;
     /* NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): the widths bound them. */
 #ifdef _WIN32
-    int parts = sscanf(name, "%*[^_]_%2d%1d.%1d", &major, &minor, &patch);
+    int parts = sscanf(name, "%*[^_]_%2d%2d.%1d", &major, &minor, &patch);
 #else
     int parts = sscanf(name, "%*[^.].so.%3d.%2d.%3d", &major, &minor, &patch);
 #endif
@@ -29,17 +32,16 @@ static CUL_COLD int cul_read_release(const char *file, cul_kind kind, void *rele
     return parts == 3;
 }
 
-/* A wheel's file has only the major version in its name. NVRTC's builtins have the rest: they are
- * in NVRTC's wheel, or better still beside the file. */
+/* 0 for no file. In a wheel or on Windows its name has only the major version, and NVRTC's builtins
+ * beside it have the rest. */
 static CUL_COLD int cul_release_of(const char *place) {
     char pattern[64], *file = cul_resolve(place);
     int release = 0;
     if (file && !cul_read_release(file, CUL_FILE, &release)) {
         size_t folder = (size_t)(strrchr(file, CUL_SLASH) - file);
-        CUL_EACH (way, CUL_TO_BUILTINS) {
-            snprintf(pattern, sizeof pattern, CUL_BUILTINS, way, release / 1000);
-            cul_each_match(file, folder, pattern, cul_read_release, &release);
-        }
+        snprintf(pattern, sizeof pattern, CUL_BUILTINS, release / 1000);
+        cul_each_match(file, folder, pattern, cul_read_release, &release);
+        CUL_CORRECT_RELEASE(file, folder, &release);
     }
     free(file);
     return release;
@@ -57,10 +59,12 @@ static CUL_COLD int cul_ask_driver(const char *place, cul_kind kind, void *versi
 }
 
 typedef struct {
-    int major;  /* the one that is wanted above all, or 0 */
-    int driver; /* its version: 0 until it has been asked, and huge if there is none */
-    int release;
-    char file[CUL_PATH_SIZE];
+    int major;   /* the one that is wanted above all, or 0 */
+    int driver;  /* its version: 0 until it has been asked, and huge if there is none */
+    int release; /* the best so far, or 0 */
+    int failed;  /* no file of this release or a better one would load; or 0 */
+    cul_visitor *visit;
+    void *context;
 } cul_choice;
 
 /* Best is the newest whose PTX the driver takes, and then the nearest to that. */
@@ -77,20 +81,30 @@ static CUL_COLD int cul_rank(cul_choice *choice, int release) {
     return release <= choice->driver ? release : -release;
 }
 
-/* A visitor that keeps the best file. The driver is asked only if two releases differ. */
+/* A visitor that keeps the best release. The driver is asked only if two differ. */
 static CUL_COLD int cul_consider(const char *place, cul_kind kind, void *context) {
     cul_choice *choice = (cul_choice *)context;
     int release = kind == CUL_FILE ? cul_release_of(place) : 0;
     if (!release || release == choice->release || cul_is_stub(place)) return 0;
-    if (choice->release && cul_rank(choice, release) < cul_rank(choice, choice->release)) return 0;
-    choice->release = release;
-    snprintf(choice->file, sizeof choice->file, "%s", place);
+    if (choice->failed && cul_rank(choice, release) >= cul_rank(choice, choice->failed)) return 0;
+    if (!choice->release || cul_rank(choice, release) > cul_rank(choice, choice->release))
+        choice->release = release;
     return 0;
 }
 
-/* The copy in the process, or else the best that is installed. */
-static CUL_COLD int cul_visit_best(cul_choice *choice, cul_visitor *visit, void *context) {
-    if (cul_each_mapped(CUL_FILES, visit, context)) return 1;
-    cul_each_installed(CUL_FILES, CUL_FOLDERS, cul_consider, choice);
-    return choice->release && visit(choice->file, CUL_FILE, context);
+static CUL_COLD int cul_visit_if_chosen(const char *place, cul_kind kind, void *context) {
+    cul_choice *choice = (cul_choice *)context;
+    return kind == CUL_FILE && cul_release_of(place) == choice->release &&
+           choice->visit(place, kind, choice->context);
+}
+
+/* The copy in the process, and then the installed releases from best to worst. */
+static CUL_COLD int cul_visit_best(cul_choice *choice) {
+    if (cul_each_mapped(CUL_FILES, choice->visit, choice->context)) return 1;
+    for (;; choice->failed = choice->release) {
+        choice->release = 0;
+        cul_each_installed(CUL_FILES, CUL_FOLDERS, cul_consider, choice);
+        if (!choice->release) return 0;
+        if (cul_each_installed(CUL_FILES, CUL_FOLDERS, cul_visit_if_chosen, choice)) return 1;
+    }
 }

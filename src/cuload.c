@@ -474,8 +474,10 @@ static const char *cul_expand(const char *first, cul_value *value) {
                                      : "";
 }
 
+/* "C:bin" is not: it lies in that drive's working directory. */
 static int cul_is_absolute(const char *folder, size_t length) {
-    return length >= 2 && (folder[1] == ':' || strncmp(folder, "\\\\", 2) == 0);
+    if (length < 2 || folder[1] != ':') return strncmp(folder, "\\\\", 2) == 0;
+    return length == 2 || folder[2] == '\\' || folder[2] == '/';
 }
 
 /* Each entry of a list that is apart by semicolons: `length` bytes at `entry`. */
@@ -514,10 +516,11 @@ static CUL_COLD int cul_open_companion(const char *path, cul_kind kind, void *un
     char reason[CUL_MESSAGE_SIZE];
     (void)unused;
     cul_debug(path, cul_open(path, kind, reason) ? "opened" : reason);
-    return 1;
+    return 0;
 }
 
-/* A DLL that is asked for by bare name is first looked for among those that are loaded. */
+/* A DLL that is asked for by bare name is first looked for among those that are loaded. A name has
+ * its release in it, so where several releases share a folder, all are opened. */
 static void cul_open_companions(void *library, const char *place) {
     char buffer[CUL_PATH_SIZE], pattern[MAX_PATH];
     (void)place;
@@ -627,22 +630,49 @@ static CUL_UNUSED int cul_each_mapped(const char *files, cul_visitor *visit, voi
 /* These begin every list of folders: a stub or a broken file ends the system's own search early. */
 #define CUL_USUAL_FOLDERS "/usr" CUL_MULTIARCH ":/usr/lib64:/usr/lib"
 
+#ifdef __has_feature
+#  define CUL_HAS_FEATURE(name) __has_feature(name)
+#else
+#  define CUL_HAS_FEATURE(name) 0
+#endif
+
+/* Another thread's dlopen may have written the name, under a lock that ThreadSanitizer cannot see.
+ */
+#if defined(__SANITIZE_THREAD__) || CUL_HAS_FEATURE(thread_sanitizer)
+void cul_allow_race(const char *file, int line, const void *start, size_t size,
+                    const char *why) __asm__("AnnotateBenignRaceSized");
+
+static __attribute__((no_sanitize("thread"))) const char *cul_name_in(struct link_map *map) {
+    const volatile char *end = map->l_name;
+    while (*end++)
+        continue;
+    cul_allow_race(__FILE__, __LINE__, map->l_name, (size_t)(end - map->l_name), "dlopen");
+    return map->l_name;
+}
+#else
+#  define cul_name_in(map) (map)->l_name
+#endif
+
 static CUL_COLD const char *cul_path(void *library, char *buffer) {
     struct link_map *map;
     (void)buffer;
-    return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
+    return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_name_in(map) : "";
 }
 
-static CUL_NOT_INLINED int cul_each_match(const char *text, size_t length, const char *pattern,
-                                          cul_visitor *visit, void *context) {
-    char whole[2 * CUL_PATH_SIZE], *end = whole;
+static CUL_COLD int cul_each_match(const char *text, size_t length, const char *pattern,
+                                   cul_visitor *visit, void *context) {
+    char whole[CUL_PATH_SIZE];
+    size_t end = 0;
     glob_t found;
-    if (length + strlen(pattern) >= CUL_PATH_SIZE) return 0;
-    for (size_t i = 0; i < length; i++) {
-        if (text[i] != '/') *end++ = '\\';
-        *end++ = text[i];
+    for (size_t i = 0; i < length || *pattern; i++) {
+        if (end + 2 >= sizeof whole) return 0;
+        int plain = i < length;
+        char next = *(plain ? &text[i] : pattern++);
+        if (plain && (next == '*' || next == '?' || next == '[' || next == '\\'))
+            whole[end++] = '\\';
+        whole[end++] = next;
     }
-    snprintf(end, CUL_PATH_SIZE, "%s", pattern);
+    whole[end] = 0;
     if (glob(whole, 0, NULL, &found) != 0) return 0;
     int done = 0;
     for (size_t i = 0; i < found.gl_pathc && !done; i++)
@@ -670,7 +700,8 @@ static CUL_NOT_INLINED int cul_visit_folder(const cul_walk *walk, const char *fo
 }
 
 /* A folder that may begin with a $VARIABLE, and have a * for any text. */
-static CUL_COLD int cul_visit_pattern(const cul_walk *walk, const char *folder, size_t length) {
+static CUL_NOT_INLINED int cul_visit_pattern(const cul_walk *walk, const char *folder,
+                                             size_t length) {
     char text[CUL_PATH_SIZE];
     const char *value = "";
     size_t variable = *folder == '$' ? strcspn(folder, "/:") : 0;
@@ -847,47 +878,29 @@ static CUL_COLD int cul_each_installed(const char *files, const char *folders, c
  * folder is off the system's path, that fails, or finds those of another release. But a bare name
  * first matches the sonames of what is loaded, so opening them beforehand settles it. */
 
-#include <dirent.h>
-
-/* Of the files whose names begin with `stem`, the one whose release agrees with `release` as far as
- * both go, or else the first by name, which is the soname if there is such a link. */
-static const char *cul_pick_companion(struct dirent *const *files, int count, const char *stem,
-                                      const char *release) {
-    size_t length = strlen(stem);
-    const char *first = NULL;
-    for (int i = 0; i < count; i++) {
-        const char *name = files[i]->d_name;
-        if (strncmp(name, stem, length) != 0) continue;
-        size_t ours = strlen(release), theirs = strlen(name + length);
-        if (ours && strncmp(name + length, release, ours < theirs ? ours : theirs) == 0)
-            return name;
-        if (!first || strcmp(name, first) < 0) first = name;
-    }
-    return first;
+/* One that does not load is no error: the program may never need it. */
+static CUL_COLD int cul_open_companion(const char *path, cul_kind kind, void *reason) {
+    cul_debug(path, cul_open(path, kind, (char *)reason) ? "opened" : (char *)reason);
+    return 1;
 }
 
-/* One that does not load is no error: the program may never need it. Returns whether any was there.
- */
+/* Opens each companion of the file's own release, or else the first by name, which is the soname if
+ * there is such a link. Returns whether any was there. */
 static CUL_NOT_INLINED int cul_open_beside(const char *file) {
-    char path[CUL_PATH_SIZE], reason[CUL_MESSAGE_SIZE];
+    char pattern[CUL_MESSAGE_SIZE], reason[CUL_MESSAGE_SIZE];
     const char *slash = strrchr(file, '/');
     if (!slash) return 0;
     const char *suffix = strstr(slash, ".so.");
-    const char *release = suffix ? suffix + strlen(".so.") : "";
-    size_t folder = (size_t)(slash - file);
-
-    struct dirent **files = NULL;
-    int count = cul_join(path, file, folder, "") ? scandir(path, &files, NULL, NULL) : 0;
     int found = 0;
     CUL_EACH (stem, CUL_COMPANIONS) {
-        const char *name = cul_pick_companion(files, count, stem, release);
-        if (!name || !cul_join(path, file, folder, name)) continue;
-        found = 1;
-        cul_debug(path, cul_open(path, CUL_FILE, reason) ? "opened" : reason);
+        for (const char *release = suffix ? suffix + strlen(".so.") : "";; release = "") {
+            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, release);
+            int there =
+                cul_each_match(file, (size_t)(slash - file), pattern, cul_open_companion, reason);
+            found |= there;
+            if (there || !*release) break;
+        }
     }
-    for (int i = 0; i < count; i++)
-        free(files[i]);
-    free(files);
     return found;
 }
 

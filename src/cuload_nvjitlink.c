@@ -116,13 +116,13 @@ typedef nvJitLinkResult cul_nvjitlink_status;
 #if defined(_WIN32)
 #define CUL_NVJITLINK_FILES "nvJitLink_130_0.dll\000nvJitLink_120_0.dll\000"
 #define CUL_NVJITLINK_FILES_IN_WORDS "nvJitLink_130_0.dll and nvJitLink_120_0.dll"
-#define CUL_NVJITLINK_FOLDERS "<program>;System32;$PATH;$CONDA_PREFIX\134Library\134bin;$CONDA_PREFIX\134Library\134bin\134x64;$CUDA_PATH\134bin;$CUDA_PATH\134bin\134x64;$VIRTUAL_ENV\134Lib\134site-packages\134nvidia\134cu13\134bin\134x86_64;$VIRTUAL_ENV\134Lib\134site-packages\134nvidia\134nvjitlink\134bin"
+#define CUL_NVJITLINK_FOLDERS "<program>;System32;$PATH;$CONDA_PREFIX\134Library\134bin;$CONDA_PREFIX\134Library\134bin\134x64;$CUDA_PATH\134bin;$CUDA_PATH\134bin\134x64;$VIRTUAL_ENV\134Lib\134site-packages\134nvidia\134cu13\134bin\134x86_64;$CONDA_PREFIX\134Lib\134site-packages\134nvidia\134cu13\134bin\134x86_64;$VIRTUAL_ENV\134Lib\134site-packages\134nvidia\134nvjitlink\134bin;$CONDA_PREFIX\134Lib\134site-packages\134nvidia\134nvjitlink\134bin"
 #define CUL_NVJITLINK_RIVALS ""
 #define CUL_NVJITLINK_COMPANIONS ""
 #define CUL_NVJITLINK_OF_CUDA_FILES "nvcuda.dll\000"
 #define CUL_NVJITLINK_OF_CUDA_FOLDERS "System32"
 #define CUL_NVJITLINK_OF_NVRTC_FILES "nvrtc64_130_0.dll\000nvrtc64_120_0.dll\000nvrtc64_112_0.dll\000"
-#define CUL_NVJITLINK_OF_NVRTC_FOLDERS "<program>;System32;$PATH;$CONDA_PREFIX\134Library\134bin;$CONDA_PREFIX\134Library\134bin\134x64;$CUDA_PATH\134bin;$CUDA_PATH\134bin\134x64;$VIRTUAL_ENV\134Lib\134site-packages\134nvidia\134cu13\134bin\134x86_64;$VIRTUAL_ENV\134Lib\134site-packages\134nvidia\134cuda_nvrtc\134bin"
+#define CUL_NVJITLINK_OF_NVRTC_FOLDERS "<program>;System32;$PATH;$CONDA_PREFIX\134Library\134bin;$CONDA_PREFIX\134Library\134bin\134x64;$CUDA_PATH\134bin;$CUDA_PATH\134bin\134x64;$VIRTUAL_ENV\134Lib\134site-packages\134nvidia\134cu13\134bin\134x86_64;$CONDA_PREFIX\134Lib\134site-packages\134nvidia\134cu13\134bin\134x86_64;$VIRTUAL_ENV\134Lib\134site-packages\134nvidia\134cuda_nvrtc\134bin;$CONDA_PREFIX\134Lib\134site-packages\134nvidia\134cuda_nvrtc\134bin"
 #define CUL_NVJITLINK_HAS_PATTERNS 1
 #define CUL_NVJITLINK_TRIED "nvJitLink_130_0.dll and nvJitLink_120_0.dll in the process and in "
 #define CUL_NVJITLINK_TRIED_FOLDERS "conda, the CUDA toolkits and the wheels of an active virtual environment"
@@ -481,8 +481,10 @@ static const char *cul_nvjitlink_expand(const char *first, cul_nvjitlink_value *
                                      : "";
 }
 
+/* "C:bin" is not: it lies in that drive's working directory. */
 static int cul_nvjitlink_is_absolute(const char *folder, size_t length) {
-    return length >= 2 && (folder[1] == ':' || strncmp(folder, "\\\\", 2) == 0);
+    if (length < 2 || folder[1] != ':') return strncmp(folder, "\\\\", 2) == 0;
+    return length == 2 || folder[2] == '\\' || folder[2] == '/';
 }
 
 /* Each entry of a list that is apart by semicolons: `length` bytes at `entry`. */
@@ -521,10 +523,11 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_open_companion(const char *path, cul
     char reason[CUL_NVJITLINK_MESSAGE_SIZE];
     (void)unused;
     cul_nvjitlink_debug(path, cul_nvjitlink_open(path, kind, reason) ? "opened" : reason);
-    return 1;
+    return 0;
 }
 
-/* A DLL that is asked for by bare name is first looked for among those that are loaded. */
+/* A DLL that is asked for by bare name is first looked for among those that are loaded. A name has
+ * its release in it, so where several releases share a folder, all are opened. */
 static void cul_nvjitlink_open_companions(void *library, const char *place) {
     char buffer[CUL_NVJITLINK_PATH_SIZE], pattern[MAX_PATH];
     (void)place;
@@ -634,22 +637,49 @@ static CUL_NVJITLINK_UNUSED int cul_nvjitlink_each_mapped(const char *files, cul
 /* These begin every list of folders: a stub or a broken file ends the system's own search early. */
 #define CUL_NVJITLINK_USUAL_FOLDERS "/usr" CUL_NVJITLINK_MULTIARCH ":/usr/lib64:/usr/lib"
 
+#ifdef __has_feature
+#  define CUL_NVJITLINK_HAS_FEATURE(name) __has_feature(name)
+#else
+#  define CUL_NVJITLINK_HAS_FEATURE(name) 0
+#endif
+
+/* Another thread's dlopen may have written the name, under a lock that ThreadSanitizer cannot see.
+ */
+#if defined(__SANITIZE_THREAD__) || CUL_NVJITLINK_HAS_FEATURE(thread_sanitizer)
+void cul_nvjitlink_allow_race(const char *file, int line, const void *start, size_t size,
+                    const char *why) __asm__("AnnotateBenignRaceSized");
+
+static __attribute__((no_sanitize("thread"))) const char *cul_nvjitlink_name_in(struct link_map *map) {
+    const volatile char *end = map->l_name;
+    while (*end++)
+        continue;
+    cul_nvjitlink_allow_race(__FILE__, __LINE__, map->l_name, (size_t)(end - map->l_name), "dlopen");
+    return map->l_name;
+}
+#else
+#  define cul_nvjitlink_name_in(map) (map)->l_name
+#endif
+
 static CUL_NVJITLINK_COLD const char *cul_nvjitlink_path(void *library, char *buffer) {
     struct link_map *map;
     (void)buffer;
-    return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
+    return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_nvjitlink_name_in(map) : "";
 }
 
-static CUL_NVJITLINK_NOT_INLINED int cul_nvjitlink_each_match(const char *text, size_t length, const char *pattern,
-                                          cul_nvjitlink_visitor *visit, void *context) {
-    char whole[2 * CUL_NVJITLINK_PATH_SIZE], *end = whole;
+static CUL_NVJITLINK_COLD int cul_nvjitlink_each_match(const char *text, size_t length, const char *pattern,
+                                   cul_nvjitlink_visitor *visit, void *context) {
+    char whole[CUL_NVJITLINK_PATH_SIZE];
+    size_t end = 0;
     glob_t found;
-    if (length + strlen(pattern) >= CUL_NVJITLINK_PATH_SIZE) return 0;
-    for (size_t i = 0; i < length; i++) {
-        if (text[i] != '/') *end++ = '\\';
-        *end++ = text[i];
+    for (size_t i = 0; i < length || *pattern; i++) {
+        if (end + 2 >= sizeof whole) return 0;
+        int plain = i < length;
+        char next = *(plain ? &text[i] : pattern++);
+        if (plain && (next == '*' || next == '?' || next == '[' || next == '\\'))
+            whole[end++] = '\\';
+        whole[end++] = next;
     }
-    snprintf(end, CUL_NVJITLINK_PATH_SIZE, "%s", pattern);
+    whole[end] = 0;
     if (glob(whole, 0, NULL, &found) != 0) return 0;
     int done = 0;
     for (size_t i = 0; i < found.gl_pathc && !done; i++)
@@ -677,7 +707,8 @@ static CUL_NVJITLINK_NOT_INLINED int cul_nvjitlink_visit_folder(const cul_nvjitl
 }
 
 /* A folder that may begin with a $VARIABLE, and have a * for any text. */
-static CUL_NVJITLINK_COLD int cul_nvjitlink_visit_pattern(const cul_nvjitlink_walk *walk, const char *folder, size_t length) {
+static CUL_NVJITLINK_NOT_INLINED int cul_nvjitlink_visit_pattern(const cul_nvjitlink_walk *walk, const char *folder,
+                                             size_t length) {
     char text[CUL_NVJITLINK_PATH_SIZE];
     const char *value = "";
     size_t variable = *folder == '$' ? strcspn(folder, "/:") : 0;
@@ -854,47 +885,29 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_each_installed(const char *files, co
  * folder is off the system's path, that fails, or finds those of another release. But a bare name
  * first matches the sonames of what is loaded, so opening them beforehand settles it. */
 
-#include <dirent.h>
-
-/* Of the files whose names begin with `stem`, the one whose release agrees with `release` as far as
- * both go, or else the first by name, which is the soname if there is such a link. */
-static const char *cul_nvjitlink_pick_companion(struct dirent *const *files, int count, const char *stem,
-                                      const char *release) {
-    size_t length = strlen(stem);
-    const char *first = NULL;
-    for (int i = 0; i < count; i++) {
-        const char *name = files[i]->d_name;
-        if (strncmp(name, stem, length) != 0) continue;
-        size_t ours = strlen(release), theirs = strlen(name + length);
-        if (ours && strncmp(name + length, release, ours < theirs ? ours : theirs) == 0)
-            return name;
-        if (!first || strcmp(name, first) < 0) first = name;
-    }
-    return first;
+/* One that does not load is no error: the program may never need it. */
+static CUL_NVJITLINK_COLD int cul_nvjitlink_open_companion(const char *path, cul_nvjitlink_kind kind, void *reason) {
+    cul_nvjitlink_debug(path, cul_nvjitlink_open(path, kind, (char *)reason) ? "opened" : (char *)reason);
+    return 1;
 }
 
-/* One that does not load is no error: the program may never need it. Returns whether any was there.
- */
+/* Opens each companion of the file's own release, or else the first by name, which is the soname if
+ * there is such a link. Returns whether any was there. */
 static CUL_NVJITLINK_NOT_INLINED int cul_nvjitlink_open_beside(const char *file) {
-    char path[CUL_NVJITLINK_PATH_SIZE], reason[CUL_NVJITLINK_MESSAGE_SIZE];
+    char pattern[CUL_NVJITLINK_MESSAGE_SIZE], reason[CUL_NVJITLINK_MESSAGE_SIZE];
     const char *slash = strrchr(file, '/');
     if (!slash) return 0;
     const char *suffix = strstr(slash, ".so.");
-    const char *release = suffix ? suffix + strlen(".so.") : "";
-    size_t folder = (size_t)(slash - file);
-
-    struct dirent **files = NULL;
-    int count = cul_nvjitlink_join(path, file, folder, "") ? scandir(path, &files, NULL, NULL) : 0;
     int found = 0;
     CUL_NVJITLINK_EACH (stem, CUL_NVJITLINK_COMPANIONS) {
-        const char *name = cul_nvjitlink_pick_companion(files, count, stem, release);
-        if (!name || !cul_nvjitlink_join(path, file, folder, name)) continue;
-        found = 1;
-        cul_nvjitlink_debug(path, cul_nvjitlink_open(path, CUL_NVJITLINK_FILE, reason) ? "opened" : reason);
+        for (const char *release = suffix ? suffix + strlen(".so.") : "";; release = "") {
+            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, release);
+            int there =
+                cul_nvjitlink_each_match(file, (size_t)(slash - file), pattern, cul_nvjitlink_open_companion, reason);
+            found |= there;
+            if (there || !*release) break;
+        }
     }
-    for (int i = 0; i < count; i++)
-        free(files[i]);
-    free(files);
     return found;
 }
 
@@ -1118,6 +1131,9 @@ static cul_nvjitlink_status cul_nvjitlink_fail_again(cul_nvjitlink_status status
 
 /* What is particular to nvJitLink. */
 
+#define CUL_NVJITLINK_CORRECT_RELEASE cul_nvjitlink_take_release_from_wheel
+static void cul_nvjitlink_take_release_from_wheel(const char *file, size_t folder, int *release);
+
 /* ------------------------------------------- lack.c ------------------------------------------- */
 
 /* For a library whose releases both add functions and drop them. */
@@ -1141,12 +1157,15 @@ static cul_nvjitlink_status cul_nvjitlink_name_releases(const cul_nvjitlink_slot
 
 #ifdef _WIN32
 #  define CUL_NVJITLINK_SLASH '\\'
-#  define CUL_NVJITLINK_BUILTINS "%s\\nvrtc-builtins64_%d*.dll"
-#  define CUL_NVJITLINK_TO_BUILTINS "\\..\\..\\cuda_nvrtc\\bin\0\\.\0"
+#  define CUL_NVJITLINK_BUILTINS "\\nvrtc-builtins64_%d*.dll"
 #else
 #  define CUL_NVJITLINK_SLASH '/'
-#  define CUL_NVJITLINK_BUILTINS "%s/libnvrtc-builtins.so.%d.*"
-#  define CUL_NVJITLINK_TO_BUILTINS "/../../cuda_nvrtc/lib\0/.\0"
+#  define CUL_NVJITLINK_BUILTINS "/libnvrtc-builtins.so.%d.*"
+#endif
+
+/* A library may know better than the builtins which release a file is of. */
+#ifndef CUL_NVJITLINK_CORRECT_RELEASE
+#  define CUL_NVJITLINK_CORRECT_RELEASE(file, folder, release) ((void)0)
 #endif
 
 /* A visitor that reads the release in a file's name. Only a name with three parts has all of it. */
@@ -1156,7 +1175,7 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_read_release(const char *file, cul_n
     (void)kind;
     /* NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): the widths bound them. */
 #ifdef _WIN32
-    int parts = sscanf(name, "%*[^_]_%2d%1d.%1d", &major, &minor, &patch);
+    int parts = sscanf(name, "%*[^_]_%2d%2d.%1d", &major, &minor, &patch);
 #else
     int parts = sscanf(name, "%*[^.].so.%3d.%2d.%3d", &major, &minor, &patch);
 #endif
@@ -1165,17 +1184,16 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_read_release(const char *file, cul_n
     return parts == 3;
 }
 
-/* A wheel's file has only the major version in its name. NVRTC's builtins have the rest: they are
- * in NVRTC's wheel, or better still beside the file. */
+/* 0 for no file. In a wheel or on Windows its name has only the major version, and NVRTC's builtins
+ * beside it have the rest. */
 static CUL_NVJITLINK_COLD int cul_nvjitlink_release_of(const char *place) {
     char pattern[64], *file = cul_nvjitlink_resolve(place);
     int release = 0;
     if (file && !cul_nvjitlink_read_release(file, CUL_NVJITLINK_FILE, &release)) {
         size_t folder = (size_t)(strrchr(file, CUL_NVJITLINK_SLASH) - file);
-        CUL_NVJITLINK_EACH (way, CUL_NVJITLINK_TO_BUILTINS) {
-            snprintf(pattern, sizeof pattern, CUL_NVJITLINK_BUILTINS, way, release / 1000);
-            cul_nvjitlink_each_match(file, folder, pattern, cul_nvjitlink_read_release, &release);
-        }
+        snprintf(pattern, sizeof pattern, CUL_NVJITLINK_BUILTINS, release / 1000);
+        cul_nvjitlink_each_match(file, folder, pattern, cul_nvjitlink_read_release, &release);
+        CUL_NVJITLINK_CORRECT_RELEASE(file, folder, &release);
     }
     free(file);
     return release;
@@ -1193,10 +1211,12 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_ask_driver(const char *place, cul_nv
 }
 
 typedef struct {
-    int major;  /* the one that is wanted above all, or 0 */
-    int driver; /* its version: 0 until it has been asked, and huge if there is none */
-    int release;
-    char file[CUL_NVJITLINK_PATH_SIZE];
+    int major;   /* the one that is wanted above all, or 0 */
+    int driver;  /* its version: 0 until it has been asked, and huge if there is none */
+    int release; /* the best so far, or 0 */
+    int failed;  /* no file of this release or a better one would load; or 0 */
+    cul_nvjitlink_visitor *visit;
+    void *context;
 } cul_nvjitlink_choice;
 
 /* Best is the newest whose PTX the driver takes, and then the nearest to that. */
@@ -1213,22 +1233,56 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_rank(cul_nvjitlink_choice *choice, i
     return release <= choice->driver ? release : -release;
 }
 
-/* A visitor that keeps the best file. The driver is asked only if two releases differ. */
+/* A visitor that keeps the best release. The driver is asked only if two differ. */
 static CUL_NVJITLINK_COLD int cul_nvjitlink_consider(const char *place, cul_nvjitlink_kind kind, void *context) {
     cul_nvjitlink_choice *choice = (cul_nvjitlink_choice *)context;
     int release = kind == CUL_NVJITLINK_FILE ? cul_nvjitlink_release_of(place) : 0;
     if (!release || release == choice->release || cul_nvjitlink_is_stub(place)) return 0;
-    if (choice->release && cul_nvjitlink_rank(choice, release) < cul_nvjitlink_rank(choice, choice->release)) return 0;
-    choice->release = release;
-    snprintf(choice->file, sizeof choice->file, "%s", place);
+    if (choice->failed && cul_nvjitlink_rank(choice, release) >= cul_nvjitlink_rank(choice, choice->failed)) return 0;
+    if (!choice->release || cul_nvjitlink_rank(choice, release) > cul_nvjitlink_rank(choice, choice->release))
+        choice->release = release;
     return 0;
 }
 
-/* The copy in the process, or else the best that is installed. */
-static CUL_NVJITLINK_COLD int cul_nvjitlink_visit_best(cul_nvjitlink_choice *choice, cul_nvjitlink_visitor *visit, void *context) {
-    if (cul_nvjitlink_each_mapped(CUL_NVJITLINK_FILES, visit, context)) return 1;
-    cul_nvjitlink_each_installed(CUL_NVJITLINK_FILES, CUL_NVJITLINK_FOLDERS, cul_nvjitlink_consider, choice);
-    return choice->release && visit(choice->file, CUL_NVJITLINK_FILE, context);
+static CUL_NVJITLINK_COLD int cul_nvjitlink_visit_if_chosen(const char *place, cul_nvjitlink_kind kind, void *context) {
+    cul_nvjitlink_choice *choice = (cul_nvjitlink_choice *)context;
+    return kind == CUL_NVJITLINK_FILE && cul_nvjitlink_release_of(place) == choice->release &&
+           choice->visit(place, kind, choice->context);
+}
+
+/* The copy in the process, and then the installed releases from best to worst. */
+static CUL_NVJITLINK_COLD int cul_nvjitlink_visit_best(cul_nvjitlink_choice *choice) {
+    if (cul_nvjitlink_each_mapped(CUL_NVJITLINK_FILES, choice->visit, choice->context)) return 1;
+    for (;; choice->failed = choice->release) {
+        choice->release = 0;
+        cul_nvjitlink_each_installed(CUL_NVJITLINK_FILES, CUL_NVJITLINK_FOLDERS, cul_nvjitlink_consider, choice);
+        if (!choice->release) return 0;
+        if (cul_nvjitlink_each_installed(CUL_NVJITLINK_FILES, CUL_NVJITLINK_FOLDERS, cul_nvjitlink_visit_if_chosen, choice)) return 1;
+    }
+}
+
+/* From the library's folder to what pip leaves in site-packages, such as
+ * nvidia_nvjitlink_cu12-12.9.86.dist-info. */
+#ifdef _WIN32
+#  define CUL_NVJITLINK_RECORDS "\\..\\..\\..\\nvidia_nvjitlink*\0\\..\\..\\..\\..\\nvidia_nvjitlink*\0"
+#else
+#  define CUL_NVJITLINK_RECORDS "/../../../nvidia_nvjitlink*\0"
+#endif
+
+static CUL_NVJITLINK_COLD int cul_nvjitlink_read_record(const char *record, cul_nvjitlink_kind kind, void *context) {
+    int major = 0, minor = 0, *release = (int *)context;
+    (void)kind;
+    /* NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the widths bound them. */
+    sscanf(strrchr(record, CUL_NVJITLINK_SLASH), "%*[^-]-%3d.%2d", &major, &minor);
+    if (major == *release / 1000) *release = major * 1000 + minor * 10;
+    return 0;
+}
+
+/* The linker is a wheel of its own, and often of another release than the NVRTC beside it. */
+static void cul_nvjitlink_take_release_from_wheel(const char *file, size_t folder, int *release) {
+    if (!strstr(file + folder, "JitLink")) return;
+    CUL_NVJITLINK_EACH (records, CUL_NVJITLINK_RECORDS)
+        cul_nvjitlink_each_match(file, folder, records, cul_nvjitlink_read_record, release);
 }
 
 /* Before 12.3 there are no plain names. Every 12 has the same functions under this suffix. */
@@ -1256,6 +1310,7 @@ static int cul_nvjitlink_major_of_nvrtc(cul_nvjitlink_choice *choice) {
     char buffer[CUL_NVJITLINK_TEXT_SIZE], reason[CUL_NVJITLINK_MESSAGE_SIZE];
     const char *named = cul_nvjitlink_setting(CUL_NVJITLINK_OF_NVRTC_SETTING, buffer);
     int release = named ? cul_nvjitlink_release_of(named) : 0;
+    if (named && cul_nvjitlink_is_bare(named)) cul_nvjitlink_read_release(named, CUL_NVJITLINK_FILE, &release);
     CUL_NVJITLINK_EACH (name, CUL_NVJITLINK_OF_NVRTC_FILES) {
         void *nvrtc = release ? NULL : cul_nvjitlink_open(name, CUL_NVJITLINK_MAPPED, reason);
         if (!nvrtc) continue;
@@ -1270,10 +1325,9 @@ static int cul_nvjitlink_major_of_nvrtc(cul_nvjitlink_choice *choice) {
 /* A linker takes what a compiler of its own major version has made, if it is no older. */
 #define CUL_NVJITLINK_VISIT_FIRST cul_nvjitlink_visit_match_for_nvrtc
 static int cul_nvjitlink_visit_match_for_nvrtc(cul_nvjitlink_visitor *visit, void *context) {
-    cul_nvjitlink_choice choice = {0, 0, 0, ""};
+    cul_nvjitlink_choice choice = {0, 0, 0, 0, visit, context};
     choice.major = cul_nvjitlink_major_of_nvrtc(&choice);
-    choice.release = 0;
-    return cul_nvjitlink_visit_best(&choice, visit, context);
+    return cul_nvjitlink_visit_best(&choice);
 }
 
 /* ------------------------------------------ search.c ------------------------------------------ */

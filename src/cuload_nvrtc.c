@@ -115,7 +115,7 @@ typedef nvrtcResult cul_nvrtc_status;
 #if defined(_WIN32)
 #define CUL_NVRTC_FILES "nvrtc64_130_0.dll\000nvrtc64_120_0.dll\000nvrtc64_112_0.dll\000"
 #define CUL_NVRTC_FILES_IN_WORDS "nvrtc64_130_0.dll, nvrtc64_120_0.dll and nvrtc64_112_0.dll"
-#define CUL_NVRTC_FOLDERS "<program>;System32;$PATH;$CONDA_PREFIX\134Library\134bin;$CONDA_PREFIX\134Library\134bin\134x64;$CUDA_PATH\134bin;$CUDA_PATH\134bin\134x64;$VIRTUAL_ENV\134Lib\134site-packages\134nvidia\134cu13\134bin\134x86_64;$VIRTUAL_ENV\134Lib\134site-packages\134nvidia\134cuda_nvrtc\134bin"
+#define CUL_NVRTC_FOLDERS "<program>;System32;$PATH;$CONDA_PREFIX\134Library\134bin;$CONDA_PREFIX\134Library\134bin\134x64;$CUDA_PATH\134bin;$CUDA_PATH\134bin\134x64;$VIRTUAL_ENV\134Lib\134site-packages\134nvidia\134cu13\134bin\134x86_64;$CONDA_PREFIX\134Lib\134site-packages\134nvidia\134cu13\134bin\134x86_64;$VIRTUAL_ENV\134Lib\134site-packages\134nvidia\134cuda_nvrtc\134bin;$CONDA_PREFIX\134Lib\134site-packages\134nvidia\134cuda_nvrtc\134bin"
 #define CUL_NVRTC_RIVALS ""
 #define CUL_NVRTC_COMPANIONS "nvrtc-builtins64_*.dll\000"
 #define CUL_NVRTC_OF_CUDA_FILES "nvcuda.dll\000"
@@ -474,8 +474,10 @@ static const char *cul_nvrtc_expand(const char *first, cul_nvrtc_value *value) {
                                      : "";
 }
 
+/* "C:bin" is not: it lies in that drive's working directory. */
 static int cul_nvrtc_is_absolute(const char *folder, size_t length) {
-    return length >= 2 && (folder[1] == ':' || strncmp(folder, "\\\\", 2) == 0);
+    if (length < 2 || folder[1] != ':') return strncmp(folder, "\\\\", 2) == 0;
+    return length == 2 || folder[2] == '\\' || folder[2] == '/';
 }
 
 /* Each entry of a list that is apart by semicolons: `length` bytes at `entry`. */
@@ -514,10 +516,11 @@ static CUL_NVRTC_COLD int cul_nvrtc_open_companion(const char *path, cul_nvrtc_k
     char reason[CUL_NVRTC_MESSAGE_SIZE];
     (void)unused;
     cul_nvrtc_debug(path, cul_nvrtc_open(path, kind, reason) ? "opened" : reason);
-    return 1;
+    return 0;
 }
 
-/* A DLL that is asked for by bare name is first looked for among those that are loaded. */
+/* A DLL that is asked for by bare name is first looked for among those that are loaded. A name has
+ * its release in it, so where several releases share a folder, all are opened. */
 static void cul_nvrtc_open_companions(void *library, const char *place) {
     char buffer[CUL_NVRTC_PATH_SIZE], pattern[MAX_PATH];
     (void)place;
@@ -627,22 +630,49 @@ static CUL_NVRTC_UNUSED int cul_nvrtc_each_mapped(const char *files, cul_nvrtc_v
 /* These begin every list of folders: a stub or a broken file ends the system's own search early. */
 #define CUL_NVRTC_USUAL_FOLDERS "/usr" CUL_NVRTC_MULTIARCH ":/usr/lib64:/usr/lib"
 
+#ifdef __has_feature
+#  define CUL_NVRTC_HAS_FEATURE(name) __has_feature(name)
+#else
+#  define CUL_NVRTC_HAS_FEATURE(name) 0
+#endif
+
+/* Another thread's dlopen may have written the name, under a lock that ThreadSanitizer cannot see.
+ */
+#if defined(__SANITIZE_THREAD__) || CUL_NVRTC_HAS_FEATURE(thread_sanitizer)
+void cul_nvrtc_allow_race(const char *file, int line, const void *start, size_t size,
+                    const char *why) __asm__("AnnotateBenignRaceSized");
+
+static __attribute__((no_sanitize("thread"))) const char *cul_nvrtc_name_in(struct link_map *map) {
+    const volatile char *end = map->l_name;
+    while (*end++)
+        continue;
+    cul_nvrtc_allow_race(__FILE__, __LINE__, map->l_name, (size_t)(end - map->l_name), "dlopen");
+    return map->l_name;
+}
+#else
+#  define cul_nvrtc_name_in(map) (map)->l_name
+#endif
+
 static CUL_NVRTC_COLD const char *cul_nvrtc_path(void *library, char *buffer) {
     struct link_map *map;
     (void)buffer;
-    return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
+    return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_nvrtc_name_in(map) : "";
 }
 
-static CUL_NVRTC_NOT_INLINED int cul_nvrtc_each_match(const char *text, size_t length, const char *pattern,
-                                          cul_nvrtc_visitor *visit, void *context) {
-    char whole[2 * CUL_NVRTC_PATH_SIZE], *end = whole;
+static CUL_NVRTC_COLD int cul_nvrtc_each_match(const char *text, size_t length, const char *pattern,
+                                   cul_nvrtc_visitor *visit, void *context) {
+    char whole[CUL_NVRTC_PATH_SIZE];
+    size_t end = 0;
     glob_t found;
-    if (length + strlen(pattern) >= CUL_NVRTC_PATH_SIZE) return 0;
-    for (size_t i = 0; i < length; i++) {
-        if (text[i] != '/') *end++ = '\\';
-        *end++ = text[i];
+    for (size_t i = 0; i < length || *pattern; i++) {
+        if (end + 2 >= sizeof whole) return 0;
+        int plain = i < length;
+        char next = *(plain ? &text[i] : pattern++);
+        if (plain && (next == '*' || next == '?' || next == '[' || next == '\\'))
+            whole[end++] = '\\';
+        whole[end++] = next;
     }
-    snprintf(end, CUL_NVRTC_PATH_SIZE, "%s", pattern);
+    whole[end] = 0;
     if (glob(whole, 0, NULL, &found) != 0) return 0;
     int done = 0;
     for (size_t i = 0; i < found.gl_pathc && !done; i++)
@@ -670,7 +700,8 @@ static CUL_NVRTC_NOT_INLINED int cul_nvrtc_visit_folder(const cul_nvrtc_walk *wa
 }
 
 /* A folder that may begin with a $VARIABLE, and have a * for any text. */
-static CUL_NVRTC_COLD int cul_nvrtc_visit_pattern(const cul_nvrtc_walk *walk, const char *folder, size_t length) {
+static CUL_NVRTC_NOT_INLINED int cul_nvrtc_visit_pattern(const cul_nvrtc_walk *walk, const char *folder,
+                                             size_t length) {
     char text[CUL_NVRTC_PATH_SIZE];
     const char *value = "";
     size_t variable = *folder == '$' ? strcspn(folder, "/:") : 0;
@@ -847,47 +878,29 @@ static CUL_NVRTC_COLD int cul_nvrtc_each_installed(const char *files, const char
  * folder is off the system's path, that fails, or finds those of another release. But a bare name
  * first matches the sonames of what is loaded, so opening them beforehand settles it. */
 
-#include <dirent.h>
-
-/* Of the files whose names begin with `stem`, the one whose release agrees with `release` as far as
- * both go, or else the first by name, which is the soname if there is such a link. */
-static const char *cul_nvrtc_pick_companion(struct dirent *const *files, int count, const char *stem,
-                                      const char *release) {
-    size_t length = strlen(stem);
-    const char *first = NULL;
-    for (int i = 0; i < count; i++) {
-        const char *name = files[i]->d_name;
-        if (strncmp(name, stem, length) != 0) continue;
-        size_t ours = strlen(release), theirs = strlen(name + length);
-        if (ours && strncmp(name + length, release, ours < theirs ? ours : theirs) == 0)
-            return name;
-        if (!first || strcmp(name, first) < 0) first = name;
-    }
-    return first;
+/* One that does not load is no error: the program may never need it. */
+static CUL_NVRTC_COLD int cul_nvrtc_open_companion(const char *path, cul_nvrtc_kind kind, void *reason) {
+    cul_nvrtc_debug(path, cul_nvrtc_open(path, kind, (char *)reason) ? "opened" : (char *)reason);
+    return 1;
 }
 
-/* One that does not load is no error: the program may never need it. Returns whether any was there.
- */
+/* Opens each companion of the file's own release, or else the first by name, which is the soname if
+ * there is such a link. Returns whether any was there. */
 static CUL_NVRTC_NOT_INLINED int cul_nvrtc_open_beside(const char *file) {
-    char path[CUL_NVRTC_PATH_SIZE], reason[CUL_NVRTC_MESSAGE_SIZE];
+    char pattern[CUL_NVRTC_MESSAGE_SIZE], reason[CUL_NVRTC_MESSAGE_SIZE];
     const char *slash = strrchr(file, '/');
     if (!slash) return 0;
     const char *suffix = strstr(slash, ".so.");
-    const char *release = suffix ? suffix + strlen(".so.") : "";
-    size_t folder = (size_t)(slash - file);
-
-    struct dirent **files = NULL;
-    int count = cul_nvrtc_join(path, file, folder, "") ? scandir(path, &files, NULL, NULL) : 0;
     int found = 0;
     CUL_NVRTC_EACH (stem, CUL_NVRTC_COMPANIONS) {
-        const char *name = cul_nvrtc_pick_companion(files, count, stem, release);
-        if (!name || !cul_nvrtc_join(path, file, folder, name)) continue;
-        found = 1;
-        cul_nvrtc_debug(path, cul_nvrtc_open(path, CUL_NVRTC_FILE, reason) ? "opened" : reason);
+        for (const char *release = suffix ? suffix + strlen(".so.") : "";; release = "") {
+            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, release);
+            int there =
+                cul_nvrtc_each_match(file, (size_t)(slash - file), pattern, cul_nvrtc_open_companion, reason);
+            found |= there;
+            if (there || !*release) break;
+        }
     }
-    for (int i = 0; i < count; i++)
-        free(files[i]);
-    free(files);
     return found;
 }
 
@@ -1134,12 +1147,15 @@ static cul_nvrtc_status cul_nvrtc_name_releases(const cul_nvrtc_slot *slot) {
 
 #ifdef _WIN32
 #  define CUL_NVRTC_SLASH '\\'
-#  define CUL_NVRTC_BUILTINS "%s\\nvrtc-builtins64_%d*.dll"
-#  define CUL_NVRTC_TO_BUILTINS "\\..\\..\\cuda_nvrtc\\bin\0\\.\0"
+#  define CUL_NVRTC_BUILTINS "\\nvrtc-builtins64_%d*.dll"
 #else
 #  define CUL_NVRTC_SLASH '/'
-#  define CUL_NVRTC_BUILTINS "%s/libnvrtc-builtins.so.%d.*"
-#  define CUL_NVRTC_TO_BUILTINS "/../../cuda_nvrtc/lib\0/.\0"
+#  define CUL_NVRTC_BUILTINS "/libnvrtc-builtins.so.%d.*"
+#endif
+
+/* A library may know better than the builtins which release a file is of. */
+#ifndef CUL_NVRTC_CORRECT_RELEASE
+#  define CUL_NVRTC_CORRECT_RELEASE(file, folder, release) ((void)0)
 #endif
 
 /* A visitor that reads the release in a file's name. Only a name with three parts has all of it. */
@@ -1149,7 +1165,7 @@ static CUL_NVRTC_COLD int cul_nvrtc_read_release(const char *file, cul_nvrtc_kin
     (void)kind;
     /* NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): the widths bound them. */
 #ifdef _WIN32
-    int parts = sscanf(name, "%*[^_]_%2d%1d.%1d", &major, &minor, &patch);
+    int parts = sscanf(name, "%*[^_]_%2d%2d.%1d", &major, &minor, &patch);
 #else
     int parts = sscanf(name, "%*[^.].so.%3d.%2d.%3d", &major, &minor, &patch);
 #endif
@@ -1158,17 +1174,16 @@ static CUL_NVRTC_COLD int cul_nvrtc_read_release(const char *file, cul_nvrtc_kin
     return parts == 3;
 }
 
-/* A wheel's file has only the major version in its name. NVRTC's builtins have the rest: they are
- * in NVRTC's wheel, or better still beside the file. */
+/* 0 for no file. In a wheel or on Windows its name has only the major version, and NVRTC's builtins
+ * beside it have the rest. */
 static CUL_NVRTC_COLD int cul_nvrtc_release_of(const char *place) {
     char pattern[64], *file = cul_nvrtc_resolve(place);
     int release = 0;
     if (file && !cul_nvrtc_read_release(file, CUL_NVRTC_FILE, &release)) {
         size_t folder = (size_t)(strrchr(file, CUL_NVRTC_SLASH) - file);
-        CUL_NVRTC_EACH (way, CUL_NVRTC_TO_BUILTINS) {
-            snprintf(pattern, sizeof pattern, CUL_NVRTC_BUILTINS, way, release / 1000);
-            cul_nvrtc_each_match(file, folder, pattern, cul_nvrtc_read_release, &release);
-        }
+        snprintf(pattern, sizeof pattern, CUL_NVRTC_BUILTINS, release / 1000);
+        cul_nvrtc_each_match(file, folder, pattern, cul_nvrtc_read_release, &release);
+        CUL_NVRTC_CORRECT_RELEASE(file, folder, &release);
     }
     free(file);
     return release;
@@ -1186,10 +1201,12 @@ static CUL_NVRTC_COLD int cul_nvrtc_ask_driver(const char *place, cul_nvrtc_kind
 }
 
 typedef struct {
-    int major;  /* the one that is wanted above all, or 0 */
-    int driver; /* its version: 0 until it has been asked, and huge if there is none */
-    int release;
-    char file[CUL_NVRTC_PATH_SIZE];
+    int major;   /* the one that is wanted above all, or 0 */
+    int driver;  /* its version: 0 until it has been asked, and huge if there is none */
+    int release; /* the best so far, or 0 */
+    int failed;  /* no file of this release or a better one would load; or 0 */
+    cul_nvrtc_visitor *visit;
+    void *context;
 } cul_nvrtc_choice;
 
 /* Best is the newest whose PTX the driver takes, and then the nearest to that. */
@@ -1206,22 +1223,32 @@ static CUL_NVRTC_COLD int cul_nvrtc_rank(cul_nvrtc_choice *choice, int release) 
     return release <= choice->driver ? release : -release;
 }
 
-/* A visitor that keeps the best file. The driver is asked only if two releases differ. */
+/* A visitor that keeps the best release. The driver is asked only if two differ. */
 static CUL_NVRTC_COLD int cul_nvrtc_consider(const char *place, cul_nvrtc_kind kind, void *context) {
     cul_nvrtc_choice *choice = (cul_nvrtc_choice *)context;
     int release = kind == CUL_NVRTC_FILE ? cul_nvrtc_release_of(place) : 0;
     if (!release || release == choice->release || cul_nvrtc_is_stub(place)) return 0;
-    if (choice->release && cul_nvrtc_rank(choice, release) < cul_nvrtc_rank(choice, choice->release)) return 0;
-    choice->release = release;
-    snprintf(choice->file, sizeof choice->file, "%s", place);
+    if (choice->failed && cul_nvrtc_rank(choice, release) >= cul_nvrtc_rank(choice, choice->failed)) return 0;
+    if (!choice->release || cul_nvrtc_rank(choice, release) > cul_nvrtc_rank(choice, choice->release))
+        choice->release = release;
     return 0;
 }
 
-/* The copy in the process, or else the best that is installed. */
-static CUL_NVRTC_COLD int cul_nvrtc_visit_best(cul_nvrtc_choice *choice, cul_nvrtc_visitor *visit, void *context) {
-    if (cul_nvrtc_each_mapped(CUL_NVRTC_FILES, visit, context)) return 1;
-    cul_nvrtc_each_installed(CUL_NVRTC_FILES, CUL_NVRTC_FOLDERS, cul_nvrtc_consider, choice);
-    return choice->release && visit(choice->file, CUL_NVRTC_FILE, context);
+static CUL_NVRTC_COLD int cul_nvrtc_visit_if_chosen(const char *place, cul_nvrtc_kind kind, void *context) {
+    cul_nvrtc_choice *choice = (cul_nvrtc_choice *)context;
+    return kind == CUL_NVRTC_FILE && cul_nvrtc_release_of(place) == choice->release &&
+           choice->visit(place, kind, choice->context);
+}
+
+/* The copy in the process, and then the installed releases from best to worst. */
+static CUL_NVRTC_COLD int cul_nvrtc_visit_best(cul_nvrtc_choice *choice) {
+    if (cul_nvrtc_each_mapped(CUL_NVRTC_FILES, choice->visit, choice->context)) return 1;
+    for (;; choice->failed = choice->release) {
+        choice->release = 0;
+        cul_nvrtc_each_installed(CUL_NVRTC_FILES, CUL_NVRTC_FOLDERS, cul_nvrtc_consider, choice);
+        if (!choice->release) return 0;
+        if (cul_nvrtc_each_installed(CUL_NVRTC_FILES, CUL_NVRTC_FOLDERS, cul_nvrtc_visit_if_chosen, choice)) return 1;
+    }
 }
 
 int cuload_nvrtc_version(void) {
@@ -1245,8 +1272,8 @@ static void cul_nvrtc_before_search(void) {
 
 #define CUL_NVRTC_VISIT_FIRST cul_nvrtc_visit_newest_usable
 static int cul_nvrtc_visit_newest_usable(cul_nvrtc_visitor *visit, void *context) {
-    cul_nvrtc_choice choice = {0, 0, 0, ""};
-    return cul_nvrtc_visit_best(&choice, visit, context);
+    cul_nvrtc_choice choice = {0, 0, 0, 0, visit, context};
+    return cul_nvrtc_visit_best(&choice);
 }
 
 /* ------------------------------------------ search.c ------------------------------------------ */

@@ -12,22 +12,49 @@
 /* These begin every list of folders: a stub or a broken file ends the system's own search early. */
 #define CUL_USUAL_FOLDERS "/usr" CUL_MULTIARCH ":/usr/lib64:/usr/lib"
 
+#ifdef __has_feature
+#  define CUL_HAS_FEATURE(name) __has_feature(name)
+#else
+#  define CUL_HAS_FEATURE(name) 0
+#endif
+
+/* Another thread's dlopen may have written the name, under a lock that ThreadSanitizer cannot see.
+ */
+#if defined(__SANITIZE_THREAD__) || CUL_HAS_FEATURE(thread_sanitizer)
+void cul_allow_race(const char *file, int line, const void *start, size_t size,
+                    const char *why) __asm__("AnnotateBenignRaceSized");
+
+static __attribute__((no_sanitize("thread"))) const char *cul_name_in(struct link_map *map) {
+    const volatile char *end = map->l_name;
+    while (*end++)
+        continue;
+    cul_allow_race(__FILE__, __LINE__, map->l_name, (size_t)(end - map->l_name), "dlopen");
+    return map->l_name;
+}
+#else
+#  define cul_name_in(map) (map)->l_name
+#endif
+
 static CUL_COLD const char *cul_path(void *library, char *buffer) {
     struct link_map *map;
     (void)buffer;
-    return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
+    return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_name_in(map) : "";
 }
 
-static CUL_NOT_INLINED int cul_each_match(const char *text, size_t length, const char *pattern,
-                                          cul_visitor *visit, void *context) {
-    char whole[2 * CUL_PATH_SIZE], *end = whole;
+static CUL_COLD int cul_each_match(const char *text, size_t length, const char *pattern,
+                                   cul_visitor *visit, void *context) {
+    char whole[CUL_PATH_SIZE];
+    size_t end = 0;
     glob_t found;
-    if (length + strlen(pattern) >= CUL_PATH_SIZE) return 0;
-    for (size_t i = 0; i < length; i++) {
-        if (text[i] != '/') *end++ = '\\';
-        *end++ = text[i];
+    for (size_t i = 0; i < length || *pattern; i++) {
+        if (end + 2 >= sizeof whole) return 0;
+        int plain = i < length;
+        char next = *(plain ? &text[i] : pattern++);
+        if (plain && (next == '*' || next == '?' || next == '[' || next == '\\'))
+            whole[end++] = '\\';
+        whole[end++] = next;
     }
-    snprintf(end, CUL_PATH_SIZE, "%s", pattern);
+    whole[end] = 0;
     if (glob(whole, 0, NULL, &found) != 0) return 0;
     int done = 0;
     for (size_t i = 0; i < found.gl_pathc && !done; i++)
@@ -55,7 +82,8 @@ static CUL_NOT_INLINED int cul_visit_folder(const cul_walk *walk, const char *fo
 }
 
 /* A folder that may begin with a $VARIABLE, and have a * for any text. */
-static CUL_COLD int cul_visit_pattern(const cul_walk *walk, const char *folder, size_t length) {
+static CUL_NOT_INLINED int cul_visit_pattern(const cul_walk *walk, const char *folder,
+                                             size_t length) {
     char text[CUL_PATH_SIZE];
     const char *value = "";
     size_t variable = *folder == '$' ? strcspn(folder, "/:") : 0;

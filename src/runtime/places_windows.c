@@ -58,8 +58,10 @@ static const char *cul_expand(const char *first, cul_value *value) {
                                      : "";
 }
 
+/* "C:bin" is not: it lies in that drive's working directory. */
 static int cul_is_absolute(const char *folder, size_t length) {
-    return length >= 2 && (folder[1] == ':' || strncmp(folder, "\\\\", 2) == 0);
+    if (length < 2 || folder[1] != ':') return strncmp(folder, "\\\\", 2) == 0;
+    return length == 2 || folder[2] == '\\' || folder[2] == '/';
 }
 
 /* Each entry of a list that is apart by semicolons: `length` bytes at `entry`. */
@@ -98,10 +100,11 @@ static CUL_COLD int cul_open_companion(const char *path, cul_kind kind, void *un
     char reason[CUL_MESSAGE_SIZE];
     (void)unused;
     cul_debug(path, cul_open(path, kind, reason) ? "opened" : reason);
-    return 1;
+    return 0;
 }
 
-/* A DLL that is asked for by bare name is first looked for among those that are loaded. */
+/* A DLL that is asked for by bare name is first looked for among those that are loaded. A name has
+ * its release in it, so where several releases share a folder, all are opened. */
 static void cul_open_companions(void *library, const char *place) {
     char buffer[CUL_PATH_SIZE], pattern[MAX_PATH];
     (void)place;
