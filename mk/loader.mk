@@ -50,7 +50,8 @@ $(call fakes,$(LINUX_TARGETS),needy): %/needy.so: %/unrelated.so
 
 PROBE       := $(addprefix tests/loader/,probe.c probe.h per_thread.c)
 LINUX_PROBE := $(PROBE) $(addprefix tests/loader/,host_linux.c sandbox.c machine.c)
-PROBE_LIBS  := -Wl,--wrap=dlopen,--wrap=open,--wrap=access,--wrap=realpath -pthread -ldl
+PROBE_LIBS  := -Wl,--wrap=dlopen,--wrap=open,--wrap=access,--wrap=realpath,--wrap=glob \
+               -pthread -ldl
 
 $(TARGETS)/%/probe: $(LINUX_PROBE) $(TARGETS)/%/cuload.o
 	$(TARGET_CC) $(INPUTS) -rdynamic $(PROBE_LIBS)

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import functools
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -13,7 +14,12 @@ import pytest
 from support import BUILD, lacking, run
 
 # The machine's own settings must not reach a scenario.
-CLEAN = ("env", "-uCULOAD_DRIVER", "-uCULOAD_DEBUG", "-uLD_LIBRARY_PATH", "-uCUDA_VISIBLE_DEVICES")
+SETTINGS = [
+    *(f"CULOAD_{name}" for name in ("DRIVER", "NVRTC", "NVJITLINK", "NVML", "DEBUG")),
+    *("LD_LIBRARY_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"),
+    *("CUDA_VISIBLE_DEVICES", "CUDA_HOME", "CUDA_PATH"),
+]
+CLEAN = ("env", *(f"-u{name}" for name in SETTINGS))
 
 
 @dataclass(frozen=True)
@@ -105,6 +111,16 @@ def windows_machine():
             subprocess.run(command, env=os.environ | WINE, timeout=600, check=False, **quiet)
         SYSTEM_DRIVER.unlink(missing_ok=True)
         yield
+
+
+def windows_path(path):
+    return "Z:" + str(path).replace("/", "\\")
+
+
+def dll_exports(file):
+    listing = run("x86_64-w64-mingw32-objdump", "-p", file).stdout
+    table = listing.partition("[Ordinal/Name Pointer] Table")[2].partition("\n\n")[0]
+    return re.findall(r"(?m)(\S+)$", table)
 
 
 def on(*targets):

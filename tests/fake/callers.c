@@ -40,7 +40,8 @@ static void choose_pointer(trip *t, void *argument, size_t size) {
 
 typedef struct {
     const char *symbol;
-    CUresult (*call)(trip *);
+    fake_status (*call)(trip *);
+    int describes;
 } caller;
 
 #include "fake_callers.inc"
@@ -51,25 +52,37 @@ const char *fake_symbol(size_t index) {
     return callers[index].symbol;
 }
 
+int fake_describes(size_t index) {
+    return callers[index].describes;
+}
+
+void *fake_find(const char *path, const char *symbol) {
+    return (void *)(uintptr_t)OPEN_AND_FIND(path, symbol);
+}
+
 fake_state *fake_open(const char *path) {
-    uintptr_t state = (uintptr_t)OPEN_AND_FIND(path, "fake_thread_state");
+    uintptr_t state = (uintptr_t)fake_find(path, "fake_thread_state");
     return state ? ((fake_state * (*)(void)) state)() : NULL;
 }
 
-const char *fake_round_trip(fake_state *state, size_t index, unsigned seed) {
+fake_status fake_call_with(fake_call *sent, size_t index, unsigned seed) {
     trip t = {.random = seed};
     for (size_t i = 0; i < WORDS; i++)
         t.memory[i] = (void *)t.memory;
     fake_begin(&t.sent, callers[index].symbol);
+    fake_status result = callers[index].call(&t);
+    *sent = t.sent;
+    return result;
+}
+
+const char *fake_round_trip(fake_state *state, size_t index, unsigned seed) {
+    fake_call sent;
     fake_begin(&state->last, "nothing");
+    fake_status result = fake_call_with(&sent, index, seed);
 
-    CUresult result = callers[index].call(&t);
-
-    if (strcmp(state->last.symbol, t.sent.symbol) != 0) return state->last.symbol;
-    if (state->last.size != t.sent.size ||
-        memcmp(state->last.arguments, t.sent.arguments, t.sent.size) != 0)
+    if (strcmp(state->last.symbol, sent.symbol) != 0) return state->last.symbol;
+    if (state->last.size != sent.size ||
+        memcmp(state->last.arguments, sent.arguments, sent.size) != 0)
         return "other arguments";
-    /* These two answer for themselves where the driver gives no text. */
-    if (strncmp(t.sent.symbol, "cuGetError", 10) == 0) return NULL;
-    return result == state->result ? NULL : "another result";
+    return callers[index].describes || result == state->result ? NULL : "another result";
 }

@@ -8,14 +8,15 @@ fake_state *fake_thread_state(void) {
     return &this_thread;
 }
 
-/* The loader takes a library for a driver only if it reports a version. */
-static CUresult finish(void) {
-    int *version;
+static fake_status finish(void) {
     this_thread.calls++;
+#ifdef CUDA_VERSION /* The loader takes a library for a driver only if it reports a version. */
     if (strcmp(this_thread.last.symbol, "cuDriverGetVersion") == 0) {
+        int *version;
         memcpy((void *)&version, this_thread.last.arguments, sizeof version);
         if (version) *version = CUDA_VERSION;
     }
+#endif
     return this_thread.result;
 }
 

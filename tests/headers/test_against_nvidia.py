@@ -8,7 +8,8 @@ import re
 import pytest
 
 from headers.interop import COMPAT, GRAPHICS, PER_THREAD, all_headers, compiler, includes
-from support import api, need, run, toolkit
+from headers.questions import about_layouts, about_values, answers
+from support import api, run, toolkit
 
 MAJORS = api().majors
 NEWEST = api().newest_major
@@ -46,28 +47,10 @@ def function_names(platform, flags):
     )
 
 
-def answers(flags, questions, folder):
-    """Each question is a C++ expression. A member that a struct lacks is answered with -1."""
-    compiler("linux")
-    lines = "".join(
-        f'std::cout << "{key}=" << ({value}) << "\\n";\n' for key, value in questions.items()
-    )
-    source = f"""
-        #include <cstddef>
-        #include <iostream>
-        #include <typeinfo>
-        #define CUDA_ENABLE_DEPRECATED
-        {all_headers("linux")}
-        #define IF_PRESENT(type, member, answer) []<class T>(T *t) -> long {{ \\
-            if constexpr (requires {{ t->member; }}) return answer; else return -1; }}((type *)0)
-        int main() {{ {lines} }}"""
-    cxx = need("g++", "apt install g++")
-    run(cxx, "-std=c++20", "-w", *flags, "-xc++", "-", "-o", folder / "ask", input=source)
-    return dict(line.split("=", 1) for line in run(folder / "ask").stdout.splitlines())
-
-
 def differences(major, flags, questions, folder):
-    theirs, ours = (answers(side + flags, questions, folder) for side in sides(major))
+    compiler("linux")
+    text = "#define CUDA_ENABLE_DEPRECATED\n" + all_headers("linux")
+    theirs, ours = (answers(text, side + flags, questions, folder) for side in sides(major))
     assert len(theirs) == len(questions) > 400
     return {key: (theirs[key], ours[key]) for key in theirs if theirs[key] != ours[key]}
 
@@ -162,14 +145,6 @@ def test_a_stand_in_takes_no_name_that_nvidias_header_leaves_to_programs(header,
     assert {name for name in names(COMPAT) - theirs if "CULOAD" not in name} == set()
 
 
-def member_paths(record, prefix=""):
-    for member in api().fields(record):
-        yield prefix + member.name
-        inner = api().records.get(member.type.name)
-        if inner and inner.nested:
-            yield from member_paths(inner, f"{prefix}{member.name}.")
-
-
 # Every struct has its newest layout in every major. These are the ones for which that is not
 # just a matter of new members inside a union or in place of reserved bytes.
 GREW = {
@@ -200,20 +175,8 @@ def accounted_for(question, theirs, ours):
 def test_values_and_layouts_equal_the_toolkits(major, tmp_path):
     theirs = sides(major)[0]
     words = set(re.findall(r"\w+", own_text("linux", theirs))) | macros("linux", theirs)
-    questions = {}
-    for name in words & {*api().enumerators, *api().constants, "CUDA_VERSION"}:
-        questions[f"value {name}"] = f"(long long)({name})"
-        questions[f"type_of {name}"] = f"sizeof({name})"
-    for name in words & api().constants.keys():
-        questions[f"type_of {name}"] = f"typeid({name}).name()"
-    for name in words & api().types.keys():
-        if api().types[name].header:
-            questions[f"type {name}"] = f"typeid({name}).name()"
-            questions[f"size {name}"] = f"sizeof({name})"
-            questions[f"align {name}"] = f"alignof({name})"
-        for path in member_paths(api().records[name]) if name in api().records else ():
-            questions[f"offset {name} {path}"] = f"IF_PRESENT({name}, {path}, offsetof(T, {path}))"
-            questions[f"size {name} {path}"] = f"IF_PRESENT({name}, {path}, sizeof t->{path})"
+    questions = about_values(api(), words) | about_layouts(api(), words, major != NEWEST)
+    questions["value CUDA_VERSION"] = "CUDA_VERSION"
     found = differences(major, [], questions, tmp_path)
     if major != NEWEST:
         found = {key: pair for key, pair in found.items() if not accounted_for(key, *pair)}

@@ -2,8 +2,10 @@
  * calls here, where
  *
  *   TEST_ROOT=folder    stands in for the root of the system's library folders and its cache
- *   TEST_HIDE_DRIVER=1  keeps the system's own search from the driver that is installed */
+ *   TEST_HIDE_DRIVER=1  keeps the system's own search from what NVIDIA has installed */
 #define _GNU_SOURCE
+#include <dlfcn.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +15,7 @@ void *__real_dlopen(const char *path, int flags);
 int __real_open(const char *path, int flags);
 int __real_access(const char *path, int mode);
 char *__real_realpath(const char *path, char *resolved);
+int __real_glob(const char *pattern, int flags, int (*failed)(const char *, int), glob_t *found);
 
 enum { SIZE = 1024 };
 
@@ -30,12 +33,25 @@ static int on_library_path(const char *name) {
     return 0;
 }
 
+static int is_in_system_folder(const char *path) {
+    return starts(path, "/usr/lib") || starts(path, "/usr/local/nvidia/") ||
+           starts(path, "/usr/local/cuda") || starts(path, "/opt/cuda/") ||
+           starts(path, "/run/opengl-driver/") || starts(path, "/etc/ld.so.cache");
+}
+
+/* Whether the system could find this bare name only among what is installed. */
+static int would_find_installed(const char *name) {
+    if (!starts(name, "libcuda.so") && !starts(name, "libnv")) return 0;
+    void *mapped = __real_dlopen(name, RTLD_NOW | RTLD_NOLOAD);
+    if (mapped) dlclose(mapped);
+    return !mapped && !on_library_path(name);
+}
+
 static const char *moved(const char *path, char *buffer) {
     const char *root = getenv("TEST_ROOT");
-    if (root && (starts(path, "/usr/lib") || starts(path, "/usr/local/nvidia/") ||
-                 starts(path, "/run/opengl-driver/") || starts(path, "/etc/ld.so.cache")))
+    if (root && is_in_system_folder(path))
         snprintf(buffer, SIZE, "%s%s", root, path);
-    else if (getenv("TEST_HIDE_DRIVER") && starts(path, "libcuda.so") && !on_library_path(path))
+    else if (getenv("TEST_HIDE_DRIVER") && would_find_installed(path))
         snprintf(buffer, SIZE, "?%s", path + 1);
     else
         return path;
@@ -60,4 +76,9 @@ int __wrap_access(const char *path, int mode) {
 char *__wrap_realpath(const char *path, char *resolved) {
     char buffer[SIZE];
     return __real_realpath(moved(path, buffer), resolved);
+}
+
+int __wrap_glob(const char *pattern, int flags, int (*failed)(const char *, int), glob_t *found) {
+    char buffer[SIZE];
+    return __real_glob(moved(pattern, buffer), flags, failed, found);
 }

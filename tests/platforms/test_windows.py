@@ -1,22 +1,17 @@
 """The pair built by MinGW and run by Wine, with a fake nvcuda.dll."""
 
 import json
-import re
 
 import pytest
 
 from support import ROOT, run
-from targets import SYSTEM_DRIVER, WINDOWS, WINE, windows_machine
+from targets import SYSTEM_DRIVER, WINDOWS, WINE, dll_exports, windows_machine, windows_path
 
 
 @pytest.fixture(autouse=True)
 def system32():
     with windows_machine():
         yield
-
-
-def windows_path(path):
-    return "Z:" + str(path).replace("/", "\\")
 
 
 def ask(*commands, env=None, **options):
@@ -102,6 +97,4 @@ def test_dll_with_no_dllexport_exports_its_own_functions_and_none_of_culoads(tmp
     source = '#include "cuload.h"\nint plugin_start(void) { return cuInit(0); }'
     inputs = [f"-I{ROOT}/include", "-xc", "-", "-xnone", WINDOWS.file("cuload.o")]
     run("x86_64-w64-mingw32-gcc", "-shared", *inputs, "-o", tmp_path / "p.dll", input=source)
-    listing = run("x86_64-w64-mingw32-objdump", "-p", tmp_path / "p.dll").stdout
-    table = listing.partition("[Ordinal/Name Pointer] Table")[2].partition("\n\n")[0]
-    assert re.findall(r"(?m)(\S+)$", table) == ["plugin_start"]
+    assert dll_exports(tmp_path / "p.dll") == ["plugin_start"]
