@@ -1718,8 +1718,13 @@ static cul_status cul_refuse(cul_mistake mistake, cul_status code) {
 #  define CUL_PASSES_ON(check) (!(check)->fatal && cul_load(&cul_library) != &cul_custom)
 #endif
 #ifndef CUL_CONCLUDE
-#  define CUL_CONCLUDE(mistake, answer)                                                            \
-      ((answer) == (cul_status)(mistake).check->code ? cul_refuse(mistake, answer) : (answer))
+#  define CUL_CONCLUDE cul_name_if_for_the_null
+/* Releases may differ in giving a NULL a code of its own or the general one. Any other code is for
+ * a second fault, which the message would not describe. */
+static cul_status cul_name_if_for_the_null(cul_mistake mistake, cul_status answer) {
+    int for_the_null = answer == (cul_status)mistake.check->code || answer == CUL_BAD_ARGUMENT;
+    return for_the_null ? cul_refuse(mistake, answer) : answer;
+}
 #endif
 
 /* The one that this thread is passing on. Kept here, it takes no code in each entry point. */
@@ -1752,7 +1757,7 @@ static CUL_NOINLINE cul_status cul_conclude(cul_status answer, cul_slot *slot) {
     void *cul_target
 
 /* A count such as -1 is left to the library, which may refuse it where a check would overrun. */
-#define CUL_PLAUSIBLE(count) ((count) <= 1 << 20 ? (count) : 0)
+#define CUL_PLAUSIBLE(count) ((size_t)(count) <= 1 << 20 ? (size_t)(count) : 0)
 
 #ifdef CULOAD_NO_CHECKS
 #  define CUL_REQUIRE(pointer, code) (void)0

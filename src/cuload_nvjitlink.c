@@ -1634,6 +1634,11 @@ static CUL_NVJITLINK_UNUSED cul_nvjitlink_status cul_nvjitlink_fill(cul_nvjitlin
         cul_nvjitlink_check check;                                                                           \
         char words[sizeof(text)];                                                                  \
     } cul_nvjitlink_check_##name = {{code, fatal}, text}
+CUL_NVJITLINK_CHECK(0, NVJITLINK_ERROR_INVALID_INPUT, 1, "data");
+CUL_NVJITLINK_CHECK(1, NVJITLINK_ERROR_INVALID_INPUT, 1, "name when inputType == NVJITLINK_INPUT_LIBRARY");
+CUL_NVJITLINK_CHECK(2, NVJITLINK_ERROR_INVALID_INPUT, 1, "options when numOptions != 0");
+CUL_NVJITLINK_CHECK(3, NVJITLINK_ERROR_NULL_INPUT, 1, "options[i]");
+CUL_NVJITLINK_CHECK(4, NVJITLINK_ERROR_NULL_INPUT, 0, "*handle");
 
 static cul_nvjitlink_status cul_nvjitlink_refuse(cul_nvjitlink_mistake mistake, cul_nvjitlink_status code) {
     const char *words = (const char *)mistake.check + sizeof *mistake.check;
@@ -1650,8 +1655,13 @@ static cul_nvjitlink_status cul_nvjitlink_refuse(cul_nvjitlink_mistake mistake, 
 #  define CUL_NVJITLINK_PASSES_ON(check) (!(check)->fatal && cul_nvjitlink_load(&cul_nvjitlink_library) != &cul_nvjitlink_custom)
 #endif
 #ifndef CUL_NVJITLINK_CONCLUDE
-#  define CUL_NVJITLINK_CONCLUDE(mistake, answer)                                                            \
-      ((answer) == (cul_nvjitlink_status)(mistake).check->code ? cul_nvjitlink_refuse(mistake, answer) : (answer))
+#  define CUL_NVJITLINK_CONCLUDE cul_nvjitlink_name_if_for_the_null
+/* Releases may differ in giving a NULL a code of its own or the general one. Any other code is for
+ * a second fault, which the message would not describe. */
+static cul_nvjitlink_status cul_nvjitlink_name_if_for_the_null(cul_nvjitlink_mistake mistake, cul_nvjitlink_status answer) {
+    int for_the_null = answer == (cul_nvjitlink_status)mistake.check->code || answer == CUL_NVJITLINK_BAD_ARGUMENT;
+    return for_the_null ? cul_nvjitlink_refuse(mistake, answer) : answer;
+}
 #endif
 
 /* The one that this thread is passing on. Kept here, it takes no code in each entry point. */
@@ -1684,7 +1694,7 @@ static CUL_NVJITLINK_NOINLINE cul_nvjitlink_status cul_nvjitlink_conclude(cul_nv
     void *cul_nvjitlink_target
 
 /* A count such as -1 is left to the library, which may refuse it where a check would overrun. */
-#define CUL_NVJITLINK_PLAUSIBLE(count) ((count) <= 1 << 20 ? (count) : 0)
+#define CUL_NVJITLINK_PLAUSIBLE(count) ((size_t)(count) <= 1 << 20 ? (size_t)(count) : 0)
 
 #ifdef CULOAD_NO_CHECKS
 #  define CUL_NVJITLINK_REQUIRE(pointer, code) (void)0
@@ -1752,6 +1762,9 @@ static CUL_NVJITLINK_NOINLINE cul_nvjitlink_status cul_nvjitlink_conclude(cul_nv
 CUL_NVJITLINK_SLOT(nvJitLinkAddData, 12000);
 nvJitLinkResult nvJitLinkAddData(nvJitLinkHandle handle, nvJitLinkInputType inputType, const void *data, size_t size, const char *name) {
     CUL_NVJITLINK_ENTER(nvJitLinkAddData);
+    CUL_NVJITLINK_REQUIRE_WHEN(1, data, 0);
+    CUL_NVJITLINK_REQUIRE_WHEN(inputType == NVJITLINK_INPUT_LIBRARY, name, 1);
+    CUL_NVJITLINK_REQUIRE(handle, NVJITLINK_ERROR_NULL_INPUT);
     CUL_NVJITLINK_FORWARD(5, (nvJitLinkHandle, nvJitLinkInputType, const void *, size_t, const char *), (handle, inputType, data, size, name));
 }
 CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkAddData_12_0(nvJitLinkHandle handle, nvJitLinkInputType inputType, const void *data, size_t size, const char *name), nvJitLinkAddData(handle, inputType, data, size, name))
@@ -1773,6 +1786,8 @@ CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkAddData_13_5(nvJitLinkHandle ha
 CUL_NVJITLINK_SLOT(nvJitLinkAddFile, 12000);
 nvJitLinkResult nvJitLinkAddFile(nvJitLinkHandle handle, nvJitLinkInputType inputType, const char *fileName) {
     CUL_NVJITLINK_ENTER(nvJitLinkAddFile);
+    CUL_NVJITLINK_REQUIRE(handle, NVJITLINK_ERROR_NULL_INPUT);
+    CUL_NVJITLINK_REQUIRE(fileName, NVJITLINK_ERROR_NULL_INPUT);
     CUL_NVJITLINK_FORWARD(3, (nvJitLinkHandle, nvJitLinkInputType, const char *), (handle, inputType, fileName));
 }
 CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkAddFile_12_0(nvJitLinkHandle handle, nvJitLinkInputType inputType, const char *fileName), nvJitLinkAddFile(handle, inputType, fileName))
@@ -1794,6 +1809,7 @@ CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkAddFile_13_5(nvJitLinkHandle ha
 CUL_NVJITLINK_SLOT(nvJitLinkComplete, 12000);
 nvJitLinkResult nvJitLinkComplete(nvJitLinkHandle handle) {
     CUL_NVJITLINK_ENTER(nvJitLinkComplete);
+    CUL_NVJITLINK_REQUIRE(handle, NVJITLINK_ERROR_NULL_INPUT);
     CUL_NVJITLINK_FORWARD(1, (nvJitLinkHandle), (handle));
 }
 CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkComplete_12_0(nvJitLinkHandle handle), nvJitLinkComplete(handle))
@@ -1815,6 +1831,9 @@ CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkComplete_13_5(nvJitLinkHandle h
 CUL_NVJITLINK_SLOT(nvJitLinkCreate, 12000);
 nvJitLinkResult nvJitLinkCreate(nvJitLinkHandle *handle, uint32_t numOptions, const char **options) {
     CUL_NVJITLINK_ENTER(nvJitLinkCreate);
+    CUL_NVJITLINK_REQUIRE_WHEN(numOptions != 0, options, 2);
+    CUL_NVJITLINK_REQUIRE_EACH(options, numOptions, 1, options[i], 3);
+    CUL_NVJITLINK_REQUIRE(handle, NVJITLINK_ERROR_NULL_INPUT);
     CUL_NVJITLINK_FORWARD(3, (nvJitLinkHandle *, uint32_t, const char **), (handle, numOptions, options));
 }
 CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkCreate_12_0(nvJitLinkHandle *handle, uint32_t numOptions, const char **options), nvJitLinkCreate(handle, numOptions, options))
@@ -1836,6 +1855,8 @@ CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkCreate_13_5(nvJitLinkHandle *ha
 CUL_NVJITLINK_SLOT(nvJitLinkDestroy, 12000);
 nvJitLinkResult nvJitLinkDestroy(nvJitLinkHandle *handle) {
     CUL_NVJITLINK_ENTER(nvJitLinkDestroy);
+    CUL_NVJITLINK_REQUIRE(handle, NVJITLINK_ERROR_NULL_INPUT);
+    CUL_NVJITLINK_REQUIRE_WHEN(handle, *handle, 4);
     CUL_NVJITLINK_FORWARD(1, (nvJitLinkHandle *), (handle));
 }
 CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkDestroy_12_0(nvJitLinkHandle *handle), nvJitLinkDestroy(handle))
@@ -1857,6 +1878,8 @@ CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkDestroy_13_5(nvJitLinkHandle *h
 CUL_NVJITLINK_SLOT(nvJitLinkGetErrorLog, 12000);
 nvJitLinkResult nvJitLinkGetErrorLog(nvJitLinkHandle handle, char *log) {
     CUL_NVJITLINK_ENTER(nvJitLinkGetErrorLog);
+    CUL_NVJITLINK_REQUIRE(handle, NVJITLINK_ERROR_NULL_INPUT);
+    CUL_NVJITLINK_REQUIRE(log, NVJITLINK_ERROR_NULL_INPUT);
     CUL_NVJITLINK_FORWARD(2, (nvJitLinkHandle, char *), (handle, log));
 }
 CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetErrorLog_12_0(nvJitLinkHandle handle, char *log), nvJitLinkGetErrorLog(handle, log))
@@ -1878,6 +1901,8 @@ CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetErrorLog_13_5(nvJitLinkHandl
 CUL_NVJITLINK_SLOT(nvJitLinkGetErrorLogSize, 12000);
 nvJitLinkResult nvJitLinkGetErrorLogSize(nvJitLinkHandle handle, size_t *size) {
     CUL_NVJITLINK_ENTER(nvJitLinkGetErrorLogSize);
+    CUL_NVJITLINK_REQUIRE(handle, NVJITLINK_ERROR_NULL_INPUT);
+    CUL_NVJITLINK_REQUIRE(size, NVJITLINK_ERROR_NULL_INPUT);
     CUL_NVJITLINK_FORWARD(2, (nvJitLinkHandle, size_t *), (handle, size));
 }
 CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetErrorLogSize_12_0(nvJitLinkHandle handle, size_t *size), nvJitLinkGetErrorLogSize(handle, size))
@@ -1899,6 +1924,8 @@ CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetErrorLogSize_13_5(nvJitLinkH
 CUL_NVJITLINK_SLOT(nvJitLinkGetInfoLog, 12000);
 nvJitLinkResult nvJitLinkGetInfoLog(nvJitLinkHandle handle, char *log) {
     CUL_NVJITLINK_ENTER(nvJitLinkGetInfoLog);
+    CUL_NVJITLINK_REQUIRE(handle, NVJITLINK_ERROR_NULL_INPUT);
+    CUL_NVJITLINK_REQUIRE(log, NVJITLINK_ERROR_NULL_INPUT);
     CUL_NVJITLINK_FORWARD(2, (nvJitLinkHandle, char *), (handle, log));
 }
 CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetInfoLog_12_0(nvJitLinkHandle handle, char *log), nvJitLinkGetInfoLog(handle, log))
@@ -1920,6 +1947,8 @@ CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetInfoLog_13_5(nvJitLinkHandle
 CUL_NVJITLINK_SLOT(nvJitLinkGetInfoLogSize, 12000);
 nvJitLinkResult nvJitLinkGetInfoLogSize(nvJitLinkHandle handle, size_t *size) {
     CUL_NVJITLINK_ENTER(nvJitLinkGetInfoLogSize);
+    CUL_NVJITLINK_REQUIRE(handle, NVJITLINK_ERROR_NULL_INPUT);
+    CUL_NVJITLINK_REQUIRE(size, NVJITLINK_ERROR_NULL_INPUT);
     CUL_NVJITLINK_FORWARD(2, (nvJitLinkHandle, size_t *), (handle, size));
 }
 CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetInfoLogSize_12_0(nvJitLinkHandle handle, size_t *size), nvJitLinkGetInfoLogSize(handle, size))
@@ -1941,6 +1970,8 @@ CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetInfoLogSize_13_5(nvJitLinkHa
 CUL_NVJITLINK_SLOT(nvJitLinkGetLinkedCubin, 12000);
 nvJitLinkResult nvJitLinkGetLinkedCubin(nvJitLinkHandle handle, void *cubin) {
     CUL_NVJITLINK_ENTER(nvJitLinkGetLinkedCubin);
+    CUL_NVJITLINK_REQUIRE(handle, NVJITLINK_ERROR_NULL_INPUT);
+    CUL_NVJITLINK_REQUIRE(cubin, NVJITLINK_ERROR_NULL_INPUT);
     CUL_NVJITLINK_FORWARD(2, (nvJitLinkHandle, void *), (handle, cubin));
 }
 CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetLinkedCubin_12_0(nvJitLinkHandle handle, void *cubin), nvJitLinkGetLinkedCubin(handle, cubin))
@@ -1962,6 +1993,8 @@ CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetLinkedCubin_13_5(nvJitLinkHa
 CUL_NVJITLINK_SLOT(nvJitLinkGetLinkedCubinSize, 12000);
 nvJitLinkResult nvJitLinkGetLinkedCubinSize(nvJitLinkHandle handle, size_t *size) {
     CUL_NVJITLINK_ENTER(nvJitLinkGetLinkedCubinSize);
+    CUL_NVJITLINK_REQUIRE(handle, NVJITLINK_ERROR_NULL_INPUT);
+    CUL_NVJITLINK_REQUIRE(size, NVJITLINK_ERROR_NULL_INPUT);
     CUL_NVJITLINK_FORWARD(2, (nvJitLinkHandle, size_t *), (handle, size));
 }
 CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetLinkedCubinSize_12_0(nvJitLinkHandle handle, size_t *size), nvJitLinkGetLinkedCubinSize(handle, size))
@@ -1983,6 +2016,8 @@ CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetLinkedCubinSize_13_5(nvJitLi
 CUL_NVJITLINK_SLOT(nvJitLinkGetLinkedLTOIR, 13030);
 nvJitLinkResult nvJitLinkGetLinkedLTOIR(nvJitLinkHandle handle, void *ltoir) {
     CUL_NVJITLINK_ENTER(nvJitLinkGetLinkedLTOIR);
+    CUL_NVJITLINK_REQUIRE(handle, NVJITLINK_ERROR_NULL_INPUT);
+    CUL_NVJITLINK_REQUIRE(ltoir, NVJITLINK_ERROR_NULL_INPUT);
     CUL_NVJITLINK_FORWARD(2, (nvJitLinkHandle, void *), (handle, ltoir));
 }
 CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetLinkedLTOIR_13_3(nvJitLinkHandle handle, void *ltoir), nvJitLinkGetLinkedLTOIR(handle, ltoir))
@@ -1992,6 +2027,8 @@ CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetLinkedLTOIR_13_5(nvJitLinkHa
 CUL_NVJITLINK_SLOT(nvJitLinkGetLinkedLTOIRSize, 13030);
 nvJitLinkResult nvJitLinkGetLinkedLTOIRSize(nvJitLinkHandle handle, size_t *size) {
     CUL_NVJITLINK_ENTER(nvJitLinkGetLinkedLTOIRSize);
+    CUL_NVJITLINK_REQUIRE(handle, NVJITLINK_ERROR_NULL_INPUT);
+    CUL_NVJITLINK_REQUIRE(size, NVJITLINK_ERROR_NULL_INPUT);
     CUL_NVJITLINK_FORWARD(2, (nvJitLinkHandle, size_t *), (handle, size));
 }
 CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetLinkedLTOIRSize_13_3(nvJitLinkHandle handle, size_t *size), nvJitLinkGetLinkedLTOIRSize(handle, size))
@@ -2001,6 +2038,8 @@ CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetLinkedLTOIRSize_13_5(nvJitLi
 CUL_NVJITLINK_SLOT(nvJitLinkGetLinkedPtx, 12000);
 nvJitLinkResult nvJitLinkGetLinkedPtx(nvJitLinkHandle handle, char *ptx) {
     CUL_NVJITLINK_ENTER(nvJitLinkGetLinkedPtx);
+    CUL_NVJITLINK_REQUIRE(handle, NVJITLINK_ERROR_NULL_INPUT);
+    CUL_NVJITLINK_REQUIRE(ptx, NVJITLINK_ERROR_NULL_INPUT);
     CUL_NVJITLINK_FORWARD(2, (nvJitLinkHandle, char *), (handle, ptx));
 }
 CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetLinkedPtx_12_0(nvJitLinkHandle handle, char *ptx), nvJitLinkGetLinkedPtx(handle, ptx))
@@ -2022,6 +2061,8 @@ CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetLinkedPtx_13_5(nvJitLinkHand
 CUL_NVJITLINK_SLOT(nvJitLinkGetLinkedPtxSize, 12000);
 nvJitLinkResult nvJitLinkGetLinkedPtxSize(nvJitLinkHandle handle, size_t *size) {
     CUL_NVJITLINK_ENTER(nvJitLinkGetLinkedPtxSize);
+    CUL_NVJITLINK_REQUIRE(handle, NVJITLINK_ERROR_NULL_INPUT);
+    CUL_NVJITLINK_REQUIRE(size, NVJITLINK_ERROR_NULL_INPUT);
     CUL_NVJITLINK_FORWARD(2, (nvJitLinkHandle, size_t *), (handle, size));
 }
 CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetLinkedPtxSize_12_0(nvJitLinkHandle handle, size_t *size), nvJitLinkGetLinkedPtxSize(handle, size))
@@ -2043,6 +2084,8 @@ CUL_NVJITLINK_SYNONYM(nvJitLinkResult __nvJitLinkGetLinkedPtxSize_13_5(nvJitLink
 CUL_NVJITLINK_SLOT(nvJitLinkVersion, 12030);
 nvJitLinkResult nvJitLinkVersion(unsigned int *major, unsigned int *minor) {
     CUL_NVJITLINK_ENTER(nvJitLinkVersion);
+    CUL_NVJITLINK_REQUIRE(major, NVJITLINK_ERROR_NULL_INPUT);
+    CUL_NVJITLINK_REQUIRE(minor, NVJITLINK_ERROR_NULL_INPUT);
     CUL_NVJITLINK_FORWARD(2, (unsigned int *, unsigned int *), (major, minor));
 }
 

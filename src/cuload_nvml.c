@@ -1458,6 +1458,29 @@ static CUL_NVML_UNUSED cul_nvml_status cul_nvml_fill(cul_nvml_slot *slot) {
         cul_nvml_check check;                                                                           \
         char words[sizeof(text)];                                                                  \
     } cul_nvml_check_##name = {{code, fatal}, text}
+CUL_NVML_CHECK(0, NVML_ERROR_INVALID_ARGUMENT, 1, "device");
+CUL_NVML_CHECK(1, NVML_ERROR_INVALID_ARGUMENT, 0, "partNumber when length != 0");
+CUL_NVML_CHECK(2, NVML_ERROR_INVALID_ARGUMENT, 0, "cpuSet when cpuSetSize != 0");
+CUL_NVML_CHECK(3, NVML_ERROR_INVALID_ARGUMENT, 0, "sessionInfos when *sessionCount != 0");
+CUL_NVML_CHECK(4, NVML_ERROR_INVALID_ARGUMENT, 0, "sessionInfo when *sessionCount != 0");
+CUL_NVML_CHECK(5, NVML_ERROR_INVALID_ARGUMENT, 0, "values when valuesCount != 0");
+CUL_NVML_CHECK(6, NVML_ERROR_INVALID_ARGUMENT, 1, "minOffset");
+CUL_NVML_CHECK(7, NVML_ERROR_INVALID_ARGUMENT, 1, "maxOffset");
+CUL_NVML_CHECK(8, NVML_ERROR_INVALID_ARGUMENT, 1, "offset");
+CUL_NVML_CHECK(9, NVML_ERROR_INVALID_ARGUMENT, 0, "version when length != 0");
+CUL_NVML_CHECK(10, NVML_ERROR_INVALID_ARGUMENT, 1, "marginTempInfo");
+CUL_NVML_CHECK(11, NVML_ERROR_INVALID_ARGUMENT, 0, "nodeSet when nodeSetSize != 0");
+CUL_NVML_CHECK(12, NVML_ERROR_INVALID_ARGUMENT, 0, "name when length != 0");
+CUL_NVML_CHECK(13, NVML_ERROR_INVALID_ARGUMENT, 1, "powerMizerMode");
+CUL_NVML_CHECK(14, NVML_ERROR_INVALID_ARGUMENT, 1, "failureOccurred");
+CUL_NVML_CHECK(15, NVML_ERROR_INVALID_ARGUMENT, 1, "sampleValType");
+CUL_NVML_CHECK(16, NVML_ERROR_INVALID_ARGUMENT, 0, "serial when length != 0");
+CUL_NVML_CHECK(17, NVML_ERROR_INVALID_ARGUMENT, 0, "clocksMHz when *count != 0");
+CUL_NVML_CHECK(18, NVML_ERROR_INVALID_ARGUMENT, 0, "pstates when size != 0");
+CUL_NVML_CHECK(19, NVML_ERROR_INVALID_ARGUMENT, 0, "deviceArray when *count != 0");
+CUL_NVML_CHECK(20, NVML_ERROR_INVALID_ARGUMENT, 0, "uuid when length != 0");
+CUL_NVML_CHECK(21, NVML_ERROR_INVALID_ARGUMENT, 0, "branchInfo when length != 0");
+CUL_NVML_CHECK(22, NVML_ERROR_INVALID_ARGUMENT, 1, "count");
 
 static cul_nvml_status cul_nvml_refuse(cul_nvml_mistake mistake, cul_nvml_status code) {
     const char *words = (const char *)mistake.check + sizeof *mistake.check;
@@ -1474,8 +1497,13 @@ static cul_nvml_status cul_nvml_refuse(cul_nvml_mistake mistake, cul_nvml_status
 #  define CUL_NVML_PASSES_ON(check) (!(check)->fatal && cul_nvml_load(&cul_nvml_library) != &cul_nvml_custom)
 #endif
 #ifndef CUL_NVML_CONCLUDE
-#  define CUL_NVML_CONCLUDE(mistake, answer)                                                            \
-      ((answer) == (cul_nvml_status)(mistake).check->code ? cul_nvml_refuse(mistake, answer) : (answer))
+#  define CUL_NVML_CONCLUDE cul_nvml_name_if_for_the_null
+/* Releases may differ in giving a NULL a code of its own or the general one. Any other code is for
+ * a second fault, which the message would not describe. */
+static cul_nvml_status cul_nvml_name_if_for_the_null(cul_nvml_mistake mistake, cul_nvml_status answer) {
+    int for_the_null = answer == (cul_nvml_status)mistake.check->code || answer == CUL_NVML_BAD_ARGUMENT;
+    return for_the_null ? cul_nvml_refuse(mistake, answer) : answer;
+}
 #endif
 
 /* The one that this thread is passing on. Kept here, it takes no code in each entry point. */
@@ -1508,7 +1536,7 @@ static CUL_NVML_NOINLINE cul_nvml_status cul_nvml_conclude(cul_nvml_status answe
     void *cul_nvml_target
 
 /* A count such as -1 is left to the library, which may refuse it where a check would overrun. */
-#define CUL_NVML_PLAUSIBLE(count) ((count) <= 1 << 20 ? (count) : 0)
+#define CUL_NVML_PLAUSIBLE(count) ((size_t)(count) <= 1 << 20 ? (size_t)(count) : 0)
 
 #ifdef CULOAD_NO_CHECKS
 #  define CUL_NVML_REQUIRE(pointer, code) (void)0
@@ -1745,30 +1773,40 @@ nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsig
 CUL_NVML_SLOT(nvmlDeviceGetAPIRestriction, 11080);
 nvmlReturn_t nvmlDeviceGetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, nvmlEnableState_t *isRestricted) {
     CUL_NVML_ENTER(nvmlDeviceGetAPIRestriction);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(isRestricted, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlRestrictedAPI_t, nvmlEnableState_t *), (device, apiType, isRestricted));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetAccountingBufferSize, 11080);
 nvmlReturn_t nvmlDeviceGetAccountingBufferSize(nvmlDevice_t device, unsigned int *bufferSize) {
     CUL_NVML_ENTER(nvmlDeviceGetAccountingBufferSize);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(bufferSize, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, bufferSize));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetAccountingMode, 11080);
 nvmlReturn_t nvmlDeviceGetAccountingMode(nvmlDevice_t device, nvmlEnableState_t *mode) {
     CUL_NVML_ENTER(nvmlDeviceGetAccountingMode);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(mode, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlEnableState_t *), (device, mode));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetAccountingPids, 11080);
 nvmlReturn_t nvmlDeviceGetAccountingPids(nvmlDevice_t device, unsigned int *count, unsigned int *pids) {
     CUL_NVML_ENTER(nvmlDeviceGetAccountingPids);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(count, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, unsigned int *), (device, count, pids));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetAccountingStats, 11080);
 nvmlReturn_t nvmlDeviceGetAccountingStats(nvmlDevice_t device, unsigned int pid, nvmlAccountingStats_t *stats) {
     CUL_NVML_ENTER(nvmlDeviceGetAccountingStats);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(stats, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int, nvmlAccountingStats_t *), (device, pid, stats));
 }
 
@@ -1781,12 +1819,15 @@ nvmlReturn_t nvmlDeviceGetAccountingStats_v2(nvmlDevice_t device, nvmlAccounting
 CUL_NVML_SLOT(nvmlDeviceGetActiveVgpus, 11080);
 nvmlReturn_t nvmlDeviceGetActiveVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuInstance_t *vgpuInstances) {
     CUL_NVML_ENTER(nvmlDeviceGetActiveVgpus);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, nvmlVgpuInstance_t *), (device, vgpuCount, vgpuInstances));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetAdaptiveClockInfoStatus, 11080);
 nvmlReturn_t nvmlDeviceGetAdaptiveClockInfoStatus(nvmlDevice_t device, unsigned int *adaptiveClockStatus) {
     CUL_NVML_ENTER(nvmlDeviceGetAdaptiveClockInfoStatus);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(adaptiveClockStatus, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, adaptiveClockStatus));
 }
 
@@ -1799,42 +1840,56 @@ nvmlReturn_t nvmlDeviceGetAdaptiveTgpModeInfo_v1(nvmlDevice_t device, nvmlAdapti
 CUL_NVML_SLOT(nvmlDeviceGetAddressingMode, 13000);
 nvmlReturn_t nvmlDeviceGetAddressingMode(nvmlDevice_t device, nvmlDeviceAddressingMode_t *mode) {
     CUL_NVML_ENTER(nvmlDeviceGetAddressingMode);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(mode, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlDeviceAddressingMode_t *), (device, mode));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetApplicationsClock, 11080);
 nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz) {
     CUL_NVML_ENTER(nvmlDeviceGetApplicationsClock);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(clockMHz, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlClockType_t, unsigned int *), (device, clockType, clockMHz));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetArchitecture, 11080);
 nvmlReturn_t nvmlDeviceGetArchitecture(nvmlDevice_t device, nvmlDeviceArchitecture_t *arch) {
     CUL_NVML_ENTER(nvmlDeviceGetArchitecture);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(arch, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlDeviceArchitecture_t *), (device, arch));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetAttributes, 11080);
 nvmlReturn_t nvmlDeviceGetAttributes(nvmlDevice_t device, nvmlDeviceAttributes_t *attributes) {
     CUL_NVML_ENTER(nvmlDeviceGetAttributes);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(attributes, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlDeviceAttributes_t *), (device, attributes));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetAttributes_v2, 11080);
 nvmlReturn_t nvmlDeviceGetAttributes_v2(nvmlDevice_t device, nvmlDeviceAttributes_t *attributes) {
     CUL_NVML_ENTER(nvmlDeviceGetAttributes_v2);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(attributes, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlDeviceAttributes_t *), (device, attributes));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetAutoBoostedClocksEnabled, 11080);
 nvmlReturn_t nvmlDeviceGetAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t *isEnabled, nvmlEnableState_t *defaultIsEnabled) {
     CUL_NVML_ENTER(nvmlDeviceGetAutoBoostedClocksEnabled);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(isEnabled, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlEnableState_t *, nvmlEnableState_t *), (device, isEnabled, defaultIsEnabled));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetBAR1MemoryInfo, 11080);
 nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t *bar1Memory) {
     CUL_NVML_ENTER(nvmlDeviceGetBAR1MemoryInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(bar1Memory, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlBAR1Memory_t *), (device, bar1Memory));
 }
 
@@ -1853,66 +1908,88 @@ nvmlReturn_t nvmlDeviceGetBankRemapperStatus_v1(nvmlDevice_t device, nvmlEccBank
 CUL_NVML_SLOT(nvmlDeviceGetBoardId, 11080);
 nvmlReturn_t nvmlDeviceGetBoardId(nvmlDevice_t device, unsigned int *boardId) {
     CUL_NVML_ENTER(nvmlDeviceGetBoardId);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(boardId, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, boardId));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetBoardPartNumber, 11080);
 nvmlReturn_t nvmlDeviceGetBoardPartNumber(nvmlDevice_t device, char *partNumber, unsigned int length) {
     CUL_NVML_ENTER(nvmlDeviceGetBoardPartNumber);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(length != 0, partNumber, 1);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, char *, unsigned int), (device, partNumber, length));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetBrand, 11080);
 nvmlReturn_t nvmlDeviceGetBrand(nvmlDevice_t device, nvmlBrandType_t *type) {
     CUL_NVML_ENTER(nvmlDeviceGetBrand);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(type, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlBrandType_t *), (device, type));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetBridgeChipInfo, 11080);
 nvmlReturn_t nvmlDeviceGetBridgeChipInfo(nvmlDevice_t device, nvmlBridgeChipHierarchy_t *bridgeHierarchy) {
     CUL_NVML_ENTER(nvmlDeviceGetBridgeChipInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(bridgeHierarchy, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlBridgeChipHierarchy_t *), (device, bridgeHierarchy));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetBusType, 11080);
 nvmlReturn_t nvmlDeviceGetBusType(nvmlDevice_t device, nvmlBusType_t *type) {
     CUL_NVML_ENTER(nvmlDeviceGetBusType);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(type, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlBusType_t *), (device, type));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetC2cModeInfoV, 12030);
 nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t device, nvmlC2cModeInfo_v1_t *c2cModeInfo) {
     CUL_NVML_ENTER(nvmlDeviceGetC2cModeInfoV);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(c2cModeInfo, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlC2cModeInfo_v1_t *), (device, c2cModeInfo));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetCapabilities, 12050);
 nvmlReturn_t nvmlDeviceGetCapabilities(nvmlDevice_t device, nvmlDeviceCapabilities_t *caps) {
     CUL_NVML_ENTER(nvmlDeviceGetCapabilities);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(caps, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlDeviceCapabilities_t *), (device, caps));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetClkMonStatus, 11080);
 nvmlReturn_t nvmlDeviceGetClkMonStatus(nvmlDevice_t device, nvmlClkMonStatus_t *status) {
     CUL_NVML_ENTER(nvmlDeviceGetClkMonStatus);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(status, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlClkMonStatus_t *), (device, status));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetClock, 11080);
 nvmlReturn_t nvmlDeviceGetClock(nvmlDevice_t device, nvmlClockType_t clockType, nvmlClockId_t clockId, unsigned int *clockMHz) {
     CUL_NVML_ENTER(nvmlDeviceGetClock);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(clockMHz, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, nvmlClockType_t, nvmlClockId_t, unsigned int *), (device, clockType, clockId, clockMHz));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetClockInfo, 11080);
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock) {
     CUL_NVML_ENTER(nvmlDeviceGetClockInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(clock, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlClockType_t, unsigned int *), (device, type, clock));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetClockOffsets, 12050);
 nvmlReturn_t nvmlDeviceGetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info) {
     CUL_NVML_ENTER(nvmlDeviceGetClockOffsets);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(info, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlClockOffset_t *), (device, info));
 }
 
@@ -1925,24 +2002,32 @@ nvmlReturn_t nvmlDeviceGetComputeInstanceId(nvmlDevice_t device, unsigned int *i
 CUL_NVML_SLOT(nvmlDeviceGetComputeMode, 11080);
 nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t *mode) {
     CUL_NVML_ENTER(nvmlDeviceGetComputeMode);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(mode, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlComputeMode_t *), (device, mode));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetComputeRunningProcesses, 11080);
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_v1_t *infos) {
     CUL_NVML_ENTER(nvmlDeviceGetComputeRunningProcesses);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(infoCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, nvmlProcessInfo_v1_t *), (device, infoCount, infos));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetComputeRunningProcesses_v2, 11080);
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_v2_t *infos) {
     CUL_NVML_ENTER(nvmlDeviceGetComputeRunningProcesses_v2);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(infoCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, nvmlProcessInfo_v2_t *), (device, infoCount, infos));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetComputeRunningProcesses_v3, 11080);
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos) {
     CUL_NVML_ENTER(nvmlDeviceGetComputeRunningProcesses_v3);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(infoCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, nvmlProcessInfo_t *), (device, infoCount, infos));
 }
 
@@ -1961,108 +2046,143 @@ nvmlReturn_t nvmlDeviceGetConfComputeGpuCertificate(nvmlDevice_t device, nvmlCon
 CUL_NVML_SLOT(nvmlDeviceGetConfComputeMemSizeInfo, 12020);
 nvmlReturn_t nvmlDeviceGetConfComputeMemSizeInfo(nvmlDevice_t device, nvmlConfComputeMemSizeInfo_t *memInfo) {
     CUL_NVML_ENTER(nvmlDeviceGetConfComputeMemSizeInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(memInfo, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlConfComputeMemSizeInfo_t *), (device, memInfo));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetConfComputeProtectedMemoryUsage, 12020);
 nvmlReturn_t nvmlDeviceGetConfComputeProtectedMemoryUsage(nvmlDevice_t device, nvmlMemory_t *memory) {
     CUL_NVML_ENTER(nvmlDeviceGetConfComputeProtectedMemoryUsage);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(memory, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlMemory_t *), (device, memory));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetCoolerInfo, 12080);
 nvmlReturn_t nvmlDeviceGetCoolerInfo(nvmlDevice_t device, nvmlCoolerInfo_t *coolerInfo) {
     CUL_NVML_ENTER(nvmlDeviceGetCoolerInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(coolerInfo, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlCoolerInfo_t *), (device, coolerInfo));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetCount, 11080);
 nvmlReturn_t nvmlDeviceGetCount(unsigned int *deviceCount) {
     CUL_NVML_ENTER(nvmlDeviceGetCount);
+    CUL_NVML_REQUIRE(deviceCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(1, (unsigned int *), (deviceCount));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetCount_v2, 11080);
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned int *deviceCount) {
     CUL_NVML_ENTER(nvmlDeviceGetCount_v2);
+    CUL_NVML_REQUIRE(deviceCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(1, (unsigned int *), (deviceCount));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetCpuAffinity, 11080);
 nvmlReturn_t nvmlDeviceGetCpuAffinity(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long *cpuSet) {
     CUL_NVML_ENTER(nvmlDeviceGetCpuAffinity);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(cpuSetSize != 0, cpuSet, 2);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int, unsigned long *), (device, cpuSetSize, cpuSet));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetCpuAffinityWithinScope, 11080);
 nvmlReturn_t nvmlDeviceGetCpuAffinityWithinScope(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long *cpuSet, nvmlAffinityScope_t scope) {
     CUL_NVML_ENTER(nvmlDeviceGetCpuAffinityWithinScope);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(cpuSetSize != 0, cpuSet, 2);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, unsigned int, unsigned long *, nvmlAffinityScope_t), (device, cpuSetSize, cpuSet, scope));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetCreatableVgpus, 11080);
 nvmlReturn_t nvmlDeviceGetCreatableVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuTypeId_t *vgpuTypeIds) {
     CUL_NVML_ENTER(nvmlDeviceGetCreatableVgpus);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, nvmlVgpuTypeId_t *), (device, vgpuCount, vgpuTypeIds));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetCudaComputeCapability, 11080);
 nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor) {
     CUL_NVML_ENTER(nvmlDeviceGetCudaComputeCapability);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(major, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(minor, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, int *, int *), (device, major, minor));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetCurrPcieLinkGeneration, 11080);
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned int *currLinkGen) {
     CUL_NVML_ENTER(nvmlDeviceGetCurrPcieLinkGeneration);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(currLinkGen, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, currLinkGen));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetCurrPcieLinkWidth, 11080);
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned int *currLinkWidth) {
     CUL_NVML_ENTER(nvmlDeviceGetCurrPcieLinkWidth);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(currLinkWidth, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, currLinkWidth));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetCurrentClockFreqs, 12080);
 nvmlReturn_t nvmlDeviceGetCurrentClockFreqs(nvmlDevice_t device, nvmlDeviceCurrentClockFreqs_t *currentClockFreqs) {
     CUL_NVML_ENTER(nvmlDeviceGetCurrentClockFreqs);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(currentClockFreqs, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlDeviceCurrentClockFreqs_t *), (device, currentClockFreqs));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetCurrentClocksEventReasons, 12020);
 nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long *clocksEventReasons) {
     CUL_NVML_ENTER(nvmlDeviceGetCurrentClocksEventReasons);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(clocksEventReasons, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned long long *), (device, clocksEventReasons));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetCurrentClocksThrottleReasons, 11080);
 nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons) {
     CUL_NVML_ENTER(nvmlDeviceGetCurrentClocksThrottleReasons);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(clocksThrottleReasons, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned long long *), (device, clocksThrottleReasons));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetDecoderUtilization, 11080);
 nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs) {
     CUL_NVML_ENTER(nvmlDeviceGetDecoderUtilization);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(utilization, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(samplingPeriodUs, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, unsigned int *), (device, utilization, samplingPeriodUs));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetDefaultApplicationsClock, 11080);
 nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz) {
     CUL_NVML_ENTER(nvmlDeviceGetDefaultApplicationsClock);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(clockMHz, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlClockType_t, unsigned int *), (device, clockType, clockMHz));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetDefaultEccMode, 11080);
 nvmlReturn_t nvmlDeviceGetDefaultEccMode(nvmlDevice_t device, nvmlEnableState_t *defaultMode) {
     CUL_NVML_ENTER(nvmlDeviceGetDefaultEccMode);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(defaultMode, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlEnableState_t *), (device, defaultMode));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetDetailedEccErrors, 11080);
 nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts) {
     CUL_NVML_ENTER(nvmlDeviceGetDetailedEccErrors);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(eccCounts, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, nvmlMemoryErrorType_t, nvmlEccCounterType_t, nvmlEccErrorCounts_t *), (device, errorType, counterType, eccCounts));
 }
 
@@ -2075,30 +2195,39 @@ nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t migDevice
 CUL_NVML_SLOT(nvmlDeviceGetDisplayActive, 11080);
 nvmlReturn_t nvmlDeviceGetDisplayActive(nvmlDevice_t device, nvmlEnableState_t *isActive) {
     CUL_NVML_ENTER(nvmlDeviceGetDisplayActive);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(isActive, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlEnableState_t *), (device, isActive));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetDisplayMode, 11080);
 nvmlReturn_t nvmlDeviceGetDisplayMode(nvmlDevice_t device, nvmlEnableState_t *display) {
     CUL_NVML_ENTER(nvmlDeviceGetDisplayMode);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(display, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlEnableState_t *), (device, display));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetDramEncryptionMode, 12080);
 nvmlReturn_t nvmlDeviceGetDramEncryptionMode(nvmlDevice_t device, nvmlDramEncryptionInfo_t *current, nvmlDramEncryptionInfo_t *pending) {
     CUL_NVML_ENTER(nvmlDeviceGetDramEncryptionMode);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(current, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(pending, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlDramEncryptionInfo_t *, nvmlDramEncryptionInfo_t *), (device, current, pending));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetDriverModel, 11080);
 nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending) {
     CUL_NVML_ENTER(nvmlDeviceGetDriverModel);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlDriverModel_t *, nvmlDriverModel_t *), (device, current, pending));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetDriverModel_v2, 12050);
 nvmlReturn_t nvmlDeviceGetDriverModel_v2(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending) {
     CUL_NVML_ENTER(nvmlDeviceGetDriverModel_v2);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlDriverModel_t *, nvmlDriverModel_t *), (device, current, pending));
 }
 
@@ -2111,48 +2240,70 @@ nvmlReturn_t nvmlDeviceGetDynamicPstatesInfo(nvmlDevice_t device, nvmlGpuDynamic
 CUL_NVML_SLOT(nvmlDeviceGetEccMode, 11080);
 nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *current, nvmlEnableState_t *pending) {
     CUL_NVML_ENTER(nvmlDeviceGetEccMode);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(current, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(pending, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlEnableState_t *, nvmlEnableState_t *), (device, current, pending));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetEncoderCapacity, 11080);
 nvmlReturn_t nvmlDeviceGetEncoderCapacity(nvmlDevice_t device, nvmlEncoderType_t encoderQueryType, unsigned int *encoderCapacity) {
     CUL_NVML_ENTER(nvmlDeviceGetEncoderCapacity);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(encoderCapacity, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlEncoderType_t, unsigned int *), (device, encoderQueryType, encoderCapacity));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetEncoderSessions, 11080);
 nvmlReturn_t nvmlDeviceGetEncoderSessions(nvmlDevice_t device, unsigned int *sessionCount, nvmlEncoderSessionInfo_t *sessionInfos) {
     CUL_NVML_ENTER(nvmlDeviceGetEncoderSessions);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(sessionCount, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE_WHEN(sessionCount && *sessionCount != 0, sessionInfos, 3);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, nvmlEncoderSessionInfo_t *), (device, sessionCount, sessionInfos));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetEncoderStats, 11080);
 nvmlReturn_t nvmlDeviceGetEncoderStats(nvmlDevice_t device, unsigned int *sessionCount, unsigned int *averageFps, unsigned int *averageLatency) {
     CUL_NVML_ENTER(nvmlDeviceGetEncoderStats);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(sessionCount, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(averageFps, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(averageLatency, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, unsigned int *, unsigned int *, unsigned int *), (device, sessionCount, averageFps, averageLatency));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetEncoderUtilization, 11080);
 nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs) {
     CUL_NVML_ENTER(nvmlDeviceGetEncoderUtilization);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(utilization, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(samplingPeriodUs, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, unsigned int *), (device, utilization, samplingPeriodUs));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetEnforcedPowerLimit, 11080);
 nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned int *limit) {
     CUL_NVML_ENTER(nvmlDeviceGetEnforcedPowerLimit);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(limit, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, limit));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetFBCSessions, 11080);
 nvmlReturn_t nvmlDeviceGetFBCSessions(nvmlDevice_t device, unsigned int *sessionCount, nvmlFBCSessionInfo_t *sessionInfo) {
     CUL_NVML_ENTER(nvmlDeviceGetFBCSessions);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(sessionCount, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE_WHEN(sessionCount && *sessionCount != 0, sessionInfo, 4);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, nvmlFBCSessionInfo_t *), (device, sessionCount, sessionInfo));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetFBCStats, 11080);
 nvmlReturn_t nvmlDeviceGetFBCStats(nvmlDevice_t device, nvmlFBCStats_t *fbcStats) {
     CUL_NVML_ENTER(nvmlDeviceGetFBCStats);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(fbcStats, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlFBCStats_t *), (device, fbcStats));
 }
 
@@ -2165,12 +2316,15 @@ nvmlReturn_t nvmlDeviceGetFanControlPolicy_v2(nvmlDevice_t device, unsigned int 
 CUL_NVML_SLOT(nvmlDeviceGetFanSpeed, 11080);
 nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned int *speed) {
     CUL_NVML_ENTER(nvmlDeviceGetFanSpeed);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(speed, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, speed));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetFanSpeedRPM, 12080);
 nvmlReturn_t nvmlDeviceGetFanSpeedRPM(nvmlDevice_t device, nvmlFanSpeedInfo_t *fanSpeed) {
     CUL_NVML_ENTER(nvmlDeviceGetFanSpeedRPM);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlFanSpeedInfo_t *), (device, fanSpeed));
 }
 
@@ -2183,30 +2337,41 @@ nvmlReturn_t nvmlDeviceGetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, uns
 CUL_NVML_SLOT(nvmlDeviceGetFieldValues, 11080);
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values) {
     CUL_NVML_ENTER(nvmlDeviceGetFieldValues);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(valuesCount != 0, values, 5);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, int, nvmlFieldValue_t *), (device, valuesCount, values));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGpcClkMinMaxVfOffset, 11080);
 nvmlReturn_t nvmlDeviceGetGpcClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset, int *maxOffset) {
     CUL_NVML_ENTER(nvmlDeviceGetGpcClkMinMaxVfOffset);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(1, minOffset, 6);
+    CUL_NVML_REQUIRE_WHEN(1, maxOffset, 7);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, int *, int *), (device, minOffset, maxOffset));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGpcClkVfOffset, 11080);
 nvmlReturn_t nvmlDeviceGetGpcClkVfOffset(nvmlDevice_t device, int *offset) {
     CUL_NVML_ENTER(nvmlDeviceGetGpcClkVfOffset);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(1, offset, 8);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, int *), (device, offset));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGpuFabricInfo, 12000);
 nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo) {
     CUL_NVML_ENTER(nvmlDeviceGetGpuFabricInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(gpuFabricInfo, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlGpuFabricInfo_t *), (device, gpuFabricInfo));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGpuFabricInfoV, 12040);
 nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo) {
     CUL_NVML_ENTER(nvmlDeviceGetGpuFabricInfoV);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(gpuFabricInfo, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlGpuFabricInfoV_t *), (device, gpuFabricInfo));
 }
 
@@ -2237,30 +2402,41 @@ nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t device, unsigned int *id) {
 CUL_NVML_SLOT(nvmlDeviceGetGpuInstancePossiblePlacements, 11080);
 nvmlReturn_t nvmlDeviceGetGpuInstancePossiblePlacements(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstancePlacement_t *placements, unsigned int *count) {
     CUL_NVML_ENTER(nvmlDeviceGetGpuInstancePossiblePlacements);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(placements, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(count, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, unsigned int, nvmlGpuInstancePlacement_t *, unsigned int *), (device, profileId, placements, count));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGpuInstancePossiblePlacements_v2, 11080);
 nvmlReturn_t nvmlDeviceGetGpuInstancePossiblePlacements_v2(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstancePlacement_t *placements, unsigned int *count) {
     CUL_NVML_ENTER(nvmlDeviceGetGpuInstancePossiblePlacements_v2);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(count, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, unsigned int, nvmlGpuInstancePlacement_t *, unsigned int *), (device, profileId, placements, count));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGpuInstanceProfileInfo, 11080);
 nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfo(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_t *info) {
     CUL_NVML_ENTER(nvmlDeviceGetGpuInstanceProfileInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(info, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int, nvmlGpuInstanceProfileInfo_t *), (device, profile, info));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGpuInstanceProfileInfoByIdV, 13000);
 nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoByIdV(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstanceProfileInfo_v2_t *info) {
     CUL_NVML_ENTER(nvmlDeviceGetGpuInstanceProfileInfoByIdV);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(info, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int, nvmlGpuInstanceProfileInfo_v2_t *), (device, profileId, info));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGpuInstanceProfileInfoV, 11080);
 nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoV(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_v2_t *info) {
     CUL_NVML_ENTER(nvmlDeviceGetGpuInstanceProfileInfoV);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(info, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int, nvmlGpuInstanceProfileInfo_v2_t *), (device, profile, info));
 }
 
@@ -2279,12 +2455,15 @@ nvmlReturn_t nvmlDeviceGetGpuInstances(nvmlDevice_t device, unsigned int profile
 CUL_NVML_SLOT(nvmlDeviceGetGpuMaxPcieLinkGeneration, 12000);
 nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGenDevice) {
     CUL_NVML_ENTER(nvmlDeviceGetGpuMaxPcieLinkGeneration);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(maxLinkGenDevice, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, maxLinkGenDevice));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGpuOperationMode, 11080);
 nvmlReturn_t nvmlDeviceGetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t *current, nvmlGpuOperationMode_t *pending) {
     CUL_NVML_ENTER(nvmlDeviceGetGpuOperationMode);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlGpuOperationMode_t *, nvmlGpuOperationMode_t *), (device, current, pending));
 }
 
@@ -2297,246 +2476,328 @@ nvmlReturn_t nvmlDeviceGetGpuUptime_v1(nvmlDevice_t device, nvmlGpuUptime_v1_t *
 CUL_NVML_SLOT(nvmlDeviceGetGraphicsRunningProcesses, 11080);
 nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_v1_t *infos) {
     CUL_NVML_ENTER(nvmlDeviceGetGraphicsRunningProcesses);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(infoCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, nvmlProcessInfo_v1_t *), (device, infoCount, infos));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGraphicsRunningProcesses_v2, 11080);
 nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v2(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_v2_t *infos) {
     CUL_NVML_ENTER(nvmlDeviceGetGraphicsRunningProcesses_v2);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(infoCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, nvmlProcessInfo_v2_t *), (device, infoCount, infos));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGraphicsRunningProcesses_v3, 11080);
 nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos) {
     CUL_NVML_ENTER(nvmlDeviceGetGraphicsRunningProcesses_v3);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(infoCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, nvmlProcessInfo_t *), (device, infoCount, infos));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGridLicensableFeatures, 11080);
 nvmlReturn_t nvmlDeviceGetGridLicensableFeatures(nvmlDevice_t device, nvmlGridLicensableFeatures_t *pGridLicensableFeatures) {
     CUL_NVML_ENTER(nvmlDeviceGetGridLicensableFeatures);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pGridLicensableFeatures, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlGridLicensableFeatures_t *), (device, pGridLicensableFeatures));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGridLicensableFeatures_v2, 11080);
 nvmlReturn_t nvmlDeviceGetGridLicensableFeatures_v2(nvmlDevice_t device, nvmlGridLicensableFeatures_t *pGridLicensableFeatures) {
     CUL_NVML_ENTER(nvmlDeviceGetGridLicensableFeatures_v2);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pGridLicensableFeatures, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlGridLicensableFeatures_t *), (device, pGridLicensableFeatures));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGridLicensableFeatures_v3, 11080);
 nvmlReturn_t nvmlDeviceGetGridLicensableFeatures_v3(nvmlDevice_t device, nvmlGridLicensableFeatures_t *pGridLicensableFeatures) {
     CUL_NVML_ENTER(nvmlDeviceGetGridLicensableFeatures_v3);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pGridLicensableFeatures, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlGridLicensableFeatures_t *), (device, pGridLicensableFeatures));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGridLicensableFeatures_v4, 11080);
 nvmlReturn_t nvmlDeviceGetGridLicensableFeatures_v4(nvmlDevice_t device, nvmlGridLicensableFeatures_t *pGridLicensableFeatures) {
     CUL_NVML_ENTER(nvmlDeviceGetGridLicensableFeatures_v4);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pGridLicensableFeatures, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlGridLicensableFeatures_t *), (device, pGridLicensableFeatures));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGspFirmwareMode, 11080);
 nvmlReturn_t nvmlDeviceGetGspFirmwareMode(nvmlDevice_t device, unsigned int *isEnabled, unsigned int *defaultMode) {
     CUL_NVML_ENTER(nvmlDeviceGetGspFirmwareMode);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(isEnabled, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(defaultMode, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, unsigned int *), (device, isEnabled, defaultMode));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetGspFirmwareVersion, 11080);
 nvmlReturn_t nvmlDeviceGetGspFirmwareVersion(nvmlDevice_t device, char *version) {
     CUL_NVML_ENTER(nvmlDeviceGetGspFirmwareVersion);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(version, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, char *), (device, version));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetHandleByIndex, 11080);
 nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned int index, nvmlDevice_t *device) {
     CUL_NVML_ENTER(nvmlDeviceGetHandleByIndex);
+    CUL_NVML_REQUIRE(device, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (unsigned int, nvmlDevice_t *), (index, device));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetHandleByIndex_v2, 11080);
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned int index, nvmlDevice_t *device) {
     CUL_NVML_ENTER(nvmlDeviceGetHandleByIndex_v2);
+    CUL_NVML_REQUIRE(device, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (unsigned int, nvmlDevice_t *), (index, device));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetHandleByPciBusId, 11080);
 nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char *pciBusId, nvmlDevice_t *device) {
     CUL_NVML_ENTER(nvmlDeviceGetHandleByPciBusId);
+    CUL_NVML_REQUIRE(pciBusId, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(device, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (const char *, nvmlDevice_t *), (pciBusId, device));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetHandleByPciBusId_v2, 11080);
 nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *pciBusId, nvmlDevice_t *device) {
     CUL_NVML_ENTER(nvmlDeviceGetHandleByPciBusId_v2);
+    CUL_NVML_REQUIRE(pciBusId, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(device, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (const char *, nvmlDevice_t *), (pciBusId, device));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetHandleBySerial, 11080);
 nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device) {
     CUL_NVML_ENTER(nvmlDeviceGetHandleBySerial);
+    CUL_NVML_REQUIRE(serial, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(device, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (const char *, nvmlDevice_t *), (serial, device));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetHandleByUUID, 11080);
 nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device) {
     CUL_NVML_ENTER(nvmlDeviceGetHandleByUUID);
+    CUL_NVML_REQUIRE(uuid, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(device, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (const char *, nvmlDevice_t *), (uuid, device));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetHandleByUUIDV, 12090);
 nvmlReturn_t nvmlDeviceGetHandleByUUIDV(const nvmlUUID_t *uuid, nvmlDevice_t *device) {
     CUL_NVML_ENTER(nvmlDeviceGetHandleByUUIDV);
+    CUL_NVML_REQUIRE(uuid, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(device, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (const nvmlUUID_t *, nvmlDevice_t *), (uuid, device));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetHostVgpuMode, 11080);
 nvmlReturn_t nvmlDeviceGetHostVgpuMode(nvmlDevice_t device, nvmlHostVgpuMode_t *pHostVgpuMode) {
     CUL_NVML_ENTER(nvmlDeviceGetHostVgpuMode);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pHostVgpuMode, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlHostVgpuMode_t *), (device, pHostVgpuMode));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetHostname_v1, 13000);
 nvmlReturn_t nvmlDeviceGetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname) {
     CUL_NVML_ENTER(nvmlDeviceGetHostname_v1);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(hostname, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlHostname_v1_t *), (device, hostname));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetIndex, 11080);
 nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned int *index) {
     CUL_NVML_ENTER(nvmlDeviceGetIndex);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(index, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, index));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetInforomConfigurationChecksum, 11080);
 nvmlReturn_t nvmlDeviceGetInforomConfigurationChecksum(nvmlDevice_t device, unsigned int *checksum) {
     CUL_NVML_ENTER(nvmlDeviceGetInforomConfigurationChecksum);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(checksum, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, checksum));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetInforomImageVersion, 11080);
 nvmlReturn_t nvmlDeviceGetInforomImageVersion(nvmlDevice_t device, char *version, unsigned int length) {
     CUL_NVML_ENTER(nvmlDeviceGetInforomImageVersion);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(length != 0, version, 9);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, char *, unsigned int), (device, version, length));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetInforomVersion, 11080);
 nvmlReturn_t nvmlDeviceGetInforomVersion(nvmlDevice_t device, nvmlInforomObject_t object, char *version, unsigned int length) {
     CUL_NVML_ENTER(nvmlDeviceGetInforomVersion);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(length != 0, version, 9);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, nvmlInforomObject_t, char *, unsigned int), (device, object, version, length));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetIrqNum, 11080);
 nvmlReturn_t nvmlDeviceGetIrqNum(nvmlDevice_t device, unsigned int *irqNum) {
     CUL_NVML_ENTER(nvmlDeviceGetIrqNum);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(irqNum, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, irqNum));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetJpgUtilization, 12020);
 nvmlReturn_t nvmlDeviceGetJpgUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs) {
     CUL_NVML_ENTER(nvmlDeviceGetJpgUtilization);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(utilization, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(samplingPeriodUs, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, unsigned int *), (device, utilization, samplingPeriodUs));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetLastBBXFlushTime, 12030);
 nvmlReturn_t nvmlDeviceGetLastBBXFlushTime(nvmlDevice_t device, unsigned long long *timestamp, unsigned long *durationUs) {
     CUL_NVML_ENTER(nvmlDeviceGetLastBBXFlushTime);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned long long *, unsigned long *), (device, timestamp, durationUs));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMPSComputeRunningProcesses, 11080);
 nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_v1_t *infos) {
     CUL_NVML_ENTER(nvmlDeviceGetMPSComputeRunningProcesses);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(infoCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, nvmlProcessInfo_v1_t *), (device, infoCount, infos));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMPSComputeRunningProcesses_v2, 11080);
 nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v2(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_v2_t *infos) {
     CUL_NVML_ENTER(nvmlDeviceGetMPSComputeRunningProcesses_v2);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(infoCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, nvmlProcessInfo_v2_t *), (device, infoCount, infos));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMPSComputeRunningProcesses_v3, 11080);
 nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos) {
     CUL_NVML_ENTER(nvmlDeviceGetMPSComputeRunningProcesses_v3);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(infoCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, nvmlProcessInfo_t *), (device, infoCount, infos));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMarginTemperature, 12080);
 nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t *marginTempInfo) {
     CUL_NVML_ENTER(nvmlDeviceGetMarginTemperature);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(1, marginTempInfo, 10);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlMarginTemperature_t *), (device, marginTempInfo));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMaxClockInfo, 11080);
 nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock) {
     CUL_NVML_ENTER(nvmlDeviceGetMaxClockInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(clock, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlClockType_t, unsigned int *), (device, type, clock));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMaxCustomerBoostClock, 11080);
 nvmlReturn_t nvmlDeviceGetMaxCustomerBoostClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz) {
     CUL_NVML_ENTER(nvmlDeviceGetMaxCustomerBoostClock);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(clockMHz, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlClockType_t, unsigned int *), (device, clockType, clockMHz));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMaxMigDeviceCount, 11080);
 nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned int *count) {
     CUL_NVML_ENTER(nvmlDeviceGetMaxMigDeviceCount);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(count, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, count));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMaxPcieLinkGeneration, 11080);
 nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGen) {
     CUL_NVML_ENTER(nvmlDeviceGetMaxPcieLinkGeneration);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(maxLinkGen, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, maxLinkGen));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMaxPcieLinkWidth, 11080);
 nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t device, unsigned int *maxLinkWidth) {
     CUL_NVML_ENTER(nvmlDeviceGetMaxPcieLinkWidth);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(maxLinkWidth, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, maxLinkWidth));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMemClkMinMaxVfOffset, 11080);
 nvmlReturn_t nvmlDeviceGetMemClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset, int *maxOffset) {
     CUL_NVML_ENTER(nvmlDeviceGetMemClkMinMaxVfOffset);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(minOffset, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(maxOffset, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, int *, int *), (device, minOffset, maxOffset));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMemClkVfOffset, 11080);
 nvmlReturn_t nvmlDeviceGetMemClkVfOffset(nvmlDevice_t device, int *offset) {
     CUL_NVML_ENTER(nvmlDeviceGetMemClkVfOffset);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(offset, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, int *), (device, offset));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMemoryAffinity, 11080);
 nvmlReturn_t nvmlDeviceGetMemoryAffinity(nvmlDevice_t device, unsigned int nodeSetSize, unsigned long *nodeSet, nvmlAffinityScope_t scope) {
     CUL_NVML_ENTER(nvmlDeviceGetMemoryAffinity);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(nodeSetSize != 0, nodeSet, 11);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, unsigned int, unsigned long *, nvmlAffinityScope_t), (device, nodeSetSize, nodeSet, scope));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMemoryBusWidth, 11080);
 nvmlReturn_t nvmlDeviceGetMemoryBusWidth(nvmlDevice_t device, unsigned int *busWidth) {
     CUL_NVML_ENTER(nvmlDeviceGetMemoryBusWidth);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(busWidth, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, busWidth));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMemoryErrorCounter, 11080);
 nvmlReturn_t nvmlDeviceGetMemoryErrorCounter(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlMemoryLocation_t locationType, unsigned long long *count) {
     CUL_NVML_ENTER(nvmlDeviceGetMemoryErrorCounter);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(count, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(5, (nvmlDevice_t, nvmlMemoryErrorType_t, nvmlEccCounterType_t, nvmlMemoryLocation_t, unsigned long long *), (device, errorType, counterType, locationType, count));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMemoryInfo, 11080);
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory) {
     CUL_NVML_ENTER(nvmlDeviceGetMemoryInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(memory, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlMemory_t *), (device, memory));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMemoryInfo_v2, 11080);
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory) {
     CUL_NVML_ENTER(nvmlDeviceGetMemoryInfo_v2);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(memory, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlMemory_v2_t *), (device, memory));
 }
 
@@ -2555,12 +2816,16 @@ nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned i
 CUL_NVML_SLOT(nvmlDeviceGetMigMode, 11080);
 nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned int *currentMode, unsigned int *pendingMode) {
     CUL_NVML_ENTER(nvmlDeviceGetMigMode);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(currentMode, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(pendingMode, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, unsigned int *), (device, currentMode, pendingMode));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMinMaxClockOfPState, 11080);
 nvmlReturn_t nvmlDeviceGetMinMaxClockOfPState(nvmlDevice_t device, nvmlClockType_t type, nvmlPstates_t pstate, unsigned int *minClockMHz, unsigned int *maxClockMHz) {
     CUL_NVML_ENTER(nvmlDeviceGetMinMaxClockOfPState);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
     CUL_NVML_FORWARD(5, (nvmlDevice_t, nvmlClockType_t, nvmlPstates_t, unsigned int *, unsigned int *), (device, type, pstate, minClockMHz, maxClockMHz));
 }
 
@@ -2573,60 +2838,80 @@ nvmlReturn_t nvmlDeviceGetMinMaxFanSpeed(nvmlDevice_t device, unsigned int *minS
 CUL_NVML_SLOT(nvmlDeviceGetMinorNumber, 11080);
 nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned int *minorNumber) {
     CUL_NVML_ENTER(nvmlDeviceGetMinorNumber);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(minorNumber, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, minorNumber));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetModuleId, 12020);
 nvmlReturn_t nvmlDeviceGetModuleId(nvmlDevice_t device, unsigned int *moduleId) {
     CUL_NVML_ENTER(nvmlDeviceGetModuleId);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(moduleId, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, moduleId));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetMultiGpuBoard, 11080);
 nvmlReturn_t nvmlDeviceGetMultiGpuBoard(nvmlDevice_t device, unsigned int *multiGpuBool) {
     CUL_NVML_ENTER(nvmlDeviceGetMultiGpuBoard);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(multiGpuBool, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, multiGpuBool));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetName, 11080);
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int length) {
     CUL_NVML_ENTER(nvmlDeviceGetName);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(length != 0, name, 12);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, char *, unsigned int), (device, name, length));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetNumFans, 11080);
 nvmlReturn_t nvmlDeviceGetNumFans(nvmlDevice_t device, unsigned int *numFans) {
     CUL_NVML_ENTER(nvmlDeviceGetNumFans);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(numFans, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, numFans));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetNumGpuCores, 11080);
 nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t device, unsigned int *numCores) {
     CUL_NVML_ENTER(nvmlDeviceGetNumGpuCores);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(numCores, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, numCores));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetNumaNodeId, 12040);
 nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t device, unsigned int *node) {
     CUL_NVML_ENTER(nvmlDeviceGetNumaNodeId);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(node, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, node));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetNvLinkCapability, 11080);
 nvmlReturn_t nvmlDeviceGetNvLinkCapability(nvmlDevice_t device, unsigned int link, nvmlNvLinkCapability_t capability, unsigned int *capResult) {
     CUL_NVML_ENTER(nvmlDeviceGetNvLinkCapability);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(capResult, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, unsigned int, nvmlNvLinkCapability_t, unsigned int *), (device, link, capability, capResult));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetNvLinkErrorCounter, 11080);
 nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned int link, nvmlNvLinkErrorCounter_t counter, unsigned long long *counterValue) {
     CUL_NVML_ENTER(nvmlDeviceGetNvLinkErrorCounter);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(counterValue, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, unsigned int, nvmlNvLinkErrorCounter_t, unsigned long long *), (device, link, counter, counterValue));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetNvLinkInfo, 13000);
 nvmlReturn_t nvmlDeviceGetNvLinkInfo(nvmlDevice_t device, nvmlNvLinkInfo_t *info) {
     CUL_NVML_ENTER(nvmlDeviceGetNvLinkInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(info, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlNvLinkInfo_t *), (device, info));
 }
 
@@ -2639,24 +2924,32 @@ nvmlReturn_t nvmlDeviceGetNvLinkInfo_v3(nvmlDevice_t device, nvmlNvLinkInfo_v3_t
 CUL_NVML_SLOT(nvmlDeviceGetNvLinkRemoteDeviceType, 11080);
 nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned int link, nvmlIntNvLinkDeviceType_t *pNvLinkDeviceType) {
     CUL_NVML_ENTER(nvmlDeviceGetNvLinkRemoteDeviceType);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pNvLinkDeviceType, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int, nvmlIntNvLinkDeviceType_t *), (device, link, pNvLinkDeviceType));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetNvLinkRemotePciInfo, 11080);
 nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo(nvmlDevice_t device, unsigned int link, nvmlPciInfo_t *pci) {
     CUL_NVML_ENTER(nvmlDeviceGetNvLinkRemotePciInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pci, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int, nvmlPciInfo_t *), (device, link, pci));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetNvLinkRemotePciInfo_v2, 11080);
 nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t device, unsigned int link, nvmlPciInfo_t *pci) {
     CUL_NVML_ENTER(nvmlDeviceGetNvLinkRemotePciInfo_v2);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pci, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int, nvmlPciInfo_t *), (device, link, pci));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetNvLinkState, 11080);
 nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned int link, nvmlEnableState_t *isActive) {
     CUL_NVML_ENTER(nvmlDeviceGetNvLinkState);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(isActive, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int, nvmlEnableState_t *), (device, link, isActive));
 }
 
@@ -2681,12 +2974,16 @@ nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned
 CUL_NVML_SLOT(nvmlDeviceGetNvLinkVersion, 11080);
 nvmlReturn_t nvmlDeviceGetNvLinkVersion(nvmlDevice_t device, unsigned int link, unsigned int *version) {
     CUL_NVML_ENTER(nvmlDeviceGetNvLinkVersion);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(version, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int, unsigned int *), (device, link, version));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetNvlinkBwMode, 12080);
 nvmlReturn_t nvmlDeviceGetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkGetBwMode_t *getBwMode) {
     CUL_NVML_ENTER(nvmlDeviceGetNvlinkBwMode);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(getBwMode, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlNvlinkGetBwMode_t *), (device, getBwMode));
 }
 
@@ -2705,60 +3002,82 @@ nvmlReturn_t nvmlDeviceGetNvlinkRemapTableInfo_v1(nvmlDevice_t device, nvmlNvlin
 CUL_NVML_SLOT(nvmlDeviceGetNvlinkSupportedBwModes, 12080);
 nvmlReturn_t nvmlDeviceGetNvlinkSupportedBwModes(nvmlDevice_t device, nvmlNvlinkSupportedBwModes_t *supportedBwMode) {
     CUL_NVML_ENTER(nvmlDeviceGetNvlinkSupportedBwModes);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(supportedBwMode, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlNvlinkSupportedBwModes_t *), (device, supportedBwMode));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetOfaUtilization, 12020);
 nvmlReturn_t nvmlDeviceGetOfaUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs) {
     CUL_NVML_ENTER(nvmlDeviceGetOfaUtilization);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(utilization, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(samplingPeriodUs, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, unsigned int *), (device, utilization, samplingPeriodUs));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetP2PStatus, 11080);
 nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuP2PCapsIndex_t p2pIndex, nvmlGpuP2PStatus_t *p2pStatus) {
     CUL_NVML_ENTER(nvmlDeviceGetP2PStatus);
+    CUL_NVML_REQUIRE(device1, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(device2, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(p2pStatus, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, nvmlDevice_t, nvmlGpuP2PCapsIndex_t, nvmlGpuP2PStatus_t *), (device1, device2, p2pIndex, p2pStatus));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPciInfo, 11080);
 nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t device, nvmlPciInfo_t *pci) {
     CUL_NVML_ENTER(nvmlDeviceGetPciInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pci, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlPciInfo_t *), (device, pci));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPciInfoExt, 12040);
 nvmlReturn_t nvmlDeviceGetPciInfoExt(nvmlDevice_t device, nvmlPciInfoExt_t *pci) {
     CUL_NVML_ENTER(nvmlDeviceGetPciInfoExt);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pci, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlPciInfoExt_t *), (device, pci));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPciInfo_v2, 11080);
 nvmlReturn_t nvmlDeviceGetPciInfo_v2(nvmlDevice_t device, nvmlPciInfo_t *pci) {
     CUL_NVML_ENTER(nvmlDeviceGetPciInfo_v2);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pci, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlPciInfo_t *), (device, pci));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPciInfo_v3, 11080);
 nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci) {
     CUL_NVML_ENTER(nvmlDeviceGetPciInfo_v3);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pci, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlPciInfo_t *), (device, pci));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPcieLinkMaxSpeed, 11080);
 nvmlReturn_t nvmlDeviceGetPcieLinkMaxSpeed(nvmlDevice_t device, unsigned int *maxSpeed) {
     CUL_NVML_ENTER(nvmlDeviceGetPcieLinkMaxSpeed);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(maxSpeed, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, maxSpeed));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPcieReplayCounter, 11080);
 nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned int *value) {
     CUL_NVML_ENTER(nvmlDeviceGetPcieReplayCounter);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(value, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, value));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPcieSpeed, 11080);
 nvmlReturn_t nvmlDeviceGetPcieSpeed(nvmlDevice_t device, unsigned int *pcieSpeed) {
     CUL_NVML_ENTER(nvmlDeviceGetPcieSpeed);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pcieSpeed, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, pcieSpeed));
 }
 
@@ -2771,66 +3090,89 @@ nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounte
 CUL_NVML_SLOT(nvmlDeviceGetPdi, 13000);
 nvmlReturn_t nvmlDeviceGetPdi(nvmlDevice_t device, nvmlPdi_t *pdi) {
     CUL_NVML_ENTER(nvmlDeviceGetPdi);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pdi, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlPdi_t *), (device, pdi));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPerformanceModes, 12080);
 nvmlReturn_t nvmlDeviceGetPerformanceModes(nvmlDevice_t device, nvmlDevicePerfModes_t *perfModes) {
     CUL_NVML_ENTER(nvmlDeviceGetPerformanceModes);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(perfModes, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlDevicePerfModes_t *), (device, perfModes));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPerformanceState, 11080);
 nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t device, nvmlPstates_t *pState) {
     CUL_NVML_ENTER(nvmlDeviceGetPerformanceState);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pState, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlPstates_t *), (device, pState));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPersistenceMode, 11080);
 nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t *mode) {
     CUL_NVML_ENTER(nvmlDeviceGetPersistenceMode);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(mode, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlEnableState_t *), (device, mode));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPgpuMetadataString, 11080);
 nvmlReturn_t nvmlDeviceGetPgpuMetadataString(nvmlDevice_t device, char *pgpuMetadata, unsigned int *bufferSize) {
     CUL_NVML_ENTER(nvmlDeviceGetPgpuMetadataString);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(bufferSize, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, char *, unsigned int *), (device, pgpuMetadata, bufferSize));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPlatformInfo, 12080);
 nvmlReturn_t nvmlDeviceGetPlatformInfo(nvmlDevice_t device, nvmlPlatformInfo_t *platformInfo) {
     CUL_NVML_ENTER(nvmlDeviceGetPlatformInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(platformInfo, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlPlatformInfo_t *), (device, platformInfo));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPowerManagementDefaultLimit, 11080);
 nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsigned int *defaultLimit) {
     CUL_NVML_ENTER(nvmlDeviceGetPowerManagementDefaultLimit);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(defaultLimit, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, defaultLimit));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPowerManagementLimit, 11080);
 nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned int *limit) {
     CUL_NVML_ENTER(nvmlDeviceGetPowerManagementLimit);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(limit, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, limit));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPowerManagementLimitConstraints, 11080);
 nvmlReturn_t nvmlDeviceGetPowerManagementLimitConstraints(nvmlDevice_t device, unsigned int *minLimit, unsigned int *maxLimit) {
     CUL_NVML_ENTER(nvmlDeviceGetPowerManagementLimitConstraints);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(minLimit, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(maxLimit, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, unsigned int *), (device, minLimit, maxLimit));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPowerManagementMode, 11080);
 nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode) {
     CUL_NVML_ENTER(nvmlDeviceGetPowerManagementMode);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(mode, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlEnableState_t *), (device, mode));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPowerMizerMode_v1, 13000);
 nvmlReturn_t nvmlDeviceGetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode) {
     CUL_NVML_ENTER(nvmlDeviceGetPowerMizerMode_v1);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(1, powerMizerMode, 13);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlDevicePowerMizerModes_v1_t *), (device, powerMizerMode));
 }
 
@@ -2843,138 +3185,190 @@ nvmlReturn_t nvmlDeviceGetPowerMode(nvmlDevice_t device, unsigned int *powerMode
 CUL_NVML_SLOT(nvmlDeviceGetPowerSource, 11080);
 nvmlReturn_t nvmlDeviceGetPowerSource(nvmlDevice_t device, nvmlPowerSource_t *powerSource) {
     CUL_NVML_ENTER(nvmlDeviceGetPowerSource);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(powerSource, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlPowerSource_t *), (device, powerSource));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPowerState, 11080);
 nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState) {
     CUL_NVML_ENTER(nvmlDeviceGetPowerState);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pState, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlPstates_t *), (device, pState));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetPowerUsage, 11080);
 nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned int *power) {
     CUL_NVML_ENTER(nvmlDeviceGetPowerUsage);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(power, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, power));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetProcessUtilization, 11080);
 nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUtilizationSample_t *utilization, unsigned int *processSamplesCount, unsigned long long lastSeenTimeStamp) {
     CUL_NVML_ENTER(nvmlDeviceGetProcessUtilization);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(processSamplesCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, nvmlProcessUtilizationSample_t *, unsigned int *, unsigned long long), (device, utilization, processSamplesCount, lastSeenTimeStamp));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetProcessesUtilizationInfo, 12040);
 nvmlReturn_t nvmlDeviceGetProcessesUtilizationInfo(nvmlDevice_t device, nvmlProcessesUtilizationInfo_t *procesesUtilInfo) {
     CUL_NVML_ENTER(nvmlDeviceGetProcessesUtilizationInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(procesesUtilInfo, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlProcessesUtilizationInfo_t *), (device, procesesUtilInfo));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetRemappedRows, 11080);
 nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned int *corrRows, unsigned int *uncRows, unsigned int *isPending, unsigned int *failureOccurred) {
     CUL_NVML_ENTER(nvmlDeviceGetRemappedRows);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(1, failureOccurred, 14);
+    CUL_NVML_REQUIRE(corrRows, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(uncRows, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(isPending, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(5, (nvmlDevice_t, unsigned int *, unsigned int *, unsigned int *, unsigned int *), (device, corrRows, uncRows, isPending, failureOccurred));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetRemappedRows_v2, 13020);
 nvmlReturn_t nvmlDeviceGetRemappedRows_v2(nvmlDevice_t device, nvmlRemappedRowsInfo_v2_t *info) {
     CUL_NVML_ENTER(nvmlDeviceGetRemappedRows_v2);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(info, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlRemappedRowsInfo_v2_t *), (device, info));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetRepairStatus, 13000);
 nvmlReturn_t nvmlDeviceGetRepairStatus(nvmlDevice_t device, nvmlRepairStatus_t *repairStatus) {
     CUL_NVML_ENTER(nvmlDeviceGetRepairStatus);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(repairStatus, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlRepairStatus_t *), (device, repairStatus));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetRetiredPages, 11080);
 nvmlReturn_t nvmlDeviceGetRetiredPages(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned int *pageCount, unsigned long long *addresses) {
     CUL_NVML_ENTER(nvmlDeviceGetRetiredPages);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pageCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, nvmlPageRetirementCause_t, unsigned int *, unsigned long long *), (device, cause, pageCount, addresses));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetRetiredPagesPendingStatus, 11080);
 nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t device, nvmlEnableState_t *isPending) {
     CUL_NVML_ENTER(nvmlDeviceGetRetiredPagesPendingStatus);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(isPending, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlEnableState_t *), (device, isPending));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetRetiredPages_v2, 11080);
 nvmlReturn_t nvmlDeviceGetRetiredPages_v2(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned int *pageCount, unsigned long long *addresses, unsigned long long *timestamps) {
     CUL_NVML_ENTER(nvmlDeviceGetRetiredPages_v2);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pageCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(5, (nvmlDevice_t, nvmlPageRetirementCause_t, unsigned int *, unsigned long long *, unsigned long long *), (device, cause, pageCount, addresses, timestamps));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetRowRemapperHistogram, 11080);
 nvmlReturn_t nvmlDeviceGetRowRemapperHistogram(nvmlDevice_t device, nvmlRowRemapperHistogramValues_t *values) {
     CUL_NVML_ENTER(nvmlDeviceGetRowRemapperHistogram);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(values, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlRowRemapperHistogramValues_t *), (device, values));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetRunningProcessDetailList, 12020);
 nvmlReturn_t nvmlDeviceGetRunningProcessDetailList(nvmlDevice_t device, nvmlProcessDetailList_t *plist) {
     CUL_NVML_ENTER(nvmlDeviceGetRunningProcessDetailList);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(plist, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlProcessDetailList_t *), (device, plist));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetSamples, 11080);
 nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples) {
     CUL_NVML_ENTER(nvmlDeviceGetSamples);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(1, sampleValType, 15);
+    CUL_NVML_REQUIRE(sampleCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(6, (nvmlDevice_t, nvmlSamplingType_t, unsigned long long, nvmlValueType_t *, unsigned int *, nvmlSample_t *), (device, type, lastSeenTimeStamp, sampleValType, sampleCount, samples));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetSerial, 11080);
 nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char *serial, unsigned int length) {
     CUL_NVML_ENTER(nvmlDeviceGetSerial);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(length != 0, serial, 16);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, char *, unsigned int), (device, serial, length));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetSramEccErrorStatus, 12040);
 nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t device, nvmlEccSramErrorStatus_t *status) {
     CUL_NVML_ENTER(nvmlDeviceGetSramEccErrorStatus);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(status, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlEccSramErrorStatus_t *), (device, status));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts, 13000);
 nvmlReturn_t nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(nvmlDevice_t device, nvmlEccSramUniqueUncorrectedErrorCounts_t *errorCounts) {
     CUL_NVML_ENTER(nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(errorCounts, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlEccSramUniqueUncorrectedErrorCounts_t *), (device, errorCounts));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetSupportedClocksEventReasons, 12020);
 nvmlReturn_t nvmlDeviceGetSupportedClocksEventReasons(nvmlDevice_t device, unsigned long long *supportedClocksEventReasons) {
     CUL_NVML_ENTER(nvmlDeviceGetSupportedClocksEventReasons);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(supportedClocksEventReasons, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned long long *), (device, supportedClocksEventReasons));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetSupportedClocksThrottleReasons, 11080);
 nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *supportedClocksThrottleReasons) {
     CUL_NVML_ENTER(nvmlDeviceGetSupportedClocksThrottleReasons);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(supportedClocksThrottleReasons, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned long long *), (device, supportedClocksThrottleReasons));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetSupportedEventTypes, 11080);
 nvmlReturn_t nvmlDeviceGetSupportedEventTypes(nvmlDevice_t device, unsigned long long *eventTypes) {
     CUL_NVML_ENTER(nvmlDeviceGetSupportedEventTypes);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(eventTypes, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned long long *), (device, eventTypes));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetSupportedGraphicsClocks, 11080);
 nvmlReturn_t nvmlDeviceGetSupportedGraphicsClocks(nvmlDevice_t device, unsigned int memoryClockMHz, unsigned int *count, unsigned int *clocksMHz) {
     CUL_NVML_ENTER(nvmlDeviceGetSupportedGraphicsClocks);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(count, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE_WHEN(count && *count != 0, clocksMHz, 17);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, unsigned int, unsigned int *, unsigned int *), (device, memoryClockMHz, count, clocksMHz));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetSupportedMemoryClocks, 11080);
 nvmlReturn_t nvmlDeviceGetSupportedMemoryClocks(nvmlDevice_t device, unsigned int *count, unsigned int *clocksMHz) {
     CUL_NVML_ENTER(nvmlDeviceGetSupportedMemoryClocks);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(count, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE_WHEN(count && *count != 0, clocksMHz, 17);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, unsigned int *), (device, count, clocksMHz));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetSupportedPerformanceStates, 11080);
 nvmlReturn_t nvmlDeviceGetSupportedPerformanceStates(nvmlDevice_t device, nvmlPstates_t *pstates, unsigned int size) {
     CUL_NVML_ENTER(nvmlDeviceGetSupportedPerformanceStates);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(size != 0, pstates, 18);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlPstates_t *, unsigned int), (device, pstates, size));
 }
 
@@ -2987,6 +3381,7 @@ nvmlReturn_t nvmlDeviceGetSupportedPowerModes(nvmlDevice_t device, unsigned int 
 CUL_NVML_SLOT(nvmlDeviceGetSupportedVgpus, 11080);
 nvmlReturn_t nvmlDeviceGetSupportedVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuTypeId_t *vgpuTypeIds) {
     CUL_NVML_ENTER(nvmlDeviceGetSupportedVgpus);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, unsigned int *, nvmlVgpuTypeId_t *), (device, vgpuCount, vgpuTypeIds));
 }
 
@@ -2999,18 +3394,24 @@ nvmlReturn_t nvmlDeviceGetTargetFanSpeed(nvmlDevice_t device, unsigned int fan, 
 CUL_NVML_SLOT(nvmlDeviceGetTemperature, 11080);
 nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp) {
     CUL_NVML_ENTER(nvmlDeviceGetTemperature);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(temp, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlTemperatureSensors_t, unsigned int *), (device, sensorType, temp));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetTemperatureThreshold, 11080);
 nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, unsigned int *temp) {
     CUL_NVML_ENTER(nvmlDeviceGetTemperatureThreshold);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(temp, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlTemperatureThresholds_t, unsigned int *), (device, thresholdType, temp));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetTemperatureV, 12080);
 nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *temperature) {
     CUL_NVML_ENTER(nvmlDeviceGetTemperatureV);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(temperature, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlTemperature_t *), (device, temperature));
 }
 
@@ -3023,30 +3424,42 @@ nvmlReturn_t nvmlDeviceGetThermalSettings(nvmlDevice_t device, unsigned int sens
 CUL_NVML_SLOT(nvmlDeviceGetTopologyCommonAncestor, 11080);
 nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuTopologyLevel_t *pathInfo) {
     CUL_NVML_ENTER(nvmlDeviceGetTopologyCommonAncestor);
+    CUL_NVML_REQUIRE(device1, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(device2, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE(pathInfo, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlDevice_t, nvmlGpuTopologyLevel_t *), (device1, device2, pathInfo));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetTopologyNearestGpus, 11080);
 nvmlReturn_t nvmlDeviceGetTopologyNearestGpus(nvmlDevice_t device, nvmlGpuTopologyLevel_t level, unsigned int *count, nvmlDevice_t *deviceArray) {
     CUL_NVML_ENTER(nvmlDeviceGetTopologyNearestGpus);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(count, NVML_ERROR_INVALID_ARGUMENT);
+    CUL_NVML_REQUIRE_WHEN(count && *count != 0, deviceArray, 19);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, nvmlGpuTopologyLevel_t, unsigned int *, nvmlDevice_t *), (device, level, count, deviceArray));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetTotalEccErrors, 11080);
 nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, unsigned long long *eccCounts) {
     CUL_NVML_ENTER(nvmlDeviceGetTotalEccErrors);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(eccCounts, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, nvmlMemoryErrorType_t, nvmlEccCounterType_t, unsigned long long *), (device, errorType, counterType, eccCounts));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetTotalEnergyConsumption, 11080);
 nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *energy) {
     CUL_NVML_ENTER(nvmlDeviceGetTotalEnergyConsumption);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(energy, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned long long *), (device, energy));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetUUID, 11080);
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned int length) {
     CUL_NVML_ENTER(nvmlDeviceGetUUID);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(length != 0, uuid, 20);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, char *, unsigned int), (device, uuid, length));
 }
 
@@ -3059,54 +3472,70 @@ nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t device, nvmlUnr
 CUL_NVML_SLOT(nvmlDeviceGetUtilizationRates, 11080);
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *utilization) {
     CUL_NVML_ENTER(nvmlDeviceGetUtilizationRates);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(utilization, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlUtilization_t *), (device, utilization));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetVbiosVersion, 11080);
 nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char *version, unsigned int length) {
     CUL_NVML_ENTER(nvmlDeviceGetVbiosVersion);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE_WHEN(length != 0, version, 9);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, char *, unsigned int), (device, version, length));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetVgpuCapabilities, 12000);
 nvmlReturn_t nvmlDeviceGetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, unsigned int *capResult) {
     CUL_NVML_ENTER(nvmlDeviceGetVgpuCapabilities);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(capResult, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlDeviceVgpuCapability_t, unsigned int *), (device, capability, capResult));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetVgpuHeterogeneousMode, 12040);
 nvmlReturn_t nvmlDeviceGetVgpuHeterogeneousMode(nvmlDevice_t device, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode) {
     CUL_NVML_ENTER(nvmlDeviceGetVgpuHeterogeneousMode);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlVgpuHeterogeneousMode_t *), (device, pHeterogeneousMode));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetVgpuInstancesUtilizationInfo, 12040);
 nvmlReturn_t nvmlDeviceGetVgpuInstancesUtilizationInfo(nvmlDevice_t device, nvmlVgpuInstancesUtilizationInfo_t *vgpuUtilInfo) {
     CUL_NVML_ENTER(nvmlDeviceGetVgpuInstancesUtilizationInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(vgpuUtilInfo, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlVgpuInstancesUtilizationInfo_t *), (device, vgpuUtilInfo));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetVgpuMetadata, 11080);
 nvmlReturn_t nvmlDeviceGetVgpuMetadata(nvmlDevice_t device, nvmlVgpuPgpuMetadata_t *pgpuMetadata, unsigned int *bufferSize) {
     CUL_NVML_ENTER(nvmlDeviceGetVgpuMetadata);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(bufferSize, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlVgpuPgpuMetadata_t *, unsigned int *), (device, pgpuMetadata, bufferSize));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetVgpuProcessUtilization, 11080);
 nvmlReturn_t nvmlDeviceGetVgpuProcessUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, unsigned int *vgpuProcessSamplesCount, nvmlVgpuProcessUtilizationSample_t *utilizationSamples) {
     CUL_NVML_ENTER(nvmlDeviceGetVgpuProcessUtilization);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
     CUL_NVML_FORWARD(4, (nvmlDevice_t, unsigned long long, unsigned int *, nvmlVgpuProcessUtilizationSample_t *), (device, lastSeenTimeStamp, vgpuProcessSamplesCount, utilizationSamples));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetVgpuProcessesUtilizationInfo, 12040);
 nvmlReturn_t nvmlDeviceGetVgpuProcessesUtilizationInfo(nvmlDevice_t device, nvmlVgpuProcessesUtilizationInfo_t *vgpuProcUtilInfo) {
     CUL_NVML_ENTER(nvmlDeviceGetVgpuProcessesUtilizationInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(vgpuProcUtilInfo, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlVgpuProcessesUtilizationInfo_t *), (device, vgpuProcUtilInfo));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetVgpuSchedulerCapabilities, 12000);
 nvmlReturn_t nvmlDeviceGetVgpuSchedulerCapabilities(nvmlDevice_t device, nvmlVgpuSchedulerCapabilities_t *pCapabilities) {
     CUL_NVML_ENTER(nvmlDeviceGetVgpuSchedulerCapabilities);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pCapabilities, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlVgpuSchedulerCapabilities_t *), (device, pCapabilities));
 }
 
@@ -3125,6 +3554,8 @@ nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog_v2(nvmlDevice_t device, nvmlVgpuSched
 CUL_NVML_SLOT(nvmlDeviceGetVgpuSchedulerState, 12000);
 nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState) {
     CUL_NVML_ENTER(nvmlDeviceGetVgpuSchedulerState);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pSchedulerState, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlVgpuSchedulerGetState_t *), (device, pSchedulerState));
 }
 
@@ -3149,24 +3580,31 @@ nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlV
 CUL_NVML_SLOT(nvmlDeviceGetVgpuUtilization, 11080);
 nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples) {
     CUL_NVML_ENTER(nvmlDeviceGetVgpuUtilization);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
     CUL_NVML_FORWARD(5, (nvmlDevice_t, unsigned long long, nvmlValueType_t *, unsigned int *, nvmlVgpuInstanceUtilizationSample_t *), (device, lastSeenTimeStamp, sampleValType, vgpuInstanceSamplesCount, utilizationSamples));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetViolationStatus, 11080);
 nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime) {
     CUL_NVML_ENTER(nvmlDeviceGetViolationStatus);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(violTime, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlPerfPolicyType_t, nvmlViolationTime_t *), (device, perfPolicyType, violTime));
 }
 
 CUL_NVML_SLOT(nvmlDeviceGetVirtualizationMode, 11080);
 nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t *pVirtualMode) {
     CUL_NVML_ENTER(nvmlDeviceGetVirtualizationMode);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(pVirtualMode, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlGpuVirtualizationMode_t *), (device, pVirtualMode));
 }
 
 CUL_NVML_SLOT(nvmlDeviceIsMigDeviceHandle, 11080);
 nvmlReturn_t nvmlDeviceIsMigDeviceHandle(nvmlDevice_t device, unsigned int *isMigDevice) {
     CUL_NVML_ENTER(nvmlDeviceIsMigDeviceHandle);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(isMigDevice, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, isMigDevice));
 }
 
@@ -3185,6 +3623,9 @@ nvmlReturn_t nvmlDeviceModifyDrainState(nvmlPciInfo_t *pciInfo, nvmlEnableState_
 CUL_NVML_SLOT(nvmlDeviceOnSameBoard, 11080);
 nvmlReturn_t nvmlDeviceOnSameBoard(nvmlDevice_t device1, nvmlDevice_t device2, int *onSameBoard) {
     CUL_NVML_ENTER(nvmlDeviceOnSameBoard);
+    CUL_NVML_REQUIRE(device1, NVML_ERROR_NOT_SUPPORTED);
+    CUL_NVML_REQUIRE(device2, NVML_ERROR_NOT_SUPPORTED);
+    CUL_NVML_REQUIRE(onSameBoard, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(3, (nvmlDevice_t, nvmlDevice_t, int *), (device1, device2, onSameBoard));
 }
 
@@ -3551,12 +3992,16 @@ nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t d
 CUL_NVML_SLOT(nvmlDeviceWorkloadPowerProfileGetCurrentProfiles, 12080);
 nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileCurrentProfiles_t *currentProfiles) {
     CUL_NVML_ENTER(nvmlDeviceWorkloadPowerProfileGetCurrentProfiles);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(currentProfiles, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlWorkloadPowerProfileCurrentProfiles_t *), (device, currentProfiles));
 }
 
 CUL_NVML_SLOT(nvmlDeviceWorkloadPowerProfileGetProfilesInfo, 12080);
 nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetProfilesInfo(nvmlDevice_t device, nvmlWorkloadPowerProfileProfilesInfo_t *profilesInfo) {
     CUL_NVML_ENTER(nvmlDeviceWorkloadPowerProfileGetProfilesInfo);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(profilesInfo, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlWorkloadPowerProfileProfilesInfo_t *), (device, profilesInfo));
 }
 
@@ -3640,6 +4085,7 @@ nvmlReturn_t nvmlEventSetWait_v3(nvmlEventSet_t set, nvmlEventSetWait_v3_t *para
 CUL_NVML_SLOT(nvmlGetExcludedDeviceCount, 11080);
 nvmlReturn_t nvmlGetExcludedDeviceCount(unsigned int *deviceCount) {
     CUL_NVML_ENTER(nvmlGetExcludedDeviceCount);
+    CUL_NVML_REQUIRE(deviceCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(1, (unsigned int *), (deviceCount));
 }
 
@@ -3658,6 +4104,7 @@ nvmlReturn_t nvmlGetVgpuCompatibility(nvmlVgpuMetadata_t *vgpuMetadata, nvmlVgpu
 CUL_NVML_SLOT(nvmlGetVgpuDriverCapabilities, 12000);
 nvmlReturn_t nvmlGetVgpuDriverCapabilities(nvmlVgpuDriverCapability_t capability, unsigned int *capResult) {
     CUL_NVML_ENTER(nvmlGetVgpuDriverCapabilities);
+    CUL_NVML_REQUIRE(capResult, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlVgpuDriverCapability_t, unsigned int *), (capability, capResult));
 }
 
@@ -3682,12 +4129,16 @@ nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned int gpuInstanceId
 CUL_NVML_SLOT(nvmlGpmQueryDeviceSupport, 11080);
 nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t *gpmSupport) {
     CUL_NVML_ENTER(nvmlGpmQueryDeviceSupport);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(gpmSupport, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, nvmlGpmSupport_t *), (device, gpmSupport));
 }
 
 CUL_NVML_SLOT(nvmlGpmQueryIfStreamingEnabled, 12020);
 nvmlReturn_t nvmlGpmQueryIfStreamingEnabled(nvmlDevice_t device, unsigned int *state) {
     CUL_NVML_ENTER(nvmlGpmQueryIfStreamingEnabled);
+    CUL_NVML_REQUIRE_WHEN(1, device, 0);
+    CUL_NVML_REQUIRE(state, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (nvmlDevice_t, unsigned int *), (device, state));
 }
 
@@ -3898,12 +4349,14 @@ nvmlReturn_t nvmlSystemGetCPER_v1(nvmlGetCPER_v1_t *cper) {
 CUL_NVML_SLOT(nvmlSystemGetConfComputeCapabilities, 12020);
 nvmlReturn_t nvmlSystemGetConfComputeCapabilities(nvmlConfComputeSystemCaps_t *capabilities) {
     CUL_NVML_ENTER(nvmlSystemGetConfComputeCapabilities);
+    CUL_NVML_REQUIRE(capabilities, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(1, (nvmlConfComputeSystemCaps_t *), (capabilities));
 }
 
 CUL_NVML_SLOT(nvmlSystemGetConfComputeGpusReadyState, 12020);
 nvmlReturn_t nvmlSystemGetConfComputeGpusReadyState(unsigned int *isAcceptingWork) {
     CUL_NVML_ENTER(nvmlSystemGetConfComputeGpusReadyState);
+    CUL_NVML_REQUIRE(isAcceptingWork, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(1, (unsigned int *), (isAcceptingWork));
 }
 
@@ -3916,6 +4369,7 @@ nvmlReturn_t nvmlSystemGetConfComputeKeyRotationThresholdInfo(nvmlConfComputeGet
 CUL_NVML_SLOT(nvmlSystemGetConfComputeSettings, 12040);
 nvmlReturn_t nvmlSystemGetConfComputeSettings(nvmlSystemConfComputeSettings_t *settings) {
     CUL_NVML_ENTER(nvmlSystemGetConfComputeSettings);
+    CUL_NVML_REQUIRE(settings, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(1, (nvmlSystemConfComputeSettings_t *), (settings));
 }
 
@@ -3928,60 +4382,71 @@ nvmlReturn_t nvmlSystemGetConfComputeSettings_v2(nvmlSystemConfComputeSettings_v
 CUL_NVML_SLOT(nvmlSystemGetConfComputeState, 12020);
 nvmlReturn_t nvmlSystemGetConfComputeState(nvmlConfComputeSystemState_t *state) {
     CUL_NVML_ENTER(nvmlSystemGetConfComputeState);
+    CUL_NVML_REQUIRE(state, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(1, (nvmlConfComputeSystemState_t *), (state));
 }
 
 CUL_NVML_SLOT(nvmlSystemGetCudaDriverVersion, 11080);
 nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *cudaDriverVersion) {
     CUL_NVML_ENTER(nvmlSystemGetCudaDriverVersion);
+    CUL_NVML_REQUIRE(cudaDriverVersion, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(1, (int *), (cudaDriverVersion));
 }
 
 CUL_NVML_SLOT(nvmlSystemGetCudaDriverVersion_v2, 11080);
 nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *cudaDriverVersion) {
     CUL_NVML_ENTER(nvmlSystemGetCudaDriverVersion_v2);
+    CUL_NVML_REQUIRE(cudaDriverVersion, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(1, (int *), (cudaDriverVersion));
 }
 
 CUL_NVML_SLOT(nvmlSystemGetDriverBranch, 12060);
 nvmlReturn_t nvmlSystemGetDriverBranch(nvmlSystemDriverBranchInfo_t *branchInfo, unsigned int length) {
     CUL_NVML_ENTER(nvmlSystemGetDriverBranch);
+    CUL_NVML_REQUIRE_WHEN(length != 0, branchInfo, 21);
     CUL_NVML_FORWARD(2, (nvmlSystemDriverBranchInfo_t *, unsigned int), (branchInfo, length));
 }
 
 CUL_NVML_SLOT(nvmlSystemGetDriverVersion, 11080);
 nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned int length) {
     CUL_NVML_ENTER(nvmlSystemGetDriverVersion);
+    CUL_NVML_REQUIRE_WHEN(length != 0, version, 9);
     CUL_NVML_FORWARD(2, (char *, unsigned int), (version, length));
 }
 
 CUL_NVML_SLOT(nvmlSystemGetHicVersion, 11080);
 nvmlReturn_t nvmlSystemGetHicVersion(unsigned int *hwbcCount, nvmlHwbcEntry_t *hwbcEntries) {
     CUL_NVML_ENTER(nvmlSystemGetHicVersion);
+    CUL_NVML_REQUIRE(hwbcCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(2, (unsigned int *, nvmlHwbcEntry_t *), (hwbcCount, hwbcEntries));
 }
 
 CUL_NVML_SLOT(nvmlSystemGetNVMLVersion, 11080);
 nvmlReturn_t nvmlSystemGetNVMLVersion(char *version, unsigned int length) {
     CUL_NVML_ENTER(nvmlSystemGetNVMLVersion);
+    CUL_NVML_REQUIRE_WHEN(length != 0, version, 9);
     CUL_NVML_FORWARD(2, (char *, unsigned int), (version, length));
 }
 
 CUL_NVML_SLOT(nvmlSystemGetNvlinkBwMode, 12020);
 nvmlReturn_t nvmlSystemGetNvlinkBwMode(unsigned int *nvlinkBwMode) {
     CUL_NVML_ENTER(nvmlSystemGetNvlinkBwMode);
+    CUL_NVML_REQUIRE(nvlinkBwMode, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(1, (unsigned int *), (nvlinkBwMode));
 }
 
 CUL_NVML_SLOT(nvmlSystemGetProcessName, 11080);
 nvmlReturn_t nvmlSystemGetProcessName(unsigned int pid, char *name, unsigned int length) {
     CUL_NVML_ENTER(nvmlSystemGetProcessName);
+    CUL_NVML_REQUIRE_WHEN(length != 0, name, 12);
     CUL_NVML_FORWARD(3, (unsigned int, char *, unsigned int), (pid, name, length));
 }
 
 CUL_NVML_SLOT(nvmlSystemGetTopologyGpuSet, 11080);
 nvmlReturn_t nvmlSystemGetTopologyGpuSet(unsigned int cpuNumber, unsigned int *count, nvmlDevice_t *deviceArray) {
     CUL_NVML_ENTER(nvmlSystemGetTopologyGpuSet);
+    CUL_NVML_REQUIRE_WHEN(1, count, 22);
+    CUL_NVML_REQUIRE_WHEN(count && *count != 0, deviceArray, 19);
     CUL_NVML_FORWARD(3, (unsigned int, unsigned int *, nvmlDevice_t *), (cpuNumber, count, deviceArray));
 }
 
@@ -4012,6 +4477,7 @@ nvmlReturn_t nvmlSystemSetNvlinkBwMode(unsigned int nvlinkBwMode) {
 CUL_NVML_SLOT(nvmlUnitGetCount, 11080);
 nvmlReturn_t nvmlUnitGetCount(unsigned int *unitCount) {
     CUL_NVML_ENTER(nvmlUnitGetCount);
+    CUL_NVML_REQUIRE(unitCount, NVML_ERROR_INVALID_ARGUMENT);
     CUL_NVML_FORWARD(1, (unsigned int *), (unitCount));
 }
 

@@ -1580,6 +1580,16 @@ static CUL_NVRTC_UNUSED cul_nvrtc_status cul_nvrtc_fill(cul_nvrtc_slot *slot) {
         cul_nvrtc_check check;                                                                           \
         char words[sizeof(text)];                                                                  \
     } cul_nvrtc_check_##name = {{code, fatal}, text}
+CUL_NVRTC_CHECK(0, NVRTC_ERROR_INVALID_PROGRAM, 1, "prog");
+CUL_NVRTC_CHECK(1, NVRTC_ERROR_INVALID_INPUT, 1, "name_expression");
+CUL_NVRTC_CHECK(2, NVRTC_ERROR_INVALID_OPTION, 0, "options when numOptions != 0");
+CUL_NVRTC_CHECK(3, NVRTC_ERROR_INVALID_OPTION, 0, "options[i]");
+CUL_NVRTC_CHECK(4, NVRTC_ERROR_INVALID_INPUT, 0, "headers when numHeaders != 0");
+CUL_NVRTC_CHECK(5, NVRTC_ERROR_INVALID_INPUT, 0, "includeNames when numHeaders != 0");
+CUL_NVRTC_CHECK(6, NVRTC_ERROR_INVALID_INPUT, 0, "headers[i]");
+CUL_NVRTC_CHECK(7, NVRTC_ERROR_INVALID_INPUT, 0, "includeNames[i]");
+CUL_NVRTC_CHECK(8, NVRTC_ERROR_INVALID_PROGRAM, 0, "*prog");
+CUL_NVRTC_CHECK(9, NVRTC_ERROR_INVALID_INPUT, 1, "lowered_name");
 
 static cul_nvrtc_status cul_nvrtc_refuse(cul_nvrtc_mistake mistake, cul_nvrtc_status code) {
     const char *words = (const char *)mistake.check + sizeof *mistake.check;
@@ -1596,8 +1606,13 @@ static cul_nvrtc_status cul_nvrtc_refuse(cul_nvrtc_mistake mistake, cul_nvrtc_st
 #  define CUL_NVRTC_PASSES_ON(check) (!(check)->fatal && cul_nvrtc_load(&cul_nvrtc_library) != &cul_nvrtc_custom)
 #endif
 #ifndef CUL_NVRTC_CONCLUDE
-#  define CUL_NVRTC_CONCLUDE(mistake, answer)                                                            \
-      ((answer) == (cul_nvrtc_status)(mistake).check->code ? cul_nvrtc_refuse(mistake, answer) : (answer))
+#  define CUL_NVRTC_CONCLUDE cul_nvrtc_name_if_for_the_null
+/* Releases may differ in giving a NULL a code of its own or the general one. Any other code is for
+ * a second fault, which the message would not describe. */
+static cul_nvrtc_status cul_nvrtc_name_if_for_the_null(cul_nvrtc_mistake mistake, cul_nvrtc_status answer) {
+    int for_the_null = answer == (cul_nvrtc_status)mistake.check->code || answer == CUL_NVRTC_BAD_ARGUMENT;
+    return for_the_null ? cul_nvrtc_refuse(mistake, answer) : answer;
+}
 #endif
 
 /* The one that this thread is passing on. Kept here, it takes no code in each entry point. */
@@ -1630,7 +1645,7 @@ static CUL_NVRTC_NOINLINE cul_nvrtc_status cul_nvrtc_conclude(cul_nvrtc_status a
     void *cul_nvrtc_target
 
 /* A count such as -1 is left to the library, which may refuse it where a check would overrun. */
-#define CUL_NVRTC_PLAUSIBLE(count) ((count) <= 1 << 20 ? (count) : 0)
+#define CUL_NVRTC_PLAUSIBLE(count) ((size_t)(count) <= 1 << 20 ? (size_t)(count) : 0)
 
 #ifdef CULOAD_NO_CHECKS
 #  define CUL_NVRTC_REQUIRE(pointer, code) (void)0
@@ -1776,42 +1791,60 @@ static CUL_NVRTC_UNUSED cul_nvrtc_status cul_nvrtc_store_string(cul_nvrtc_slot *
 CUL_NVRTC_SLOT(nvrtcAddNameExpression, 11080);
 nvrtcResult nvrtcAddNameExpression(nvrtcProgram prog, const char *name_expression) {
     CUL_NVRTC_ENTER(nvrtcAddNameExpression);
+    CUL_NVRTC_REQUIRE_WHEN(1, prog, 0);
+    CUL_NVRTC_REQUIRE_WHEN(1, name_expression, 1);
     CUL_NVRTC_FORWARD(2, (nvrtcProgram, const char *), (prog, name_expression));
 }
 
 CUL_NVRTC_SLOT(nvrtcCompileProgram, 11080);
 nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options) {
     CUL_NVRTC_ENTER(nvrtcCompileProgram);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE_WHEN(numOptions != 0, options, 2);
+    CUL_NVRTC_REQUIRE_EACH(options, numOptions, 1, options[i], 3);
     CUL_NVRTC_FORWARD(3, (nvrtcProgram, int, const char *const *), (prog, numOptions, options));
 }
 
 CUL_NVRTC_SLOT(nvrtcCreateProgram, 11080);
 nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name, int numHeaders, const char *const *headers, const char *const *includeNames) {
     CUL_NVRTC_ENTER(nvrtcCreateProgram);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(src, NVRTC_ERROR_INVALID_INPUT);
+    CUL_NVRTC_REQUIRE_WHEN(numHeaders != 0, headers, 4);
+    CUL_NVRTC_REQUIRE_WHEN(numHeaders != 0, includeNames, 5);
+    CUL_NVRTC_REQUIRE_EACH(headers, numHeaders, 1, headers[i], 6);
+    CUL_NVRTC_REQUIRE_EACH(includeNames, numHeaders, 1, includeNames[i], 7);
     CUL_NVRTC_FORWARD(6, (nvrtcProgram *, const char *, const char *, int, const char *const *, const char *const *), (prog, src, name, numHeaders, headers, includeNames));
 }
 
 CUL_NVRTC_SLOT(nvrtcDestroyProgram, 11080);
 nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog) {
     CUL_NVRTC_ENTER(nvrtcDestroyProgram);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE_WHEN(prog, *prog, 8);
     CUL_NVRTC_FORWARD(1, (nvrtcProgram *), (prog));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetBundledHeadersInfo, 13030);
 nvrtcResult nvrtcGetBundledHeadersInfo(nvrtcBundledHeadersInfo *info, const char **errorLog) {
     CUL_NVRTC_ENTER(nvrtcGetBundledHeadersInfo);
+    CUL_NVRTC_REQUIRE(info, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (nvrtcBundledHeadersInfo *, const char **), (info, errorLog));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetCUBIN, 11080);
 nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin) {
     CUL_NVRTC_ENTER(nvrtcGetCUBIN);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(cubin, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (nvrtcProgram, char *), (prog, cubin));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetCUBINSize, 11080);
 nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet) {
     CUL_NVRTC_ENTER(nvrtcGetCUBINSize);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(cubinSizeRet, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (nvrtcProgram, size_t *), (prog, cubinSizeRet));
 }
 
@@ -1823,126 +1856,163 @@ const char *nvrtcGetErrorString(nvrtcResult result) {
 CUL_NVRTC_SLOT(nvrtcGetLTOIR, 12000);
 nvrtcResult nvrtcGetLTOIR(nvrtcProgram prog, char *LTOIR) {
     CUL_NVRTC_ENTER(nvrtcGetLTOIR);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(LTOIR, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (nvrtcProgram, char *), (prog, LTOIR));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetLTOIRSize, 12000);
 nvrtcResult nvrtcGetLTOIRSize(nvrtcProgram prog, size_t *LTOIRSizeRet) {
     CUL_NVRTC_ENTER(nvrtcGetLTOIRSize);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(LTOIRSizeRet, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (nvrtcProgram, size_t *), (prog, LTOIRSizeRet));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetLoweredName, 11080);
 nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char *name_expression, const char **lowered_name) {
     CUL_NVRTC_ENTER(nvrtcGetLoweredName);
+    CUL_NVRTC_REQUIRE_WHEN(1, prog, 0);
+    CUL_NVRTC_REQUIRE_WHEN(1, name_expression, 1);
+    CUL_NVRTC_REQUIRE_WHEN(1, lowered_name, 9);
     CUL_NVRTC_FORWARD(3, (nvrtcProgram, const char *, const char **), (prog, name_expression, lowered_name));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetNVVM, 11080);
 nvrtcResult nvrtcGetNVVM(nvrtcProgram prog, char *nvvm) {
     CUL_NVRTC_ENTER(nvrtcGetNVVM);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(nvvm, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (nvrtcProgram, char *), (prog, nvvm));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetNVVMSize, 11080);
 nvrtcResult nvrtcGetNVVMSize(nvrtcProgram prog, size_t *nvvmSizeRet) {
     CUL_NVRTC_ENTER(nvrtcGetNVVMSize);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(nvvmSizeRet, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (nvrtcProgram, size_t *), (prog, nvvmSizeRet));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetNumSupportedArchs, 11080);
 nvrtcResult nvrtcGetNumSupportedArchs(int *numArchs) {
     CUL_NVRTC_ENTER(nvrtcGetNumSupportedArchs);
+    CUL_NVRTC_REQUIRE(numArchs, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(1, (int *), (numArchs));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetOptiXIR, 12000);
 nvrtcResult nvrtcGetOptiXIR(nvrtcProgram prog, char *optixir) {
     CUL_NVRTC_ENTER(nvrtcGetOptiXIR);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(optixir, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (nvrtcProgram, char *), (prog, optixir));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetOptiXIRSize, 12000);
 nvrtcResult nvrtcGetOptiXIRSize(nvrtcProgram prog, size_t *optixirSizeRet) {
     CUL_NVRTC_ENTER(nvrtcGetOptiXIRSize);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(optixirSizeRet, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (nvrtcProgram, size_t *), (prog, optixirSizeRet));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetPCHCreateStatus, 12080);
 nvrtcResult nvrtcGetPCHCreateStatus(nvrtcProgram prog) {
     CUL_NVRTC_ENTER(nvrtcGetPCHCreateStatus);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
     CUL_NVRTC_FORWARD(1, (nvrtcProgram), (prog));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetPCHHeapSize, 12080);
 nvrtcResult nvrtcGetPCHHeapSize(size_t *ret) {
     CUL_NVRTC_ENTER(nvrtcGetPCHHeapSize);
+    CUL_NVRTC_REQUIRE(ret, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(1, (size_t *), (ret));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetPCHHeapSizeRequired, 12080);
 nvrtcResult nvrtcGetPCHHeapSizeRequired(nvrtcProgram prog, size_t *size) {
     CUL_NVRTC_ENTER(nvrtcGetPCHHeapSizeRequired);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(size, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (nvrtcProgram, size_t *), (prog, size));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetPTX, 11080);
 nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx) {
     CUL_NVRTC_ENTER(nvrtcGetPTX);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(ptx, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (nvrtcProgram, char *), (prog, ptx));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetPTXSize, 11080);
 nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet) {
     CUL_NVRTC_ENTER(nvrtcGetPTXSize);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(ptxSizeRet, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (nvrtcProgram, size_t *), (prog, ptxSizeRet));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetProgramLog, 11080);
 nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log) {
     CUL_NVRTC_ENTER(nvrtcGetProgramLog);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(log, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (nvrtcProgram, char *), (prog, log));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetProgramLogSize, 11080);
 nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t *logSizeRet) {
     CUL_NVRTC_ENTER(nvrtcGetProgramLogSize);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(logSizeRet, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (nvrtcProgram, size_t *), (prog, logSizeRet));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetSupportedArchs, 11080);
 nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs) {
     CUL_NVRTC_ENTER(nvrtcGetSupportedArchs);
+    CUL_NVRTC_REQUIRE(supportedArchs, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(1, (int *), (supportedArchs));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetTileIR, 13020);
 nvrtcResult nvrtcGetTileIR(nvrtcProgram prog, char *TileIR) {
     CUL_NVRTC_ENTER(nvrtcGetTileIR);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(TileIR, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (nvrtcProgram, char *), (prog, TileIR));
 }
 
 CUL_NVRTC_SLOT(nvrtcGetTileIRSize, 13020);
 nvrtcResult nvrtcGetTileIRSize(nvrtcProgram prog, size_t *TileIRSizeRet) {
     CUL_NVRTC_ENTER(nvrtcGetTileIRSize);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(TileIRSizeRet, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (nvrtcProgram, size_t *), (prog, TileIRSizeRet));
 }
 
 CUL_NVRTC_SLOT(nvrtcInstallBundledHeaders, 13030);
 nvrtcResult nvrtcInstallBundledHeaders(const char *installPath, unsigned int flags, const char **errorLog) {
     CUL_NVRTC_ENTER(nvrtcInstallBundledHeaders);
+    CUL_NVRTC_REQUIRE(installPath, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(3, (const char *, unsigned int, const char **), (installPath, flags, errorLog));
 }
 
 CUL_NVRTC_SLOT(nvrtcRemoveBundledHeaders, 13030);
 nvrtcResult nvrtcRemoveBundledHeaders(const char *installPath, const char **errorLog) {
     CUL_NVRTC_ENTER(nvrtcRemoveBundledHeaders);
+    CUL_NVRTC_REQUIRE(installPath, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (const char *, const char **), (installPath, errorLog));
 }
 
 CUL_NVRTC_SLOT(nvrtcSetFlowCallback, 12080);
 nvrtcResult nvrtcSetFlowCallback(nvrtcProgram prog, int (*callback)(void *, void *), void *payload) {
     CUL_NVRTC_ENTER(nvrtcSetFlowCallback);
+    CUL_NVRTC_REQUIRE(prog, NVRTC_ERROR_INVALID_PROGRAM);
+    CUL_NVRTC_REQUIRE(callback, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(3, (nvrtcProgram, int (*)(void *, void *), void *), (prog, callback, payload));
 }
 
@@ -1955,6 +2025,8 @@ nvrtcResult nvrtcSetPCHHeapSize(size_t size) {
 CUL_NVRTC_SLOT(nvrtcVersion, 11080);
 nvrtcResult nvrtcVersion(int *major, int *minor) {
     CUL_NVRTC_ENTER(nvrtcVersion);
+    CUL_NVRTC_REQUIRE(major, NVRTC_ERROR_INVALID_INPUT);
+    CUL_NVRTC_REQUIRE(minor, NVRTC_ERROR_INVALID_INPUT);
     CUL_NVRTC_FORWARD(2, (int *, int *), (major, minor));
 }
 

@@ -37,6 +37,7 @@ class Need:
 
     null: Null
     conditions: tuple[Condition, ...] | None
+    always: bool = False  # even while the length is zero
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class Tables:
         conditions = need.value.conditions
         if conditions is None or not (access := self.access(function, route)):
             return None
-        if not route.is_element:
+        if not (route.is_element or need.value.always):
             rule = self.meanings[route.place].value
             if any(condition.indexed for condition in conditions):
                 with self.source.blame(need.table, need.key):

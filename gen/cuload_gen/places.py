@@ -27,11 +27,15 @@ def key_of(owner: Declaration) -> str:
 
 
 def names_of(owner: Declaration) -> tuple[str, ...]:
-    """The name that covers every version, and those that pick one version or stream mode."""
+    """The name that covers every version, and those that pick a version, stream mode or trait."""
     if isinstance(owner, Function):
         first = owner.legacy_symbol == owner.name
-        names = owner.name, owner.legacy_symbol + "_v1" * first
-        return names if owner.per_thread else (*names, f"legacy {owner.name}")
+        names = [owner.name, owner.legacy_symbol + "_v1" * first]
+        if not owner.per_thread:
+            names.append(f"legacy {owner.name}")
+        if owner.traits.reads_only:
+            names.append(f"reads_only {owner.name}")
+        return tuple(names)
     return re.sub(r"_([vV]|anonymous)\d+", "", owner.name), owner.name
 
 

@@ -35,10 +35,15 @@ def apply(api: Api, path: Path) -> Api:
 class _Rules:
     def __init__(self, facts: Api, source: Source) -> None:
         self.facts, self.source = facts, source
+        self.traits = self.read_traits()
+        self.read_versions()
+        self.functions = {
+            symbol: replace(f, traits=self.traits[f.name]) for symbol, f in facts.functions.items()
+        }
         routes = places.Routes(facts)
         self.routes = {symbol: routes.of(f) for symbol, f in facts.functions.items()}
         pointers, arms = places.Index(facts), places.Index(facts)
-        for symbol, function in facts.functions.items():
+        for symbol, function in self.functions.items():
             for route in self.routes[symbol]:
                 pointers.add(function, route.path, route.type)
             for param in function.params:
@@ -65,8 +70,6 @@ class _Rules:
         )
         self.stamps = self.read_stamps()
         self.fillers = self.read_fillers()
-        self.traits = self.read_traits()
-        self.read_versions()
         self.variants = {
             name: self.read_variants(name, table)
             for name, table in source.toml.get("variants", {}).items()
@@ -109,6 +112,8 @@ class _Rules:
         return conditions
 
     def need(self, value: Any) -> Need:
+        if value == "always":
+            return Need(Null.REQUIRED, (), always=True)
         word, *texts = strings(value if isinstance(value, list) else [value]) or [""]
         null = choice(Null, word)
         return Need(null, self.conditions(texts) if texts or null is Null.REQUIRED else None)
@@ -192,7 +197,7 @@ class _Rules:
                 types[name] = replace(owner, members=tuple(members), stamp=self.stamps.get(name))
             elif isinstance(owner, Callback):
                 types[name] = replace(owner, params=self.ruled(name, owner.params))
-        functions = {symbol: self.function(f) for symbol, f in self.facts.functions.items()}
+        functions = {symbol: self.function(f) for symbol, f in self.functions.items()}
         return replace(self.facts, types=types, functions=functions)
 
     def member(self, record: str, member: Member) -> Member:
@@ -205,7 +210,6 @@ class _Rules:
     def function(self, function: Function) -> Function:
         params = self.ruled(function.symbol, function.params)
         params = tuple(self.with_callback_ruled(function.symbol, param) for param in params)
-        function = replace(function, traits=self.traits[function.name])
         if function.since > self.source.toml["swept"]:
             return replace(function, params=tuple(map(_unchecked, params)))
         checks = self.tables.checks(function, self.routes[function.symbol])

@@ -1,4 +1,4 @@
-"""Judges the output of sweep.c, and keeps the driver's side of it as data.
+"""Judges the output of sweep.c, and keeps the library's side of it as data.
 
 answers.py OUTPUT [FOLDER]    prints the figures and faults; with FOLDER, records the answers there
 """
@@ -11,9 +11,12 @@ from pathlib import Path
 
 LEAST_AGREEMENT = 0.96
 # The answers that stand when a NULL goes on to the driver. For any other, the check gives the code.
+# Every answer of the other libraries stands.
 PASSED_ON = ("1", "400", "crash", "hang")
+# NVML's answer to a call that asks for a count.
+NVML_TOO_SMALL = "7"
 BANNER = """\
-# What a driver answered to sweep.c; written by `make sweep-record`. One line per symbol and
+# What a library answered to sweep.c; written by `make sweep-record`. One line per symbol and
 # scenario, then ZEROED:ANSWER. A case that is not listed was answered as its first NULL alone.
 """
 
@@ -25,24 +28,25 @@ Recording = dict[Call, dict[tuple[str, ...], str]]
 class Case:
     call: Call
     zeroed: tuple[str, ...]
-    driver: str
+    bare: str
     cuload: str
     refusal: str
 
     def __str__(self) -> str:
         what = f"{'/'.join(self.call)} with {', '.join(self.zeroed) or 'nothing'} zeroed"
-        return f"{what}: the driver gives {self.driver}, cuload {self.cuload} {self.refusal}"
+        return f"{what}: the library gives {self.bare}, cuload {self.cuload} {self.refusal}"
 
     @property
     def accepted(self) -> bool:
-        return self.driver.rstrip("!") == "0"
+        counted = self.call[0].startswith("nvml") and self.bare == NVML_TOO_SMALL
+        return counted or self.bare.rstrip("!") == "0"
 
     @property
     def agrees(self) -> bool:
-        """Whether cuload refuses by name, and with the driver's code if it lives to give one."""
+        """Whether cuload refuses by name, and with the library's code if it lives to give one."""
         pointer = re.sub(r"\[\d+\]", "[i]", self.zeroed[0])
         named = self.refusal.startswith(f"{self.call[0]}: {pointer} ")
-        return named and self.driver in (self.cuload, "crash")
+        return named and self.bare in (self.cuload, "crash")
 
 
 def parse(output: str) -> list[Case]:
@@ -54,17 +58,21 @@ def knobs(text: str) -> tuple[str, ...]:
     return tuple(text.split(",")) if text else ()
 
 
-def record(cases: list[Case]) -> str:
+def by_call(cases: list[Case]) -> Recording:
+    """The bare library's answers, for the functions that it has."""
     calls: Recording = defaultdict(dict)
     for case in cases:
-        calls[case.call][case.zeroed] = case.driver
+        calls[case.call][case.zeroed] = case.bare
+    return {call: answers for call, answers in calls.items() if answers[()] != "absent"}
+
+
+def record(cases: list[Case]) -> str:
     lines = []
-    for call, answers in calls.items():
+    for call, answers in by_call(cases).items():
         # The case with every knob shows whether the sweep still has the same ones.
         telling = (0, 1, max(map(len, answers)))
         kept = [k for k, answer in answers.items() if len(k) in telling or answer != answers[k[:1]]]
-        if answers[()] != "absent":
-            lines.append(" ".join([*call, *(f"{','.join(k)}:{answers[k]}" for k in kept)]) + "\n")
+        lines.append(" ".join([*call, *(f"{','.join(k)}:{answers[k]}" for k in kept)]) + "\n")
     return BANNER + "".join(lines)
 
 
@@ -77,14 +85,15 @@ def read(path: Path) -> Recording:
 
 
 def replay(dry: list[Case], recording: Recording) -> list[Case]:
-    """What a run on the recorded driver would give with today's checks."""
+    """What a run on the recorded library would give with today's checks."""
     cases = []
     for case in dry:
         answers = recording.get(case.call, {})
         answer = answers.get(case.zeroed) or answers.get(case.zeroed[:1], "absent")
-        passed_on = case.driver == "reached" and answer in PASSED_ON
+        stands = answer in PASSED_ON or not case.call[0].startswith("cu")
+        passed_on = case.bare == "reached" and stands
         cuload = case.cuload if case.refusal and not passed_on else answer
-        cases.append(replace(case, driver=answer, cuload=cuload))
+        cases.append(replace(case, bare=answer, cuload=cuload))
     return cases
 
 
@@ -98,7 +107,7 @@ def fatal(cases: list[Case]) -> list[Case]:
 
 def lone_nulls(cases: list[Case]) -> list[Case]:
     """The cases with one NULL, in calls that succeed without it."""
-    valid = {case.call for case in cases if not case.zeroed and case.driver == "0"}
+    valid = {case.call for case in cases if not case.zeroed and case.bare == "0"}
     return [case for case in cases if len(case.zeroed) == 1 and case.call in valid]
 
 
@@ -120,25 +129,25 @@ def agreement(cases: list[Case]) -> float:
 
 
 def figures(cases: list[Case]) -> dict[str, str]:
-    cases = [case for case in cases if case.driver != "absent"]
+    cases = [case for case in cases if case.bare != "absent"]
     lone, refusable = lone_nulls(cases), arguments(rejected(cases))
-    crashes = [case for case in cases if case.driver == "crash"]
+    crashes = [case for case in cases if case.bare == "crash"]
     counts = {
         "Entry points swept": len({case.call[0] for case in cases}),
         "Of those, given arguments that succeed": len({case.call[0] for case in lone}),
         "Calls made, each bare and through cuload": len(cases),
-        "Calls that the driver accepts and cuload refuses": len(wrongly_refused(cases)),
-        "Calls that crash the bare driver": len(crashes),
+        "Calls that the library accepts and cuload refuses": len(wrongly_refused(cases)),
+        "Calls that crash the bare library": len(crashes),
         "Arguments and members whose NULL alone crashes it": len(
             arguments([c for c in crashes if len(c.zeroed) == 1])
         ),
         "Calls that crash or hang through cuload": len(fatal(cases)),
         "Arguments and members made NULL with the rest valid": len(arguments(lone)),
-        "Of those, rejected by the driver or fatal to it": len(refusable),
+        "Of those, rejected by the library or fatal to it": len(refusable),
     }
     agreed = f"{len(refusable - arguments(missed(cases))):,} ({agreement(cases):.1%})"
     rows = {label: f"{count:,}" for label, count in counts.items()}
-    return rows | {"Of those, refused by name and with the driver's code": agreed}
+    return rows | {"Of those, refused by name and with the library's code": agreed}
 
 
 def main(output: str, folder: str | None = None) -> None:
@@ -146,12 +155,12 @@ def main(output: str, folder: str | None = None) -> None:
     cases = parse(text)
     for label, figure in figures(cases).items():
         print(f"{label:<55}{figure}")
-    left_out = Counter(case.refusal for case in cases if case.driver == "absent" and case.refusal)
+    left_out = Counter(case.refusal for case in cases if case.bare == "absent" and case.refusal)
     for failed, count in left_out.items():
         print(f"SKIPPED {count} calls, since this failed: {failed}")
     if folder:
-        version = text.partition("\n")[0].split()[-1]
-        Path(folder, f"driver-{version}.txt").write_text(record(cases))
+        _, name, version = text.partition("\n")[0].split()
+        Path(folder, f"{name}-{version}.txt").write_text(record(cases))
     faults = [str(case) for case in wrongly_refused(cases) + fatal(cases)]
     if agreement(cases) < LEAST_AGREEMENT:
         faults += map(str, missed(cases))

@@ -1,4 +1,4 @@
-"""Writes the tables of calls.h: `generate.py FOLDER`."""
+"""Writes the tables of calls.h: `generate.py LIBRARY FOLDER`."""
 
 import re
 import sys
@@ -6,15 +6,20 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from cuload_gen import places, project
 from cuload_gen.ctext import both
 from cuload_gen.files import write_all
 from cuload_gen.meaning import Check, Shape
-from cuload_gen.model import Api, Function, Kind, Param
+from cuload_gen.model import Api, Function, Kind, Param, Type
 from cuload_gen.places import Place, is_pointer
 
-ARGUMENTS = Path(__file__).with_name("arguments.toml")
+HERE = Path(__file__).parent
+LOADER = """\
+static int load_with(Lookup lookup) { return cuload_load_with(lookup, NULL); }
+static const char *take_error(int code) { return cuload_take_error(code); }
+const Loader loader = {load_with, cuload_symbol, cuload_last_error, take_error};"""
 
 
 @dataclass
@@ -26,11 +31,13 @@ class Arguments:
     numbers: list[str] = field(default_factory=list)
 
 
+def assignable(type: Type) -> Type:
+    """The type, with no const on the elements or members that it points at."""
+    return replace(type, const=type.const and type.pointers > 1, qualifiers=())
+
+
 def variable(param: Param) -> str:
-    """A declaration through which members can be assigned."""
-    return replace(param.type, const=param.type.const and param.type.pointers > 1).declare(
-        param.name
-    )
+    return assignable(param.type).declare(param.name)
 
 
 def is_call(value: str) -> bool:
@@ -82,14 +89,18 @@ def declare_elements(api: Api, param: Param, value: str, into: Arguments) -> Non
             knobs.append(f"{name}[{index}]")
     elif value.isdigit() and rule.reads and rule.writes:
         into.numbers.append(f"*{name}")
-    element = replace(type.pointee, const=type.const and type.pointers > 1)
-    into.lines.append(f"{element.declare(f'{name}_[8]')} = {{{elements or 0}}};")
+    room = 512 if rule.writes and rule.shape is not Shape.ONE else 8
+    storage = assignable(type).pointee.declare(f"{name}_[{room}]")
+    into.lines.append(f"{storage} = {{{elements or 0}}};")
+    if rule.stamp:
+        assignments.append(f"{name}->{rule.stamp.member} = {rule.stamp.constant};")
     into.lines += [f"{variable(param)} = {name}_;", *assignments]
 
 
 def declare(api: Api, param: Param, value: str | None, into: Arguments) -> None:
     name, type = param.name, param.type
-    holds_elements = type.pointers > 1 or (type.pointers and type.base.name not in ("void", "char"))
+    is_typed = type.base.name not in ("void", "char") and type.kind is not Kind.CALLBACK
+    holds_elements = type.pointers > 1 or (type.pointers and is_typed)
     if type.kind is Kind.RECORD and value and is_call(value):
         into.lines.append(f"{variable(param)} = {value};")
     elif type.kind is Kind.RECORD:
@@ -131,8 +142,16 @@ def scenarios(api: Api, function: Function, values: dict[Place, list[str]]) -> I
             yield arguments
 
 
+def callable_functions(api: Api, table: dict[str, Any]) -> list[Function]:
+    patterns = table.get("left_out", [])
+    left_out = {name for pattern in patterns for name in places.matching(pattern, api.names)}
+    functions = [f for f in api.functions_on("linux") if f.name not in left_out]
+    return functions if table.get("may_write") else [f for f in functions if f.traits.reads_only]
+
+
 def calls(api: Api) -> str:
-    table = tomllib.loads(ARGUMENTS.read_text())
+    path = HERE / api.library.name / "arguments.toml"
+    table = tomllib.loads(path.read_text())
     index = places.Index(api)
     for function in api.functions.values():
         for param in function.params:
@@ -144,35 +163,31 @@ def calls(api: Api) -> str:
                 index.select(key), value if isinstance(value, list) else [value]
             )
         except places.SelectorError as error:
-            sys.exit(f"{ARGUMENTS}: {key}: {error}")
-    left_out = {
-        name for pattern in table["left_out"] for name in places.matching(pattern, api.names)
-    }
-    never_zero = {place for selector in table["never_zero"] for place in index.select(selector)}
+            sys.exit(f"{path}: {key}: {error}")
+    never_zero = {place for each in table.get("never_zero", []) for place in index.select(each)}
 
-    code, rows = ['#include "calls.h"', '#include "objects.h"', '#include "shared.h"'], []
-    for f in api.functions_on("linux"):
-        for number, arguments in enumerate(
-            scenarios(api, f, values) if f.name not in left_out else ()
-        ):
+    code, rows = [f'#include "{api.library.name}/{name}"' for name in table["headers"]], []
+    for f in callable_functions(api, table):
+        for number, arguments in enumerate(scenarios(api, f, values)):
             numbers = [name for name in arguments.numbers if (f.symbol, name) not in never_zero]
             make, knobs = f"make_{f.symbol}_{number}", arguments.pointers + numbers
             # A member, element or count is zeroed before the pointer that leads to it.
             order = sorted(enumerate(knobs), key=lambda knob: -len(knob[1]))
-            code += [f"static CUresult {make}(Address call, uint32_t zeroed) {{", *arguments.lines]
+            code += [f"static int {make}(Address call, uint32_t zeroed) {{", *arguments.lines]
             code += [f"if (zeroed >> {bit} & 1) {knob} = 0;" for bit, knob in order]
-            code += ["about_to_call();", f"return ((CUresult (*)({f.c_types}))call)({f.c_args});}}"]
+            cast = f.signature.declare("*", pointed_at=True)
+            code += ["about_to_call();", f"return (({cast})call)({f.c_args});}}"]
             names = ", ".join(f'"{knob}"' for knob in knobs)
             counts = f"{len(arguments.pointers)}, {len(knobs)}"
             rows.append(
                 f'"{f.symbol}", {number}, (Address){f.symbol}, {make}, {counts}, {{{names}}}'
             )
-    return with_table(code, "Call", rows)
+    return with_table(api, code, "Call", rows)
 
 
 def satisfy(check: Check) -> str:
     """C that keeps a check from failing."""
-    in_range = both(*check.guards, f"i < {check.count or 1}")
+    in_range = both(*check.guards, f"i < (size_t){check.count or 1}")
     missing = both(check.when or "", f"!{check.pointer}")
     return f"for (size_t i = 0; {in_range}; i++) if ({missing}) give_room(&{check.pointer});"
 
@@ -186,14 +201,14 @@ def enforce(check: Check) -> str:
 
 
 def provocations(api: Api) -> str:
-    code, rows = ['#include "calls.h"', "enum { i = 1 };"], []
+    code, rows = ["enum { i = 1 };"], []
     for f in api.functions_on("linux"):
         checked = [check.pointer for check in f.checks]
         free = [p.name for p in f.params if p.rule and p.name not in checked]
-        cases = [*f.checks, *(Check(name, None, "CUDA_SUCCESS") for name in free)]
+        cases = [*f.checks, *(Check(name, None, "0") for name in free)]
         if not cases:
             continue
-        code.append(f"static CUresult make_{f.symbol}(int which) {{")
+        code.append(f"static int make_{f.symbol}(int which) {{")
         code += [
             f"{variable(p)} = {{{int(not p.rule and p.type.kind != Kind.RECORD)}}};"
             for p in f.params
@@ -206,14 +221,18 @@ def provocations(api: Api) -> str:
             facts = f"{case.code}, {int(case.fatal)}, {int(bool(case.count))}"
             rows.append(f'"{f.symbol}", "{case.pointer}", {facts}, make_{f.symbol}, {which}')
         code.append(f"return {f.symbol}({f.c_args});}}")
-    return with_table(code, "Provocation", rows)
+    return with_table(api, code, "Provocation", rows)
 
 
-def with_table(code: list[str], type: str, rows: list[str]) -> str:
+def with_table(api: Api, code: list[str], type: str, rows: list[str]) -> str:
+    library = api.library
+    every_symbol = library.own("#define CULOAD_EVERY_SYMBOL")
+    code = [every_symbol, f'#include "{library.stem}.h"', '#include "calls.h"', *code]
+    code.append(library.own(LOADER))
     table = [f"const {type} {type.lower()}s[] = {{", *(f"{{{row}}}," for row in rows), "};"]
     return "\n".join([*code, *table, f"const size_t {type.lower()}_count = {len(rows)};\n"])
 
 
 if __name__ == "__main__":
-    model = project.load()
-    write_all(Path(sys.argv[1]), {"calls.c": calls(model), "provocations.c": provocations(model)})
+    model = project.load(sys.argv[1])
+    write_all(Path(sys.argv[2]), {"calls.c": calls(model), "provocations.c": provocations(model)})

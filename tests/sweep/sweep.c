@@ -1,18 +1,16 @@
-/* Passes NULL for each pointer in turn, to the bare driver and through cuload.
+/* Passes NULL for each pointer in turn, to the bare library and through cuload.
  *
- *     sweep SECONDS [PREFIX...]   on a GPU, for at most that long; only symbols with a PREFIX
- *     sweep dry                   through cuload alone, over a driver that does nothing
+ *     sweep SECONDS [PREFIX...]   for at most that long; only symbols with a PREFIX
+ *     sweep cold                  without starting the library, and so without a GPU
+ *     sweep dry                   through cuload alone, over a library that does nothing
  *
- * One line per case: symbol, scenario, what was zeroed, the driver's answer, cuload's answer, and
+ * One line per case: symbol, scenario, what was zeroed, the library's answer, cuload's answer, and
  * cuload's message if it refused, or why the case was left out.
- * A dry run gives "reached" or "spared" for the driver's answer. answers.py judges the lines.
+ * A dry run gives "reached" or "spared" for the library's answer. answers.py judges the lines.
  */
 #define _GNU_SOURCE
 #include "calls.h"
-#include "objects.h"
-#include "shared.h"
 
-#include <dlfcn.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -22,6 +20,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -56,7 +55,7 @@ static struct {
     Case cases[MAX_CASES];
 } *shared;
 
-bool dry;
+bool dry, cold;
 
 /* Cases */
 
@@ -93,8 +92,8 @@ static void print_case(const Case *it) {
     printf("\t%s\t%s\t%s\n", it->outcomes[BARE].answer, checked->answer, checked->message);
 }
 
-/* A worker. Starting the driver takes most of a second, so it outlives a crash for as long as
- * that call's cases last, and what then kills it is tried again by its replacement. */
+/* A worker. Starting the driver takes most of a second, so its worker outlives a crash for as
+ * long as that call's cases last, and what then kills it is tried again by its replacement. */
 
 enum { CRASHED = 1, LEFT_OUT }; /* How a call fails to come back. */
 
@@ -110,7 +109,7 @@ static void on_fault(int number) {
 
 void about_to_call(void) {
     /* This failure takes the place of any earlier message of the function in hand. */
-    cuload_load_with(NULL, NULL);
+    loader.load_with(NULL);
     calling = true;
 }
 
@@ -119,34 +118,30 @@ void leave_out(const char *failed) {
     siglongjmp(recovery, LEFT_OUT);
 }
 
-/* The dry driver passes for NVIDIA's, and fails the call in hand so that cuload gives its reason.
- */
+bool is_in_hand(const char *name) {
+    return strcmp(symbol, name) == 0;
+}
 
 static bool reached;
 
-static CUresult dry_call(void) {
+int dry_call(void) {
+    enum { UNKNOWN_ERROR = 999 };
     reached |= calling;
-    return calling ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+    return calling ? UNKNOWN_ERROR : 0;
 }
 
-static CUresult dry_version(int *version) {
-    if (version) *version = CUDA_VERSION;
-    return !version && strcmp(symbol, "cuDriverGetVersion") == 0 ? dry_call() : CUDA_SUCCESS;
-}
-
-static void *dry_driver(const char *name, void *user) {
-    (void)user;
-    if (strcmp(name, "cudbgGetAPI") == 0) return &dry;
-    if (strcmp(name, "cuDriverGetVersion") == 0) return (void *)(uintptr_t)dry_version;
-    return (void *)(uintptr_t)dry_call;
+static void *dry_library(const char *name, void *user) {
+    return subject.dry_library ? subject.dry_library(name, user) : (void *)(uintptr_t)dry_call;
 }
 
 static Address address_of(const Call *call, int route) {
-    static void *driver;
     if (dry) return route == CHECKED ? call->checked : NULL;
-    if (!driver) driver = dlopen(cuload_driver_path(), RTLD_LAZY);
-    Address bare = (Address)(uintptr_t)dlsym(driver, call->symbol);
+    Address bare = (Address)(uintptr_t)loader.symbol(call->symbol);
     return bare && route == CHECKED ? call->checked : bare;
+}
+
+static bool settle(void) {
+    return !subject.settle || subject.settle();
 }
 
 /* Returns false after a crash. */
@@ -156,25 +151,26 @@ static bool attempt(const Case *it, Address function, Outcome *outcome) {
     switch (sigsetjmp(recovery, 1)) {
     case LEFT_OUT:
         note(outcome, "absent");
-        if (settle() != CUDA_SUCCESS) _exit(REPLACE_ME);
+        if (!settle()) _exit(REPLACE_ME);
         return true;
     case CRASHED:
         calling = false;
         note(outcome, "crash");
         alarm(PATIENCE_AFTER_CRASH);
-        if (settle() != CUDA_SUCCESS) _exit(REPLACE_ME);
+        if (!settle()) _exit(REPLACE_ME);
         return false;
     default:
         break;
     }
-    CUresult result = it->call->make(function, it->zeroed);
+    const int result = it->call->make(function, it->zeroed);
     calling = false;
-    const char *message = cuload_last_error();
+    const char *message = loader.last_error();
     if (strncmp(message, symbol, strlen(symbol)) == 0 && message[strlen(symbol)] == ':')
         (void)snprintf(outcome->message, sizeof outcome->message, "%s", message);
-    const bool spoilt = settle() != CUDA_SUCCESS;
+    const bool spoilt = !settle();
     (void)snprintf(outcome->answer, sizeof outcome->answer, "%d%s", result, spoilt ? "!" : "");
-    if (spoilt) _exit(REPLACE_ME);
+    const bool reusable = dry || cold || subject.settle;
+    if (spoilt || !reusable) _exit(REPLACE_ME);
     return true;
 }
 
@@ -192,9 +188,8 @@ static bool claim_call(Worker *worker) {
 
 static int work(Worker *worker) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (dry) cuload_load_with(dry_driver, NULL);
-    if (cuInit(0) != CUDA_SUCCESS || settle() != CUDA_SUCCESS) return NO_GPU;
-    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_fault}, NULL);
+    if (!cold && subject.start && !subject.start()) return NO_GPU;
+    if (subject.settle) sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_fault}, NULL);
     bool crashed = false;
     while (worker->next < worker->end || (!crashed && claim_call(worker))) {
         Case *it = &shared->cases[worker->next];
@@ -236,9 +231,9 @@ static bool supervise(time_t deadline) {
         Worker *worker = shared->workers;
         while (worker < shared->workers + WORKERS && worker->pid != pid)
             worker++;
-        if (worker == shared->workers + WORKERS) continue; /* the exporter */
+        if (worker == shared->workers + WORKERS) continue; /* a child of the subject's */
         if (WIFEXITED(status) && WEXITSTATUS(status) == NO_GPU) {
-            (void)fputs("sweep: the driver found no GPU to use\n", stderr);
+            (void)fputs("sweep: the library found no GPU to use\n", stderr);
             return false;
         }
         if (WIFSIGNALED(status) && worker->pending && !*worker->pending->answer)
@@ -260,20 +255,21 @@ static bool wanted(const char *name, char **prefixes) {
 
 int main(int argc, char **argv) {
     dry = argc > 1 && strcmp(argv[1], "dry") == 0;
-    const long seconds = dry ? 600 : strtol(argc > 1 ? argv[1] : "0", NULL, 10);
+    cold = argc > 1 && strcmp(argv[1], "cold") == 0;
+    const long seconds = dry || cold ? 600 : strtol(argc > 1 ? argv[1] : "0", NULL, 10);
     if (seconds <= 0) {
-        (void)fputs("usage: sweep SECONDS|dry [PREFIX...]\n", stderr);
+        (void)fputs("usage: sweep SECONDS|cold|dry [PREFIX...]\n", stderr);
         return 2;
     }
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED) abort();
     for (size_t i = 0; i < call_count; i++)
         if (wanted(calls[i].symbol, argv + 2)) add_cases(&calls[i]);
-    /* Fewer hardware queues make a context quicker to create. */
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
-    if (!dry) start_exporter();
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    if (dry) loader.load_with(dry_library);
+    subject.prepare();
     const bool whole = supervise(time(NULL) + seconds);
-    printf("# driver %d\n", dry ? 0 : cuload_driver_version());
+    printf("# %s %d\n", subject.name, dry ? 0 : subject.version());
     for (size_t i = 0; i < shared->count; i++)
         print_case(&shared->cases[i]);
     return !whole;

@@ -1,11 +1,10 @@
-/* Every check that the rules give, provoked in the compiled loader. */
-#include "calls.h"
+/* What a failed check does, by the kind of driver behind it. */
+#define CULOAD_EVERY_SYMBOL
+#include "../calls.h"
+#include "cuload.h"
 
 #include <criterion/criterion.h>
-#include <stdio.h>
 #include <string.h>
-
-enum { ROOMS = 64, ROOM_SIZE = 1024 };
 
 /* A driver that counts its calls, and apart from them those that alert NVIDIA's tools. */
 static struct {
@@ -14,13 +13,6 @@ static struct {
     CUresult answer;
     int calls, alerts;
 } driver;
-
-void give_room(const void *variable) {
-    static _Alignas(128) char rooms[ROOMS][ROOM_SIZE];
-    static int used;
-    void *room = memset(rooms[used++ % ROOMS], 0, ROOM_SIZE);
-    memcpy((void *)variable, (void *)&room, sizeof room);
-}
 
 static CUresult count_call(void) {
     driver.calls++;
@@ -51,37 +43,20 @@ static void load(void) {
 
 TestSuite(checks, .init = load);
 
-static void expect_refusal(const Provocation *it, CUresult code) {
-    char start[200];
-    (void)snprintf(start, sizeof start, "%s: %s must not be NULL", it->symbol, it->pointer);
+static void expect_refused(const Provocation *it, int code) {
     driver.calls = driver.alerts = 0;
-    cr_expect_eq(it->make(it->which), code, "%s", start);
-    const char *message = cuload_take_error(code);
-    cr_assert_not_null(message, "%s", start);
-    cr_expect_eq(strncmp(message, start, strlen(start)), 0, "\"%s\" for \"%s\"", message, start);
-    cr_expect_eq(strstr(message, " (i = ") != NULL, it->ranged, "%s", message);
-    if (strstr(it->pointer, "[i]")) cr_expect_not_null(strstr(message, " (i = 1)"), "%s", message);
+    expect_refusal(it, code);
 }
 
 #define FOR_EACH_REFUSAL(it)                                                                       \
     for (const Provocation *(it) = provocations; (it) < provocations + provocation_count; (it)++)  \
-        if ((it)->expected != CUDA_SUCCESS)
-
-Test(checks, required_null_is_refused_by_name_and_a_mock_never_sees_it) {
-    size_t refused = 0;
-    FOR_EACH_REFUSAL(it) {
-        expect_refusal(it, it->expected);
-        cr_expect_eq(driver.calls + driver.alerts, 0, "%s: %s", it->symbol, it->pointer);
-        refused++;
-    }
-    cr_expect_gt(refused, 0);
-}
+        if ((it)->expected)
 
 Test(checks, nvidias_driver_fails_one_call_for_each_refusal_and_never_sees_a_fatal_null) {
     driver.nvidias = true;
     driver.answer = CUDA_ERROR_INVALID_HANDLE;
     FOR_EACH_REFUSAL(it) {
-        expect_refusal(it, it->fatal ? it->expected : driver.answer);
+        expect_refused(it, it->fatal ? it->expected : (int)driver.answer);
         cr_expect_eq(driver.calls + driver.alerts, 1, "%s: %s", it->symbol, it->pointer);
         if (!is_for_alerts(it->symbol))
             cr_expect_eq(driver.alerts, it->fatal, "%s: %s", it->symbol, it->pointer);
@@ -92,7 +67,7 @@ Test(checks, driver_older_than_the_sweep_sees_no_null_but_fails_another_call) {
     driver.nvidias = true;
     driver.version = 12090;
     FOR_EACH_REFUSAL(it) {
-        expect_refusal(it, it->expected);
+        expect_refused(it, it->expected);
         cr_expect(driver.calls == 0 && driver.alerts == 1, "%s: %s", it->symbol, it->pointer);
     }
 }
@@ -101,7 +76,7 @@ Test(checks, code_is_that_of_the_null_when_the_driver_finds_a_second_fault) {
     driver.nvidias = true;
     driver.answer = CUDA_ERROR_NOT_INITIALIZED;
     FOR_EACH_REFUSAL(it) {
-        expect_refusal(it, it->expected);
+        expect_refused(it, it->expected);
     }
 }
 
@@ -137,16 +112,4 @@ Test(checks, version_above_the_drivers_is_given_as_the_reason_and_no_other_is) {
     const char *message = cuload_take_error(driver.answer);
     cr_assert_not_null(message);
     cr_expect(strstr(message, "asked for CUDA 13.1") && strstr(message, "reports 13.0"));
-}
-
-Test(checks, any_other_null_reaches_the_driver) {
-    size_t passed = 0;
-    for (const Provocation *it = provocations; it < provocations + provocation_count; it++) {
-        if (it->expected != CUDA_SUCCESS) continue;
-        driver.calls = 0;
-        cr_expect_eq(it->make(it->which), CUDA_SUCCESS, "%s: %s", it->symbol, it->pointer);
-        cr_expect_eq(driver.calls, 1, "%s: %s", it->symbol, it->pointer);
-        passed++;
-    }
-    cr_expect_gt(passed, 0);
 }

@@ -3,7 +3,9 @@
 #ifndef SHARED_H
 #define SHARED_H
 
-#include "calls.h"
+#define CULOAD_EVERY_SYMBOL
+#include "../calls.h"
+#include "cuload.h"
 #include "graphics.h"
 
 int new_semaphore_fd(void);

@@ -9,7 +9,7 @@
 #  define GL_GLEXT_PROTOTYPES
 #  include <GL/gl.h>
 
-#  include "../../examples/interop.h"
+#  include "../../../examples/interop.h"
 
 int new_timeline_fd(void) {
     if (!vulkan.find) vulkan_open(0);
