@@ -85,10 +85,11 @@ $(TARGETS)/%/stress: $(STRESS) $(TARGETS)/%/cuload.o
 $(TARGETS)/%/stress.exe: $(STRESS) $(TARGETS)/%/cuload.o
 	$(TARGET_CC) $(FAKE_FLAGS) $(INPUTS) -pthread
 
+INFO_PAIRS := $(foreach name,$(READY),$(TARGETS)/%/$(name)/pair.o)
 # It looks for /proc and /dev in the working directory.
-$(TARGETS)/%/cuload-info: $(INFO_SOURCES) $(INFO_NEEDS) tests/loader/machine.c
+$(TARGETS)/%/cuload-info: $(INFO_SOURCES) $(INFO_NEEDS) $(INFO_PAIRS) tests/loader/machine.c
 	$(TARGET_CC) $(INFO_FLAGS) -DROOT='"."' $(INPUTS) $(PROBE_LIBS)
-$(TARGETS)/%/cuload-info.exe: $(INFO_SOURCES) $(INFO_NEEDS)
+$(TARGETS)/%/cuload-info.exe: $(INFO_SOURCES) $(INFO_NEEDS) $(INFO_PAIRS)
 	$(TARGET_CC) $(INFO_FLAGS) $(INPUTS)
 
 # The Criterion suites. pytest runs their sanitized builds, where the machine allows it.
