@@ -82,7 +82,7 @@ bench-python: wheel $(PY)/from_c.so $(PY_FAKE) | $(PY_PEER)
 .PHONY: lint-python
 lint-python: $(PY_PACKAGE) | $(LINT_READY)
 	MYPYPATH=$(PY) $(VENV)/bin/mypy $(wildcard examples/*.py) bindings/python/bench \
-	    $(addprefix $(PY)/cuload/,_names.py _kernel_types.py _peers.py)
+	    $(addprefix $(PY)/cuload/,_names.py _kernel_types.py _peers.py _pools.py)
 
 ifneq ($(wildcard $(PY_INCLUDE)/Python.h),)
 PYTEST_NEEDS += $(PY_PACKAGE) $(PY_FAKE) $(PY_DEVICE) $(PY_FREE)

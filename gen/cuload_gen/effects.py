@@ -20,6 +20,12 @@ class Role(StrEnum):
     ALLOCATE_PINNED = auto()  # Returns host memory of as many bytes as it is next told.
     REGISTER_PINNED = auto()  # Pins its buffer until FREE_PINNED.
     FREE_PINNED = auto()
+    OPEN_SHARED = auto()  # CREATE_IN_CONTEXT, or one more reference if that address is open.
+    CLOSE_SHARED = auto()  # Drops one. The last ends its subject.
+    GET_MAPPED = auto()  # What it returns lasts while its subject is mapped.
+    UNMAP = auto()
+    ENCODE_MAP = auto()  # Returns a tensor map, through which kernels use the memory.
+    READDRESS_MAP = auto()  # Gives a tensor map other memory of the same shape.
 
     CREATE_CONTEXT = auto()
     ATTACH_CONTEXT = auto()  # Adds a reference to the context that it returns.
@@ -38,6 +44,8 @@ class Role(StrEnum):
     AWAIT_STREAM = auto()  # Success says that all earlier work of its stream is done.
     AWAIT_CONTEXT = auto()
     AWAIT_EVENT = auto()
+    RECORD_EVENT = auto()  # Its subject then stands for all earlier work of its stream.
+    WAIT_ON_STREAM = auto()  # Later work of its stream waits for an event.
 
     BEGIN_CAPTURE = auto()
     GET_CAPTURE = auto()
@@ -46,6 +54,7 @@ class Role(StrEnum):
     SET_NODE = auto()  # Its subject uses these arguments in place of those before.
     GET_NODE = auto()  # Returns what its subject was given.
     DESTROY_NODE = auto()
+    REORDER_GRAPH = auto()  # May change which nodes UPDATE_EXEC pairs, as `removes_edges` do.
     CLONE_GRAPH = auto()
     INSTANTIATE = auto()
     SET_EXEC_NODE = auto()  # SET_NODE, in an executable graph alone.
@@ -106,6 +115,8 @@ class Effects:
     extents: Mapping[str, tuple[Extent, ...]] = field(default_factory=dict)
     # Functions that return handles with the same owner as their subject.
     siblings: frozenset[str] = frozenset()
+    # Functions of FREE_PINNED that leave the memory itself.
+    unpins: frozenset[str] = frozenset()
     # Functions that programs call in their inner loops, so a binding may spend code on them.
     frequent: frozenset[str] = frozenset()
     # Functions after which the device may wait for something that only the program will do.

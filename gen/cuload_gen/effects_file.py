@@ -14,6 +14,7 @@ from cuload_gen.rules_file import Fault, Source, choice, expect, strings
 
 LISTS = (
     "siblings",
+    "unpins",
     "frequent",
     "waits_for_host",
     "used_by_graphs",
@@ -53,6 +54,7 @@ def apply(api: Api, path: Path) -> Api:
         read_only_flags=by_function("read_only_flags", [*api.constants, *api.enumerators]),
         extents=_extents(api, source),
         siblings=listed("siblings", functions),
+        unpins=listed("unpins", functions),
         frequent=listed("frequent", functions),
         waits_for_host=listed("waits_for_host", functions),
         used_by_graphs=listed("used_by_graphs", api.types),

@@ -96,6 +96,8 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
         return fake_result;                                                                        \
     }
 static uintptr_t unique = 0x1000;
+CUcontext fake_context = (CUcontext)0xC0;
+CUdeviceptr fake_mapped;
 MAKES(cuStreamCreate, CUstream, 0x50, unsigned flags)
 MAKES(cuEventCreate, CUevent, ++unique, unsigned flags)
 MAKES(cuGraphCreate, CUgraph, ++unique, unsigned flags)
@@ -108,8 +110,15 @@ MAKES(cuTexObjectCreate, CUtexObject, 1, const CUDA_RESOURCE_DESC *resource,
       const CUDA_TEXTURE_DESC *texture, const CUDA_RESOURCE_VIEW_DESC *view)
 MAKES(cuMemAlloc_v2, CUdeviceptr, 0x7f0000000000, size_t size)
 
+MAKES(cuIpcOpenMemHandle_v2, CUdeviceptr, 0x7e0000000000, CUipcMemHandle shared, unsigned flags)
+MAKES(cuMemAddressReserve, CUdeviceptr, 0x7d0000000000, size_t size, size_t alignment,
+      CUdeviceptr wanted, unsigned long long flags)
+MAKES(cuGraphicsGLRegisterBuffer, CUgraphicsResource, ++unique, GLuint buffer, unsigned flags)
+MAKES(cuGraphicsResourceGetMappedPointer_v2, CUdeviceptr, fake_mapped, size_t *size,
+      CUgraphicsResource resource)
+
 CUresult cuCtxGetCurrent(CUcontext *context) {
-    *context = (CUcontext)0xC0;
+    *context = fake_context;
     return fake_result;
 }
 

@@ -1,13 +1,15 @@
 """Other libraries' arrays, streams and handles: what is taken, and what is refused."""
 
+import copy
 import gc
+import pickle
 import weakref
 
 import numpy
 import pytest
 
 from python.binding import DeviceArray, cu, kernel, launch
-from python.device.world import DLPackArray, ExchangeArray, ImmutableArray, Library
+from python.device.world import DLPackArray, ExchangeArray, ImmutableArray, Library, kernel_node
 
 pytestmark = pytest.mark.usefixtures("fake")
 
@@ -150,15 +152,83 @@ def test_an_array_on_the_host_is_a_buffer(fake):
         cu.cuMemcpyDtoH(DeviceArray(64), 7, 4)
 
 
-def test_a_texture_keeps_its_array(fake):
-    array = DeviceArray(0x1000)
-    alive, linear = weakref.ref(array), {"devPtr": array, "sizeInBytes": 16}
-    resource = cu.CUDA_RESOURCE_DESC(resType=cu.CU_RESOURCE_TYPE_LINEAR, res={"linear": linear})
-    texture = cu.cuTexObjectCreate(resource, cu.CUDA_TEXTURE_DESC())
+def test_a_texture_keeps_its_array_though_another_context_has_the_same_number(fake):
+    watched = []
+    for fake.context in (0xC0, 0xC1):
+        array = DeviceArray(0x1000)
+        watched.append(weakref.ref(array))
+        linear = {"linear": {"devPtr": array, "sizeInBytes": 16}}
+        resource = cu.CUDA_RESOURCE_DESC(resType=cu.CU_RESOURCE_TYPE_LINEAR, res=linear)
+        assert cu.cuTexObjectCreate(resource, cu.CUDA_TEXTURE_DESC()) == 1
     del array, linear, resource
-    assert alive() is not None
-    cu.cuTexObjectDestroy(texture)
-    assert alive() is None
+    cu.cuSurfObjectDestroy(1)
+    for fake.context, alive in zip((0xC0, 0xC1), watched, strict=True):
+        assert alive() is not None
+        cu.cuTexObjectDestroy(1)
+        assert alive() is None
+
+
+def takes_a_map():
+    module = cu.cuModuleLoadData(".entry mapped(.param .align 64 .b8 p0[128])")
+    return cu.cuModuleGetFunction(module, "mapped")
+
+
+def tensor_map(array, rows=8, kind="FLOAT32", interleave=0):
+    """Rows of four elements, 32 bytes apart."""
+    element = getattr(cu, f"CU_TENSOR_MAP_DATA_TYPE_{kind}")
+    box = [1, 1], [1, 1]
+    return cu.cuTensorMapEncodeTiled(element, array, [4, rows], [32], *box, interleave, 0, 0, 0)
+
+
+@pytest.mark.parametrize(("kind", "size"), [("FLOAT32", 240), ("UINT8", 228), ("INT64", 256)])
+def test_a_tensor_map_is_measured_against_each_array_that_it_is_given(kind, size):
+    exact, short = (DeviceArray(0x1000, (each,), typestr="|u1") for each in (size, size - 1))
+    made = tensor_map(exact, kind=kind)
+    cu.cuTensorMapReplaceAddress(made, exact)
+    for give in (
+        lambda: tensor_map(short, kind=kind),
+        lambda: cu.cuTensorMapReplaceAddress(made, short),
+        lambda: cu.cuTensorMapReplaceAddress(tensor_map(64, kind=kind), short),
+    ):
+        with pytest.raises(ValueError, match=f"globalAddress: needs {size} bytes"):
+            give()
+
+
+def test_a_tensor_map_of_unknown_reach_takes_only_an_address():
+    array, from_bytes = DeviceArray(0x1000, (64,)), pickle.loads(pickle.dumps(tensor_map(64)))
+    assert from_bytes == tensor_map(64)
+    for give in (
+        lambda each: tensor_map(each, interleave=1),
+        lambda each: cu.cuTensorMapReplaceAddress(from_bytes, each),
+    ):
+        give(int(cu.CUdeviceptr(array)))
+        with pytest.raises(TypeError, match="cannot tell how much"):
+            give(array)
+
+
+def test_a_tensor_map_keeps_its_array_and_so_does_a_graph_that_is_given_it():
+    first, second = DeviceArray(0x1000, (64,)), DeviceArray(0x2000, (64,))
+    watched, made = [weakref.ref(first), weakref.ref(second)], tensor_map(first)
+    del first
+    graph, function = cu.cuGraphCreate(0), takes_a_map()
+    cu.cuGraphAddKernelNode(graph, [], kernel_node(function, copy.copy(made)))
+    cu.cuTensorMapReplaceAddress(made, second)
+    del second
+    assert all(each() for each in watched)
+    cu.cuGraphDestroy(graph)
+    assert [each() is None for each in watched] == [True, False]
+    del made
+    assert watched[1]() is None
+
+
+def test_a_tensor_map_of_memory_that_has_gone_is_refused_until_it_has_other():
+    pointer, function = cu.cuMemAlloc(256), takes_a_map()
+    made = tensor_map(pointer)
+    cu.cuMemFree(pointer)
+    with pytest.raises(ValueError, match="element 0: its array: this memory has been freed"):
+        launch(function, (made,))
+    cu.cuTensorMapReplaceAddress(made, cu.cuMemAlloc(256))
+    launch(function, (made,))
 
 
 def test_streams_go_both_ways(fake):

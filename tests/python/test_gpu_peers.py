@@ -24,30 +24,6 @@ def started():
 
 
 @pytest.fixture
-def stream():
-    yield cu.cuStreamCreate(cu.CU_STREAM_NON_BLOCKING)
-    Gate.open_all()
-
-
-@pytest.fixture
-def words():
-    pointer = cu.cuMemAlloc(SIZE)
-    cu.cuMemsetD32(pointer, 0, COUNT)
-    cu.cuCtxSynchronize()
-    return pointer
-
-
-@pytest.fixture
-def torch():
-    return pytest.importorskip("torch")
-
-
-@pytest.fixture
-def cupy():
-    return pytest.importorskip("cupy")
-
-
-@pytest.fixture
 def jnp():
     return pytest.importorskip("jax.numpy")
 
@@ -95,42 +71,6 @@ def test_a_kernel_on_a_tensor_and_its_stream(torch):
         tensor = torch.arange(COUNT, dtype=torch.int32, device="cuda")
         cu.cuLaunchKernel(affine, 1, 1, 1, COUNT, 1, 1, 0, stream, (tensor, 3, 1))
         assert tensor.tolist() == list(range(1, 3 * COUNT, 3))
-
-
-@pytest.mark.parametrize("made_on_default", [True, False])
-def test_a_tensor_outlives_its_deletion_whichever_stream_is_current(torch, words, made_on_default):
-    home, used_on = torch.cuda.default_stream(), torch.cuda.Stream()
-    if not made_on_default:
-        home, used_on = used_on, home
-
-    def full(value):
-        with torch.cuda.stream(home):
-            return torch.full((COUNT,), value, dtype=torch.int32, device="cuda")
-
-    assert len([full(0) for _ in range(4)]) == 4
-    for turn in range(1, 5):  # New tensors come to have the addresses of old ones.
-        tensor = full(7)
-        torch.cuda.synchronize()
-        gate = Gate(used_on)
-        with torch.cuda.stream(used_on):
-            launch(kernels.add, used_on, words, tensor)
-        del tensor
-        others = full(9), full(9)
-        home.synchronize()
-        gate.open()
-        assert (read(words), len(others)) == (7 * turn, 2)
-        del others
-
-
-def test_a_tensor_may_outlast_a_stream_that_was_current(torch, stream):
-    tensor = torch.zeros(COUNT, dtype=torch.int32, device="cuda")
-    torch.cuda.synchronize()
-    with torch.cuda.stream(torch.cuda.ExternalStream(int(stream))):
-        launch(kernels.affine, stream, tensor, 1, 1)
-    assert read(tensor) == 1
-    cu.cuStreamDestroy(stream)
-    del tensor
-    assert torch.ones(COUNT, device="cuda").sum() == COUNT
 
 
 def test_a_launch_keeps_the_memory_of_a_tensor_that_is_given_other(torch, stream, words):
@@ -388,6 +328,55 @@ def test_numbers_are_right_or_refused_in_every_kind_of_image(stream, tmp_path):
             check(function)
             with pytest.raises(OverflowError):
                 check(function, 3e9)
+
+
+# Adds a row of words, which the tensor memory accelerator fetches.
+MAPPED = r"""
+#include <cuda.h>
+extern "C" __global__ void add_mapped(unsigned *words, const __grid_constant__ CUtensorMap map) {
+    __shared__ alignas(128) unsigned row[64];
+    __shared__ alignas(8) unsigned long long barrier;
+    unsigned to = __cvta_generic_to_shared(row), done = __cvta_generic_to_shared(&barrier);
+    if (threadIdx.x == 0)
+        asm volatile(
+            "{ .reg .pred arrived; mbarrier.init.shared.b64 [%1], 1; fence.proxy.async;"
+            "mbarrier.arrive.expect_tx.shared.b64 _, [%1], 256;"
+            "cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes"
+            " [%0], [%2, {%3}], [%1];"
+            "again: mbarrier.try_wait.parity.shared.b64 arrived, [%1], 0; @!arrived bra again; }"
+            :: "r"(to), "r"(done), "l"(&map), "r"(0) : "memory");
+    __syncthreads();
+    words[threadIdx.x] += row[threadIdx.x];
+}
+"""
+
+
+def test_a_tensor_map_keeps_and_waits_for_its_array(full, stream, words, tmp_path):
+    if cu.cuDeviceComputeCapability(0) < (9, 0):
+        pytest.skip("needs a GPU with tensor maps")
+    (tmp_path / "k.cu").write_text(MAPPED)
+    run(need("nvcc", "install the CUDA toolkit"), "-arch=native", "-cubin", "k.cu", cwd=tmp_path)
+    add = cu.cuModuleGetFunction(cu.cuModuleLoad(tmp_path / "k.cubin"), "add_mapped")
+
+    def mapped(array, count=COUNT):
+        kind = cu.CU_TENSOR_MAP_DATA_TYPE_UINT32
+        return cu.cuTensorMapEncodeTiled(kind, array, [count], [], [COUNT], [1], 0, 0, 0, 0)
+
+    with pytest.raises(ValueError, match="needs 260 bytes, but the buffer has 256"):
+        mapped(full(0), COUNT + 1)
+    launch(add, stream, words, mapped(full(0)))
+    world.delay(None, 50_000)
+    gate = Gate(stream)
+    launch(add, stream, words, mapped(full(7)))
+    others = [full(9)]
+    gate.open()
+    assert read(words) == 7
+    graph = cu.cuGraphCreate(0)
+    node = cu.cuGraphAddKernelNode(graph, [], kernel_node(add, words, mapped(full(20))))
+    cu.cuGraphKernelNodeSetParams(node, cu.cuGraphKernelNodeGetParams(node))
+    others += [full(9) for _ in range(4)]
+    cu.cuGraphLaunch(cu.cuGraphInstantiate(graph, 0), stream)
+    assert read(words) == 27
 
 
 def test_a_stream_is_not_sent_to_another_process(stream):

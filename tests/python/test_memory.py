@@ -281,3 +281,41 @@ def test_the_linker_keeps_its_options_until_it_is_destroyed():
     assert log.startswith(b"linked\0")
     cu.cuLinkDestroy(state)
     log.clear()
+
+
+def assert_gone(pointer):
+    with pytest.raises(ValueError, match="has been freed"):
+        cu.cuMemsetD8(pointer, 0, 1)
+
+
+def test_shared_memory_ends_when_it_has_been_closed_as_often_as_opened():
+    first, second = (cu.cuIpcOpenMemHandle(cu.CUipcMemHandle(), 1) for _ in range(2))
+    inside = first + 4
+    cu.cuIpcCloseMemHandle(second)
+    cu.cuMemsetD8(inside, 0, 1)
+    cu.cuIpcCloseMemHandle(first)
+    assert_gone(inside)
+    assert_gone(second)
+
+
+def test_a_reserved_range_ends_when_it_is_freed():
+    reserved = cu.cuMemAddressReserve(4096, 0, 0, 0)
+    cu.cuMemAddressFree(reserved, 4096)
+    assert_gone(reserved)
+
+
+def test_a_graphics_pointer_serves_only_while_it_is_mapped_at_that_address(fake):
+    resource, fake.mapped = cu.cuGraphicsGLRegisterBuffer(1, 0), 0x5000
+    inside = cu.cuGraphicsResourceGetMappedPointer(resource)[0] + 4
+    for address in (0x5000, 0x6000):
+        cu.cuMemsetD8(inside, 0, 1)
+        cu.cuGraphicsUnmapResources([resource], None)
+        assert_gone(inside)
+        fake.mapped = address
+        cu.cuGraphicsMapResources([resource], None)
+        pointer, _ = cu.cuGraphicsResourceGetMappedPointer(resource)
+    assert_gone(inside)
+    cu.cuMemsetD8(pointer, 0, 1)
+    cu.cuGraphicsUnregisterResource(resource)
+    with pytest.raises(ValueError, match="has been destroyed"):
+        cu.cuMemsetD8(pointer, 0, 1)

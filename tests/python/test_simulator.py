@@ -13,6 +13,12 @@ def test_lifetimes_order_and_threads():
     assert re.search(r"(?m)^\d+ passed in", said), said
 
 
+def test_the_calls_that_cuload_adds():
+    counting = ROOT / "tests/python/counting.py"
+    said = python("-m", "pytest", "-q", counting, driver=SIMULATOR, cwd=ROOT).stdout
+    assert re.search(r"(?m)^\d+ passed in", said), said
+
+
 def test_random_work_agrees_with_a_model():
     said = python("-m", "python.device.random_work", 1, 6000, driver=SIMULATOR).stdout
     checked, refused = map(
@@ -55,11 +61,12 @@ def test_a_child_that_is_forked_during_a_callback_collects_garbage():
 import gc, os, threading
 from python.device.world import *
 start()
+before = gc.get_threshold()
 inside, go = threading.Event(), threading.Event()
 cu.cuLaunchHostFunc(cu.cuStreamCreate(1), lambda _: (inside.set(), go.wait()), None)
 inside.wait()
 if os.fork() == 0:
-    os._exit(gc.isenabled())
+    os._exit(gc.get_threshold() == before)
 print(os.waitstatus_to_exitcode(os.wait()[1]))
 go.set()
 """

@@ -61,7 +61,7 @@ def test_array_members_are_assigned_whole():
 def test_a_struct_without_pointers_can_go_to_another_process(fake):
     handle = cu.CUipcMemHandle(bytes(range(64)))
     assert pickle.loads(pickle.dumps(handle)) == handle
-    cu.cuIpcOpenMemHandle(handle, 0)
+    cu.cuIpcOpenMemHandle_v1(handle, 0)
     assert fake.arguments(2)[1] == int.from_bytes(bytes(range(8)), "little")
     with pytest.raises(ValueError, match="has 64 bytes, not 63"):
         cu.CUipcMemHandle(bytes(63))

@@ -118,6 +118,11 @@ LAUNCHES = {
     }
 )
 
+# What a program of the peer's has to add, to do what cuload does unasked.
+RECORD = "cu.cuEventRecord(other_event, stream)"
+WAIT_FOR_TENSORS = "cu.cuEventRecord(other_event, 0); cu.cuStreamWaitEvent(stream, other_event, 0)"
+BY_HAND = {"cuGraphLaunch, holding a buffer": f"cu.cuGraphLaunch(uploading, stream); {RECORD}"}
+
 SMALL, LARGE = 256, 4 << 20
 COPIES = {
     "cuMemcpyHtoD, NumPy": "pointer, pageable, {}",

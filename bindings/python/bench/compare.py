@@ -15,7 +15,7 @@ from typing import Any
 
 import cases
 import cuload
-from world import make_world, variables
+from world import ONE_THREAD, make_world, variables
 
 ROUNDS, UNROLLED = 40, 10
 Timer = Callable[[int], float]
@@ -35,11 +35,19 @@ class Bench:
         )
         self.time_in_c = ctypes.CDLL(from_c).time_calls
         self.time_in_c.restype = ctypes.c_double
-        addresses = [*map(int, self.handles.values()), *map(cuload.address_of, arrays.values())]
-        self.world = (ctypes.c_uint64 * len(addresses))(*addresses)
+        self.buffers = [*map(cuload.address_of, arrays.values())]
+
+    def use(self, **handles: Any) -> None:
+        """Puts other handles in place of the world's."""
+        self.handles |= handles
+        self.ours |= handles
+        for name, each in handles.items():
+            self.theirs[name] = type(self.theirs[name])(int(each))
 
     def c_timer(self, name: str, size: int = 0) -> Timer:
-        timer = functools.partial(self.time_in_c, name.encode(), self.world, size)
+        addresses = [*map(int, self.handles.values()), *self.buffers]
+        world = (ctypes.c_uint64 * len(addresses))(*addresses)
+        timer = functools.partial(self.time_in_c, name.encode(), world, size)
         assert timer(1) > 0, f"{name} fails from C"
         return timer
 
@@ -79,14 +87,17 @@ def time_overheads(bench: Bench) -> None:
 
 
 def print_beside_c(label: str, timers: list[Timer], count: int = 500) -> None:
-    c, own, peer = measure(timers, count, statistics.median)
-    print(f"{label:60}{c:8.0f}{own:8.0f}{own / c:6.2f}x{peer:8.0f}{peer / c:6.2f}x")
+    c, *others = measure(timers, count, statistics.median)
+    print(f"{label:60}{c:8.0f}" + "".join(f"{each:8.0f}{each / c:6.2f}x" for each in others))
 
 
 def time_work(bench: Bench) -> None:
-    print(f"\n{'ns, and times C':60}{'C':>8}{'cuload':>15}{'peer':>15}")
+    print(f"\n{'ns, and times C':60}{'C':>8}{'cuload':>15}{'peer':>15}{'same job':>15}")
     for name, statements in cases.LAUNCHES.items():
-        print_beside_c(name, [bench.c_timer(name), *bench.python_timers(statements)])
+        timers = [bench.c_timer(name), *bench.python_timers(statements)]
+        if name in cases.BY_HAND:
+            timers.append(python_timer(cases.BY_HAND[name], bench.theirs))
+        print_beside_c(name, timers)
     for name, template in cases.COPIES.items():
         for size, count in ((cases.SMALL, 500), (cases.LARGE, UNROLLED)):
             statements = cases.calls({name: [template.format(size)]})[name]
@@ -94,46 +105,95 @@ def time_work(bench: Bench) -> None:
             print_beside_c(f"{name}, {size} B", timers, count)
 
 
+LAUNCH = "cu.cuLaunchKernel(arrays, 1, 1, 1, 1, 1, 1, 0, {}, {})"
+
+
+def time_tensors(bench: Bench, torch: Any) -> None:
+    """Three tensors as they are. The peer takes their addresses."""
+    given = {name: torch.ones(64, device="cuda") for name in "abc"}
+    given |= {"torch": torch, "current": torch.cuda.current_stream()}
+    bench.ours |= given
+    bench.theirs |= given | {"types": (ctypes.c_void_p,) * 3}
+    addresses = "((a.data_ptr(), b.data_ptr(), c.data_ptr()), types), 0"
+
+    def time(label: str, on: str, before: str = "", by_hand: str = "") -> None:
+        statements = [before + LAUNCH.format(on, each) for each in ("(a, b, c)", addresses)]
+        timers = [bench.c_timer(f"arrays on {on}"), *bench.python_timers(statements)]
+        if by_hand:
+            timers.append(python_timer(by_hand.format(statements[1]), bench.theirs))
+        print_beside_c(f"3 tensors, {label}", timers)
+
+    stream, recorded = bench.handles["stream"], "{}; c.record_stream(current)"
+    time("on their default stream", "0")
+    time("one of them a new view each time", "0", "c = a.detach(); ", recorded)
+    time("one of them allocated each time", "0", "c = torch.empty_like(a); ", recorded)
+    with torch.cuda.stream(torch.cuda.ExternalStream(int(stream))):
+        time("on a current stream of cuload's", "stream")
+    with torch.cuda.stream(side := torch.cuda.Stream()):
+        bench.use(stream=cuload.CUstream(side.cuda_stream))
+        time("on a current stream of PyTorch's", "stream")
+        bench.use(stream=stream)
+    time("on another stream", "stream", by_hand=cases.WAIT_FOR_TENSORS + "; {}")
+
+
+def time_graphs(bench: Bench, torch: Any) -> None:
+    """Each kernel has a tensor of its own. So few launches fit into the stream's queue."""
+    cu: Any = cuload
+    for count in (100, 1000):
+        many, graph = [torch.ones(64, device="cuda") for _ in range(count)], cu.cuGraphCreate(0)
+        last: list[Any] = []
+        for each in many:
+            node = cu.CUDA_KERNEL_NODE_PARAMS(func=bench.handles["arrays"], **ONE_THREAD)
+            node.kernelParams = each, each, each
+            last = [cu.cuGraphAddKernelNode(graph, last, node)]
+        bench.use(graph=graph, executable=cu.cuGraphInstantiate(graph, 0))
+        bench.theirs |= {"many": many, "addresses": [each.data_ptr() for each in many]}
+        launch = cases.LAUNCHES["cuGraphLaunch"]
+        unmoved = "assert [each.data_ptr() for each in many] == addresses"
+        by_hand = python_timer(f"{unmoved}; {cases.WAIT_FOR_TENSORS}; {launch[0]}", bench.theirs)
+        timers = [bench.c_timer("cuGraphLaunch"), *bench.python_timers(launch), by_hand]
+        print_beside_c(f"cuGraphLaunch, over {count} tensors", timers, UNROLLED)
+        update = bench.python_timers(["cu.cuGraphExecUpdate(executable, graph)"])
+        timers = [bench.c_timer("cuGraphExecUpdate"), *update]
+        print_beside_c(f"cuGraphExecUpdate, over {count} tensors", timers, UNROLLED)
+
+
+def time_cupy(bench: Bench, cupy: Any) -> None:
+    """Three arrays as they are. The peer is CuPy's RawKernel."""
+    source = 'extern "C" __global__ void arrays(float *a, float *b, float *c) {}'
+    bench.theirs["raw"] = cupy.RawKernel(source, "arrays")
+
+    def make_arrays() -> None:
+        given = {name: cupy.ones(64, "f4") for name in "xyz"}
+        bench.ours |= given
+        bench.theirs |= given
+
+    def time(label: str, on: str, before: str = "") -> None:
+        launches = LAUNCH.format(on, "(x, y, z)"), "raw((1,), (1,), (x, y, z))"
+        timers = bench.python_timers([before + each for each in launches])
+        print_beside_c(f"3 CuPy arrays, {label}", [bench.c_timer(f"arrays on {on}"), *timers])
+
+    stream = bench.handles["stream"]
+    make_arrays()
+    time("on their default stream", "0")
+    time("one of them a new view each time", "0", "z = x.view(); ")
+    with cupy.cuda.Stream.from_external(stream):
+        time("on a current stream of cuload's", "stream")
+    with cupy.cuda.Stream(non_blocking=True) as side:
+        bench.use(stream=cuload.CUstream(side.ptr))
+        time("on a current stream of CuPy's", "stream")
+        make_arrays()
+        time("on that stream and made under it", "stream")
+        bench.use(stream=stream)
+
+
 def time_arrays(bench: Bench) -> None:
-    """Three arrays as they are. The peer takes the addresses of tensors, or is CuPy's RawKernel."""
     if not (importlib.util.find_spec("torch") and importlib.util.find_spec("cupy")):
         print("Launches with arrays are skipped: they need PyTorch and CuPy")
         return
-    torch, cupy = importlib.import_module("torch"), importlib.import_module("cupy")
-    source = 'extern "C" __global__ void arrays(float *a, float *b, float *c) {}'
-    given = {name: torch.ones(64, device="cuda") for name in "abc"}
-    given |= {name: cupy.ones(64, "f4") for name in "xyz"}
-    given |= {"raw": cupy.RawKernel(source, "arrays"), "types": (ctypes.c_void_p,) * 3}
-    bench.ours |= given
-    bench.theirs |= given
-    stream, launch = (
-        bench.handles["stream"],
-        "cu.cuLaunchKernel(arrays, 1, 1, 1, 1, 1, 1, 0, {}, {})",
-    )
-    addresses = "((a.data_ptr(), b.data_ptr(), c.data_ptr()), types), 0"
-
-    def with_tensors(label: str, on: str, before: str = "") -> None:
-        statements = [before + launch.format(on, each) for each in ("(a, b, c)", addresses)]
-        print_beside_c(
-            f"3 tensors, {label}",
-            [bench.c_timer(f"arrays on {on}"), *bench.python_timers(statements)],
-        )
-
-    def with_cupy(label: str, on: str) -> None:
-        statements = [launch.format(on, "(x, y, z)"), "raw((1,), (1,), (x, y, z))"]
-        timers = [bench.c_timer(f"arrays on {on}"), *bench.python_timers(statements)]
-        print_beside_c(f"3 CuPy arrays, {label}", timers)
-
-    with_tensors("on their default stream", "0")
-    with_tensors("one of them made anew each time", "0", "c = a.detach(); ")
-    with_cupy("on their default stream", "0")
-    with (
-        torch.cuda.stream(torch.cuda.ExternalStream(int(stream))),
-        cupy.cuda.Stream.from_external(stream),
-    ):
-        with_tensors("on their current stream", "stream")
-        with_cupy("on their current stream", "stream")
-    with_tensors("on another stream, which only cuload orders", "stream")
+    time_tensors(bench, importlib.import_module("torch"))
+    time_cupy(bench, importlib.import_module("cupy"))
+    time_graphs(bench, importlib.import_module("torch"))
 
 
 def time_import(module: str, then: str = "pass") -> float:

@@ -59,6 +59,7 @@ double time_calls(const char *name, const world *w, int copied, int count) {
     CUevent event;
     CUfunction function;
     CUgraph graph;
+    CUgraphExecUpdateResultInfo update;
     CUstreamCaptureStatus capture;
     CUDA_KERNEL_NODE_PARAMS launch = {w->four, 1, 1, 1, 1, 1, 1, .kernelParams = arguments}, read;
     CUlaunchConfig config = {1, 1, 1, 1, 1, 1, .hStream = w->stream};
@@ -109,6 +110,7 @@ double time_calls(const char *name, const world *w, int copied, int count) {
     CALL(cuMemsetD32Async, pointer, 0, 16, w->stream)
     CALL(cuGraphLaunch, w->executable, w->stream)
     CASE("cuGraphLaunch, holding a buffer", cuGraphLaunch(w->uploading, w->stream))
+    CALL(cuGraphExecUpdate, w->executable, w->graph, &update)
     CASE("arrays on 0", cuLaunchKernel(w->arrays, 1, 1, 1, 1, 1, 1, 0, NULL, addresses, NULL))
     CASE("arrays on stream",
          cuLaunchKernel(w->arrays, 1, 1, 1, 1, 1, 1, 0, w->stream, addresses, NULL))

@@ -1,6 +1,5 @@
 """The handles and pointers of other libraries. They are known by name, so none is ever imported."""
 
-import sys
 from collections.abc import Callable
 from functools import lru_cache
 from operator import attrgetter
@@ -44,13 +43,3 @@ def _reader(given: type, kind: str) -> Callable[[Any], Any] | None:
 
 
 _remembered_reader = lru_cache(256)(_reader)
-
-
-def lasting_stream(tensor: Any) -> object:
-    """The current stream of a tensor of PyTorch's, unless another library could destroy that."""
-    torch = sys.modules.get("torch")
-    if torch is None or not isinstance(tensor, torch.Tensor):
-        return None
-    stream = torch.cuda.current_stream(tensor.device)
-    is_external = stream.cuda_stream != 0 and stream.stream_id == stream.cuda_stream
-    return None if is_external else stream

@@ -100,7 +100,19 @@ class Test:
         def pinned(value):
             return self.watch(torch.full((COUNT,), value, dtype=torch.int32, pin_memory=True))
 
-        self.makers += [tensor, tensor, lambda value: self.watch(cupy.full(COUNT, value, "u4"))]
+        def array(value):
+            return self.watch(cupy.full(COUNT, value, "u4"))
+
+        def on_a_side_stream(value):
+            """Its memory goes to the next such array, whatever stream is current later."""
+            with side:
+                made = array(value)
+            cupy.cuda.get_current_stream().wait_event(side.record())
+            return made
+
+        side = cupy.cuda.Stream(non_blocking=True)
+        self.makers += [tensor, tensor, array, on_a_side_stream]
+        self.makers += [lambda value: self.watch(torch.from_dlpack(on_a_side_stream(value)))]
         self.buffers += [pinned, lambda value: pinned(value).numpy()]
 
     def make_array(self):
@@ -289,7 +301,7 @@ class Test:
         graph = self.new_graph([step.kind for step in executable.steps])
         try:
             cu.cuGraphExecUpdate(executable.handle, graph.handle)
-            executable.steps, executable.original = graph.steps, None
+            executable.steps = graph.steps
         except cu.CudaError as error:
             assert error.code == cu.CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE
         cu.cuGraphDestroy(graph.handle)
@@ -370,8 +382,7 @@ def main(seed, steps, peers=""):
     checked, refused = run_once(int(seed), int(steps), peers)
     gc.collect()
     grown = sys.getallocatedblocks() - blocks
-    # The table of tensors that PyTorch has been told about can fill 3,072.
-    assert grown < (4000 if peers else 1000), f"{grown} more blocks of Python's memory"
+    assert grown < 100, f"{grown} more blocks of Python's memory"
     assert not SIMULATED or soon(lambda: driver_objects() == objects)
     print(
         f"{steps} steps: {checked} results right, {refused} uses of freed memory refused, "

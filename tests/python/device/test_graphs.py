@@ -1,6 +1,8 @@
 """A graph keeps what its nodes use, for as long as anything can launch them."""
 
+import ctypes
 import threading
+import time
 import weakref
 
 import numpy
@@ -185,6 +187,39 @@ def test_an_update_takes_over_what_the_other_graph_uses(stream, library, words):
     assert (read(words), watched(), len(others)) == (20, None, 2)
 
 
+@pytest.mark.parametrize("index", range(3))
+def test_a_node_that_is_set_after_an_update_lets_go_of_what_its_twin_had(
+    stream, library, words, index
+):
+    def chain(arrays):
+        return capture(stream, lambda: [launch(kernels.add, stream, words, x) for x in arrays])
+
+    first, arrays = chain([words] * 3), [library.full(value) for value in (1, 20, 300)]
+    watched, executable = [weakref.ref(each) for each in arrays], cu.cuGraphInstantiate(first, 0)
+    second = chain(arrays)
+    cu.cuGraphExecUpdate(executable, second)
+    cu.cuGraphDestroy(second)
+    arrays.clear()
+    node = cu.cuGraphGetNodes(first)[index]
+    cu.cuGraphExecKernelNodeSetParams(executable, node, kernel_node(kernels.affine, words, 1, 0))
+    assert [each() is None for each in watched] == [i == index for i in range(3)]
+    cu.cuGraphLaunch(executable, stream)
+    assert read(words) == 321 - (1, 20, 300)[index]
+
+
+def test_a_launch_looks_only_at_the_arrays_that_the_nodes_have_now(stream, library, words):
+    shared, other = (library.full(value, world.ExchangeArray) for value in (1, 20))
+    graph = capture(stream, lambda: [launch(kernels.add, stream, words, shared) for _ in range(2)])
+    executable = cu.cuGraphInstantiate(graph, 0)
+    shared.managed.tensor.data += SIZE
+    for node in cu.cuGraphGetNodes(graph):
+        with pytest.raises(ValueError, match="it has been resized"):
+            cu.cuGraphLaunch(executable, stream)
+        cu.cuGraphExecKernelNodeSetParams(executable, node, kernel_node(kernels.add, words, other))
+    cu.cuGraphLaunch(executable, stream)
+    assert read(words) == 40
+
+
 def test_a_graph_that_uses_freed_memory_is_refused_until_it_is_changed(stream, words):
     more = cu.cuMemAlloc(SIZE)
     graph = captured(stream, words, more + 0)
@@ -315,6 +350,36 @@ def test_a_node_of_another_librarys_graph_lets_go_of_what_is_replaced(stream, li
     for executable in (first, cu.cuGraphInstantiate(graph, 0)):
         cu.cuGraphLaunch(executable, stream)
     assert read(words) == 301
+
+
+def test_a_node_of_another_librarys_graph_gives_back_what_it_was_given(stream, library, words):
+    graph, context, source = world.foreign_graph(), cu.cuCtxGetCurrent(), library.pinned(7)
+    node = cu.cuGraphAddMemcpyNode(graph, [], copy_node(srcHost=source, dstDevice=words), context)
+    alive, parameters = weakref.ref(source), cu.cuGraphMemcpyNodeGetParams(node)
+    assert parameters.srcHost is source
+    cu.cuGraphMemcpyNodeSetParams(node, parameters)
+    del source, parameters
+    time.sleep(0.02)
+    assert alive() is not None
+    cu.cuGraphDestroy(graph)
+    assert soon(lambda: alive() is None)
+
+
+def test_host_memory_that_another_library_gave_a_node_is_only_an_address(stream, words):
+    graph, context, node = world.foreign_graph(), cu.cuCtxGetCurrent(), ctypes.c_void_p()
+    source = filled(7)
+    copy = ctypes.create_string_buffer(bytes(copy_node(srcHost=source, dstDevice=words)))
+    handles = [ctypes.c_void_p(int(each)) for each in (graph, context)]
+    add = ctypes.CDLL(cu.driver_path()).cuGraphAddMemcpyNode
+    assert add(ctypes.byref(node), handles[0], None, ctypes.c_size_t(0), copy, handles[1]) == 0
+    (node,) = cu.cuGraphGetNodes(graph)
+    parameters = cu.cuGraphMemcpyNodeGetParams(node)
+    assert int(parameters.srcHost) == cu.address_of(source)
+    with pytest.raises(TypeError):
+        memoryview(parameters.srcHost)
+    cu.cuGraphMemcpyNodeSetParams(node, copy_node(srcHost=parameters.srcHost, dstDevice=words))
+    cu.cuGraphLaunch(cu.cuGraphInstantiate(graph, 0), stream)
+    assert read(words) == 7
 
 
 def test_a_node_of_no_known_graph_takes_no_objects(library, words):

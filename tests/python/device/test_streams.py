@@ -3,12 +3,13 @@
 import ctypes
 import mmap
 import threading
+import time
 import weakref
 
 import numpy
 import pytest
 
-from python.binding import INSTALLED, SIMULATOR, Runs, cu, soon
+from python.binding import cu, soon
 from python.device import world
 from python.device.world import ARRAYS, COUNT, SIZE, Gate, filled, kernels, launch, read
 
@@ -58,6 +59,36 @@ def test_a_buffer_cannot_be_resized_until_its_copy_is_known_to_be_done(stream, w
     assert read(words) == 7
 
 
+@pytest.mark.parametrize("through_another_stream", [False, True])
+def test_a_buffer_is_unlocked_by_its_own_event_while_later_copies_are_pending(
+    stream, words, through_another_stream
+):
+    other, copies = cu.cuStreamCreate(cu.CU_STREAM_NON_BLOCKING), []
+    for value in range(5):
+        gate, buffer, event = Gate(stream), filled(value), cu.cuEventCreate(0)
+        cu.cuMemcpyHtoDAsync(words, buffer, SIZE, stream)
+        cu.cuEventRecord(event, stream)
+        copies.append((gate, buffer, event))
+    for gate, buffer, event in copies:
+        with pytest.raises(BufferError):
+            buffer.pop()
+        gate.open()
+        if through_another_stream:
+            cu.cuStreamWaitEvent(other, event, 0)
+            cu.cuStreamSynchronize(other)
+        else:
+            cu.cuEventSynchronize(event)
+        buffer.pop()
+
+
+def test_a_copy_to_the_host_shows_that_a_blocking_stream_is_done(words):
+    stream, buffer = cu.cuStreamCreate(0), filled(7)
+    world.delay(stream, 1000)
+    cu.cuMemcpyHtoDAsync(words, buffer, SIZE, stream)
+    cu.cuMemcpyDtoH(bytearray(SIZE), words, SIZE)
+    buffer.clear()
+
+
 def test_a_memoryview_may_be_released_while_its_copy_is_under_way(stream, words):
     gate = Gate(stream)
     with memoryview(filled(7)) as view:
@@ -92,6 +123,53 @@ def test_an_array_outlives_its_deletion_on_another_stream(library, words, kind, 
     assert (read(words), read(other)) == (7, 9)
 
 
+@pytest.mark.parametrize("made_here", [False, True])
+def test_an_array_outlives_its_deletion_on_a_stream_that_is_only_current(library, words, made_here):
+    home, current = library.stream, cu.cuStreamCreate(1) if made_here else cu.CUstream(0)
+    array, _ = library.full(7, world.ExchangeArray), len([library.full(0)])
+    cu.cuCtxSynchronize()
+    library.stream, gate = current, Gate(current)
+    launch(kernels.add, current, words, array)
+    alive, library.stream = weakref.ref(array), home
+    del array
+    other = library.full(9)
+    cu.cuStreamSynchronize(home)
+    gate.open()
+    assert (read(words), read(other)) == (7, 9)
+    assert soon(lambda: alive() is None)
+
+
+def test_an_array_goes_while_another_is_in_constant_use(stream, library, words):
+    once, always = library.full(7), library.full(1)
+    alive = weakref.ref(once)
+    launch(kernels.add, stream, words, once)
+    del once
+    assert soon(lambda: launch(kernels.add, stream, words, always) or alive() is None)
+
+
+def test_an_array_goes_while_the_main_thread_waits_for_just_that(stream, library, words):
+    array, gone = library.full(7), threading.Event()
+    weakref.finalize(array, gone.set)
+    for _ in range(3):
+        launch(kernels.add, stream, words, array)
+    del array
+    assert gone.wait(5)
+
+
+def test_a_capture_that_cuload_did_not_begin_is_left_alone(stream, library, words):
+    driver, graph = ctypes.CDLL(cu.driver_path()), ctypes.c_void_p()
+    handle, array = ctypes.c_void_p(int(stream)), library.full(7)
+    alive, gate = weakref.ref(array), Gate(stream)
+    launch(kernels.add, stream, words, array)
+    assert driver.cuStreamBeginCapture_v2(handle, 0) == 0
+    del array
+    time.sleep(0.02)
+    assert driver.cuStreamEndCapture(handle, ctypes.byref(graph)) == 0
+    assert alive()
+    gate.open()
+    assert soon(lambda: alive() is None)
+
+
 USES = [
     lambda words, array, stream: launch(kernels.add, stream, words, array),
     lambda words, array, stream: cu.cuMemcpyDtoDAsync(words, array, SIZE, stream),
@@ -122,19 +200,6 @@ def test_a_copy_to_the_host_waits_for_its_array(library, kind):
     assert set(values) == {7}
 
 
-@pytest.mark.skipif(bool(INSTALLED), reason="only the simulator counts calls")
-@pytest.mark.parametrize("kind", [world.InterfaceArray, world.ExchangeArray])
-def test_an_array_on_its_own_stream_costs_only_the_question_of_capture(library, kind):
-    count = ctypes.CDLL(str(SIMULATOR)).simulator_calls
-    for library.stream, extra in ((cu.CUstream(0), 0), (cu.cuStreamCreate(1), 1)):
-        array = library.full(1, kind)
-        launch(kernels.add, library.stream, array, array)
-        before = count()
-        launch(kernels.add, library.stream, array, array)
-        assert count() - before == 1 + extra
-        assert read(array) == 4
-
-
 def test_user_data_is_released_on_a_thread_that_may_call_the_driver(stream):
     threads = {}
 
@@ -150,22 +215,6 @@ def test_user_data_is_released_on_a_thread_that_may_call_the_driver(stream):
     cu.cuLaunchHostFunc(stream, callback, Data())
     assert soon(lambda: len(threads) == 2)
     assert threads["finalizer"] != threads["driver"]
-
-
-def test_no_garbage_is_collected_on_the_drivers_thread(stream):
-    threads = []
-
-    def callback(_):
-        garbage = Runs()
-        garbage.append(garbage)
-        weakref.finalize(garbage, lambda: threads.append(threading.get_ident()))
-        del garbage
-        threads.append(len([[] for _ in range(100_000)]))
-
-    cu.cuLaunchHostFunc(stream, callback)
-    cu.cuStreamSynchronize(stream)
-    assert soon(lambda: len([[] for _ in range(100_000)]) and len(threads) == 2)
-    assert threads[0] == 100_000
 
 
 def test_pinned_memory_and_its_views_are_memory_of_the_device(stream):

@@ -7,7 +7,7 @@ enum { MOST = 64 };
 typedef struct node {
     work job;
     graph *child;
-    CUgraphNode parent;
+    CUgraphNode parent, dependent;
     const struct node *original; /* of a node in a clone or an executable graph */
     CUDA_MEMCPY3D copy;
     void *pointers[3];
@@ -28,6 +28,7 @@ CUgraphNode add_node(graph *to, CUgraphNode parent, work job) {
     if (to->count == MOST) crash("too many nodes");
     node *added = to->nodes[to->count++] = make(NODE, sizeof(node));
     *added = (node){.job = job, .parent = parent};
+    if (parent) ((node *)parent)->dependent = (CUgraphNode)added;
     return (CUgraphNode)added;
 }
 
@@ -104,6 +105,14 @@ CUresult cuGraphNodeGetDependencies(CUgraphNode handle, CUgraphNode *nodes, size
     const node *asked = checked(NODE, handle);
     if (nodes) nodes[0] = asked->parent;
     *count = asked->parent ? 1 : 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphNodeGetDependentNodes(CUgraphNode handle, CUgraphNode *nodes, size_t *count) {
+    ENTER;
+    const node *asked = checked(NODE, handle);
+    if (nodes) nodes[0] = asked->dependent;
+    *count = asked->dependent ? 1 : 0;
     return CUDA_SUCCESS;
 }
 

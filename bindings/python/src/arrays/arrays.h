@@ -15,10 +15,10 @@ typedef struct {
     uint64_t stream; /* its own, which the consumer must wait for; or CUP_NO_STREAM */
     int device;      /* or -1 if that is not known */
     bool on_host, readonly, dense;
-    bool follows_current; /* `stream` is its library's current one, as for all of its class */
-    PyObject *keeper;     /* owned, or NULL: what must live besides the array itself */
-    PyObject *tensor;     /* borrowed, or NULL: an array that can be given other memory */
-    uint64_t origin;      /* where that was */
+    PyObject *keeper;   /* owned, or NULL: what must live besides the array itself */
+    PyObject *follower; /* borrowed, or NULL: an array whose `stream` is just the current one */
+    PyObject *tensor;   /* borrowed, or NULL: an array that can be given other memory */
+    uint64_t origin;    /* where that was */
 } cup_array;
 
 /* Who is asking. One serves for all the arrays of a call. */
@@ -62,7 +62,15 @@ static inline void cup_add_axis(cup_layout *layout, double length, double stride
     layout->dense_size *= length;
 }
 
-int cup_set_layout(cup_array *array, cup_layout layout);
+static inline int cup_set_layout(cup_array *array, cup_layout layout) {
+    bool empty = layout.dense_size == 0;
+    if (layout.dense_size < 0 || (!empty && !(layout.reach >= 0 && layout.reach < 0x1p63)))
+        return cup_fail(PyExc_ValueError, "the array has an impossible shape");
+    array->size = empty ? 0 : (uint64_t)(int64_t)(layout.reach + 0.875); /* whole bytes */
+    array->dense = layout.dense || empty;
+    if (array->address || empty) return 0;
+    return cup_fail(PyExc_ValueError, "the array has no memory of its own");
+}
 
 /* dlpack.c, interface.c, cupy.c: one reader for each protocol. They give what cup_read_array does.
  */
@@ -71,10 +79,11 @@ int cup_set_layout(cup_array *array, cup_layout layout);
 const void *cup_exchange_table(PyTypeObject *python);
 int cup_read_exchange(const void *table, PyObject *object, cup_consumer *consumer,
                       cup_array *array);
+int cup_exchange_address(const void *table, PyObject *object, uint64_t *address);
 int cup_read_dlpack(PyObject *object, cup_consumer *consumer, cup_array *array);
 /* `*tells_stream` is false for the versions that do not say whether the data is ready. */
 int cup_read_interface(PyObject *object, cup_array *array, bool *tells_stream);
-int cup_is_cupy_class(PyTypeObject *python);
+int cup_is_cupy_class(PyTypeObject *python, bool *exactly);
 int cup_read_cupy(PyObject *object, cup_consumer *consumer, cup_array *array);
 
 /* torch.c */
@@ -83,9 +92,12 @@ int cup_read_cupy(PyObject *object, cup_consumer *consumer, cup_array *array);
 int cup_refuse_lazy(PyObject *tensor, bool is_complex);
 /* For an array that is to be held: makes its memory, as it is now, the `keeper`. */
 int cup_keep_storage(cup_array *array);
-/* For one that is not held, since it is on its own stream. Its memory may come from the pool of
- * another, which must not hand it out again too early. */
-int cup_record_stream(const cup_array *array);
+
+/* pools.c */
+
+/* For an array that its own stream has been given work on. Gives 1 if its library will not reuse
+ * the memory before that is done, or 0 if the array has to be held. */
+int cup_entrust(cup_array *array);
 
 /* dlpack.c: cuload's own memory */
 

@@ -5,7 +5,7 @@
 
 static PyObject *get_current_stream;
 
-int cup_is_cupy_class(PyTypeObject *python) {
+int cup_is_cupy_class(PyTypeObject *python, bool *exactly) {
     static cup_name cupy = {.text = "cupy"}, ndarray = {.text = "ndarray"};
     static cup_name cuda = {.text = "cuda"}, getter = {.text = "get_current_stream"};
     static cup_name contiguous = {.text = "_c_contiguous"};
@@ -13,10 +13,11 @@ int cup_is_cupy_class(PyTypeObject *python) {
     PyObject *array_class = NULL, *flag = NULL, *package = NULL;
     bool found =
         module && cup_find_attribute(module, &ndarray, &array_class) > 0 &&
-        array_class == (PyObject *)python &&
+        PyType_Check(array_class) && PyType_IsSubtype(python, (PyTypeObject *)array_class) &&
         cup_find_attribute(array_class, &contiguous, &flag) > 0 &&
         cup_find_attribute(module, &cuda, &package) > 0 &&
         (get_current_stream || cup_find_attribute(package, &getter, &get_current_stream) > 0);
+    *exactly = array_class == (PyObject *)python;
     Py_XDECREF(module);
     Py_XDECREF(array_class);
     Py_XDECREF(flag);
@@ -50,6 +51,5 @@ int cup_read_cupy(PyObject *object, cup_consumer *consumer, cup_array *array) {
         if (!consumer->cupy_stream) consumer->cupy_stream = CUP_LEGACY_STREAM;
     }
     array->stream = consumer->cupy_stream;
-    array->follows_current = true;
     return 1;
 }

@@ -123,8 +123,22 @@ int cup_read_exchange(const void *offered, PyObject *object, cup_consumer *consu
         consumer->exchanged.stream = stream ? (uintptr_t)stream : CUP_LEGACY_STREAM;
     }
     array->stream = consumer->exchanged.stream;
-    array->follows_current = true;
+    array->follower = object;
     return 1;
+}
+
+int cup_exchange_address(const void *offered, PyObject *object, uint64_t *address) {
+    const exchange *table = offered;
+    if (table->describe) {
+        tensor described;
+        if (table->describe(object, &described) != 0) return -1;
+        *address = (uintptr_t)described.data + described.offset;
+        return 0;
+    }
+    cup_array array = {0};
+    int found = cup_read_exchange(table, object, &(cup_consumer){0}, &array);
+    *address = array.address;
+    return found < 0 ? -1 : 0;
 }
 
 /* Capsules from a producer */

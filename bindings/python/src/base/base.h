@@ -33,9 +33,11 @@
 #ifdef _MSC_VER
 #  include <intrin.h>
 #  define CUP_INLINE __forceinline
+#  define CUP_SELDOM __declspec(noinline)
 #  define cup_lowest_bit(bits) ((unsigned)_tzcnt_u64(bits))
 #else
 #  define CUP_INLINE inline __attribute__((always_inline))
+#  define CUP_SELDOM __attribute__((noinline))
 #  define cup_lowest_bit(bits) ((unsigned)__builtin_ctzll(bits))
 #endif
 
@@ -78,7 +80,9 @@ PyObject *cup_as_tuple(PyObject *sequence);
 PyObject *cup_load_text(const char *text, size_t capacity);
 /* Consumes `value`. NULL is taken for a failure to make it. */
 int cup_define(PyObject *names, const char *name, PyObject *value);
-/* Calls a function of one of cuload's Python modules, with arguments as for Py_BuildValue. */
+/* A function of one of the Python modules that the binding uses. */
+PyObject *cup_helper(const char *module, const char *function);
+/* Calls it, with arguments as for Py_BuildValue. */
 PyObject *cup_call_helper(const char *module, const char *function, const char *format, ...);
 /* Appends to `*list`, which is made if it is NULL. */
 int cup_append(PyObject **list, PyObject *item);
@@ -118,6 +122,11 @@ static inline cup_entry *cup_map_entry(const cup_map *map, uint64_t key) {
 
 static inline void *cup_map_get(const cup_map *map, uint64_t key) {
     return map->count ? cup_map_entry(map, key)->value : NULL;
+}
+
+/* One key for two numbers. That two pairs share one is as likely as guessing 63 bits. */
+static inline uint64_t cup_pair_key(uint64_t first, uint64_t second) {
+    return (first * UINT64_C(0x9E3779B97F4A7C15) + second) | UINT64_C(1) << 63;
 }
 
 int cup_map_copy(cup_map *copy, const cup_map *map);
@@ -187,6 +196,8 @@ int cup_init_threads(void);
 void cup_after_fork(void (*reset)(void));
 /* The same, but later, when Python can run there. */
 int cup_after_fork_in_python(PyMethodDef *reset);
+/* Whether this is the main thread, and Python has started no other. It may say no at first. */
+bool cup_is_only_thread(void);
 /* Lets other threads run for a moment. */
 void cup_pause(void);
 /* For a thread that Python did not start, so these need no GIL. Entering fails once Python exits.
@@ -194,10 +205,19 @@ void cup_pause(void);
 bool cup_enter_python(PyGILState_STATE *state);
 void cup_leave_python(PyGILState_STATE state);
 
-/* janitor.c: a thread that lets go of objects, since a finalizer may call anything */
+/* collector.c: no garbage is collected in a callback */
 
 /* Above zero while this thread runs a callback for the library. */
 extern _Thread_local int cup_inside_callback;
+
+/* Comes before the first. */
+int cup_expect_callbacks(void);
+void cup_enter_callback(void), cup_leave_callback(void);
+/* For the janitor. */
+bool cup_has_running_callbacks(void);
+void cup_collect_for_callbacks(void);
+
+/* janitor.c: a thread that lets go of objects, since a finalizer may call anything */
 
 /* The janitor runs `chore` every few milliseconds, for as long as that returns true. */
 int cup_init_janitor(bool (*chore)(void));

@@ -4,8 +4,6 @@
 
 enum { PERIOD_IN_MICROSECONDS = 4000, FOR_EVER = -1 };
 
-_Thread_local int cup_inside_callback;
-
 typedef struct orphan {
     struct orphan *next;
     PyObject *object;
@@ -64,7 +62,8 @@ void cup_let_go_of_rest(void) {
 }
 
 static bool tidy(void) {
-    bool more = janitor.awake = janitor.chore();
+    bool more = janitor.awake = janitor.chore() || cup_has_running_callbacks();
+    cup_collect_for_callbacks();
     cup_let_go_of_rest();
     return more;
 }

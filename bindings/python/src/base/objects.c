@@ -44,19 +44,24 @@ int cup_define(PyObject *names, const char *name, PyObject *value) {
     return failed;
 }
 
+PyObject *cup_helper(const char *module, const char *function) {
+    PyObject *name = PyUnicode_FromString(module);
+    PyObject *imported = name ? PyImport_GetModule(name) : NULL;
+    if (!imported && !PyErr_Occurred()) imported = PyImport_Import(name);
+    PyObject *callable = imported ? PyObject_GetAttrString(imported, function) : NULL;
+    Py_XDECREF(name);
+    Py_XDECREF(imported);
+    return callable;
+}
+
 PyObject *cup_call_helper(const char *module, const char *function, const char *format, ...) {
     va_list values;
     va_start(values, format);
     PyObject *arguments = Py_VaBuildValue(format, values);
     va_end(values);
-    PyObject *name = arguments ? PyUnicode_FromString(module) : NULL;
-    PyObject *imported = name ? PyImport_GetModule(name) : NULL;
-    if (!imported && !PyErr_Occurred()) imported = PyImport_Import(name);
-    PyObject *callable = imported ? PyObject_GetAttrString(imported, function) : NULL;
+    PyObject *callable = arguments ? cup_helper(module, function) : NULL;
     PyObject *result = callable ? PyObject_CallObject(callable, arguments) : NULL;
     Py_XDECREF(arguments);
-    Py_XDECREF(name);
-    Py_XDECREF(imported);
     Py_XDECREF(callable);
     return result;
 }

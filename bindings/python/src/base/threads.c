@@ -109,3 +109,27 @@ int cup_init_threads(void) {
     Py_XDECREF(done);
     return done ? 0 : -1;
 }
+
+/* The main thread */
+
+static unsigned long main_thread;
+
+static int note_main_thread(void *unused) {
+    (void)unused;
+    CUP_LOCKED(main_thread = PyThread_get_thread_ident());
+    return 0;
+}
+
+/* Python tells its main thread only by running a pending call there. */
+bool cup_is_only_thread(void) {
+    static PyObject *count_others;
+    if (!count_others) {
+        count_others = cup_helper("_thread", "_count");
+        if (count_others) Py_AddPendingCall(note_main_thread, NULL);
+    }
+    uint64_t others = 1;
+    if (count_others && main_thread == PyThread_get_thread_ident())
+        cup_take_unsigned(PyObject_CallNoArgs(count_others), &others);
+    PyErr_Clear();
+    return others == 0;
+}

@@ -2,12 +2,7 @@
 
 #include "driver.h"
 
-/* The graphs of the captures that began here, by stream. None for a graph that the program gave. */
-static cup_map captures;
-
-bool cup_has_captures(void) {
-    return captures.count != 0;
-}
+cup_map cup_captures;
 
 static uint64_t key_of(CUstream stream) {
     return stream == CU_STREAM_PER_THREAD ? PyThread_get_thread_ident() | 1 : (uintptr_t)stream;
@@ -16,6 +11,7 @@ static uint64_t key_of(CUstream stream) {
 /* The nodes that the next one will depend on. */
 typedef struct {
     CUgraph graph;
+    const CUgraphNode *nodes; /* until the stream is next used */
     CUgraphNode first;
     size_t count; /* SIZE_MAX if the driver will not say, as when their edges have data */
 } frontier;
@@ -24,15 +20,20 @@ typedef struct {
 static frontier frontier_of(CUstream stream) {
     frontier found = {0};
     CUstreamCaptureStatus status;
-    const CUgraphNode *nodes = NULL;
-    if (cup_quietly(cuStreamGetCaptureInfo_v2(stream, &status, NULL, &found.graph, &nodes,
+    if (cup_quietly(cuStreamGetCaptureInfo_v2(stream, &status, NULL, &found.graph, &found.nodes,
                                               &found.count)) != CUDA_SUCCESS) {
         cup_quietly(cuStreamGetCaptureInfo_v2(stream, &status, NULL, &found.graph, NULL, NULL));
         found.count = SIZE_MAX;
-    } else if (found.count && nodes) {
-        found.first = nodes[0];
+    } else if (found.count && found.nodes) {
+        found.first = found.nodes[0];
     }
     return found;
+}
+
+cup_handle *cup_captured_graph(CUstream stream) {
+    frontier now;
+    CUP_WITHOUT_GIL(now = frontier_of(stream));
+    return cup_known(&cup_type_CUgraph, (uintptr_t)now.graph);
 }
 
 /* The node that a call has added, or NULL unless it is sure that there was exactly one. */
@@ -58,9 +59,9 @@ static int keep_captured(CUstream stream, frontier before, cup_loan *loan) {
     if (!graph || cup_known(&cup_type_CUgraphNode, (uintptr_t)node)) node = NULL;
     cup_handle *handle =
         node ? cup_handle_from(&cup_type_CUgraphNode, (uintptr_t)node, graph) : NULL;
+    int failed = node && !handle ? -1 : cup_keep_in_graph(before.graph, handle, loan);
     Py_XDECREF((PyObject *)handle);
-    if (node && !handle) return -1;
-    return cup_keep_in_graph(before.graph, (uintptr_t)node, loan);
+    return failed;
 }
 
 PyObject *cup_run_captured(cup_call *call, CUstream stream) {
@@ -79,26 +80,32 @@ static const cup_field *graph_field(const cup_function *function) {
 
 /* Borrowed. */
 static PyObject *know_graph(cup_call *call, CUgraph graph) {
-    if (!graph || graph_field(call->function)) return Py_None;
+    if (!graph) return Py_None;
+    if (graph_field(call->function)) {
+        cup_contents *given = cup_contents_of(cup_known(&cup_type_CUgraph, (uintptr_t)graph));
+        if (given) given->reordered = true;
+        return Py_None;
+    }
     cup_handle *made = cup_new_known(&cup_type_CUgraph, (uintptr_t)graph);
     return made && cup_add_contents(made) ? (PyObject *)made : NULL;
 }
 
 /* A recapture has a callback, which the graph keeps. */
 PyObject *cup_begin_capture(cup_call *call) {
+    CUstream stream = cup_stream_of(call);
+    cup_catch_up(stream, false);
     if (cup_invoke(call) < 0) return NULL;
     if (call->status != CUDA_SUCCESS) return cup_finish(call);
-    CUstream stream = cup_stream_of(call);
     frontier start;
     CUP_WITHOUT_GIL(start = frontier_of(stream));
     PyObject *graph = know_graph(call, start.graph);
-    PyObject *stale = cup_map_get(&captures, key_of(stream));
-    if (!graph || cup_map_set(&captures, key_of(stream), graph) < 0) return NULL;
+    PyObject *stale = cup_map_get(&cup_captures, key_of(stream));
+    if (!graph || cup_map_set(&cup_captures, key_of(stream), graph) < 0) return NULL;
     Py_INCREF(graph);
     Py_XDECREF(stale);
     if (!call->scope.uses) return cup_finish(call);
     cup_loan *loan = cup_lend_to_node(call, stream);
-    return !loan || cup_keep_in_graph(start.graph, 0, loan) < 0 ? NULL : cup_finish(call);
+    return !loan || cup_keep_in_graph(start.graph, NULL, loan) < 0 ? NULL : cup_finish(call);
 }
 
 /* The nodes that it returns belong to the graph that it returns. */
@@ -118,22 +125,32 @@ PyObject *cup_get_capture(cup_call *call) {
 static int gate_own_arrays(cup_call *call, CUstream stream) {
     uint64_t graph = cup_spare(&call->frame, graph_field(call->function))->bits;
     cup_contents *contents = cup_contents_of(cup_known(&cup_type_CUgraph, graph));
-    if (!contents || !contents->holds_objects) return 0;
-    int written = cup_has_written_inputs(call, contents);
-    if (written <= 0) return written;
+    if (!contents || !cup_has_written_inputs(contents)) return 0;
     cup_loan *loan = cup_lend_to_node(call, NULL);
     if (!loan || cup_attach_gate(call, loan, stream) < 0) return -1;
-    return cup_keep_in_graph(cup_pointer(graph), 0, loan);
+    return cup_keep_in_graph(cup_pointer(graph), NULL, loan);
+}
+
+static int note_ending(CUstream stream) {
+    frontier last;
+    CUP_WITHOUT_GIL(last = frontier_of(stream));
+    cup_contents *contents = cup_contents_of(cup_known(&cup_type_CUgraph, (uintptr_t)last.graph));
+    if (!contents) return 0;
+    size_t size = last.first ? last.count * sizeof(CUgraphNode) : 0;
+    PyObject *ending = PyBytes_FromStringAndSize((const char *)last.nodes, (Py_ssize_t)size);
+    cup_set_slot(&contents->ending, ending);
+    Py_XDECREF(ending);
+    return ending ? 0 : -1;
 }
 
 /* A capture that fails takes its graph with it. */
 PyObject *cup_end_capture(cup_call *call) {
     CUstream stream = cup_stream_of(call);
-    if (cup_invoke(call) < 0) return NULL;
+    if (note_ending(stream) < 0 || cup_invoke(call) < 0) return NULL;
     bool failed = call->status != CUDA_SUCCESS;
     if (failed && cup_is_capturing(stream)) return cup_finish(call);
-    PyObject *graph = cup_map_get(&captures, key_of(stream));
-    cup_map_remove(&captures, key_of(stream));
+    PyObject *graph = cup_map_get(&cup_captures, key_of(stream));
+    cup_map_remove(&cup_captures, key_of(stream));
     if (failed && graph && graph != Py_None) cup_end((cup_handle *)graph);
     Py_XDECREF(graph);
     return !failed && gate_own_arrays(call, stream) < 0 ? NULL : cup_finish(call);

@@ -49,14 +49,14 @@ static PyObject *loaded_text(const cup_call *call) {
     return Py_NewRef(binary_size(image->object) ? Py_None : image->object);
 }
 
-/* The details are a list of the text, which is read only if a kernel is launched. */
+/* The text is read only if a kernel is launched. */
 static PyObject *load(cup_call *call, bool in_context) {
     cup_handle *made;
     if (cup_invoke_creator(call, &made) < 0) return NULL;
     if (!made) return cup_finish(call);
-    if (in_context) made->context = cup_lasting_context(cup_current_context());
-    made->details = Py_BuildValue("[N]", loaded_text(call));
-    return made->details ? cup_finish(call) : NULL;
+    if (in_context) made->numbers[CUP_CONTEXT] = cup_lasting_context(cup_current_context());
+    made->objects[CUP_PTX] = Py_BuildValue("[N]", loaded_text(call));
+    return made->objects[CUP_PTX] ? cup_finish(call) : NULL;
 }
 
 PyObject *cup_load_module(cup_call *call) {

@@ -4,6 +4,7 @@
 #include "driver.h"
 
 static PyTypeObject *contents_class;
+cup_contents *cup_foreign_contents;
 
 /* Consumes the loans. */
 static void let_go(cup_map loans) {
@@ -15,7 +16,9 @@ static void let_go(cup_map loans) {
 static void contents_dealloc(PyObject *object) {
     cup_contents *self = (cup_contents *)object;
     CUP_LOCKED(let_go(self->loans));
-    Py_XDECREF(self->inputs);
+    cup_clear_inputs(self);
+    Py_XDECREF(self->ending);
+    Py_XDECREF(self->order);
     Py_XDECREF(self->gates);
     Py_XDECREF(self->flight);
     cup_deallocate(object);
@@ -24,7 +27,9 @@ static void contents_dealloc(PyObject *object) {
 int cup_init_contents(void) {
     contents_class =
         cup_make_inner_class("cuload._Contents", sizeof(cup_contents), contents_dealloc);
-    return contents_class ? 0 : -1;
+    if (contents_class)
+        cup_foreign_contents = (cup_contents *)PyType_GenericAlloc(contents_class, 0);
+    return cup_foreign_contents ? 0 : -1;
 }
 
 cup_contents *cup_add_contents(cup_handle *graph) {
@@ -35,7 +40,7 @@ cup_contents *cup_add_contents(cup_handle *graph) {
         self->gates = PySet_New(NULL);
         if (!self->gates) Py_CLEAR(self);
     }
-    graph->details = (PyObject *)self;
+    graph->objects[CUP_CONTENTS] = (PyObject *)self;
     return self;
 }
 
@@ -81,18 +86,15 @@ int cup_check_contents(const cup_call *call, cup_contents *contents) {
     return 0;
 }
 
-/* A loan has its gates attached, and the loans of a child graph. */
+/* What is attached to a node's loan are its gates. */
 static int note_new_loan(cup_loan *loan, void *argument) {
     cup_contents *contents = argument;
     if (loan->use_count) contents->holds_objects = true;
     for (size_t i = 0; i < loan->use_count; i++)
         if (cup_locks_buffer(&loan->uses[i])) contents->locks_buffer = true;
     for (Py_ssize_t i = 0; contents->gates && loan->attached && i < PyList_Size(loan->attached);
-         i++) {
-        PyObject *attached = PyList_GetItem(loan->attached, i);
-        if (Py_TYPE(attached) != cup_loan_class && PySet_Add(contents->gates, attached) < 0)
-            return -1;
-    }
+         i++)
+        if (PySet_Add(contents->gates, PyList_GetItem(loan->attached, i)) < 0) return -1;
     return 0;
 }
 
@@ -112,33 +114,60 @@ static int retire(const cup_contents *contents, PyObject *loan) {
 }
 
 int cup_put_loan(cup_contents *contents, uint64_t node, cup_loan *loan) {
-    if (loan && !loan->use_count && !loan->handle_count && !loan->attached) loan = NULL;
+    if (loan && cup_has_only_handles(loan) && !loan->handle_count) loan = NULL;
     uint64_t key = node ? node : (uintptr_t)loan;
     PyObject *old = cup_map_get(&contents->loans, key);
     if (old == (PyObject *)loan) return 0;
     if (loan && cup_each_within(loan, note_new_loan, contents) < 0) return -1;
     if (!node && loan && loan->use_count) contents->has_loose_loans = true;
-    Py_CLEAR(contents->inputs); /* its loans still hold them all */
     if (!loan)
         cup_map_remove(&contents->loans, key);
     else if (cup_map_set(&contents->loans, key, Py_NewRef((PyObject *)loan)) < 0)
         return -1;
+    if (contents->gates && loan && cup_add_inputs(contents, loan) < 0) return -1;
+    if (contents->gates && old) cup_remove_inputs(contents, (cup_loan *)old);
     return old ? retire(contents, old) : 0;
 }
 
-static int put_in(uint64_t node, cup_loan *loan, void *contents) {
-    return cup_put_loan(contents, node, loan);
+typedef struct {
+    cup_contents *to;
+    bool paired;
+    cup_map twins; /* for each node of the graph, the one that the executable graph knows it as */
+} copying;
+
+/* A node of an inner graph has no twin. If none has, any node might stand for any other. */
+static int put_in(uint64_t node, cup_loan *loan, void *argument) {
+    const copying *how = argument;
+    uint64_t twin = (uintptr_t)cup_map_get(&how->twins, node);
+    if (!twin && how->paired) twin = node;
+    return cup_put_loan(how->to, twin, loan);
 }
 
-int cup_copy_loans(cup_contents *to, const cup_contents *from) {
+static int pair(copying *how, PyObject *order) {
+    PyObject *first = how->to->order;
+    how->paired = !order;
+    if (!order || !first || first == Py_None || order == Py_None ||
+        PyBytes_Size(first) != PyBytes_Size(order))
+        return 0;
+    how->paired = true;
+    const CUgraphNode *nodes = (const CUgraphNode *)PyBytes_AsString(order);
+    const CUgraphNode *twins = (const CUgraphNode *)PyBytes_AsString(first);
+    for (size_t i = 0; i < (size_t)PyBytes_Size(order) / sizeof(CUgraphNode); i++)
+        if (cup_map_set(&how->twins, (uintptr_t)nodes[i], twins[i]) < 0) return -1;
+    return 0;
+}
+
+int cup_copy_loans(cup_contents *to, const cup_contents *from, PyObject *order) {
     cup_map old = to->loans;
-    Py_CLEAR(to->inputs);
+    copying how = {.to = to};
+    cup_clear_inputs(to);
     to->loans = (cup_map){0};
     to->checked = from ? from->checked : cup_broken_loans;
-    int failed = from ? cup_each_loan(from, put_in, to) : 0;
+    int failed = from && (pair(&how, order) < 0 || cup_each_loan(from, put_in, &how) < 0) ? -1 : 0;
     for (size_t i = 0; i < old.capacity && !failed; i++)
         if (old.entries[i].value) failed = retire(to, old.entries[i].value);
     free(old.entries);
+    free(how.twins.entries);
     return failed;
 }
 
@@ -159,7 +188,8 @@ static PyObject *next_flight(cup_contents *contents) {
 
 int cup_note_launch(cup_contents *contents, CUstream stream) {
     PyObject *flight = next_flight(contents);
-    int failed = cup_hold_until_done(stream, flight, contents->locks_buffer);
+    cup_use use = {.object = flight};
+    int failed = cup_hold_until_done(stream, flight ? &use : NULL, contents->locks_buffer);
     Py_XDECREF(flight);
     return failed;
 }

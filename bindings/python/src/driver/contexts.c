@@ -13,17 +13,16 @@ CUcontext cup_current_context(void) {
 /* A green context has the same number as the context that is made from it. */
 uint64_t cup_lasting_context(CUcontext context) {
     const cup_handle *green = cup_known(&cup_type_CUgreenCtx, (uintptr_t)context);
-    return green ? green->context : (uintptr_t)context;
+    return green ? green->numbers[CUP_CONTEXT] : (uintptr_t)context;
 }
 
-static bool made_context;
+unsigned cup_context_count;
 
-bool cup_has_many_contexts(void) {
-    static int devices;
-    int count = 0;
-    if (!devices) CUP_BRIEFLY(cup_quietly(cuDeviceGetCount(&count)));
-    if (count) devices = count;
-    return made_context || devices > 1;
+/* Each device has a primary context. */
+void cup_count_contexts(void) {
+    int devices = 0;
+    CUP_BRIEFLY(cup_quietly(cuDeviceGetCount(&devices)));
+    if (!cup_context_count) cup_context_count = (unsigned)devices;
 }
 
 /* Needs no GIL. */
@@ -57,7 +56,8 @@ static int add_handles(PyObject *list, const cup_type *type, CUcontext context) 
     for (size_t i = 0; i < type->known.capacity; i++) {
         cup_handle *handle = type->known.entries[i].value;
         if (!handle || handle->ended) continue;
-        if (handle->context == (uintptr_t)context && PyList_Append(list, (PyObject *)handle) < 0)
+        if (handle->numbers[CUP_CONTEXT] == (uintptr_t)context &&
+            PyList_Append(list, (PyObject *)handle) < 0)
             return -1;
     }
     return 0;
@@ -84,8 +84,8 @@ static void mark_ended(PyObject *handles, bool ended) {
 
 static cup_host_memory *first_memory(CUcontext context, bool in_use) {
     cup_host_memory *memory = cup_all_host_memory;
-    while (memory &&
-           (memory->handle.context != (uintptr_t)context || (in_use && !cup_is_in_use(memory))))
+    while (memory && (memory->handle.numbers[CUP_CONTEXT] != (uintptr_t)context ||
+                      (in_use && !cup_is_in_use(memory))))
         memory = memory->next;
     return memory;
 }
@@ -138,7 +138,7 @@ static PyObject *end_context(cup_call *call, CUcontext context, cup_handle *itse
 }
 
 PyObject *cup_create_context(cup_call *call) {
-    made_context = true;
+    cup_context_count = UINT_MAX;
     return cup_create(call);
 }
 
@@ -161,7 +161,7 @@ PyObject *cup_retain_primary(cup_call *call) {
 
 PyObject *cup_attach_context(cup_call *call) {
     PyObject *context = cup_retain_primary(call);
-    if (context) ((cup_handle *)context)->count++;
+    if (context) ((cup_handle *)context)->numbers[CUP_REFERENCES]++;
     return context;
 }
 
@@ -170,11 +170,11 @@ PyObject *cup_detach_context(cup_call *call) {
     cup_handle *handle = cup_subject(call);
     CUdevice device = -1;
     CUP_BRIEFLY(cup_quietly(cuCtxGetDevice(&device)));
-    bool attached = handle && handle->count > 0;
+    bool attached = handle && handle->numbers[CUP_REFERENCES] > 0;
     if (!attached && cup_primary_context(device) != context)
         return end_context(call, context, handle, true);
     PyObject *result = cup_run(call);
-    if (result && attached) handle->count--;
+    if (result && attached) handle->numbers[CUP_REFERENCES]--;
     return result;
 }
 
@@ -196,7 +196,7 @@ static int guard_memory(CUcontext context, CUdevice device) {
     if (first_memory(context, true) && cup_drain_lanes(NULL) < 0) return -1;
     if (!first_memory(context, true)) return 0;
     for (const cup_host_memory *each = cup_all_host_memory; each; each = each->next)
-        if (each->handle.context == (uintptr_t)context && each->guard) return 0;
+        if (each->handle.numbers[CUP_CONTEXT] == (uintptr_t)context && each->guard) return 0;
     CUresult status;
     CUP_WITHOUT_GIL(status = cuDevicePrimaryCtxRetain(&context, device));
     if (cup_check("cuDevicePrimaryCtxRetain", status) < 0) return -1;
@@ -204,7 +204,7 @@ static int guard_memory(CUcontext context, CUdevice device) {
     if (!guard) return -1;
     PyCapsule_SetContext(guard, (void *)(intptr_t)device);
     for (cup_host_memory *each = cup_all_host_memory; each; each = each->next)
-        if (each->handle.context == (uintptr_t)context && !each->guard)
+        if (each->handle.numbers[CUP_CONTEXT] == (uintptr_t)context && !each->guard)
             each->guard = Py_NewRef(guard);
     Py_DECREF(guard);
     return 0;
@@ -235,14 +235,15 @@ PyObject *cup_release_primary(cup_call *call) {
     return release_primary(call, (CUdevice)call->cells[0].bits, NULL) < 0 ? NULL : cup_finish(call);
 }
 
-/* A green context's `count` is its device. */
 PyObject *cup_create_green(cup_call *call) {
     enum { DEVICE = 2 };
     cup_handle *green;
-    made_context = true;
+    cup_context_count = UINT_MAX;
     if (cup_invoke_creator(call, &green) < 0) return NULL;
-    if (green) green->count = (CUdevice)call->cells[DEVICE].bits;
-    if (green) green->context = (uintptr_t)cup_primary_context(green->count);
+    if (green) green->numbers[CUP_DEVICE] = call->cells[DEVICE].bits;
+    if (green)
+        green->numbers[CUP_CONTEXT] =
+            (uintptr_t)cup_primary_context((CUdevice)green->numbers[CUP_DEVICE]);
     return cup_finish(call);
 }
 
@@ -250,5 +251,7 @@ PyObject *cup_destroy_green(cup_call *call) {
     cup_handle *green = cup_subject(call);
     if (!green || !green->known) return cup_destroy(call);
     if (cup_drain_lanes(cup_pointer(green->bits)) < 0) return NULL;
-    return release_primary(call, green->count, green) < 0 ? NULL : cup_finish(call);
+    return release_primary(call, (CUdevice)green->numbers[CUP_DEVICE], green) < 0
+               ? NULL
+               : cup_finish(call);
 }

@@ -21,9 +21,32 @@ extern const char cup_version[];
 extern cup_type cup_type_CUresult, cup_type_CUstream, cup_type_CUevent, cup_type_CUfunction,
     cup_type_CUkernel, cup_type_CUgraph, cup_type_CUgraphNode, cup_type_CUgraphExec,
     cup_type_CUgraphNodeParams, cup_type_CUcontext, cup_type_CUgreenCtx, cup_type_CUjit_option,
-    cup_type_CUdeviceptr;
+    cup_type_CUdeviceptr, cup_type_CUtensorMap, cup_type_CUtensorMapInterleave,
+    cup_type_CUgraphicsResource;
 
 enum { CUP_CALLBACK_FAILED = CUDA_ERROR_UNKNOWN };
+
+/* What a handle has in its `objects`, which depends on its type. */
+enum {
+    CUP_ARGUMENTS = 0, /* any but a kernel: the loan of the call that made it */
+    CUP_ARGTYPES = 0,  /* a kernel: as the program declared them */
+    CUP_SIGNATURE = 1, /* a kernel: a cup_signature, as bytes */
+    CUP_PTX = 1,       /* a module or library: a list of its text */
+    CUP_CONTENTS = 1,  /* an outermost graph, or an executable one */
+    CUP_MAPPING = 1,   /* a graphics resource: see mapped.c */
+    CUP_LANE = 1,      /* a stream */
+};
+
+/* And in its `numbers`. */
+enum {
+    CUP_CONTEXT = 0,     /* any: the context whose end is its own */
+    CUP_SIZE = 1,        /* pinned memory */
+    CUP_REFERENCES = 1,  /* a context, or shared memory: beyond the first */
+    CUP_AWAITED = 1,     /* a stream: the last use in any lane when it last waited for another */
+    CUP_RECORDED_ON = 1, /* an event: its stream, if it was recorded while a buffer was locked */
+    CUP_DEVICE = 1,      /* a green context */
+    CUP_USER_OBJECT = 1, /* a node of another library's graph: what holds its loan */
+};
 
 /* module.c */
 
@@ -54,13 +77,17 @@ PyObject *cup_create(cup_call *call), *cup_create_in_context(cup_call *call),
     *cup_get_in_context(cup_call *call), *cup_destroy(cup_call *call),
     *cup_allocate_on_stream(cup_call *call), *cup_free_on_stream(cup_call *call);
 
-/* The first parameter that is a handle or an address, and what cup_handle_of says of it. */
-const cup_field *cup_subject_field(const cup_call *call);
+/* What cup_handle_of says of the first parameter that is a handle or an address. */
 cup_handle *cup_subject(const cup_call *call);
 /* cup_invoke, and then `*made` is the new object, which is borrowed; or NULL after a failure. */
 int cup_invoke_creator(cup_call *call, cup_handle **made);
 /* cup_invoke, with `handle` ended if that succeeds. `handle` may be NULL. */
 int cup_invoke_destroyer(cup_call *call, cup_handle *handle);
+
+/* mapped.c */
+
+PyObject *cup_open_shared(cup_call *call), *cup_close_shared(cup_call *call),
+    *cup_get_mapped(cup_call *call), *cup_unmap(cup_call *call);
 
 /* contexts.c */
 
@@ -74,8 +101,16 @@ CUcontext cup_current_context(void);
 /* The context whose end frees what was made in this one: itself, or a green context's primary one.
  */
 uint64_t cup_lasting_context(CUcontext context);
+/* How many there can be, or 0 until they are counted. */
+extern unsigned cup_context_count;
+void cup_count_contexts(void);
+
 /* Whether a default stream can be that of another context than an array's. */
-bool cup_has_many_contexts(void);
+static inline bool cup_has_many_contexts(void) {
+    if (!cup_context_count) cup_count_contexts();
+    return cup_context_count > 1;
+}
+
 /* NULL if it is not active. */
 CUcontext cup_primary_context(CUdevice device);
 /* Whether that gave this context when it was last asked. */
@@ -108,16 +143,30 @@ int cup_attach_gates(const cup_call *call, cup_loan *loan, CUstream capturing);
 int cup_attach_gate(const cup_call *call, cup_loan *loan, CUstream stream);
 int cup_pass_gate(const cup_call *call, PyObject *gate, CUstream stream);
 
-/* lanes.c: what each stream is still using */
+/* waits.c: waiting for the device */
 
 PyObject *cup_await_stream(cup_call *call), *cup_await_context(cup_call *call),
-    *cup_await_event(cup_call *call);
+    *cup_await_event(cup_call *call), *cup_record_event(cup_call *call),
+    *cup_wait_on_stream(cup_call *call);
+
+/* For a stream that has just been made to wait for some other. */
+void cup_note_dependency(CUstream stream);
+/* cup_finish, for a call that may have waited for any stream. */
+PyObject *cup_finish_any_wait(cup_call *call);
+
+/* lanes.c: what each stream is still using */
+
+/* In all lanes: the uses, and the calls that still keep a buffer from being resized. */
+extern size_t cup_held_count, cup_locks;
 
 int cup_init_lanes(void);
-/* Keeps `object` until the stream has done all that it has been given; if it cannot, it waits for
- * that. NULL is taken for a failure to make the object. One that `locks_buffer` is let go as soon
- * as the program can know that the stream is done. */
-int cup_hold_until_done(CUstream stream, PyObject *object, bool locks_buffer);
+/* Keeps the needed uses until the stream has done all that it has been given; if it cannot, it
+ * waits for that. NULL is taken for a failure to make them. A buffer that is locked is let go as
+ * soon as the program can know that the stream is done; `locks_buffer` says that they have one
+ * within. */
+int cup_hold_until_done(CUstream stream, cup_use *uses, bool locks_buffer);
+/* Comes before a stream is captured, or is destroyed `for_good`. */
+void cup_catch_up(CUstream stream, bool for_good);
 /* Waits until the lanes of a context, or of all for NULL, have let go of what they hold now. */
 int cup_drain_lanes(CUcontext context);
 /* These go round a call that may end a context. `ended` is that context, or NULL. */
@@ -132,11 +181,18 @@ typedef struct {
     bool holds_objects;   /* it has had more than handles */
     bool has_loose_loans; /* some with objects are under no node */
     bool locks_buffer;    /* as for cup_hold_until_done */
+    /* Of a graph, for pairing.c. */
+    bool reordered;   /* nothing tells the order of its last nodes */
+    PyObject *ending; /* its last nodes as bytes, if it was captured; or NULL */
     /* Of an executable graph. */
-    PyObject *inputs; /* see inputs.c; NULL after any change */
+    cup_map writing, movable; /* see inputs.c */
+    PyObject *order;  /* the cup_pairing_order of the graph that it was made from, or NULL */
     PyObject *gates;  /* a set: those that no launch has passed */
     PyObject *flight; /* a weak reference to the set that its last launch holds, or NULL */
 } cup_contents;
+
+/* The loans of all graphs of other libraries, each under a number that is no node. */
+extern cup_contents *cup_foreign_contents;
 
 int cup_init_contents(void);
 /* Gives a graph or an executable graph its contents, which are borrowed. */
@@ -146,7 +202,7 @@ cup_contents *cup_add_contents(cup_handle *graph);
 static inline cup_contents *cup_contents_of(const cup_handle *handle) {
     while (handle && handle->owner)
         handle = handle->owner;
-    return handle ? (cup_contents *)handle->details : NULL;
+    return handle ? (cup_contents *)handle->objects[CUP_CONTENTS] : NULL;
 }
 
 /* Refuses contents that use something which has been destroyed. They may be NULL. */
@@ -156,17 +212,30 @@ int cup_put_loan(cup_contents *contents, uint64_t node, cup_loan *loan);
 /* Stops at the first visit that fails. A visit may run any code. */
 int cup_each_loan(const cup_contents *contents,
                   int (*visit)(uint64_t node, cup_loan *loan, void *argument), void *argument);
-/* Replaces all loans by those of `from`, which may be NULL. */
-int cup_copy_loans(cup_contents *to, const cup_contents *from);
+/* Replaces all loans by those of `from`, which may be NULL. For an update, `order` is the
+ * cup_pairing_order of that graph; otherwise it is NULL. */
+int cup_copy_loans(cup_contents *to, const cup_contents *from, PyObject *order);
 /* Keeps the contents as they are now until a launch on this stream is done. */
 int cup_note_launch(cup_contents *contents, CUstream stream);
 
 /* inputs.c: the arrays of a graph, at each launch */
 
-/* Gives 1 if another library's stream could be writing one of them, or else 0. */
-int cup_has_written_inputs(cup_call *call, cup_contents *contents);
+/* For the loans of an executable graph, which must leave before they go. None runs Python code. */
+int cup_add_inputs(cup_contents *contents, cup_loan *loan);
+void cup_remove_inputs(cup_contents *contents, cup_loan *loan);
+void cup_clear_inputs(cup_contents *contents);
+/* Whether another library's stream could be writing one of them. */
+bool cup_has_written_inputs(const cup_contents *contents);
 /* Also refuses a tensor that has moved. */
-int cup_wait_for_inputs(cup_call *call, cup_contents *contents, CUstream stream);
+int cup_wait_for_inputs(cup_call *call, const cup_contents *contents, CUstream stream);
+
+/* pairing.c: which nodes cuGraphExecUpdate takes for each other */
+
+PyObject *cup_reorder_graph(cup_call *call);
+
+/* The nodes of the call's graph as bytes, in the order in which they pair; or None if that is not
+ * known. The scope holds them. */
+PyObject *cup_pairing_order(cup_call *call);
 
 /* graphs.c */
 
@@ -178,16 +247,20 @@ PyObject *cup_add_node(cup_call *call), *cup_set_node(cup_call *call),
 
 /* What a node will use. The scope holds it. `capturing` is as for cup_attach_gates. */
 cup_loan *cup_lend_to_node(cup_call *call, CUstream capturing);
-/* Keeps a loan for as long as anything can launch the graph, or until the node gets another. */
-int cup_keep_in_graph(CUgraph graph, uint64_t node, cup_loan *loan);
+/* Keeps a loan for as long as anything can launch the graph, or until the node gets another.
+ * `node` is NULL if it is not known. */
+int cup_keep_in_graph(CUgraph graph, cup_handle *node, cup_loan *loan);
 
 /* capture.c */
 
 PyObject *cup_begin_capture(cup_call *call), *cup_get_capture(cup_call *call),
     *cup_end_capture(cup_call *call);
 
-/* Whether a capture that began through the binding is under way. */
-bool cup_has_captures(void);
+/* The graphs of the captures that began here, by stream. None for a graph that the program gave. */
+extern cup_map cup_captures;
+
+/* Borrowed. NULL without an exception unless the stream is captured into a known graph. */
+cup_handle *cup_captured_graph(CUstream stream);
 /* cup_run, on a stream that is being captured. */
 PyObject *cup_run_captured(cup_call *call, CUstream stream);
 
@@ -202,7 +275,7 @@ bool cup_find_pinned(uint64_t address, uint64_t size, uint64_t *on_device);
 int cup_claim_registration(cup_scope *scope, uint64_t address);
 
 typedef struct cup_host_memory {
-    cup_handle handle; /* known as an address, with its `size` */
+    cup_handle handle; /* known as an address, with its CUP_SIZE */
     Py_ssize_t leases;
     bool unleased;   /* it went to a library that keeps only a reference to this object */
     bool freed_late; /* the program has freed it, and the driver will when this object goes */
@@ -226,6 +299,15 @@ extern const cup_adapter cup_address_adapter, cup_handle_adapter;
 /* Gives 1 and stores the address of an array, of pinned memory or of another library's pointer, or
  * gives 0 for anything else. */
 int cup_pass_memory(cup_call *call, PyObject *object, bool may_write, uint64_t *place);
+
+/* tensor_map.c */
+
+PyObject *cup_encode_map(cup_call *call), *cup_readdress_map(cup_call *call);
+
+/* Passes the array of a map that is a kernel's argument. */
+int cup_pass_map(cup_call *call, const cup_struct *map);
+/* The map with these bytes if `call->earlier` has its array, or else NULL. */
+int cup_recall_map(const cup_call *call, const void *bytes, PyObject **found);
 
 /* code.c, options.c: modules and libraries */
 
@@ -281,5 +363,21 @@ int cup_convert_number(PyObject *number, cup_parameter wanted, void *room);
 int cup_fits_as_it_is(const char *format, size_t size, cup_parameter wanted);
 
 extern const cup_custom cup_kernel_params, cup_kernel_extra;
+
+/* For `is_plain` in tables.h: when a role has nothing to add to cup_run. */
+
+static inline bool cup_holds_nothing(const cup_call *call) {
+    (void)call;
+    return !cup_held_count;
+}
+
+static inline bool cup_locks_nothing(const cup_call *call) {
+    (void)call;
+    return !cup_locks;
+}
+
+static inline bool cup_only_enqueues(const cup_call *call) {
+    return !call->scope.uses && !cup_captures.count && !cup_locks;
+}
 
 #endif

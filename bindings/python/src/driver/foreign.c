@@ -62,7 +62,7 @@ static int pass_handle(cup_call *call, cup_type *type, PyObject *object, uint64_
     if (Py_TYPE(object) == type->python)
         return claim_with_source(call, (cup_handle *)object, place);
     /* A stream for work needs no more than its number, and comes with many calls. */
-    if (type == &cup_type_CUstream && call->function->run != cup_destroy) {
+    if (type == &cup_type_CUstream && !(call->function->traits & CUP_DESTROYS)) {
         int found = ask_stream(object, place);
         if (found) return found < 0 ? -1 : 0;
     }
@@ -89,7 +89,7 @@ static bool is_integer(PyObject *object) {
 }
 
 /* Gives 1 and fills the use's memory, or gives 0 if the object is no memory. */
-static int locate(cup_use *use, PyObject *object, cup_consumer *consumer) {
+static CUP_INLINE int locate(cup_use *use, PyObject *object, cup_consumer *consumer) {
     bool ours = Py_TYPE(object) == cup_host_memory_class;
     int found = ours ? 0 : cup_read_array(object, consumer, &use->memory);
     if (!found && PyObject_CheckBuffer(object) && !is_integer(object))

@@ -13,13 +13,24 @@ cup_loan *cup_lend_to_node(cup_call *call, CUstream capturing) {
     return cup_attach_gates(call, loan, capturing) < 0 ? NULL : loan;
 }
 
-/* Needs no GIL. Gives the graph's new object, or NULL. `replaced` may be NULL. */
-static CUuserObject retain_in(CUgraph graph, cup_loan *loan, CUuserObject replaced) {
+static void end_ticket(PyObject *ticket) {
+    CUP_LOCKED(cup_put_loan(cup_foreign_contents, (uintptr_t)ticket, NULL));
+}
+
+/* The loan is among the foreign contents for as long as its ticket lives. */
+static PyObject *new_ticket(cup_loan *loan) {
+    PyObject *ticket = cup_for_any_thread(PyCapsule_New(loan, NULL, end_ticket));
+    if (ticket && cup_put_loan(cup_foreign_contents, (uintptr_t)ticket, loan) < 0) Py_CLEAR(ticket);
+    return ticket;
+}
+
+/* Needs no GIL. Gives the graph's new object, or NULL. `ticket` and `replaced` may be NULL. */
+static CUuserObject retain_in(CUgraph graph, PyObject *ticket, CUuserObject replaced) {
     CUuserObject object = NULL;
     if (replaced) cup_quietly(cuGraphReleaseUserObject(graph, replaced, 1));
     bool kept =
-        loan &&
-        cup_quietly(cuUserObjectCreate(&object, loan, cup_let_go_later, 1,
+        ticket &&
+        cup_quietly(cuUserObjectCreate(&object, ticket, cup_let_go_later, 1,
                                        CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)) == CUDA_SUCCESS &&
         cup_quietly(cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE)) ==
             CUDA_SUCCESS;
@@ -27,28 +38,23 @@ static CUuserObject retain_in(CUgraph graph, cup_loan *loan, CUuserObject replac
 }
 
 /* Another library's graph is copied and launched unseen, but the driver counts for it. Where the
- * driver will not, the loan stays for ever. `node` may be NULL; its `size` is its user object. */
+ * driver will not, the loan stays for ever. `node` may be NULL. */
 static int keep_in_foreign_graph(CUgraph graph, cup_handle *node, cup_loan *loan) {
-    if (!loan->use_count && !loan->attached) loan = NULL;
-    CUuserObject object = node ? cup_pointer(node->size) : NULL;
+    if (cup_has_only_handles(loan)) loan = NULL;
+    CUuserObject object = node ? cup_pointer(node->numbers[CUP_USER_OBJECT]) : NULL;
     if (!loan && !object) return 0;
-    Py_XINCREF((PyObject *)loan);
-    if (cup_wake_janitor() < 0) return -1;
-    if (node) node->size = 0;
-    CUP_WITHOUT_GIL(object = retain_in(graph, loan, object));
-    if (node) node->size = (uintptr_t)object;
+    PyObject *ticket = loan ? new_ticket(loan) : NULL;
+    if ((loan && !ticket) || cup_wake_janitor() < 0) return -1;
+    if (node) node->numbers[CUP_USER_OBJECT] = 0;
+    CUP_WITHOUT_GIL(object = retain_in(graph, ticket, object));
+    if (node) node->numbers[CUP_USER_OBJECT] = (uintptr_t)object;
     return 0;
 }
 
-int cup_keep_in_graph(CUgraph graph, uint64_t node, cup_loan *loan) {
+int cup_keep_in_graph(CUgraph graph, cup_handle *node, cup_loan *loan) {
     cup_contents *contents = cup_contents_of(cup_known(&cup_type_CUgraph, (uintptr_t)graph));
-    return contents ? cup_put_loan(contents, node, loan) : keep_in_foreign_graph(graph, NULL, loan);
-}
-
-static int keep_in_node(const cup_handle *graph, cup_handle *node, cup_loan *loan) {
-    cup_contents *contents = cup_contents_of(graph);
-    if (contents) return cup_put_loan(contents, node->bits, loan);
-    return keep_in_foreign_graph(cup_pointer(graph->bits), node, loan);
+    if (contents) return cup_put_loan(contents, node ? node->bits : 0, loan);
+    return keep_in_foreign_graph(graph, node, loan);
 }
 
 /* Child graphs */
@@ -72,9 +78,9 @@ static bool moves_child(const cup_call *call) {
            node->graph.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE;
 }
 
-static int attach_to(uint64_t node, cup_loan *loan, void *parent) {
+static int add_part(uint64_t node, cup_loan *loan, void *parent) {
     (void)node;
-    return cup_append(&((cup_loan *)parent)->attached, (PyObject *)loan);
+    return cup_append(&((cup_loan *)parent)->parts, (PyObject *)loan);
 }
 
 /* The node gets a copy of its child graph, and so shares all of that graph's loans. */
@@ -83,22 +89,22 @@ static cup_loan *lend_with_child(cup_call *call, const cup_handle *parent) {
     cup_contents *child = loan ? cup_contents_of(child_graph(call, parent)) : NULL;
     if (!child) return loan;
     if (cup_check_contents(call, child) < 0) return NULL;
-    return moves_child(call) || cup_each_loan(child, attach_to, loan) == 0 ? loan : NULL;
+    return moves_child(call) || cup_each_loan(child, add_part, loan) == 0 ? loan : NULL;
 }
 
 static int keep_in(uint64_t node, cup_loan *loan, void *graph) {
-    return cup_keep_in_graph(graph, node, loan);
+    return cup_keep_in_graph(graph, cup_known(&cup_type_CUgraphNode, node), loan);
 }
 
 /* The child can still be changed, so its nodes become its new parent's. */
 static int adopt_moved_child(cup_call *call, cup_handle *node) {
     if (!node->owner || !moves_child(call)) return 0;
     cup_handle *child = child_graph(call, node->owner);
-    if (!child || !child->details || child->owner) return 0;
+    if (!child || !child->objects[CUP_CONTENTS] || child->owner) return 0;
     if (cup_each_loan(cup_contents_of(child), keep_in, cup_pointer(node->owner->bits)) < 0)
         return -1;
     cup_set_owner(child, node);
-    Py_CLEAR(child->details);
+    Py_CLEAR(child->objects[CUP_CONTENTS]);
     return 0;
 }
 
@@ -121,8 +127,8 @@ PyObject *cup_add_node(cup_call *call) {
     cup_handle *node = cup_handle_from(&cup_type_CUgraphNode, bits, graph);
     call->owner = node; /* of the bodies of a conditional node, which settling gives to Python */
     if (!node) return NULL;
-    if ((graph && keep_in_node(graph, node, loan) < 0) || adopt_moved_child(call, node) < 0 ||
-        cup_settle(&call->scope, true) < 0)
+    if ((graph && cup_keep_in_graph(cup_pointer(graph->bits), node, loan) < 0) ||
+        adopt_moved_child(call, node) < 0 || cup_settle(&call->scope, true) < 0)
         Py_CLEAR(node);
     return (PyObject *)node;
 }
@@ -132,13 +138,14 @@ PyObject *cup_set_node(cup_call *call) {
     bool has_graph = node && node->owner;
     cup_loan *loan = lend_again(call, cup_contents_of(node), call->cells[0].bits);
     if (!loan) return NULL;
-    if (!has_graph && call->cells[0].bits && (loan->use_count || loan->attached))
+    if (!has_graph && call->cells[0].bits && !cup_has_only_handles(loan))
         return PyErr_Format(PyExc_ValueError,
                             "%s: nothing would keep these objects alive, since the "
                             "node's graph is not known; take the node from cuGraphGetNodes",
                             call->function->name);
     if (cup_invoke(call) < 0) return NULL;
-    if (call->status == CUDA_SUCCESS && has_graph && keep_in_node(node->owner, node, loan) < 0)
+    if (call->status == CUDA_SUCCESS && has_graph &&
+        cup_keep_in_graph(cup_pointer(node->owner->bits), node, loan) < 0)
         return NULL;
     return cup_finish(call);
 }
@@ -150,10 +157,12 @@ static int find_loan(cup_call *call, const cup_handle *node) {
     for (; contents && node && !call->earlier; node = node->owner)
         call->earlier = cup_map_get(&contents->loans, node->bits);
     if (call->earlier) return cup_hold(&call->scope, Py_NewRef((PyObject *)call->earlier)) ? 0 : -1;
-    if (!contents || !contents->has_loose_loans) return 0;
+    if (contents && !contents->has_loose_loans) return 0;
+    if (!contents) contents = cup_foreign_contents;
+    if (!contents->loans.count) return 0;
     call->earlier = cup_lend(&call->scope, CUP_LEND_USES);
     if (!cup_hold(&call->scope, (PyObject *)call->earlier)) return -1;
-    return cup_each_loan(contents, attach_to, call->earlier);
+    return cup_each_loan(contents, add_part, call->earlier);
 }
 
 PyObject *cup_get_node(cup_call *call) {
@@ -174,6 +183,7 @@ PyObject *cup_destroy_node(cup_call *call) {
     cup_handle *node = cup_subject(call);
     cup_contents *contents = cup_contents_of(node);
     if (!contents) return cup_destroy(call);
+    contents->reordered = true;
     const cup_note *nodes = cup_hold(&call->scope, PyList_New(0));
     if (!nodes || !cup_hold(&call->scope, Py_NewRef((PyObject *)contents)) ||
         list_nodes(nodes->object, node) < 0 || cup_invoke_destroyer(call, node) < 0)
@@ -200,8 +210,9 @@ static int put_in_clone(uint64_t bits, cup_loan *loan, void *argument) {
     if (node && node->owner == pair->original)
         CUP_WITHOUT_GIL(cup_quietly(cuGraphNodeFindInClone(&found, cup_pointer(bits), clone)));
     cup_handle *twin = cup_handle_from(&cup_type_CUgraphNode, (uintptr_t)found, pair->clone);
+    int failed = twin ? cup_keep_in_graph(clone, twin, loan) : -1;
     Py_XDECREF((PyObject *)twin);
-    return twin ? cup_keep_in_graph(clone, (uintptr_t)found, loan) : -1;
+    return failed;
 }
 
 PyObject *cup_clone_graph(cup_call *call) {
@@ -210,6 +221,7 @@ PyObject *cup_clone_graph(cup_call *call) {
     if (cup_check_contents(call, contents) < 0 || cup_invoke_creator(call, &pair.clone) < 0 ||
         (pair.clone && contents && cup_each_loan(contents, put_in_clone, &pair) < 0))
         return NULL;
+    if (pair.clone) cup_contents_of(pair.clone)->reordered = true;
     return cup_finish(call);
 }
 
@@ -217,9 +229,11 @@ PyObject *cup_instantiate(cup_call *call) {
     cup_contents *graph = cup_contents_of(cup_subject(call));
     cup_handle *made;
     if (cup_check_contents(call, graph) < 0 || cup_invoke_creator(call, &made) < 0) return NULL;
-    cup_contents *contents = made ? cup_add_contents(made) : NULL;
-    if (made && (!contents || cup_copy_loans(contents, graph) < 0)) return NULL;
-    return cup_finish(call);
+    if (!made) return cup_finish(call);
+    cup_contents *contents = cup_add_contents(made);
+    if (!contents || cup_copy_loans(contents, graph, NULL) < 0) return NULL;
+    contents->order = Py_XNewRef(cup_pairing_order(call));
+    return contents->order ? cup_finish(call) : NULL;
 }
 
 /* Borrowed. Another library's executable graph becomes known when it is first changed. */
@@ -247,7 +261,9 @@ PyObject *cup_update_exec(cup_call *call) {
     if (cup_check_contents(call, graph) < 0 || cup_invoke(call) < 0) return NULL;
     if (call->status != CUDA_SUCCESS || !call->cells[0].bits) return cup_finish(call);
     cup_contents *contents = contents_to_change(call);
-    return !contents || cup_copy_loans(contents, graph) < 0 ? NULL : cup_finish(call);
+    PyObject *order = graph && graph->loans.count ? cup_pairing_order(call) : Py_None;
+    if (!contents || !order || cup_copy_loans(contents, graph, order) < 0) return NULL;
+    return cup_finish(call);
 }
 
 static int pass_gates(cup_call *call, const cup_contents *contents, CUstream stream) {
@@ -263,8 +279,9 @@ static int pass_gates(cup_call *call, const cup_contents *contents, CUstream str
 PyObject *cup_launch_graph(cup_call *call) {
     cup_contents *contents = cup_contents_of(cup_subject(call));
     if (cup_check_contents(call, contents) < 0) return NULL;
-    if (!contents || !contents->holds_objects) return cup_run(call);
     CUstream stream = cup_stream_of(call);
+    cup_note_dependency(stream); /* on its last launch, or by its nodes */
+    if (!contents || !contents->holds_objects) return cup_run(call);
     if (cup_is_capturing(stream))
         return PyErr_Format(PyExc_ValueError, "cuGraphLaunch: a graph that uses Python's objects "
                                               "cannot be captured; add it as a child graph");

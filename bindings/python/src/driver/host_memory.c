@@ -24,8 +24,8 @@ cup_host_memory *cup_new_host_memory(uint64_t address, uint64_t size) {
     self->handle.type = &cup_type_address;
     if (!address) return self;
     self->handle.bits = address;
-    self->handle.size = size;
-    self->handle.context = context;
+    self->handle.numbers[CUP_SIZE] = size;
+    self->handle.numbers[CUP_CONTEXT] = context;
     self->link = &cup_all_host_memory;
     self->next = cup_all_host_memory;
     if (self->next) self->next->link = &self->next;
@@ -59,7 +59,8 @@ static void free_late(uint64_t address, CUcontext context) {
 
 static void finish(cup_host_memory *self) {
     if (self->link && self->freed_late)
-        CUP_WITHOUT_GIL(free_late(self->handle.bits, cup_pointer(self->handle.context)));
+        CUP_WITHOUT_GIL(
+            free_late(self->handle.bits, cup_pointer(self->handle.numbers[CUP_CONTEXT])));
     cup_forget_host_memory(self);
 }
 
@@ -91,8 +92,8 @@ static void lease_dealloc(PyObject *self) {
 
 static int lease_get_buffer(PyObject *self, Py_buffer *view, int flags) {
     const cup_handle *memory = &((lease *)self)->memory->handle;
-    return PyBuffer_FillInfo(view, self, cup_pointer(memory->bits), (Py_ssize_t)memory->size, 0,
-                             flags);
+    return PyBuffer_FillInfo(view, self, cup_pointer(memory->bits),
+                             (Py_ssize_t)memory->numbers[CUP_SIZE], 0, flags);
 }
 
 /* Exports */
@@ -126,9 +127,9 @@ static PyObject *memory_interface(PyObject *self, void *unused) {
     CUP_LOCKED(taken = take_lease(self, true));
     if (!taken) return NULL;
     Py_DECREF(taken);
-    return Py_BuildValue("{s(K) ss s(KO) sO si}", "shape", (unsigned long long)memory->size,
-                         "typestr", "|u1", "data", (unsigned long long)memory->bits, Py_False,
-                         "stream", Py_None, "version", 3);
+    return Py_BuildValue(
+        "{s(K) ss s(KO) sO si}", "shape", (unsigned long long)memory->numbers[CUP_SIZE], "typestr",
+        "|u1", "data", (unsigned long long)memory->bits, Py_False, "stream", Py_None, "version", 3);
 }
 
 static PyObject *memory_dlpack(PyObject *self, PyObject *arguments, PyObject *keywords) {
@@ -142,9 +143,10 @@ static PyObject *memory_dlpack(PyObject *self, PyObject *arguments, PyObject *ke
     if (copy == Py_True) return PyErr_Format(PyExc_BufferError, "HostMemory makes no copies");
     CUP_LOCKED(taken = take_lease(self, false));
     const cup_handle *memory = (cup_handle *)self;
-    PyObject *capsule = taken ? cup_export_pinned(taken, cup_pointer(memory->bits),
-                                                  (int64_t)memory->size, major >= 1, device)
-                              : NULL;
+    PyObject *capsule =
+        taken ? cup_export_pinned(taken, cup_pointer(memory->bits),
+                                  (int64_t)memory->numbers[CUP_SIZE], major >= 1, device)
+              : NULL;
     Py_XDECREF(taken);
     return capsule;
 }
@@ -155,7 +157,7 @@ static PyObject *memory_dlpack_device(PyObject *self, PyObject *unused) {
 }
 
 static Py_ssize_t memory_length(PyObject *self) {
-    return (Py_ssize_t)((cup_handle *)self)->size;
+    return (Py_ssize_t)((cup_handle *)self)->numbers[CUP_SIZE];
 }
 
 static PyObject *memory_int(PyObject *self) {

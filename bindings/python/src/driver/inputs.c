@@ -1,90 +1,146 @@
 /* To launch a graph is to pass its arrays again: they may have been filled anew, or moved. The
- * contents' `inputs` are a pair of lists, which say what there is to look at. */
+ * contents of an executable graph have the uses of its loans in groups, and one use of each is
+ * looked at: those that one stream is `writing`, and those of a tensor that is `movable` from one
+ * address. */
 
 #include "driver.h"
 
-enum {
-    WRITTEN, /* enough arrays to tell which streams may be writing any of them */
-    MOVABLE, /* each tensor, with the address that the graph has for it */
-};
+typedef struct {
+    PyObject *tensor; /* these two are from any of the uses, which is slower to find */
+    uint64_t origin;
+    cup_map uses; /* how often each is in the graph, by its address */
+} group;
 
-/* Consumes `value`. It replaces any other of its kind and place. */
-static int put(PyObject *found, const void *kind, uint64_t place, PyObject *value) {
-    PyObject *key =
-        Py_BuildValue("KK", (unsigned long long)(uintptr_t)kind, (unsigned long long)place);
-    int failed = key && value ? PyDict_SetItem(found, key, value) : -1;
-    Py_XDECREF(key);
-    Py_XDECREF(value);
-    return failed;
+static void free_group(group *doomed) {
+    if (doomed) free(doomed->uses.entries);
+    free(doomed);
 }
 
-static int add_written(PyObject *found, const cup_use *use) {
+static int join(cup_map *groups, uint64_t key, const cup_use *use) {
+    group *found = cup_map_get(groups, key);
+    if (!found) {
+        found = malloc(sizeof *found);
+        if (!found) return cup_no_memory();
+        *found = (group){use->memory.tensor, use->memory.origin, {0}};
+    }
+    uintptr_t count = (uintptr_t)cup_map_get(&found->uses, (uintptr_t)use);
+    bool failed = cup_map_set(&found->uses, (uintptr_t)use, cup_pointer(count + 1)) < 0 ||
+                  cup_map_set(groups, key, found) < 0;
+    if (failed && !cup_map_get(groups, key)) free_group(found);
+    return failed ? -1 : 0;
+}
+
+static int leave(cup_map *groups, uint64_t key, const cup_use *use) {
+    group *found = cup_map_get(groups, key);
+    uintptr_t count = found ? (uintptr_t)cup_map_get(&found->uses, (uintptr_t)use) : 0;
+    if (count > 1) cup_map_entry(&found->uses, (uintptr_t)use)->value = cup_pointer(count - 1);
+    if (count != 1) return 0;
+    cup_map_remove(&found->uses, (uintptr_t)use);
+    if (found->uses.count) return 0;
+    cup_map_remove(groups, key);
+    free_group(found);
+    return 0;
+}
+
+static bool may_be_written(const cup_use *use) {
+    return use->kind == CUP_DEVICE_BYTES && !use->memory.on_host && !use->memory.readonly;
+}
+
+/* All arrays of a class that follows its library's current stream have the same. */
+static uint64_t writer_of(const cup_use *use) {
     const cup_array *array = &use->memory;
-    if (use->kind != CUP_DEVICE_BYTES || array->on_host || array->readonly) return 0;
     bool is_part = Py_TYPE(use->object) == cup_type_CUdeviceptr.python;
-    PyObject *whole = is_part ? ((cup_handle *)use->object)->source : use->object;
-    const void *kind = array->follows_current ? (void *)Py_TYPE(whole) : (void *)whole;
-    return put(found, kind, (uint64_t)array->device, Py_NewRef(use->object));
+    const void *writer = is_part ? ((cup_handle *)use->object)->source : use->object;
+    if (array->follower) writer = Py_TYPE(array->follower);
+    return cup_pair_key((uintptr_t)writer, (uint64_t)array->device);
 }
 
-static int add_movable(PyObject *found, const cup_array *array) {
-    if (!array->tensor || !array->size) return 0;
-    return put(found, array->tensor, array->origin,
-               Py_BuildValue("OK", array->tensor, (unsigned long long)array->origin));
-}
+typedef struct {
+    cup_contents *contents;
+    int (*change)(cup_map *groups, uint64_t key, const cup_use *use);
+} changing;
 
-static int add_from_loan(cup_loan *loan, void *argument) {
-    PyObject **found = (PyObject **)argument;
-    for (const cup_use *use = loan->uses; use < loan->uses + loan->use_count; use++)
-        if (add_written(found[WRITTEN], use) < 0 || add_movable(found[MOVABLE], &use->memory) < 0)
+static int change_groups(cup_loan *loan, void *argument) {
+    const changing *how = argument;
+    for (const cup_use *use = loan->uses; use < loan->uses + loan->use_count; use++) {
+        const cup_array *array = &use->memory;
+        if (may_be_written(use) && how->change(&how->contents->writing, writer_of(use), use) < 0)
             return -1;
+        uint64_t place = cup_pair_key((uintptr_t)array->tensor, array->origin);
+        if (array->tensor && array->size && how->change(&how->contents->movable, place, use) < 0)
+            return -1;
+    }
     return 0;
 }
 
-static int add_from_node(uint64_t node, cup_loan *loan, void *found) {
-    (void)node;
-    return cup_each_within(loan, add_from_loan, found);
+int cup_add_inputs(cup_contents *contents, cup_loan *loan) {
+    return cup_each_within(loan, change_groups, &(changing){contents, join});
 }
 
-/* The scope holds them. */
-static PyObject *inputs_of(cup_call *call, cup_contents *contents) {
-    if (!contents->inputs) {
-        PyObject *found[] = {PyDict_New(), PyDict_New()}, *inputs = NULL;
-        if (found[WRITTEN] && found[MOVABLE] &&
-            cup_each_loan(contents, add_from_node, (void *)found) == 0)
-            inputs =
-                Py_BuildValue("NN", PyDict_Values(found[WRITTEN]), PyDict_Values(found[MOVABLE]));
-        Py_XDECREF(found[WRITTEN]);
-        Py_XDECREF(found[MOVABLE]);
-        if (!cup_hold(&call->scope, inputs)) return NULL;
-        cup_set_slot(&contents->inputs, inputs);
-        return inputs;
+void cup_remove_inputs(cup_contents *contents, cup_loan *loan) {
+    cup_each_within(loan, change_groups, &(changing){contents, leave});
+}
+
+static void clear_groups(cup_map *groups) {
+    for (size_t i = 0; i < groups->capacity; i++)
+        free_group(groups->entries[i].value);
+    free(groups->entries);
+    *groups = (cup_map){0};
+}
+
+void cup_clear_inputs(cup_contents *contents) {
+    clear_groups(&contents->writing);
+    clear_groups(&contents->movable);
+}
+
+static int find_written(cup_loan *loan, void *unused) {
+    (void)unused;
+    for (size_t i = 0; i < loan->use_count; i++)
+        if (may_be_written(&loan->uses[i])) return 1;
+    return 0;
+}
+
+bool cup_has_written_inputs(const cup_contents *contents) {
+    for (size_t i = 0; i < contents->loans.capacity; i++) {
+        cup_loan *loan = contents->loans.entries[i].value;
+        if (loan && cup_each_within(loan, find_written, NULL)) return true;
     }
-    return cup_hold(&call->scope, Py_NewRef(contents->inputs)) ? contents->inputs : NULL;
+    return false;
 }
 
-int cup_has_written_inputs(cup_call *call, cup_contents *contents) {
-    PyObject *inputs = inputs_of(call, contents);
-    return inputs ? Py_SIZE(PyTuple_GetItem(inputs, WRITTEN)) > 0 : -1;
-}
+/* At a launch. Reading an array can run any code, so no pointer into the groups outlasts that. */
 
-static int pass_again(cup_call *call, PyObject *written, PyObject *movable) {
-    for (Py_ssize_t i = 0; i < Py_SIZE(movable); i++) {
-        PyObject *pair = PyList_GetItem(movable, i);
-        uint64_t origin = PyLong_AsUnsignedLongLong(PyTuple_GetItem(pair, 1));
-        if (cup_check_unmoved(PyTuple_GetItem(pair, 0), origin) < 0) return -1;
+static int check_unmoved(const cup_map *movable) {
+    for (size_t i = 0; i < movable->capacity; i++) {
+        const group *each = movable->entries[i].value;
+        if (!each) continue;
+        PyObject *tensor = Py_NewRef(each->tensor);
+        int failed = cup_check_unmoved(tensor, each->origin);
+        Py_DECREF(tensor);
+        if (failed) return -1;
     }
-    for (Py_ssize_t i = 0; i < Py_SIZE(written); i++) {
+    return 0;
+}
+
+static int pass_written(cup_call *call, const cup_map *writing) {
+    for (size_t i = 0; i < writing->capacity; i++) {
+        const group *each = writing->entries[i].value;
+        if (!each) continue;
+        const cup_entry *any = each->uses.entries;
+        while (!any->key)
+            any++;
+        const cup_use *use = cup_pointer(any->key);
         uint64_t address;
-        if (cup_pass_memory(call, PyList_GetItem(written, i), false, &address) < 0) return -1;
+        PyObject *array = Py_NewRef(use->object);
+        int found = cup_pass_memory(call, array, false, &address);
+        Py_DECREF(array);
+        if (found < 0) return -1;
     }
     return 0;
 }
 
-int cup_wait_for_inputs(cup_call *call, cup_contents *contents, CUstream stream) {
-    PyObject *inputs = inputs_of(call, contents);
-    if (!inputs) return -1;
-    if (pass_again(call, PyTuple_GetItem(inputs, WRITTEN), PyTuple_GetItem(inputs, MOVABLE)) < 0)
+int cup_wait_for_inputs(cup_call *call, const cup_contents *contents, CUstream stream) {
+    if (check_unmoved(&contents->movable) < 0 || pass_written(call, &contents->writing) < 0)
         return cup_blame("%s: an array of the graph", call->function->name);
     return cup_wait_for_arrays(call, stream);
 }

@@ -12,7 +12,7 @@ static int signature_for(const cup_frame *frame, const cup_field *field,
     const cup_field *named = &frame->fields[field->selector];
     uint64_t bits = cup_sibling(frame, field->selector);
     cup_handle *handle = bits ? cup_handle_of(frame, named) : NULL;
-    if (!handle || !(handle->known || handle->kept)) {
+    if (!handle || !(handle->known || handle->objects[CUP_ARGTYPES])) {
         const cup_field *other = cup_field_of_type(frame->fields, &cup_type_CUkernel);
         if (!bits && other) {
             named = other;
@@ -155,6 +155,9 @@ static Py_ssize_t convert_object(cup_call *call, PyObject *object, cup_parameter
         return number ? as_number(object, wanted, room)
                       : as_memory_or_number(call, object, wanted, room);
     }
+    if (Py_TYPE(object) == cup_type_CUtensorMap.python &&
+        cup_pass_map(call, (cup_struct *)object) < 0)
+        return -1;
     if (PyBytes_Check(object) || PyByteArray_Check(object) ||
         PyObject_TypeCheck(object, cup_struct_class))
         return as_raw(&call->scope, object, room, value);
@@ -277,9 +280,12 @@ static int pass_params(cup_frame *frame, const cup_field *field, PyObject *objec
     return pointers ? 0 : -1;
 }
 
-/* A pointer comes back as what was given for it; anything else, as its bytes. */
+/* A pointer or a tensor map comes back with what was given for it; anything else, as its bytes. */
 static PyObject *load_argument(const cup_call *call, const void *value, unsigned size) {
     cup_handle *pointer = NULL;
+    PyObject *map = NULL;
+    if (size == sizeof(CUtensorMap) && cup_recall_map(call, value, &map) < 0) return NULL;
+    if (map) return map;
     if (size == sizeof(void *) && cup_recall_handle(call, &cup_type_CUdeviceptr,
                                                     cup_read_unsigned(value, size), &pointer) < 0)
         return NULL;

@@ -151,6 +151,7 @@ static int start(PyObject *module) {
     for (cup_type *const *type = cup_types; *type; type++)
         if ((*type)->kind == CUP_HANDLE) (*type)->adapter = &cup_handle_adapter;
     cup_type_address.adapter = cup_type_CUdeviceptr.adapter = &cup_address_adapter;
+    cup_type_CUtensorMap.traits |= CUP_SLOTS;
     cup_type_CUstream.methods = cup_stream_methods;
     cup_type_CUfunction.attributes = cup_type_CUkernel.attributes = cup_kernel_attributes;
     bool failed = cup_make_error(&cup_driver, "cuload.CudaError", module) < 0 ||

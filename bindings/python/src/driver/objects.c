@@ -2,14 +2,22 @@
 
 #include "driver.h"
 
-const cup_field *cup_subject_field(const cup_call *call) {
+static const cup_field *subject_field(const cup_call *call) {
     for (const cup_field *field = call->function->fields; field->name; field++)
         if (field->shape == CUP_VALUE && field->type->kind >= CUP_ADDRESS) return field;
-    return call->function->fields; /* a texture object, which is a plain number */
+    return call->function->fields; /* a texture object */
+}
+
+/* A texture object is a plain number, which each context counts from the start. */
+static uint64_t known_as(const cup_type *type, uint64_t bits) {
+    if (type->kind >= CUP_ADDRESS) return bits;
+    return cup_pair_key(cup_lasting_context(cup_current_context()), bits);
 }
 
 cup_handle *cup_subject(const cup_call *call) {
-    return cup_handle_of(&call->frame, cup_subject_field(call));
+    const cup_field *field = subject_field(call);
+    if (field->type->kind >= CUP_ADDRESS) return cup_handle_of(&call->frame, field);
+    return cup_known(field->type, known_as(field->type, call->cells[0].bits));
 }
 
 static const cup_field *first_result(const cup_function *function) {
@@ -21,9 +29,9 @@ static int keep_arguments(cup_call *call, cup_handle *made) {
     if (!everything && !call->scope.uses) return 0;
     for (const cup_use *use = call->scope.uses; use; use = use->next)
         if (use->kind == CUP_CALLED_ONCE && cup_end_with_callback(use, made) < 0) return -1;
-    made->kept =
+    made->objects[CUP_ARGUMENTS] =
         (PyObject *)cup_lend(&call->scope, everything ? CUP_LEND_EVERYTHING : CUP_LEND_USES);
-    return made->kept ? 0 : -1;
+    return made->objects[CUP_ARGUMENTS] ? 0 : -1;
 }
 
 int cup_invoke_creator(cup_call *call, cup_handle **made) {
@@ -32,7 +40,7 @@ int cup_invoke_creator(cup_call *call, cup_handle **made) {
     const cup_field *result = first_result(call->function);
     uint64_t bits = cup_spare(&call->frame, result)->bits;
     if (call->status != CUDA_SUCCESS || !bits) return 0;
-    cup_handle *handle = cup_new_known(result->type, bits);
+    cup_handle *handle = cup_new_known(result->type, known_as(result->type, bits));
     if (!handle || !cup_hold(&call->scope, Py_NewRef((PyObject *)handle))) return -1;
     *made = handle;
     int8_t owner = call->function->owner;
@@ -51,13 +59,14 @@ PyObject *cup_create(cup_call *call) {
 PyObject *cup_create_in_context(cup_call *call) {
     cup_handle *made;
     if (cup_invoke_creator(call, &made) < 0) return NULL;
-    if (made) made->context = cup_lasting_context(cup_current_context());
+    if (made) made->numbers[CUP_CONTEXT] = cup_lasting_context(cup_current_context());
     return cup_finish(call);
 }
 
 PyObject *cup_get_in_context(cup_call *call) {
     PyObject *found = cup_run(call);
-    if (found) ((cup_handle *)found)->context = cup_lasting_context(cup_current_context());
+    if (found)
+        ((cup_handle *)found)->numbers[CUP_CONTEXT] = cup_lasting_context(cup_current_context());
     return found;
 }
 
@@ -92,6 +101,8 @@ PyObject *cup_destroy(cup_call *call) {
                             call->function->name);
     /* A bare address may well be allocated again. */
     if (handle && handle->type->kind == CUP_POINTER && !handle->known) handle = NULL;
+    if (handle && handle->known && handle->type == &cup_type_CUstream)
+        cup_catch_up(cup_pointer(handle->bits), true);
     if (cup_invoke_destroyer(call, handle) < 0) return NULL;
     cup_let_go_of_rest();
     return cup_finish(call);

@@ -11,14 +11,19 @@ static bool is_default(CUstream stream) {
     return stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
 }
 
-/* Libraries of arrays work in the primary context of the array's device. */
-static producer producer_of(const cup_array *array) {
-    producer found = {cup_pointer(array->stream), NULL};
-    if (!is_default(found.stream) || array->device < 0 || !cup_has_many_contexts()) return found;
+/* Libraries of arrays work in the primary context of the array's device. NULL if that is current.
+ */
+static CUcontext other_context(CUdevice device) {
     CUcontext current = cup_current_context();
-    if (cup_was_primary(array->device, current)) return found;
-    CUcontext home = cup_primary_context(array->device);
-    if (home != current) found.context = home;
+    if (cup_was_primary(device, current)) return NULL;
+    CUcontext home = cup_primary_context(device);
+    return home == current ? NULL : home;
+}
+
+static CUP_INLINE producer producer_of(const cup_array *array) {
+    producer found = {cup_pointer(array->stream), NULL};
+    if (is_default(found.stream) && array->device >= 0 && cup_has_many_contexts())
+        found.context = other_context(array->device);
     return found;
 }
 
@@ -27,7 +32,7 @@ bool cup_is_own_stream(const cup_array *array, CUstream stream) {
 }
 
 /* Gives false for an array that needs no waiting for, or the same as the one before. */
-static bool next_producer(const cup_array *array, CUstream consumer, producer *last) {
+static CUP_INLINE bool next_producer(const cup_array *array, CUstream consumer, producer *last) {
     if (array->stream == CUP_NO_STREAM || !array->size) return false;
     producer found = producer_of(array);
     bool same = found.stream == last->stream && found.context == last->context;
@@ -75,6 +80,7 @@ static bool is_implied(producer from, CUstream consumer) {
 static int wait_now(const cup_call *call, producer from, CUstream consumer) {
     CUresult status;
     CUP_WITHOUT_GIL(status = record_and_wait(from, consumer));
+    cup_note_dependency(consumer);
     return cup_check(call->function->name, status);
 }
 
@@ -109,7 +115,7 @@ static PyObject *new_gate(const cup_call *call, producer from) {
     if (cup_check(call->function->name, status) < 0) return NULL;
     cup_handle *event = cup_new_known(&cup_type_CUevent, (uintptr_t)recorded);
     if (!event) return NULL;
-    event->context = cup_lasting_context(from.context);
+    event->numbers[CUP_CONTEXT] = cup_lasting_context(from.context);
     return PyCapsule_New(Py_NewRef((PyObject *)event), NULL, gate_dealloc);
 }
 

@@ -24,7 +24,7 @@ static pinned_range range_of(uint64_t address) {
 bool cup_find_pinned(uint64_t address, uint64_t size, uint64_t *on_device) {
     const cup_handle *known = cup_known(&cup_type_address, address);
     *on_device = address;
-    if (size == 0 || (known && size <= known->size)) return true;
+    if (size == 0 || (known && size <= known->numbers[CUP_SIZE])) return true;
     pinned_range range = range_of(address);
     *on_device = range.on_device;
     return range.on_device && range.on_device + size <= range.start + range.size;
@@ -56,10 +56,10 @@ PyObject *cup_register_pinned(cup_call *call) {
     cup_handle *registration = cup_new_known(&cup_type_address, call->cells[ADDRESS].bits);
     if (!registration) return NULL;
     has_registered = true;
-    registration->size = call->cells[SIZE].bits;
-    registration->context = context;
-    registration->kept = (PyObject *)cup_lend(&call->scope, CUP_LEND_USES);
-    return registration->kept ? cup_finish(call) : NULL;
+    registration->numbers[CUP_SIZE] = call->cells[SIZE].bits;
+    registration->numbers[CUP_CONTEXT] = context;
+    registration->objects[CUP_ARGUMENTS] = (PyObject *)cup_lend(&call->scope, CUP_LEND_USES);
+    return registration->objects[CUP_ARGUMENTS] ? cup_finish(call) : NULL;
 }
 
 static PyObject *free_host_memory(cup_call *call, cup_host_memory *memory) {
@@ -67,7 +67,7 @@ static PyObject *free_host_memory(cup_call *call, cup_host_memory *memory) {
         return PyErr_Format(PyExc_BufferError,
                             "%s: an array, a memoryview or a graph still uses this memory",
                             call->function->name);
-    if (memory->unleased && strcmp(call->function->name, "cuMemFreeHost") == 0) {
+    if (memory->unleased && call->function->traits & CUP_DESTROYS) {
         memory->freed_late = true;
         cup_end(&memory->handle);
         Py_RETURN_NONE;

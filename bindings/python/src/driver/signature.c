@@ -1,5 +1,5 @@
 /* The parameters of a kernel: their sizes from the driver, their types from cuload._kernel_types.
- * A kernel's `details` are its signature, as bytes, and what it has `kept` are its argtypes. */
+ */
 
 #include "driver.h"
 
@@ -66,14 +66,14 @@ static bool is_code(const cup_handle *handle) {
 /* These two are borrowed. */
 static PyObject *argtypes_of(const cup_handle *kernel) {
     for (; is_code(kernel); kernel = kernel->owner)
-        if (kernel->kept) return kernel->kept;
+        if (kernel->objects[CUP_ARGTYPES]) return kernel->objects[CUP_ARGTYPES];
     return Py_None;
 }
 
 static PyObject *image_of(const cup_handle *kernel) {
     while (kernel->owner)
         kernel = kernel->owner;
-    return !is_code(kernel) && kernel->details ? kernel->details : Py_None;
+    return !is_code(kernel) && kernel->objects[CUP_PTX] ? kernel->objects[CUP_PTX] : Py_None;
 }
 
 /* `parameters` is a list of (kind, size), or None. */
@@ -120,12 +120,13 @@ static const cup_signature *signature_in(PyObject *bytes) {
 }
 
 const cup_signature *cup_signature_of(cup_call *call, cup_handle *kernel) {
-    const cup_signature *known = kernel->details ? signature_in(kernel->details) : NULL;
+    const cup_signature *known =
+        kernel->objects[CUP_SIGNATURE] ? signature_in(kernel->objects[CUP_SIGNATURE]) : NULL;
     if (known && known->edition == edition)
-        return cup_hold(&call->scope, Py_NewRef(kernel->details)) ? known : NULL;
+        return cup_hold(&call->scope, Py_NewRef(kernel->objects[CUP_SIGNATURE])) ? known : NULL;
     const cup_note *held = cup_hold(&call->scope, find_signature(kernel, call->function->name));
     if (!held) return NULL;
-    cup_set_slot(&kernel->details, held->object);
+    cup_set_slot(&kernel->objects[CUP_SIGNATURE], held->object);
     return signature_in(held->object);
 }
 
@@ -142,15 +143,16 @@ static PyObject *get_argtypes(PyObject *self, void *unused) {
 static int declare(cup_scope *scope, cup_handle *kernel, PyObject *value) {
     if (cup_claim(scope, kernel) < 0) return -1;
     if (!kernel->bits) return cup_fail(PyExc_ValueError, "NULL is no kernel");
-    const cup_note *before = cup_hold(scope, Py_NewRef(kernel->kept ? kernel->kept : Py_None));
+    const cup_note *before = cup_hold(
+        scope, Py_NewRef(kernel->objects[CUP_ARGTYPES] ? kernel->objects[CUP_ARGTYPES] : Py_None));
     const cup_note *argtypes =
         before ? cup_hold(scope, value == Py_None ? Py_NewRef(value) : cup_as_tuple(value)) : NULL;
     if (!argtypes) return -1;
-    cup_set_slot(&kernel->kept, argtypes->object);
+    cup_set_slot(&kernel->objects[CUP_ARGTYPES], argtypes->object);
     edition++;
     const cup_note *signature = cup_hold(scope, find_signature(kernel, "argtypes"));
-    if (!signature) cup_set_slot(&kernel->kept, before->object);
-    cup_set_slot(&kernel->details, signature ? signature->object : NULL);
+    if (!signature) cup_set_slot(&kernel->objects[CUP_ARGTYPES], before->object);
+    cup_set_slot(&kernel->objects[CUP_SIGNATURE], signature ? signature->object : NULL);
     return signature ? 0 : -1;
 }
 

@@ -28,8 +28,7 @@ static int destroy_stream(cup_note *note, bool succeeded) {
  * hold up, which then counts as the array's. */
 static int divert_from_graph(cup_consumer *consumer, uint64_t *stream) {
     cup_call *call = (cup_call *)((char *)consumer - offsetof(cup_call, consumer));
-    PyObject *(*run)(cup_call *) = call->function->run;
-    bool for_node = run == cup_add_node || run == cup_set_node || run == cup_set_exec_node;
+    bool for_node = call->function->traits & CUP_FOR_NODE;
     if (!for_node && !cup_is_capturing(cup_pointer(*stream))) return 0;
     cup_note *note = cup_hold(&call->scope, Py_NewRef(Py_None));
     if (!note) return -1;
@@ -59,31 +58,26 @@ bool cup_locks_buffer(const cup_use *use) {
 typedef enum { HOLD_NOTHING, HOLD_DEVICE_BYTES, HOLD_ALL } holding;
 
 static int hold_arguments(cup_call *call, CUstream stream, holding what) {
-    bool any = false, locks = false;
+    bool any = false;
     for (cup_use *use = call->scope.uses; use; use = use->next) {
-        if (what == HOLD_NOTHING || (what == HOLD_DEVICE_BYTES && use->kind != CUP_DEVICE_BYTES)) {
-            use->unneeded = true;
-        } else if (cup_is_own_stream(&use->memory, stream)) {
-            use->unneeded = true;
-            if (cup_record_stream(&use->memory) < 0)
-                return cup_hold_until_done(stream, NULL, false);
-        }
+        if (what == HOLD_DEVICE_BYTES && use->kind != CUP_DEVICE_BYTES) use->unneeded = true;
         if (use->unneeded) continue;
-        any = true;
-        if (cup_locks_buffer(use)) locks = true;
+        int safe = cup_is_own_stream(&use->memory, stream) ? cup_entrust(&use->memory) : 0;
+        if (safe < 0) return cup_hold_until_done(stream, NULL, false);
+        use->unneeded = safe;
+        if (!safe) any = true;
     }
-    if (!any) return 0;
-    PyObject *loan = (PyObject *)cup_lend(&call->scope, CUP_LEND_USES);
-    int failed = cup_hold_until_done(stream, loan, locks);
-    Py_XDECREF(loan);
-    return failed;
+    return any ? cup_hold_until_done(stream, call->scope.uses, false) : 0;
 }
 
 static inline PyObject *enqueue(cup_call *call, holding what) {
-    if (!call->scope.uses && !cup_has_captures()) return cup_run(call);
     CUstream stream = cup_stream_of(call);
-    if (cup_is_capturing(stream)) return cup_run_captured(call, stream);
+    if (stream == CU_STREAM_LEGACY || call->function->traits & CUP_WAITS_FOR_HOST)
+        cup_note_dependency(stream);
+    if ((call->scope.uses || cup_captures.count) && cup_is_capturing(stream))
+        return cup_run_captured(call, stream);
     if (cup_wait_for_arrays(call, stream) < 0 || cup_invoke(call) < 0) return NULL;
+    if (what == HOLD_NOTHING) return cup_finish_any_wait(call);
     if (call->status == CUDA_SUCCESS && hold_arguments(call, stream, what) < 0) return NULL;
     return cup_finish(call);
 }

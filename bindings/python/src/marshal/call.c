@@ -39,8 +39,7 @@ int cup_bind(const cup_function *function, PyObject *const *arguments, Py_ssize_
                             field->name);
     CUP_EACH_BIT(i, function->omissible) {
         const cup_field *field = &function->fields[i];
-        if (!bound[field->given])
-            bound[field->given] = field->flags & CUP_UNWANTED ? Py_True : Py_None;
+        if (!bound[field->given]) bound[field->given] = default_of(field);
     }
     return 0;
 }
@@ -81,13 +80,23 @@ static void set_taken(const cup_scope *scope, bool taken) {
 
 /* All are taken at once, so two threads cannot each wait for what the other has. A callback does
  * not wait: the thread that has them may be waiting for it. */
+bool cup_take_turn(const cup_scope *scope) {
+    if (cup_inside_callback) return false;
+    while (!is_turn(scope))
+        cup_pause();
+    set_taken(scope, true);
+    return true;
+}
+
+void cup_end_turn(const cup_scope *scope) {
+    set_taken(scope, false);
+}
+
 int cup_invoke_in_turn(const cup_call *call) {
     int status;
-    while (!is_turn(&call->scope))
-        cup_pause();
-    set_taken(&call->scope, true);
+    bool in_turn = cup_take_turn(&call->scope);
     CUP_WITHOUT_GIL(status = call->function->invoke(call->cells));
-    set_taken(&call->scope, false);
+    if (in_turn) cup_end_turn(&call->scope);
     return status;
 }
 
@@ -134,7 +143,7 @@ PyObject *cup_all_results(const cup_call *call) {
         const cup_field *field = &call->function->fields[i];
         if (!tuple) break;
         bool readable = call->status == 0 || survives_failure(field);
-        PyObject *value = readable ? cup_result(&call->frame, field) : Py_NewRef(Py_None);
+        PyObject *value = readable ? result_at(call, call->function, i) : Py_NewRef(Py_None);
         if (!value || PyTuple_SetItem(tuple, count++, value) < 0) Py_CLEAR(tuple);
     }
     return tuple;

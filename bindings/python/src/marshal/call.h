@@ -99,7 +99,21 @@ static inline void cup_do_after(cup_scope *scope, cup_note *note,
 
 /* Of a str, bytes or path. */
 char *cup_hold_string(cup_scope *scope, PyObject *object);
-cup_use *cup_add_use(cup_scope *scope, cup_use_kind kind, PyObject *object, const void *place);
+
+static inline cup_use *cup_add_use(cup_scope *scope, cup_use_kind kind, PyObject *object,
+                                   const void *place) {
+    cup_use *use = cup_take_room(scope, sizeof *use, 8);
+    if (!use) return NULL;
+    use->next = scope->uses;
+    use->object = Py_NewRef(object);
+    use->memory = (cup_array){.device = -1};
+    use->view.obj = NULL;
+    use->place = place;
+    use->kind = kind;
+    use->unneeded = false;
+    return scope->uses = use;
+}
+
 /* Makes host memory the `view` and `memory` of a use. */
 int cup_hold_view(cup_use *use, PyObject *object, bool writable);
 /* Both of the above. */
@@ -146,10 +160,13 @@ typedef struct {
     size_t use_count, handle_count;
     cup_use *uses;
     cup_handle **handles;
-    PyObject *attached; /* a list of whatever else goes with it, or NULL */
+    PyObject *parts;    /* a list of the loans that it includes, or NULL */
+    PyObject *attached; /* a list of other objects that go with it, or NULL */
 } cup_loan;
 
-extern PyTypeObject *cup_loan_class;
+static inline bool cup_has_only_handles(const cup_loan *loan) {
+    return !loan->use_count && !loan->parts && !loan->attached;
+}
 
 typedef enum {
     CUP_LEND_USES,
@@ -160,9 +177,7 @@ typedef enum {
 int cup_init_loans(void);
 /* Moves things out of the scope. */
 cup_loan *cup_lend(cup_scope *scope, cup_lending what);
-/* For a loan that the library is done with. This runs no finalizer. */
-void cup_unlock_buffers(cup_loan *loan);
-/* Visits a loan and those attached to it, until a visit gives other than 0. It gives that too. */
+/* Visits a loan and its parts, until a visit gives other than 0. It gives that too. */
 int cup_each_within(cup_loan *loan, int (*visit)(cup_loan *, void *), void *argument);
 /* Whether a loan of the scope's handles would be just like this one. */
 bool cup_would_repeat(const cup_loan *loan, const cup_scope *scope);
@@ -196,6 +211,10 @@ struct cup_call {
 
 /* Calls the library and sets `status`. Gives -1 only if that was not reached. */
 int cup_invoke(cup_call *call);
+/* Waits until no other thread has the scope's CUP_UNLOCKED handles. If it gives true, this one has
+ * them until it ends its turn. */
+bool cup_take_turn(const cup_scope *scope);
+void cup_end_turn(const cup_scope *scope);
 /* The results, or the exception for `status`. */
 PyObject *cup_finish(cup_call *call);
 /* Borrowed: the handle that was given for a parameter or member, or else the one that is known by
@@ -255,13 +274,17 @@ static CUP_INLINE int cup_pass_reference(cup_call *call, cup_type *type, PyObjec
 int cup_store(cup_call *call, cup_type *type, PyObject *object, void *at);
 int cup_pass(cup_frame *frame, const cup_field *field);
 /* Whether a member is not an idle arm of a union. */
-bool cup_is_active(const cup_frame *frame, const cup_field *field);
+static inline bool cup_is_active(const cup_frame *frame, const cup_field *field) {
+    return field->shape != CUP_ARM || cup_sibling(frame, field->selector) == field->extent;
+}
 
 /* extent.c */
 
 /* Holds the uses that came after `before` to the extents of the struct or call at `bytes`. */
 int cup_check_extents(const cup_extent *extents, const unsigned char *bytes, const cup_use *latest,
                       const cup_use *before);
+/* Always -1. */
+int cup_refuse_unmeasured(void);
 /* Whether the pointer at `offset` has extents, none of which applies. `*needed` may be NULL. */
 bool cup_is_idle(const cup_extent *extents, const unsigned char *bytes, size_t offset,
                  uint64_t *needed);
@@ -291,7 +314,6 @@ PyObject *cup_load_attributes(const cup_frame *frame, const cup_field *field);
 
 /* callback.c */
 
-int cup_init_callbacks(void);
 int cup_pass_callback(cup_frame *frame, const cup_field *field, PyObject *object);
 /* The callback and its user data, as a tuple. */
 PyObject *cup_load_callback(const cup_frame *frame, const cup_field *field);

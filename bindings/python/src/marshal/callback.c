@@ -84,30 +84,6 @@ static uint64_t run_during_call(cup_type *type, cup_cell *cells) {
     return result;
 }
 
-/* No collection may start in a callback: it would finalize any garbage on this thread, where
- * calling the library is forbidden. Python has only one switch for all threads. */
-static int running;
-static bool was_collecting;
-
-static void count_running(int change) {
-    cup_inside_callback += change;
-    running += change;
-    if (change > 0 && running == 1) was_collecting = PyGC_Disable();
-    if (running == 0 && was_collecting) PyGC_Enable();
-}
-
-static PyObject *forget_other_threads(PyObject *self, PyObject *unused) {
-    (void)self, (void)unused;
-    if (running && !cup_inside_callback && was_collecting) PyGC_Enable();
-    running = cup_inside_callback;
-    Py_RETURN_NONE;
-}
-
-int cup_init_callbacks(void) {
-    static PyMethodDef in_child = {"forget_other_threads", forget_other_threads, METH_NOARGS, NULL};
-    return cup_after_fork_in_python(&in_child);
-}
-
 static uint64_t run_later(cup_type *type, cup_cell *cells, uint64_t token) {
     uint64_t result = type->failure;
     PyObject *entry = find(token);
@@ -116,7 +92,7 @@ static uint64_t run_later(cup_type *type, cup_cell *cells, uint64_t token) {
         PyErr_WriteUnraisable(NULL);
         return result;
     }
-    count_running(1);
+    cup_enter_callback();
     PyObject *callable = PyList_GetItem(entry, CALLABLE);
     if (call_python(type, cells, callable, PyList_GetItem(entry, DATA), &result) < 0)
         PyErr_WriteUnraisable(callable);
@@ -125,7 +101,7 @@ static uint64_t run_later(cup_type *type, cup_cell *cells, uint64_t token) {
         Py_DECREF(entry);
     else
         cup_let_go(entry);
-    count_running(-1);
+    cup_leave_callback();
     return result;
 }
 
@@ -171,6 +147,7 @@ static int pass_during_call(cup_scope *scope, PyObject *callable) {
 /* Gives the token, or 0. */
 static uint64_t pass_for_later(cup_scope *scope, const cup_field *field, PyObject *callable,
                                PyObject *data) {
+    if (cup_expect_callbacks() < 0) return 0;
     uint64_t token = ++last_token;
     cup_use *use = cup_add_use(scope, field->flags & CUP_ONCE ? CUP_CALLED_ONCE : CUP_CALLED_OFTEN,
                                callable, NULL);

@@ -11,8 +11,16 @@ int cup_init_classes(PyObject *module);
 /* Every function, type and constant of a library, by name. */
 PyObject *cup_names_of(const cup_library *library, bool per_thread, const char *module);
 int cup_register(cup_type *type, PyTypeObject *python);
-cup_type *cup_type_of(PyTypeObject *python);
 const char *cup_short_name(const cup_type *type);
+
+extern cup_map cup_types_by_class;
+
+static inline cup_type *cup_type_of(PyTypeObject *python) {
+    cup_type *type;
+    CUP_LOCKED(type = cup_map_get(&cup_types_by_class, (uintptr_t)python));
+    if (!type) cup_fail(PyExc_TypeError, "%R is not a type of the API", python);
+    return type;
+}
 
 /* enum.c */
 
@@ -41,10 +49,9 @@ struct cup_handle {
     /* The known handles that it owns, and its place among its owner's. */
     cup_handle *first_owned, *next, **link;
 
-    /* For the library's own code. The objects are let go when it ends. */
-    PyObject *kept, *details;
-    uint64_t context, size;
-    int count;
+    /* For the library's own code, which names these places. The objects go when it ends. */
+    PyObject *objects[2];
+    uint64_t numbers[2];
 };
 
 extern PyTypeObject *cup_handle_class;
@@ -54,6 +61,11 @@ int cup_init_handles(PyObject *module), cup_make_handle(cup_type *type);
 cup_handle *cup_new_handle(cup_type *type, uint64_t bits, cup_handle *owner);
 /* The same, with a source. */
 cup_handle *cup_stand_for(cup_type *type, uint64_t bits, PyObject *source, uint64_t base);
+
+/* Whether this is host memory that the library has pointed at, and of which no more is known. */
+static inline bool cup_is_bare_address(PyObject *object) {
+    return Py_TYPE(object) == cup_handle_class && ((cup_handle *)object)->type == &cup_type_address;
+}
 
 /* How often a handle has ended while it was in a loan. */
 extern uint64_t cup_broken_loans;
@@ -143,10 +155,14 @@ static inline PyObject *cup_from_integer(const cup_type *type, uint64_t bits) {
     return PyLong_FromUnsignedLongLong(bits);
 }
 
+/* Most flags and dimensions are one of these, which are known faster than they are read. */
+extern PyObject *cup_zero, *cup_one;
+
 /* False, without an exception, for an int that needs a closer look. */
 static inline bool cup_take_int(const cup_type *type, PyObject *number, uint64_t *bits) {
-    int overflow;
-    long long value = PyLong_AsLongLongAndOverflow(number, &overflow);
+    int overflow = 0;
+    long long value = number == cup_one;
+    if (!value && number != cup_zero) value = PyLong_AsLongLongAndOverflow(number, &overflow);
     *bits = (uint64_t)value;
     return !overflow && value >= type->least && value <= type->most;
 }

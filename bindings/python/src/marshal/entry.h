@@ -68,7 +68,7 @@ static CUP_INLINE int invoke_once(cup_call *call, const cup_function *function) 
     if (function->traits & CUP_NEVER_BLOCKS && cup_may_keep_gil() &&
         !(function->is_slow && function->is_slow(call->cells)))
         call->status = function->invoke(call->cells);
-    else if (call->scope.unlocked_count && !cup_inside_callback)
+    else if (call->scope.unlocked_count)
         call->status = cup_invoke_in_turn(call);
     else
         CUP_WITHOUT_GIL(call->status = function->invoke(call->cells));
@@ -85,6 +85,17 @@ static CUP_INLINE int invoke(cup_call *call, const cup_function *function) {
     return invoke_once(call, function);
 }
 
+/* cup_result, of which most are one number or handle. */
+static CUP_INLINE PyObject *result_at(const cup_call *call, const cup_function *function,
+                                      unsigned index) {
+    const cup_field *field = &function->fields[index];
+    if (field->shape != CUP_CELL || !call->cells[index].pointer || call->earlier)
+        return cup_result(&call->frame, field);
+    uint64_t bits = cup_read_bits(field->type, call->cells[index].pointer);
+    if (field->type->kind == CUP_INTEGER) return cup_from_integer(field->type, bits);
+    return cup_from_bits(call, field->type, bits);
+}
+
 static CUP_INLINE PyObject *finish(cup_call *call, const cup_function *function) {
     unsigned returned = function->returned;
     if (function->owner >= 0 && call->status == 0 && !call->owner) cup_find_owner(call);
@@ -92,24 +103,39 @@ static CUP_INLINE PyObject *finish(cup_call *call, const cup_function *function)
     if (call->status != 0) return cup_finish_failure(call);
     if (!returned) return Py_NewRef(function->traits & CUP_QUERY ? Py_True : Py_None);
     if (returned & (returned - 1)) return cup_all_results(call);
-    unsigned first = cup_lowest_bit(returned);
-    const cup_field *field = &function->fields[first];
-    if (field->shape != CUP_CELL || !call->cells[first].pointer || call->earlier)
-        return cup_result(&call->frame, field);
-    return cup_from_bits(call, field->type, cup_read_bits(field->type, call->cells[first].pointer));
+    return result_at(call, function, cup_lowest_bit(returned));
 }
 
-/* Most functions need only cup_run, which is worth having in line. */
+/* Most calls need only cup_run, which is worth having in line. */
 static CUP_INLINE PyObject *run(cup_call *call, const cup_function *function) {
-    if (function->run != cup_run) return function->run(call);
+    bool plain = function->run == cup_run || (function->is_plain && function->is_plain(call));
+    if (!plain) return function->run(call);
     return invoke(call, function) < 0 ? NULL : finish(call, function);
+}
+
+static CUP_INLINE PyObject *default_of(const cup_field *field) {
+    return field->flags & CUP_UNWANTED ? Py_True : Py_None;
+}
+
+/* cup_bind, for a call that only leaves out optional arguments, as most launches do. */
+static CUP_INLINE void bind_positions(const cup_function *function, PyObject *const *arguments,
+                                      Py_ssize_t count, PyObject **bound) {
+    for (int i = 0; i < function->required; i++)
+        bound[i] = arguments[i];
+    CUP_EACH_BIT(i, function->omissible) {
+        const cup_field *field = &function->fields[i];
+        bound[field->given] = field->given < count ? arguments[field->given] : default_of(field);
+    }
 }
 
 static CUP_INLINE PyObject *enter(PyObject *const *arguments, Py_ssize_t count, PyObject *keywords,
                                   const cup_function *function) {
     PyObject *bound[CUP_MOST_PARAMETERS];
     if (keywords || count != function->arity) {
-        if (cup_bind(function, arguments, count, keywords, bound) < 0) return NULL;
+        if (!keywords && count >= function->required && count < function->arity)
+            bind_positions(function, arguments, count, bound);
+        else if (cup_bind(function, arguments, count, keywords, bound) < 0)
+            return NULL;
         arguments = bound;
     }
     cup_call call;

@@ -44,10 +44,13 @@ static bool concerns(const cup_extent *extent, const unsigned char *bytes, const
     return true;
 }
 
+int cup_refuse_unmeasured(void) {
+    return cup_fail(PyExc_TypeError, "cuload cannot tell how much of an array this touches; to "
+                                     "vouch for it, pass int(CUdeviceptr(array))");
+}
+
 static int check(const cup_extent *extent, const cup_use *use, uint64_t needed) {
-    if (extent->unmeasured)
-        return cup_fail(PyExc_TypeError, "cuload cannot tell how much of an array this touches; to "
-                                         "vouch for it, pass int(CUdeviceptr(array))");
+    if (extent->unmeasured) return cup_refuse_unmeasured();
     if (extent->writes && use->memory.readonly) return cup_refuse_read_only();
     return cup_check_length(use->memory.size, needed);
 }

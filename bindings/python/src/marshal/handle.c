@@ -17,7 +17,7 @@ enum { MOST_SPARE = 64 };
 static PyObject *spare[MOST_SPARE + 1];
 static int spare_count;
 
-cup_handle *cup_new_handle(cup_type *type, uint64_t bits, cup_handle *owner) {
+static CUP_INLINE cup_handle *new_handle(cup_type *type, uint64_t bits, cup_handle *owner) {
     PyTypeObject *python = type->python ? type->python : cup_handle_class;
     cup_handle *handle = spare_count ? (cup_handle *)PyObject_Init(spare[--spare_count], python)
                                      : PyObject_GC_New(cup_handle, python);
@@ -28,6 +28,10 @@ cup_handle *cup_new_handle(cup_type *type, uint64_t bits, cup_handle *owner) {
     handle->type = type;
     handle->owner = (cup_handle *)Py_XNewRef((PyObject *)owner);
     return handle;
+}
+
+cup_handle *cup_new_handle(cup_type *type, uint64_t bits, cup_handle *owner) {
+    return new_handle(type, bits, owner);
 }
 
 /* Only a source can lead back to its handle. The source's own class breaks such a cycle. */
@@ -51,8 +55,8 @@ static void handle_dealloc(PyObject *self) {
     PyTypeObject *python = Py_TYPE(self);
     if (handle->source) PyObject_GC_UnTrack(self);
     Py_XDECREF(handle->source);
-    Py_XDECREF(handle->kept);
-    Py_XDECREF(handle->details);
+    Py_XDECREF(handle->objects[0]);
+    Py_XDECREF(handle->objects[1]);
     Py_XDECREF((PyObject *)handle->owner);
     if (spare_count < MOST_SPARE)
         spare[spare_count++] = self;
@@ -61,13 +65,19 @@ static void handle_dealloc(PyObject *self) {
     Py_DECREF((PyObject *)python);
 }
 
-static cup_handle *convert(cup_type *type, PyObject *value) {
-    uint64_t bits = 0;
-    if (Py_TYPE(value) == type->python) return (cup_handle *)Py_NewRef(value);
-    if (value != Py_None && !cup_is_int(value)) return type->adapter->wrap(type, value, true);
-    if (value != Py_None && cup_to_bits(&cup_type_uint64, value, &bits) < 0) return NULL;
+static CUP_INLINE cup_handle *by_number(cup_type *type, uint64_t bits) {
     cup_handle *known = cup_known(type, bits);
-    return known ? (cup_handle *)Py_NewRef((PyObject *)known) : cup_new_handle(type, bits, NULL);
+    return known ? (cup_handle *)Py_NewRef((PyObject *)known) : new_handle(type, bits, NULL);
+}
+
+static CUP_INLINE cup_handle *convert(cup_type *type, PyObject *value) {
+    uint64_t bits = 0;
+    if (Py_TYPE(value) != &PyLong_Type) {
+        if (Py_TYPE(value) == type->python) return (cup_handle *)Py_NewRef(value);
+        if (value != Py_None && !PyLong_Check(value)) return type->adapter->wrap(type, value, true);
+    }
+    if (value != Py_None && cup_to_bits(&cup_type_uint64, value, &bits) < 0) return NULL;
+    return by_number(type, bits);
 }
 
 static PyObject *handle_new(PyTypeObject *python, PyObject *arguments, PyObject *keywords) {

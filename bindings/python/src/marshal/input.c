@@ -16,12 +16,8 @@ void cup_set_sibling(const cup_frame *frame, int index, uint64_t value) {
     cup_write_bits(field->type, value_place(frame, field), value);
 }
 
-bool cup_is_active(const cup_frame *frame, const cup_field *field) {
-    return field->shape != CUP_ARM || cup_sibling(frame, field->selector) == field->extent;
-}
-
 /* The first array of a call sets the length, and the others must agree. */
-static int settle_length(cup_frame *frame, const cup_field *field, size_t count) {
+static inline int settle_length(cup_frame *frame, const cup_field *field, size_t count) {
     if (field->length < 0)
         return count == field->extent
                    ? 0
@@ -64,7 +60,9 @@ static int pass_handles(cup_call *call, const cup_type *type, unsigned char *byt
         if (!slots[i]) continue;
         uint64_t *place = (uint64_t *)bytes + i;
         cup_handle *handle = cup_handle_in(slots[i], place);
-        if (!handle || cup_is_idle(type->extents, bytes, i * sizeof *place, NULL)) continue;
+        if (!handle || cup_is_bare_address(slots[i]) ||
+            cup_is_idle(type->extents, bytes, i * sizeof *place, NULL))
+            continue;
         Py_INCREF((PyObject *)handle);
         int failed = cup_pass_reference(call, handle->type, (PyObject *)handle, place);
         Py_DECREF((PyObject *)handle);
@@ -131,24 +129,37 @@ static int pass_one(cup_frame *frame, const cup_field *field, PyObject *object) 
     return copy ? pass_element(frame, field, object, copy) : -1;
 }
 
+/* A list of numbers needs no snapshot, since nothing of it is kept. */
+static int pass_numbers(cup_frame *frame, const cup_field *field, PyObject *list) {
+    cup_type *type = field->type;
+    Py_ssize_t count = Py_SIZE(list);
+    if (settle_length(frame, field, (size_t)count) < 0) return -1;
+    unsigned char *array = cup_take_room(&frame->call->scope, count * type->size, type->align);
+    if (!array) return -1;
+    *cup_place(frame, field) = array;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        PyObject *element = PySequence_GetItem(list, i);
+        int failed = element ? cup_store_number(type, element, array + i * type->size) : -1;
+        Py_XDECREF(element);
+        if (failed) return cup_blame("element %zd", i);
+    }
+    return 0;
+}
+
 static int pass_array(cup_frame *frame, const cup_field *field, PyObject *object) {
-    /* A list of numbers needs no snapshot, since nothing of it is kept. */
-    bool numbers = Py_TYPE(object) == &PyList_Type && field->type->kind < CUP_C_STRING;
-    PyObject *elements = numbers ? object : cup_hold_array(frame, field, object);
+    if (Py_TYPE(object) == &PyList_Type && Py_SIZE(object) && field->type->kind < CUP_C_STRING)
+        return pass_numbers(frame, field, object);
+    PyObject *elements = cup_hold_array(frame, field, object);
     if (!elements) return -1;
     Py_ssize_t count = Py_SIZE(elements);
-    if (numbers && settle_length(frame, field, (size_t)count) < 0) return -1;
     if (count == 0 && !field->less) return 0;
     size_t size = field->type->size;
     unsigned char *array = cup_room(&frame->call->scope, (size_t)count, size, field->type->align);
     if (!array) return -1;
     *cup_place(frame, field) = array;
-    for (Py_ssize_t i = 0; i < count; i++) {
-        PyObject *element = PySequence_GetItem(elements, i);
-        int failed = element ? pass_element(frame, field, element, array + i * size) : -1;
-        Py_XDECREF(element);
-        if (failed) return cup_blame("element %zd", i);
-    }
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (pass_element(frame, field, PyTuple_GetItem(elements, i), array + i * size) < 0)
+            return cup_blame("element %zd", i);
     return 0;
 }
 
@@ -164,6 +175,10 @@ static int pass_bytes(cup_frame *frame, const cup_field *field, PyObject *object
 static int pass_pitched(cup_frame *frame, const cup_field *field, PyObject *object) {
     uint64_t needed = 0;
     if (cup_is_idle(frame->extents, frame->bytes, field->offset, &needed)) return 0;
+    if (cup_is_bare_address(object)) {
+        *cup_place(frame, field) = (void *)(uintptr_t)((cup_handle *)object)->bits;
+        return 0;
+    }
     return needed == 0 && object == Py_None ? 0 : pass_bytes(frame, field, object, needed);
 }
 

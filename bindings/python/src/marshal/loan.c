@@ -3,16 +3,11 @@
 
 #include "call.h"
 
-PyTypeObject *cup_loan_class;
+static PyTypeObject *loan_class;
 
 static void count_loan(cup_handle *handle, int change) {
     for (; handle; handle = handle->owner)
         handle->loans += (uint32_t)change;
-}
-
-void cup_unlock_buffers(cup_loan *loan) {
-    for (size_t i = 0; i < loan->use_count; i++)
-        if (loan->uses[i].view.obj) PyBuffer_Release(&loan->uses[i].view);
 }
 
 static void give_back(cup_loan *loan) {
@@ -22,6 +17,7 @@ static void give_back(cup_loan *loan) {
     }
     for (size_t i = 0; i < loan->use_count; i++)
         cup_end_use(&loan->uses[i]);
+    Py_XDECREF(loan->parts);
     Py_XDECREF(loan->attached);
 }
 
@@ -31,8 +27,8 @@ static void loan_dealloc(PyObject *self) {
 }
 
 int cup_init_loans(void) {
-    cup_loan_class = cup_make_inner_class("cuload._Loan", sizeof(cup_loan), loan_dealloc);
-    return cup_loan_class ? 0 : -1;
+    loan_class = cup_make_inner_class("cuload._Loan", sizeof(cup_loan), loan_dealloc);
+    return loan_class ? 0 : -1;
 }
 
 static bool is_lent(const cup_handle *handle) {
@@ -56,7 +52,7 @@ cup_loan *cup_lend(cup_scope *scope, cup_lending what) {
         PyObject_Malloc(sizeof *loan + uses * sizeof(cup_use) + claims * sizeof(cup_handle *));
     if (!loan) return (cup_loan *)PyErr_NoMemory();
     *loan = (cup_loan){.uses = (cup_use *)(loan + 1)};
-    cup_for_any_thread(PyObject_Init((PyObject *)loan, cup_loan_class));
+    cup_for_any_thread(PyObject_Init((PyObject *)loan, loan_class));
     loan->handles = (cup_handle **)(loan->uses + uses);
     for (cup_use **next = &scope->uses; *next;) {
         if ((*next)->unneeded) {
@@ -77,7 +73,7 @@ cup_loan *cup_lend(cup_scope *scope, cup_lending what) {
 }
 
 bool cup_would_repeat(const cup_loan *loan, const cup_scope *scope) {
-    if (loan->use_count || loan->attached || scope->uses) return false;
+    if (!cup_has_only_handles(loan) || scope->uses) return false;
     size_t count = 0;
     for (size_t i = 0; i < scope->claim_count; i++) {
         if (!is_lent(scope->claims[i])) continue;
@@ -89,11 +85,8 @@ bool cup_would_repeat(const cup_loan *loan, const cup_scope *scope) {
 
 int cup_each_within(cup_loan *loan, int (*visit)(cup_loan *, void *), void *argument) {
     int stop = visit(loan, argument);
-    for (Py_ssize_t i = 0; !stop && loan->attached && i < PyList_Size(loan->attached); i++) {
-        PyObject *attached = PyList_GetItem(loan->attached, i);
-        if (Py_TYPE(attached) == cup_loan_class)
-            stop = cup_each_within((cup_loan *)attached, visit, argument);
-    }
+    for (Py_ssize_t i = 0; !stop && loan->parts && i < PyList_Size(loan->parts); i++)
+        stop = cup_each_within((cup_loan *)PyList_GetItem(loan->parts, i), visit, argument);
     return stop;
 }
 

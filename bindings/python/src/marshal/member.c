@@ -45,7 +45,9 @@ static int set_pointer(cup_struct *self, const cup_field *field, PyObject *value
     Py_buffer view = {0};
     if (array && !(field->flags & CUP_READS))
         return cup_fail(PyExc_TypeError, "only the library sets this");
-    if (value != Py_None && field->shape == CUP_PITCHED) {
+    if (field->shape == CUP_PITCHED && cup_is_bare_address(value)) {
+        view.buf = (void *)(uintptr_t)((cup_handle *)value)->bits;
+    } else if (field->shape == CUP_PITCHED && value != Py_None) {
         if (cup_get_buffer(value, &view, field->flags & CUP_WRITES) < 0) return -1;
         PyBuffer_Release(&view);
     }

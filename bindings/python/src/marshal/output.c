@@ -77,13 +77,13 @@ int cup_recall_handle(const cup_call *call, cup_type *type, uint64_t address, cu
     return *handle ? 0 : -1;
 }
 
+/* Nothing keeps memory that was not given here, so it comes as a bare address and not as a buffer.
+ */
 static PyObject *load_pitched(const cup_frame *frame, const cup_field *field, void *at) {
-    uint64_t size = 0;
-    if (cup_is_idle(frame->extents, frame->bytes, field->offset, &size)) Py_RETURN_NONE;
+    if (cup_is_idle(frame->extents, frame->bytes, field->offset, NULL)) Py_RETURN_NONE;
     PyObject *object = cup_recall(frame->call, (uintptr_t)at);
     if (object && !PyObject_TypeCheck(object, cup_handle_class)) return Py_NewRef(object);
-    return PyMemoryView_FromMemory(at, (Py_ssize_t)size,
-                                   field->flags & CUP_WRITES ? PyBUF_WRITE : PyBUF_READ);
+    return (PyObject *)cup_new_handle(&cup_type_address, (uintptr_t)at, NULL);
 }
 
 static PyObject *load_pointee(const cup_frame *frame, const cup_field *field, void *at) {
@@ -143,8 +143,9 @@ static int adopt_members(const cup_call *call, cup_type *type, const unsigned ch
                        .bytes = (unsigned char *)source,
                        .extents = type->extents,
                        .call = (cup_call *)call};
-    for (const cup_field *field = type->fields; field < type->fields + type->count; field++) {
-        if (field->given < 0 || !cup_is_active(&frame, field)) continue;
+    CUP_EACH_BIT(i, type->with_slots) {
+        const cup_field *field = &type->fields[i];
+        if (!cup_is_active(&frame, field)) continue;
         int failed = 0;
         if (!cup_is_in_place(field))
             failed = adopt_pointer(&frame, field, bytes, slots, wanted);

@@ -38,12 +38,12 @@ void cup_end(cup_handle *handle) {
         cup_map_remove(&handle->type->known, handle->bits);
     unlink_from_owner(handle);
     if (!known) Py_INCREF((PyObject *)handle);
-    PyObject *kept = handle->kept, *details = handle->details;
-    handle->kept = handle->details = NULL;
+    PyObject *first = handle->objects[0], *second = handle->objects[1];
+    handle->objects[0] = handle->objects[1] = NULL;
     while (handle->first_owned)
         cup_end(handle->first_owned);
-    cup_let_go(kept);
-    cup_let_go(details);
+    cup_let_go(first);
+    cup_let_go(second);
     Py_DECREF((PyObject *)handle);
 }
 

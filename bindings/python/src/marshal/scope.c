@@ -27,19 +27,6 @@ char *cup_hold_string(cup_scope *scope, PyObject *object) {
     return PyBytes_AsString(encoded);
 }
 
-cup_use *cup_add_use(cup_scope *scope, cup_use_kind kind, PyObject *object, const void *place) {
-    cup_use *use = cup_take_room(scope, sizeof *use, 8);
-    if (!use) return NULL;
-    use->next = scope->uses;
-    use->object = Py_NewRef(object);
-    use->memory = (cup_array){.device = -1};
-    use->view.obj = NULL;
-    use->place = place;
-    use->kind = kind;
-    use->unneeded = false;
-    return scope->uses = use;
-}
-
 /* A memoryview is held through a twin, so that its owner may release it at any time. */
 int cup_hold_view(cup_use *use, PyObject *object, bool writable) {
     PyObject *exporter = PyMemoryView_Check(object)

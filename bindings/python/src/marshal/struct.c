@@ -177,7 +177,7 @@ static PyObject *pointee_at(const cup_struct *self, size_t index) {
 
 static int are_equal(const cup_struct *a, const cup_struct *b) {
     int same = memcmp(a->bytes, b->bytes, a->type->size) == 0;
-    for (size_t i = 0; i < cup_slot_count(a->type) && same == 1; i++) {
+    for (size_t i = 0; a->type->links && i < cup_slot_count(a->type) && same == 1; i++) {
         PyObject *x = pointee_at(a, i), *y = pointee_at(b, i);
         same = x && y ? PyObject_RichCompareBool(x, y, Py_EQ) : x == y;
         Py_XDECREF(x);
@@ -206,7 +206,7 @@ static PyObject *struct_copy(PyObject *self, PyObject *unused) {
 
 static bool has_pointers(const cup_struct *self) {
     for (size_t i = 0; i < cup_slot_count(self->type); i++)
-        if (self->slots[i]) return true;
+        if (self->slots[i] && !cup_is_int(self->slots[i])) return true;
     return self->type->links;
 }
 

@@ -137,6 +137,7 @@ struct cup_type {
     const char *name; /* as Python shows it */
     const cup_field *fields;
     uint64_t links; /* a bit for each field that is a pointer to follow, or a struct that has one */
+    uint64_t with_slots; /* the same for each field that has any slots */
     const cup_extent *extents;
     const cup_enumerator *enumerators;
     const cup_variant *variants;
@@ -161,6 +162,8 @@ enum {
     CUP_WAITS_FOR_HOST = 8, /* afterwards the device may be waiting for the program */
     CUP_SIBLINGS = 16,      /* the results have the same owner as `owner` has */
     CUP_PER_THREAD = 32,
+    CUP_DESTROYS = 64,  /* its subject is gone afterwards; memory is freed, not merely unpinned */
+    CUP_FOR_NODE = 128, /* its arguments are for a node of a graph, not for a stream */
 };
 
 enum { CUP_ON_NO_STREAM = -1, CUP_ON_DEFAULT_STREAM = -2 };
@@ -178,6 +181,7 @@ typedef struct {
     int (*invoke)(const cup_cell *cells);
     /* Does all that follows the passing of the arguments: cup_run, or something built like it. */
     PyObject *(*run)(cup_call *call);
+    bool (*is_plain)(const cup_call *call); /* cup_run will do this time; may be NULL */
     bool (*is_slow)(const cup_cell *cells); /* despite CUP_NEVER_BLOCKS; may be NULL */
     const cup_extent *extents;
     /* Sets of fields, with a bit for each. The first four have every field once between them. */

@@ -2,25 +2,22 @@
 
 #include "call.h"
 
-static cup_map types_by_class;
+cup_map cup_types_by_class;
+
+PyObject *cup_zero, *cup_one;
 
 int cup_init_classes(PyObject *module) {
+    cup_zero = PyLong_FromLong(0);
+    cup_one = PyLong_FromLong(1);
     bool failed = cup_init_enums(module) < 0 || cup_init_handles(module) < 0 ||
-                  cup_init_structs(module) < 0 || cup_init_loans() < 0 || cup_init_callbacks() < 0;
+                  cup_init_structs(module) < 0 || cup_init_loans() < 0;
     return failed ? -1 : 0;
 }
 
 int cup_register(cup_type *type, PyTypeObject *python) {
-    if (!python || cup_map_set(&types_by_class, (uintptr_t)python, type) < 0) return -1;
+    if (!python || cup_map_set(&cup_types_by_class, (uintptr_t)python, type) < 0) return -1;
     type->python = python;
     return 0;
-}
-
-cup_type *cup_type_of(PyTypeObject *python) {
-    cup_type *type;
-    CUP_LOCKED(type = cup_map_get(&types_by_class, (uintptr_t)python));
-    if (!type) cup_fail(PyExc_TypeError, "%R is not a type of the API", python);
-    return type;
 }
 
 const char *cup_short_name(const cup_type *type) {

@@ -29,11 +29,9 @@ BYTE = Base("byte", Kind.INTEGER, 1)
 Slot = Param | Member
 
 ON_NO_STREAM, ON_DEFAULT_STREAM = -1, -2
+NODE_ROLES = (Role.ADD_NODE, Role.SET_NODE, Role.SET_EXEC_NODE)
 # The roles whose arguments are used on the default stream, or by a graph, which has none yet.
-DEFAULT_STREAM_ROLES = (
-    *(Role.ENQUEUE_DEFAULT, Role.COPY_TO_HOST),
-    *(Role.ADD_NODE, Role.SET_NODE, Role.SET_EXEC_NODE),
-)
+DEFAULT_STREAM_ROLES = (Role.ENQUEUE_DEFAULT, Role.COPY_TO_HOST, *NODE_ROLES)
 KEEPING_ROLES = (Role.CREATE, Role.CREATE_IN_CONTEXT, Role.LOAD_LIBRARY)
 
 
@@ -234,6 +232,8 @@ def _plan(api: Api, function: Function) -> Plan:
             unwanted=i in unwanted,
         )
     role = api.effects.roles.get(function.name)
+    if function.name in api.effects.removes_edges:
+        role = Role.REORDER_GRAPH
     keeps = role in KEEPING_ROLES and any(p.rule and p.rule.kept for p in function.params)
     return Plan(
         tuple(fields), role, filled, _owner(api, function), _stream(api, function, role), keeps

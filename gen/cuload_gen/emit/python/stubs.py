@@ -125,7 +125,7 @@ def input_type(api: Api, field: Field) -> str:
         text = {
             "ARRAY": f"{elements} | None",
             "BYTES": "_Buffer",
-            "PITCHED": "_Buffer | None",
+            "PITCHED": "_Buffer | Handle | None",
             "STRING": "StrOrBytesPath",
             "IMAGE": "str | _Buffer",
             "USER_DATA": "object",

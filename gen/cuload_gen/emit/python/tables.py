@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from cuload_gen import ctext, project
+from cuload_gen.effects import Role
 from cuload_gen.emit.python import extents, plan
 from cuload_gen.emit.python.plan import Field, Plan
 from cuload_gen.meaning import Direction, Variant
@@ -20,6 +21,17 @@ CUSTOM = {
     "KERNEL_EXTRA": "cup_kernel_extra",
 }
 OUTPUTS = ("ONE", "ARRAY", "TEXT", "ATTRIBUTE", "ATTRIBUTES")
+# For a role that often has nothing to do, the function in driver.h that tells.
+PLAIN_WHEN: dict[Role | None, str] = {
+    Role.ENQUEUE: "cup_only_enqueues",
+    Role.ENQUEUE_DEFAULT: "cup_only_enqueues",
+    Role.COPY_TO_HOST: "cup_only_enqueues",
+    Role.AWAIT_STREAM: "cup_holds_nothing",
+    Role.AWAIT_CONTEXT: "cup_holds_nothing",
+    Role.AWAIT_EVENT: "cup_locks_nothing",
+    Role.RECORD_EVENT: "cup_locks_nothing",
+    Role.WAIT_ON_STREAM: "cup_locks_nothing",
+}
 NAMED = {
     ADDRESS.name: "address",
     plan.STRING.name: "string",
@@ -132,6 +144,7 @@ def struct_table(api: Api, record: Record) -> tuple[str, str]:
     measured, pointer = extent_table(name, extents.of_record(api, record))
     facts = f".kind = CUP_STRUCT, .fields = fields_{name}, .count = {len(fields)}, "
     facts += f".links = {bits(field.link for field in fields)}, "
+    facts += f".with_slots = {bits(field.given >= 0 for field in fields)}, "
     facts += f".extents = {pointer}, .traits = {flags(traits)}"
     return field_table(name, fields) + measured, facts
 
@@ -292,12 +305,16 @@ def entry(api: Api, name: str, function: Function, how: Plan) -> str:
         "WAITS_FOR_HOST": function.name in api.effects.waits_for_host,
         "SIBLINGS": function.name in api.effects.siblings,
         "PER_THREAD": function.per_thread,
+        "DESTROYS": how.role in (Role.DESTROY, Role.FREE_PINNED)
+        and function.name not in api.effects.unpins,
+        "FOR_NODE": how.role in plan.NODE_ROLES,
     }
     return (
         f'{before}CUP_ENTRY({name}, "{function.symbol}", "{doc(function, how)}",\n'
         f"    {way_in(api, function)}, {callee}({arguments}))\n"
         f'const cup_function cup_function_{name} = {{.name = "{function.name}",\n'
-        f"    .library = &cup_driver, .run = cup_{how.role or 'run'}, .is_slow = {slow_pointer},\n"
+        f"    .library = &cup_driver, .run = cup_{how.role or 'run'},\n"
+        f"    .is_plain = {PLAIN_WHEN.get(how.role, 'NULL')}, .is_slow = {slow_pointer},\n"
         f"    .fields = fields_{legacy.symbol}, .extents = {extents_pointer}, "
         f".count = {len(how.fields)}, .required = {how.required}, .arity = {len(how.arguments)},\n"
         f"    {field_sets(how)},\n"

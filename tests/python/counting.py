@@ -1,0 +1,108 @@
+"""How often cuload calls the driver by itself. Only the simulator counts: see test_simulator.py."""
+
+import ctypes
+import sys
+import threading
+import weakref
+from types import SimpleNamespace
+
+import pytest
+
+from python.binding import SIMULATOR, cu
+from python.device import world
+from python.device.world import SIZE, Gate, filled, kernels, launch, read
+
+
+@pytest.fixture(autouse=True, scope="module")
+def started():
+    world.start()
+
+
+def calls_of(work):
+    count = ctypes.CDLL(str(SIMULATOR)).simulator_calls
+    before = count()
+    work()
+    return count() - before
+
+
+def calls_of_a_launch(stream, array):
+    """The fewest of several, since a late mark can come at any time."""
+    return min(calls_of(lambda: launch(kernels.add, stream, array, array)) for _ in range(5))
+
+
+class Storage:
+    def __init__(self, own):
+        self.resizable, self.streams = lambda: own, []
+
+
+class Tensor(world.Exchanged):
+    """As much of PyTorch as tells its allocator of a stream."""
+
+    def untyped_storage(self):
+        return self.storage
+
+    def record_stream(self, stream):
+        self.storage.streams.append(stream)
+
+
+@pytest.fixture
+def torch(monkeypatch):
+    cuda = SimpleNamespace(current_stream=lambda device: SimpleNamespace(stream_id=0))
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(Tensor=Tensor, cuda=cuda))
+
+
+@pytest.mark.usefixtures("torch")
+@pytest.mark.parametrize("kind", [world.InterfaceArray, Tensor])
+def test_an_array_on_its_own_stream_costs_only_the_question_of_capture(kind):
+    for stream, extra in ((cu.CUstream(0), 0), (cu.cuStreamCreate(1), 1)):
+        array = world.Library(stream).full(1, kind)
+        array.storage, alive = Storage(own=True), weakref.ref(array)
+        assert calls_of_a_launch(stream, array) == 1 + extra
+        del array
+        assert alive() is None
+
+
+@pytest.mark.usefixtures("torch")
+@pytest.mark.parametrize("own", [True, False])
+def test_pytorch_is_told_once_of_its_own_memory_and_any_other_is_held(own):
+    library = world.Library(cu.CUstream(0))
+    gate, tensor, storage = Gate(None), library.full(1, Tensor), Storage(own)
+    watched = []
+    for _ in range(3):
+        view = Tensor(library, tensor.address)
+        view.storage = storage
+        watched.append(weakref.ref(view))
+        launch(kernels.add, None, view, view)
+    del view
+    assert len(storage.streams) == own
+    assert [each() is None for each in watched] == [own] * 3
+    gate.open()
+    assert read(tensor.address) == 8
+
+
+def test_holding_an_array_costs_no_event_unless_another_thread_could_capture_its_stream():
+    stream, done = cu.cuStreamCreate(1), threading.Event()
+    array = world.Library(stream).full(1, world.ExchangeArray)
+
+    def fewest_calls():
+        cu.cuStreamSynchronize(stream)
+        return calls_of_a_launch(stream, array)
+
+    assert fewest_calls() == 2
+    threading.Thread(target=done.wait, args=[5]).start()
+    assert fewest_calls() == 3
+    done.set()
+
+
+def test_a_wait_does_not_ask_about_streams_that_it_says_nothing_of():
+    words, idle, event = cu.cuMemAlloc(SIZE), cu.cuStreamCreate(1), cu.cuEventCreate(0)
+    gates = []
+    for _ in range(50):
+        stream = cu.cuStreamCreate(1)
+        gates.append(Gate(stream))
+        cu.cuMemcpyHtoDAsync(words, filled(1), SIZE, stream)
+    cu.cuEventRecord(event, idle)
+    assert calls_of(lambda: cu.cuEventSynchronize(event)) == 1
+    assert calls_of(lambda: cu.cuStreamSynchronize(idle)) == 1
+    Gate.open_all()
+    cu.cuCtxSynchronize()

@@ -1,0 +1,141 @@
+"""When PyTorch and CuPy reuse the memory of an array that has gone: `make test-gpu`."""
+
+import weakref
+
+import pytest
+
+from python.binding import INSTALLED, cu
+from python.device import world
+from python.device.world import COUNT, Gate, kernels, launch, read
+
+pytestmark = pytest.mark.skipif(not INSTALLED, reason="needs a GPU: make test-gpu")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def started():
+    world.start()
+
+
+@pytest.mark.parametrize("made_on_default", [True, False])
+def test_a_tensor_outlives_its_deletion_whichever_stream_is_current(torch, words, made_on_default):
+    home, used_on = torch.cuda.default_stream(), torch.cuda.Stream()
+    if not made_on_default:
+        home, used_on = used_on, home
+
+    def full(value):
+        with torch.cuda.stream(home):
+            return torch.full((COUNT,), value, dtype=torch.int32, device="cuda")
+
+    assert len([full(0) for _ in range(4)]) == 4
+    for turn in range(1, 5):  # New tensors come to have the addresses of old ones.
+        tensor = full(7)
+        torch.cuda.synchronize()
+        gate = Gate(used_on)
+        with torch.cuda.stream(used_on):
+            launch(kernels.add, used_on, words, tensor)
+        del tensor
+        others = full(9), full(9)
+        home.synchronize()
+        gate.open()
+        assert (read(words), len(others)) == (7 * turn, 2)
+        del others
+
+
+@pytest.fixture(params=["ExternalStream", "CuPy", "CuPy on cuload's stream", "CuPy's in a tensor"])
+def switching(request, torch, cupy, stream):
+    """A function that makes an array on the current stream, and two streams that can be current."""
+    if request.param == "ExternalStream":
+        streams = torch.cuda.Stream(), torch.cuda.ExternalStream(int(stream))
+        full = lambda value, size: torch.full((size,), value, dtype=torch.int32, device="cuda")  # noqa: E731
+        return full, *((each, lambda each=each: torch.cuda.stream(each)) for each in streams)
+    full = lambda value, size: cupy.full(size, value, "i4")  # noqa: E731
+    home = cupy.cuda.Stream(non_blocking=True)
+    if request.param == "CuPy's in a tensor":
+        current = torch.cuda.Stream()
+        wrapped = lambda value, size: torch.as_tensor(full(value, size), device="cuda")  # noqa: E731
+        return wrapped, (home, lambda: home), (current, lambda: torch.cuda.stream(current))
+    own = request.param == "CuPy"
+    current = cupy.cuda.Stream(non_blocking=True) if own else cupy.cuda.Stream.from_external(stream)
+    return full, (home, lambda: home), (current, lambda: current)
+
+
+@pytest.mark.parametrize("size", [COUNT, 1 << 20])
+def test_an_array_that_was_made_under_another_stream_outlives_its_deletion(switching, words, size):
+    full, (home, at_home), (current, under_current) = switching
+    with at_home():
+        assert len([full(0, size) for _ in range(4)]) == 4
+    for turn in range(1, 4):
+        with at_home():
+            array = full(7, size)
+        cu.cuCtxSynchronize()
+        gate, alive = Gate(current), weakref.ref(array)
+        with under_current():
+            launch(kernels.add, current, words, array)
+        del array
+        with at_home():
+            others = full(9, size), full(9, size)
+        cu.cuStreamSynchronize(home)
+        gate.open()
+        assert (read(words), len(others), alive()) == (7 * turn, 2, None)
+        del others
+
+
+@pytest.mark.parametrize("switching", ["ExternalStream", "CuPy"], indirect=True)
+def test_a_temporary_on_its_own_stream_is_reused_at_once(switching, words):
+    full, *streams = switching
+    for stream, under_it in streams:
+        with under_it():
+            full(0, 1 << 22)
+            gate, addresses = Gate(stream), set()
+            for _ in range(20):
+                array = full(1, 1 << 22)
+                addresses.add(int(cu.CUdeviceptr(array)))
+                launch(kernels.add, stream, words, array)
+                del array
+        gate.open()
+        assert len(addresses) == 1
+    assert read(words) == 40
+
+
+def test_a_strided_or_derived_array_of_cupys_is_held_as_well(cupy, words):
+    derived = type("Derived", (cupy.ndarray,), {})
+    home, current = (cupy.cuda.Stream(non_blocking=True) for _ in range(2))
+    for view in (lambda x: cu.CUdeviceptr(x[::2]), lambda x: x.view(type=derived)):
+        with home:
+            array = cupy.full(COUNT, 7, "i4")
+        home.synchronize()
+        gate = Gate(current)
+        with current:
+            launch(kernels.add, current, words, view(array))
+        address = array.data.ptr
+        del array
+        with home:
+            assert cupy.empty(COUNT, "i4").data.ptr != address
+        gate.open()
+
+
+@pytest.mark.parametrize("current", [True, False])
+def test_a_tensor_may_be_resized_wherever_pytorch_could_write_it(torch, words, current):
+    """That is on the stream of the launch, or on one that has been made to wait for it."""
+    full = lambda value: torch.full((COUNT,), value, dtype=torch.int32, device="cuda")  # noqa: E731
+    side, tensor, _ = torch.cuda.Stream(), full(7), len([full(0) for _ in range(10)])
+    side.wait_stream(torch.cuda.current_stream())
+    world.delay(side, 50_000)
+    with torch.cuda.stream(side if current else None):
+        launch(kernels.add, side, words, tensor)
+        if not current:
+            torch.cuda.current_stream().wait_stream(side)
+        tensor.resize_(4 * COUNT)
+    others = [full(9) for _ in range(8)]
+    assert (read(words), len(others)) == (7, 8)
+
+
+def test_a_tensor_may_outlast_a_stream_that_was_current(torch, stream):
+    tensor = torch.zeros(COUNT, dtype=torch.int32, device="cuda")
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.ExternalStream(int(stream))):
+        launch(kernels.affine, stream, tensor, 1, 1)
+    assert read(tensor) == 1
+    cu.cuStreamDestroy(stream)
+    del tensor
+    assert torch.ones(COUNT, device="cuda").sum() == COUNT
