@@ -71,6 +71,7 @@ static int cul_major_of_nvrtc(cul_choice *choice) {
 #define CUL_VISIT_FIRST cul_visit_match_for_nvrtc
 static int cul_visit_match_for_nvrtc(cul_visitor *visit, void *context) {
     cul_choice choice = {0, 0, 0, 0, visit, context};
+    if (cul_each_mapped(CUL_FILES, visit, context)) return 1;
     choice.major = cul_major_of_nvrtc(&choice);
     return cul_visit_best(&choice);
 }

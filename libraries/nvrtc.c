@@ -10,20 +10,26 @@ int cuload_version(void) {
     return major * 1000 + minor * 10;
 }
 
-#define CUL_BEFORE_SEARCH cul_before_search
-static void cul_before_search(void) {
-    /* Some releases have no run path, so their builtins are opened wherever the library was. */
-    cul_store(&cul_tried_a_path, &cul_tried_a_path);
+/* Some releases have no run path, so even a copy that others have loaded may need its builtins
+ * opened. That takes a millisecond, and can wait until there is something to compile. */
+#define CUL_FIND cul_find_with_builtins
+static CUL_COLD void *cul_find_with_builtins(void *library, const char *symbol) {
+    if (strcmp(symbol, "nvrtcCompileProgram") == 0) cul_open_companions(library, "");
+    return cul_symbol(library, symbol);
+}
+
+/* Others have the working directory on theirs, and would take these from there. */
 #ifdef __GLIBC__
-    /* Others have the working directory on theirs, and would take these from there. */
+#  define CUL_BEFORE_LOADING cul_open_system_libraries
+static void cul_open_system_libraries(void) {
     char reason[CUL_MESSAGE_SIZE];
     CUL_EACH (name, "libpthread.so.0\0librt.so.1\0libdl.so.2\0libm.so.6\0")
         cul_open(name, CUL_NAME_ONLY, reason);
-#endif
 }
+#endif
 
 #define CUL_VISIT_FIRST cul_visit_newest_usable
 static int cul_visit_newest_usable(cul_visitor *visit, void *context) {
     cul_choice choice = {0, 0, 0, 0, visit, context};
-    return cul_visit_best(&choice);
+    return cul_each_mapped(CUL_FILES, visit, context) || cul_visit_best(&choice);
 }

@@ -98,9 +98,8 @@ static CUL_COLD int cul_visit_if_chosen(const char *place, cul_kind kind, void *
            choice->visit(place, kind, choice->context);
 }
 
-/* The copy in the process, and then the installed releases from best to worst. */
+/* The installed releases, from best to worst. */
 static CUL_COLD int cul_visit_best(cul_choice *choice) {
-    if (cul_each_mapped(CUL_FILES, choice->visit, choice->context)) return 1;
     for (;; choice->failed = choice->release) {
         choice->release = 0;
         cul_each_installed(CUL_FILES, CUL_FOLDERS, cul_consider, choice);

@@ -606,6 +606,7 @@ static CUL_UNUSED int cul_is_stub(const char *path) {
 
 /* A bare name matches what is loaded anyway, so a lone name needs no pass of its own. */
 static CUL_UNUSED int cul_each_mapped(const char *files, cul_visitor *visit, void *context) {
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a list ends in two NULs. */
     if (!*files || !files[strlen(files) + 1]) return 0;
     CUL_EACH (name, files)
         if (visit(name, CUL_MAPPED, context)) return 1;
@@ -953,7 +954,7 @@ static void cul_open_companions(void *library, const char *place) {
  *
  * It replaces a part by defining one of these macros. Each has its default where it is used:
  *
- *   CUL_BEFORE_SEARCH()                  search.c   prepares for any search
+ *   CUL_BEFORE_LOADING()                 search.c   prepares to open a file that is not yet loaded
  *   CUL_VISIT_FIRST(visit, context)      search.c   visits what comes before the installed files
  *   CUL_JUDGE(library)                   search.c   says whether an open file is the library
  *   CUL_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
@@ -1305,12 +1306,17 @@ static const char *cul_verdict(cul_outcome outcome) {
     return "it is not " CUL_A_TITLE;
 }
 
+#ifndef CUL_BEFORE_LOADING
+#  define CUL_BEFORE_LOADING() ((void)0)
+#endif
+
 static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
     cul_search *search = (cul_search *)context;
     char reason[CUL_MESSAGE_SIZE], buffer[CUL_TEXT_SIZE];
     const char *detail = reason, *file = place;
     cul_outcome outcome = CUL_UNUSABLE;
     if (kind == CUL_FILE && !cul_is_bare(place)) cul_store(&cul_tried_a_path, &cul_tried_a_path);
+    if (kind != CUL_MAPPED) CUL_BEFORE_LOADING();
     void *library = cul_open(place, kind, reason);
     if (library) {
         outcome = CUL_JUDGE(library);
@@ -1341,9 +1347,6 @@ static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
     return 0;
 }
 
-#ifndef CUL_BEFORE_SEARCH
-#  define CUL_BEFORE_SEARCH() ((void)0)
-#endif
 #ifndef CUL_VISIT_FIRST
 #  define CUL_VISIT_FIRST(visit, context) cul_each_mapped(CUL_FILES, visit, context)
 #endif
@@ -1362,7 +1365,6 @@ static cul_status cul_run_search(cul_search *search, const char *path) {
     char buffer[CUL_TEXT_SIZE];
     memset(search, 0, sizeof *search);
     if (!path) path = cul_setting(CUL_SETTING, buffer);
-    CUL_BEFORE_SEARCH();
     search->named = path && *path;
     if (search->named)
         cul_try(path, CUL_FILE, search);

@@ -613,6 +613,7 @@ static CUL_NVJITLINK_UNUSED int cul_nvjitlink_is_stub(const char *path) {
 
 /* A bare name matches what is loaded anyway, so a lone name needs no pass of its own. */
 static CUL_NVJITLINK_UNUSED int cul_nvjitlink_each_mapped(const char *files, cul_nvjitlink_visitor *visit, void *context) {
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a list ends in two NULs. */
     if (!*files || !files[strlen(files) + 1]) return 0;
     CUL_NVJITLINK_EACH (name, files)
         if (visit(name, CUL_NVJITLINK_MAPPED, context)) return 1;
@@ -960,7 +961,7 @@ static void cul_nvjitlink_open_companions(void *library, const char *place) {
  *
  * It replaces a part by defining one of these macros. Each has its default where it is used:
  *
- *   CUL_NVJITLINK_BEFORE_SEARCH()                  search.c   prepares for any search
+ *   CUL_NVJITLINK_BEFORE_LOADING()                 search.c   prepares to open a file that is not yet loaded
  *   CUL_NVJITLINK_VISIT_FIRST(visit, context)      search.c   visits what comes before the installed files
  *   CUL_NVJITLINK_JUDGE(library)                   search.c   says whether an open file is the library
  *   CUL_NVJITLINK_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
@@ -1250,9 +1251,8 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_visit_if_chosen(const char *place, c
            choice->visit(place, kind, choice->context);
 }
 
-/* The copy in the process, and then the installed releases from best to worst. */
+/* The installed releases, from best to worst. */
 static CUL_NVJITLINK_COLD int cul_nvjitlink_visit_best(cul_nvjitlink_choice *choice) {
-    if (cul_nvjitlink_each_mapped(CUL_NVJITLINK_FILES, choice->visit, choice->context)) return 1;
     for (;; choice->failed = choice->release) {
         choice->release = 0;
         cul_nvjitlink_each_installed(CUL_NVJITLINK_FILES, CUL_NVJITLINK_FOLDERS, cul_nvjitlink_consider, choice);
@@ -1326,6 +1326,7 @@ static int cul_nvjitlink_major_of_nvrtc(cul_nvjitlink_choice *choice) {
 #define CUL_NVJITLINK_VISIT_FIRST cul_nvjitlink_visit_match_for_nvrtc
 static int cul_nvjitlink_visit_match_for_nvrtc(cul_nvjitlink_visitor *visit, void *context) {
     cul_nvjitlink_choice choice = {0, 0, 0, 0, visit, context};
+    if (cul_nvjitlink_each_mapped(CUL_NVJITLINK_FILES, visit, context)) return 1;
     choice.major = cul_nvjitlink_major_of_nvrtc(&choice);
     return cul_nvjitlink_visit_best(&choice);
 }
@@ -1382,12 +1383,17 @@ static const char *cul_nvjitlink_verdict(cul_nvjitlink_outcome outcome) {
     return "it is not " CUL_NVJITLINK_A_TITLE;
 }
 
+#ifndef CUL_NVJITLINK_BEFORE_LOADING
+#  define CUL_NVJITLINK_BEFORE_LOADING() ((void)0)
+#endif
+
 static CUL_NVJITLINK_COLD int cul_nvjitlink_try(const char *place, cul_nvjitlink_kind kind, void *context) {
     cul_nvjitlink_search *search = (cul_nvjitlink_search *)context;
     char reason[CUL_NVJITLINK_MESSAGE_SIZE], buffer[CUL_NVJITLINK_TEXT_SIZE];
     const char *detail = reason, *file = place;
     cul_nvjitlink_outcome outcome = CUL_NVJITLINK_UNUSABLE;
     if (kind == CUL_NVJITLINK_FILE && !cul_nvjitlink_is_bare(place)) cul_nvjitlink_store(&cul_nvjitlink_tried_a_path, &cul_nvjitlink_tried_a_path);
+    if (kind != CUL_NVJITLINK_MAPPED) CUL_NVJITLINK_BEFORE_LOADING();
     void *library = cul_nvjitlink_open(place, kind, reason);
     if (library) {
         outcome = CUL_NVJITLINK_JUDGE(library);
@@ -1418,9 +1424,6 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_try(const char *place, cul_nvjitlink
     return 0;
 }
 
-#ifndef CUL_NVJITLINK_BEFORE_SEARCH
-#  define CUL_NVJITLINK_BEFORE_SEARCH() ((void)0)
-#endif
 #ifndef CUL_NVJITLINK_VISIT_FIRST
 #  define CUL_NVJITLINK_VISIT_FIRST(visit, context) cul_nvjitlink_each_mapped(CUL_NVJITLINK_FILES, visit, context)
 #endif
@@ -1439,7 +1442,6 @@ static cul_nvjitlink_status cul_nvjitlink_run_search(cul_nvjitlink_search *searc
     char buffer[CUL_NVJITLINK_TEXT_SIZE];
     memset(search, 0, sizeof *search);
     if (!path) path = cul_nvjitlink_setting(CUL_NVJITLINK_SETTING, buffer);
-    CUL_NVJITLINK_BEFORE_SEARCH();
     search->named = path && *path;
     if (search->named)
         cul_nvjitlink_try(path, CUL_NVJITLINK_FILE, search);

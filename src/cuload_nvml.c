@@ -600,6 +600,7 @@ static CUL_NVML_UNUSED int cul_nvml_is_stub(const char *path) {
 
 /* A bare name matches what is loaded anyway, so a lone name needs no pass of its own. */
 static CUL_NVML_UNUSED int cul_nvml_each_mapped(const char *files, cul_nvml_visitor *visit, void *context) {
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a list ends in two NULs. */
     if (!*files || !files[strlen(files) + 1]) return 0;
     CUL_NVML_EACH (name, files)
         if (visit(name, CUL_NVML_MAPPED, context)) return 1;
@@ -947,7 +948,7 @@ static void cul_nvml_open_companions(void *library, const char *place) {
  *
  * It replaces a part by defining one of these macros. Each has its default where it is used:
  *
- *   CUL_NVML_BEFORE_SEARCH()                  search.c   prepares for any search
+ *   CUL_NVML_BEFORE_LOADING()                 search.c   prepares to open a file that is not yet loaded
  *   CUL_NVML_VISIT_FIRST(visit, context)      search.c   visits what comes before the installed files
  *   CUL_NVML_JUDGE(library)                   search.c   says whether an open file is the library
  *   CUL_NVML_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
@@ -1206,12 +1207,17 @@ static const char *cul_nvml_verdict(cul_nvml_outcome outcome) {
     return "it is not " CUL_NVML_A_TITLE;
 }
 
+#ifndef CUL_NVML_BEFORE_LOADING
+#  define CUL_NVML_BEFORE_LOADING() ((void)0)
+#endif
+
 static CUL_NVML_COLD int cul_nvml_try(const char *place, cul_nvml_kind kind, void *context) {
     cul_nvml_search *search = (cul_nvml_search *)context;
     char reason[CUL_NVML_MESSAGE_SIZE], buffer[CUL_NVML_TEXT_SIZE];
     const char *detail = reason, *file = place;
     cul_nvml_outcome outcome = CUL_NVML_UNUSABLE;
     if (kind == CUL_NVML_FILE && !cul_nvml_is_bare(place)) cul_nvml_store(&cul_nvml_tried_a_path, &cul_nvml_tried_a_path);
+    if (kind != CUL_NVML_MAPPED) CUL_NVML_BEFORE_LOADING();
     void *library = cul_nvml_open(place, kind, reason);
     if (library) {
         outcome = CUL_NVML_JUDGE(library);
@@ -1242,9 +1248,6 @@ static CUL_NVML_COLD int cul_nvml_try(const char *place, cul_nvml_kind kind, voi
     return 0;
 }
 
-#ifndef CUL_NVML_BEFORE_SEARCH
-#  define CUL_NVML_BEFORE_SEARCH() ((void)0)
-#endif
 #ifndef CUL_NVML_VISIT_FIRST
 #  define CUL_NVML_VISIT_FIRST(visit, context) cul_nvml_each_mapped(CUL_NVML_FILES, visit, context)
 #endif
@@ -1263,7 +1266,6 @@ static cul_nvml_status cul_nvml_run_search(cul_nvml_search *search, const char *
     char buffer[CUL_NVML_TEXT_SIZE];
     memset(search, 0, sizeof *search);
     if (!path) path = cul_nvml_setting(CUL_NVML_SETTING, buffer);
-    CUL_NVML_BEFORE_SEARCH();
     search->named = path && *path;
     if (search->named)
         cul_nvml_try(path, CUL_NVML_FILE, search);

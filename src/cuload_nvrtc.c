@@ -606,6 +606,7 @@ static CUL_NVRTC_UNUSED int cul_nvrtc_is_stub(const char *path) {
 
 /* A bare name matches what is loaded anyway, so a lone name needs no pass of its own. */
 static CUL_NVRTC_UNUSED int cul_nvrtc_each_mapped(const char *files, cul_nvrtc_visitor *visit, void *context) {
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a list ends in two NULs. */
     if (!*files || !files[strlen(files) + 1]) return 0;
     CUL_NVRTC_EACH (name, files)
         if (visit(name, CUL_NVRTC_MAPPED, context)) return 1;
@@ -953,7 +954,7 @@ static void cul_nvrtc_open_companions(void *library, const char *place) {
  *
  * It replaces a part by defining one of these macros. Each has its default where it is used:
  *
- *   CUL_NVRTC_BEFORE_SEARCH()                  search.c   prepares for any search
+ *   CUL_NVRTC_BEFORE_LOADING()                 search.c   prepares to open a file that is not yet loaded
  *   CUL_NVRTC_VISIT_FIRST(visit, context)      search.c   visits what comes before the installed files
  *   CUL_NVRTC_JUDGE(library)                   search.c   says whether an open file is the library
  *   CUL_NVRTC_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
@@ -1240,9 +1241,8 @@ static CUL_NVRTC_COLD int cul_nvrtc_visit_if_chosen(const char *place, cul_nvrtc
            choice->visit(place, kind, choice->context);
 }
 
-/* The copy in the process, and then the installed releases from best to worst. */
+/* The installed releases, from best to worst. */
 static CUL_NVRTC_COLD int cul_nvrtc_visit_best(cul_nvrtc_choice *choice) {
-    if (cul_nvrtc_each_mapped(CUL_NVRTC_FILES, choice->visit, choice->context)) return 1;
     for (;; choice->failed = choice->release) {
         choice->release = 0;
         cul_nvrtc_each_installed(CUL_NVRTC_FILES, CUL_NVRTC_FOLDERS, cul_nvrtc_consider, choice);
@@ -1258,22 +1258,28 @@ int cuload_nvrtc_version(void) {
     return major * 1000 + minor * 10;
 }
 
-#define CUL_NVRTC_BEFORE_SEARCH cul_nvrtc_before_search
-static void cul_nvrtc_before_search(void) {
-    /* Some releases have no run path, so their builtins are opened wherever the library was. */
-    cul_nvrtc_store(&cul_nvrtc_tried_a_path, &cul_nvrtc_tried_a_path);
+/* Some releases have no run path, so even a copy that others have loaded may need its builtins
+ * opened. That takes a millisecond, and can wait until there is something to compile. */
+#define CUL_NVRTC_FIND cul_nvrtc_find_with_builtins
+static CUL_NVRTC_COLD void *cul_nvrtc_find_with_builtins(void *library, const char *symbol) {
+    if (strcmp(symbol, "nvrtcCompileProgram") == 0) cul_nvrtc_open_companions(library, "");
+    return cul_nvrtc_symbol(library, symbol);
+}
+
+/* Others have the working directory on theirs, and would take these from there. */
 #ifdef __GLIBC__
-    /* Others have the working directory on theirs, and would take these from there. */
+#  define CUL_NVRTC_BEFORE_LOADING cul_nvrtc_open_system_libraries
+static void cul_nvrtc_open_system_libraries(void) {
     char reason[CUL_NVRTC_MESSAGE_SIZE];
     CUL_NVRTC_EACH (name, "libpthread.so.0\0librt.so.1\0libdl.so.2\0libm.so.6\0")
         cul_nvrtc_open(name, CUL_NVRTC_NAME_ONLY, reason);
-#endif
 }
+#endif
 
 #define CUL_NVRTC_VISIT_FIRST cul_nvrtc_visit_newest_usable
 static int cul_nvrtc_visit_newest_usable(cul_nvrtc_visitor *visit, void *context) {
     cul_nvrtc_choice choice = {0, 0, 0, 0, visit, context};
-    return cul_nvrtc_visit_best(&choice);
+    return cul_nvrtc_each_mapped(CUL_NVRTC_FILES, visit, context) || cul_nvrtc_visit_best(&choice);
 }
 
 /* ------------------------------------------ search.c ------------------------------------------ */
@@ -1328,12 +1334,17 @@ static const char *cul_nvrtc_verdict(cul_nvrtc_outcome outcome) {
     return "it is not " CUL_NVRTC_A_TITLE;
 }
 
+#ifndef CUL_NVRTC_BEFORE_LOADING
+#  define CUL_NVRTC_BEFORE_LOADING() ((void)0)
+#endif
+
 static CUL_NVRTC_COLD int cul_nvrtc_try(const char *place, cul_nvrtc_kind kind, void *context) {
     cul_nvrtc_search *search = (cul_nvrtc_search *)context;
     char reason[CUL_NVRTC_MESSAGE_SIZE], buffer[CUL_NVRTC_TEXT_SIZE];
     const char *detail = reason, *file = place;
     cul_nvrtc_outcome outcome = CUL_NVRTC_UNUSABLE;
     if (kind == CUL_NVRTC_FILE && !cul_nvrtc_is_bare(place)) cul_nvrtc_store(&cul_nvrtc_tried_a_path, &cul_nvrtc_tried_a_path);
+    if (kind != CUL_NVRTC_MAPPED) CUL_NVRTC_BEFORE_LOADING();
     void *library = cul_nvrtc_open(place, kind, reason);
     if (library) {
         outcome = CUL_NVRTC_JUDGE(library);
@@ -1364,9 +1375,6 @@ static CUL_NVRTC_COLD int cul_nvrtc_try(const char *place, cul_nvrtc_kind kind, 
     return 0;
 }
 
-#ifndef CUL_NVRTC_BEFORE_SEARCH
-#  define CUL_NVRTC_BEFORE_SEARCH() ((void)0)
-#endif
 #ifndef CUL_NVRTC_VISIT_FIRST
 #  define CUL_NVRTC_VISIT_FIRST(visit, context) cul_nvrtc_each_mapped(CUL_NVRTC_FILES, visit, context)
 #endif
@@ -1385,7 +1393,6 @@ static cul_nvrtc_status cul_nvrtc_run_search(cul_nvrtc_search *search, const cha
     char buffer[CUL_NVRTC_TEXT_SIZE];
     memset(search, 0, sizeof *search);
     if (!path) path = cul_nvrtc_setting(CUL_NVRTC_SETTING, buffer);
-    CUL_NVRTC_BEFORE_SEARCH();
     search->named = path && *path;
     if (search->named)
         cul_nvrtc_try(path, CUL_NVRTC_FILE, search);

@@ -2,7 +2,7 @@
  *
  * It replaces a part by defining one of these macros. Each has its default where it is used:
  *
- *   CUL_BEFORE_SEARCH()                  search.c   prepares for any search
+ *   CUL_BEFORE_LOADING()                 search.c   prepares to open a file that is not yet loaded
  *   CUL_VISIT_FIRST(visit, context)      search.c   visits what comes before the installed files
  *   CUL_JUDGE(library)                   search.c   says whether an open file is the library
  *   CUL_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself

@@ -69,6 +69,7 @@ static CUL_UNUSED int cul_is_stub(const char *path) {
 
 /* A bare name matches what is loaded anyway, so a lone name needs no pass of its own. */
 static CUL_UNUSED int cul_each_mapped(const char *files, cul_visitor *visit, void *context) {
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a list ends in two NULs. */
     if (!*files || !files[strlen(files) + 1]) return 0;
     CUL_EACH (name, files)
         if (visit(name, CUL_MAPPED, context)) return 1;

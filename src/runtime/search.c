@@ -48,12 +48,17 @@ static const char *cul_verdict(cul_outcome outcome) {
     return "it is not " CUL_A_TITLE;
 }
 
+#ifndef CUL_BEFORE_LOADING
+#  define CUL_BEFORE_LOADING() ((void)0)
+#endif
+
 static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
     cul_search *search = (cul_search *)context;
     char reason[CUL_MESSAGE_SIZE], buffer[CUL_TEXT_SIZE];
     const char *detail = reason, *file = place;
     cul_outcome outcome = CUL_UNUSABLE;
     if (kind == CUL_FILE && !cul_is_bare(place)) cul_store(&cul_tried_a_path, &cul_tried_a_path);
+    if (kind != CUL_MAPPED) CUL_BEFORE_LOADING();
     void *library = cul_open(place, kind, reason);
     if (library) {
         outcome = CUL_JUDGE(library);
@@ -84,9 +89,6 @@ static CUL_COLD int cul_try(const char *place, cul_kind kind, void *context) {
     return 0;
 }
 
-#ifndef CUL_BEFORE_SEARCH
-#  define CUL_BEFORE_SEARCH() ((void)0)
-#endif
 #ifndef CUL_VISIT_FIRST
 #  define CUL_VISIT_FIRST(visit, context) cul_each_mapped(CUL_FILES, visit, context)
 #endif
@@ -105,7 +107,6 @@ static cul_status cul_run_search(cul_search *search, const char *path) {
     char buffer[CUL_TEXT_SIZE];
     memset(search, 0, sizeof *search);
     if (!path) path = cul_setting(CUL_SETTING, buffer);
-    CUL_BEFORE_SEARCH();
     search->named = path && *path;
     if (search->named)
         cul_try(path, CUL_FILE, search);

@@ -56,9 +56,15 @@ def test_all_four_pairs_build_in_one_translation_unit_without_a_warning(cc, lang
     check_syntax(cc, "".join(f'#include "{s}.c"\n' for s in STEMS) + uses, *WARNINGS, *flags)
 
 
-def test_all_four_pairs_build_in_one_translation_unit_for_windows():
+@pytest.mark.parametrize(
+    ("cc", "system"),
+    [(MINGW, []), ("gcc", ["-U__linux__", "-Dissetugid()=0"])],
+    ids=["windows", "other"],
+)
+def test_all_four_pairs_build_in_one_translation_unit_for_other_systems(cc, system):
     source = "".join(f'#include "{stem}.c"\n' for stem in STEMS) + "".join(map(using, RELEASES))
-    check_syntax(MINGW, source, *WARNINGS, *LANGUAGES["c99"], f"-I{INCLUDE}", f"-I{ROOT}/src")
+    flags = [*WARNINGS, *system, *LANGUAGES["c99"], f"-I{INCLUDE}", f"-I{ROOT}/src"]
+    check_syntax(cc, source, *flags)
 
 
 @each_library

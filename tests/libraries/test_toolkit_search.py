@@ -81,6 +81,8 @@ def test_builtins_come_from_beside_nvrtc(machine, release):
     assert machine.ask("nvrtc.compile", **VENV) == [0]
     assert machine.ask("nvrtc.compile", CULOAD_NVRTC=file) == [0]
     assert machine.ask(f"map {file}", "nvrtc.compile") == [1, 0]
+    opened = machine.converse(f"map {file}", "nvrtc.version", FAKE_ANNOUNCE=1)[1]
+    assert opened.split() == [str(number(release))]
 
 
 @on_glibc
