@@ -17,7 +17,7 @@ static void require(int result) {
 }
 
 /* Gives LIBRARY_PATH, LIBRARY_VERSION, create_objects, and start, which is 0 for want of a GPU. */
-#include "objects.h"
+#include "timed_objects.h"
 #ifndef SETTLE
 #  define ENTER_THREAD() (void)0
 #  define SETTLE(objects) (void)0

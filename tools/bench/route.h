@@ -3,9 +3,9 @@
  *
  * The library is SONAME. Its folder here is on the include path, and has:
  *
- *   calls.h       its header; FIRST_CALL and CASES, the calls to time; the objects that they need
- *   objects.h     how to make those objects, for calls.c
- *   ten_calls.c   a program whose size is measured */
+ *   timed_calls.h     its header; FIRST_CALL and CASES, the calls to time; the objects that they
+ * need timed_objects.h   how to make those objects, for calls.c ten_calls.c       a program whose
+ * size is measured */
 
 #ifndef ROUTE_H
 #define ROUTE_H
@@ -26,7 +26,7 @@ static void *pointer;
 #  define CALL(name) name
 #endif
 
-#include "calls.h"
+#include "timed_calls.h"
 
 /* Makes one call `count` times, and returns the results ORed together. One library of these loops
  * is built for each route, so that one process can take turns among them. */
