@@ -962,7 +962,8 @@ static void cul_open_companions(void *library, const char *place) {
  *   CUL_LACK(slot)                       entry.c    fails a call whose symbol is missing
  *   CUL_PASSES_ON(check)                 checks.c   says whether a failed check's call goes ahead
  *   CUL_CONCLUDE(mistake, answer)        checks.c   gives the result of such a call
- *   CUL_MAY_HAVE(symbol)                 table.c    says whether a name can be the library's */
+ *   CUL_MAY_HAVE(symbol)                 table.c    says whether a name can be the library's
+ *   CUL_IS_DECLARED(symbol)              table.c    or else whether it is, in whichever file */
 
 /* NULL, then for ever a library's handle or &cul_custom. */
 static void *cul_library;
@@ -1427,7 +1428,7 @@ static CUL_COLD cul_status cul_acquire(const char *path, int retry) {
     cul_status status = cul_run_search(&search, path);
     if (status != CUL_SUCCESS) {
         cul_remember(status, search.message, retry);
-        cul_fail(status, "%s", search.message);
+        status = cul_fail(status, "%s", search.message);
     } else if (cul_publish(&cul_library, NULL, search.library) != search.library) {
         cul_close(search.library);
     }
@@ -8721,6 +8722,10 @@ static void *cul_find(const char *symbol) {
     return slot ? cul_try_fill(*(cul_slot *const *)slot) : cul_peek(symbol);
 }
 
+#ifndef CUL_IS_DECLARED
+#  define CUL_IS_DECLARED(symbol) 0
+#endif
+
 /* A look-up in a library also finds what the C library exports, and must not pass that off. */
 void *cuload_symbol(const char *symbol) {
     if (!symbol) return NULL;
@@ -8728,7 +8733,8 @@ void *cuload_symbol(const char *symbol) {
     return CUL_MAY_HAVE(symbol) ? cul_find(symbol) : NULL;
 #else
     void *address = cul_find(symbol), *library = cul_load(&cul_library);
-    return address && (library == &cul_custom || cul_owns(library, address)) ? address : NULL;
+    if (!address || library == &cul_custom || CUL_IS_DECLARED(symbol)) return address;
+    return cul_owns(library, address) ? address : NULL;
 #endif
 }
 

@@ -969,7 +969,8 @@ static void cul_nvjitlink_open_companions(void *library, const char *place) {
  *   CUL_NVJITLINK_LACK(slot)                       entry.c    fails a call whose symbol is missing
  *   CUL_NVJITLINK_PASSES_ON(check)                 checks.c   says whether a failed check's call goes ahead
  *   CUL_NVJITLINK_CONCLUDE(mistake, answer)        checks.c   gives the result of such a call
- *   CUL_NVJITLINK_MAY_HAVE(symbol)                 table.c    says whether a name can be the library's */
+ *   CUL_NVJITLINK_MAY_HAVE(symbol)                 table.c    says whether a name can be the library's
+ *   CUL_NVJITLINK_IS_DECLARED(symbol)              table.c    or else whether it is, in whichever file */
 
 /* NULL, then for ever a library's handle or &cul_nvjitlink_custom. */
 static void *cul_nvjitlink_library;
@@ -1504,7 +1505,7 @@ static CUL_NVJITLINK_COLD cul_nvjitlink_status cul_nvjitlink_acquire(const char 
     cul_nvjitlink_status status = cul_nvjitlink_run_search(&search, path);
     if (status != CUL_NVJITLINK_SUCCESS) {
         cul_nvjitlink_remember(status, search.message, retry);
-        cul_nvjitlink_fail(status, "%s", search.message);
+        status = cul_nvjitlink_fail(status, "%s", search.message);
     } else if (cul_nvjitlink_publish(&cul_nvjitlink_library, NULL, search.library) != search.library) {
         cul_nvjitlink_close(search.library);
     }
@@ -2140,6 +2141,10 @@ static void *cul_nvjitlink_find(const char *symbol) {
     return slot ? cul_nvjitlink_try_fill(*(cul_nvjitlink_slot *const *)slot) : cul_nvjitlink_peek(symbol);
 }
 
+#ifndef CUL_NVJITLINK_IS_DECLARED
+#  define CUL_NVJITLINK_IS_DECLARED(symbol) 0
+#endif
+
 /* A look-up in a library also finds what the C library exports, and must not pass that off. */
 void *cuload_nvjitlink_symbol(const char *symbol) {
     if (!symbol) return NULL;
@@ -2147,7 +2152,8 @@ void *cuload_nvjitlink_symbol(const char *symbol) {
     return CUL_NVJITLINK_MAY_HAVE(symbol) ? cul_nvjitlink_find(symbol) : NULL;
 #else
     void *address = cul_nvjitlink_find(symbol), *library = cul_nvjitlink_load(&cul_nvjitlink_library);
-    return address && (library == &cul_nvjitlink_custom || cul_nvjitlink_owns(library, address)) ? address : NULL;
+    if (!address || library == &cul_nvjitlink_custom || CUL_NVJITLINK_IS_DECLARED(symbol)) return address;
+    return cul_nvjitlink_owns(library, address) ? address : NULL;
 #endif
 }
 

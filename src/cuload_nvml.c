@@ -956,7 +956,8 @@ static void cul_nvml_open_companions(void *library, const char *place) {
  *   CUL_NVML_LACK(slot)                       entry.c    fails a call whose symbol is missing
  *   CUL_NVML_PASSES_ON(check)                 checks.c   says whether a failed check's call goes ahead
  *   CUL_NVML_CONCLUDE(mistake, answer)        checks.c   gives the result of such a call
- *   CUL_NVML_MAY_HAVE(symbol)                 table.c    says whether a name can be the library's */
+ *   CUL_NVML_MAY_HAVE(symbol)                 table.c    says whether a name can be the library's
+ *   CUL_NVML_IS_DECLARED(symbol)              table.c    or else whether it is, in whichever file */
 
 /* NULL, then for ever a library's handle or &cul_nvml_custom. */
 static void *cul_nvml_library;
@@ -1328,7 +1329,7 @@ static CUL_NVML_COLD cul_nvml_status cul_nvml_acquire(const char *path, int retr
     cul_nvml_status status = cul_nvml_run_search(&search, path);
     if (status != CUL_NVML_SUCCESS) {
         cul_nvml_remember(status, search.message, retry);
-        cul_nvml_fail(status, "%s", search.message);
+        status = cul_nvml_fail(status, "%s", search.message);
     } else if (cul_nvml_publish(&cul_nvml_library, NULL, search.library) != search.library) {
         cul_nvml_close(search.library);
     }
@@ -5258,6 +5259,10 @@ static void *cul_nvml_find(const char *symbol) {
     return slot ? cul_nvml_try_fill(*(cul_nvml_slot *const *)slot) : cul_nvml_peek(symbol);
 }
 
+#ifndef CUL_NVML_IS_DECLARED
+#  define CUL_NVML_IS_DECLARED(symbol) 0
+#endif
+
 /* A look-up in a library also finds what the C library exports, and must not pass that off. */
 void *cuload_nvml_symbol(const char *symbol) {
     if (!symbol) return NULL;
@@ -5265,7 +5270,8 @@ void *cuload_nvml_symbol(const char *symbol) {
     return CUL_NVML_MAY_HAVE(symbol) ? cul_nvml_find(symbol) : NULL;
 #else
     void *address = cul_nvml_find(symbol), *library = cul_nvml_load(&cul_nvml_library);
-    return address && (library == &cul_nvml_custom || cul_nvml_owns(library, address)) ? address : NULL;
+    if (!address || library == &cul_nvml_custom || CUL_NVML_IS_DECLARED(symbol)) return address;
+    return cul_nvml_owns(library, address) ? address : NULL;
 #endif
 }
 

@@ -962,7 +962,8 @@ static void cul_nvrtc_open_companions(void *library, const char *place) {
  *   CUL_NVRTC_LACK(slot)                       entry.c    fails a call whose symbol is missing
  *   CUL_NVRTC_PASSES_ON(check)                 checks.c   says whether a failed check's call goes ahead
  *   CUL_NVRTC_CONCLUDE(mistake, answer)        checks.c   gives the result of such a call
- *   CUL_NVRTC_MAY_HAVE(symbol)                 table.c    says whether a name can be the library's */
+ *   CUL_NVRTC_MAY_HAVE(symbol)                 table.c    says whether a name can be the library's
+ *   CUL_NVRTC_IS_DECLARED(symbol)              table.c    or else whether it is, in whichever file */
 
 /* NULL, then for ever a library's handle or &cul_nvrtc_custom. */
 static void *cul_nvrtc_library;
@@ -1455,7 +1456,7 @@ static CUL_NVRTC_COLD cul_nvrtc_status cul_nvrtc_acquire(const char *path, int r
     cul_nvrtc_status status = cul_nvrtc_run_search(&search, path);
     if (status != CUL_NVRTC_SUCCESS) {
         cul_nvrtc_remember(status, search.message, retry);
-        cul_nvrtc_fail(status, "%s", search.message);
+        status = cul_nvrtc_fail(status, "%s", search.message);
     } else if (cul_nvrtc_publish(&cul_nvrtc_library, NULL, search.library) != search.library) {
         cul_nvrtc_close(search.library);
     }
@@ -2101,6 +2102,10 @@ static void *cul_nvrtc_find(const char *symbol) {
     return slot ? cul_nvrtc_try_fill(*(cul_nvrtc_slot *const *)slot) : cul_nvrtc_peek(symbol);
 }
 
+#ifndef CUL_NVRTC_IS_DECLARED
+#  define CUL_NVRTC_IS_DECLARED(symbol) 0
+#endif
+
 /* A look-up in a library also finds what the C library exports, and must not pass that off. */
 void *cuload_nvrtc_symbol(const char *symbol) {
     if (!symbol) return NULL;
@@ -2108,7 +2113,8 @@ void *cuload_nvrtc_symbol(const char *symbol) {
     return CUL_NVRTC_MAY_HAVE(symbol) ? cul_nvrtc_find(symbol) : NULL;
 #else
     void *address = cul_nvrtc_find(symbol), *library = cul_nvrtc_load(&cul_nvrtc_library);
-    return address && (library == &cul_nvrtc_custom || cul_nvrtc_owns(library, address)) ? address : NULL;
+    if (!address || library == &cul_nvrtc_custom || CUL_NVRTC_IS_DECLARED(symbol)) return address;
+    return cul_nvrtc_owns(library, address) ? address : NULL;
 #endif
 }
 

@@ -10,7 +10,8 @@
  *   CUL_LACK(slot)                       entry.c    fails a call whose symbol is missing
  *   CUL_PASSES_ON(check)                 checks.c   says whether a failed check's call goes ahead
  *   CUL_CONCLUDE(mistake, answer)        checks.c   gives the result of such a call
- *   CUL_MAY_HAVE(symbol)                 table.c    says whether a name can be the library's */
+ *   CUL_MAY_HAVE(symbol)                 table.c    says whether a name can be the library's
+ *   CUL_IS_DECLARED(symbol)              table.c    or else whether it is, in whichever file */
 
 /* NULL, then for ever a library's handle or &cul_custom. */
 static void *cul_library;

@@ -44,7 +44,7 @@ static CUL_COLD cul_status cul_acquire(const char *path, int retry) {
     cul_status status = cul_run_search(&search, path);
     if (status != CUL_SUCCESS) {
         cul_remember(status, search.message, retry);
-        cul_fail(status, "%s", search.message);
+        status = cul_fail(status, "%s", search.message);
     } else if (cul_publish(&cul_library, NULL, search.library) != search.library) {
         cul_close(search.library);
     }

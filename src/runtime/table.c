@@ -30,6 +30,10 @@ static void *cul_find(const char *symbol) {
     return slot ? cul_try_fill(*(cul_slot *const *)slot) : cul_peek(symbol);
 }
 
+#ifndef CUL_IS_DECLARED
+#  define CUL_IS_DECLARED(symbol) 0
+#endif
+
 /* A look-up in a library also finds what the C library exports, and must not pass that off. */
 void *cuload_symbol(const char *symbol) {
     if (!symbol) return NULL;
@@ -37,7 +41,8 @@ void *cuload_symbol(const char *symbol) {
     return CUL_MAY_HAVE(symbol) ? cul_find(symbol) : NULL;
 #else
     void *address = cul_find(symbol), *library = cul_load(&cul_library);
-    return address && (library == &cul_custom || cul_owns(library, address)) ? address : NULL;
+    if (!address || library == &cul_custom || CUL_IS_DECLARED(symbol)) return address;
+    return cul_owns(library, address) ? address : NULL;
 #endif
 }
 
