@@ -56,6 +56,18 @@ static CUL_COLD void cul_abort(const cul_slot *slot) {
 
 #include "forwarders.inc"
 
+/* What the headers declare may lie in a library that this one needs, as most of ncurses's data lies
+ * in libtinfo. */
+#include "declared.inc"
+#define CUL_IS_DECLARED cul_is_declared
+
+static int cul_is_declared(const char *symbol) {
+    for (size_t row = 0; row < sizeof cul_declared / sizeof *cul_declared; row++)
+        CUL_EACH (name, cul_declared[row])
+            if (strcmp(name, symbol) == 0) return 1;
+    return 0;
+}
+
 #if defined(__GNUC__) || defined(__clang__)
 #  pragma GCC diagnostic pop
 #endif

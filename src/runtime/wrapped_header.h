@@ -7,7 +7,15 @@
 #ifndef CULOAD_H
 #define CULOAD_H
 
+/* A header may use what it has deprecated itself, as cuSPARSE's does. */
+#if defined(__GNUC__) || defined(__clang__)
+#  pragma GCC diagnostic push
+#  pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#endif
 #include "vendor.inc"
+#if defined(__GNUC__) || defined(__clang__)
+#  pragma GCC diagnostic pop
+#endif
 
 #ifndef CULOAD_API
 #  define CULOAD_API

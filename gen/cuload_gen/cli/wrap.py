@@ -29,18 +29,19 @@ def run(options: Namespace) -> Answer:
     headers = [located(name, folders) for name in options.header]
     library = described(options, headers)
     reading = read(library, tuple(folders))
-    api, notes = reading.api, list(reading.notes)
+    api, notes, unforwardable = reading.api, list(reading.notes), reading.api.unforwardable
     if options.only or options.used_by:
         names = writing.listed(
             options.only, {*api.functions, *api.unforwardable, *reading.leads_to}
         )
         labels = {function.exported_as: name for name, function in api.functions.items()}
-        words = mentions.words(options.used_by, labels, reading.files, folders)
+        words = mentions.words(options.used_by, {*labels, *unforwardable}, reading.files, folders)
         names |= words | {labels[word] for word in words & labels.keys()}
-        used = mentions.reached(names, api.functions, reading.leads_to)
-        if not used:
+        used = mentions.reached(names, {*api.functions, *unforwardable}, reading.leads_to)
+        if used.isdisjoint(api.functions):
             raise writing.nothing_named(options)
         api = replace(api, functions={n: f for n, f in api.functions.items() if n in used})
+        unforwardable = {name: why for name, why in unforwardable.items() if name in used}
     if options.prefix and (kept := [n for n, f in api.functions.items() if f.exported_as != n]):
         notes.append(f"no prefix for what has an assembler name: {', '.join(kept)}")
 
@@ -50,13 +51,11 @@ def run(options: Namespace) -> Answer:
     count = counted(len(api.functions), "function")
     of = f" of {len(reading.api.functions)}" if api is not reading.api else ""
     lines = [f"Wrote {', '.join(files)} in {options.output}: {count}{of}."]
-    if api.unforwardable:
+    if unforwardable:
         lines.append(f"These cannot be forwarded; {library.own('cuload_symbol')} finds them:")
-        lines += [f"  {name} ({reason})" for name, reason in api.unforwardable.items()]
+        lines += [f"  {name} ({reason})" for name, reason in unforwardable.items()]
     data = {"files": list(files), "symbols": list(api.functions), "notes": notes}
-    return Answer(
-        data | {"unforwardable": api.unforwardable}, [*lines, *map("Note: {}".format, notes)]
-    )
+    return Answer(data | {"unforwardable": unforwardable}, [*lines, *map("Note: {}".format, notes)])
 
 
 def located(name: str, folders: list[Path]) -> str:
@@ -99,6 +98,7 @@ def described(options: Namespace, headers: list[str]) -> Library:
             base,
             name=checked("--name", "name", [options.name])[0] if options.name else base.name,
             headers=base.headers + checked("--header", "headers", headers),
+            own_headers=(*base.own_headers, *headers) if base.own_headers else (),
             defines=base.defines + checked("-D", "defines", options.define),
             linux=with_files(base.linux, others),
             other=with_files(base.other, others),

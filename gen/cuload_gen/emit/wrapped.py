@@ -1,6 +1,6 @@
 """The pair for a wrapped library: the loader, over the vendor's own headers."""
 
-from textwrap import fill
+from textwrap import fill, wrap
 
 from cuload_gen import ctext, project, unit
 from cuload_gen.model import Api, Outcome, WrappedFunction
@@ -19,7 +19,7 @@ def emit(api: Api, prefix: str = "") -> dict[str, str]:
     }
     text = ctext.stitch(library, project.RUNTIME / "wrapped_header.h", header)
     entries = [same_version(api), *(entry(api, f, prefix) for f in functions)]
-    forwarders = {"forwarders.inc": "\n".join(entries)}
+    forwarders = {"forwarders.inc": "\n".join(entries), "declared.inc": declared(api)}
     symbols = {symbol_of(f, prefix): f"{library.own('CUL_ENTRY')}({f.symbol})" for f in functions}
     named = unit.for_windows(library, symbols, imported=True)
     named["entries.inc"] = ctext.part(library, project.RUNTIME / "forward.c", forwarders)
@@ -52,6 +52,16 @@ def same_version(api: Api) -> str:
     return ctext.conditional(
         (f"{macro} != {value}", error) for macro, value in api.versions.items()
     )
+
+
+def declared(api: Api) -> str:
+    """Rows of names, since a pointer to each would have to be relocated at start-up."""
+    names = [*(function.exported_as for function in api.functions.values()), *api.unforwardable]
+    rows = wrap(" ".join(names), 80, break_long_words=False, break_on_hyphens=False)
+    width = max(len(row.encode()) for row in rows) + 2
+    lines = (f"    {ctext.string(row.replace(' ', chr(0)))}," for row in rows)
+    start = f"static const char {api.library.own('cul_declared')}[][{width}] = {{"
+    return "\n".join([start, *lines, "};"])
 
 
 def entry(api: Api, function: WrappedFunction, prefix: str) -> str:

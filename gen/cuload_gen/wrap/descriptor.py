@@ -55,12 +55,13 @@ def chosen(headers: Headers) -> tuple[Library, dict[str, int]]:
     library = next(
         (each for (_, each), yes in zip(library.when, holds, strict=True) if yes), library
     )
+    if _reading(library) != _reading(headers.library):
+        cause = "cannot change headers, own_headers, defines or the status type"
+        raise library_file.mistake(library, "", "when", cause)
     questions = {
-        found[1]: Question(platform, key, found[1])
+        macro: Question(platform, key, macro)
         for platform in PLATFORMS
-        for key in ("files", "companions")
-        for name in getattr(getattr(library, platform), key)
-        for found in PLACEHOLDER.finditer(name)
+        for macro, key in _macros(getattr(library, platform)).items()
     }
     values = dict(zip(questions, _numbers(headers, list(questions.values())), strict=True))
 
@@ -70,10 +71,30 @@ def chosen(headers: Headers) -> tuple[Library, dict[str, int]]:
     def on(places: Places) -> Places:
         return replace(places, files=filled(places.files), companions=filled(places.companions))
 
+    # Only Windows has the minor version in hipRTC's name, so only there must the headers keep it.
+    elsewhere = _macros(library.linux) | _macros(library.other)
     library = replace(
         library, linux=on(library.linux), windows=on(library.windows), other=on(library.other)
     )
-    return library, values
+    return library, {
+        macro if macro in elsewhere else f"defined(_WIN32) && {macro}": value
+        for macro, value in values.items()
+    }
+
+
+def _macros(places: Places) -> dict[str, str]:
+    """Those in the names of files, each with the key that has it."""
+    return {
+        found[1]: key
+        for key in ("files", "companions")
+        for name in getattr(places, key)
+        for found in PLACEHOLDER.finditer(name)
+    }
+
+
+def _reading(library: Library) -> object:
+    """What was needed to read the headers, and so before any condition could be judged."""
+    return library.headers, library.own_headers, library.defines, library.status.type
 
 
 def status_enum(headers: Headers, functions: dict[str, WrappedFunction]) -> model.Enum | None:

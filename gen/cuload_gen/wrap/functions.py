@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterator
 from ctypes import c_void_p
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from clang.cindex import (
@@ -27,6 +28,7 @@ from cuload_gen.spec import Json, read_signature
 from cuload_gen.wrap.headers import Headers, file_of
 
 WORD = re.compile(r"[A-Za-z_]\w*")
+PROSE = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'\\?"'""", re.DOTALL)
 SCOPES = (CursorKind.LINKAGE_SPEC, CursorKind.UNEXPOSED_DECL, CursorKind.NAMESPACE)
 
 
@@ -46,13 +48,14 @@ def add(found: Declared, headers: Headers, unit: TranslationUnit, own: Container
     """What one language sees. C comes first: C++ adds only what C does not have."""
     declarations: dict[str, list[Cursor]] = defaultdict(list)
     macros = set()
+    contents = cache(lambda file: Path(file).read_bytes())
     for cursor in _top_level(unit.cursor):
         if cursor.kind == CursorKind.MACRO_DEFINITION:
             macros.add(cursor.spelling)
         elif not cursor.kind.is_preprocessing():
             is_own = file_of(cursor) in own
             if is_own and cursor.is_definition() and cursor.kind != CursorKind.ENUM_DECL:
-                found.bodies[cursor.spelling] |= {token.spelling for token in cursor.get_tokens()}
+                found.bodies[cursor.spelling] |= _words(cursor, contents(cursor.location.file.name))
             if cursor.kind in (CursorKind.FUNCTION_DECL, CursorKind.VAR_DECL):
                 declarations[cursor.spelling].append(cursor)
     is_c = headers.language == "c"
@@ -79,6 +82,12 @@ def _top_level(scope: Cursor) -> Iterator[Cursor]:
             yield from _top_level(cursor)
         else:
             yield cursor
+
+
+def _words(cursor: Cursor, file: bytes) -> set[str]:
+    """From the text. If a macro made the cursor, libclang's tokens would start at its #define."""
+    text = file[cursor.extent.start.offset : cursor.extent.end.offset]
+    return set(WORD.findall(PROSE.sub(" ", text.decode("latin-1"))))
 
 
 def _is_exported(cursor: Cursor, is_c: bool) -> bool:

@@ -14,6 +14,7 @@ from cuload_gen.wrap import descriptor, functions
 from cuload_gen.wrap.headers import Headers
 
 DEFINE = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)((?:.*\\\n)*.*)")
+NOT_THE_C_LIBRARY = "the C library's headers are never wrapped, since the loader needs that library"
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ def read(library: Library, folders: tuple[Path, ...]) -> Reading:
     if others:
         names = ", ".join(file.name for file in others)
         notes.append(f"left out as other libraries' headers: {names}; --header adds one")
+    if not own:
+        notes.append("own_headers matches no header" if library.own_headers else NOT_THE_C_LIBRARY)
     if not found.functions:
         raise InputError(
             f"{', '.join(library.headers)}: no function there can be wrapped"
