@@ -37,7 +37,7 @@ def read(library: Library, folders: tuple[Path, ...]) -> Reading:
         own = list(dict.fromkeys([*own, *for_cpp.own(unit)[0]]))
         functions.add(found, for_cpp, unit, set(own))
     except InputError as error:
-        cause = str(error).splitlines()[0]
+        cause = str(error).splitlines()[0].rstrip(":")
         notes.append(f"any function that only C++ sees is left out, since {cause}")
     if others:
         names = ", ".join(file.name for file in others)
