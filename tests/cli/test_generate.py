@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -63,14 +64,21 @@ def test_a_cut_and_renamed_pair_builds_with_other_compilers(gen, compiler):
     assert "U x_cuMemAlloc_v2" in run("nm", "library.o").stdout
 
 
-@pytest.mark.parametrize("source", sorted(ROOT.glob("examples/*.c")), ids=lambda path: path.name)
+# The example with HIP needs its headers, and is tested with that recipe.
+EXAMPLES = [path for path in sorted(ROOT.glob("examples/*.c")) if path.stem != "either_gpu"]
+
+
+@pytest.mark.parametrize("source", EXAMPLES, ids=lambda path: path.name)
 def test_an_example_links_with_the_pair_cut_for_it_in_every_mode(gen, source):
     if source.stem == "vulkan" and not Path("/usr/include/vulkan").exists():
         support.lacking("Vulkan's headers", "apt install libvulkan-dev")
     assert len(gen("generate", "-o", ".", "--used-by", source, "--json")["symbols"]) < 80
-    run("cc", "-c", "cuload.c")
+    for name in re.findall(r"#include .cuload_(nv\w+)\.h", source.read_text()):
+        gen("generate", "--library", name, "-o", ".", "--used-by", source)
+    run("cc", "-c", *Path().glob("cuload*.c"))
+    objects = list(Path().glob("cuload*.o"))
     for flags in ([], [PER_THREAD], ["-DCULOAD_CUDA_MAJOR=12"], ["-DCULOAD_CUDA_MAJOR=11"]):
-        run("cc", *WARNINGS, *flags, "-I.", source, "cuload.o", "-ldl")
+        run("cc", *WARNINGS, *flags, "-I.", source, *objects, "-ldl")
 
 
 def test_a_list_keeps_the_flags_aliases_and_values_that_its_calls_take(gen, write):
