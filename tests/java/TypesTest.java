@@ -2,8 +2,10 @@ import static java.lang.foreign.MemorySegment.NULL;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import cuload.CUDA_HOST_NODE_PARAMS;
 import cuload.CUDA_MEMCPY2D;
 import cuload.CUgraphRecaptureCallback;
+import cuload.CUhostFn;
 import cuload.CUlaunchAttribute;
 import cuload.CUoccupancyB2DSize;
 import cuload.CUtensorMap;
@@ -13,6 +15,7 @@ import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.lang.ref.WeakReference;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -118,6 +121,39 @@ class TypesTest {
         Arrays.fill(arenas, null);
         System.gc();
         assertEquals(6, last.srcHost().byteSize());
+    }
+
+    @Test
+    void viewOverAByteBufferTakesOnlyBareAddresses() {
+        var copy = new CUDA_MEMCPY2D(MemorySegment.ofBuffer(ByteBuffer.allocateDirect(256)));
+        assertEquals(8, copy.Height(2).srcHost(MemorySegment.ofAddress(8)).srcHost().address());
+        assertThrows(IllegalArgumentException.class, () -> copy.srcHost(arena.allocate(5)));
+        assertEquals(8, copy.srcHost().address());
+    }
+
+    @Test
+    void byteBufferMayBeATargetOrComeFromAnArena() {
+        MemorySegment buffer = MemorySegment.ofBuffer(ByteBuffer.allocateDirect(5));
+        var copy = new CUDA_MEMCPY2D(MemorySegment.ofBuffer(arena.allocate(256, 8).asByteBuffer()));
+        assertEquals(5, copy.srcHost(buffer).srcHost().byteSize());
+    }
+
+    @Test
+    void viewOverPlainAutomaticMemoryRefusesWhatCouldKeepItsArena() {
+        Arena[] own = {Arena.ofAuto()};
+        var scope = new WeakReference<>(own[0].scope());
+        assertRefusesCallbackThatKeeps(own[0]);
+        own[0] = null;
+        Garbage.awaitEnd(scope);
+    }
+
+    private static void assertRefusesCallbackThatKeeps(Arena own) {
+        MemorySegment callback = CUhostFn.allocate(own, data -> own.allocate(1));
+        var plain = new CUDA_HOST_NODE_PARAMS(own.allocate(CUDA_HOST_NODE_PARAMS.LAYOUT));
+        assertThrows(IllegalArgumentException.class, () -> plain.fn(callback));
+        assertEquals(0, plain.fn().address());
+        MemorySegment keeping = CUDA_HOST_NODE_PARAMS.allocate(Arena.ofAuto()).fn(callback).segment();
+        assertThrows(IllegalArgumentException.class, () -> viewIn(own).srcHost(keeping));
     }
 
     private static CUDA_MEMCPY2D viewIn(Arena arena) {

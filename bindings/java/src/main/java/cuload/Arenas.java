@@ -36,6 +36,11 @@ final class Arenas {
         return !GLOBAL.getClass().isInstance(segment.scope()) && !isAutomatic(segment) && Keeper.of(segment) == null;
     }
 
+    /** Whether the memory is that of a direct ByteBuffer which no arena owns. */
+    static boolean isBuffer(MemorySegment segment) {
+        return segment.scope() != GLOBAL && GLOBAL.getClass().isInstance(segment.scope());
+    }
+
     static boolean isConfined(MemorySegment segment) {
         return !segment.isAccessibleBy(NOBODY);
     }

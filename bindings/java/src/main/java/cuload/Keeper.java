@@ -22,10 +22,10 @@ final class Keeper {
     private static final Map<MemorySegment.Scope, Reference<Keeper>> BY_SCOPE =
             Collections.synchronizedMap(new WeakHashMap<>());
 
-    /** The scope of the automatic arena that the memory is in. */
-    final MemorySegment.Scope arena;
     /** By the address of the pointer, or of the callback, that stands for each. */
     final Map<Long, Object> kept = new ConcurrentHashMap<>();
+    /** Keeps the automatic arena that the memory is in. */
+    private final MemorySegment.Scope arena;
 
     private Keeper(MemorySegment.Scope arena) {
         this.arena = arena;

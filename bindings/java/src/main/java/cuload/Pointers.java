@@ -27,12 +27,15 @@ final class Pointers {
     }
 
     static void set(MemorySegment struct, long offset, MemorySegment value) {
+        Keeper keeper = Keeper.of(struct);
+        if (keeper == null && struct.isNative()) {
+            refuseLeak(struct, value);
+        }
         struct.set(ADDRESS, offset, value);
-        if (!struct.isNative()) {
+        if (!struct.isNative() || Arenas.isBuffer(struct)) {
             return;
         }
         long address = struct.address() + offset;
-        Keeper keeper = Keeper.of(struct);
         if (keeper != null) {
             keeper.kept.put(address, value);
             return;
@@ -45,6 +48,18 @@ final class Pointers {
             slot = added;
         }
         slot.set(struct, value);
+    }
+
+    /** The table lets go only when an arena ends, so it takes nothing with which that may never happen. */
+    private static void refuseLeak(MemorySegment struct, MemorySegment value) {
+        if (Arenas.isBuffer(struct) && !isBare(value)) {
+            throw new IllegalArgumentException("a pointer in a ByteBuffer cannot keep its target, since nothing tells"
+                    + " when the buffer ends: allocate the struct or array in an Arena");
+        }
+        if (Arenas.isAutomatic(struct) && Keeper.of(value) != null) {
+            throw new IllegalArgumentException("plain automatic memory cannot keep a callback or a struct with"
+                    + " pointers, which could keep its arena in turn: make the struct with allocate(arena)");
+        }
     }
 
     /** The segment that a pointer was set from, or if it was written in another way its bare address. */
@@ -130,7 +145,7 @@ final class Pointers {
             if (target instanceof Strong before && before.tied != null) {
                 Ties.untie(struct.scope(), before.tied);
             }
-            Scope arena = Arenas.isAutomatic(struct) ? automaticArenaOf(value) : null;
+            Scope arena = Arenas.isAutomatic(struct) && Arenas.isAutomatic(value) ? value.scope() : null;
             if (value.scope() == struct.scope()) {
                 target = new Weak(null, value);
             } else if (arena == null || Ties.tie(struct.scope(), arena)) {
@@ -138,14 +153,6 @@ final class Pointers {
             } else {
                 target = new Weak(new WeakReference<>(arena), value);
             }
-        }
-
-        private static Scope automaticArenaOf(MemorySegment segment) {
-            if (Arenas.isAutomatic(segment)) {
-                return segment.scope();
-            }
-            Keeper keeper = Keeper.of(segment);
-            return keeper == null ? null : keeper.arena;
         }
     }
 }
