@@ -34,16 +34,20 @@ $(OWN_JDK)/ready:
 	touch $@
 
 # The generator leaves the classes that it no longer writes.
-$(JAVA_BUILD)/generated.stamp: $(MODEL) $(wildcard gen/cuload_gen/emit/java/*.py)
+$(JAVA_BUILD)/generated.stamp: $(foreach name,$(PAIR_NAMES),$(call model_of,$(name))) \
+        $(wildcard gen/cuload_gen/emit/java/*.py)
 	rm -rf $(JAVA_BUILD)/generated
-	$(GENERATE) $(JAVA_BUILD)/generated java && touch $@
+	$(GENERATE) $(JAVA_BUILD)/generated $(PAIR_NAMES:%=%:java) && touch $@
 
-$(JAVA_BUILD)/native/libcuload.so: $(PAIR) bindings/common/extent.c bindings/common/extent.h
+# Each loader is a file of its own, so that a program unpacks only those that it uses.
+JAVA_LOADERS := $(foreach name,$(PAIR_NAMES),$(JAVA_BUILD)/native/lib$(call stem_of,$(name)).so)
+$(JAVA_LOADERS): $(JAVA_BUILD)/native/lib%.so: src/%.c include/%.h
 	@mkdir -p $(@D)
-	$(COMPILE) -DCULOAD_SHARED -fPIC -shared -s -Wl,-soname,libcuload.so.1,-Bsymbolic-functions \
-	    $(LDFLAGS) -o $@ src/cuload.c bindings/common/extent.c $(LDLIBS)
+	$(COMPILE) -DCULOAD_SHARED -fPIC -shared -s -Wl,-soname,$(@F).1,-Bsymbolic-functions \
+	    $(LDFLAGS) -o $@ $(filter %.c,$^) $(LDLIBS)
+$(JAVA_BUILD)/native/libcuload.so: bindings/common/extent.c bindings/common/extent.h
 
-JAVA_INPUTS := $(JAVA_BUILD)/generated.stamp $(JAVA_BUILD)/native/libcuload.so
+JAVA_INPUTS := $(JAVA_BUILD)/generated.stamp $(JAVA_LOADERS)
 java-inputs: $(JAVA_INPUTS)
 
 $(JAR): $(JAVA_INPUTS) $(JAVA_MAIN) bindings/java/pom.xml
@@ -68,14 +72,14 @@ test-java: $(if $(HAS_JAVA),,setup-java) ## Set up a JDK if need be, and run the
 	@$(MAKE) --no-print-directory test-java-only
 
 test-java-only: $(JAVA_BUILD)/tests.stamp $(FAKE_DRIVER) $(BUILD)/libcuload.so.1 \
-        | $(VENV_READY) $(TOOLKITS_READY) $(DRIVERS_READY)
+        | $(VENV_READY) $(TOOLKITS_READY) $(DRIVERS_READY) $(LIBRARIES_READY)
 	$(PYTEST) tests/java $(PYTEST_ARGS)
 
 JAVA_SKIPPED = $(call skipped,$@ skipped: $(JAVA_NEEDED))
 
 # Each has a JVM to itself. A process in which a kernel has failed cannot use the GPU again.
 JAVA_GPU_SUITES := $(addprefix -c=,GpuTest LifetimeTest GraphLifetimeTest GpuUpdateTest KernelTest \
-                       GpuContextTest BlockingTest) \
+                       GpuContextTest BlockingTest GpuNvmlTest) \
                    $(addprefix -m=FailureTest\#,skippedHostFunctionIsLetGo hostFunctionEndsWithItsContext)
 
 GPU_TESTS += test-gpu-java
@@ -84,6 +88,7 @@ ifdef HAS_JAVA
 	set -e; for suite in $(JAVA_GPU_SUITES); do \
 	    $(JAVA) -cp '$(JAR):$(JAVA_BUILD)/tests:$(JAVA_TOOLS)/*' \
 	    org.junit.platform.console.ConsoleLauncher execute --disable-banner $$suite; done
+	$(JAVA) -cp '$(JAR):$(JAVA_BUILD)/tests' Jit | tee /dev/stderr | grep -q ' draws .* W$$'
 else
 	$(JAVA_SKIPPED)
 endif
@@ -108,10 +113,11 @@ $(JAVA_BUILD)/direct: bindings/java/bench/direct.c $(BUILD)/libcuload.a
 	$(call link_example)
 
 BENCHES += bench-java
-bench-java: $(if $(HAS_JAVA),$(JAVA_BUILD)/bench.jar $(JAVA_BUILD)/direct) | $(DRIVERS_READY)
+bench-java: $(if $(HAS_JAVA),$(JAVA_BUILD)/bench.jar $(JAVA_BUILD)/direct) \
+        | $(DRIVERS_READY) $(LIBRARIES_READY)
 ifdef HAS_JAVA
-	$(WITH_DRIVER) $(JAVA) -cp '$(JAR):$(JAVA_BUILD)/bench.jar:$(JAVA_TOOLS)/*' \
-	    bench.Report $(JAVA_BUILD)/direct
+	$(WITH_DRIVER) CULOAD_NVRTC=$(call absolute,$(folder_nvrtc)/$(soname_nvrtc)) \
+	    $(JAVA) -cp '$(JAR):$(JAVA_BUILD)/bench.jar:$(JAVA_TOOLS)/*' bench.Report $(JAVA_BUILD)/direct
 else
 	$(JAVA_SKIPPED)
 endif

@@ -8,7 +8,7 @@
   <artifactId>cuload</artifactId>
   <version>0.1.0</version>
   <name>cuload</name>
-  <description>The CUDA driver API through the Foreign Function and Memory API</description>
+  <description>The CUDA driver API, NVRTC, nvJitLink and NVML through the Foreign Function and Memory API</description>
   <licenses>
     <license>
       <name>MIT</name>
@@ -70,6 +70,7 @@
         <configuration>
           <compileSourceRoots>
             <root>${project.build.sourceDirectory}</root>
+            <root>${project.basedir}/src/driver/java</root>
             <root>${cuload.build}/java/generated</root>
           </compileSourceRoots>
           <compilerArgs>

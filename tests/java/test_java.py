@@ -1,55 +1,20 @@
 """The built jar: its JUnit suites over each driver, its facts against C, and its unpacking."""
 
-import os
 import re
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 from cuload_gen import project
-from cuload_gen.model import Alias, Kind
-from support import BUILD, ROOT, api, fenced, lacking, real_driver, run, toolkit
+from java.jvm import HERE, JAR, JUDGES, ON_CLASS_PATH, built, java, judge, junit, struct_names
+from support import BUILD, ROOT, api, fenced, real_driver, run, toolkit
 
-HERE = Path(__file__).parent
-JAR = BUILD / "java/cuload.jar"
 FAKE = BUILD / "fake/libcuda.so.1"
-ON_CLASS_PATH = [
-    "--enable-native-access=ALL-UNNAMED",
-    "-cp",
-    f"{JAR}:{BUILD}/java/tests:{BUILD}/java/tools/*",
-]
 VIEWS = {
     f"Cuda{'' if major == api().newest_major else major}{mode}": (major, bool(mode))
     for major in api().majors
     for mode in ("", "PerThread")
 }
-JUDGES = """
-#include <stddef.h>
-#define STRUCT(T, size, align) _Static_assert(sizeof(T) == size && _Alignof(T) == align, #T);
-#define MEMBER(T, m, at, size) \\
-    _Static_assert(offsetof(T, m) == at && sizeof(((T *)0)->m) == size, #T "." #m);
-#define CONSTANT(name, value) _Static_assert((int)(size_t)(name) == value, #name);
-"""
-
-
-def java(*arguments, driver=None, env=None, **options):
-    home = os.environ.get("CULOAD_JDK") or lacking("JDK 22 and Maven", "run `make test-java`")
-    env = (env or {}) | ({"CULOAD_DRIVER": driver} if driver else {})
-    return run(Path(home, "bin/java"), "-XX:TieredStopAtLevel=1", *arguments, env=env, **options)
-
-
-def junit(*classes, flags=(), **options):
-    launch = ["org.junit.platform.console.ConsoleLauncher", "execute", "--fail-if-no-tests"]
-    launch += ["--disable-banner", "--disable-ansi-colors"]
-    launch += [f"-c={name}" for name in classes]
-    report = java(*flags, *ON_CLASS_PATH, *launch, **options).stdout
-    if aborted := re.search("Assumption failed: (.*)", report):
-        pytest.skip(aborted[1])
-
-
-def judge(text, *flags):
-    run("cc", "-fsyntax-only", *flags, "-xc", "-", input=text)
 
 
 def test_calls_segments_and_types_over_the_fake_driver():
@@ -61,20 +26,13 @@ def test_segments_are_checked_beside_a_plain_library_and_with_no_temporary_folde
     junit("SegmentTest", flags=flags, driver=FAKE)
 
 
-def built(folder, *sources):
-    driver = folder / "libcuda.so.1"
-    flags = ["-shared", "-fPIC", "-pthread", "-Wl,-Bsymbolic", f"-I{ROOT}/include"]
-    run("cc", *flags, *sources, "-o", driver)
-    return driver
-
-
 @pytest.fixture(scope="module")
 def late_driver(tmp_path_factory):
-    return built(tmp_path_factory.mktemp("late"), *HERE.glob("late_*.c"))
+    return built(tmp_path_factory.mktemp("late") / "libcuda.so.1", *HERE.glob("late_*.c"))
 
 
 def test_older_driver_that_logs(tmp_path):
-    junit("SmallDriverTest", driver=built(tmp_path, HERE / "small_driver.c"))
+    junit("SmallDriverTest", driver=built(tmp_path / "libcuda.so.1", HERE / "small_driver.c"))
 
 
 @pytest.mark.parametrize("env", [{}, {"SHARES_PAGE_TABLES": "1"}], ids=["staged", "direct"])
@@ -119,12 +77,7 @@ def test_real_driver(name, version):
 
 
 def test_every_struct_is_laid_out_as_the_c_compiler_lays_out_nvidias():
-    names = [name for name, record in api().records.items() if not record.nested]
-    names += [
-        name
-        for name, alias in api().types.items()
-        if isinstance(alias, Alias) and alias.target.kind is Kind.RECORD
-    ]
+    names = struct_names(api())
     facts = java(*ON_CLASS_PATH, "Facts", "structs", *names).stdout
     assert facts.count("STRUCT(") == len(names)
     judge(f"#include <cuload.h>\n{JUDGES}{facts}", f"-I{ROOT}/include", "-DCULOAD_EVERY_SYMBOL")
@@ -195,8 +148,9 @@ def test_library_that_cannot_be_opened_is_explained(flag, cause):
 
 
 def test_first_call_links_only_its_own_function():
-    loaded = re.findall(r"cuload\.Calls\$(\w+)", example("-Xlog:class+load").stdout)
-    assert set(loaded) == {"cuInit", "cuGetErrorName", "cuGetErrorString"}
+    log = example("-Xlog:class+load").stdout
+    assert re.findall(r"cuload\.Calls\$(\w+)", log) == ["cuInit"]
+    assert not re.findall(r"cuload\.[Nn]v\w+", log)
 
 
 def test_maven_has_the_projects_version():
@@ -204,7 +158,7 @@ def test_maven_has_the_projects_version():
 
 
 def test_code_in_the_manual_is_from_tested_files():
-    sources = [*HERE.glob("*.java"), ROOT / "bindings/java/examples/Graph.java"]
+    sources = [*HERE.glob("*.java"), *ROOT.glob("bindings/java/examples/*.java")]
     tested = re.sub(r"(?m)^ +", "", "".join(path.read_text() for path in sources))
     blocks = fenced("docs/java.md", "java")
     assert blocks

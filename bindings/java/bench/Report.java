@@ -1,6 +1,7 @@
 package bench;
 
 import cuload.Cuload;
+import cuload.Nvrtc;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -17,10 +18,12 @@ import org.openjdk.jmh.runner.options.OptionsBuilder;
 import org.openjdk.jmh.runner.options.TimeValue;
 import org.openjdk.jmh.runner.options.VerboseMode;
 
-/** Prints the tables of {@code make bench-java}. Its argument is the program of direct.c. */
+/** Prints the tables of {@code make bench-java}. Without the program of direct.c as its argument, only NVRTC's. */
 public final class Report {
     private static final int ROUNDS = 3;
     private static final int FRESH_JVMS = 11;
+    private static final List<String> COMPILER =
+            List.of("nvrtcVersion", "nvrtcGetPTXSize", "nvrtcGetPTX", "nvrtcGetLoweredName", "createAndDestroy");
 
     private Report() {}
 
@@ -35,8 +38,29 @@ public final class Report {
         if (Runtime.version().feature() >= 23) {
             flags.add("--sun-misc-unsafe-memory-access=allow"); // Or LWJGL pays for a warning.
         }
-        calls(args[0], flags);
-        firstCalls(flags);
+        if (args.length > 0) {
+            calls(args[0], flags);
+            firstCalls(flags);
+        }
+        compiler(flags);
+    }
+
+    private static void compiler(List<String> flags) throws RunnerException {
+        Path nvrtc = Nvrtc.path().orElseThrow();
+        String builtins = "libnvrtc-builtins.so." + Nvrtc.version() / 1000 + "." + Nvrtc.version() % 1000 / 10;
+        flags.add("-Dorg.lwjgl.cuda.toolkit.path=" + nvrtc.getParent().getParent());
+        flags.add("-Dorg.lwjgl.cuda.nvrtc.libname=" + nvrtc);
+        flags.add("-Dorg.lwjgl.cuda.nvrtc-builtins.libname=" + nvrtc.resolveSibling(builtins));
+        System.out.printf("%n%-24s %9s %9s %9s%n", "Java, ns a call", "cuload", "LWJGL", "ratio");
+        for (String function : COMPILER) {
+            double ours = Double.MAX_VALUE;
+            double theirs = Double.MAX_VALUE;
+            for (int round = 0; round < ROUNDS; round++) {
+                ours = Math.min(ours, jmh(function + "_cuload", flags));
+                theirs = Math.min(theirs, jmh(function + "_lwjgl", flags));
+            }
+            System.out.printf("%-24s %9.1f %9.1f %9.2f%n", function, ours, theirs, ours / theirs);
+        }
     }
 
     private static void calls(String direct, List<String> flags) throws Exception {

@@ -1,19 +1,19 @@
-"""Members.java: for each struct that points at anything, a method that tells a Call of it, and for
-a node's parameters another that has a ReadBack copy the driver's arrays."""
+"""The class Members: for each struct that points at anything, a method that tells a Call of it, and
+for a node's parameters another that has a ReadBack copy the driver's arrays."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
-from cuload_gen.effects import Extent, Role
-from cuload_gen.emit.java.syntax import SEGMENT, block, java_type, layout_of, unsigned
+from cuload_gen.effects import Extent, Role, Thing
+from cuload_gen.emit.java.segments import is_written
+from cuload_gen.emit.java.syntax import SEGMENT, block, class_of, java_type, layout_of, unsigned
 from cuload_gen.meaning import Direction, Rule, Shape
-from cuload_gen.model import Api, Kind, Member, Record
+from cuload_gen.model import Api, Kind, Member, Param, Record
 
-GRAPH, FUNCTION, KERNEL = "CUgraph", "CUfunction", "CUkernel"
 # The members that a name can stand for: those of one struct, and of the structs around it.
 Siblings = Mapping[str, Member]
 # The lines for one member that is no struct, given its path.
-Visitor = Callable[[str, Member, Extent | None, Siblings], Iterator[str]]
+Visitor = Callable[[Api, str, Member, Extent | None, Siblings], Iterator[str]]
 
 
 def classes(api: Api) -> dict[str, str]:
@@ -28,7 +28,16 @@ def classes(api: Api) -> dict[str, str]:
             methods.append(
                 block(f"static void {name}(ReadBack copies, MemorySegment struct)", lines)
             )
-    return {"Members": block("final class Members", ["private Members() {}", *methods], "\n\n")}
+    own = class_of(api, "Members")
+    text = block(f"final class {own}", [f"private {own}() {{}}", *methods], "\n\n")
+    return {own: text} if methods else {}
+
+
+def points_at_pointers(api: Api, slot: Param | Member) -> bool:
+    """Whether the library reads a struct here, and follows what is in it."""
+    if slot.type.base.kind is not Kind.RECORD or slot.type.pointers != 1:
+        return False
+    return bool(slot.rule and slot.rule.reads and steps(api, api.records[slot.type.base.name]))
 
 
 def steps(api: Api, record: Record) -> list[str]:
@@ -72,7 +81,7 @@ def walk(
             is_bytes = member.rule and member.rule.shape is Shape.BYTES
             extent = extents.get(member.name) if is_bytes else None
             when += extent.when if extent else ()
-            lines = list(visit(what, member, extent, siblings))
+            lines = list(visit(api, what, member, extent, siblings))
         if lines and when:
             tests = (f"{read(siblings[name])} == {api.enumerators[to].value}" for name, to in when)
             yield block(f"if ({' && '.join(tests)})", lines)
@@ -85,50 +94,65 @@ def pointer_rule(member: Member) -> Rule | None:
     return member.rule if is_pointer else None
 
 
-def given(what: str, member: Member, extent: Extent | None, siblings: Siblings) -> Iterator[str]:
-    if member.type.kind is Kind.HANDLE and member.type.name == GRAPH:
+def given(
+    api: Api, what: str, member: Member, extent: Extent | None, siblings: Siblings
+) -> Iterator[str]:
+    if member.type.kind is Kind.HANDLE and api.effects.things.get(member.type.name) is Thing.GRAPH:
         yield f"call.child = {read(member)};"
     elif rule := pointer_rule(member):
-        yield from pointer(what, member, rule, extent, siblings)
+        yield from pointer(api, what, member, rule, extent, siblings)
 
 
-def read_back(_: str, member: Member, extent: Extent | None, siblings: Siblings) -> Iterator[str]:
+def read_back(
+    api: Api, _: str, member: Member, extent: Extent | None, siblings: Siblings
+) -> Iterator[str]:
     rule, place = pointer_rule(member), f"struct, {member.offset}"
     if rule and rule.shape is Shape.KERNEL_PARAMS:
-        yield f"copies.kernelParams({place}, {kernel(siblings)});"
+        yield f"copies.kernelParams({place}, {kernel(api, siblings)});"
     elif rule and rule.shape is Shape.ARRAY and rule.direction is Direction.IN:
         count = elements(rule, extent, siblings)
         yield f"copies.array({place}, {count}, {member.type.pointee.size});"
 
 
-def kernel(siblings: Siblings) -> str:
-    handles = [read(m) for m in siblings.values() if m.type.name in (FUNCTION, KERNEL)]
+def kernel(api: Api, siblings: Siblings) -> str:
+    things = api.effects.things
+    handles = [read(m) for m in siblings.values() if things.get(m.type.name) is Thing.KERNEL]
     return handles[0] if len(handles) == 1 else f"Kernels.either({', '.join(handles)})"
 
 
 def pointer(
-    what: str, member: Member, rule: Rule, extent: Extent | None, siblings: Siblings
+    api: Api, what: str, member: Member, rule: Rule, extent: Extent | None, siblings: Siblings
 ) -> Iterator[str]:
-    subject = f'"{what}", Pointers.get(struct, {member.offset})'
-    if rule.shape is Shape.CALLBACK:
-        yield f"call.keepsCallback({subject});"
-        return
-    if rule.shape is Shape.KERNEL_EXTRA:
-        yield f"call.readsLaunchExtra({subject});"
-        return
-    if rule.shape is Shape.KERNEL_PARAMS:
-        yield f'Kernels.checkMember(call, "{what}", {kernel(siblings)}, struct, {member.offset});'
-        return
-    count = elements(rule, extent, siblings)
-    if rule.shape is Shape.ARRAY and rule.direction is Direction.OUT:
-        # The driver sets the pointer.
-        if member.type.name == GRAPH:
-            yield f"Graphs.makesBodies(call, struct, {member.offset}, {count});"
-        return
-    verb = "writes" if rule.direction is Direction.OUT else "reads"
-    yield f"call.{verb}({subject}, {count}, {max(member.type.pointee.size, 1)});"
-    if rule.kept:
-        yield f"call.keeps({subject});"
+    target = f"Pointers.get(struct, {member.offset})"
+    subject, count = f'"{what}", {target}', elements(rule, extent, siblings)
+    match rule.shape:
+        case Shape.CALLBACK:
+            yield f"call.keepsCallback({subject});"
+        case Shape.STRING:
+            yield f"call.readsString({subject});"
+        case Shape.KERNEL_EXTRA:
+            yield f"Kernels.checkExtra(call, {subject});"
+        case Shape.KERNEL_PARAMS:
+            place = f"struct, {member.offset}"
+            yield f'Kernels.checkMember(call, "{what}", {kernel(api, siblings)}, {place});'
+        case _ if is_set_by_library(rule):
+            if api.effects.things.get(member.type.name) is Thing.GRAPH:
+                yield f"Graphs.makesBodies(call, struct, {member.offset}, {count});"
+        case _:
+            size = max(member.type.pointee.size, 1)
+            verb = "writes" if is_written(rule) else "reads"
+            yield f"call.{verb}({subject}, {count}, {size});"
+            if rule.kept:
+                yield f"call.keeps({subject});"
+            if rule.shape is Shape.ARRAY and points_at_pointers(api, member):
+                loop = f"for (long i = 0; !Pointers.isBare({target}) && i < {count}; i++)"
+                yield block(loop, [f"{member.type.base.name}(call, {target}.asSlice(i * {size}));"])
+
+
+def is_set_by_library(rule: Rule) -> bool:
+    """Whether the pointer itself is the output, and not what it points at."""
+    is_output_array = rule.shape is Shape.ARRAY and rule.direction is Direction.OUT
+    return rule.shape is Shape.DRIVER_STRING or (is_output_array and not rule.too_small)
 
 
 def elements(rule: Rule, extent: Extent | None, siblings: Siblings) -> str:

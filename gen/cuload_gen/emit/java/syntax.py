@@ -3,14 +3,26 @@
 from collections.abc import Iterable
 
 from cuload_gen import ctext
-from cuload_gen.meaning import Shape
-from cuload_gen.model import Kind, Member, Param, Prototype
+from cuload_gen.meaning import Length, Shape
+from cuload_gen.model import Api, Function, Kind, Member, Param, Prototype, Type
 
 SEGMENT = "MemorySegment"
 INTEGERS = {0: "void", 1: "byte", 2: "short", 4: "int", 8: "long"}
 BOXES = {"byte": "Byte", "short": "Short", "int": "Integer"}
 # Pointers that a program passes on and never follows.
 NUMBERS = (Shape.ADDRESS, Shape.USER_DATA)
+# What the shared signatures of Entry.java have room for.
+WORDS, CRITICAL_WORDS, SEGMENTS = 6, 4, 3
+
+
+def library_of(api: Api) -> str:
+    """Its constant in Library.java."""
+    return f"Library.{api.library.name.upper()}"
+
+
+def class_of(api: Api, job: str) -> str:
+    """The library whose pair has no suffix has no prefix here: Calls, beside NvmlCalls."""
+    return job if api.library.ready.stem else api.library.ready.class_name + job
 
 
 def java_type(value: Param | Member) -> str:
@@ -26,6 +38,20 @@ def java_type(value: Param | Member) -> str:
     return INTEGERS[value.type.size]
 
 
+def result_of(function: Function) -> str:
+    """A function returns its status, or text that the library owns."""
+    return "String" if function.result.pointers else "int"
+
+
+def has_platform_size(type: Type) -> bool:
+    return type.kind is Kind.INTEGER and type.base.name == "unsigned long"
+
+
+def size_of(type: Type) -> str:
+    """As an element of an array, so void has one byte."""
+    return "UnsignedLong.SIZE" if has_platform_size(type) else str(max(type.size, 1))
+
+
 def layout_of(java: str) -> str:
     if java == SEGMENT:
         return "ADDRESS"
@@ -39,6 +65,23 @@ def parameters(prototype: Prototype) -> str:
 def unsigned(java: str, value: str) -> str:
     """A number of that Java type as a long, with the value that it has in C if it is unsigned."""
     return f"{BOXES[java]}.toUnsignedLong({value})" if java in BOXES else value
+
+
+def length(given: Length | None) -> str:
+    """Its value, where it is a constant or a parameter gives it."""
+    assert given
+    if given.count is None:
+        return str(given.constant)
+    text, type = given.count.name, given.count.type
+    if given.indirect:
+        text = f"Checks.count({text}, {size_of(type)})"
+    elif not type.base.signed:
+        text = unsigned(INTEGERS[type.size], text)
+    return f"Math.max(0, {text} - {given.less})" if given.less else text
+
+
+def padded(words: list[str], count: int) -> str:
+    return ", ".join([*words, *["0"] * (count - len(words))])
 
 
 def indent(text: str) -> str:

@@ -3,18 +3,28 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cuload_gen.emit.java.syntax import SEGMENT, block, indent, java_type, layout_of, parameters
-from cuload_gen.model import Alias, Api, Callback, Kind, Member, Param, Record
+from cuload_gen.c_types import Signature
+from cuload_gen.emit.java.syntax import (
+    SEGMENT,
+    block,
+    has_platform_size,
+    indent,
+    java_type,
+    layout_of,
+    library_of,
+    parameters,
+)
+from cuload_gen.model import Alias, Api, Callback, Function, Kind, Member, Param, Record
 
 STRUCT = """\
 public {name} {{ Checks.holds(segment, LAYOUT); }}
 
-/** A new one, zeroed. */
+/** A new one, {state}. */
 public static {name} allocate(SegmentAllocator allocator) {{
     return new {name}(allocateArray(allocator, 1));
 }}
 
-/** A new array, zeroed. */
+/** A new array, {state}. */
 public static MemorySegment allocateArray(SegmentAllocator allocator, long count) {{
     return {allocated};
 }}
@@ -34,17 +44,38 @@ def classes(api: Api) -> dict[str, str]:
             case Alias(target=target) if target.kind is Kind.RECORD:
                 found[name] = struct(api, name, api.records[target.base.name])
             case Callback():
-                found[name] = callback(declaration)
+                found[name] = callback(api, declaration)
+    for function in api.functions.values():
+        found |= {each.name: callback(api, each) for each in unnamed_callbacks(function)}
     return found
+
+
+def unnamed_callbacks(function: Function) -> Iterator[Callback]:
+    """Each is called function_parameter, as a nested struct is called Parent_member."""
+    for param in function.params:
+        if isinstance(signature := param.type.of, Signature):
+            numbered = enumerate(signature.params, 1)
+            yield Callback(
+                name=f"{function.symbol}_{param.name}",
+                header=function.header,
+                toolkit=function.toolkit,
+                result=signature.result,
+                params=tuple(replace(p, name=p.name or f"argument{n}") for n, p in numbered),
+            )
 
 
 def struct(api: Api, name: str, record: Record) -> str:
     allocated = "allocator.allocate(LAYOUT, count).fill((byte) 0)"
+    state = "zeroed"
+    if record.stamp:
+        version = hex(api.constants[record.stamp.constant].value)
+        allocated = f"Stamps.stamped({allocated}, {record.size}, {version})"
+        state += f" but for its {record.stamp.member}"
     if has_pointers(api, record):
         allocated = f"Pointers.allocated(allocator, {allocated})"
     members = [
         f'public static final GroupLayout LAYOUT = {group(api, record)}.withName("{name}");',
-        STRUCT.format(name=name, size=record.size, allocated=allocated),
+        STRUCT.format(name=name, size=record.size, allocated=allocated, state=state),
         *("\n".join(accessors(name, member)) for member in api.fields(record)),
     ]
     return f"/** A view of the C {record.keyword} {{@code {record.name}}} in a segment. */\n" + (
@@ -82,7 +113,7 @@ def layout(member: Member) -> str:
     if member.type.kind is Kind.ARRAY:
         element = layout(replace(member, type=member.type.element))
         return f"MemoryLayout.sequenceLayout({member.type.dims[0]}, {element})"
-    return layout_of(java_type(member))
+    return "UnsignedLong.LAYOUT" if has_platform_size(member.type) else layout_of(java_type(member))
 
 
 def accessors(owner: str, member: Member) -> Iterator[str]:
@@ -98,13 +129,15 @@ def accessors(owner: str, member: Member) -> Iterator[str]:
         return
     if java == SEGMENT:
         accessor, place = "Pointers", f"segment, {member.offset}"
+    elif has_platform_size(member.type):
+        accessor, place = "UnsignedLong", f"segment, {member.offset}"
     else:
         accessor, place = "segment", f"{layout(member)}, {member.offset}"
     yield f"public {java} {name}() {{ return {accessor}.get({place}); }}"
     yield f"public {owner} {name}({java} value) {{ {accessor}.set({place}, value); return this; }}"
 
 
-def callback(declaration: Callback) -> str:
+def callback(api: Api, declaration: Callback) -> str:
     name, result = declaration.name, java_type(Param("", declaration.result))
     layouts = [layout_of(java_type(param)) for param in declaration.params]
     call = f"target.invoke({', '.join(map(received, declaration.params))});"
@@ -113,14 +146,14 @@ def callback(declaration: Callback) -> str:
         descriptor = f"ofVoid({', '.join(layouts)})"
     else:
         descriptor, call = f"of({', '.join([layout_of(result), *layouts])})", f"return {call}"
-        is_status = declaration.result.kind is Kind.ENUM
-        caught.append(f"return {'Cuda.CUDA_ERROR_UNKNOWN' if is_status else 0};")
+        is_status = declaration.result.base == api.status.base
+        caught.append(f"return {library_of(api)}.failedCallback();" if is_status else "return 0;")
     guarded = block("try", [call]) + block(" catch (Throwable thrown)", caught)
     stub = f"return Callbacks.allocate(arena, {name}.class, DESCRIPTOR, ({declaration.c_args}) ->"
     members = [
         f"FunctionDescriptor DESCRIPTOR = FunctionDescriptor.{descriptor};",
         f"{result} invoke({parameters(declaration)});",
-        "/** A pointer for the driver, which may be passed until the arena ends. */\n"
+        "/** A pointer for the library, which may be passed until the arena ends. */\n"
         + block(
             f"static MemorySegment allocate(Arena arena, {name} target)",
             [block(stub, [guarded]) + ");"],

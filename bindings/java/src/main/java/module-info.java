@@ -1,4 +1,4 @@
-/** The CUDA driver API. Run with {@code --enable-native-access=cuload}. */
+/** The CUDA driver API, NVRTC, nvJitLink and NVML. Run with {@code --enable-native-access=cuload}. */
 module cuload {
     exports cuload;
 }

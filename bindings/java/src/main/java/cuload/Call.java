@@ -13,12 +13,12 @@ import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 
 /**
- * One call that gives the driver more than its own arguments, or for longer than it runs. Generated
- * code first says what the call is given. {@link Streams}, {@link Graphs} or {@link Owners} then
- * says what becomes of that. {@code what} is "function: parameter.member".
+ * One call that gives the library more than its own arguments, or for longer than it runs. Generated
+ * code first says what the call is given. Another class, such as {@link Owners}, then says what
+ * becomes of that. {@code what} is "function: parameter.member".
  */
 final class Call {
-    /** What the driver may use after the call. */
+    /** What the library may use after the call. */
     final List<Kept> kept = new ArrayList<>();
     /** The graphs that the call makes inside a conditional node, or null. */
     Supplier<long[]> bodies;
@@ -27,12 +27,13 @@ final class Call {
 
     private final List<MemorySegment> held = new ArrayList<>();
     private final List<Runnable> onSuccess = new ArrayList<>();
-    /** By the address of a pointer in a struct, what the driver gets in its place. Null while empty. */
+    /** By the address of a pointer in a struct, what the library gets in its place. Null while empty. */
     private Map<Long, MemorySegment> substitutes;
     private Runnable onFailure;
-    private int asSuccess = Cuda.CUDA_SUCCESS;
+    private Runnable atEnd;
+    private int asSuccess = Library.SUCCESS;
 
-    /** A pointer in a struct, through which the driver reads {@code count} elements. */
+    /** A pointer in a struct, through which the library reads {@code count} elements. */
     void reads(String what, MemorySegment pointer, long count, int size) {
         if (!Pointers.isBare(pointer)) {
             Checks.reads(what, pointer, count, size);
@@ -47,10 +48,10 @@ final class Call {
         }
     }
 
-    void readsLaunchExtra(String what, MemorySegment pointer) {
+    void readsString(String what, MemorySegment pointer) {
         if (!Pointers.isBare(pointer)) {
             uses(what, pointer);
-            Checks.launchExtra(what, pointer);
+            Checks.string(what, pointer);
         }
     }
 
@@ -68,7 +69,7 @@ final class Call {
         }
     }
 
-    /** Memory that the driver may use after the call. */
+    /** Memory that the library may use after the call. */
     void keeps(String what, MemorySegment segment) {
         if (!Arenas.isGlobal(segment)) {
             uses(what, segment);
@@ -78,7 +79,7 @@ final class Call {
         }
     }
 
-    /** A function that the driver may call after the call. */
+    /** A function that the library may call after the call. */
     void keepsCallback(String what, MemorySegment pointer) {
         if (pointer.address() == 0) {
             return;
@@ -123,31 +124,40 @@ final class Call {
         onFailure = action;
     }
 
+    /** After the other actions, whatever has happened. */
+    void atEnd(Runnable action) {
+        atEnd = action;
+    }
+
     /** For the code that says that the binding has already done what the call is for. */
     void takeForSuccess(int result) {
         asSuccess = result;
     }
 
-    /** Whether the driver can simply be called. That spares a first call the linking of a lambda. */
+    /** Whether the library can simply be called. That spares a first call the linking of a lambda. */
     boolean isPlain() {
-        return held.isEmpty() && onSuccess.isEmpty() && onFailure == null && asSuccess == Cuda.CUDA_SUCCESS;
+        boolean acts = !onSuccess.isEmpty() || onFailure != null || atEnd != null;
+        return held.isEmpty() && !acts && asSuccess == Library.SUCCESS;
     }
 
-    int run(IntSupplier driver) {
+    int run(IntSupplier library) {
         boolean[] succeeded = {false};
         try {
             return holdingFrom(0, () -> {
-                int result = driver.getAsInt();
-                succeeded[0] = result == Cuda.CUDA_SUCCESS || result == asSuccess;
+                int result = library.getAsInt();
+                succeeded[0] = result == Library.SUCCESS || result == asSuccess;
                 if (!succeeded[0]) {
                     return result;
                 }
                 onSuccess.forEach(Runnable::run);
-                return Cuda.CUDA_SUCCESS;
+                return Library.SUCCESS;
             });
         } finally {
             if (!succeeded[0] && onFailure != null) {
                 onFailure.run();
+            }
+            if (atEnd != null) {
+                atEnd.run();
             }
             Reference.reachabilityFence(held);
         }

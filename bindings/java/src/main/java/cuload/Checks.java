@@ -10,7 +10,7 @@ import java.lang.foreign.MemorySegment;
 
 /**
  * What only Java can know of an argument: whether its segment holds what the call reads or writes.
- * NULL always passes, and is for libcuload to judge. {@code what} is "function: parameter".
+ * NULL always passes, and is for the loader to judge. {@code what} is "function: parameter".
  */
 final class Checks {
     /** That of the struct with which nvcc points at a fat binary. */
@@ -33,6 +33,27 @@ final class Checks {
         }
     }
 
+    /**
+     * For text of a size that the library has told. Some releases count its NUL and write none.
+     * Others write one for a size of 0, so this gives false if there is no text, and no room for that.
+     */
+    static boolean receivesText(String what, MemorySegment segment, long size) {
+        writes(what, segment, size, 1);
+        if (segment.address() == 0) {
+            return true;
+        }
+        if (segment.byteSize() == 0) {
+            return false;
+        }
+        segment.set(JAVA_BYTE, Math.max(size - 1, 0), (byte) 0);
+        return true;
+    }
+
+    /** The version with which a struct begins, or 0 if there is no room for one. */
+    static int version(String what, MemorySegment struct) {
+        return present(what, struct) && struct.byteSize() >= Integer.BYTES ? struct.get(JAVA_INT_UNALIGNED, 0) : 0;
+    }
+
     /** The number of {@code size} bytes in a segment that has been checked, or 0 for NULL. */
     static long count(MemorySegment segment, int size) {
         if (segment.address() == 0) {
@@ -50,6 +71,11 @@ final class Checks {
 
     static void string(String what, MemorySegment segment) {
         if (!present(what, segment)) {
+            return;
+        }
+        // Most strings fill their segment. But a bare address may have been given any size, and no last byte.
+        boolean isSizeReal = !Arenas.isGlobal(segment) && segment.byteSize() < Integer.MAX_VALUE;
+        if (isSizeReal && segment.byteSize() > 0 && segment.get(JAVA_BYTE, segment.byteSize() - 1) == 0) {
             return;
         }
         for (long i = 0; i < segment.byteSize(); i++) {
@@ -88,19 +114,6 @@ final class Checks {
         return size != 0;
     }
 
-    /** Pairs of a key and a value, up to the key CU_LAUNCH_PARAM_END. */
-    static void launchExtra(String what, MemorySegment segment) {
-        if (!present(what, segment)) {
-            return;
-        }
-        for (long key = 0; key <= segment.byteSize() - Long.BYTES; key += 2 * Long.BYTES) {
-            if (segment.get(JAVA_LONG_UNALIGNED, key) == Cuda.CU_LAUNCH_PARAM_END) {
-                return;
-            }
-        }
-        throw new IllegalArgumentException(what + " does not end with CU_LAUNCH_PARAM_END");
-    }
-
     /** For a struct's view, which may lie on the heap and is never NULL. */
     static void holds(MemorySegment segment, MemoryLayout layout) {
         if (segment.byteSize() < layout.byteSize()) {
@@ -108,16 +121,8 @@ final class Checks {
         }
     }
 
-    /** For a call that makes a context current, which the driver does for the native thread. */
-    static void platformThread(String function) {
-        if (Thread.currentThread().isVirtual()) {
-            throw new WrongThreadException(function + ": a virtual thread would lose its context, and find"
-                    + " another's, whenever it blocks: use a platform thread");
-        }
-    }
-
     /** Whether there is memory to check. */
-    private static boolean present(String what, MemorySegment segment) {
+    static boolean present(String what, MemorySegment segment) {
         requireNative(what, segment);
         return segment.address() != 0;
     }

@@ -7,7 +7,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicReference;
 
 /**
- * One function of libcuload. The JIT folds the fields of a constant record.
+ * One function of a loader. The JIT folds the fields of a constant record.
  *
  * <p>Linking a signature takes milliseconds, so nearly all functions share three, made of words.
  * On every 64-bit platform an integer or a pointer has a register or stack slot to itself, and a
@@ -16,18 +16,19 @@ import java.util.concurrent.atomic.AtomicReference;
  * <p>Entries are made in static initializers, and a class whose initializer throws is lost for
  * good. So where the {@code early} look-up fails, calls repeat it until there is a {@code late} one.
  */
-record Entry(String symbol, MemorySegment early, AtomicReference<MemorySegment> late) {
-    Entry(String symbol) {
-        this(symbol, tryToFind(symbol));
+record Entry(Library library, String symbol, MemorySegment early, AtomicReference<MemorySegment> late) {
+    Entry(Library library, String symbol) {
+        this(library, symbol, tryToFind(library, symbol), new AtomicReference<>());
     }
 
+    /** For a function that is no loader's. */
     Entry(String symbol, MemorySegment address) {
-        this(symbol, address, new AtomicReference<>());
+        this(null, symbol, address, null);
     }
 
-    private static MemorySegment tryToFind(String symbol) {
+    private static MemorySegment tryToFind(Library library, String symbol) {
         try {
-            return Library.symbols().find(symbol).orElse(null);
+            return library.symbols().find(symbol).orElse(null);
         } catch (RuntimeException | Error reportedByTheCall) {
             return null;
         }
@@ -38,8 +39,8 @@ record Entry(String symbol, MemorySegment early, AtomicReference<MemorySegment> 
             return early;
         }
         if (late.get() == null) {
-            late.set(Library.symbols().find(symbol).orElseThrow(
-                    () -> new UnsupportedOperationException(symbol + " is not in this platform's libcuload")));
+            late.set(library.symbols().find(symbol).orElseThrow(
+                    () -> new UnsupportedOperationException(symbol + " is not in this platform's lib" + library.stem)));
         }
         return late.get();
     }
@@ -73,8 +74,13 @@ record Entry(String symbol, MemorySegment early, AtomicReference<MemorySegment> 
      * looks for this method by name.
      */
     long callCritical(long a, long b, long c, long d) {
-        if (Critical.forbidden) {
-            return call(a, b, c, d, 0, 0);
+        if (Critical.forbidden || !library.searched) {
+            // Loading the library inside a critical call would hold up every garbage collection.
+            long returned = call(a, b, c, d, 0, 0);
+            if (!library.searched) {
+                library.searched = true;
+            }
+            return returned;
         }
         try {
             return (long) Quick.SIGNATURE.handle().invokeExact(address(), a, b, c, d);
@@ -83,13 +89,32 @@ record Entry(String symbol, MemorySegment early, AtomicReference<MemorySegment> 
         }
     }
 
-    /** Every CUresult passes through here, on the native thread that got it. */
-    int result(long returned) {
-        int result = (int) returned;
-        if (result != Cuda.CUDA_SUCCESS && result != Cuda.CUDA_ERROR_NOT_READY) {
-            Failure.record(symbol, result);
+    /** For the binding's own calls, whose failures are never taken for the program's. */
+    int callQuietly(long a, long b, long c, long d, long e, long f) {
+        int result = (int) call(a, b, c, d, e, f);
+        if (result != Library.SUCCESS) {
+            takeReason(result);
         }
         return result;
+    }
+
+    /** Every result for the program passes through here, on the native thread that got it. */
+    int result(long returned) {
+        int result = (int) returned;
+        if (library.isFailure(result)) {
+            Failure.record(this, result);
+        }
+        return result;
+    }
+
+    /** For a function that returns the library's own text. */
+    String text(long returned) {
+        return Cuload.string(MemorySegment.ofAddress(returned));
+    }
+
+    /** A reason that was left with the loader would go to a later failure of the same code. */
+    String takeReason(int result) {
+        return text(library.own("take_error").call(result));
     }
 
     /** A downcall declares Throwable, but throws nothing that is checked. */
@@ -112,14 +137,5 @@ record Entry(String symbol, MemorySegment early, AtomicReference<MemorySegment> 
 
     private static final class Quick {
         static final Signature SIGNATURE = Signature.critical(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
-
-        static {
-            try {
-                // Loads the driver, which inside a critical call would hold up every garbage collection.
-                Cuload.driverVersion();
-            } catch (RuntimeException | Error reportedByTheCall) {
-                // As for an Entry, this initializer must not throw.
-            }
-        }
     }
 }

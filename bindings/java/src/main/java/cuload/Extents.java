@@ -12,7 +12,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 
 /**
- * The functions of bindings/common/extent.h, which the jar's library has and a plain build of
+ * The functions of bindings/common/extent.h, which the jar's libcuload has and a plain build of
  * cuload lacks. Beside such a build they are taken from the jar. If that is for another platform,
  * every extent is 0.
  */
@@ -65,7 +65,8 @@ final class Extents {
 
     private static synchronized Functions find() {
         if (found == null) {
-            SymbolLookup library = Library.symbols().find(IMAGE_SIZE).isPresent() ? Library.symbols() : fromJar();
+            SymbolLookup loader = Library.CUDA.symbols();
+            SymbolLookup library = loader.find(IMAGE_SIZE).isPresent() ? loader : fromJar();
             found = library == null
                     ? new Functions(null, null)
                     : new Functions(entry(library, IMAGE_SIZE), entry(library, COPY_EXTENT));
@@ -82,14 +83,14 @@ final class Extents {
      * It stays open, or the next library to be loaded by the same name would be taken for this one.
      */
     private static SymbolLookup fromJar() {
-        try (InputStream library = Library.bundled(); Arena arena = Arena.ofConfined()) {
+        try (InputStream library = Native.bundled(Library.CUDA); Arena arena = Arena.ofConfined()) {
             if (library == null) {
                 return null;
             }
             Entry create = entry(Linker.nativeLinker().defaultLookup(), "memfd_create");
             int descriptor = (int) create.call(arena.allocateFrom("cuload").address(), MFD_CLOEXEC, 0, 0, 0, 0);
             String file = "/proc/self/fd/" + descriptor;
-            Library.write(library, new File(file));
+            Native.write(library, new File(file));
             return SymbolLookup.libraryLookup(file, Arena.global());
         } catch (IOException | IllegalArgumentException cause) {
             String remedy = "let -Dcuload.library name a copy of the libcuload.so that is in the jar";

@@ -1,97 +1,117 @@
 package cuload;
 
-import java.io.File;
-import java.io.FileOutputStream;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
-import java.nio.file.FileAlreadyExistsException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermission;
-import java.nio.file.attribute.PosixFilePermissions;
-import java.util.Set;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 
-/**
- * Opens libcuload. All of this runs before the first call, so it keeps clear of lambdas and of
- * {@code Files.createTempFile}, whose SecureRandom takes longer to start than the rest together.
- */
-@SuppressWarnings("restricted")
-final class Library {
-    private static final String PROPERTY = "cuload.library";
+/** Each of NVIDIA's libraries, as its C loader presents it. A loader is opened at its first use. */
+enum Library {
+    CUDA("cuload", "cuload.library", "CUresult"),
+    NVRTC("cuload_nvrtc", "cuload.library.nvrtc", "nvrtcResult"),
+    NVJITLINK("cuload_nvjitlink", "cuload.library.nvjitlink", "nvJitLinkResult"),
+    NVML("cuload_nvml", "cuload.library.nvml", "nvmlReturn_t");
 
-    private static SymbolLookup symbols;
+    /** The same in each. */
+    static final int SUCCESS = 0;
 
-    private Library() {}
+    /** Of the loader's file and of its own functions. */
+    final String stem;
+    /** Names a build of the loader to use in place of the jar's. */
+    final String property;
+    final String resultType;
+    /** Whether the loader has looked for the library. A thread that misses this only makes a slower call. */
+    boolean searched;
 
-    /** Opens the library if it is not open yet, however often that has failed. */
-    static synchronized SymbolLookup symbols() {
+    private final Map<String, Entry> own = new ConcurrentHashMap<>();
+    private SymbolLookup symbols;
+
+    Library(String stem, String property, String resultType) {
+        this.stem = stem;
+        this.property = property;
+        this.resultType = resultType;
+    }
+
+    /** Opens the loader if it is not open yet, however often that has failed. */
+    synchronized SymbolLookup symbols() {
         if (symbols == null) {
-            symbols = open();
+            symbols = Native.open(this);
         }
         return symbols;
     }
 
-    /** The jar's library for this platform, or null if it has none. */
-    static InputStream bundled() throws IOException {
-        // Through the class, the JDK's own modules would be searched first.
-        return Library.class.getModule().getResourceAsStream("cuload/" + platform() + "/libcuload.so");
+    /** One of the loader's own functions, such as "load". */
+    Entry own(String name) {
+        Entry entry = own.get(name);
+        if (entry == null) {
+            entry = new Entry(this, stem + "_" + name);
+            own.put(name, entry);
+        }
+        return entry;
     }
 
-    /** Not through a channel, which fails on an interrupted thread. */
-    static void write(InputStream library, File file) throws IOException {
-        try (OutputStream copy = new FileOutputStream(file)) {
-            library.transferTo(copy);
+    int load() {
+        return own("load").result(own("load").call(0));
+    }
+
+    int load(Path file) {
+        try (Arena arena = Arena.ofConfined()) {
+            return own("load").result(own("load").call(arena.allocateFrom(file.toAbsolutePath().toString()).address()));
         }
     }
 
-    private static String platform() {
-        return System.getProperty("os.name") + "-" + System.getProperty("os.arch");
+    int resolveAll() {
+        return (int) own("resolve_all").call(0);
     }
 
-    private static SymbolLookup open() {
-        String own = System.getProperty(PROPERTY);
-        try {
-            return own == null ? unpack() : SymbolLookup.libraryLookup(Path.of(own), Arena.global());
-        } catch (IOException | IllegalArgumentException cause) {
-            String remedy = own != null
-                    ? "-D" + PROPERTY + " must name a build of libcuload for this platform"
-                    : "let java.io.tmpdir be a folder that can be written and is not mounted noexec,"
-                            + " or name a build of libcuload with -D" + PROPERTY;
-            throw (Error) new UnsatisfiedLinkError(cause + ": " + remedy).initCause(cause);
+    int version() {
+        return (int) own(this == CUDA ? "driver_version" : "version").call(0);
+    }
+
+    Optional<Path> path() {
+        long text = own(this == CUDA ? "driver_path" : "path").call(0);
+        return Optional.ofNullable(Cuload.string(MemorySegment.ofAddress(text))).map(Path::of);
+    }
+
+    boolean has(String symbol) {
+        try (Arena arena = Arena.ofConfined()) {
+            return symbol.indexOf(0) < 0 && (int) own("has").call(arena.allocateFrom(symbol).address()) != 0;
         }
     }
 
-    /** The file exists only from just before it is written until it is mapped. */
-    private static SymbolLookup unpack() throws IOException {
-        try (InputStream library = bundled()) {
-            if (library == null) {
-                throw new UnsatisfiedLinkError("this jar has no libcuload for " + platform()
-                        + ": name a build of it with -D" + PROPERTY);
-            }
-            Path file = createPrivateFile();
-            try {
-                write(library, file.toFile());
-                return SymbolLookup.libraryLookup(file, Arena.global());
-            } finally {
-                Files.delete(file);
-            }
-        }
+    boolean isFailure(int result) {
+        return result != SUCCESS && !(this == CUDA && result == Cuda.CUDA_ERROR_NOT_READY);
     }
 
-    /** The name need not be secret: exclusive creation neither follows a link nor reuses a file. */
-    private static Path createPrivateFile() throws IOException {
-        var ownerOnly = PosixFilePermissions.asFileAttribute(
-                Set.of(PosixFilePermission.OWNER_READ, PosixFilePermission.OWNER_WRITE));
-        while (true) {
-            try {
-                return Files.createFile(
-                        Path.of(System.getProperty("java.io.tmpdir"), "libcuload-" + System.nanoTime()), ownerOnly);
-            } catch (FileAlreadyExistsException taken) {
-                // The next name differs.
-            }
-        }
+    /** What a callback of this library returns, in place of a result, when it has thrown. */
+    int failedCallback() {
+        return switch (this) {
+            case CUDA -> Cuda.CUDA_ERROR_UNKNOWN;
+            case NVRTC -> Nvrtc.NVRTC_ERROR_INTERNAL_ERROR;
+            case NVJITLINK -> NvJitLink.NVJITLINK_ERROR_INTERNAL;
+            case NVML -> Nvml.NVML_ERROR_UNKNOWN;
+        };
+    }
+
+    /** Null for a code that has none. */
+    String nameOf(int result) {
+        return switch (this) {
+            case CUDA -> Driver.nameOf(result);
+            case NVRTC -> Nvrtc.nvrtcGetErrorString(result);
+            case NVJITLINK -> NvJitLinkCalls.nameOf(result);
+            case NVML -> NvmlCalls.nameOf(result);
+        };
+    }
+
+    /** Null if the library says no more of a code than its name. */
+    String textOf(int result) {
+        return switch (this) {
+            case CUDA -> Driver.textOf(result);
+            case NVRTC, NVJITLINK -> null;
+            case NVML -> Nvml.nvmlErrorString(result);
+        };
     }
 }

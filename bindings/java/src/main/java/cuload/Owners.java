@@ -10,8 +10,9 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.LongSupplier;
 
-/** Objects that use the arguments that made them until they end: linkers, libraries and callbacks. */
+/** Objects that use what they were given until they end: linkers, libraries, programs and callbacks. */
 final class Owners {
     private static final Map<Handle, List<Kept>> KEPT = new ConcurrentHashMap<>();
     /** The context of each that ends with one. */
@@ -33,17 +34,22 @@ final class Owners {
                 return;
             }
             // An object that another library ended may have had this handle.
-            Handle handle = new Handle(type, handleOut.get(JAVA_LONG_UNALIGNED, 0));
-            Kept.releaseAll(call.kept.isEmpty() ? KEPT.remove(handle) : KEPT.put(handle, Kept.retainAll(call.kept)));
+            keep(new Handle(type, handleOut.get(JAVA_LONG_UNALIGNED, 0)), call.kept);
         });
     }
 
-    static void createsInContext(Call call, String type, MemorySegment handleOut) {
+    /** For an object that ends with the context that is current once it has been made. */
+    static void createsIn(Call call, String type, MemorySegment handleOut, LongSupplier context) {
         creates(call, type, handleOut);
         if (!call.kept.isEmpty() && handleOut.address() != 0) {
             call.onSuccess(
-                    () -> CONTEXTS.put(new Handle(type, handleOut.get(JAVA_LONG_UNALIGNED, 0)), Contexts.current()));
+                    () -> CONTEXTS.put(new Handle(type, handleOut.get(JAVA_LONG_UNALIGNED, 0)), context.getAsLong()));
         }
+    }
+
+    /** The object keeps what the call is given, in place of what it had. */
+    static void gives(Call call, String type, long value) {
+        call.onSuccess(() -> keep(new Handle(type, value), call.kept));
     }
 
     /** An action for when this context has ended. */
@@ -107,6 +113,10 @@ final class Owners {
             CONTEXTS.remove(new Handle(type, value));
             call.onSuccess(() -> Kept.releaseIfStill(KEPT, new Handle(type, value), kept));
         }
+    }
+
+    private static void keep(Handle handle, List<Kept> kept) {
+        Kept.releaseAll(kept.isEmpty() ? KEPT.remove(handle) : KEPT.put(handle, Kept.retainAll(kept)));
     }
 
     private static List<Kept> keptBy(String type, long value) {

@@ -56,9 +56,8 @@ final class Stub implements Kept {
         return new Stub(Code.take(code.type, code.method, code.descriptor), target.get(), true);
     }
 
-    /** Whether the driver skips a call in a context that has failed. Other callbacks it tells of that. */
-    boolean isHostFunction() {
-        return code.type == CUhostFn.class;
+    boolean isA(Class<?> type) {
+        return code.type == type;
     }
 
     /** For a pointer from {@link #once}: whether it has been called. */

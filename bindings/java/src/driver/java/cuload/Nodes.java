@@ -16,13 +16,13 @@ final class Nodes {
     /** The graphs inside each conditional node, which the driver tells only when it makes them. */
     static final Map<Long, long[]> BODIES = new ConcurrentHashMap<>();
 
-    private static final Entry NODES_OF = new Entry("cuGraphGetNodes");
-    private static final Entry TYPE_OF = new Entry("cuGraphNodeGetType");
-    private static final Entry CHILD_OF = new Entry("cuGraphChildGraphNodeGetGraph");
-    private static final Entry DEPENDENCIES = new Entry("cuGraphNodeGetDependencies");
-    private static final Entry DEPENDENCIES_WITH_DATA = new Entry("cuGraphNodeGetDependencies_v2");
-    private static final Entry EDGES = new Entry("cuGraphGetEdges");
-    private static final Entry EDGES_WITH_DATA = new Entry("cuGraphGetEdges_v2");
+    private static final Entry NODES_OF = Driver.entry("cuGraphGetNodes");
+    private static final Entry TYPE_OF = Driver.entry("cuGraphNodeGetType");
+    private static final Entry CHILD_OF = Driver.entry("cuGraphChildGraphNodeGetGraph");
+    private static final Entry DEPENDENCIES = Driver.entry("cuGraphNodeGetDependencies");
+    private static final Entry DEPENDENCIES_WITH_DATA = Driver.entry("cuGraphNodeGetDependencies_v2");
+    private static final Entry EDGES = Driver.entry("cuGraphGetEdges");
+    private static final Entry EDGES_WITH_DATA = Driver.entry("cuGraphGetEdges_v2");
     private static final long[] NONE = {};
 
     /** Edge {@code i} makes {@code to[i]} depend on {@code from[i]}. */
@@ -31,22 +31,22 @@ final class Nodes {
     private Nodes() {}
 
     static long[] of(long graph) {
-        return columns(graph, 1, (into, step, count) -> Driver.call(NODES_OF, graph, into, count, 0, 0, 0))[0];
+        return columns(graph, 1, (into, step, count) -> NODES_OF.callQuietly(graph, into, count, 0, 0, 0))[0];
     }
 
     /** In the order of their edges. The driver refuses to leave out an edge's data, if that has any. */
     static long[] dependenciesOf(long node) {
         return columns(node, 2, (into, step, count) -> {
-            int result = Driver.call(DEPENDENCIES_WITH_DATA, node, into, into + step, count, 0, 0);
-            return result == CUDA_SUCCESS ? result : Driver.call(DEPENDENCIES, node, into, count, 0, 0, 0);
+            int result = DEPENDENCIES_WITH_DATA.callQuietly(node, into, into + step, count, 0, 0);
+            return result == CUDA_SUCCESS ? result : DEPENDENCIES.callQuietly(node, into, count, 0, 0, 0);
         })[0];
     }
 
     /** In no particular order. */
     static Edges edgesOf(long graph) {
         long[][] found = columns(graph, 3, (into, step, count) -> {
-            int result = Driver.call(EDGES_WITH_DATA, graph, into, into + step, into + 2 * step, count, 0);
-            return result == CUDA_SUCCESS ? result : Driver.call(EDGES, graph, into, into + step, count, 0, 0);
+            int result = EDGES_WITH_DATA.callQuietly(graph, into, into + step, into + 2 * step, count, 0);
+            return result == CUDA_SUCCESS ? result : EDGES.callQuietly(graph, into, into + step, count, 0, 0);
         });
         return new Edges(found[0], found[1]);
     }
@@ -105,7 +105,7 @@ final class Nodes {
     }
 
     private static long[][] columns(long handle, int arrays, Lister lister) {
-        MemorySegment count = Driver.scratch();
+        MemorySegment count = Scratch.zeroed();
         boolean told = handle != 0 && lister.call(0, 0, count.address()) == CUDA_SUCCESS;
         int length = told ? (int) count.get(JAVA_LONG, 0) : 0;
         long[][] columns = new long[arrays][length];

@@ -23,11 +23,11 @@ import java.util.concurrent.locks.ReentrantLock;
 final class InFlight {
     private static final long POLL_NANOSECONDS = 10_000_000;
 
-    private static final Entry CREATE = new Entry("cuEventCreate");
-    private static final Entry RECORD = new Entry("cuEventRecord");
-    private static final Entry QUERY = new Entry("cuEventQuery");
-    private static final Entry SYNCHRONIZE = new Entry("cuEventSynchronize");
-    private static final Entry DESTROY = new Entry("cuEventDestroy_v2");
+    private static final Entry CREATE = Driver.entry("cuEventCreate");
+    private static final Entry RECORD = Driver.entry("cuEventRecord");
+    private static final Entry QUERY = Driver.entry("cuEventQuery");
+    private static final Entry SYNCHRONIZE = Driver.entry("cuEventSynchronize");
+    private static final Entry DESTROY = Driver.entry("cuEventDestroy_v2");
 
     private static final Map<Long, Context> BY_CONTEXT = new ConcurrentHashMap<>();
 
@@ -150,7 +150,7 @@ final class InFlight {
     }
 
     private static long createEvent(long context) {
-        MemorySegment out = Driver.scratch();
+        MemorySegment out = Scratch.zeroed();
         Driver.callIn(context, CREATE, out.address(), Cuda.CU_EVENT_DISABLE_TIMING);
         return out.get(JAVA_LONG, 0);
     }

@@ -7,8 +7,8 @@ import java.lang.ref.WeakReference;
 
 /** How the device gets at an arena's memory, and so what a copy of it needs. */
 final class Placement {
-    private static final Entry DEVICE_COUNT = new Entry("cuDeviceGetCount");
-    private static final Entry DEVICE_ATTRIBUTE = new Entry("cuDeviceGetAttribute");
+    private static final Entry DEVICE_COUNT = Driver.entry("cuDeviceGetCount");
+    private static final Entry DEVICE_ATTRIBUTE = Driver.entry("cuDeviceGetAttribute");
 
     /** Recent answers, so that repeated copies and launches do not ask the driver again. */
     private static final Answer[] RECENT = new Answer[61];
@@ -41,7 +41,7 @@ final class Placement {
      */
     private static boolean stagesCopies() {
         if (stagesCopies == null) {
-            MemorySegment out = Driver.scratch();
+            MemorySegment out = Scratch.zeroed();
             int result = Driver.call(DEVICE_COUNT, out.address(), 0);
             if (result == Cuda.CUDA_ERROR_NOT_INITIALIZED) {
                 return true; // The copy will fail likewise.
@@ -50,7 +50,7 @@ final class Placement {
             boolean stages = result == Cuda.CUDA_SUCCESS && count > 0;
             for (int device = 0; stages && device < count; device++) {
                 int shares = Cuda.CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES;
-                stages = Driver.call(DEVICE_ATTRIBUTE, out.address(), shares, device, 0, 0, 0) == Cuda.CUDA_SUCCESS
+                stages = DEVICE_ATTRIBUTE.callQuietly(out.address(), shares, device, 0, 0, 0) == Cuda.CUDA_SUCCESS
                         && out.get(JAVA_INT, 0) == 0;
             }
             stagesCopies = stages;

@@ -14,8 +14,8 @@ final class Kernels {
     /** In place of the sizes, from a driver that is too old to tell them. */
     private static final int[] UNTOLD = {};
 
-    private static final Entry OF_FUNCTION = new Entry("cuFuncGetParamInfo");
-    private static final Entry OF_KERNEL = new Entry("cuKernelGetParamInfo");
+    private static final Entry OF_FUNCTION = Driver.entry("cuFuncGetParamInfo");
+    private static final Entry OF_KERNEL = Driver.entry("cuKernelGetParamInfo");
     private static final Map<Long, int[]> SIZES = new ConcurrentHashMap<>();
 
     private Kernels() {}
@@ -53,6 +53,27 @@ final class Kernels {
         MemorySegment passed = checked(call, what, kernel, params);
         if (passed != params) {
             call.substitutes(struct.address() + offset, passed);
+        }
+    }
+
+    /** Pairs of a key and a value, up to the key CU_LAUNCH_PARAM_END. */
+    static void checkExtra(String what, MemorySegment segment) {
+        if (!Checks.present(what, segment)) {
+            return;
+        }
+        for (long key = 0; key <= segment.byteSize() - Long.BYTES; key += 2 * Long.BYTES) {
+            if (segment.get(JAVA_LONG_UNALIGNED, key) == Cuda.CU_LAUNCH_PARAM_END) {
+                return;
+            }
+        }
+        throw new IllegalArgumentException(what + " does not end with CU_LAUNCH_PARAM_END");
+    }
+
+    /** For a member of a struct. */
+    static void checkExtra(Call call, String what, MemorySegment pointer) {
+        if (!Pointers.isBare(pointer)) {
+            call.uses(what, pointer);
+            checkExtra(what, pointer);
         }
     }
 
@@ -113,8 +134,8 @@ final class Kernels {
     private static int[] ask(Entry info, long kernel) {
         int[] sizes = new int[16];
         for (int count = 0; count <= KernelParams.MOST; count++) {
-            MemorySegment out = Driver.scratch();
-            int result = Driver.call(info, kernel, count, out.address() + Long.BYTES, out.address(), 0, 0);
+            MemorySegment out = Scratch.zeroed();
+            int result = info.callQuietly(kernel, count, out.address() + Long.BYTES, out.address(), 0, 0);
             int size = (int) out.get(JAVA_LONG, 0);
             if (result == Cuda.CUDA_ERROR_INVALID_VALUE) {
                 return Arrays.copyOf(sizes, count);

@@ -4,54 +4,50 @@ import static cuload.Cuda.CUDA_SUCCESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 
 /** The binding's own calls of the driver, whose failures are never taken for the program's. */
 final class Driver {
-    private static final Entry EXCHANGE_CAPTURE_MODE = new Entry("cuThreadExchangeStreamCaptureMode");
-    private static final Entry POINTER_ATTRIBUTES = new Entry("cuPointerGetAttributes");
-    private static final Entry PUSH_CONTEXT = new Entry("cuCtxPushCurrent_v2");
-    private static final Entry POP_CONTEXT = new Entry("cuCtxPopCurrent_v2");
-    private static final ThreadLocal<MemorySegment> SCRATCH = new ThreadLocal<>();
+    private static final Entry EXCHANGE_CAPTURE_MODE = entry("cuThreadExchangeStreamCaptureMode");
+    private static final Entry POINTER_ATTRIBUTES = entry("cuPointerGetAttributes");
+    private static final Entry PUSH_CONTEXT = entry("cuCtxPushCurrent_v2");
+    private static final Entry POP_CONTEXT = entry("cuCtxPopCurrent_v2");
+    private static final Entry ERROR_NAME = entry("cuGetErrorName");
+    private static final Entry ERROR_STRING = entry("cuGetErrorString");
 
     private Driver() {}
 
-    static int call(Entry entry, long a, long b, long c, long d, long e, long f) {
-        int result = (int) entry.call(a, b, c, d, e, f);
-        if (result != CUDA_SUCCESS) {
-            Failure.takeReason(result);
-        }
-        return result;
+    static Entry entry(String symbol) {
+        return new Entry(Library.CUDA, symbol);
     }
 
     static int call(Entry entry, long a, long b) {
-        return call(entry, a, b, 0, 0, 0, 0);
+        return entry.callQuietly(a, b, 0, 0, 0, 0);
     }
 
-    /** Four words of zeroes for outputs, until this thread asks again. */
-    static MemorySegment scratch() {
-        MemorySegment scratch = SCRATCH.get();
-        if (scratch == null) {
-            scratch = Arena.ofAuto().allocate(JAVA_LONG, 4);
-            SCRATCH.set(scratch);
-        }
-        return scratch.fill((byte) 0);
+    /** Null for a code that the driver does not know. */
+    static String nameOf(int result) {
+        return ERROR_NAME.text(ask(ERROR_NAME, result));
+    }
+
+    static String textOf(int result) {
+        return Objects.requireNonNullElse(ERROR_STRING.text(ask(ERROR_STRING, result)), "unknown to this driver");
     }
 
     /** What a function of a handle and an output gives, or 0 if it fails. */
     static long ask(Entry entry, long handle) {
-        MemorySegment out = scratch();
+        MemorySegment out = Scratch.zeroed();
         return call(entry, handle, out.address()) == CUDA_SUCCESS ? out.get(JAVA_LONG, 0) : 0;
     }
 
     /** An attribute of an address: 0 for memory that the driver does not know, or -1 for no answer. */
     static long attribute(int attribute, long address) {
-        MemorySegment words = scratch();
+        MemorySegment words = Scratch.zeroed();
         long at = words.address();
         words.setAtIndex(JAVA_LONG, 0, attribute);
         words.setAtIndex(JAVA_LONG, 1, at + 2 * Long.BYTES);
-        boolean answered = call(POINTER_ATTRIBUTES, 1, at, at + Long.BYTES, address, 0, 0) == CUDA_SUCCESS;
+        boolean answered = POINTER_ATTRIBUTES.callQuietly(1, at, at + Long.BYTES, address, 0, 0) == CUDA_SUCCESS;
         return answered ? words.getAtIndex(JAVA_LONG, 2) : -1;
     }
 
@@ -76,7 +72,7 @@ final class Driver {
     }
 
     private static int exchangeCaptureMode(int mode) {
-        MemorySegment inOut = scratch();
+        MemorySegment inOut = Scratch.zeroed();
         inOut.set(JAVA_INT, 0, mode);
         call(EXCHANGE_CAPTURE_MODE, inOut.address(), 0);
         return inOut.get(JAVA_INT, 0);

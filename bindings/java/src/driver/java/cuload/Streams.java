@@ -5,8 +5,8 @@ import java.util.List;
 
 /** Work that a call puts on a stream, or that a capture takes into a graph instead. */
 final class Streams {
-    private static final Entry IS_CAPTURING = new Entry("cuStreamIsCapturing");
-    private static final Entry SYNCHRONIZE = new Entry("cuStreamSynchronize");
+    private static final Entry IS_CAPTURING = Driver.entry("cuStreamIsCapturing");
+    private static final Entry SYNCHRONIZE = Driver.entry("cuStreamSynchronize");
 
     /** Tells streams apart, though all threads' own streams have one handle. */
     record Key(long stream, Thread thread) {
@@ -52,7 +52,8 @@ final class Streams {
             Captures.captures(call, stream);
         } else if (call.kept.getFirst() instanceof Stub stub) {
             Stub once = Callbacks.once(call, stub);
-            if (once.isHostFunction()) {
+            // In a context that has failed the driver skips these. Other callbacks it tells of that.
+            if (once.isA(CUhostFn.class)) {
                 call.onSuccess(() -> InFlight.watch(once, stream));
             }
             return MemorySegment.ofAddress(once.address());

@@ -19,7 +19,7 @@ import java.util.function.BiPredicate;
  */
 @SuppressWarnings("restricted")
 final class Captures {
-    private static final Entry INFO = new Entry("cuStreamGetCaptureInfo_v2");
+    private static final Entry INFO = Driver.entry("cuStreamGetCaptureInfo_v2");
     private static final int STATUS = 0;
     private static final int GRAPH = 1;
     private static final int LAST_NODES = 2;
@@ -142,17 +142,17 @@ final class Captures {
 
     /** Apart from the last nodes, which the driver refuses to tell if their edges have data. */
     private static long graphOf(long stream) {
-        MemorySegment words = Driver.scratch();
-        Driver.call(INFO, stream, words.address(), 0, words.address() + GRAPH * Long.BYTES, 0, 0);
+        MemorySegment words = Scratch.zeroed();
+        INFO.callQuietly(stream, words.address(), 0, words.address() + GRAPH * Long.BYTES, 0, 0);
         return words.getAtIndex(JAVA_LONG, GRAPH);
     }
 
     /** The words that the constants name; all 0 if the driver does not say. */
     private static MemorySegment info(long stream) {
-        MemorySegment words = Driver.scratch();
+        MemorySegment words = Scratch.zeroed();
         long at = words.address();
-        int result = Driver.call(INFO, stream, at, 0, at + GRAPH * Long.BYTES,
+        int result = INFO.callQuietly(stream, at, 0, at + GRAPH * Long.BYTES,
                 at + LAST_NODES * Long.BYTES, at + LAST_NODE_COUNT * Long.BYTES);
-        return result == CUDA_SUCCESS ? words : Driver.scratch();
+        return result == CUDA_SUCCESS ? words : Scratch.zeroed();
     }
 }

@@ -14,12 +14,12 @@ import java.util.function.BooleanSupplier;
 
 /** Calls that can end a context, and with it the work, captures and objects in it. */
 final class Contexts {
-    private static final Entry CURRENT = new Entry("cuCtxGetCurrent");
-    private static final Entry OF_STREAM = new Entry("cuStreamGetCtx");
-    private static final Entry OF_GREEN = new Entry("cuCtxFromGreenCtx");
-    private static final Entry PRIMARY_STATE = new Entry("cuDevicePrimaryCtxGetState");
-    private static final Entry RETAIN_PRIMARY = new Entry("cuDevicePrimaryCtxRetain");
-    private static final Entry RELEASE_PRIMARY = new Entry("cuDevicePrimaryCtxRelease_v2");
+    private static final Entry CURRENT = Driver.entry("cuCtxGetCurrent");
+    private static final Entry OF_STREAM = Driver.entry("cuStreamGetCtx");
+    private static final Entry OF_GREEN = Driver.entry("cuCtxFromGreenCtx");
+    private static final Entry PRIMARY_STATE = Driver.entry("cuDevicePrimaryCtxGetState");
+    private static final Entry RETAIN_PRIMARY = Driver.entry("cuDevicePrimaryCtxRetain");
+    private static final Entry RELEASE_PRIMARY = Driver.entry("cuDevicePrimaryCtxRelease_v2");
 
     /** By device, those that the program has retained. One that has failed cannot be retained to ask. */
     private static final Map<Integer, Long> PRIMARY = new ConcurrentHashMap<>();
@@ -29,13 +29,26 @@ final class Contexts {
     private Contexts() {}
 
     static long current() {
-        MemorySegment out = Driver.scratch();
+        MemorySegment out = Scratch.zeroed();
         Driver.call(CURRENT, out.address(), 0);
         return out.get(JAVA_LONG, 0);
     }
 
     static long ofStream(long stream) {
         return Driver.ask(OF_STREAM, stream);
+    }
+
+    /** For a call that makes a context current, which the driver does for the native thread. */
+    static void requirePlatformThread(String function) {
+        if (Thread.currentThread().isVirtual()) {
+            throw new WrongThreadException(function + ": a virtual thread would lose its context, and find"
+                    + " another's, whenever it blocks: use a platform thread");
+        }
+    }
+
+    /** For an object that ends with the current context. */
+    static void createsInCurrent(Call call, String type, MemorySegment handleOut) {
+        Owners.createsIn(call, type, handleOut, Contexts::current);
     }
 
     static int retained(int result, MemorySegment contextOut, int device) {
@@ -99,14 +112,14 @@ final class Contexts {
     }
 
     private static long ofGreen(long green) {
-        MemorySegment out = Driver.scratch();
+        MemorySegment out = Scratch.zeroed();
         Driver.call(OF_GREEN, out.address(), green);
         return out.get(JAVA_LONG, 0);
     }
 
     private static boolean isActive(int device) {
-        MemorySegment out = Driver.scratch();
-        Driver.call(PRIMARY_STATE, device, out.address() + Long.BYTES, out.address(), 0, 0, 0);
+        MemorySegment out = Scratch.zeroed();
+        PRIMARY_STATE.callQuietly(device, out.address() + Long.BYTES, out.address(), 0, 0, 0);
         return out.get(JAVA_INT, 0) != 0;
     }
 
@@ -118,7 +131,7 @@ final class Contexts {
         if (PRIMARY.containsKey(device)) {
             return PRIMARY.get(device);
         }
-        MemorySegment out = Driver.scratch();
+        MemorySegment out = Scratch.zeroed();
         if (Driver.call(RETAIN_PRIMARY, out.address(), device) == CUDA_SUCCESS) {
             Driver.call(RELEASE_PRIMARY, device, 0);
         }

@@ -11,7 +11,7 @@ import java.util.concurrent.ConcurrentSkipListMap;
  * the arena is closed, or the driver would take the next memory at that address for these pages.
  */
 final class Registrations {
-    private static final Entry UNREGISTER = new Entry("cuMemHostUnregister");
+    private static final Entry UNREGISTER = Driver.entry("cuMemHostUnregister");
 
     private static final NavigableMap<Long, Registration> BY_ADDRESS = new ConcurrentSkipListMap<>();
     /** The program may unregister these too, as in an arena's own cleanup action. */

@@ -1,0 +1,174 @@
+import static cuload.Cuload.check;
+import static cuload.Cuload.strings;
+import static cuload.NvJitLink.*;
+import static cuload.Nvrtc.*;
+import static java.lang.foreign.MemorySegment.NULL;
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import cuload.CudaException;
+import cuload.Cuload;
+import cuload.Nvrtc;
+import cuload.nvrtcSetFlowCallback_callback;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
+import java.lang.ref.WeakReference;
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.function.Executable;
+
+/** Real NVRTC and nvJitLink, which need no GPU. */
+class CompileTest {
+    private static final String CALLER = "__device__ int twice(int); __global__ void run(int *v) { *v = twice(*v); }";
+    private static final String CALLEE = "__device__ int twice(int value) { return 2 * value; }";
+
+    private final Arena arena = Arena.ofAuto();
+    private final MemorySegment out = arena.allocate(JAVA_LONG);
+
+    private long program(String source) {
+        check(nvrtcCreateProgram(out, arena.allocateFrom(source), arena.allocateFrom("a.cu"), 0, NULL, NULL));
+        return out.get(JAVA_LONG, 0);
+    }
+
+    private String ptxOf(String source) {
+        long program = program(source);
+        check(nvrtcCompileProgram(program, 2, strings(arena, "-arch=compute_80", "-rdc=true")));
+        check(nvrtcGetPTXSize(program, out));
+        MemorySegment ptx = arena.allocate(out.get(JAVA_LONG, 0));
+        check(nvrtcGetPTX(program, ptx));
+        assertRefused("ptx needs " + ptx.byteSize() + " bytes", () -> nvrtcGetPTX(program, ptx.asSlice(1)));
+        check(nvrtcDestroyProgram(arena.allocateFrom(JAVA_LONG, program)));
+        return ptx.getString(0);
+    }
+
+    /** Each input has no NUL, and its memory is overwritten and freed before the link. */
+    private long linker(String... sources) {
+        check(nvJitLinkCreate(out, 1, strings(arena, "-arch=sm_80")));
+        long linker = out.get(JAVA_LONG, 0);
+        for (String source : sources) {
+            try (Arena brief = Arena.ofConfined()) {
+                MemorySegment ptx = brief.allocateFrom(JAVA_BYTE, ptxOf(source).getBytes(ISO_8859_1));
+                check(nvJitLinkAddData(linker, NVJITLINK_INPUT_PTX, ptx, ptx.byteSize(), brief.allocateFrom("part")));
+                ptx.fill((byte) '?');
+            }
+        }
+        return linker;
+    }
+
+    private static void assertRefused(String message, Executable call) {
+        assertSays(message, assertThrows(IllegalArgumentException.class, call));
+    }
+
+    private static void assertSays(String message, Exception thrown) {
+        assertTrue(thrown.getMessage().contains(message), thrown.getMessage());
+    }
+
+    private static void assertCubinHas(String name, MemorySegment cubin) {
+        String bytes = new String(cubin.toArray(JAVA_BYTE), ISO_8859_1);
+        assertTrue(bytes.startsWith("\177ELF") && bytes.contains(name));
+    }
+
+    @Test
+    void exampleCompiles() {
+        assertEquals(System.getenv("RELEASE"), String.valueOf(Nvrtc.version()));
+        assertCubinHas("affine", Jit.compile(arena, "sm_80"));
+    }
+
+    @Test
+    void twoPartsAreLinked() {
+        long linker = linker(CALLER, CALLEE);
+        check(nvJitLinkComplete(linker));
+        check(nvJitLinkGetLinkedCubinSize(linker, out));
+        MemorySegment cubin = arena.allocate(out.get(JAVA_LONG, 0));
+        assertRefused("cubin needs", () -> nvJitLinkGetLinkedCubin(linker, cubin.asSlice(1)));
+        check(nvJitLinkGetLinkedCubin(linker, cubin));
+        assertCubinHas("_Z5twicei", cubin);
+
+        MemorySegment log = arena.allocate(16).fill((byte) '?');
+        check(nvJitLinkGetErrorLogSize(linker, out));
+        long size = out.get(JAVA_LONG, 0);
+        check(nvJitLinkGetErrorLog(linker, log.asSlice(0, size)));
+        assertEquals('?', log.get(JAVA_BYTE, size));
+        check(nvJitLinkGetErrorLog(linker, log));
+        assertEquals("", log.getString(0));
+        check(nvJitLinkDestroy(arena.allocateFrom(JAVA_LONG, linker)));
+    }
+
+    @Test
+    void failedCompileCarriesItsLog() {
+        var thrown = assertThrows(CudaException.class, () -> check(nvrtcCompileProgram(program("nonsense;"), 0, NULL)));
+        assertEquals("nvrtcResult", thrown.resultType());
+        assertSays("nvrtcCompileProgram: NVRTC_ERROR_COMPILATION (6)\n", thrown);
+        assertSays("a.cu(1): error", thrown);
+    }
+
+    @Test
+    void failedLinkCarriesItsLog() {
+        long linker = linker(CALLER);
+        var thrown = assertThrows(CudaException.class, () -> check(nvJitLinkComplete(linker)));
+        assertSays("nvJitLinkComplete: NVJITLINK_ERROR_", thrown);
+        assertSays("_Z5twicei", thrown);
+
+        out.set(JAVA_LONG, 0, 8); // What an earlier call left there is no handle.
+        thrown = assertThrows(CudaException.class, () -> check(nvJitLinkCreate(out, 1, strings(arena, "-bogus"))));
+        assertSays("NVJITLINK_ERROR_UNRECOGNIZED_OPTION", thrown);
+    }
+
+    @Test
+    void headersAndNamesArriveAsStrings() {
+        MemorySegment text = strings(arena, "template <class T> __global__ void clear(T *v) { *v = 0; }");
+        MemorySegment source = arena.allocateFrom("#include <clear.h>"), name = arena.allocateFrom("clear<int>");
+        check(nvrtcCreateProgram(out, source, NULL, 1, text, strings(arena, "clear.h")));
+        long program = out.get(JAVA_LONG, 0);
+        check(nvrtcAddNameExpression(program, name));
+        check(nvrtcCompileProgram(program, 0, NULL));
+        check(nvrtcGetLoweredName(program, name, out));
+        assertEquals("_Z5clearIiEvPT_", Cuload.string(out.get(ADDRESS, 0)));
+
+        assertRefused("includeNames needs 8 bytes", () -> nvrtcCreateProgram(out, source, NULL, 1, text, strings(arena)));
+        assertRefused("negative length", () -> nvrtcCompileProgram(program, -1, text));
+        assertRefused("string 1 has a NUL", () -> strings(arena, "-O3", "-DA\0B"));
+    }
+
+    @Test
+    void arrayIsCheckedAgainstTheCountThatAnotherFunctionGives() {
+        check(nvrtcGetNumSupportedArchs(out));
+        MemorySegment architectures = arena.allocate(JAVA_INT, out.get(JAVA_INT, 0));
+        assertRefused(" x 4 bytes", () -> nvrtcGetSupportedArchs(architectures.asSlice(4)));
+        check(nvrtcGetSupportedArchs(architectures));
+        assertTrue(architectures.elements(JAVA_INT).anyMatch(each -> each.get(JAVA_INT, 0) == 80));
+        assertEquals(NVRTC_ERROR_INVALID_PROGRAM, nvrtcGetPTX(0, out));
+    }
+
+    @Test
+    void flowCallbackLivesUntilItIsReplacedOrItsProgramEnds() {
+        long program = program(CALLEE);
+        AtomicLong payload = new AtomicLong();
+        Reference<?> replaced = cancel(program, payload, 1);
+        Reference<?> callback = cancel(program, payload, 2);
+        Garbage.awaitEnd(replaced);
+        Garbage.assertKept(callback);
+        assertEquals(NVRTC_ERROR_CANCELLED, nvrtcCompileProgram(program, 0, NULL));
+        assertEquals(2, payload.get());
+        check(nvrtcDestroyProgram(arena.allocateFrom(JAVA_LONG, program)));
+        Garbage.awaitEnd(callback);
+    }
+
+    private static Reference<?> cancel(long program, AtomicLong seen, long payload) {
+        nvrtcSetFlowCallback_callback callback = (given, unused) -> {
+            seen.set(given);
+            return 1;
+        };
+        try (Arena brief = Arena.ofConfined()) {
+            check(nvrtcSetFlowCallback(program, nvrtcSetFlowCallback_callback.allocate(brief, callback), payload));
+        }
+        return new WeakReference<>(callback);
+    }
+}
