@@ -132,7 +132,7 @@ class CompileTest {
         check(nvrtcGetLoweredName(program, name, out));
         assertEquals("_Z5clearIiEvPT_", Cuload.string(out.get(ADDRESS, 0)));
 
-        assertRefused("includeNames needs 8 bytes", () -> nvrtcCreateProgram(out, source, NULL, 1, text, strings(arena)));
+        assertRefused("includeNames needs 8", () -> nvrtcCreateProgram(out, source, NULL, 1, text, strings(arena)));
         assertRefused("negative length", () -> nvrtcCompileProgram(program, -1, text));
         assertRefused("string 1 has a NUL", () -> strings(arena, "-O3", "-DA\0B"));
     }

@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import cuload.nvmlMemory_t;
 import cuload.nvmlMemory_v2_t;
+import cuload.nvmlProcessInfo_t;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import org.junit.jupiter.api.AfterEach;
@@ -41,6 +42,16 @@ class GpuNvmlTest {
         check(nvmlDeviceGetMemoryInfo_v2(device, second.segment()));
         assertTrue(second.total() > 1L << 30);
         assertEquals(first.total(), second.total());
+    }
+
+    @Test
+    void processesAreListedWithRoomToSpare() {
+        MemorySegment infos = nvmlProcessInfo_t.allocateArray(arena, 256);
+        out.set(JAVA_INT, 0, 256);
+        check(nvmlDeviceGetComputeRunningProcesses(device, out, infos));
+        for (int i = 0; i < 256; i++) {
+            assertEquals(i < out.get(JAVA_INT, 0), nvmlProcessInfo_t.at(infos, i).usedGpuMemory() != 0);
+        }
     }
 
     @Test

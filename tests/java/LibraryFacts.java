@@ -33,13 +33,13 @@ final class LibraryFacts {
         }
     }
 
-    /** What each function returns. */
+    /** What each function returns, given a handle and no elements. */
     private static void calls(Class<?> view) throws ReflectiveOperationException {
         MemorySegment zeroes = Arena.global().allocate(1 << 20, 8);
         for (Method method : view.getMethods()) {
             if (method.getName().matches("nv[a-zJ].*")) {
                 Object[] arguments = Arrays.stream(method.getParameterTypes())
-                        .map(type -> type == MemorySegment.class ? zeroes : (Object) 1).toArray();
+                        .map(type -> type == MemorySegment.class ? zeroes : type == long.class ? 1 : 0).toArray();
                 Object result = method.invoke(null, arguments);
                 System.out.println(view.getSimpleName() + "." + method.getName() + " " + result);
             }

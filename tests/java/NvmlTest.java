@@ -46,14 +46,14 @@ class NvmlTest {
         assertEquals(12090, Nvml.version());
         assertTrue(Nvml.has("nvmlInit"));
         assertFalse(NvmlSymbols.has("nvmlInit"));
-        assertEquals(10, Nvml.resolveAll());
+        assertEquals(11, Nvml.resolveAll());
         assertEquals(256, NVML_FI_PWR_SMOOTHING_ENABLED());
     }
 
     @Test
     void failureHasItsOwnLibrarysNameAndTheLoadersReason() {
         int missing = nvmlDeviceGetPowerUsage(DEVICE, count);
-        int refused = nvmlDeviceGetName(0, arena.allocate(9), 9);
+        int refused = nvmlDeviceGetName(DEVICE, arena.allocate(4), 4);
         assertTrue(Cuload.lastError().isEmpty());
 
         var thrown = assertThrows(CudaException.class, () -> check(missing));
@@ -61,7 +61,7 @@ class NvmlTest {
         assertEquals("nvmlReturn_t", thrown.resultType());
         assertTrue(thrown.getMessage().startsWith("nvmlDeviceGetPowerUsage: NVML_ERROR_FUNCTION_NOT_FOUND (13): "));
         assertTrue(thrown.getMessage().contains(System.getenv("CULOAD_NVML")), thrown.getMessage());
-        assertEquals("nvmlDeviceGetName: NVML_ERROR_INVALID_ARGUMENT (2): " + nvmlErrorString(refused),
+        assertEquals("nvmlDeviceGetName: NVML_ERROR_INSUFFICIENT_SIZE (7): " + nvmlErrorString(refused),
                 assertThrows(CudaException.class, () -> check(refused)).getMessage());
     }
 
@@ -117,6 +117,9 @@ class NvmlTest {
         MemorySegment infos = guarded(3 * 24);
         count.set(JAVA_INT, 0, 3);
         check(nvmlDeviceGetComputeRunningProcesses(DEVICE, count, infos.asSlice(0, 3 * 24)));
+        assertThrows(UnsupportedOperationException.class,
+                () -> nvmlDeviceGetGraphicsRunningProcesses(DEVICE, count, infos.asSlice(0, 3 * 24)));
+        assertEquals(102, nvmlProcessInfo_t.at(infos, 2).pid());
         assertGuardIntact(infos);
 
         MemorySegment room = guarded(nvmlGpmMetricsGet_t.LAYOUT.byteSize());

@@ -19,7 +19,7 @@ nvmlReturn_t nvmlSystemGetNVMLVersion(char *version, unsigned length) {
 }
 
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned length) {
-    if (!device) return NVML_ERROR_INVALID_ARGUMENT;
+    if (length < sizeof "Fake GPU") return NVML_ERROR_INSUFFICIENT_SIZE;
     snprintf(name, length, "Fake GPU");
     return NVML_SUCCESS;
 }
@@ -36,7 +36,7 @@ nvmlReturn_t nvmlDeviceGetNvLinkInfo(nvmlDevice_t device, nvmlNvLinkInfo_t *info
     return NVML_SUCCESS;
 }
 
-/* It uses the room of its own, larger structs. */
+/* It clears the room for larger structs. The graphics list has them. */
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *infoCount,
                                                      nvmlProcessInfo_t *infos) {
     unsigned room = *infoCount;
@@ -45,6 +45,12 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsign
     memset(infos, 0, (size_t)room * LARGER_PROCESS_INFO);
     for (unsigned i = 0; i < PROCESSES; i++)
         infos[i].pid = 100 + i;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned *infoCount,
+                                                      nvmlProcessInfo_t *infos) {
+    memset(infos, 1, (size_t)*infoCount * LARGER_PROCESS_INFO);
     return NVML_SUCCESS;
 }
 

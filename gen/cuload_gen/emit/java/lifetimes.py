@@ -84,12 +84,8 @@ def replacement(api: Api, function: Function, param: Param, rule: Rule) -> str:
         if members.has_kernel_params(api, record):
             many = f" * {length(rule.length)}" if rule.shape is Shape.ARRAY else ""
             return f"call.withSubstitutes({param.name}, {record.size}{many})"
-    if rule.grows:
-        many = f" * {length(rule.length)}" if rule.shape is Shape.ARRAY else ""
-        return f"Spare.forLarger(call, {what}, {param.name}, {param.type.pointee.size}{many})"
-    if segments.is_untold(function, rule) and rule.length and (count := rule.length.count):
-        array = f"{param.name}, {rule.room}, {size_of(param.type.pointee)}"
-        return f"Spare.forUntold(call, {what}, {array}, {count.name}, {size_of(count.type)})"
+    if rule.grows or segments.is_untold(function, rule):
+        return spare(f"call, {what}, {param.name}", param.type.pointee.size, rule)
     if rule.code:
         return f"Checks.code({what}, {param.name}, {length(rule.length)})"
     if rule.shape is Shape.IMAGE and rule.kept:
@@ -101,6 +97,16 @@ def replacement(api: Api, function: Function, param: Param, rule: Rule) -> str:
     if roles.role(api, function) is Role.ENQUEUE:
         return f"Streams.queuesCallback(call, {roles.stream(api, function)}, {param.name})"
     return f"Owners.destructor(call, {param.name})"
+
+
+def spare(subject: str, size: int, rule: Rule) -> str:
+    """A larger buffer for an output that the library may overrun."""
+    if not (rule.length and rule.length.count):
+        return f"Spare.forLarger({subject}, {size})"
+    count = f"{rule.length.count.name}, {size_of(rule.length.count.type)}"
+    if rule.grows:
+        return f"Spare.forLargerElements({subject}, {size}, {count})"
+    return f"Spare.forUntold({subject}, {rule.room}, {size}, {count})"
 
 
 def kernel_params(api: Api, function: Function, param: Param) -> str:

@@ -10,13 +10,32 @@ import java.lang.foreign.MemorySegment;
 final class Spare {
     private Spare() {}
 
-    /** For structs of this size in all, which are larger in some releases. */
-    static MemorySegment forLarger(Call call, String what, MemorySegment structs, long size) {
-        if (structs.address() == 0) {
-            return structs;
+    /** For a struct that is larger in some releases. */
+    static MemorySegment forLarger(Call call, String what, MemorySegment struct, int size) {
+        if (struct.address() == 0) {
+            return struct;
         }
-        MemorySegment spare = allocate(call, what, structs, 2 * size).copyFrom(structs.asSlice(0, size));
-        call.onSuccess(() -> structs.copyFrom(spare.asSlice(0, size)));
+        MemorySegment spare = allocate(call, what, struct, 2L * size).copyFrom(struct.asSlice(0, size));
+        call.onSuccess(() -> struct.copyFrom(spare.asSlice(0, size)));
+        return spare;
+    }
+
+    /** For an array of such structs. If they are larger, all but the first are out of place, and are refused. */
+    static MemorySegment forLargerElements(
+            Call call, String what, MemorySegment array, int size, MemorySegment countInOut, int countSize) {
+        if (array.address() == 0) {
+            return array;
+        }
+        long room = Checks.count(countInOut, countSize);
+        MemorySegment spare = allocate(call, what, array, 2 * room * size);
+        call.onSuccess(() -> {
+            long filled = Math.min(room, Checks.count(countInOut, countSize)) * size;
+            if (filled > size && !isZero(spare.asSlice(filled, filled))) {
+                throw new UnsupportedOperationException(what + ": this release of the library has elements of more"
+                        + " than " + size + " bytes here, so they would be misread");
+            }
+            array.copyFrom(spare.asSlice(0, filled));
+        });
         return spare;
     }
 
@@ -33,6 +52,10 @@ final class Spare {
             array.copyFrom(spare.asSlice(0, count * size));
         });
         return spare;
+    }
+
+    private static boolean isZero(MemorySegment bytes) {
+        return bytes.mismatch(MemorySegment.ofArray(new byte[Math.toIntExact(bytes.byteSize())])) < 0;
     }
 
     private static MemorySegment allocate(Call call, String what, MemorySegment own, long size) {

@@ -19,7 +19,9 @@ public final class UnsignedLong {
 
     /** {@return the value at an offset in bytes} */
     public static long get(MemorySegment segment, long offset) {
-        return SIZE == Long.BYTES ? segment.get(JAVA_LONG, offset) : Integer.toUnsignedLong(segment.get(JAVA_INT, offset));
+        return SIZE == Long.BYTES
+                ? segment.get(JAVA_LONG, offset)
+                : Integer.toUnsignedLong(segment.get(JAVA_INT, offset));
     }
 
     /** Writes as many of the value's low bytes as there is room for. */
