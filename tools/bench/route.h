@@ -3,9 +3,9 @@
  *
  * The library is SONAME. Its folder here is on the include path, and has:
  *
- *   timed_calls.h     its header; FIRST_CALL and CASES, the calls to time; the objects that they
- * need timed_objects.h   how to make those objects, for calls.c ten_calls.c       a program whose
- * size is measured */
+ *   timed_calls.h     FIRST_CALL and CASES, the calls to time, and the objects that they need
+ *   timed_objects.h   how to make those objects, for calls.c
+ *   ten_calls.c       a program whose size is measured */
 
 #ifndef ROUTE_H
 #define ROUTE_H
