@@ -1585,6 +1585,7 @@ const char *cuload_nvjitlink_path(void) {
 /* The name lies right behind its slot, in an object of its own: there is nothing to relocate at
  * start-up, and the linker can drop both with the function. */
 #define CUL_NVJITLINK_SLOT(symbol, assured) CUL_NVJITLINK_SLOT_AS(cul_nvjitlink_slot_##symbol, #symbol, assured)
+/* NOLINTBEGIN(bugprone-macro-parentheses): these macros declare their arguments. */
 #define CUL_NVJITLINK_SLOT_AS(variable, text, assured)                                                       \
     static CUL_NVJITLINK_PACKED(8) struct {                                                                  \
         cul_nvjitlink_slot slot;                                                                             \
@@ -1625,6 +1626,7 @@ static CUL_NVJITLINK_UNUSED cul_nvjitlink_status cul_nvjitlink_fill(cul_nvjitlin
     prototype {                                                                                    \
         return call;                                                                               \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* ------------------------------------------ checks.c ------------------------------------------ */
 

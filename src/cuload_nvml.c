@@ -1409,6 +1409,7 @@ const char *cuload_nvml_path(void) {
 /* The name lies right behind its slot, in an object of its own: there is nothing to relocate at
  * start-up, and the linker can drop both with the function. */
 #define CUL_NVML_SLOT(symbol, assured) CUL_NVML_SLOT_AS(cul_nvml_slot_##symbol, #symbol, assured)
+/* NOLINTBEGIN(bugprone-macro-parentheses): these macros declare their arguments. */
 #define CUL_NVML_SLOT_AS(variable, text, assured)                                                       \
     static CUL_NVML_PACKED(8) struct {                                                                  \
         cul_nvml_slot slot;                                                                             \
@@ -1449,6 +1450,7 @@ static CUL_NVML_UNUSED cul_nvml_status cul_nvml_fill(cul_nvml_slot *slot) {
     prototype {                                                                                    \
         return call;                                                                               \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* ------------------------------------------ checks.c ------------------------------------------ */
 

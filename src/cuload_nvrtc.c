@@ -1536,6 +1536,7 @@ const char *cuload_nvrtc_path(void) {
 /* The name lies right behind its slot, in an object of its own: there is nothing to relocate at
  * start-up, and the linker can drop both with the function. */
 #define CUL_NVRTC_SLOT(symbol, assured) CUL_NVRTC_SLOT_AS(cul_nvrtc_slot_##symbol, #symbol, assured)
+/* NOLINTBEGIN(bugprone-macro-parentheses): these macros declare their arguments. */
 #define CUL_NVRTC_SLOT_AS(variable, text, assured)                                                       \
     static CUL_NVRTC_PACKED(8) struct {                                                                  \
         cul_nvrtc_slot slot;                                                                             \
@@ -1576,6 +1577,7 @@ static CUL_NVRTC_UNUSED cul_nvrtc_status cul_nvrtc_fill(cul_nvrtc_slot *slot) {
     prototype {                                                                                    \
         return call;                                                                               \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* ------------------------------------------ checks.c ------------------------------------------ */
 

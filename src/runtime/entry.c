@@ -3,6 +3,7 @@
 /* The name lies right behind its slot, in an object of its own: there is nothing to relocate at
  * start-up, and the linker can drop both with the function. */
 #define CUL_SLOT(symbol, assured) CUL_SLOT_AS(cul_slot_##symbol, #symbol, assured)
+/* NOLINTBEGIN(bugprone-macro-parentheses): these macros declare their arguments. */
 #define CUL_SLOT_AS(variable, text, assured)                                                       \
     static CUL_PACKED(8) struct {                                                                  \
         cul_slot slot;                                                                             \
@@ -43,3 +44,4 @@ static CUL_UNUSED cul_status cul_fill(cul_slot *slot) {
     prototype {                                                                                    \
         return call;                                                                               \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */

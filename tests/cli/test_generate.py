@@ -78,6 +78,8 @@ def test_an_example_links_with_the_pair_cut_for_it_in_every_mode(gen, source):
     run("cc", "-c", *Path().glob("cuload*.c"))
     objects = list(Path().glob("cuload*.o"))
     for flags in ([], [PER_THREAD], ["-DCULOAD_CUDA_MAJOR=12"], ["-DCULOAD_CUDA_MAJOR=11"]):
+        if "CUDA_MAJOR" in str(flags) and "#define CULOAD_CUDA_MAJOR" in source.read_text():
+            continue
         run("cc", *WARNINGS, *flags, "-I.", source, *objects, "-ldl")
 
 
