@@ -136,26 +136,34 @@ def time_tensors(bench: Bench, torch: Any) -> None:
     time("on another stream", "stream", by_hand=cases.WAIT_FOR_TENSORS + "; {}")
 
 
-def time_graphs(bench: Bench, torch: Any) -> None:
-    """Each kernel has a tensor of its own. So few launches fit into the stream's queue."""
+def chain_over(kernel: Any, tensors: list[Any]) -> Any:
     cu: Any = cuload
+    graph, last = cu.cuGraphCreate(0), list[Any]()
+    for each in tensors:
+        node = cu.CUDA_KERNEL_NODE_PARAMS(func=kernel, kernelParams=(each,) * 3, **ONE_THREAD)
+        last = [cu.cuGraphAddKernelNode(graph, last, node)]
+    return graph
+
+
+def time_graphs(bench: Bench, torch: Any) -> None:
+    """Each kernel has a tensor of its own. The rounds are short, to fit into the stream's queue."""
     for count in (100, 1000):
-        many, graph = [torch.ones(64, device="cuda") for _ in range(count)], cu.cuGraphCreate(0)
-        last: list[Any] = []
-        for each in many:
-            node = cu.CUDA_KERNEL_NODE_PARAMS(func=bench.handles["arrays"], **ONE_THREAD)
-            node.kernelParams = each, each, each
-            last = [cu.cuGraphAddKernelNode(graph, last, node)]
-        bench.use(graph=graph, executable=cu.cuGraphInstantiate(graph, 0))
+        many = [torch.ones(64, device="cuda") for _ in range(count)]
+        first, second = (chain_over(bench.handles["arrays"], many) for _ in range(2))
+        bench.use(executable=cuload.cuGraphInstantiate(first, 0))
         bench.theirs |= {"many": many, "addresses": [each.data_ptr() for each in many]}
         launch = cases.LAUNCHES["cuGraphLaunch"]
         unmoved = "assert [each.data_ptr() for each in many] == addresses"
         by_hand = python_timer(f"{unmoved}; {cases.WAIT_FOR_TENSORS}; {launch[0]}", bench.theirs)
         timers = [bench.c_timer("cuGraphLaunch"), *bench.python_timers(launch), by_hand]
         print_beside_c(f"cuGraphLaunch, over {count} tensors", timers, UNROLLED)
-        update = bench.python_timers(["cu.cuGraphExecUpdate(executable, graph)"])
-        timers = [bench.c_timer("cuGraphExecUpdate"), *update]
-        print_beside_c(f"cuGraphExecUpdate, over {count} tensors", timers, UNROLLED)
+        for label, graph in (("its own", first), ("another", second)):
+            bench.use(graph=graph)
+            update = bench.python_timers(["cu.cuGraphExecUpdate(executable, graph)"])
+            timers = [bench.c_timer("cuGraphExecUpdate"), *update]
+            print_beside_c(
+                f"cuGraphExecUpdate from {label} graph, {count} tensors", timers, UNROLLED
+            )
 
 
 def time_cupy(bench: Bench, cupy: Any) -> None:

@@ -254,7 +254,7 @@ class Test:
 
     def unless_freed(self, graph, call):
         """Whether the call went through, which it must not if the graph uses freed memory."""
-        if not any(value.freed for step in graph.steps for value in step.values):
+        if not uses_freed(graph):
             return call() or True
         try:
             call()
@@ -298,13 +298,16 @@ class Test:
 
     def update_exec(self):
         executable = self.random.choice(self.executables)
-        graph = self.new_graph([step.kind for step in executable.steps])
+        graph = executable.original
+        if graph not in self.graphs or uses_freed(graph) or self.random.random() < 0.5:
+            graph = self.new_graph([step.kind for step in executable.steps])
         try:
             cu.cuGraphExecUpdate(executable.handle, graph.handle)
-            executable.steps = graph.steps
+            executable.steps = list(graph.steps)
         except cu.CudaError as error:
             assert error.code == cu.CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE
-        cu.cuGraphDestroy(graph.handle)
+        if graph not in self.graphs:
+            cu.cuGraphDestroy(graph.handle)
 
     def launch_graph(self):
         executable = self.random.choice(self.executables)
@@ -349,6 +352,10 @@ class Test:
         for stream in filter(None, self.streams):
             cu.cuStreamDestroy(stream)
         cu.cuEventDestroy(self.event)
+
+
+def uses_freed(graph):
+    return any(value.freed for step in graph.steps for value in step.values)
 
 
 def in_order(graph):

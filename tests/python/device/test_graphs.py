@@ -207,6 +207,22 @@ def test_a_node_that_is_set_after_an_update_lets_go_of_what_its_twin_had(
     assert read(words) == 321 - (1, 20, 300)[index]
 
 
+def test_an_update_from_the_first_graph_follows_the_changes_to_both(stream, library, words):
+    arrays = [library.full(value) for value in (1, 20, 300, 4000)]
+    watched = [weakref.ref(each) for each in arrays]
+    graph = capture(stream, lambda: [launch(kernels.add, stream, words, x) for x in arrays[:2]])
+    (first, second), executable = cu.cuGraphGetNodes(graph), cu.cuGraphInstantiate(graph, 0)
+    cu.cuGraphKernelNodeSetParams(first, kernel_node(kernels.add, words, arrays[2]))
+    changed = kernel_node(kernels.add, words, arrays[3])
+    cu.cuGraphExecKernelNodeSetParams(executable, second, changed)
+    cu.cuGraphExecUpdate(executable, graph)
+    cu.cuGraphDestroy(graph)
+    del changed, arrays[:]
+    assert [each() is None for each in watched] == [True, False, False, True]
+    cu.cuGraphLaunch(executable, stream)
+    assert read(words) == 320
+
+
 def test_a_launch_looks_only_at_the_arrays_that_the_nodes_have_now(stream, library, words):
     shared, other = (library.full(value, world.ExchangeArray) for value in (1, 20))
     graph = capture(stream, lambda: [launch(kernels.add, stream, words, shared) for _ in range(2)])

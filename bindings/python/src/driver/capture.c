@@ -82,8 +82,7 @@ static const cup_field *graph_field(const cup_function *function) {
 static PyObject *know_graph(cup_call *call, CUgraph graph) {
     if (!graph) return Py_None;
     if (graph_field(call->function)) {
-        cup_contents *given = cup_contents_of(cup_known(&cup_type_CUgraph, (uintptr_t)graph));
-        if (given) given->reordered = true;
+        cup_note_reordering(cup_contents_of(cup_known(&cup_type_CUgraph, (uintptr_t)graph)));
         return Py_None;
     }
     cup_handle *made = cup_new_known(&cup_type_CUgraph, (uintptr_t)graph);

@@ -5,6 +5,7 @@
 
 static PyTypeObject *contents_class;
 cup_contents *cup_foreign_contents;
+uint64_t cup_last_edition;
 
 /* Consumes the loans. */
 static void let_go(cup_map loans) {
@@ -36,6 +37,7 @@ cup_contents *cup_add_contents(cup_handle *graph) {
     cup_contents *self = (cup_contents *)cup_for_any_thread(PyType_GenericAlloc(contents_class, 0));
     if (!self) return NULL;
     self->checked = cup_broken_loans;
+    self->edition = ++cup_last_edition;
     if (graph->type == &cup_type_CUgraphExec) {
         self->gates = PySet_New(NULL);
         if (!self->gates) Py_CLEAR(self);
@@ -169,6 +171,25 @@ int cup_copy_loans(cup_contents *to, const cup_contents *from, PyObject *order) 
     free(old.entries);
     free(how.twins.entries);
     return failed;
+}
+
+/* Putting a loan can run any code, so each entry is looked up anew. */
+int cup_copy_changes(cup_contents *to, const cup_contents *from) {
+    to->checked = from->checked;
+    for (size_t i = 0; i < from->loans.capacity; i++) {
+        cup_entry each = from->loans.entries[i];
+        if (each.value && cup_map_get(&to->loans, each.key) != each.value &&
+            cup_put_loan(to, each.key, each.value) < 0)
+            return -1;
+    }
+    for (size_t i = 0; to->loans.count > from->loans.count && i < to->loans.capacity;) {
+        uint64_t key = to->loans.entries[i].key;
+        if (!key || cup_map_get(&from->loans, key))
+            i++;
+        else if (cup_put_loan(to, key, NULL) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 /* Launches share a flight until it has retired loans, which must not wait for later launches. */

@@ -181,7 +181,8 @@ typedef struct {
     bool holds_objects;   /* it has had more than handles */
     bool has_loose_loans; /* some with objects are under no node */
     bool locks_buffer;    /* as for cup_hold_until_done */
-    /* Of a graph, for pairing.c. */
+    /* For pairing.c. An executable graph has the edition of the graph that it was made from. */
+    uint64_t edition; /* no other graph has it, and it changes when this one is reordered */
     bool reordered;   /* nothing tells the order of its last nodes */
     PyObject *ending; /* its last nodes as bytes, if it was captured; or NULL */
     /* Of an executable graph. */
@@ -193,6 +194,7 @@ typedef struct {
 
 /* The loans of all graphs of other libraries, each under a number that is no node. */
 extern cup_contents *cup_foreign_contents;
+extern uint64_t cup_last_edition;
 
 int cup_init_contents(void);
 /* Gives a graph or an executable graph its contents, which are borrowed. */
@@ -215,6 +217,8 @@ int cup_each_loan(const cup_contents *contents,
 /* Replaces all loans by those of `from`, which may be NULL. For an update, `order` is the
  * cup_pairing_order of that graph; otherwise it is NULL. */
 int cup_copy_loans(cup_contents *to, const cup_contents *from, PyObject *order);
+/* The same, quickly, for an update from the very graph and edition that `to` was made from. */
+int cup_copy_changes(cup_contents *to, const cup_contents *from);
 /* Keeps the contents as they are now until a launch on this stream is done. */
 int cup_note_launch(cup_contents *contents, CUstream stream);
 
@@ -233,6 +237,8 @@ int cup_wait_for_inputs(cup_call *call, const cup_contents *contents, CUstream s
 
 PyObject *cup_reorder_graph(cup_call *call);
 
+/* For a graph whose last nodes may now be in another order. The contents may be NULL. */
+void cup_note_reordering(cup_contents *contents);
 /* The nodes of the call's graph as bytes, in the order in which they pair; or None if that is not
  * known. The scope holds them. */
 PyObject *cup_pairing_order(cup_call *call);

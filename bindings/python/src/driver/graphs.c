@@ -183,7 +183,7 @@ PyObject *cup_destroy_node(cup_call *call) {
     cup_handle *node = cup_subject(call);
     cup_contents *contents = cup_contents_of(node);
     if (!contents) return cup_destroy(call);
-    contents->reordered = true;
+    cup_note_reordering(contents);
     const cup_note *nodes = cup_hold(&call->scope, PyList_New(0));
     if (!nodes || !cup_hold(&call->scope, Py_NewRef((PyObject *)contents)) ||
         list_nodes(nodes->object, node) < 0 || cup_invoke_destroyer(call, node) < 0)
@@ -221,7 +221,7 @@ PyObject *cup_clone_graph(cup_call *call) {
     if (cup_check_contents(call, contents) < 0 || cup_invoke_creator(call, &pair.clone) < 0 ||
         (pair.clone && contents && cup_each_loan(contents, put_in_clone, &pair) < 0))
         return NULL;
-    if (pair.clone) cup_contents_of(pair.clone)->reordered = true;
+    cup_note_reordering(cup_contents_of(pair.clone));
     return cup_finish(call);
 }
 
@@ -232,6 +232,7 @@ PyObject *cup_instantiate(cup_call *call) {
     if (!made) return cup_finish(call);
     cup_contents *contents = cup_add_contents(made);
     if (!contents || cup_copy_loans(contents, graph, NULL) < 0) return NULL;
+    if (graph && !cup_subject(call)->owner) contents->edition = graph->edition;
     contents->order = Py_XNewRef(cup_pairing_order(call));
     return contents->order ? cup_finish(call) : NULL;
 }
@@ -255,15 +256,21 @@ PyObject *cup_set_exec_node(cup_call *call) {
     return cup_finish(call);
 }
 
+static int take_over(cup_call *call, cup_contents *contents, const cup_handle *source) {
+    cup_contents *graph = cup_contents_of(source);
+    if (graph && !source->owner && graph->edition == contents->edition)
+        return cup_copy_changes(contents, graph);
+    PyObject *order = graph && graph->loans.count ? cup_pairing_order(call) : Py_None;
+    return order ? cup_copy_loans(contents, graph, order) : -1;
+}
+
 PyObject *cup_update_exec(cup_call *call) {
     const cup_field *field = cup_field_of_type(call->function->fields, &cup_type_CUgraph);
-    cup_contents *graph = cup_contents_of(cup_handle_of(&call->frame, field));
-    if (cup_check_contents(call, graph) < 0 || cup_invoke(call) < 0) return NULL;
+    const cup_handle *graph = cup_handle_of(&call->frame, field);
+    if (cup_check_contents(call, cup_contents_of(graph)) < 0 || cup_invoke(call) < 0) return NULL;
     if (call->status != CUDA_SUCCESS || !call->cells[0].bits) return cup_finish(call);
     cup_contents *contents = contents_to_change(call);
-    PyObject *order = graph && graph->loans.count ? cup_pairing_order(call) : Py_None;
-    if (!contents || !order || cup_copy_loans(contents, graph, order) < 0) return NULL;
-    return cup_finish(call);
+    return !contents || take_over(call, contents, graph) < 0 ? NULL : cup_finish(call);
 }
 
 static int pass_gates(cup_call *call, const cup_contents *contents, CUstream stream) {

@@ -98,11 +98,16 @@ PyObject *cup_pairing_order(cup_call *call) {
     return cup_hold(&call->scope, order) ? order : NULL;
 }
 
+void cup_note_reordering(cup_contents *contents) {
+    if (!contents) return;
+    contents->reordered = true;
+    contents->edition = ++cup_last_edition;
+}
+
 PyObject *cup_reorder_graph(cup_call *call) {
     bool on_stream = call->function->stream >= 0;
     const cup_handle *graph =
         on_stream ? cup_captured_graph(cup_stream_of(call)) : cup_subject(call);
-    cup_contents *contents = cup_contents_of(graph);
-    if (contents) contents->reordered = true;
+    cup_note_reordering(cup_contents_of(graph));
     return cup_run(call);
 }

@@ -72,7 +72,7 @@ static int hold_arguments(cup_call *call, CUstream stream, holding what) {
 
 static inline PyObject *enqueue(cup_call *call, holding what) {
     CUstream stream = cup_stream_of(call);
-    if (stream == CU_STREAM_LEGACY || call->function->traits & CUP_WAITS_FOR_HOST)
+    if (cup_locks && (stream == CU_STREAM_LEGACY || call->function->traits & CUP_WAITS_FOR_HOST))
         cup_note_dependency(stream);
     if ((call->scope.uses || cup_captures.count) && cup_is_capturing(stream))
         return cup_run_captured(call, stream);

@@ -17,10 +17,17 @@ enum { MOST_SPARE = 64 };
 static PyObject *spare[MOST_SPARE + 1];
 static int spare_count;
 
+/* PyObject_Init, without its two calls. */
+static inline cup_handle *revive(PyObject *gone, PyTypeObject *python) {
+    Py_SET_TYPE(gone, (PyTypeObject *)Py_NewRef((PyObject *)python));
+    Py_SET_REFCNT(gone, 1);
+    return (cup_handle *)gone;
+}
+
 static CUP_INLINE cup_handle *new_handle(cup_type *type, uint64_t bits, cup_handle *owner) {
     PyTypeObject *python = type->python ? type->python : cup_handle_class;
-    cup_handle *handle = spare_count ? (cup_handle *)PyObject_Init(spare[--spare_count], python)
-                                     : PyObject_GC_New(cup_handle, python);
+    cup_handle *handle =
+        spare_count ? revive(spare[--spare_count], python) : PyObject_GC_New(cup_handle, python);
     if (!handle) return NULL;
     static const cup_handle blank;
     memcpy(&handle->bits, &blank.bits, sizeof blank - offsetof(cup_handle, bits));
