@@ -1,30 +1,35 @@
 # The crate cuload-sys (Cargo.toml, bindings/rust). Its generated files are committed.
 
 RUST_GENERATED := bindings/rust/src/generated
-RUST_CASES     := $(BUILD)/rust/cases/calls.rs
+RUST_CASES     := $(BUILD)/rust/cases
+RUST_MODELS    := $(foreach name,$(PAIR_NAMES),$(call model_of,$(name)))
+RUST_SOURCES   := $(PAIR) $(READY_PAIRS) $(BUILD)/rust.stamp
 RUST_MANIFESTS := Cargo.toml tests/rust/Cargo.toml bindings/rust/bench/Cargo.toml
 CARGO           = CARGO_TARGET_DIR=$(call absolute,$(BUILD)/rust) cargo
 
 all: $(BUILD)/rust.stamp
-$(BUILD)/rust.stamp: $(MODEL) $(call emitters,rust) $(if $(wildcard $(RUST_GENERATED)/mod.rs),,always)
-	$(GENERATE) $(RUST_GENERATED) rust
+$(BUILD)/rust.stamp: $(RUST_MODELS) $(call emitters,rust) \
+        $(if $(wildcard $(RUST_GENERATED)),,always)
+	$(GENERATE) $(RUST_GENERATED) $(PAIR_NAMES:=:rust)
 	@mkdir -p $(@D) && touch $@
 
-$(RUST_CASES): $(MODEL) tests/rust/emitter.py $(call emitters,rust)
-	$(GENERATE) $(@D) rust.emitter && touch $@
+$(RUST_CASES).stamp: $(RUST_MODELS) tests/rust/emitter.py $(call emitters,rust)
+	$(GENERATE) $(RUST_CASES) $(PAIR_NAMES:=:rust.emitter) && touch $@
 
-PYTEST_NEEDS += $(RUST_CASES)
-TIDY_NEEDS   += $(RUST_CASES)
-TIDY_FLAGS   += -I$(dir $(RUST_CASES))
+PYTEST_NEEDS += $(RUST_CASES).stamp
+TIDY_NEEDS   += $(RUST_CASES).stamp
+TIDY_FLAGS   += -I$(RUST_CASES)/cuda
 
 .PHONY: lint-rust bench-rust test-gpu-rust skip-rust
 lint: lint-rust
-lint-rust: $(PAIR) $(BUILD)/rust.stamp $(RUST_CASES)
+lint-rust: $(RUST_SOURCES) $(RUST_CASES).stamp
 	set -e; for manifest in $(RUST_MANIFESTS); do \
 	    cargo fmt --manifest-path $$manifest --check; \
-	    CASES=$(call absolute,$(dir $(RUST_CASES))) $(CARGO) clippy -q --manifest-path $$manifest \
-	        --all-targets -- -D warnings; done
-	RUSTDOCFLAGS=-Dwarnings $(CARGO) doc -q --no-deps
+	    CASES=$(call absolute,$(RUST_CASES)) $(CARGO) clippy -q --manifest-path $$manifest \
+	        --all-features --all-targets -- -D warnings; done
+	set -e; for a in '' nvrtc; do for b in '' nvjitlink; do for c in '' nvml; do \
+	    $(CARGO) clippy -q --features "$$a $$b $$c" -- -D warnings; done; done; done
+	RUSTDOCFLAGS=-Dwarnings $(CARGO) doc -q --no-deps --all-features
 
 HAS_CARGO := $(shell command -v cargo)
 BENCHES   += $(if $(HAS_CARGO),bench-rust,skip-rust)
@@ -33,11 +38,17 @@ GPU_TESTS += $(if $(HAS_CARGO),test-gpu-rust,skip-rust)
 skip-rust:
 	$(call skipped,Skipping Rust: install it from https://rustup.rs)
 
-bench-rust: $(PAIR) $(BUILD)/rust.stamp | $(DRIVERS_READY)
+# cudarc looks for NVRTC only on the library path, and for none after 12.
+bench-rust: $(RUST_SOURCES) | $(DRIVERS_READY) $(LIBRARIES)/nvrtc-12.9.86
 	$(CARGO) build -q --release --manifest-path bindings/rust/bench/Cargo.toml
-	$(WITH_DRIVER) $(BUILD)/rust/release/cuload-bench
+	$(WITH_DRIVER) $(BUILD)/rust/release/cuload-bench driver
+	LD_LIBRARY_PATH=$(call absolute,$(LIBRARIES)/nvrtc-12.9.86/nvidia/cuda_nvrtc/lib) \
+	    $(BUILD)/rust/release/cuload-bench nvrtc
+	$(BUILD)/rust/release/cuload-bench nvml
 
-test-gpu-rust: $(PAIR) $(BUILD)/rust.stamp $(RUST_CASES)
+test-gpu-rust: $(RUST_SOURCES) $(RUST_CASES).stamp
 	@said=$$($(CARGO) run -q --example graph) && echo "$$said" && test "$${said%% *}" = Verified
-	CASES=$(call absolute,$(dir $(RUST_CASES))) $(CARGO) test -q \
+	@said=$$($(CARGO) run -q --all-features --example jit) && echo "$$said" && \
+	    echo "$$said" | grep -q '^Verified' && echo "$$said" | grep -Eq ' draws |^No power reading'
+	CASES=$(call absolute,$(RUST_CASES)) $(CARGO) test -q \
 	    --manifest-path tests/rust/Cargo.toml --test gpu

@@ -7,9 +7,21 @@ fn main() {
     if build.get_compiler().is_like_msvc() {
         build.flag("/Gy");
     }
-    build.file("src/cuload.c").include(&include).compile("cuload");
-
+    build.include(&include);
     println!("cargo:include={}", include.display());
-    println!("cargo:rerun-if-changed=src/cuload.c");
-    println!("cargo:rerun-if-changed=include/cuload.h");
+
+    let pairs = [
+        ("cuload", true),
+        ("cuload_nvrtc", cfg!(feature = "nvrtc")),
+        ("cuload_nvjitlink", cfg!(feature = "nvjitlink")),
+        ("cuload_nvml", cfg!(feature = "nvml")),
+    ];
+    for (pair, wanted) in pairs {
+        if wanted {
+            build.file(format!("src/{pair}.c"));
+            println!("cargo:rerun-if-changed=src/{pair}.c");
+            println!("cargo:rerun-if-changed=include/{pair}.h");
+        }
+    }
+    build.compile("cuload");
 }

@@ -6,13 +6,15 @@ from cuload_gen.model import Alias, Function
 
 
 def emit(api):
-    return {
-        "calls.rs": block(map(call, api.functions.values())),
+    calls = "".join(call(f) for f in api.functions.values() if f.result == api.status)
+    files = {
+        "calls.rs": f"[\n{calls}]",
         "layouts.rs": block(line for line, _ in layouts(api)),
         "layouts.inc": "\n".join(line for _, line in layouts(api)),
         "view.rs": block(line for line, _ in view(api)),
         "view.inc": "\n".join(line for _, line in view(api)),
     }
+    return {f"{api.library.name}/{name}": text for name, text in files.items()}
 
 
 def block(lines):
@@ -21,8 +23,8 @@ def block(lines):
 
 def call(function):
     arguments = ", ".join("trip.next()" for _ in function.params)
-    call = f"symbols::{function.symbol}({arguments})"
-    return f'{rust.on_platform(function)}check("{function.symbol}", |trip| unsafe {{ {call} }});'
+    call = f"symbols::{function.symbol}({arguments}).0"
+    return f'{rust.on_platform(function)}("{function.symbol}", |trip| unsafe {{ {call} }}),\n'
 
 
 def paths(api, record, in_rust="", in_c=""):
@@ -50,6 +52,8 @@ def layouts(api):
     for name, record in api.records.items():
         if not record.nested:
             yield declared(api, record, f"layout!({name});", f"LAYOUT({name});")
+            if stamp := record.stamp:
+                yield f"stamp!({name}, {stamp.member});", f"STAMP({name}, {stamp.constant});"
             for in_rust, in_c in paths(api, record):
                 member = f'member!({name}, "{in_c[1:]}", {in_rust});'
                 yield declared(api, record, member, f"MEMBER({name}, {in_c[1:]});")
@@ -57,15 +61,18 @@ def layouts(api):
 
 def view(api):
     """What may depend on the major version and the stream mode."""
-    yield "value!(CUDA_VERSION, CUDA_VERSION);", "VALUE(CUDA_VERSION);"
+    if release := api.library.ready.release_constant:
+        yield f"value!({release});", f"VALUE({release});"
     for name, declaration in api.types.items():
         if isinstance(declaration, Alias) and not declaration.foreign:
             yield declared(api, declaration, f"size!({name});", f"SIZE({name});")
-    enumerators = {*api.enumerators, *(n for n, c in api.constants.items() if c.enumerator)}
-    for name in [*api.constants, *api.enumerators]:
-        in_rust = f"value!({name}, {name}{'.0' * (name in enumerators)});"
-        yield declared(
-            api, api.constants.get(name) or api.enumerators[name], in_rust, f"VALUE({name});"
-        )
+    for name, enumerator in api.enumerators.items():
+        yield declared(api, enumerator, f"value!({name}.0);", f"VALUE({name});")
+    for name, constant in api.constants.items():
+        if constant.text is not None:
+            yield f"text!({name});", f"TEXT({name});"
+        else:
+            number = ".0" if constant.enumerator else ".get()" if rust.moves(api, constant) else ""
+            yield declared(api, constant, f"value!({name}{number});", f"VALUE({name});")
     for name, binding in api.bindings(api.newest_major).items():
         yield declared(api, api.functions[binding.symbol], f"name!({name});", f"NAME({name});")

@@ -1,6 +1,16 @@
 //! What each kind of declaration in the generated files comes to.
 
-/// An open enum: the driver may give a value that is newer than this crate.
+/// Gives a library's module its generated declarations.
+macro_rules! generated {
+    ($file:literal) => {
+        #[allow(deprecated, non_camel_case_types, non_snake_case, non_upper_case_globals)]
+        #[path = $file]
+        mod generated;
+        pub use generated::*;
+    };
+}
+
+/// An open enum: the library may give a value that is newer than this crate.
 macro_rules! enumeration {
     ($(#[$attribute:meta])* $name:ident($integer:ty) { $($enumerator:ident = $value:expr,)* }) => {
         $(#[$attribute])*
@@ -10,19 +20,100 @@ macro_rules! enumeration {
 
         $(pub const $enumerator: $name = $name($value);)*
 
+        impl $name {
+            #[allow(unreachable_patterns)] // Of two names for one value, the first is given.
+            pub(crate) fn enumerator(self) -> Option<&'static str> {
+                match self {
+                    $($enumerator => Some(stringify!($enumerator)),)*
+                    _ => None,
+                }
+            }
+        }
+
         impl std::fmt::Debug for $name {
-            #[allow(unreachable_patterns)] // Of two names for one value, the first is shown.
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                match *self {
-                    $($enumerator => f.pad(stringify!($enumerator)),)*
-                    Self(value) => f.debug_tuple(stringify!($name)).field(&value).finish(),
+                match self.enumerator() {
+                    Some(name) => f.pad(name),
+                    None => f.debug_tuple(stringify!($name)).field(&self.0).finish(),
                 }
             }
         }
     };
 }
 
-/// A struct or union, which starts as zeroes because the driver wants that of reserved members.
+/// Lets an enum's values be combined, with each other and with the integers that functions take.
+macro_rules! flags {
+    ($name:ident($integer:ty)) => {
+        flags!(@operator $name, $integer, BitOr::bitor, BitOrAssign::bitor_assign, |);
+        flags!(@operator $name, $integer, BitAnd::bitand, BitAndAssign::bitand_assign, &);
+        flags!(@operator $name, $integer, BitXor::bitxor, BitXorAssign::bitxor_assign, ^);
+
+        impl std::ops::Not for $name {
+            type Output = Self;
+            #[inline]
+            fn not(self) -> Self {
+                Self(!self.0)
+            }
+        }
+
+        impl $name {
+            /// Whether every bit of `flags` is set here.
+            #[inline]
+            pub const fn contains(self, flags: Self) -> bool {
+                self.0 & flags.0 == flags.0
+            }
+        }
+
+        impl From<$name> for $integer {
+            #[inline]
+            fn from(flags: $name) -> Self {
+                flags.0
+            }
+        }
+
+        impl From<$name> for u64 {
+            #[inline]
+            fn from(flags: $name) -> Self {
+                (flags.0 as u32).into()
+            }
+        }
+    };
+    (@operator $name:ident, $integer:ty, $trait:ident::$method:ident,
+        $assigning:ident::$assign:ident, $operator:tt) => {
+        impl std::ops::$trait for $name {
+            type Output = Self;
+            #[inline]
+            fn $method(self, flags: Self) -> Self {
+                Self(self.0 $operator flags.0)
+            }
+        }
+
+        impl std::ops::$assigning for $name {
+            #[inline]
+            fn $assign(&mut self, flags: Self) {
+                *self = *self $operator flags;
+            }
+        }
+
+        impl std::ops::$trait<$name> for $integer {
+            type Output = Self;
+            #[inline]
+            fn $method(self, flags: $name) -> Self {
+                self $operator flags.0
+            }
+        }
+
+        impl std::ops::$assigning<$name> for $integer {
+            #[inline]
+            fn $assign(&mut self, flags: $name) {
+                *self = *self $operator flags;
+            }
+        }
+    };
+}
+
+/// A struct or union, which starts as zeroes because libraries want that of reserved members. A
+/// member with a value after it starts as that.
 macro_rules! record {
     ($(#[$attribute:meta])* struct $($rest:tt)*) => {
         record!(@any [#[derive(Debug)] $(#[$attribute])*] struct $($rest)*);
@@ -36,7 +127,9 @@ macro_rules! record {
             }
         }
     };
-    (@any [$($attribute:tt)*] $keyword:tt $name:ident { $($member:ident: $type:ty,)* }) => {
+    (@any [$($attribute:tt)*] $keyword:tt $name:ident {
+        $($member:ident: $type:ty $(= $start:expr)?,)*
+    }) => {
         #[repr(C)]
         #[derive(Clone, Copy)]
         $($attribute)*
@@ -46,13 +139,16 @@ macro_rules! record {
             #[inline]
             fn default() -> Self {
                 // SAFETY: zero is a value of every member: numbers, pointers, optional callbacks.
-                unsafe { std::mem::zeroed() }
+                #[allow(unused_mut)]
+                let mut record: Self = unsafe { std::mem::zeroed() };
+                $($(record.$member = $start;)?)*
+                record
             }
         }
     };
 }
 
-/// A pointer to an object of the driver's.
+/// A pointer to an object of the library's.
 macro_rules! handle {
     ($name:ident, $tag:ident) => {
         #[repr(C)]
@@ -66,7 +162,7 @@ macro_rules! handle {
 }
 
 /// Gives a function a type of the same name. A `use` renames both together, which is how `has!`
-/// learns the symbol behind a plain name.
+/// learns the symbol behind a plain name, and whom to ask.
 macro_rules! calls {
     ($function:ident, $symbol:ident) => {
         #[doc(hidden)]
@@ -74,27 +170,28 @@ macro_rules! calls {
 
         impl $function {
             pub const SYMBOL: &'static str = stringify!($symbol);
+            pub const HAS: fn(&str) -> bool = super::super::has;
         }
     };
 }
 
-/// A function of the loader's that returns a `CUresult`. Once this is inlined, its test for a
+/// A function of the loader's that returns a status. Once this is inlined, its test for a
 /// failure and the caller's are one.
 macro_rules! fallible {
-    ($(#[$attribute:meta])* fn $symbol:ident($($name:ident: $type:ty),*)) => {
+    ($(#[$attribute:meta])* fn $symbol:ident($($name:ident: $type:ty),*) -> $status:ty) => {
         $(#[$attribute])*
         ///
         /// # Safety
         ///
         /// As in C.
         #[inline]
-        pub unsafe extern "C" fn $symbol($($name: $type),*) -> CUresult {
+        pub unsafe extern "C" fn $symbol($($name: $type),*) -> $status {
             extern "C" {
-                fn $symbol($($name: $type),*) -> CUresult;
+                fn $symbol($($name: $type),*) -> $status;
             }
             let code = $symbol($($name),*);
-            if code != $crate::CUDA_SUCCESS {
-                $crate::reason::attribute(code);
+            if code.0 != 0 {
+                code.attribute();
             }
             code
         }
@@ -102,30 +199,8 @@ macro_rules! fallible {
 }
 
 macro_rules! entry_points {
-    ($($(#[$attribute:meta])* fn $symbol:ident($($name:ident: $type:ty),*);)*) => {$(
-        fallible!($(#[$attribute])* fn $symbol($($name: $type),*));
+    ($status:ty; $($(#[$attribute:meta])* fn $symbol:ident($($name:ident: $type:ty),*);)*) => {$(
+        fallible!($(#[$attribute])* fn $symbol($($name: $type),*) -> $status);
         calls!($symbol, $symbol);
     )*};
-}
-
-/// Per-thread mode's way to an entry point that takes the stream mode among its `$flags`.
-macro_rules! per_thread_by_default {
-    (fn $wrapper:ident($($name:ident: $type:ty),*) = $symbol:ident, $flags:ident) => {
-        #[doc = concat!("Calls `", stringify!($symbol), "`,")]
-        /// which then finds per-thread variants unless the flags ask for the legacy stream.
-        ///
-        /// # Safety
-        ///
-        /// As for that function.
-        #[inline]
-        pub unsafe extern "C" fn $wrapper($($name: $type),*) -> CUresult {
-            let $flags = match $flags & u64::from(CU_GET_PROC_ADDRESS_LEGACY_STREAM.0) {
-                0 => $flags | u64::from(CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM.0),
-                _ => $flags,
-            };
-            super::symbols::$symbol($($name),*)
-        }
-
-        calls!($wrapper, $symbol);
-    };
 }

@@ -2,14 +2,19 @@
 
 #[macro_use]
 mod declare;
-mod error;
-#[rustfmt::skip]
-#[allow(deprecated, non_camel_case_types, non_snake_case, non_upper_case_globals)]
-mod generated;
+#[macro_use]
 mod loader;
+mod cuda;
+mod error;
 mod reason;
+mod text;
 
+#[cfg(feature = "nvjitlink")]
+pub mod nvjitlink;
+#[cfg(feature = "nvml")]
+pub mod nvml;
+#[cfg(feature = "nvrtc")]
+pub mod nvrtc;
+
+pub use cuda::*;
 pub use error::Error;
-pub use generated::*;
-pub use loader::*;
-pub use reason::cuload_take_error;

@@ -1,53 +1,46 @@
-//! Which failure the loader's message belongs to.
+//! Which failure a loader's message belongs to.
 //!
-//! The loader gives a message to the first who asks with its code, so it must hear of every
-//! failure. A program may ignore a `CUresult`, so each function asks before it returns one.
+//! A loader gives a message to the first who asks with its code, so it must hear of every
+//! failure. A program may ignore a code, so each function asks before it returns one.
 
 use std::cell::Cell;
 use std::ffi::c_char;
+use std::thread::LocalKey;
 
-use crate::{cuload_last_error, CUresult, CUDA_SUCCESS};
+/// A library's status type, which leads to that library's loader.
+pub(crate) trait Loader: Copy + Eq + 'static {
+    const TAKE_ERROR: unsafe extern "C" fn(Self) -> *const c_char;
+    const LAST_ERROR: unsafe extern "C" fn() -> *const c_char;
 
-extern "C" {
-    #[link_name = "cuload_take_error"]
-    fn take_from_loader(result: CUresult) -> *const c_char;
-}
-
-thread_local! {
     /// The code that goes with the loader's message, until the program has taken that.
-    static UNCLAIMED: Cell<CUresult> = const { Cell::new(CUDA_SUCCESS) };
+    fn unclaimed() -> &'static LocalKey<Cell<Option<Self>>>;
 }
 
-/// Notes whether it was the loader or the driver that has just failed a call.
-#[cold]
-pub(crate) fn attribute(code: CUresult) {
+/// Notes whether it was the loader or the library that has just failed a call.
+pub(crate) fn attribute<Code: Loader>(code: Code) {
     // SAFETY: the function takes any code.
-    if !unsafe { take_from_loader(code) }.is_null() {
-        UNCLAIMED.with(|unclaimed| unclaimed.set(code));
+    if !unsafe { Code::TAKE_ERROR(code) }.is_null() {
+        Code::unclaimed().with(|unclaimed| unclaimed.set(Some(code)));
     } else {
         claim(code);
     }
 }
 
-fn claim(code: CUresult) -> bool {
-    UNCLAIMED.with(|unclaimed| {
-        let matches = code != CUDA_SUCCESS && unclaimed.get() == code;
+/// The loader's message for this code, once, or else null.
+pub(crate) unsafe fn take<Code: Loader>(code: Code) -> *const c_char {
+    if claim(code) {
+        Code::LAST_ERROR()
+    } else {
+        Code::TAKE_ERROR(code) // The program's C code may have made the call.
+    }
+}
+
+fn claim<Code: Loader>(code: Code) -> bool {
+    Code::unclaimed().with(|unclaimed| {
+        let matches = unclaimed.get() == Some(code);
         if matches {
-            unclaimed.set(CUDA_SUCCESS);
+            unclaimed.set(None);
         }
         matches
     })
-}
-
-/// See [`Error::reason`](crate::Error::reason).
-///
-/// # Safety
-///
-/// As in C.
-pub unsafe extern "C" fn cuload_take_error(result: CUresult) -> *const c_char {
-    if claim(result) {
-        cuload_last_error()
-    } else {
-        take_from_loader(result) // The program's C code may have made the call.
-    }
 }

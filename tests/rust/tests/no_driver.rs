@@ -31,3 +31,25 @@ fn tensor_maps_are_aligned_to_128_at_every_major_version() {
     let maps: Vec<Box<cuda12::CUtensorMap>> = (0..100).map(|_| Box::default()).collect();
     assert!(maps.iter().all(|map| &raw const **map as usize & 127 == 0));
 }
+
+#[test]
+fn flags_combine_with_each_other() {
+    let (blocking, untimed) = (CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING);
+    let mut flags = blocking | untimed;
+    assert_eq!((u32::from(flags), u64::from(flags)), (3, 3));
+    assert!(flags.contains(untimed) && !untimed.contains(flags));
+    assert_eq!([flags & untimed, flags ^ blocking, flags & !blocking], [untimed; 3]);
+    flags &= !untimed;
+    flags |= CU_EVENT_INTERPROCESS;
+    flags ^= blocking;
+    assert_eq!(flags, CU_EVENT_INTERPROCESS);
+}
+
+#[test]
+fn flags_combine_with_the_integers_that_functions_give() {
+    let mut flags: u32 = 0x0a;
+    assert_eq!(flags & CU_CTX_SCHED_MASK, CU_CTX_SCHED_YIELD.0);
+    flags &= !CU_CTX_SCHED_MASK;
+    flags |= CU_CTX_SCHED_SPIN;
+    assert_eq!([flags, flags ^ CU_CTX_MAP_HOST, flags | CU_CTX_SCHED_YIELD], [9, 1, 11]);
+}

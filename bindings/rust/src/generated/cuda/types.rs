@@ -93,17 +93,20 @@ enumeration!(CUCoredumpGenerationFlags(c_int) {
     CU_COREDUMP_LOG_ONLY = -2147483648,
     CU_COREDUMP_LIGHTWEIGHT_FLAGS = 303,
 });
+flags!(CUCoredumpGenerationFlags(c_int));
 
 enumeration!(CUD3D10map_flags(c_uint) {
     CU_D3D10_MAPRESOURCE_FLAGS_NONE = 0,
     CU_D3D10_MAPRESOURCE_FLAGS_READONLY = 1,
     CU_D3D10_MAPRESOURCE_FLAGS_WRITEDISCARD = 2,
 });
+flags!(CUD3D10map_flags(c_uint));
 
 enumeration!(CUD3D10register_flags(c_uint) {
     CU_D3D10_REGISTER_FLAGS_NONE = 0,
     CU_D3D10_REGISTER_FLAGS_ARRAY = 1,
 });
+flags!(CUD3D10register_flags(c_uint));
 
 pub type CUDA_ARRAY3D_DESCRIPTOR = CUDA_ARRAY3D_DESCRIPTOR_v2;
 
@@ -684,6 +687,7 @@ enumeration!(CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS(c_uint) {
     CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ = 1,
     CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE = 3,
 });
+flags!(CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS(c_uint));
 
 pub type CUDA_POINTER_ATTRIBUTE_P2P_TOKENS = CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1;
 
@@ -770,18 +774,21 @@ enumeration!(CUGLDeviceList(c_uint) {
     CU_GL_DEVICE_LIST_CURRENT_FRAME = 2,
     CU_GL_DEVICE_LIST_NEXT_FRAME = 3,
 });
+flags!(CUGLDeviceList(c_uint));
 
 enumeration!(CUGLmap_flags(c_uint) {
     CU_GL_MAP_RESOURCE_FLAGS_NONE = 0,
     CU_GL_MAP_RESOURCE_FLAGS_READ_ONLY = 1,
     CU_GL_MAP_RESOURCE_FLAGS_WRITE_DISCARD = 2,
 });
+flags!(CUGLmap_flags(c_uint));
 
 enumeration!(CUGPUDirectRDMAWritesOrdering(c_uint) {
     CU_GPU_DIRECT_RDMA_WRITES_ORDERING_NONE = 0,
     CU_GPU_DIRECT_RDMA_WRITES_ORDERING_OWNER = 100,
     CU_GPU_DIRECT_RDMA_WRITES_ORDERING_ALL_DEVICES = 200,
 });
+flags!(CUGPUDirectRDMAWritesOrdering(c_uint));
 
 record!(struct CU_DEV_SM_RESOURCE_GROUP_PARAMS {
     smCount: c_uint,
@@ -807,6 +814,7 @@ enumeration!(CUaccessProperty(c_uint) {
     CU_ACCESS_PROPERTY_STREAMING = 1,
     CU_ACCESS_PROPERTY_PERSISTING = 2,
 });
+flags!(CUaccessProperty(c_uint));
 
 enumeration!(CUaddress_mode(c_uint) {
     CU_TR_ADDRESS_MODE_WRAP = 0,
@@ -814,6 +822,7 @@ enumeration!(CUaddress_mode(c_uint) {
     CU_TR_ADDRESS_MODE_MIRROR = 2,
     CU_TR_ADDRESS_MODE_BORDER = 3,
 });
+flags!(CUaddress_mode(c_uint));
 
 handle!(CUarray, CUarray_st);
 
@@ -868,6 +877,7 @@ enumeration!(CUarraySparseSubresourceType(c_uint) {
     CU_ARRAY_SPARSE_SUBRESOURCE_TYPE_SPARSE_LEVEL = 0,
     CU_ARRAY_SPARSE_SUBRESOURCE_TYPE_MIPTAIL = 1,
 });
+flags!(CUarraySparseSubresourceType(c_uint));
 
 enumeration!(CUarray_cubemap_face(c_uint) {
     CU_CUBEMAP_FACE_POSITIVE_X = 0,
@@ -877,6 +887,7 @@ enumeration!(CUarray_cubemap_face(c_uint) {
     CU_CUBEMAP_FACE_POSITIVE_Z = 4,
     CU_CUBEMAP_FACE_NEGATIVE_Z = 5,
 });
+flags!(CUarray_cubemap_face(c_uint));
 
 enumeration!(CUarray_format(c_uint) {
     CU_AD_FORMAT_UNSIGNED_INT8 = 1,
@@ -946,6 +957,7 @@ enumeration!(CUarray_format(c_uint) {
     CU_AD_FORMAT_UINT16_PLANAR_444 = 94,
     CU_AD_FORMAT_MAX = 2147483647,
 });
+flags!(CUarray_format(c_uint));
 
 pub type CUasyncCallback = Option<unsafe extern "C" fn(info: *mut CUasyncNotificationInfo, userData: *mut c_void, callback: CUasyncCallbackHandle)>;
 
@@ -967,6 +979,7 @@ record!(struct CUasyncNotificationInfo_info_overBudget {
 enumeration!(CUasyncNotificationType(c_uint) {
     CU_ASYNC_NOTIFICATION_TYPE_OVER_BUDGET = 1,
 });
+flags!(CUasyncNotificationType(c_uint));
 
 enumeration!(CUatomicOperation(c_uint) {
     CU_ATOMIC_OPERATION_INTEGER_ADD = 0,
@@ -984,6 +997,7 @@ enumeration!(CUatomicOperation(c_uint) {
     CU_ATOMIC_OPERATION_FLOAT_MAX = 12,
     CU_ATOMIC_OPERATION_MAX = 13,
 });
+flags!(CUatomicOperation(c_uint));
 
 enumeration!(CUatomicOperationCapability(c_uint) {
     CU_ATOMIC_CAPABILITY_SIGNED = 1,
@@ -994,6 +1008,7 @@ enumeration!(CUatomicOperationCapability(c_uint) {
     CU_ATOMIC_CAPABILITY_SCALAR_128 = 32,
     CU_ATOMIC_CAPABILITY_VECTOR_32x4 = 64,
 });
+flags!(CUatomicOperationCapability(c_uint));
 
 record!(struct CUcheckpointCheckpointArgs {
     customStorageInfo_out: *mut *mut CUcheckpointCustomStorageInfo,
@@ -1041,6 +1056,7 @@ enumeration!(CUcigDataType(c_uint) {
     CIG_DATA_TYPE_D3D12_COMMAND_QUEUE = 1,
     CIG_DATA_TYPE_NV_BLOB = 2,
 });
+flags!(CUcigDataType(c_uint));
 
 record!(struct CUcliqueInfo {
     type_: CUcliqueType,
@@ -1053,6 +1069,7 @@ enumeration!(CUcliqueType(c_uint) {
     CU_CLIQUE_TYPE_UNICAST_LOGICAL_ENDPOINT = 2,
     CU_CLIQUE_TYPE_MULTICAST_LOGICAL_ENDPOINT = 3,
 });
+flags!(CUcliqueType(c_uint));
 
 enumeration!(CUclusterSchedulingPolicy(c_uint) {
     CU_CLUSTER_SCHEDULING_POLICY_DEFAULT = 0,
@@ -1060,12 +1077,14 @@ enumeration!(CUclusterSchedulingPolicy(c_uint) {
     CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING = 2,
     CU_CLUSTER_SCHEDULING_POLICY_RUBIN_DSMEM_LOCALITY = 3,
 });
+flags!(CUclusterSchedulingPolicy(c_uint));
 
 enumeration!(CUcomputemode(c_uint) {
     CU_COMPUTEMODE_DEFAULT = 0,
     CU_COMPUTEMODE_PROHIBITED = 2,
     CU_COMPUTEMODE_EXCLUSIVE_PROCESS = 3,
 });
+flags!(CUcomputemode(c_uint));
 
 handle!(CUcontext, CUctx_st);
 
@@ -1081,6 +1100,7 @@ enumeration!(CUcoredumpSettings(c_uint) {
     CU_COREDUMP_GENERATION_FLAGS = 7,
     CU_COREDUMP_MAX = 8,
 });
+flags!(CUcoredumpSettings(c_uint));
 
 pub type CUcoredumpStatusCallback = Option<unsafe extern "C" fn(userData: *mut c_void, pid: c_int, dev: CUdevice)>;
 
@@ -1109,35 +1129,41 @@ enumeration!(CUctx_flags(c_uint) {
     CU_CTX_SYNC_MEMOPS = 128,
     CU_CTX_FLAGS_MASK = 255,
 });
+flags!(CUctx_flags(c_uint));
 
 enumeration!(CUd3d10DeviceList(c_uint) {
     CU_D3D10_DEVICE_LIST_ALL = 1,
     CU_D3D10_DEVICE_LIST_CURRENT_FRAME = 2,
     CU_D3D10_DEVICE_LIST_NEXT_FRAME = 3,
 });
+flags!(CUd3d10DeviceList(c_uint));
 
 enumeration!(CUd3d11DeviceList(c_uint) {
     CU_D3D11_DEVICE_LIST_ALL = 1,
     CU_D3D11_DEVICE_LIST_CURRENT_FRAME = 2,
     CU_D3D11_DEVICE_LIST_NEXT_FRAME = 3,
 });
+flags!(CUd3d11DeviceList(c_uint));
 
 enumeration!(CUd3d9DeviceList(c_uint) {
     CU_D3D9_DEVICE_LIST_ALL = 1,
     CU_D3D9_DEVICE_LIST_CURRENT_FRAME = 2,
     CU_D3D9_DEVICE_LIST_NEXT_FRAME = 3,
 });
+flags!(CUd3d9DeviceList(c_uint));
 
 enumeration!(CUd3d9map_flags(c_uint) {
     CU_D3D9_MAPRESOURCE_FLAGS_NONE = 0,
     CU_D3D9_MAPRESOURCE_FLAGS_READONLY = 1,
     CU_D3D9_MAPRESOURCE_FLAGS_WRITEDISCARD = 2,
 });
+flags!(CUd3d9map_flags(c_uint));
 
 enumeration!(CUd3d9register_flags(c_uint) {
     CU_D3D9_REGISTER_FLAGS_NONE = 0,
     CU_D3D9_REGISTER_FLAGS_ARRAY = 1,
 });
+flags!(CUd3d9register_flags(c_uint));
 
 pub type CUdevResource = CUdevResource_v1;
 
@@ -1149,6 +1175,7 @@ enumeration!(CUdevResourceType(c_uint) {
     CU_DEV_RESOURCE_TYPE_WORKQUEUE_CONFIG = 1000,
     CU_DEV_RESOURCE_TYPE_WORKQUEUE = 10000,
 });
+flags!(CUdevResourceType(c_uint));
 
 record!(struct CUdevResource_v1 {
     type_: CUdevResourceType,
@@ -1178,11 +1205,13 @@ enumeration!(CUdevSmResourceGroup_flags(c_uint) {
     CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_ID = 2,
     CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_SUPPLEMENTAL_SMS = 4,
 });
+flags!(CUdevSmResourceGroup_flags(c_uint));
 
 enumeration!(CUdevSmResourceSplitByCount_flags(c_uint) {
     CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING = 1,
     CU_DEV_SM_RESOURCE_SPLIT_MAX_POTENTIAL_CLUSTER_SIZE = 2,
 });
+flags!(CUdevSmResourceSplitByCount_flags(c_uint));
 
 pub type CUdevSmResourceSplit_flags = CUdevSmResourceSplitByCount_flags;
 
@@ -1196,6 +1225,7 @@ enumeration!(CUdevWorkqueueConfigScope(c_uint) {
     CU_WORKQUEUE_SCOPE_DEVICE_CTX = 0,
     CU_WORKQUEUE_SCOPE_GREEN_CTX_BALANCED = 1,
 });
+flags!(CUdevWorkqueueConfigScope(c_uint));
 
 record!(struct CUdevWorkqueueResource {
     reserved: [c_uchar; 40],
@@ -1207,6 +1237,7 @@ enumeration!(CUdeviceNumaConfig(c_uint) {
     CU_DEVICE_NUMA_CONFIG_NONE = 0,
     CU_DEVICE_NUMA_CONFIG_NUMA_NODE = 1,
 });
+flags!(CUdeviceNumaConfig(c_uint));
 
 enumeration!(CUdevice_P2PAttribute(c_uint) {
     CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK = 1,
@@ -1216,6 +1247,7 @@ enumeration!(CUdevice_P2PAttribute(c_uint) {
     CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED = 4,
     CU_DEVICE_P2P_ATTRIBUTE_ONLY_PARTIAL_NATIVE_ATOMIC_SUPPORTED = 5,
 });
+flags!(CUdevice_P2PAttribute(c_uint));
 
 enumeration!(CUdevice_attribute(c_uint) {
     CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1,
@@ -1390,6 +1422,7 @@ enumeration!(CUdevice_attribute(c_uint) {
     CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS = 92,
     CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V2 = 123,
 });
+flags!(CUdevice_attribute(c_uint));
 
 pub type CUdevice_v1 = c_int;
 
@@ -1419,12 +1452,14 @@ enumeration!(CUdriverProcAddressQueryResult(c_uint) {
     CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND = 1,
     CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT = 2,
 });
+flags!(CUdriverProcAddressQueryResult(c_uint));
 
 enumeration!(CUdriverProcAddress_flags(c_uint) {
     CU_GET_PROC_ADDRESS_DEFAULT = 0,
     CU_GET_PROC_ADDRESS_LEGACY_STREAM = 1,
     CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM = 2,
 });
+flags!(CUdriverProcAddress_flags(c_uint));
 
 enumeration!(CUeglColorFormat(c_uint) {
     CU_EGL_COLOR_FORMAT_YUV420_PLANAR = 0,
@@ -1546,6 +1581,7 @@ enumeration!(CUeglColorFormat(c_uint) {
     CU_EGL_COLOR_FORMAT_UYVY_2020 = 116,
     CU_EGL_COLOR_FORMAT_MAX = 117,
 });
+flags!(CUeglColorFormat(c_uint));
 
 pub type CUeglFrame = CUeglFrame_v1;
 
@@ -1553,6 +1589,7 @@ enumeration!(CUeglFrameType(c_uint) {
     CU_EGL_FRAME_TYPE_ARRAY = 0,
     CU_EGL_FRAME_TYPE_PITCH = 1,
 });
+flags!(CUeglFrameType(c_uint));
 
 record!(struct CUeglFrame_v1 {
     frame: CUeglFrame_v1_frame,
@@ -1576,6 +1613,7 @@ enumeration!(CUeglResourceLocationFlags(c_uint) {
     CU_EGL_RESOURCE_LOCATION_SYSMEM = 0,
     CU_EGL_RESOURCE_LOCATION_VIDMEM = 1,
 });
+flags!(CUeglResourceLocationFlags(c_uint));
 
 handle!(CUeglStreamConnection, CUeglStreamConnection_st);
 
@@ -1587,11 +1625,13 @@ enumeration!(CUevent_flags(c_uint) {
     CU_EVENT_DISABLE_TIMING = 2,
     CU_EVENT_INTERPROCESS = 4,
 });
+flags!(CUevent_flags(c_uint));
 
 enumeration!(CUevent_record_flags(c_uint) {
     CU_EVENT_RECORD_DEFAULT = 0,
     CU_EVENT_RECORD_EXTERNAL = 1,
 });
+flags!(CUevent_record_flags(c_uint));
 
 enumeration!(CUevent_sched_flags(c_uint) {
     CU_EVENT_SCHED_AUTO = 0,
@@ -1599,11 +1639,13 @@ enumeration!(CUevent_sched_flags(c_uint) {
     CU_EVENT_SCHED_YIELD = 2,
     CU_EVENT_SCHED_BLOCKING_SYNC = 4,
 });
+flags!(CUevent_sched_flags(c_uint));
 
 enumeration!(CUevent_wait_flags(c_uint) {
     CU_EVENT_WAIT_DEFAULT = 0,
     CU_EVENT_WAIT_EXTERNAL = 1,
 });
+flags!(CUevent_wait_flags(c_uint));
 
 pub type CUexecAffinityParam = CUexecAffinityParam_v1;
 
@@ -1626,6 +1668,7 @@ enumeration!(CUexecAffinityType(c_uint) {
     CU_EXEC_AFFINITY_TYPE_SM_COUNT = 0,
     CU_EXEC_AFFINITY_TYPE_MAX = 1,
 });
+flags!(CUexecAffinityType(c_uint));
 
 pub type CUextent3D = CUextent3D_v1;
 
@@ -1648,6 +1691,7 @@ enumeration!(CUexternalMemoryHandleType(c_uint) {
     CU_EXTERNAL_MEMORY_HANDLE_TYPE_NVSCIBUF = 8,
     CU_EXTERNAL_MEMORY_HANDLE_TYPE_DMABUF_FD = 9,
 });
+flags!(CUexternalMemoryHandleType(c_uint));
 
 handle!(CUexternalSemaphore, CUextSemaphore_st);
 
@@ -1663,6 +1707,7 @@ enumeration!(CUexternalSemaphoreHandleType(c_uint) {
     CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD = 9,
     CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_WIN32 = 10,
 });
+flags!(CUexternalSemaphoreHandleType(c_uint));
 
 record!(struct CUfabricCpyOperand {
     type_: CUfabricCpyOperandType,
@@ -1674,6 +1719,7 @@ enumeration!(CUfabricCpyOperandType(c_uint) {
     CU_FABRIC_COPY_OPERAND_TYPE_LOGICAL_ENDPOINT = 2,
     CU_FABRIC_COPY_OPERAND_TYPE_MAX = 2147483647,
 });
+flags!(CUfabricCpyOperandType(c_uint));
 
 record!(union CUfabricCpyOperand_op {
     ptr: CUfabricCpyOperand_op_ptr,
@@ -1694,20 +1740,24 @@ enumeration!(CUfilter_mode(c_uint) {
     CU_TR_FILTER_MODE_POINT = 0,
     CU_TR_FILTER_MODE_LINEAR = 1,
 });
+flags!(CUfilter_mode(c_uint));
 
 enumeration!(CUflushGPUDirectRDMAWritesOptions(c_uint) {
     CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST = 1,
     CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_MEMOPS = 2,
 });
+flags!(CUflushGPUDirectRDMAWritesOptions(c_uint));
 
 enumeration!(CUflushGPUDirectRDMAWritesScope(c_uint) {
     CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER = 100,
     CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_ALL_DEVICES = 200,
 });
+flags!(CUflushGPUDirectRDMAWritesScope(c_uint));
 
 enumeration!(CUflushGPUDirectRDMAWritesTarget(c_uint) {
     CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX = 0,
 });
+flags!(CUflushGPUDirectRDMAWritesTarget(c_uint));
 
 enumeration!(CUfunc_cache(c_uint) {
     CU_FUNC_CACHE_PREFER_NONE = 0,
@@ -1715,6 +1765,7 @@ enumeration!(CUfunc_cache(c_uint) {
     CU_FUNC_CACHE_PREFER_L1 = 2,
     CU_FUNC_CACHE_PREFER_EQUAL = 3,
 });
+flags!(CUfunc_cache(c_uint));
 
 handle!(CUfunction, CUfunc_st);
 
@@ -1723,6 +1774,7 @@ enumeration!(CUfunctionLoadingState(c_uint) {
     CU_FUNCTION_LOADING_STATE_LOADED = 1,
     CU_FUNCTION_LOADING_STATE_MAX = 2,
 });
+flags!(CUfunctionLoadingState(c_uint));
 
 enumeration!(CUfunction_attribute(c_uint) {
     CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0,
@@ -1745,6 +1797,7 @@ enumeration!(CUfunction_attribute(c_uint) {
     CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE = 17,
     CU_FUNC_ATTRIBUTE_MAX = 18,
 });
+flags!(CUfunction_attribute(c_uint));
 
 handle!(CUgraph, CUgraph_st);
 
@@ -1753,6 +1806,7 @@ enumeration!(CUgraphChildGraphNodeOwnership(c_int) {
     CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE = 1,
     CU_GRAPH_CHILD_GRAPH_OWNERSHIP_INVALID = -1,
 });
+flags!(CUgraphChildGraphNodeOwnership(c_int));
 
 pub type CUgraphConditionalHandle = cuuint64_t;
 
@@ -1761,6 +1815,7 @@ enumeration!(CUgraphConditionalNodeType(c_uint) {
     CU_GRAPH_COND_TYPE_WHILE = 1,
     CU_GRAPH_COND_TYPE_SWITCH = 2,
 });
+flags!(CUgraphConditionalNodeType(c_uint));
 
 enumeration!(CUgraphDebugDot_flags(c_uint) {
     CU_GRAPH_DEBUG_DOT_FLAGS_VERBOSE = 1,
@@ -1782,11 +1837,13 @@ enumeration!(CUgraphDebugDot_flags(c_uint) {
     CU_GRAPH_DEBUG_DOT_FLAGS_MEMCPY_BATCH_NODE_PARAMS = 65536,
     CU_GRAPH_DEBUG_DOT_FLAGS_FABRIC_CPY_BATCH_NODE_PARAMS = 131072,
 });
+flags!(CUgraphDebugDot_flags(c_uint));
 
 enumeration!(CUgraphDependencyType(c_uint) {
     CU_GRAPH_DEPENDENCY_TYPE_DEFAULT = 0,
     CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC = 1,
 });
+flags!(CUgraphDependencyType(c_uint));
 
 handle!(CUgraphDeviceNode, CUgraphDeviceUpdatableNode_st);
 
@@ -1810,6 +1867,7 @@ enumeration!(CUgraphExecUpdateResult(c_uint) {
     CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE = 7,
     CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED = 8,
 });
+flags!(CUgraphExecUpdateResult(c_uint));
 
 pub type CUgraphExecUpdateResultInfo = CUgraphExecUpdateResultInfo_v1;
 
@@ -1827,6 +1885,7 @@ enumeration!(CUgraphInstantiateResult(c_uint) {
     CUDA_GRAPH_INSTANTIATE_MULTIPLE_CTXS_NOT_SUPPORTED = 4,
     CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED = 5,
 });
+flags!(CUgraphInstantiateResult(c_uint));
 
 enumeration!(CUgraphInstantiate_flags(c_uint) {
     CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH = 1,
@@ -1834,6 +1893,7 @@ enumeration!(CUgraphInstantiate_flags(c_uint) {
     CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH = 4,
     CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY = 8,
 });
+flags!(CUgraphInstantiate_flags(c_uint));
 
 enumeration!(CUgraphMem_attribute(c_uint) {
     CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT = 0,
@@ -1841,6 +1901,7 @@ enumeration!(CUgraphMem_attribute(c_uint) {
     CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT = 2,
     CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH = 3,
 });
+flags!(CUgraphMem_attribute(c_uint));
 
 handle!(CUgraphNode, CUgraphNode_st);
 
@@ -1891,6 +1952,7 @@ enumeration!(CUgraphNodeType(c_uint) {
     CU_GRAPH_NODE_TYPE_EXTERNAL_ENGINE = 17,
     CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH = 18,
 });
+flags!(CUgraphNodeType(c_uint));
 
 pub type CUgraphRecaptureCallback = Option<unsafe extern "C" fn(data: *mut c_void, node: CUgraphNode, originalParams: *const CUgraphNodeParams, recaptureParams: *const CUgraphNodeParams, status: CUgraphRecaptureStatus) -> CUresult>;
 
@@ -1899,12 +1961,14 @@ enumeration!(CUgraphRecaptureStatus(c_uint) {
     CU_GRAPH_RECAPTURE_INELIGIBLE_FOR_UPDATE = 1,
     CU_GRAPH_RECAPTURE_ERROR = 2,
 });
+flags!(CUgraphRecaptureStatus(c_uint));
 
 enumeration!(CUgraphicsMapResourceFlags(c_uint) {
     CU_GRAPHICS_MAP_RESOURCE_FLAGS_NONE = 0,
     CU_GRAPHICS_MAP_RESOURCE_FLAGS_READ_ONLY = 1,
     CU_GRAPHICS_MAP_RESOURCE_FLAGS_WRITE_DISCARD = 2,
 });
+flags!(CUgraphicsMapResourceFlags(c_uint));
 
 enumeration!(CUgraphicsRegisterFlags(c_uint) {
     CU_GRAPHICS_REGISTER_FLAGS_NONE = 0,
@@ -1913,6 +1977,7 @@ enumeration!(CUgraphicsRegisterFlags(c_uint) {
     CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST = 4,
     CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER = 8,
 });
+flags!(CUgraphicsRegisterFlags(c_uint));
 
 handle!(CUgraphicsResource, CUgraphicsResource_st);
 
@@ -1922,6 +1987,7 @@ enumeration!(CUgreenCtxCreate_flags(c_uint) {
     CU_GREEN_CTX_NONE = 0,
     CU_GREEN_CTX_DEFAULT_STREAM = 1,
 });
+flags!(CUgreenCtxCreate_flags(c_uint));
 
 pub type CUhostFn = Option<unsafe extern "C" fn(userData: *mut c_void)>;
 
@@ -1929,6 +1995,7 @@ enumeration!(CUhostTaskSyncMode(c_uint) {
     CU_HOST_TASK_BLOCKING = 0,
     CU_HOST_TASK_SPINWAIT = 1,
 });
+flags!(CUhostTaskSyncMode(c_uint));
 
 pub type CUipcEventHandle = CUipcEventHandle_v1;
 
@@ -1945,6 +2012,7 @@ record!(struct CUipcMemHandle_v1 {
 enumeration!(CUipcMem_flags(c_uint) {
     CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1,
 });
+flags!(CUipcMem_flags(c_uint));
 
 enumeration!(CUjitInputType(c_uint) {
     CU_JIT_INPUT_CUBIN = 0,
@@ -1955,17 +2023,20 @@ enumeration!(CUjitInputType(c_uint) {
     CU_JIT_INPUT_NVVM = 5,
     CU_JIT_NUM_INPUT_TYPES = 6,
 });
+flags!(CUjitInputType(c_uint));
 
 enumeration!(CUjit_cacheMode(c_uint) {
     CU_JIT_CACHE_OPTION_NONE = 0,
     CU_JIT_CACHE_OPTION_CG = 1,
     CU_JIT_CACHE_OPTION_CA = 2,
 });
+flags!(CUjit_cacheMode(c_uint));
 
 enumeration!(CUjit_fallback(c_uint) {
     CU_PREFER_PTX = 0,
     CU_PREFER_BINARY = 1,
 });
+flags!(CUjit_fallback(c_uint));
 
 enumeration!(CUjit_option(c_uint) {
     CU_JIT_MAX_REGISTERS = 0,
@@ -2006,6 +2077,7 @@ enumeration!(CUjit_option(c_uint) {
     CU_JIT_BINARY_LOADER_THREAD_COUNT = 35,
     CU_JIT_NUM_OPTIONS = 36,
 });
+flags!(CUjit_option(c_uint));
 
 enumeration!(CUjit_target(c_uint) {
     CU_TARGET_COMPUTE_30 = 30,
@@ -2051,6 +2123,7 @@ enumeration!(CUjit_target(c_uint) {
     CU_TARGET_COMPUTE_20 = 20,
     CU_TARGET_COMPUTE_21 = 21,
 });
+flags!(CUjit_target(c_uint));
 
 handle!(CUkernel, CUkern_st);
 
@@ -2086,12 +2159,14 @@ enumeration!(CUlaunchAttributeID(c_uint) {
     CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE = 17,
     CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE = 18,
 });
+flags!(CUlaunchAttributeID(c_uint));
 
 enumeration!(CUlaunchAttributePortableClusterMode(c_uint) {
     CU_LAUNCH_PORTABLE_CLUSTER_MODE_DEFAULT = 0,
     CU_LAUNCH_PORTABLE_CLUSTER_MODE_REQUIRE_PORTABLE = 1,
     CU_LAUNCH_PORTABLE_CLUSTER_MODE_ALLOW_NON_PORTABLE = 2,
 });
+flags!(CUlaunchAttributePortableClusterMode(c_uint));
 
 record!(union CUlaunchAttributeValue {
     pad: [c_char; 64],
@@ -2159,6 +2234,7 @@ enumeration!(CUlaunchMemSyncDomain(c_uint) {
     CU_LAUNCH_MEM_SYNC_DOMAIN_DEFAULT = 0,
     CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE = 1,
 });
+flags!(CUlaunchMemSyncDomain(c_uint));
 
 record!(struct CUlaunchMemSyncDomainMap {
     default_: c_uchar,
@@ -2179,6 +2255,7 @@ enumeration!(CUlibraryOption(c_uint) {
     CU_LIBRARY_BINARY_IS_PRESERVED = 1,
     CU_LIBRARY_NUM_OPTIONS = 2,
 });
+flags!(CUlibraryOption(c_uint));
 
 enumeration!(CUlimit(c_uint) {
     CU_LIMIT_STACK_SIZE = 0,
@@ -2194,6 +2271,7 @@ enumeration!(CUlimit(c_uint) {
     CU_LIMIT_PER_BLOCK_MEMORY_SIZE = 10,
     CU_LIMIT_MAX = 11,
 });
+flags!(CUlimit(c_uint));
 
 handle!(CUlinkState, CUlinkState_st);
 
@@ -2203,6 +2281,7 @@ enumeration!(CUlogLevel(c_uint) {
     CU_LOG_LEVEL_ERROR = 0,
     CU_LOG_LEVEL_WARNING = 1,
 });
+flags!(CUlogLevel(c_uint));
 
 record!(struct CUlogicalEndpointFabricHandle {
     data: [c_uchar; 64],
@@ -2212,6 +2291,7 @@ enumeration!(CUlogicalEndpointFlag(c_uint) {
     CU_LOGICAL_ENDPOINT_FLAG_NONE = 0,
     CU_LOGICAL_ENDPOINT_FLAG_COUNTED_OPS = 1,
 });
+flags!(CUlogicalEndpointFlag(c_uint));
 
 pub type CUlogicalEndpointId = cuuint32_t;
 
@@ -2219,6 +2299,7 @@ enumeration!(CUlogicalEndpointIpcHandleType(c_uint) {
     CU_LOGICAL_ENDPOINT_IPC_HANDLE_TYPE_NONE = 0,
     CU_LOGICAL_ENDPOINT_IPC_HANDLE_TYPE_FABRIC = 1,
 });
+flags!(CUlogicalEndpointIpcHandleType(c_uint));
 
 record!(struct CUlogicalEndpointProp {
     type_: CUlogicalEndpointType,
@@ -2246,6 +2327,7 @@ enumeration!(CUlogicalEndpointType(c_uint) {
     CU_LOGICAL_ENDPOINT_TYPE_UNICAST = 1,
     CU_LOGICAL_ENDPOINT_TYPE_MULTICAST = 2,
 });
+flags!(CUlogicalEndpointType(c_uint));
 
 pub type CUlogsCallback = Option<unsafe extern "C" fn(data: *mut c_void, logLevel: CUlogLevel, message: *mut c_char, length: usize)>;
 
@@ -2264,16 +2346,19 @@ enumeration!(CUmemAccess_flags(c_uint) {
     CU_MEM_ACCESS_FLAGS_PROT_READWRITE = 3,
     CU_MEM_ACCESS_FLAGS_PROT_MAX = 2147483647,
 });
+flags!(CUmemAccess_flags(c_uint));
 
 enumeration!(CUmemAllocationCompType(c_uint) {
     CU_MEM_ALLOCATION_COMP_NONE = 0,
     CU_MEM_ALLOCATION_COMP_GENERIC = 1,
 });
+flags!(CUmemAllocationCompType(c_uint));
 
 enumeration!(CUmemAllocationGranularity_flags(c_uint) {
     CU_MEM_ALLOC_GRANULARITY_MINIMUM = 0,
     CU_MEM_ALLOC_GRANULARITY_RECOMMENDED = 1,
 });
+flags!(CUmemAllocationGranularity_flags(c_uint));
 
 enumeration!(CUmemAllocationHandleType(c_uint) {
     CU_MEM_HANDLE_TYPE_NONE = 0,
@@ -2283,6 +2368,7 @@ enumeration!(CUmemAllocationHandleType(c_uint) {
     CU_MEM_HANDLE_TYPE_FABRIC = 8,
     CU_MEM_HANDLE_TYPE_MAX = 2147483647,
 });
+flags!(CUmemAllocationHandleType(c_uint));
 
 pub type CUmemAllocationProp = CUmemAllocationProp_v1;
 
@@ -2307,12 +2393,14 @@ enumeration!(CUmemAllocationType(c_uint) {
     CU_MEM_ALLOCATION_TYPE_MANAGED = 2,
     CU_MEM_ALLOCATION_TYPE_MAX = 2147483647,
 });
+flags!(CUmemAllocationType(c_uint));
 
 enumeration!(CUmemAttach_flags(c_uint) {
     CU_MEM_ATTACH_GLOBAL = 1,
     CU_MEM_ATTACH_HOST = 2,
     CU_MEM_ATTACH_SINGLE = 4,
 });
+flags!(CUmemAttach_flags(c_uint));
 
 enumeration!(CUmemDecompressAlgorithm(c_uint) {
     CU_MEM_DECOMPRESS_UNSUPPORTED = 0,
@@ -2320,6 +2408,7 @@ enumeration!(CUmemDecompressAlgorithm(c_uint) {
     CU_MEM_DECOMPRESS_ALGORITHM_SNAPPY = 2,
     CU_MEM_DECOMPRESS_ALGORITHM_LZ4 = 4,
 });
+flags!(CUmemDecompressAlgorithm(c_uint));
 
 record!(struct CUmemDecompressParams {
     srcNumBytes: usize,
@@ -2344,6 +2433,7 @@ pub type CUmemGenericAllocationHandle_v1 = c_ulonglong;
 enumeration!(CUmemHandleType(c_uint) {
     CU_MEM_HANDLE_TYPE_GENERIC = 0,
 });
+flags!(CUmemHandleType(c_uint));
 
 pub type CUmemLocation = CUmemLocation_v1;
 
@@ -2358,6 +2448,7 @@ enumeration!(CUmemLocationType(c_uint) {
     CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN = 6,
     CU_MEM_LOCATION_TYPE_MAX = 2147483647,
 });
+flags!(CUmemLocationType(c_uint));
 
 record!(struct CUmemLocation_v1 {
     type_: CUmemLocationType,
@@ -2378,6 +2469,7 @@ enumeration!(CUmemOperationType(c_uint) {
     CU_MEM_OPERATION_TYPE_MAP = 1,
     CU_MEM_OPERATION_TYPE_UNMAP = 2,
 });
+flags!(CUmemOperationType(c_uint));
 
 pub type CUmemPoolProps = CUmemPoolProps_v1;
 
@@ -2415,15 +2507,18 @@ enumeration!(CUmemPool_attribute(c_uint) {
     CU_MEMPOOL_ATTR_HW_DECOMPRESS_ENABLED = 14,
     CU_MEMPOOL_ATTR_LOCALITY_DOMAIN_ID = 15,
 });
+flags!(CUmemPool_attribute(c_uint));
 
 enumeration!(CUmemRangeFlags(c_uint) {
     CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE = 1,
 });
+flags!(CUmemRangeFlags(c_uint));
 
 enumeration!(CUmemRangeHandleType(c_uint) {
     CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD = 1,
     CU_MEM_RANGE_HANDLE_TYPE_MAX = 2147483647,
 });
+flags!(CUmemRangeHandleType(c_uint));
 
 enumeration!(CUmem_advise(c_uint) {
     CU_MEM_ADVISE_SET_READ_MOSTLY = 1,
@@ -2433,6 +2528,7 @@ enumeration!(CUmem_advise(c_uint) {
     CU_MEM_ADVISE_SET_ACCESSED_BY = 5,
     CU_MEM_ADVISE_UNSET_ACCESSED_BY = 6,
 });
+flags!(CUmem_advise(c_uint));
 
 enumeration!(CUmem_range_attribute(c_uint) {
     CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY = 1,
@@ -2444,6 +2540,7 @@ enumeration!(CUmem_range_attribute(c_uint) {
     CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE = 7,
     CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_ID = 8,
 });
+flags!(CUmem_range_attribute(c_uint));
 
 pub type CUmemcpy3DOperand = CUmemcpy3DOperand_v1;
 
@@ -2452,6 +2549,7 @@ enumeration!(CUmemcpy3DOperandType(c_uint) {
     CU_MEMCPY_OPERAND_TYPE_ARRAY = 2,
     CU_MEMCPY_OPERAND_TYPE_MAX = 2147483647,
 });
+flags!(CUmemcpy3DOperandType(c_uint));
 
 record!(struct CUmemcpy3DOperand_v1 {
     type_: CUmemcpy3DOperandType,
@@ -2488,6 +2586,7 @@ enumeration!(CUmemcpyFlags(c_uint) {
     CU_MEMCPY_FLAG_DEFAULT = 0,
     CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE = 1,
 });
+flags!(CUmemcpyFlags(c_uint));
 
 enumeration!(CUmemcpySrcAccessOrder(c_uint) {
     CU_MEMCPY_SRC_ACCESS_ORDER_INVALID = 0,
@@ -2496,6 +2595,7 @@ enumeration!(CUmemcpySrcAccessOrder(c_uint) {
     CU_MEMCPY_SRC_ACCESS_ORDER_ANY = 3,
     CU_MEMCPY_SRC_ACCESS_ORDER_MAX = 2147483647,
 });
+flags!(CUmemcpySrcAccessOrder(c_uint));
 
 handle!(CUmemoryPool, CUmemPoolHandle_st);
 
@@ -2505,6 +2605,7 @@ enumeration!(CUmemorytype(c_uint) {
     CU_MEMORYTYPE_ARRAY = 3,
     CU_MEMORYTYPE_UNIFIED = 4,
 });
+flags!(CUmemorytype(c_uint));
 
 handle!(CUmipmappedArray, CUmipmappedArray_st);
 
@@ -2514,11 +2615,13 @@ enumeration!(CUmoduleLoadingMode(c_uint) {
     CU_MODULE_EAGER_LOADING = 1,
     CU_MODULE_LAZY_LOADING = 2,
 });
+flags!(CUmoduleLoadingMode(c_uint));
 
 enumeration!(CUmulticastGranularity_flags(c_uint) {
     CU_MULTICAST_GRANULARITY_MINIMUM = 0,
     CU_MULTICAST_GRANULARITY_RECOMMENDED = 1,
 });
+flags!(CUmulticastGranularity_flags(c_uint));
 
 pub type CUmulticastObjectProp = CUmulticastObjectProp_v1;
 
@@ -2535,6 +2638,7 @@ enumeration!(CUoccupancy_flags(c_uint) {
     CU_OCCUPANCY_DEFAULT = 0,
     CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE = 1,
 });
+flags!(CUoccupancy_flags(c_uint));
 
 pub type CUoffset3D = CUoffset3D_v1;
 
@@ -2548,6 +2652,7 @@ enumeration!(CUoutput_mode(c_uint) {
     CU_OUT_KEY_VALUE_PAIR = 0,
     CU_OUT_CSV = 1,
 });
+flags!(CUoutput_mode(c_uint));
 
 enumeration!(CUpointer_attribute(c_uint) {
     CU_POINTER_ATTRIBUTE_CONTEXT = 1,
@@ -2573,6 +2678,7 @@ enumeration!(CUpointer_attribute(c_uint) {
     CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE = 21,
     CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL = 22,
 });
+flags!(CUpointer_attribute(c_uint));
 
 enumeration!(CUprocessState(c_uint) {
     CU_PROCESS_STATE_RUNNING = 0,
@@ -2582,6 +2688,7 @@ enumeration!(CUprocessState(c_uint) {
     CU_PROCESS_STATE_CHECKPOINTING = 4,
     CU_PROCESS_STATE_RESTORING = 5,
 });
+flags!(CUprocessState(c_uint));
 
 enumeration!(CUresourceViewFormat(c_uint) {
     CU_RES_VIEW_FORMAT_NONE = 0,
@@ -2620,6 +2727,7 @@ enumeration!(CUresourceViewFormat(c_uint) {
     CU_RES_VIEW_FORMAT_SIGNED_BC6H = 33,
     CU_RES_VIEW_FORMAT_UNSIGNED_BC7 = 34,
 });
+flags!(CUresourceViewFormat(c_uint));
 
 enumeration!(CUresourcetype(c_uint) {
     CU_RESOURCE_TYPE_ARRAY = 0,
@@ -2627,6 +2735,7 @@ enumeration!(CUresourcetype(c_uint) {
     CU_RESOURCE_TYPE_LINEAR = 2,
     CU_RESOURCE_TYPE_PITCH2D = 3,
 });
+flags!(CUresourcetype(c_uint));
 
 enumeration!(#[must_use] CUresult(c_uint) {
     CUDA_SUCCESS = 0,
@@ -2744,18 +2853,21 @@ enumeration!(CUsharedMemoryMode(c_uint) {
     CU_SHARED_MEMORY_MODE_ALLOW_OVERSIZED_SHARED_MEMORY = 3,
     CU_SHARED_MEMORY_MODE_PREFER_OVERSIZED_SHARED_MEMORY = 4,
 });
+flags!(CUsharedMemoryMode(c_uint));
 
 enumeration!(CUshared_carveout(c_int) {
     CU_SHAREDMEM_CARVEOUT_DEFAULT = -1,
     CU_SHAREDMEM_CARVEOUT_MAX_SHARED = 100,
     CU_SHAREDMEM_CARVEOUT_MAX_L1 = 0,
 });
+flags!(CUshared_carveout(c_int));
 
 enumeration!(CUsharedconfig(c_uint) {
     CU_SHARED_MEM_CONFIG_DEFAULT_BANK_SIZE = 0,
     CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE = 1,
     CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE = 2,
 });
+flags!(CUsharedconfig(c_uint));
 
 handle!(CUstream, CUstream_st);
 
@@ -2763,12 +2875,14 @@ enumeration!(CUstreamAtomicReductionDataType(c_uint) {
     CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_32 = 14,
     CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_64 = 22,
 });
+flags!(CUstreamAtomicReductionDataType(c_uint));
 
 enumeration!(CUstreamAtomicReductionOpType(c_uint) {
     CU_STREAM_ATOMIC_REDUCTION_OP_OR = 6,
     CU_STREAM_ATOMIC_REDUCTION_OP_AND = 5,
     CU_STREAM_ATOMIC_REDUCTION_OP_ADD = 0,
 });
+flags!(CUstreamAtomicReductionOpType(c_uint));
 
 pub type CUstreamAttrID = CUlaunchAttributeID;
 
@@ -2843,6 +2957,7 @@ enumeration!(CUstreamBatchMemOpType(c_uint) {
     CU_STREAM_MEM_OP_ATOMIC_REDUCTION = 8,
     CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES = 3,
 });
+flags!(CUstreamBatchMemOpType(c_uint));
 
 pub type CUstreamCallback = Option<unsafe extern "C" fn(hStream: CUstream, status: CUresult, userData: *mut c_void)>;
 
@@ -2851,12 +2966,14 @@ enumeration!(CUstreamCaptureMode(c_uint) {
     CU_STREAM_CAPTURE_MODE_THREAD_LOCAL = 1,
     CU_STREAM_CAPTURE_MODE_RELAXED = 2,
 });
+flags!(CUstreamCaptureMode(c_uint));
 
 enumeration!(CUstreamCaptureStatus(c_uint) {
     CU_STREAM_CAPTURE_STATUS_NONE = 0,
     CU_STREAM_CAPTURE_STATUS_ACTIVE = 1,
     CU_STREAM_CAPTURE_STATUS_INVALIDATED = 2,
 });
+flags!(CUstreamCaptureStatus(c_uint));
 
 record!(struct CUstreamCigCaptureParams {
     streamCigParams: *mut CUstreamCigParam,
@@ -2866,6 +2983,7 @@ enumeration!(CUstreamCigDataType(c_uint) {
     STREAM_CIG_DATA_TYPE_D3D12_COMMAND_LIST = 1,
     STREAM_CIG_DATA_TYPE_VULKAN_COMMAND_BUFFER_HANDLE_NV = 2,
 });
+flags!(CUstreamCigDataType(c_uint));
 
 record!(struct CUstreamCigParam {
     streamSharedDataType: CUstreamCigDataType,
@@ -2876,11 +2994,13 @@ enumeration!(CUstreamMemoryBarrier_flags(c_uint) {
     CU_STREAM_MEMORY_BARRIER_TYPE_SYS = 0,
     CU_STREAM_MEMORY_BARRIER_TYPE_GPU = 1,
 });
+flags!(CUstreamMemoryBarrier_flags(c_uint));
 
 enumeration!(CUstreamUpdateCaptureDependencies_flags(c_uint) {
     CU_STREAM_ADD_CAPTURE_DEPENDENCIES = 0,
     CU_STREAM_SET_CAPTURE_DEPENDENCIES = 1,
 });
+flags!(CUstreamUpdateCaptureDependencies_flags(c_uint));
 
 enumeration!(CUstreamWaitValue_flags(c_uint) {
     CU_STREAM_WAIT_VALUE_GEQ = 0,
@@ -2889,16 +3009,19 @@ enumeration!(CUstreamWaitValue_flags(c_uint) {
     CU_STREAM_WAIT_VALUE_NOR = 3,
     CU_STREAM_WAIT_VALUE_FLUSH = 1073741824,
 });
+flags!(CUstreamWaitValue_flags(c_uint));
 
 enumeration!(CUstreamWriteValue_flags(c_uint) {
     CU_STREAM_WRITE_VALUE_DEFAULT = 0,
     CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER = 1,
 });
+flags!(CUstreamWriteValue_flags(c_uint));
 
 enumeration!(CUstream_flags(c_uint) {
     CU_STREAM_DEFAULT = 0,
     CU_STREAM_NON_BLOCKING = 1,
 });
+flags!(CUstream_flags(c_uint));
 
 pub type CUsurfObject = CUsurfObject_v1;
 
@@ -2912,6 +3035,7 @@ enumeration!(CUsynchronizationPolicy(c_uint) {
     CU_SYNC_POLICY_YIELD = 3,
     CU_SYNC_POLICY_BLOCKING_SYNC = 4,
 });
+flags!(CUsynchronizationPolicy(c_uint));
 
 record!(#[repr(align(128))] struct CUtensorMap {
     opaque: [cuuint64_t; 16],
@@ -2922,6 +3046,7 @@ enumeration!(CUtensorMapAllocClass(c_uint) {
     CU_TENSOR_MAP_ALLOC_CLASS_SMALL = 1,
     CU_TENSOR_MAP_ALLOC_CLASS_LARGE = 2,
 });
+flags!(CUtensorMapAllocClass(c_uint));
 
 enumeration!(CUtensorMapDataType(c_uint) {
     CU_TENSOR_MAP_DATA_TYPE_UINT8 = 0,
@@ -2941,22 +3066,26 @@ enumeration!(CUtensorMapDataType(c_uint) {
     CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B = 14,
     CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B = 15,
 });
+flags!(CUtensorMapDataType(c_uint));
 
 enumeration!(CUtensorMapFloatOOBfill(c_uint) {
     CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE = 0,
     CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA = 1,
 });
+flags!(CUtensorMapFloatOOBfill(c_uint));
 
 enumeration!(CUtensorMapIm2ColWideMode(c_uint) {
     CU_TENSOR_MAP_IM2COL_WIDE_MODE_W = 0,
     CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128 = 1,
 });
+flags!(CUtensorMapIm2ColWideMode(c_uint));
 
 enumeration!(CUtensorMapInterleave(c_uint) {
     CU_TENSOR_MAP_INTERLEAVE_NONE = 0,
     CU_TENSOR_MAP_INTERLEAVE_16B = 1,
     CU_TENSOR_MAP_INTERLEAVE_32B = 2,
 });
+flags!(CUtensorMapInterleave(c_uint));
 
 enumeration!(CUtensorMapL2promotion(c_uint) {
     CU_TENSOR_MAP_L2_PROMOTION_NONE = 0,
@@ -2964,6 +3093,7 @@ enumeration!(CUtensorMapL2promotion(c_uint) {
     CU_TENSOR_MAP_L2_PROMOTION_L2_128B = 2,
     CU_TENSOR_MAP_L2_PROMOTION_L2_256B = 3,
 });
+flags!(CUtensorMapL2promotion(c_uint));
 
 enumeration!(CUtensorMapSwizzle(c_uint) {
     CU_TENSOR_MAP_SWIZZLE_NONE = 0,
@@ -2974,6 +3104,7 @@ enumeration!(CUtensorMapSwizzle(c_uint) {
     CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B = 5,
     CU_TENSOR_MAP_SWIZZLE_128B_ATOM_64B = 6,
 });
+flags!(CUtensorMapSwizzle(c_uint));
 
 pub type CUtexObject = CUtexObject_v1;
 
@@ -2986,10 +3117,12 @@ handle!(CUuserObject, CUuserObject_st);
 enumeration!(CUuserObjectRetain_flags(c_uint) {
     CU_GRAPH_USER_OBJECT_MOVE = 1,
 });
+flags!(CUuserObjectRetain_flags(c_uint));
 
 enumeration!(CUuserObject_flags(c_uint) {
     CU_USER_OBJECT_NO_DESTRUCTOR_SYNC = 1,
 });
+flags!(CUuserObject_flags(c_uint));
 
 record!(struct CUuuid {
     bytes: [c_char; 16],
@@ -3039,6 +3172,7 @@ enumeration!(cl_context_flags(c_uint) {
     NVCL_CTX_SCHED_YIELD = 2,
     NVCL_CTX_SCHED_BLOCKING_SYNC = 4,
 });
+flags!(cl_context_flags(c_uint));
 
 enumeration!(cl_event_flags(c_uint) {
     NVCL_EVENT_SCHED_AUTO = 0,
@@ -3046,6 +3180,7 @@ enumeration!(cl_event_flags(c_uint) {
     NVCL_EVENT_SCHED_YIELD = 2,
     NVCL_EVENT_SCHED_BLOCKING_SYNC = 4,
 });
+flags!(cl_event_flags(c_uint));
 
 pub type cuuint32_t = u32;
 

@@ -4,1663 +4,1666 @@ use std::ffi::*;
 use super::types::*;
 
 entry_points! {
-    /// Needs a driver for CUDA 2.0 or later.
+    CUresult;
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuArray3DCreate(pHandle: *mut CUarray, pAllocateArray: *const CUDA_ARRAY3D_DESCRIPTOR_v1);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuArray3DCreate_v2(pHandle: *mut CUarray, pAllocateArray: *const CUDA_ARRAY3D_DESCRIPTOR);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuArray3DGetDescriptor(pArrayDescriptor: *mut CUDA_ARRAY3D_DESCRIPTOR_v1, hArray: CUarray);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuArray3DGetDescriptor_v2(pArrayDescriptor: *mut CUDA_ARRAY3D_DESCRIPTOR, hArray: CUarray);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuArrayCreate(pHandle: *mut CUarray, pAllocateArray: *const CUDA_ARRAY_DESCRIPTOR_v1);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuArrayCreate_v2(pHandle: *mut CUarray, pAllocateArray: *const CUDA_ARRAY_DESCRIPTOR);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuArrayDestroy(hArray: CUarray);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuArrayGetDescriptor(pArrayDescriptor: *mut CUDA_ARRAY_DESCRIPTOR_v1, hArray: CUarray);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuArrayGetDescriptor_v2(pArrayDescriptor: *mut CUDA_ARRAY_DESCRIPTOR, hArray: CUarray);
-    /// Needs a driver for CUDA 11.6 or later.
+    /// Needs a CUDA driver of release 11.6 or later.
     fn cuArrayGetMemoryRequirements(memoryRequirements: *mut CUDA_ARRAY_MEMORY_REQUIREMENTS, array: CUarray, device: CUdevice);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuArrayGetPlane(pPlaneArray: *mut CUarray, hArray: CUarray, planeIdx: c_uint);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuArrayGetSparseProperties(sparseProperties: *mut CUDA_ARRAY_SPARSE_PROPERTIES, array: CUarray);
-    /// Needs a driver for CUDA 13.4 or later.
+    /// Needs a CUDA driver of release 13.4 or later.
     fn cuCheckpointOperationComplete(handle: CUcheckpointOperationHandle);
-    /// Needs a driver for CUDA 12.8 or later.
+    /// Needs a CUDA driver of release 12.8 or later.
     fn cuCheckpointProcessCheckpoint(pid: c_int, args: *mut CUcheckpointCheckpointArgs);
-    /// Needs a driver for CUDA 12.8 or later.
+    /// Needs a CUDA driver of release 12.8 or later.
     fn cuCheckpointProcessGetRestoreThreadId(pid: c_int, tid: *mut c_int);
-    /// Needs a driver for CUDA 12.8 or later.
+    /// Needs a CUDA driver of release 12.8 or later.
     fn cuCheckpointProcessGetState(pid: c_int, state: *mut CUprocessState);
-    /// Needs a driver for CUDA 12.8 or later.
+    /// Needs a CUDA driver of release 12.8 or later.
     fn cuCheckpointProcessLock(pid: c_int, args: *mut CUcheckpointLockArgs);
-    /// Needs a driver for CUDA 12.8 or later.
+    /// Needs a CUDA driver of release 12.8 or later.
     fn cuCheckpointProcessRestore(pid: c_int, args: *mut CUcheckpointRestoreArgs);
-    /// Needs a driver for CUDA 12.8 or later.
+    /// Needs a CUDA driver of release 12.8 or later.
     fn cuCheckpointProcessUnlock(pid: c_int, args: *mut CUcheckpointUnlockArgs);
-    /// Needs a driver for CUDA 13.2 or later.
+    /// Needs a CUDA driver of release 13.2 or later.
     fn cuCoredumpDeregisterCompleteCallback(callback: CUcoredumpCallbackHandle);
-    /// Needs a driver for CUDA 13.2 or later.
+    /// Needs a CUDA driver of release 13.2 or later.
     fn cuCoredumpDeregisterStartCallback(callback: CUcoredumpCallbackHandle);
-    /// Needs a driver for CUDA 12.1 or later.
+    /// Needs a CUDA driver of release 12.1 or later.
     fn cuCoredumpGetAttribute(attrib: CUcoredumpSettings, value: *mut c_void, size: *mut usize);
-    /// Needs a driver for CUDA 12.1 or later.
+    /// Needs a CUDA driver of release 12.1 or later.
     fn cuCoredumpGetAttributeGlobal(attrib: CUcoredumpSettings, value: *mut c_void, size: *mut usize);
-    /// Needs a driver for CUDA 13.2 or later.
+    /// Needs a CUDA driver of release 13.2 or later.
     fn cuCoredumpRegisterCompleteCallback(callback: CUcoredumpStatusCallback, userData: *mut c_void, callbackOut: *mut CUcoredumpCallbackHandle);
-    /// Needs a driver for CUDA 13.2 or later.
+    /// Needs a CUDA driver of release 13.2 or later.
     fn cuCoredumpRegisterStartCallback(callback: CUcoredumpStatusCallback, userData: *mut c_void, callbackOut: *mut CUcoredumpCallbackHandle);
-    /// Needs a driver for CUDA 12.1 or later.
+    /// Needs a CUDA driver of release 12.1 or later.
     fn cuCoredumpSetAttribute(attrib: CUcoredumpSettings, value: *mut c_void, size: *mut usize);
-    /// Needs a driver for CUDA 12.1 or later.
+    /// Needs a CUDA driver of release 12.1 or later.
     fn cuCoredumpSetAttributeGlobal(attrib: CUcoredumpSettings, value: *mut c_void, size: *mut usize);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuCtxAttach(pctx: *mut CUcontext, flags: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuCtxCreate(pctx: *mut CUcontext, flags: c_uint, dev: CUdevice);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuCtxCreate_v2(pctx: *mut CUcontext, flags: c_uint, dev: CUdevice);
-    /// Needs a driver for CUDA 11.4 or later.
+    /// Needs a CUDA driver of release 11.4 or later.
     fn cuCtxCreate_v3(pctx: *mut CUcontext, paramsArray: *mut CUexecAffinityParam, numParams: c_int, flags: c_uint, dev: CUdevice);
-    /// Needs a driver for CUDA 12.5 or later.
+    /// Needs a CUDA driver of release 12.5 or later.
     fn cuCtxCreate_v4(pctx: *mut CUcontext, ctxCreateParams: *mut CUctxCreateParams, flags: c_uint, dev: CUdevice);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuCtxDestroy(ctx: CUcontext);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuCtxDestroy_v2(ctx: CUcontext);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuCtxDetach(ctx: CUcontext);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuCtxDisablePeerAccess(peerContext: CUcontext);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuCtxEnablePeerAccess(peerContext: CUcontext, Flags: c_uint);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuCtxFromGreenCtx(pContext: *mut CUcontext, hCtx: CUgreenCtx);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuCtxGetApiVersion(ctx: CUcontext, version: *mut c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuCtxGetCacheConfig(pconfig: *mut CUfunc_cache);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuCtxGetCurrent(pctx: *mut CUcontext);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuCtxGetDevResource(hCtx: CUcontext, resource: *mut CUdevResource, type_: CUdevResourceType);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuCtxGetDevice(device: *mut CUdevice);
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuCtxGetDevice_v2(device: *mut CUdevice, ctx: CUcontext);
-    /// Needs a driver for CUDA 11.4 or later.
+    /// Needs a CUDA driver of release 11.4 or later.
     fn cuCtxGetExecAffinity(pExecAffinity: *mut CUexecAffinityParam, type_: CUexecAffinityType);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuCtxGetFlags(flags: *mut c_uint);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuCtxGetId(ctx: CUcontext, ctxId: *mut c_ulonglong);
-    /// Needs a driver for CUDA 3.1 or later.
+    /// Needs a CUDA driver of release 3.1 or later.
     fn cuCtxGetLimit(pvalue: *mut usize, limit: CUlimit);
-    /// Needs a driver for CUDA 4.2 or later.
-    #[deprecated = "as of CUDA 12.4"]
+    /// Needs a CUDA driver of release 4.2 or later.
+    #[deprecated = "as of release 12.4"]
     fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig);
-    /// Needs a driver for CUDA 5.5 or later.
+    /// Needs a CUDA driver of release 5.5 or later.
     fn cuCtxGetStreamPriorityRange(leastPriority: *mut c_int, greatestPriority: *mut c_int);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuCtxPopCurrent(pctx: *mut CUcontext);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuCtxPopCurrent_v2(pctx: *mut CUcontext);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuCtxPushCurrent(ctx: CUcontext);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuCtxPushCurrent_v2(ctx: CUcontext);
-    /// Needs a driver for CUDA 12.5 or later.
+    /// Needs a CUDA driver of release 12.5 or later.
     fn cuCtxRecordEvent(hCtx: CUcontext, hEvent: CUevent);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuCtxResetPersistingL2Cache();
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuCtxSetCacheConfig(config: CUfunc_cache);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuCtxSetCurrent(ctx: CUcontext);
-    /// Needs a driver for CUDA 12.1 or later.
+    /// Needs a CUDA driver of release 12.1 or later.
     fn cuCtxSetFlags(flags: c_uint);
-    /// Needs a driver for CUDA 3.1 or later.
+    /// Needs a CUDA driver of release 3.1 or later.
     fn cuCtxSetLimit(limit: CUlimit, value: usize);
-    /// Needs a driver for CUDA 4.2 or later.
-    #[deprecated = "as of CUDA 12.4"]
+    /// Needs a CUDA driver of release 4.2 or later.
+    #[deprecated = "as of release 12.4"]
     fn cuCtxSetSharedMemConfig(config: CUsharedconfig);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuCtxSynchronize();
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuCtxSynchronize_v2(ctx: CUcontext);
-    /// Needs a driver for CUDA 12.5 or later.
+    /// Needs a CUDA driver of release 12.5 or later.
     fn cuCtxWaitEvent(hCtx: CUcontext, hEvent: CUevent);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuDestroyExternalMemory(extMem: CUexternalMemory);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuDestroyExternalSemaphore(extSem: CUexternalSemaphore);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuDevResourceGenerateDesc(phDesc: *mut CUdevResourceDesc, resources: *mut CUdevResource, nbResources: c_uint);
-    /// Needs a driver for CUDA 13.1 or later.
+    /// Needs a CUDA driver of release 13.1 or later.
     fn cuDevSmResourceSplit(result: *mut CUdevResource, nbGroups: c_uint, input: *const CUdevResource, remainder: *mut CUdevResource, flags: c_uint, groupParams: *mut CU_DEV_SM_RESOURCE_GROUP_PARAMS);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuDevSmResourceSplitByCount(result: *mut CUdevResource, nbGroups: *mut c_uint, input: *const CUdevResource, remainder: *mut CUdevResource, flags: c_uint, minCount: c_uint);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuDeviceCanAccessPeer(canAccessPeer: *mut c_int, dev: CUdevice, peerDev: CUdevice);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuDeviceComputeCapability(major: *mut c_int, minor: *mut c_int, dev: CUdevice);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuDeviceGet(device: *mut CUdevice, ordinal: c_int);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuDeviceGetAttribute(pi: *mut c_int, attrib: CUdevice_attribute, dev: CUdevice);
-    /// Needs a driver for CUDA 4.1 or later.
+    /// Needs a CUDA driver of release 4.1 or later.
     fn cuDeviceGetByPCIBusId(dev: *mut CUdevice, pciBusId: *const c_char);
-    /// Needs a driver for CUDA 13.4 or later.
+    /// Needs a CUDA driver of release 13.4 or later.
     fn cuDeviceGetCliqueCount(count: *mut usize, dev: CUdevice);
-    /// Needs a driver for CUDA 13.4 or later.
+    /// Needs a CUDA driver of release 13.4 or later.
     fn cuDeviceGetCliqueInfo(cliqueInfo: *mut CUcliqueInfo, count: *mut usize, dev: CUdevice);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuDeviceGetCount(count: *mut c_int);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuDeviceGetDefaultMemPool(pool_out: *mut CUmemoryPool, dev: CUdevice);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuDeviceGetDevResource(device: CUdevice, resource: *mut CUdevResource, type_: CUdevResourceType);
-    /// Needs a driver for CUDA 11.4 or later.
+    /// Needs a CUDA driver of release 11.4 or later.
     fn cuDeviceGetExecAffinitySupport(pi: *mut c_int, type_: CUexecAffinityType, dev: CUdevice);
-    /// Needs a driver for CUDA 13.4 or later.
+    /// Needs a CUDA driver of release 13.4 or later.
     fn cuDeviceGetFabricClusterUuid(uuid: *mut CUuuid, dev: CUdevice);
-    /// Needs a driver for CUDA 11.4 or later.
+    /// Needs a CUDA driver of release 11.4 or later.
     fn cuDeviceGetGraphMemAttribute(device: CUdevice, attr: CUgraphMem_attribute, value: *mut c_void);
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuDeviceGetHostAtomicCapabilities(capabilities: *mut c_uint, operations: *const CUatomicOperation, count: c_uint, dev: CUdevice);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuDeviceGetLuid(luid: *mut c_char, deviceNodeMask: *mut c_uint, dev: CUdevice);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuDeviceGetMemPool(pool: *mut CUmemoryPool, dev: CUdevice);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuDeviceGetName(name: *mut c_char, len: c_int, dev: CUdevice);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList: *mut c_void, dev: CUdevice, flags: c_int);
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuDeviceGetP2PAtomicCapabilities(capabilities: *mut c_uint, operations: *const CUatomicOperation, count: c_uint, srcDevice: CUdevice, dstDevice: CUdevice);
-    /// Needs a driver for CUDA 8.0 or later.
+    /// Needs a CUDA driver of release 8.0 or later.
     fn cuDeviceGetP2PAttribute(value: *mut c_int, attrib: CUdevice_P2PAttribute, srcDevice: CUdevice, dstDevice: CUdevice);
-    /// Needs a driver for CUDA 4.1 or later.
+    /// Needs a CUDA driver of release 4.1 or later.
     fn cuDeviceGetPCIBusId(pciBusId: *mut c_char, len: c_int, dev: CUdevice);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuDeviceGetProperties(prop: *mut CUdevprop, dev: CUdevice);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuDeviceGetTexture1DLinearMaxWidth(maxWidthInElements: *mut usize, format: CUarray_format, numChannels: c_uint, dev: CUdevice);
-    /// Needs a driver for CUDA 9.2 or later.
+    /// Needs a CUDA driver of release 9.2 or later.
     fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice);
-    /// Needs a driver for CUDA 11.4 or later.
+    /// Needs a CUDA driver of release 11.4 or later.
     fn cuDeviceGetUuid_v2(uuid: *mut CUuuid, dev: CUdevice);
-    /// Needs a driver for CUDA 11.4 or later.
+    /// Needs a CUDA driver of release 11.4 or later.
     fn cuDeviceGraphMemTrim(device: CUdevice);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuDevicePrimaryCtxGetState(dev: CUdevice, flags: *mut c_uint, active: *mut c_int);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuDevicePrimaryCtxRelease(dev: CUdevice);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuDevicePrimaryCtxRelease_v2(dev: CUdevice);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuDevicePrimaryCtxReset(dev: CUdevice);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuDevicePrimaryCtxReset_v2(dev: CUdevice);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuDevicePrimaryCtxRetain(pctx: *mut CUcontext, dev: CUdevice);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuDevicePrimaryCtxSetFlags(dev: CUdevice, flags: c_uint);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuDevicePrimaryCtxSetFlags_v2(dev: CUdevice, flags: c_uint);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuDeviceRegisterAsyncNotification(device: CUdevice, callbackFunc: CUasyncCallback, userData: *mut c_void, callback: *mut CUasyncCallbackHandle);
-    /// Needs a driver for CUDA 11.4 or later.
+    /// Needs a CUDA driver of release 11.4 or later.
     fn cuDeviceSetGraphMemAttribute(device: CUdevice, attr: CUgraphMem_attribute, value: *mut c_void);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuDeviceSetMemPool(dev: CUdevice, pool: CUmemoryPool);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuDeviceTotalMem(bytes: *mut c_uint, dev: CUdevice);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuDeviceTotalMem_v2(bytes: *mut usize, dev: CUdevice);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuDeviceUnregisterAsyncNotification(device: CUdevice, callback: CUasyncCallbackHandle);
-    /// Needs a driver for CUDA 2.2 or later.
+    /// Needs a CUDA driver of release 2.2 or later.
     fn cuDriverGetVersion(driverVersion: *mut c_int);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuEventCreate(phEvent: *mut CUevent, Flags: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuEventDestroy(hEvent: CUevent);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuEventDestroy_v2(hEvent: CUevent);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuEventElapsedTime(pMilliseconds: *mut f32, hStart: CUevent, hEnd: CUevent);
-    /// Needs a driver for CUDA 12.8 or later.
+    /// Needs a CUDA driver of release 12.8 or later.
     fn cuEventElapsedTime_v2(pMilliseconds: *mut f32, hStart: CUevent, hEnd: CUevent);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuEventQuery(hEvent: CUevent);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuEventRecord(hEvent: CUevent, hStream: CUstream);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuEventRecordWithFlags(hEvent: CUevent, hStream: CUstream, flags: c_uint);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuEventRecordWithFlags_ptsz(hEvent: CUevent, hStream: CUstream, flags: c_uint);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuEventRecord_ptsz(hEvent: CUevent, hStream: CUstream);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuEventSynchronize(hEvent: CUevent);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuExternalMemoryGetMappedBuffer(devPtr: *mut CUdeviceptr, extMem: CUexternalMemory, bufferDesc: *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuExternalMemoryGetMappedMipmappedArray(mipmap: *mut CUmipmappedArray, extMem: CUexternalMemory, mipmapDesc: *const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC);
-    /// Needs a driver for CUDA 13.5 or later.
+    /// Needs a CUDA driver of release 13.5 or later.
     fn cuFabricCpyBatchAsync(numOps: usize, opList: *mut CUDA_FABRIC_COPY_BATCH_OP, flags: c_ulonglong, hStream: CUstream);
-    /// Needs a driver for CUDA 13.5 or later.
+    /// Needs a CUDA driver of release 13.5 or later.
     fn cuFabricCpyBatchAsync_ptsz(numOps: usize, opList: *mut CUDA_FABRIC_COPY_BATCH_OP, flags: c_ulonglong, hStream: CUstream);
-    /// Needs a driver for CUDA 11.3 or later.
+    /// Needs a CUDA driver of release 11.3 or later.
     fn cuFlushGPUDirectRDMAWrites(target: CUflushGPUDirectRDMAWritesTarget, scope: CUflushGPUDirectRDMAWritesScope);
-    /// Needs a driver for CUDA 2.2 or later.
+    /// Needs a CUDA driver of release 2.2 or later.
     fn cuFuncGetAttribute(pi: *mut c_int, attrib: CUfunction_attribute, hfunc: CUfunction);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuFuncGetModule(hmod: *mut CUmodule, hfunc: CUfunction);
-    /// Needs a driver for CUDA 12.3 or later.
+    /// Needs a CUDA driver of release 12.3 or later.
     fn cuFuncGetName(name: *mut *const c_char, hfunc: CUfunction);
-    /// Needs a driver for CUDA 13.2 or later.
+    /// Needs a CUDA driver of release 13.2 or later.
     fn cuFuncGetParamCount(func: CUfunction, paramCount: *mut usize);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuFuncGetParamInfo(func: CUfunction, paramIndex: usize, paramOffset: *mut usize, paramSize: *mut usize);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuFuncIsLoaded(state: *mut CUfunctionLoadingState, function: CUfunction);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuFuncLoad(function: CUfunction);
-    /// Needs a driver for CUDA 9.0 or later.
+    /// Needs a CUDA driver of release 9.0 or later.
     fn cuFuncSetAttribute(hfunc: CUfunction, attrib: CUfunction_attribute, value: c_int);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuFuncSetBlockShape(hfunc: CUfunction, x: c_int, y: c_int, z: c_int);
-    /// Needs a driver for CUDA 3.0 or later.
+    /// Needs a CUDA driver of release 3.0 or later.
     fn cuFuncSetCacheConfig(hfunc: CUfunction, config: CUfunc_cache);
-    /// Needs a driver for CUDA 4.2 or later.
-    #[deprecated = "as of CUDA 12.4"]
+    /// Needs a CUDA driver of release 4.2 or later.
+    #[deprecated = "as of release 12.4"]
     fn cuFuncSetSharedMemConfig(hfunc: CUfunction, config: CUsharedconfig);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuFuncSetSharedSize(hfunc: CUfunction, bytes: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuGLCtxCreate(pCtx: *mut CUcontext, Flags: c_uint, device: CUdevice);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuGLCtxCreate_v2(pCtx: *mut CUcontext, Flags: c_uint, device: CUdevice);
-    /// Needs a driver for CUDA 4.1 or later.
+    /// Needs a CUDA driver of release 4.1 or later.
     fn cuGLGetDevices(pCudaDeviceCount: *mut c_uint, pCudaDevices: *mut CUdevice, cudaDeviceCount: c_uint, deviceList: CUGLDeviceList);
-    /// Needs a driver for CUDA 6.5 or later.
+    /// Needs a CUDA driver of release 6.5 or later.
     fn cuGLGetDevices_v2(pCudaDeviceCount: *mut c_uint, pCudaDevices: *mut CUdevice, cudaDeviceCount: c_uint, deviceList: CUGLDeviceList);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuGLInit();
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuGLMapBufferObject(dptr: *mut CUdeviceptr_v1, size: *mut c_uint, buffer: GLuint);
-    /// Needs a driver for CUDA 2.3 or later.
+    /// Needs a CUDA driver of release 2.3 or later.
     fn cuGLMapBufferObjectAsync(dptr: *mut CUdeviceptr_v1, size: *mut c_uint, buffer: GLuint, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuGLMapBufferObjectAsync_v2(dptr: *mut CUdeviceptr, size: *mut usize, buffer: GLuint, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 7.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuGLMapBufferObjectAsync_v2_ptsz(dptr: *mut CUdeviceptr, size: *mut usize, buffer: GLuint, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuGLMapBufferObject_v2(dptr: *mut CUdeviceptr, size: *mut usize, buffer: GLuint);
-    /// Needs a driver for CUDA 7.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 7.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuGLMapBufferObject_v2_ptds(dptr: *mut CUdeviceptr, size: *mut usize, buffer: GLuint);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuGLRegisterBufferObject(buffer: GLuint);
-    /// Needs a driver for CUDA 2.3 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.3 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuGLSetBufferObjectMapFlags(buffer: GLuint, Flags: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuGLUnmapBufferObject(buffer: GLuint);
-    /// Needs a driver for CUDA 2.3 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.3 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuGLUnmapBufferObjectAsync(buffer: GLuint, hStream: CUstream);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuGLUnregisterBufferObject(buffer: GLuint);
-    /// Needs a driver for CUDA 6.0 or later.
+    /// Needs a CUDA driver of release 6.0 or later.
     fn cuGetErrorName(error: CUresult, pStr: *mut *const c_char);
-    /// Needs a driver for CUDA 6.0 or later.
+    /// Needs a CUDA driver of release 6.0 or later.
     fn cuGetErrorString(error: CUresult, pStr: *mut *const c_char);
-    /// Needs a driver for CUDA 3.0 or later.
+    /// Needs a CUDA driver of release 3.0 or later.
     fn cuGetExportTable(ppExportTable: *mut *const c_void, pExportTableId: *const CUuuid);
-    /// Needs a driver for CUDA 11.3 or later.
+    /// Needs a CUDA driver of release 11.3 or later.
     fn cuGetProcAddress(symbol: *const c_char, pfn: *mut *mut c_void, cudaVersion: c_int, flags: cuuint64_t);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuGetProcAddress_v2(symbol: *const c_char, pfn: *mut *mut c_void, cudaVersion: c_int, flags: cuuint64_t, symbolStatus: *mut CUdriverProcAddressQueryResult);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuGraphAddBatchMemOpNode(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize, nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphAddChildGraphNode(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize, childGraph: CUgraph);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphAddDependencies(hGraph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode, numDependencies: usize);
-    /// Needs a driver for CUDA 12.3 or later.
+    /// Needs a CUDA driver of release 12.3 or later.
     fn cuGraphAddDependencies_v2(hGraph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode, edgeData: *const CUgraphEdgeData, numDependencies: usize);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphAddEmptyNode(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuGraphAddEventRecordNode(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize, event: CUevent);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuGraphAddEventWaitNode(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize, event: CUevent);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuGraphAddExternalSemaphoresSignalNode(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize, nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuGraphAddExternalSemaphoresWaitNode(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize, nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphAddHostNode(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize, nodeParams: *const CUDA_HOST_NODE_PARAMS);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphAddKernelNode(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize, nodeParams: *const CUDA_KERNEL_NODE_PARAMS_v1);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuGraphAddKernelNode_v2(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize, nodeParams: *const CUDA_KERNEL_NODE_PARAMS_v2);
-    /// Needs a driver for CUDA 11.4 or later.
+    /// Needs a CUDA driver of release 11.4 or later.
     fn cuGraphAddMemAllocNode(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize, nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS);
-    /// Needs a driver for CUDA 11.4 or later.
+    /// Needs a CUDA driver of release 11.4 or later.
     fn cuGraphAddMemFreeNode(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize, dptr: CUdeviceptr);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphAddMemcpyNode(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize, copyParams: *const CUDA_MEMCPY3D, ctx: CUcontext);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphAddMemsetNode(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize, memsetParams: *const CUDA_MEMSET_NODE_PARAMS, ctx: CUcontext);
-    /// Needs a driver for CUDA 12.2 or later.
+    /// Needs a CUDA driver of release 12.2 or later.
     fn cuGraphAddNode(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize, nodeParams: *mut CUgraphNodeParams);
-    /// Needs a driver for CUDA 12.3 or later.
+    /// Needs a CUDA driver of release 12.3 or later.
     fn cuGraphAddNode_v2(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, dependencyData: *const CUgraphEdgeData, numDependencies: usize, nodeParams: *mut CUgraphNodeParams);
-    /// Needs a driver for CUDA 13.4 or later.
+    /// Needs a CUDA driver of release 13.4 or later.
     fn cuGraphAddNode_v3(phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, dependencyData: *const CUgraphEdgeData, numDependencies: usize, nodeParams: *mut CUgraphNodeParams);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuGraphBatchMemOpNodeGetParams(hNode: CUgraphNode, nodeParams_out: *mut CUDA_BATCH_MEM_OP_NODE_PARAMS);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuGraphBatchMemOpNodeSetParams(hNode: CUgraphNode, nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphChildGraphNodeGetGraph(hNode: CUgraphNode, phGraph: *mut CUgraph);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphClone(phGraphClone: *mut CUgraph, originalGraph: CUgraph);
-    /// Needs a driver for CUDA 12.3 or later.
+    /// Needs a CUDA driver of release 12.3 or later.
     fn cuGraphConditionalHandleCreate(pHandle_out: *mut CUgraphConditionalHandle, hGraph: CUgraph, ctx: CUcontext, defaultLaunchValue: c_uint, flags: c_uint);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphCreate(phGraph: *mut CUgraph, flags: c_uint);
-    /// Needs a driver for CUDA 11.3 or later.
+    /// Needs a CUDA driver of release 11.3 or later.
     fn cuGraphDebugDotPrint(hGraph: CUgraph, path: *const c_char, flags: c_uint);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphDestroy(hGraph: CUgraph);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphDestroyNode(hNode: CUgraphNode);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuGraphEventRecordNodeGetEvent(hNode: CUgraphNode, event_out: *mut CUevent);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuGraphEventRecordNodeSetEvent(hNode: CUgraphNode, event: CUevent);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuGraphEventWaitNodeGetEvent(hNode: CUgraphNode, event_out: *mut CUevent);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuGraphEventWaitNodeSetEvent(hNode: CUgraphNode, event: CUevent);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuGraphExecBatchMemOpNodeSetParams(hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuGraphExecChildGraphNodeSetParams(hGraphExec: CUgraphExec, hNode: CUgraphNode, childGraph: CUgraph);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphExecDestroy(hGraphExec: CUgraphExec);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuGraphExecEventRecordNodeSetEvent(hGraphExec: CUgraphExec, hNode: CUgraphNode, event: CUevent);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuGraphExecEventWaitNodeSetEvent(hGraphExec: CUgraphExec, hNode: CUgraphNode, event: CUevent);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuGraphExecGetFlags(hGraphExec: CUgraphExec, flags: *mut cuuint64_t);
-    /// Needs a driver for CUDA 13.1 or later.
+    /// Needs a CUDA driver of release 13.1 or later.
     fn cuGraphExecGetId(hGraphExec: CUgraphExec, graphId: *mut c_uint);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuGraphExecHostNodeSetParams(hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_HOST_NODE_PARAMS);
-    /// Needs a driver for CUDA 10.1 or later.
+    /// Needs a CUDA driver of release 10.1 or later.
     fn cuGraphExecKernelNodeSetParams(hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_KERNEL_NODE_PARAMS_v1);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuGraphExecKernelNodeSetParams_v2(hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_KERNEL_NODE_PARAMS_v2);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuGraphExecMemcpyNodeSetParams(hGraphExec: CUgraphExec, hNode: CUgraphNode, copyParams: *const CUDA_MEMCPY3D, ctx: CUcontext);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuGraphExecMemsetNodeSetParams(hGraphExec: CUgraphExec, hNode: CUgraphNode, memsetParams: *const CUDA_MEMSET_NODE_PARAMS, ctx: CUcontext);
-    /// Needs a driver for CUDA 12.2 or later.
+    /// Needs a CUDA driver of release 12.2 or later.
     fn cuGraphExecNodeSetParams(hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuGraphExecUpdate(hGraphExec: CUgraphExec, hGraph: CUgraph, hErrorNode_out: *mut CUgraphNode, updateResult_out: *mut CUgraphExecUpdateResult);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuGraphExecUpdate_v2(hGraphExec: CUgraphExec, hGraph: CUgraph, resultInfo: *mut CUgraphExecUpdateResultInfo);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuGraphExternalSemaphoresSignalNodeGetParams(hNode: CUgraphNode, params_out: *mut CUDA_EXT_SEM_SIGNAL_NODE_PARAMS);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuGraphExternalSemaphoresSignalNodeSetParams(hNode: CUgraphNode, nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuGraphExternalSemaphoresWaitNodeGetParams(hNode: CUgraphNode, params_out: *mut CUDA_EXT_SEM_WAIT_NODE_PARAMS);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuGraphExternalSemaphoresWaitNodeSetParams(hNode: CUgraphNode, nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphGetEdges(hGraph: CUgraph, from: *mut CUgraphNode, to: *mut CUgraphNode, numEdges: *mut usize);
-    /// Needs a driver for CUDA 12.3 or later.
+    /// Needs a CUDA driver of release 12.3 or later.
     fn cuGraphGetEdges_v2(hGraph: CUgraph, from: *mut CUgraphNode, to: *mut CUgraphNode, edgeData: *mut CUgraphEdgeData, numEdges: *mut usize);
-    /// Needs a driver for CUDA 13.1 or later.
+    /// Needs a CUDA driver of release 13.1 or later.
     fn cuGraphGetId(hGraph: CUgraph, graphId: *mut c_uint);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphGetNodes(hGraph: CUgraph, nodes: *mut CUgraphNode, numNodes: *mut usize);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphGetRootNodes(hGraph: CUgraph, rootNodes: *mut CUgraphNode, numRootNodes: *mut usize);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphHostNodeGetParams(hNode: CUgraphNode, nodeParams: *mut CUDA_HOST_NODE_PARAMS);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphHostNodeSetParams(hNode: CUgraphNode, nodeParams: *const CUDA_HOST_NODE_PARAMS);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphInstantiate(phGraphExec: *mut CUgraphExec, hGraph: CUgraph, phErrorNode: *mut CUgraphNode, logBuffer: *mut c_char, bufferSize: usize);
-    /// Needs a driver for CUDA 11.4 or later.
+    /// Needs a CUDA driver of release 11.4 or later.
     fn cuGraphInstantiateWithFlags(phGraphExec: *mut CUgraphExec, hGraph: CUgraph, flags: c_ulonglong);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuGraphInstantiateWithParams(phGraphExec: *mut CUgraphExec, hGraph: CUgraph, instantiateParams: *mut CUDA_GRAPH_INSTANTIATE_PARAMS);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuGraphInstantiateWithParams_ptsz(phGraphExec: *mut CUgraphExec, hGraph: CUgraph, instantiateParams: *mut CUDA_GRAPH_INSTANTIATE_PARAMS);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuGraphInstantiate_v2(phGraphExec: *mut CUgraphExec, hGraph: CUgraph, phErrorNode: *mut CUgraphNode, logBuffer: *mut c_char, bufferSize: usize);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuGraphKernelNodeCopyAttributes(dst: CUgraphNode, src: CUgraphNode);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuGraphKernelNodeGetAttribute(hNode: CUgraphNode, attr: CUkernelNodeAttrID, value_out: *mut CUkernelNodeAttrValue);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphKernelNodeGetParams(hNode: CUgraphNode, nodeParams: *mut CUDA_KERNEL_NODE_PARAMS_v1);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuGraphKernelNodeGetParams_v2(hNode: CUgraphNode, nodeParams: *mut CUDA_KERNEL_NODE_PARAMS_v2);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuGraphKernelNodeSetAttribute(hNode: CUgraphNode, attr: CUkernelNodeAttrID, value: *const CUkernelNodeAttrValue);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphKernelNodeSetParams(hNode: CUgraphNode, nodeParams: *const CUDA_KERNEL_NODE_PARAMS_v1);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuGraphKernelNodeSetParams_v2(hNode: CUgraphNode, nodeParams: *const CUDA_KERNEL_NODE_PARAMS_v2);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphLaunch(hGraph: CUgraphExec, hStream: CUstream);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphLaunch_ptsz(hGraphExec: CUgraphExec, hStream: CUstream);
-    /// Needs a driver for CUDA 11.4 or later.
+    /// Needs a CUDA driver of release 11.4 or later.
     fn cuGraphMemAllocNodeGetParams(hNode: CUgraphNode, params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS);
-    /// Needs a driver for CUDA 11.4 or later.
+    /// Needs a CUDA driver of release 11.4 or later.
     fn cuGraphMemFreeNodeGetParams(hNode: CUgraphNode, dptr_out: *mut CUdeviceptr);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphMemcpyNodeGetParams(hNode: CUgraphNode, nodeParams: *mut CUDA_MEMCPY3D);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphMemcpyNodeSetParams(hNode: CUgraphNode, nodeParams: *const CUDA_MEMCPY3D);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphMemsetNodeGetParams(hNode: CUgraphNode, nodeParams: *mut CUDA_MEMSET_NODE_PARAMS);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphMemsetNodeSetParams(hNode: CUgraphNode, nodeParams: *const CUDA_MEMSET_NODE_PARAMS);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphNodeFindInClone(phNode: *mut CUgraphNode, hOriginalNode: CUgraphNode, hClonedGraph: CUgraph);
-    /// Needs a driver for CUDA 13.1 or later.
+    /// Needs a CUDA driver of release 13.1 or later.
     fn cuGraphNodeGetContainingGraph(hNode: CUgraphNode, phGraph: *mut CUgraph);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphNodeGetDependencies(hNode: CUgraphNode, dependencies: *mut CUgraphNode, numDependencies: *mut usize);
-    /// Needs a driver for CUDA 12.3 or later.
+    /// Needs a CUDA driver of release 12.3 or later.
     fn cuGraphNodeGetDependencies_v2(hNode: CUgraphNode, dependencies: *mut CUgraphNode, edgeData: *mut CUgraphEdgeData, numDependencies: *mut usize);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphNodeGetDependentNodes(hNode: CUgraphNode, dependentNodes: *mut CUgraphNode, numDependentNodes: *mut usize);
-    /// Needs a driver for CUDA 12.3 or later.
+    /// Needs a CUDA driver of release 12.3 or later.
     fn cuGraphNodeGetDependentNodes_v2(hNode: CUgraphNode, dependentNodes: *mut CUgraphNode, edgeData: *mut CUgraphEdgeData, numDependentNodes: *mut usize);
-    /// Needs a driver for CUDA 11.6 or later.
+    /// Needs a CUDA driver of release 11.6 or later.
     fn cuGraphNodeGetEnabled(hGraphExec: CUgraphExec, hNode: CUgraphNode, isEnabled: *mut c_uint);
-    /// Needs a driver for CUDA 13.1 or later.
+    /// Needs a CUDA driver of release 13.1 or later.
     fn cuGraphNodeGetLocalId(hNode: CUgraphNode, nodeId: *mut c_uint);
-    /// Needs a driver for CUDA 13.2 or later.
+    /// Needs a CUDA driver of release 13.2 or later.
     fn cuGraphNodeGetParams(hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams);
-    /// Needs a driver for CUDA 13.1 or later.
+    /// Needs a CUDA driver of release 13.1 or later.
     fn cuGraphNodeGetToolsId(hNode: CUgraphNode, toolsNodeId: *mut c_ulonglong);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphNodeGetType(hNode: CUgraphNode, type_: *mut CUgraphNodeType);
-    /// Needs a driver for CUDA 11.6 or later.
+    /// Needs a CUDA driver of release 11.6 or later.
     fn cuGraphNodeSetEnabled(hGraphExec: CUgraphExec, hNode: CUgraphNode, isEnabled: c_uint);
-    /// Needs a driver for CUDA 12.2 or later.
+    /// Needs a CUDA driver of release 12.2 or later.
     fn cuGraphNodeSetParams(hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams);
-    /// Needs a driver for CUDA 13.4 or later.
+    /// Needs a CUDA driver of release 13.4 or later.
     fn cuGraphNodeSetParams_v2(hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams);
-    /// Needs a driver for CUDA 11.3 or later.
+    /// Needs a CUDA driver of release 11.3 or later.
     fn cuGraphReleaseUserObject(graph: CUgraph, object: CUuserObject, count: c_uint);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuGraphRemoveDependencies(hGraph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode, numDependencies: usize);
-    /// Needs a driver for CUDA 12.3 or later.
+    /// Needs a CUDA driver of release 12.3 or later.
     fn cuGraphRemoveDependencies_v2(hGraph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode, edgeData: *const CUgraphEdgeData, numDependencies: usize);
-    /// Needs a driver for CUDA 11.3 or later.
+    /// Needs a CUDA driver of release 11.3 or later.
     fn cuGraphRetainUserObject(graph: CUgraph, object: CUuserObject, count: c_uint, flags: c_uint);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuGraphUpload(hGraph: CUgraphExec, hStream: CUstream);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuGraphUpload_ptsz(hGraphExec: CUgraphExec, hStream: CUstream);
-    /// Needs a driver for CUDA 3.0 or later.
+    /// Needs a CUDA driver of release 3.0 or later.
     fn cuGraphicsGLRegisterBuffer(pCudaResource: *mut CUgraphicsResource, buffer: GLuint, Flags: c_uint);
-    /// Needs a driver for CUDA 3.0 or later.
+    /// Needs a CUDA driver of release 3.0 or later.
     fn cuGraphicsGLRegisterImage(pCudaResource: *mut CUgraphicsResource, image: GLuint, target: GLenum, Flags: c_uint);
-    /// Needs a driver for CUDA 3.0 or later.
+    /// Needs a CUDA driver of release 3.0 or later.
     fn cuGraphicsMapResources(count: c_uint, resources: *mut CUgraphicsResource, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuGraphicsMapResources_ptsz(count: c_uint, resources: *mut CUgraphicsResource, hStream: CUstream);
-    /// Needs a driver for CUDA 5.0 or later.
+    /// Needs a CUDA driver of release 5.0 or later.
     fn cuGraphicsResourceGetMappedMipmappedArray(pMipmappedArray: *mut CUmipmappedArray, resource: CUgraphicsResource);
-    /// Needs a driver for CUDA 3.0 or later.
+    /// Needs a CUDA driver of release 3.0 or later.
     fn cuGraphicsResourceGetMappedPointer(pDevPtr: *mut CUdeviceptr_v1, pSize: *mut c_uint, resource: CUgraphicsResource);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuGraphicsResourceGetMappedPointer_v2(pDevPtr: *mut CUdeviceptr, pSize: *mut usize, resource: CUgraphicsResource);
-    /// Needs a driver for CUDA 3.0 or later.
+    /// Needs a CUDA driver of release 3.0 or later.
     fn cuGraphicsResourceSetMapFlags(resource: CUgraphicsResource, flags: c_uint);
-    /// Needs a driver for CUDA 6.5 or later.
+    /// Needs a CUDA driver of release 6.5 or later.
     fn cuGraphicsResourceSetMapFlags_v2(resource: CUgraphicsResource, flags: c_uint);
-    /// Needs a driver for CUDA 3.0 or later.
+    /// Needs a CUDA driver of release 3.0 or later.
     fn cuGraphicsSubResourceGetMappedArray(pArray: *mut CUarray, resource: CUgraphicsResource, arrayIndex: c_uint, mipLevel: c_uint);
-    /// Needs a driver for CUDA 3.0 or later.
+    /// Needs a CUDA driver of release 3.0 or later.
     fn cuGraphicsUnmapResources(count: c_uint, resources: *mut CUgraphicsResource, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuGraphicsUnmapResources_ptsz(count: c_uint, resources: *mut CUgraphicsResource, hStream: CUstream);
-    /// Needs a driver for CUDA 3.0 or later.
+    /// Needs a CUDA driver of release 3.0 or later.
     fn cuGraphicsUnregisterResource(resource: CUgraphicsResource);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuGreenCtxCreate(phCtx: *mut CUgreenCtx, desc: CUdevResourceDesc, dev: CUdevice, flags: c_uint);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuGreenCtxDestroy(hCtx: CUgreenCtx);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuGreenCtxGetDevResource(hCtx: CUgreenCtx, resource: *mut CUdevResource, type_: CUdevResourceType);
-    /// Needs a driver for CUDA 12.9 or later.
+    /// Needs a CUDA driver of release 12.9 or later.
     fn cuGreenCtxGetId(greenCtx: CUgreenCtx, greenCtxId: *mut c_ulonglong);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuGreenCtxRecordEvent(hCtx: CUgreenCtx, hEvent: CUevent);
-    /// Needs a driver for CUDA 12.5 or later.
+    /// Needs a CUDA driver of release 12.5 or later.
     fn cuGreenCtxStreamCreate(phStream: *mut CUstream, greenCtx: CUgreenCtx, flags: c_uint, priority: c_int);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuGreenCtxWaitEvent(hCtx: CUgreenCtx, hEvent: CUevent);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuImportExternalMemory(extMem_out: *mut CUexternalMemory, memHandleDesc: *const CUDA_EXTERNAL_MEMORY_HANDLE_DESC);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuImportExternalSemaphore(extSem_out: *mut CUexternalSemaphore, semHandleDesc: *const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuInit(Flags: c_uint);
-    /// Needs a driver for CUDA 4.1 or later.
+    /// Needs a CUDA driver of release 4.1 or later.
     fn cuIpcCloseMemHandle(dptr: CUdeviceptr);
-    /// Needs a driver for CUDA 4.1 or later.
+    /// Needs a CUDA driver of release 4.1 or later.
     fn cuIpcGetEventHandle(pHandle: *mut CUipcEventHandle, event: CUevent);
-    /// Needs a driver for CUDA 4.1 or later.
+    /// Needs a CUDA driver of release 4.1 or later.
     fn cuIpcGetMemHandle(pHandle: *mut CUipcMemHandle, dptr: CUdeviceptr);
-    /// Needs a driver for CUDA 4.1 or later.
+    /// Needs a CUDA driver of release 4.1 or later.
     fn cuIpcOpenEventHandle(phEvent: *mut CUevent, handle: CUipcEventHandle);
-    /// Needs a driver for CUDA 4.1 or later.
+    /// Needs a CUDA driver of release 4.1 or later.
     fn cuIpcOpenMemHandle(pdptr: *mut CUdeviceptr, handle: CUipcMemHandle, Flags: c_uint);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuIpcOpenMemHandle_v2(pdptr: *mut CUdeviceptr, handle: CUipcMemHandle, Flags: c_uint);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuKernelGetAttribute(pi: *mut c_int, attrib: CUfunction_attribute, kernel: CUkernel, dev: CUdevice);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuKernelGetFunction(pFunc: *mut CUfunction, kernel: CUkernel);
-    /// Needs a driver for CUDA 12.5 or later.
+    /// Needs a CUDA driver of release 12.5 or later.
     fn cuKernelGetLibrary(pLib: *mut CUlibrary, kernel: CUkernel);
-    /// Needs a driver for CUDA 12.3 or later.
+    /// Needs a CUDA driver of release 12.3 or later.
     fn cuKernelGetName(name: *mut *const c_char, hfunc: CUkernel);
-    /// Needs a driver for CUDA 13.2 or later.
+    /// Needs a CUDA driver of release 13.2 or later.
     fn cuKernelGetParamCount(kernel: CUkernel, paramCount: *mut usize);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuKernelGetParamInfo(kernel: CUkernel, paramIndex: usize, paramOffset: *mut usize, paramSize: *mut usize);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuKernelSetAttribute(attrib: CUfunction_attribute, val: c_int, kernel: CUkernel, dev: CUdevice);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuKernelSetCacheConfig(kernel: CUkernel, config: CUfunc_cache, dev: CUdevice);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuLaunch(f: CUfunction);
-    /// Needs a driver for CUDA 9.0 or later.
+    /// Needs a CUDA driver of release 9.0 or later.
     fn cuLaunchCooperativeKernel(f: CUfunction, gridDimX: c_uint, gridDimY: c_uint, gridDimZ: c_uint, blockDimX: c_uint, blockDimY: c_uint, blockDimZ: c_uint, sharedMemBytes: c_uint, hStream: CUstream, kernelParams: *mut *mut c_void);
-    /// Needs a driver for CUDA 9.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 9.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuLaunchCooperativeKernelMultiDevice(launchParamsList: *mut CUDA_LAUNCH_PARAMS, numDevices: c_uint, flags: c_uint);
-    /// Needs a driver for CUDA 9.0 or later.
+    /// Needs a CUDA driver of release 9.0 or later.
     fn cuLaunchCooperativeKernel_ptsz(f: CUfunction, gridDimX: c_uint, gridDimY: c_uint, gridDimZ: c_uint, blockDimX: c_uint, blockDimY: c_uint, blockDimZ: c_uint, sharedMemBytes: c_uint, hStream: CUstream, kernelParams: *mut *mut c_void);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuLaunchGrid(f: CUfunction, grid_width: c_int, grid_height: c_int);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuLaunchGridAsync(f: CUfunction, grid_width: c_int, grid_height: c_int, hStream: CUstream);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuLaunchHostFunc(hStream: CUstream, fn_: CUhostFn, userData: *mut c_void);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuLaunchHostFunc_ptsz(hStream: CUstream, fn_: CUhostFn, userData: *mut c_void);
-    /// Needs a driver for CUDA 13.1 or later.
+    /// Needs a CUDA driver of release 13.1 or later.
     fn cuLaunchHostFunc_v2(hStream: CUstream, fn_: CUhostFn, userData: *mut c_void, syncMode: c_uint);
-    /// Needs a driver for CUDA 13.1 or later.
+    /// Needs a CUDA driver of release 13.1 or later.
     fn cuLaunchHostFunc_v2_ptsz(hStream: CUstream, fn_: CUhostFn, userData: *mut c_void, syncMode: c_uint);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuLaunchKernel(f: CUfunction, gridDimX: c_uint, gridDimY: c_uint, gridDimZ: c_uint, blockDimX: c_uint, blockDimY: c_uint, blockDimZ: c_uint, sharedMemBytes: c_uint, hStream: CUstream, kernelParams: *mut *mut c_void, extra: *mut *mut c_void);
-    /// Needs a driver for CUDA 11.6 or later.
+    /// Needs a CUDA driver of release 11.6 or later.
     fn cuLaunchKernelEx(config: *const CUlaunchConfig, f: CUfunction, kernelParams: *mut *mut c_void, extra: *mut *mut c_void);
-    /// Needs a driver for CUDA 11.6 or later.
+    /// Needs a CUDA driver of release 11.6 or later.
     fn cuLaunchKernelEx_ptsz(config: *const CUlaunchConfig, f: CUfunction, kernelParams: *mut *mut c_void, extra: *mut *mut c_void);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuLaunchKernel_ptsz(f: CUfunction, gridDimX: c_uint, gridDimY: c_uint, gridDimZ: c_uint, blockDimX: c_uint, blockDimY: c_uint, blockDimZ: c_uint, sharedMemBytes: c_uint, hStream: CUstream, kernelParams: *mut *mut c_void, extra: *mut *mut c_void);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuLibraryEnumerateKernels(kernels: *mut CUkernel, numKernels: c_uint, lib: CUlibrary);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuLibraryGetGlobal(dptr: *mut CUdeviceptr, bytes: *mut usize, library: CUlibrary, name: *const c_char);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuLibraryGetKernel(pKernel: *mut CUkernel, library: CUlibrary, name: *const c_char);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuLibraryGetKernelCount(count: *mut c_uint, lib: CUlibrary);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuLibraryGetManaged(dptr: *mut CUdeviceptr, bytes: *mut usize, library: CUlibrary, name: *const c_char);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuLibraryGetModule(pMod: *mut CUmodule, library: CUlibrary);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuLibraryGetUnifiedFunction(fptr: *mut *mut c_void, library: CUlibrary, symbol: *const c_char);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuLibraryLoadData(library: *mut CUlibrary, code: *const c_void, jitOptions: *mut CUjit_option, jitOptionsValues: *mut *mut c_void, numJitOptions: c_uint, libraryOptions: *mut CUlibraryOption, libraryOptionValues: *mut *mut c_void, numLibraryOptions: c_uint);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuLibraryLoadFromFile(library: *mut CUlibrary, fileName: *const c_char, jitOptions: *mut CUjit_option, jitOptionsValues: *mut *mut c_void, numJitOptions: c_uint, libraryOptions: *mut CUlibraryOption, libraryOptionValues: *mut *mut c_void, numLibraryOptions: c_uint);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuLibraryUnload(library: CUlibrary);
-    /// Needs a driver for CUDA 5.5 or later.
+    /// Needs a CUDA driver of release 5.5 or later.
     fn cuLinkAddData(state: CUlinkState, type_: CUjitInputType, data: *mut c_void, size: usize, name: *const c_char, numOptions: c_uint, options: *mut CUjit_option, optionValues: *mut *mut c_void);
-    /// Needs a driver for CUDA 6.5 or later.
+    /// Needs a CUDA driver of release 6.5 or later.
     fn cuLinkAddData_v2(state: CUlinkState, type_: CUjitInputType, data: *mut c_void, size: usize, name: *const c_char, numOptions: c_uint, options: *mut CUjit_option, optionValues: *mut *mut c_void);
-    /// Needs a driver for CUDA 5.5 or later.
+    /// Needs a CUDA driver of release 5.5 or later.
     fn cuLinkAddFile(state: CUlinkState, type_: CUjitInputType, path: *const c_char, numOptions: c_uint, options: *mut CUjit_option, optionValues: *mut *mut c_void);
-    /// Needs a driver for CUDA 6.5 or later.
+    /// Needs a CUDA driver of release 6.5 or later.
     fn cuLinkAddFile_v2(state: CUlinkState, type_: CUjitInputType, path: *const c_char, numOptions: c_uint, options: *mut CUjit_option, optionValues: *mut *mut c_void);
-    /// Needs a driver for CUDA 5.5 or later.
+    /// Needs a CUDA driver of release 5.5 or later.
     fn cuLinkComplete(state: CUlinkState, cubinOut: *mut *mut c_void, sizeOut: *mut usize);
-    /// Needs a driver for CUDA 5.5 or later.
+    /// Needs a CUDA driver of release 5.5 or later.
     fn cuLinkCreate(numOptions: c_uint, options: *mut CUjit_option, optionValues: *mut *mut c_void, stateOut: *mut CUlinkState);
-    /// Needs a driver for CUDA 6.5 or later.
+    /// Needs a CUDA driver of release 6.5 or later.
     fn cuLinkCreate_v2(numOptions: c_uint, options: *mut CUjit_option, optionValues: *mut *mut c_void, stateOut: *mut CUlinkState);
-    /// Needs a driver for CUDA 5.5 or later.
+    /// Needs a CUDA driver of release 5.5 or later.
     fn cuLinkDestroy(state: CUlinkState);
-    /// Needs a driver for CUDA 13.3 or later.
+    /// Needs a CUDA driver of release 13.3 or later.
     fn cuLogicalEndpointAddDevice(leId: CUlogicalEndpointId, dev: CUdevice);
-    /// Needs a driver for CUDA 13.3 or later.
+    /// Needs a CUDA driver of release 13.3 or later.
     fn cuLogicalEndpointBindAddr(leId: CUlogicalEndpointId, dev: CUdevice, offset: cuuint64_t, ptr: *mut c_void, size: cuuint64_t, flags: c_ulonglong);
-    /// Needs a driver for CUDA 13.3 or later.
+    /// Needs a CUDA driver of release 13.3 or later.
     fn cuLogicalEndpointBindMem(leId: CUlogicalEndpointId, dev: CUdevice, offset: cuuint64_t, memHandle: CUmemGenericAllocationHandle, memOffset: cuuint64_t, size: cuuint64_t, flags: c_ulonglong);
-    /// Needs a driver for CUDA 13.3 or later.
+    /// Needs a CUDA driver of release 13.3 or later.
     fn cuLogicalEndpointCreate(leId: CUlogicalEndpointId, prop: *const CUlogicalEndpointProp);
-    /// Needs a driver for CUDA 13.3 or later.
+    /// Needs a CUDA driver of release 13.3 or later.
     fn cuLogicalEndpointDestroy(leId: CUlogicalEndpointId);
-    /// Needs a driver for CUDA 13.3 or later.
+    /// Needs a CUDA driver of release 13.3 or later.
     fn cuLogicalEndpointExport(handle: *mut c_void, leId: CUlogicalEndpointId, handleType: CUlogicalEndpointIpcHandleType);
-    /// Needs a driver for CUDA 13.3 or later.
+    /// Needs a CUDA driver of release 13.3 or later.
     fn cuLogicalEndpointGetLimits(bindAlignment: *mut cuuint64_t, maxSize: *mut cuuint64_t, prop: *const CUlogicalEndpointProp);
-    /// Needs a driver for CUDA 13.3 or later.
+    /// Needs a CUDA driver of release 13.3 or later.
     fn cuLogicalEndpointIdRelease(baseLeId: CUlogicalEndpointId, count: cuuint32_t);
-    /// Needs a driver for CUDA 13.3 or later.
+    /// Needs a CUDA driver of release 13.3 or later.
     fn cuLogicalEndpointIdReserve(baseLeId: *mut CUlogicalEndpointId, count: cuuint32_t);
-    /// Needs a driver for CUDA 13.3 or later.
+    /// Needs a CUDA driver of release 13.3 or later.
     fn cuLogicalEndpointImport(leId: CUlogicalEndpointId, handle: *const c_void, handleType: CUlogicalEndpointIpcHandleType);
-    /// Needs a driver for CUDA 13.3 or later.
+    /// Needs a CUDA driver of release 13.3 or later.
     fn cuLogicalEndpointQuery(leId: CUlogicalEndpointId, count: cuuint32_t, queryStatus: *mut c_int);
-    /// Needs a driver for CUDA 13.3 or later.
+    /// Needs a CUDA driver of release 13.3 or later.
     fn cuLogicalEndpointUnbind(leId: CUlogicalEndpointId, dev: CUdevice, offset: cuuint64_t, size: cuuint64_t);
-    /// Needs a driver for CUDA 12.9 or later.
+    /// Needs a CUDA driver of release 12.9 or later.
     fn cuLogsCurrent(iterator_out: *mut CUlogIterator, flags: c_uint);
-    /// Needs a driver for CUDA 12.9 or later.
+    /// Needs a CUDA driver of release 12.9 or later.
     fn cuLogsDumpToFile(iterator: *mut CUlogIterator, pathToFile: *const c_char, flags: c_uint);
-    /// Needs a driver for CUDA 12.9 or later.
+    /// Needs a CUDA driver of release 12.9 or later.
     fn cuLogsDumpToMemory(iterator: *mut CUlogIterator, buffer: *mut c_char, size: *mut usize, flags: c_uint);
-    /// Needs a driver for CUDA 12.9 or later.
+    /// Needs a CUDA driver of release 12.9 or later.
     fn cuLogsRegisterCallback(callbackFunc: CUlogsCallback, userData: *mut c_void, callback_out: *mut CUlogsCallbackHandle);
-    /// Needs a driver for CUDA 12.9 or later.
+    /// Needs a CUDA driver of release 12.9 or later.
     fn cuLogsUnregisterCallback(callback: CUlogsCallbackHandle);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuMemAddressFree(ptr: CUdeviceptr, size: usize);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuMemAddressReserve(ptr: *mut CUdeviceptr, size: usize, alignment: usize, addr: CUdeviceptr, flags: c_ulonglong);
-    /// Needs a driver for CUDA 8.0 or later.
+    /// Needs a CUDA driver of release 8.0 or later.
     fn cuMemAdvise(devPtr: CUdeviceptr, count: usize, advice: CUmem_advise, device: CUdevice);
-    /// Needs a driver for CUDA 12.2 or later.
+    /// Needs a CUDA driver of release 12.2 or later.
     fn cuMemAdvise_v2(devPtr: CUdeviceptr, count: usize, advice: CUmem_advise, location: CUmemLocation);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemAlloc(dptr: *mut CUdeviceptr_v1, bytesize: c_uint);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemAllocAsync(dptr: *mut CUdeviceptr, bytesize: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemAllocAsync_ptsz(dptr: *mut CUdeviceptr, bytesize: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemAllocFromPoolAsync(dptr: *mut CUdeviceptr, bytesize: usize, pool: CUmemoryPool, hStream: CUstream);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemAllocFromPoolAsync_ptsz(dptr: *mut CUdeviceptr, bytesize: usize, pool: CUmemoryPool, hStream: CUstream);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemAllocHost(pp: *mut *mut c_void, bytesize: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemAllocHost_v2(pp: *mut *mut c_void, bytesize: usize);
-    /// Needs a driver for CUDA 6.0 or later.
+    /// Needs a CUDA driver of release 6.0 or later.
     fn cuMemAllocManaged(dptr: *mut CUdeviceptr, bytesize: usize, flags: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemAllocPitch(dptr: *mut CUdeviceptr_v1, pPitch: *mut c_uint, WidthInBytes: c_uint, Height: c_uint, ElementSizeBytes: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemAllocPitch_v2(dptr: *mut CUdeviceptr, pPitch: *mut usize, WidthInBytes: usize, Height: usize, ElementSizeBytes: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemAlloc_v2(dptr: *mut CUdeviceptr, bytesize: usize);
-    /// Needs a driver for CUDA 12.6 or later.
+    /// Needs a CUDA driver of release 12.6 or later.
     fn cuMemBatchDecompressAsync(paramsArray: *mut CUmemDecompressParams, count: usize, flags: c_uint, errorIndex: *mut usize, stream: CUstream);
-    /// Needs a driver for CUDA 12.6 or later.
+    /// Needs a CUDA driver of release 12.6 or later.
     fn cuMemBatchDecompressAsync_ptsz(paramsArray: *mut CUmemDecompressParams, count: usize, flags: c_uint, errorIndex: *mut usize, stream: CUstream);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuMemCreate(handle: *mut CUmemGenericAllocationHandle, size: usize, prop: *const CUmemAllocationProp, flags: c_ulonglong);
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuMemDiscardAndPrefetchBatchAsync(dptrs: *mut CUdeviceptr, sizes: *mut usize, count: usize, prefetchLocs: *mut CUmemLocation, prefetchLocIdxs: *mut usize, numPrefetchLocs: usize, flags: c_ulonglong, hStream: CUstream);
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuMemDiscardAndPrefetchBatchAsync_ptsz(dptrs: *mut CUdeviceptr, sizes: *mut usize, count: usize, prefetchLocs: *mut CUmemLocation, prefetchLocIdxs: *mut usize, numPrefetchLocs: usize, flags: c_ulonglong, hStream: CUstream);
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuMemDiscardBatchAsync(dptrs: *mut CUdeviceptr, sizes: *mut usize, count: usize, flags: c_ulonglong, hStream: CUstream);
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuMemDiscardBatchAsync_ptsz(dptrs: *mut CUdeviceptr, sizes: *mut usize, count: usize, flags: c_ulonglong, hStream: CUstream);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuMemExportToShareableHandle(shareableHandle: *mut c_void, handle: CUmemGenericAllocationHandle, handleType: CUmemAllocationHandleType, flags: c_ulonglong);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemFree(dptr: CUdeviceptr_v1);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemFreeAsync(dptr: CUdeviceptr, hStream: CUstream);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemFreeAsync_ptsz(dptr: CUdeviceptr, hStream: CUstream);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemFreeHost(p: *mut c_void);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemFree_v2(dptr: CUdeviceptr);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuMemGetAccess(flags: *mut c_ulonglong, location: *const CUmemLocation, ptr: CUdeviceptr);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemGetAddressRange(pbase: *mut CUdeviceptr_v1, psize: *mut c_uint, dptr: CUdeviceptr_v1);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemGetAddressRange_v2(pbase: *mut CUdeviceptr, psize: *mut usize, dptr: CUdeviceptr);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuMemGetAllocationGranularity(granularity: *mut usize, prop: *const CUmemAllocationProp, option: CUmemAllocationGranularity_flags);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuMemGetAllocationPropertiesFromHandle(prop: *mut CUmemAllocationProp, handle: CUmemGenericAllocationHandle);
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuMemGetDefaultMemPool(pool_out: *mut CUmemoryPool, location: *mut CUmemLocation, type_: CUmemAllocationType);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuMemGetHandleForAddressRange(handle: *mut c_void, dptr: CUdeviceptr, size: usize, handleType: CUmemRangeHandleType, flags: c_ulonglong);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemGetInfo(free: *mut c_uint, total: *mut c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
-    /// Needs a driver for CUDA 13.4 or later.
+    /// Needs a CUDA driver of release 13.4 or later.
     fn cuMemGetLocationInfo(ptr: CUdeviceptr, size: usize, summaryGranularity: usize, samplingGranularity: usize, location_out: *mut CUmemLocation);
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuMemGetMemPool(pool: *mut CUmemoryPool, location: *mut CUmemLocation, type_: CUmemAllocationType);
-    /// Needs a driver for CUDA 2.2 or later.
+    /// Needs a CUDA driver of release 2.2 or later.
     fn cuMemHostAlloc(pp: *mut *mut c_void, bytesize: usize, Flags: c_uint);
-    /// Needs a driver for CUDA 2.2 or later.
+    /// Needs a CUDA driver of release 2.2 or later.
     fn cuMemHostGetDevicePointer(pdptr: *mut CUdeviceptr_v1, p: *mut c_void, Flags: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemHostGetDevicePointer_v2(pdptr: *mut CUdeviceptr, p: *mut c_void, Flags: c_uint);
-    /// Needs a driver for CUDA 2.3 or later.
+    /// Needs a CUDA driver of release 2.3 or later.
     fn cuMemHostGetFlags(pFlags: *mut c_uint, p: *mut c_void);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuMemHostRegister(p: *mut c_void, bytesize: usize, Flags: c_uint);
-    /// Needs a driver for CUDA 6.5 or later.
+    /// Needs a CUDA driver of release 6.5 or later.
     fn cuMemHostRegister_v2(p: *mut c_void, bytesize: usize, Flags: c_uint);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuMemHostUnregister(p: *mut c_void);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuMemImportFromShareableHandle(handle: *mut CUmemGenericAllocationHandle, osHandle: *mut c_void, shHandleType: CUmemAllocationHandleType);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuMemMap(ptr: CUdeviceptr, size: usize, offset: usize, handle: CUmemGenericAllocationHandle, flags: c_ulonglong);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuMemMapArrayAsync(mapInfoList: *mut CUarrayMapInfo, count: c_uint, hStream: CUstream);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuMemMapArrayAsync_ptsz(mapInfoList: *mut CUarrayMapInfo, count: c_uint, hStream: CUstream);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemPoolCreate(pool: *mut CUmemoryPool, poolProps: *const CUmemPoolProps);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemPoolDestroy(pool: CUmemoryPool);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemPoolExportPointer(shareData_out: *mut CUmemPoolPtrExportData, ptr: CUdeviceptr);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemPoolExportToShareableHandle(handle_out: *mut c_void, pool: CUmemoryPool, handleType: CUmemAllocationHandleType, flags: c_ulonglong);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemPoolGetAccess(flags: *mut CUmemAccess_flags, memPool: CUmemoryPool, location: *mut CUmemLocation);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemPoolGetAttribute(pool: CUmemoryPool, attr: CUmemPool_attribute, value: *mut c_void);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemPoolImportFromShareableHandle(pool_out: *mut CUmemoryPool, handle: *mut c_void, handleType: CUmemAllocationHandleType, flags: c_ulonglong);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemPoolImportPointer(ptr_out: *mut CUdeviceptr, pool: CUmemoryPool, shareData: *mut CUmemPoolPtrExportData);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemPoolSetAccess(pool: CUmemoryPool, map: *const CUmemAccessDesc, count: usize);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemPoolSetAttribute(pool: CUmemoryPool, attr: CUmemPool_attribute, value: *mut c_void);
-    /// Needs a driver for CUDA 11.2 or later.
+    /// Needs a CUDA driver of release 11.2 or later.
     fn cuMemPoolTrimTo(pool: CUmemoryPool, minBytesToKeep: usize);
-    /// Needs a driver for CUDA 8.0 or later.
+    /// Needs a CUDA driver of release 8.0 or later.
     fn cuMemPrefetchAsync(devPtr: CUdeviceptr, count: usize, dstDevice: CUdevice, hStream: CUstream);
-    /// Needs a driver for CUDA 8.0 or later.
+    /// Needs a CUDA driver of release 8.0 or later.
     fn cuMemPrefetchAsync_ptsz(devPtr: CUdeviceptr, count: usize, dstDevice: CUdevice, hStream: CUstream);
-    /// Needs a driver for CUDA 12.2 or later.
+    /// Needs a CUDA driver of release 12.2 or later.
     fn cuMemPrefetchAsync_v2(devPtr: CUdeviceptr, count: usize, location: CUmemLocation, flags: c_uint, hStream: CUstream);
-    /// Needs a driver for CUDA 12.2 or later.
+    /// Needs a CUDA driver of release 12.2 or later.
     fn cuMemPrefetchAsync_v2_ptsz(devPtr: CUdeviceptr, count: usize, location: CUmemLocation, flags: c_uint, hStream: CUstream);
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuMemPrefetchBatchAsync(dptrs: *mut CUdeviceptr, sizes: *mut usize, count: usize, prefetchLocs: *mut CUmemLocation, prefetchLocIdxs: *mut usize, numPrefetchLocs: usize, flags: c_ulonglong, hStream: CUstream);
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuMemPrefetchBatchAsync_ptsz(dptrs: *mut CUdeviceptr, sizes: *mut usize, count: usize, prefetchLocs: *mut CUmemLocation, prefetchLocIdxs: *mut usize, numPrefetchLocs: usize, flags: c_ulonglong, hStream: CUstream);
-    /// Needs a driver for CUDA 8.0 or later.
+    /// Needs a CUDA driver of release 8.0 or later.
     fn cuMemRangeGetAttribute(data: *mut c_void, dataSize: usize, attribute: CUmem_range_attribute, devPtr: CUdeviceptr, count: usize);
-    /// Needs a driver for CUDA 8.0 or later.
+    /// Needs a CUDA driver of release 8.0 or later.
     fn cuMemRangeGetAttributes(data: *mut *mut c_void, dataSizes: *mut usize, attributes: *mut CUmem_range_attribute, numAttributes: usize, devPtr: CUdeviceptr, count: usize);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuMemRelease(handle: CUmemGenericAllocationHandle);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuMemRetainAllocationHandle(handle: *mut CUmemGenericAllocationHandle, addr: *mut c_void);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuMemSetAccess(ptr: CUdeviceptr, size: usize, desc: *const CUmemAccessDesc, count: usize);
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuMemSetMemPool(location: *mut CUmemLocation, type_: CUmemAllocationType, pool: CUmemoryPool);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuMemUnmap(ptr: CUdeviceptr, size: usize);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuMemcpy(dst: CUdeviceptr, src: CUdeviceptr, ByteCount: usize);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpy2D(pCopy: *const CUDA_MEMCPY2D_v1);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpy2DAsync(pCopy: *const CUDA_MEMCPY2D_v1, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpy2DAsync_v2(pCopy: *const CUDA_MEMCPY2D, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpy2DAsync_v2_ptsz(pCopy: *const CUDA_MEMCPY2D, hStream: CUstream);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpy2DUnaligned(pCopy: *const CUDA_MEMCPY2D_v1);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpy2DUnaligned_v2(pCopy: *const CUDA_MEMCPY2D);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpy2DUnaligned_v2_ptds(pCopy: *const CUDA_MEMCPY2D);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpy2D_v2(pCopy: *const CUDA_MEMCPY2D);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpy2D_v2_ptds(pCopy: *const CUDA_MEMCPY2D);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpy3D(pCopy: *const CUDA_MEMCPY3D_v1);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpy3DAsync(pCopy: *const CUDA_MEMCPY3D_v1, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpy3DAsync_v2(pCopy: *const CUDA_MEMCPY3D, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpy3DAsync_v2_ptsz(pCopy: *const CUDA_MEMCPY3D, hStream: CUstream);
-    /// Needs a driver for CUDA 12.8 or later.
+    /// Needs a CUDA driver of release 12.8 or later.
     fn cuMemcpy3DBatchAsync(numOps: usize, opList: *mut CUDA_MEMCPY3D_BATCH_OP, failIdx: *mut usize, flags: c_ulonglong, hStream: CUstream);
-    /// Needs a driver for CUDA 12.8 or later.
+    /// Needs a CUDA driver of release 12.8 or later.
     fn cuMemcpy3DBatchAsync_ptsz(numOps: usize, opList: *mut CUDA_MEMCPY3D_BATCH_OP, failIdx: *mut usize, flags: c_ulonglong, hStream: CUstream);
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuMemcpy3DBatchAsync_v2(numOps: usize, opList: *mut CUDA_MEMCPY3D_BATCH_OP, flags: c_ulonglong, hStream: CUstream);
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuMemcpy3DBatchAsync_v2_ptsz(numOps: usize, opList: *mut CUDA_MEMCPY3D_BATCH_OP, flags: c_ulonglong, hStream: CUstream);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuMemcpy3DPeer(pCopy: *const CUDA_MEMCPY3D_PEER);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuMemcpy3DPeerAsync(pCopy: *const CUDA_MEMCPY3D_PEER, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpy3DPeerAsync_ptsz(pCopy: *const CUDA_MEMCPY3D_PEER, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpy3DPeer_ptds(pCopy: *const CUDA_MEMCPY3D_PEER);
-    /// Needs a driver for CUDA 13.2 or later.
+    /// Needs a CUDA driver of release 13.2 or later.
     fn cuMemcpy3DWithAttributesAsync(op: *mut CUDA_MEMCPY3D_BATCH_OP, flags: c_ulonglong, hStream: CUstream);
-    /// Needs a driver for CUDA 13.2 or later.
+    /// Needs a CUDA driver of release 13.2 or later.
     fn cuMemcpy3DWithAttributesAsync_ptsz(op: *mut CUDA_MEMCPY3D_BATCH_OP, flags: c_ulonglong, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpy3D_v2(pCopy: *const CUDA_MEMCPY3D);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpy3D_v2_ptds(pCopy: *const CUDA_MEMCPY3D);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuMemcpyAsync(dst: CUdeviceptr, src: CUdeviceptr, ByteCount: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpyAsync_ptsz(dst: CUdeviceptr, src: CUdeviceptr, ByteCount: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpyAtoA(dstArray: CUarray, dstOffset: c_uint, srcArray: CUarray, srcOffset: c_uint, ByteCount: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpyAtoA_v2(dstArray: CUarray, dstOffset: usize, srcArray: CUarray, srcOffset: usize, ByteCount: usize);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpyAtoA_v2_ptds(dstArray: CUarray, dstOffset: usize, srcArray: CUarray, srcOffset: usize, ByteCount: usize);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpyAtoD(dstDevice: CUdeviceptr_v1, srcArray: CUarray, srcOffset: c_uint, ByteCount: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpyAtoD_v2(dstDevice: CUdeviceptr, srcArray: CUarray, srcOffset: usize, ByteCount: usize);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpyAtoD_v2_ptds(dstDevice: CUdeviceptr, srcArray: CUarray, srcOffset: usize, ByteCount: usize);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpyAtoH(dstHost: *mut c_void, srcArray: CUarray, srcOffset: c_uint, ByteCount: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpyAtoHAsync(dstHost: *mut c_void, srcArray: CUarray, srcOffset: c_uint, ByteCount: c_uint, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpyAtoHAsync_v2(dstHost: *mut c_void, srcArray: CUarray, srcOffset: usize, ByteCount: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpyAtoHAsync_v2_ptsz(dstHost: *mut c_void, srcArray: CUarray, srcOffset: usize, ByteCount: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpyAtoH_v2(dstHost: *mut c_void, srcArray: CUarray, srcOffset: usize, ByteCount: usize);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpyAtoH_v2_ptds(dstHost: *mut c_void, srcArray: CUarray, srcOffset: usize, ByteCount: usize);
-    /// Needs a driver for CUDA 12.8 or later.
+    /// Needs a CUDA driver of release 12.8 or later.
     fn cuMemcpyBatchAsync(dsts: *mut CUdeviceptr, srcs: *mut CUdeviceptr, sizes: *mut usize, count: usize, attrs: *mut CUmemcpyAttributes, attrsIdxs: *mut usize, numAttrs: usize, failIdx: *mut usize, hStream: CUstream);
-    /// Needs a driver for CUDA 12.8 or later.
+    /// Needs a CUDA driver of release 12.8 or later.
     fn cuMemcpyBatchAsync_ptsz(dsts: *mut CUdeviceptr, srcs: *mut CUdeviceptr, sizes: *mut usize, count: usize, attrs: *mut CUmemcpyAttributes, attrsIdxs: *mut usize, numAttrs: usize, failIdx: *mut usize, hStream: CUstream);
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuMemcpyBatchAsync_v2(dsts: *mut CUdeviceptr, srcs: *mut CUdeviceptr, sizes: *mut usize, count: usize, attrs: *mut CUmemcpyAttributes, attrsIdxs: *mut usize, numAttrs: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 13.0 or later.
+    /// Needs a CUDA driver of release 13.0 or later.
     fn cuMemcpyBatchAsync_v2_ptsz(dsts: *mut CUdeviceptr, srcs: *mut CUdeviceptr, sizes: *mut usize, count: usize, attrs: *mut CUmemcpyAttributes, attrsIdxs: *mut usize, numAttrs: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpyDtoA(dstArray: CUarray, dstOffset: c_uint, srcDevice: CUdeviceptr_v1, ByteCount: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpyDtoA_v2(dstArray: CUarray, dstOffset: usize, srcDevice: CUdeviceptr, ByteCount: usize);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpyDtoA_v2_ptds(dstArray: CUarray, dstOffset: usize, srcDevice: CUdeviceptr, ByteCount: usize);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpyDtoD(dstDevice: CUdeviceptr_v1, srcDevice: CUdeviceptr_v1, ByteCount: c_uint);
-    /// Needs a driver for CUDA 3.0 or later.
+    /// Needs a CUDA driver of release 3.0 or later.
     fn cuMemcpyDtoDAsync(dstDevice: CUdeviceptr_v1, srcDevice: CUdeviceptr_v1, ByteCount: c_uint, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpyDtoDAsync_v2(dstDevice: CUdeviceptr, srcDevice: CUdeviceptr, ByteCount: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpyDtoDAsync_v2_ptsz(dstDevice: CUdeviceptr, srcDevice: CUdeviceptr, ByteCount: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpyDtoD_v2(dstDevice: CUdeviceptr, srcDevice: CUdeviceptr, ByteCount: usize);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpyDtoD_v2_ptds(dstDevice: CUdeviceptr, srcDevice: CUdeviceptr, ByteCount: usize);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpyDtoH(dstHost: *mut c_void, srcDevice: CUdeviceptr_v1, ByteCount: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpyDtoHAsync(dstHost: *mut c_void, srcDevice: CUdeviceptr_v1, ByteCount: c_uint, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpyDtoHAsync_v2(dstHost: *mut c_void, srcDevice: CUdeviceptr, ByteCount: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpyDtoHAsync_v2_ptsz(dstHost: *mut c_void, srcDevice: CUdeviceptr, ByteCount: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpyDtoH_v2(dstHost: *mut c_void, srcDevice: CUdeviceptr, ByteCount: usize);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpyDtoH_v2_ptds(dstHost: *mut c_void, srcDevice: CUdeviceptr, ByteCount: usize);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpyHtoA(dstArray: CUarray, dstOffset: c_uint, srcHost: *const c_void, ByteCount: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpyHtoAAsync(dstArray: CUarray, dstOffset: c_uint, srcHost: *const c_void, ByteCount: c_uint, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpyHtoAAsync_v2(dstArray: CUarray, dstOffset: usize, srcHost: *const c_void, ByteCount: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpyHtoAAsync_v2_ptsz(dstArray: CUarray, dstOffset: usize, srcHost: *const c_void, ByteCount: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpyHtoA_v2(dstArray: CUarray, dstOffset: usize, srcHost: *const c_void, ByteCount: usize);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpyHtoA_v2_ptds(dstArray: CUarray, dstOffset: usize, srcHost: *const c_void, ByteCount: usize);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpyHtoD(dstDevice: CUdeviceptr_v1, srcHost: *const c_void, ByteCount: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemcpyHtoDAsync(dstDevice: CUdeviceptr_v1, srcHost: *const c_void, ByteCount: c_uint, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpyHtoDAsync_v2(dstDevice: CUdeviceptr, srcHost: *const c_void, ByteCount: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpyHtoDAsync_v2_ptsz(dstDevice: CUdeviceptr, srcHost: *const c_void, ByteCount: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemcpyHtoD_v2(dstDevice: CUdeviceptr, srcHost: *const c_void, ByteCount: usize);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpyHtoD_v2_ptds(dstDevice: CUdeviceptr, srcHost: *const c_void, ByteCount: usize);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuMemcpyPeer(dstDevice: CUdeviceptr, dstContext: CUcontext, srcDevice: CUdeviceptr, srcContext: CUcontext, ByteCount: usize);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuMemcpyPeerAsync(dstDevice: CUdeviceptr, dstContext: CUcontext, srcDevice: CUdeviceptr, srcContext: CUcontext, ByteCount: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpyPeerAsync_ptsz(dstDevice: CUdeviceptr, dstContext: CUcontext, srcDevice: CUdeviceptr, srcContext: CUcontext, ByteCount: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpyPeer_ptds(dstDevice: CUdeviceptr, dstContext: CUcontext, srcDevice: CUdeviceptr, srcContext: CUcontext, ByteCount: usize);
-    /// Needs a driver for CUDA 13.2 or later.
+    /// Needs a CUDA driver of release 13.2 or later.
     fn cuMemcpyWithAttributesAsync(dst: CUdeviceptr, src: CUdeviceptr, size: usize, attr: *mut CUmemcpyAttributes, hStream: CUstream);
-    /// Needs a driver for CUDA 13.2 or later.
+    /// Needs a CUDA driver of release 13.2 or later.
     fn cuMemcpyWithAttributesAsync_ptsz(dst: CUdeviceptr, src: CUdeviceptr, size: usize, attr: *mut CUmemcpyAttributes, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemcpy_ptds(dst: CUdeviceptr, src: CUdeviceptr, ByteCount: usize);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemsetD16(dstDevice: CUdeviceptr_v1, us: c_ushort, N: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemsetD16Async(dstDevice: CUdeviceptr, us: c_ushort, N: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemsetD16Async_ptsz(dstDevice: CUdeviceptr, us: c_ushort, N: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemsetD16_v2(dstDevice: CUdeviceptr, us: c_ushort, N: usize);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemsetD16_v2_ptds(dstDevice: CUdeviceptr, us: c_ushort, N: usize);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemsetD2D16(dstDevice: CUdeviceptr_v1, dstPitch: c_uint, us: c_ushort, Width: c_uint, Height: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemsetD2D16Async(dstDevice: CUdeviceptr, dstPitch: usize, us: c_ushort, Width: usize, Height: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemsetD2D16Async_ptsz(dstDevice: CUdeviceptr, dstPitch: usize, us: c_ushort, Width: usize, Height: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemsetD2D16_v2(dstDevice: CUdeviceptr, dstPitch: usize, us: c_ushort, Width: usize, Height: usize);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemsetD2D16_v2_ptds(dstDevice: CUdeviceptr, dstPitch: usize, us: c_ushort, Width: usize, Height: usize);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemsetD2D32(dstDevice: CUdeviceptr_v1, dstPitch: c_uint, ui: c_uint, Width: c_uint, Height: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemsetD2D32Async(dstDevice: CUdeviceptr, dstPitch: usize, ui: c_uint, Width: usize, Height: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemsetD2D32Async_ptsz(dstDevice: CUdeviceptr, dstPitch: usize, ui: c_uint, Width: usize, Height: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemsetD2D32_v2(dstDevice: CUdeviceptr, dstPitch: usize, ui: c_uint, Width: usize, Height: usize);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemsetD2D32_v2_ptds(dstDevice: CUdeviceptr, dstPitch: usize, ui: c_uint, Width: usize, Height: usize);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemsetD2D8(dstDevice: CUdeviceptr_v1, dstPitch: c_uint, uc: c_uchar, Width: c_uint, Height: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemsetD2D8Async(dstDevice: CUdeviceptr, dstPitch: usize, uc: c_uchar, Width: usize, Height: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemsetD2D8Async_ptsz(dstDevice: CUdeviceptr, dstPitch: usize, uc: c_uchar, Width: usize, Height: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemsetD2D8_v2(dstDevice: CUdeviceptr, dstPitch: usize, uc: c_uchar, Width: usize, Height: usize);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemsetD2D8_v2_ptds(dstDevice: CUdeviceptr, dstPitch: usize, uc: c_uchar, Width: usize, Height: usize);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemsetD32(dstDevice: CUdeviceptr_v1, ui: c_uint, N: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemsetD32Async(dstDevice: CUdeviceptr, ui: c_uint, N: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemsetD32Async_ptsz(dstDevice: CUdeviceptr, ui: c_uint, N: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemsetD32_v2(dstDevice: CUdeviceptr, ui: c_uint, N: usize);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemsetD32_v2_ptds(dstDevice: CUdeviceptr, ui: c_uint, N: usize);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuMemsetD8(dstDevice: CUdeviceptr_v1, uc: c_uchar, N: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemsetD8Async(dstDevice: CUdeviceptr, uc: c_uchar, N: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemsetD8Async_ptsz(dstDevice: CUdeviceptr, uc: c_uchar, N: usize, hStream: CUstream);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuMemsetD8_v2(dstDevice: CUdeviceptr, uc: c_uchar, N: usize);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuMemsetD8_v2_ptds(dstDevice: CUdeviceptr, uc: c_uchar, N: usize);
-    /// Needs a driver for CUDA 5.0 or later.
+    /// Needs a CUDA driver of release 5.0 or later.
     fn cuMipmappedArrayCreate(pHandle: *mut CUmipmappedArray, pMipmappedArrayDesc: *const CUDA_ARRAY3D_DESCRIPTOR, numMipmapLevels: c_uint);
-    /// Needs a driver for CUDA 5.0 or later.
+    /// Needs a CUDA driver of release 5.0 or later.
     fn cuMipmappedArrayDestroy(hMipmappedArray: CUmipmappedArray);
-    /// Needs a driver for CUDA 5.0 or later.
+    /// Needs a CUDA driver of release 5.0 or later.
     fn cuMipmappedArrayGetLevel(pLevelArray: *mut CUarray, hMipmappedArray: CUmipmappedArray, level: c_uint);
-    /// Needs a driver for CUDA 11.6 or later.
+    /// Needs a CUDA driver of release 11.6 or later.
     fn cuMipmappedArrayGetMemoryRequirements(memoryRequirements: *mut CUDA_ARRAY_MEMORY_REQUIREMENTS, mipmap: CUmipmappedArray, device: CUdevice);
-    /// Needs a driver for CUDA 11.1 or later.
+    /// Needs a CUDA driver of release 11.1 or later.
     fn cuMipmappedArrayGetSparseProperties(sparseProperties: *mut CUDA_ARRAY_SPARSE_PROPERTIES, mipmap: CUmipmappedArray);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuModuleEnumerateFunctions(functions: *mut CUfunction, numFunctions: c_uint, mod_: CUmodule);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuModuleGetFunction(hfunc: *mut CUfunction, hmod: CUmodule, name: *const c_char);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuModuleGetFunctionCount(count: *mut c_uint, mod_: CUmodule);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuModuleGetGlobal(dptr: *mut CUdeviceptr_v1, bytes: *mut c_uint, hmod: CUmodule, name: *const c_char);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuModuleGetGlobal_v2(dptr: *mut CUdeviceptr, bytes: *mut usize, hmod: CUmodule, name: *const c_char);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuModuleGetLoadingMode(mode: *mut CUmoduleLoadingMode);
-    /// Needs a driver for CUDA 3.0 or later.
-    #[deprecated = "as of CUDA 12.0"]
+    /// Needs a CUDA driver of release 3.0 or later.
+    #[deprecated = "as of release 12.0"]
     fn cuModuleGetSurfRef(pSurfRef: *mut CUsurfref, hmod: CUmodule, name: *const c_char);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 12.0"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 12.0"]
     fn cuModuleGetTexRef(pTexRef: *mut CUtexref, hmod: CUmodule, name: *const c_char);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuModuleLoad(module: *mut CUmodule, fname: *const c_char);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuModuleLoadData(module: *mut CUmodule, image: *const c_void);
-    /// Needs a driver for CUDA 2.1 or later.
+    /// Needs a CUDA driver of release 2.1 or later.
     fn cuModuleLoadDataEx(module: *mut CUmodule, image: *const c_void, numOptions: c_uint, options: *mut CUjit_option, optionValues: *mut *mut c_void);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuModuleLoadFatBinary(module: *mut CUmodule, fatCubin: *const c_void);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuModuleUnload(hmod: CUmodule);
-    /// Needs a driver for CUDA 12.1 or later.
+    /// Needs a CUDA driver of release 12.1 or later.
     fn cuMulticastAddDevice(mcHandle: CUmemGenericAllocationHandle, dev: CUdevice);
-    /// Needs a driver for CUDA 12.1 or later.
+    /// Needs a CUDA driver of release 12.1 or later.
     fn cuMulticastBindAddr(mcHandle: CUmemGenericAllocationHandle, mcOffset: usize, memptr: CUdeviceptr, size: usize, flags: c_ulonglong);
-    /// Needs a driver for CUDA 13.1 or later.
+    /// Needs a CUDA driver of release 13.1 or later.
     fn cuMulticastBindAddr_v2(mcHandle: CUmemGenericAllocationHandle, dev: CUdevice, mcOffset: usize, memptr: CUdeviceptr, size: usize, flags: c_ulonglong);
-    /// Needs a driver for CUDA 12.1 or later.
+    /// Needs a CUDA driver of release 12.1 or later.
     fn cuMulticastBindMem(mcHandle: CUmemGenericAllocationHandle, mcOffset: usize, memHandle: CUmemGenericAllocationHandle, memOffset: usize, size: usize, flags: c_ulonglong);
-    /// Needs a driver for CUDA 13.1 or later.
+    /// Needs a CUDA driver of release 13.1 or later.
     fn cuMulticastBindMem_v2(mcHandle: CUmemGenericAllocationHandle, dev: CUdevice, mcOffset: usize, memHandle: CUmemGenericAllocationHandle, memOffset: usize, size: usize, flags: c_ulonglong);
-    /// Needs a driver for CUDA 12.1 or later.
+    /// Needs a CUDA driver of release 12.1 or later.
     fn cuMulticastCreate(mcHandle: *mut CUmemGenericAllocationHandle, prop: *const CUmulticastObjectProp);
-    /// Needs a driver for CUDA 12.1 or later.
+    /// Needs a CUDA driver of release 12.1 or later.
     fn cuMulticastGetGranularity(granularity: *mut usize, prop: *const CUmulticastObjectProp, option: CUmulticastGranularity_flags);
-    /// Needs a driver for CUDA 12.1 or later.
+    /// Needs a CUDA driver of release 12.1 or later.
     fn cuMulticastUnbind(mcHandle: CUmemGenericAllocationHandle, dev: CUdevice, mcOffset: usize, size: usize);
-    /// Needs a driver for CUDA 10.2 or later.
+    /// Needs a CUDA driver of release 10.2 or later.
     fn cuOccupancyAvailableDynamicSMemPerBlock(dynamicSmemSize: *mut usize, func: CUfunction, numBlocks: c_int, blockSize: c_int);
-    /// Needs a driver for CUDA 6.5 or later.
+    /// Needs a CUDA driver of release 6.5 or later.
     fn cuOccupancyMaxActiveBlocksPerMultiprocessor(numBlocks: *mut c_int, func: CUfunction, blockSize: c_int, dynamicSMemSize: usize);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(numBlocks: *mut c_int, func: CUfunction, blockSize: c_int, dynamicSMemSize: usize, flags: c_uint);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuOccupancyMaxActiveClusters(numClusters: *mut c_int, func: CUfunction, config: *const CUlaunchConfig);
-    /// Needs a driver for CUDA 6.5 or later.
+    /// Needs a CUDA driver of release 6.5 or later.
     fn cuOccupancyMaxPotentialBlockSize(minGridSize: *mut c_int, blockSize: *mut c_int, func: CUfunction, blockSizeToDynamicSMemSize: CUoccupancyB2DSize, dynamicSMemSize: usize, blockSizeLimit: c_int);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuOccupancyMaxPotentialBlockSizeWithFlags(minGridSize: *mut c_int, blockSize: *mut c_int, func: CUfunction, blockSizeToDynamicSMemSize: CUoccupancyB2DSize, dynamicSMemSize: usize, blockSizeLimit: c_int, flags: c_uint);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuOccupancyMaxPotentialClusterSize(clusterSize: *mut c_int, func: CUfunction, config: *const CUlaunchConfig);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuParamSetSize(hfunc: CUfunction, numbytes: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuParamSetTexRef(hfunc: CUfunction, texunit: c_int, hTexRef: CUtexref);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuParamSetf(hfunc: CUfunction, offset: c_int, value: f32);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuParamSeti(hfunc: CUfunction, offset: c_int, value: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuParamSetv(hfunc: CUfunction, offset: c_int, ptr: *mut c_void, numbytes: c_uint);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuPointerGetAttribute(data: *mut c_void, attribute: CUpointer_attribute, ptr: CUdeviceptr);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuPointerGetAttributes(numAttributes: c_uint, attributes: *mut CUpointer_attribute, data: *mut *mut c_void, ptr: CUdeviceptr);
-    /// Needs a driver for CUDA 6.0 or later.
+    /// Needs a CUDA driver of release 6.0 or later.
     fn cuPointerSetAttribute(value: *const c_void, attribute: CUpointer_attribute, ptr: CUdeviceptr);
-    /// Needs a driver for CUDA 4.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 4.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuProfilerInitialize(configFile: *const c_char, outputFile: *const c_char, outputMode: CUoutput_mode);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuProfilerStart();
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuProfilerStop();
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuSignalExternalSemaphoresAsync(extSemArray: *const CUexternalSemaphore, paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, numExtSems: c_uint, stream: CUstream);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuSignalExternalSemaphoresAsync_ptsz(extSemArray: *const CUexternalSemaphore, paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, numExtSems: c_uint, stream: CUstream);
-    /// Needs a driver for CUDA 5.0 or later.
+    /// Needs a CUDA driver of release 5.0 or later.
     fn cuStreamAddCallback(hStream: CUstream, callback: CUstreamCallback, userData: *mut c_void, flags: c_uint);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuStreamAddCallback_ptsz(hStream: CUstream, callback: CUstreamCallback, userData: *mut c_void, flags: c_uint);
-    /// Needs a driver for CUDA 6.0 or later.
+    /// Needs a CUDA driver of release 6.0 or later.
     fn cuStreamAttachMemAsync(hStream: CUstream, dptr: CUdeviceptr, length: usize, flags: c_uint);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuStreamAttachMemAsync_ptsz(hStream: CUstream, dptr: CUdeviceptr, length: usize, flags: c_uint);
-    /// Needs a driver for CUDA 8.0 or later.
+    /// Needs a CUDA driver of release 8.0 or later.
     fn cuStreamBatchMemOp(stream: CUstream, count: c_uint, paramArray: *mut CUstreamBatchMemOpParams, flags: c_uint);
-    /// Needs a driver for CUDA 8.0 or later.
+    /// Needs a CUDA driver of release 8.0 or later.
     fn cuStreamBatchMemOp_ptsz(stream: CUstream, count: c_uint, paramArray: *mut CUstreamBatchMemOpParams, flags: c_uint);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuStreamBatchMemOp_v2(stream: CUstream, count: c_uint, paramArray: *mut CUstreamBatchMemOpParams, flags: c_uint);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuStreamBatchMemOp_v2_ptsz(stream: CUstream, count: c_uint, paramArray: *mut CUstreamBatchMemOpParams, flags: c_uint);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuStreamBeginCapture(hStream: CUstream);
-    /// Needs a driver for CUDA 13.1 or later.
+    /// Needs a CUDA driver of release 13.1 or later.
     fn cuStreamBeginCaptureToCig(hStream: CUstream, streamCigCaptureParams: *mut CUstreamCigCaptureParams);
-    /// Needs a driver for CUDA 13.1 or later.
+    /// Needs a CUDA driver of release 13.1 or later.
     fn cuStreamBeginCaptureToCig_ptsz(hStream: CUstream, streamCigCaptureParams: *mut CUstreamCigCaptureParams);
-    /// Needs a driver for CUDA 12.3 or later.
+    /// Needs a CUDA driver of release 12.3 or later.
     fn cuStreamBeginCaptureToGraph(hStream: CUstream, hGraph: CUgraph, dependencies: *const CUgraphNode, dependencyData: *const CUgraphEdgeData, numDependencies: usize, mode: CUstreamCaptureMode);
-    /// Needs a driver for CUDA 12.3 or later.
+    /// Needs a CUDA driver of release 12.3 or later.
     fn cuStreamBeginCaptureToGraph_ptsz(hStream: CUstream, hGraph: CUgraph, dependencies: *const CUgraphNode, dependencyData: *const CUgraphEdgeData, numDependencies: usize, mode: CUstreamCaptureMode);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuStreamBeginCapture_ptsz(hStream: CUstream);
-    /// Needs a driver for CUDA 10.1 or later.
+    /// Needs a CUDA driver of release 10.1 or later.
     fn cuStreamBeginCapture_v2(hStream: CUstream, mode: CUstreamCaptureMode);
-    /// Needs a driver for CUDA 10.1 or later.
+    /// Needs a CUDA driver of release 10.1 or later.
     fn cuStreamBeginCapture_v2_ptsz(hStream: CUstream, mode: CUstreamCaptureMode);
-    /// Needs a driver for CUDA 13.3 or later.
+    /// Needs a CUDA driver of release 13.3 or later.
     fn cuStreamBeginRecaptureToGraph(hStream: CUstream, mode: CUstreamCaptureMode, hGraph: CUgraph, callbackFunc: CUgraphRecaptureCallback, userData: *mut c_void);
-    /// Needs a driver for CUDA 13.3 or later.
+    /// Needs a CUDA driver of release 13.3 or later.
     fn cuStreamBeginRecaptureToGraph_ptsz(hStream: CUstream, mode: CUstreamCaptureMode, hGraph: CUgraph, callbackFunc: CUgraphRecaptureCallback, userData: *mut c_void);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuStreamCopyAttributes(dstStream: CUstream, srcStream: CUstream);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuStreamCopyAttributes_ptsz(dst: CUstream, src: CUstream);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuStreamCreate(phStream: *mut CUstream, Flags: c_uint);
-    /// Needs a driver for CUDA 5.5 or later.
+    /// Needs a CUDA driver of release 5.5 or later.
     fn cuStreamCreateWithPriority(phStream: *mut CUstream, flags: c_uint, priority: c_int);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuStreamDestroy(hStream: CUstream);
-    /// Needs a driver for CUDA 4.0 or later.
+    /// Needs a CUDA driver of release 4.0 or later.
     fn cuStreamDestroy_v2(hStream: CUstream);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuStreamEndCapture(hStream: CUstream, phGraph: *mut CUgraph);
-    /// Needs a driver for CUDA 13.1 or later.
+    /// Needs a CUDA driver of release 13.1 or later.
     fn cuStreamEndCaptureToCig(hStream: CUstream);
-    /// Needs a driver for CUDA 13.1 or later.
+    /// Needs a CUDA driver of release 13.1 or later.
     fn cuStreamEndCaptureToCig_ptsz(hStream: CUstream);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuStreamEndCapture_ptsz(hStream: CUstream, phGraph: *mut CUgraph);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuStreamGetAttribute(hStream: CUstream, attr: CUstreamAttrID, value: *mut CUstreamAttrValue);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuStreamGetAttribute_ptsz(hStream: CUstream, attr: CUstreamAttrID, value_out: *mut CUstreamAttrValue);
-    /// Needs a driver for CUDA 10.1 or later.
+    /// Needs a CUDA driver of release 10.1 or later.
     fn cuStreamGetCaptureInfo(hStream: CUstream, captureStatus_out: *mut CUstreamCaptureStatus, id_out: *mut cuuint64_t);
-    /// Needs a driver for CUDA 10.1 or later.
+    /// Needs a CUDA driver of release 10.1 or later.
     fn cuStreamGetCaptureInfo_ptsz(hStream: CUstream, captureStatus_out: *mut CUstreamCaptureStatus, id_out: *mut cuuint64_t);
-    /// Needs a driver for CUDA 11.3 or later.
+    /// Needs a CUDA driver of release 11.3 or later.
     fn cuStreamGetCaptureInfo_v2(hStream: CUstream, captureStatus_out: *mut CUstreamCaptureStatus, id_out: *mut cuuint64_t, graph_out: *mut CUgraph, dependencies_out: *mut *const CUgraphNode, numDependencies_out: *mut usize);
-    /// Needs a driver for CUDA 11.3 or later.
+    /// Needs a CUDA driver of release 11.3 or later.
     fn cuStreamGetCaptureInfo_v2_ptsz(hStream: CUstream, captureStatus_out: *mut CUstreamCaptureStatus, id_out: *mut cuuint64_t, graph_out: *mut CUgraph, dependencies_out: *mut *const CUgraphNode, numDependencies_out: *mut usize);
-    /// Needs a driver for CUDA 12.3 or later.
+    /// Needs a CUDA driver of release 12.3 or later.
     fn cuStreamGetCaptureInfo_v3(hStream: CUstream, captureStatus_out: *mut CUstreamCaptureStatus, id_out: *mut cuuint64_t, graph_out: *mut CUgraph, dependencies_out: *mut *const CUgraphNode, edgeData_out: *mut *const CUgraphEdgeData, numDependencies_out: *mut usize);
-    /// Needs a driver for CUDA 12.3 or later.
+    /// Needs a CUDA driver of release 12.3 or later.
     fn cuStreamGetCaptureInfo_v3_ptsz(hStream: CUstream, captureStatus_out: *mut CUstreamCaptureStatus, id_out: *mut cuuint64_t, graph_out: *mut CUgraph, dependencies_out: *mut *const CUgraphNode, edgeData_out: *mut *const CUgraphEdgeData, numDependencies_out: *mut usize);
-    /// Needs a driver for CUDA 9.2 or later.
+    /// Needs a CUDA driver of release 9.2 or later.
     fn cuStreamGetCtx(hStream: CUstream, pctx: *mut CUcontext);
-    /// Needs a driver for CUDA 9.2 or later.
+    /// Needs a CUDA driver of release 9.2 or later.
     fn cuStreamGetCtx_ptsz(hStream: CUstream, pctx: *mut CUcontext);
-    /// Needs a driver for CUDA 12.5 or later.
+    /// Needs a CUDA driver of release 12.5 or later.
     fn cuStreamGetCtx_v2(hStream: CUstream, pCtx: *mut CUcontext, pGreenCtx: *mut CUgreenCtx);
-    /// Needs a driver for CUDA 12.5 or later.
+    /// Needs a CUDA driver of release 12.5 or later.
     fn cuStreamGetCtx_v2_ptsz(hStream: CUstream, pCtx: *mut CUcontext, pGreenCtx: *mut CUgreenCtx);
-    /// Needs a driver for CUDA 13.1 or later.
+    /// Needs a CUDA driver of release 13.1 or later.
     fn cuStreamGetDevResource(hStream: CUstream, resource: *mut CUdevResource, type_: CUdevResourceType);
-    /// Needs a driver for CUDA 13.1 or later.
+    /// Needs a CUDA driver of release 13.1 or later.
     fn cuStreamGetDevResource_ptsz(hStream: CUstream, resource: *mut CUdevResource, type_: CUdevResourceType);
-    /// Needs a driver for CUDA 12.8 or later.
+    /// Needs a CUDA driver of release 12.8 or later.
     fn cuStreamGetDevice(hStream: CUstream, device: *mut CUdevice);
-    /// Needs a driver for CUDA 12.8 or later.
+    /// Needs a CUDA driver of release 12.8 or later.
     fn cuStreamGetDevice_ptsz(hStream: CUstream, device: *mut CUdevice);
-    /// Needs a driver for CUDA 5.5 or later.
+    /// Needs a CUDA driver of release 5.5 or later.
     fn cuStreamGetFlags(hStream: CUstream, flags: *mut c_uint);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuStreamGetFlags_ptsz(hStream: CUstream, flags: *mut c_uint);
-    /// Needs a driver for CUDA 12.4 or later.
+    /// Needs a CUDA driver of release 12.4 or later.
     fn cuStreamGetGreenCtx(hStream: CUstream, phCtx: *mut CUgreenCtx);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuStreamGetId(hStream: CUstream, streamId: *mut c_ulonglong);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuStreamGetId_ptsz(hStream: CUstream, streamId: *mut c_ulonglong);
-    /// Needs a driver for CUDA 5.5 or later.
+    /// Needs a CUDA driver of release 5.5 or later.
     fn cuStreamGetPriority(hStream: CUstream, priority: *mut c_int);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuStreamGetPriority_ptsz(hStream: CUstream, priority: *mut c_int);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuStreamIsCapturing(hStream: CUstream, captureStatus: *mut CUstreamCaptureStatus);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuStreamIsCapturing_ptsz(hStream: CUstream, captureStatus: *mut CUstreamCaptureStatus);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuStreamQuery(hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuStreamQuery_ptsz(hStream: CUstream);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuStreamSetAttribute(hStream: CUstream, attr: CUstreamAttrID, param: *const CUstreamAttrValue);
-    /// Needs a driver for CUDA 11.0 or later.
+    /// Needs a CUDA driver of release 11.0 or later.
     fn cuStreamSetAttribute_ptsz(hStream: CUstream, attr: CUstreamAttrID, value: *const CUstreamAttrValue);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuStreamSynchronize(hStream: CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuStreamSynchronize_ptsz(hStream: CUstream);
-    /// Needs a driver for CUDA 11.3 or later.
+    /// Needs a CUDA driver of release 11.3 or later.
     fn cuStreamUpdateCaptureDependencies(hStream: CUstream, dependencies: *mut CUgraphNode, numDependencies: usize, flags: c_uint);
-    /// Needs a driver for CUDA 11.3 or later.
+    /// Needs a CUDA driver of release 11.3 or later.
     fn cuStreamUpdateCaptureDependencies_ptsz(hStream: CUstream, dependencies: *mut CUgraphNode, numDependencies: usize, flags: c_uint);
-    /// Needs a driver for CUDA 12.3 or later.
+    /// Needs a CUDA driver of release 12.3 or later.
     fn cuStreamUpdateCaptureDependencies_v2(hStream: CUstream, dependencies: *mut CUgraphNode, dependencyData: *const CUgraphEdgeData, numDependencies: usize, flags: c_uint);
-    /// Needs a driver for CUDA 12.3 or later.
+    /// Needs a CUDA driver of release 12.3 or later.
     fn cuStreamUpdateCaptureDependencies_v2_ptsz(hStream: CUstream, dependencies: *mut CUgraphNode, dependencyData: *const CUgraphEdgeData, numDependencies: usize, flags: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuStreamWaitEvent(hStream: CUstream, hEvent: CUevent, Flags: c_uint);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuStreamWaitEvent_ptsz(hStream: CUstream, hEvent: CUevent, Flags: c_uint);
-    /// Needs a driver for CUDA 8.0 or later.
+    /// Needs a CUDA driver of release 8.0 or later.
     fn cuStreamWaitValue32(stream: CUstream, addr: CUdeviceptr, value: cuuint32_t, flags: c_uint);
-    /// Needs a driver for CUDA 8.0 or later.
+    /// Needs a CUDA driver of release 8.0 or later.
     fn cuStreamWaitValue32_ptsz(stream: CUstream, addr: CUdeviceptr, value: cuuint32_t, flags: c_uint);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuStreamWaitValue32_v2(stream: CUstream, addr: CUdeviceptr, value: cuuint32_t, flags: c_uint);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuStreamWaitValue32_v2_ptsz(stream: CUstream, addr: CUdeviceptr, value: cuuint32_t, flags: c_uint);
-    /// Needs a driver for CUDA 9.0 or later.
+    /// Needs a CUDA driver of release 9.0 or later.
     fn cuStreamWaitValue64(stream: CUstream, addr: CUdeviceptr, value: cuuint64_t, flags: c_uint);
-    /// Needs a driver for CUDA 9.0 or later.
+    /// Needs a CUDA driver of release 9.0 or later.
     fn cuStreamWaitValue64_ptsz(stream: CUstream, addr: CUdeviceptr, value: cuuint64_t, flags: c_uint);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuStreamWaitValue64_v2(stream: CUstream, addr: CUdeviceptr, value: cuuint64_t, flags: c_uint);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuStreamWaitValue64_v2_ptsz(stream: CUstream, addr: CUdeviceptr, value: cuuint64_t, flags: c_uint);
-    /// Needs a driver for CUDA 8.0 or later.
+    /// Needs a CUDA driver of release 8.0 or later.
     fn cuStreamWriteValue32(stream: CUstream, addr: CUdeviceptr, value: cuuint32_t, flags: c_uint);
-    /// Needs a driver for CUDA 8.0 or later.
+    /// Needs a CUDA driver of release 8.0 or later.
     fn cuStreamWriteValue32_ptsz(stream: CUstream, addr: CUdeviceptr, value: cuuint32_t, flags: c_uint);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuStreamWriteValue32_v2(stream: CUstream, addr: CUdeviceptr, value: cuuint32_t, flags: c_uint);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuStreamWriteValue32_v2_ptsz(stream: CUstream, addr: CUdeviceptr, value: cuuint32_t, flags: c_uint);
-    /// Needs a driver for CUDA 9.0 or later.
+    /// Needs a CUDA driver of release 9.0 or later.
     fn cuStreamWriteValue64(stream: CUstream, addr: CUdeviceptr, value: cuuint64_t, flags: c_uint);
-    /// Needs a driver for CUDA 9.0 or later.
+    /// Needs a CUDA driver of release 9.0 or later.
     fn cuStreamWriteValue64_ptsz(stream: CUstream, addr: CUdeviceptr, value: cuuint64_t, flags: c_uint);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuStreamWriteValue64_v2(stream: CUstream, addr: CUdeviceptr, value: cuuint64_t, flags: c_uint);
-    /// Needs a driver for CUDA 11.7 or later.
+    /// Needs a CUDA driver of release 11.7 or later.
     fn cuStreamWriteValue64_v2_ptsz(stream: CUstream, addr: CUdeviceptr, value: cuuint64_t, flags: c_uint);
-    /// Needs a driver for CUDA 5.0 or later.
+    /// Needs a CUDA driver of release 5.0 or later.
     fn cuSurfObjectCreate(pSurfObject: *mut CUsurfObject, pResDesc: *const CUDA_RESOURCE_DESC);
-    /// Needs a driver for CUDA 5.0 or later.
+    /// Needs a CUDA driver of release 5.0 or later.
     fn cuSurfObjectDestroy(surfObject: CUsurfObject);
-    /// Needs a driver for CUDA 5.0 or later.
+    /// Needs a CUDA driver of release 5.0 or later.
     fn cuSurfObjectGetResourceDesc(pResDesc: *mut CUDA_RESOURCE_DESC, surfObject: CUsurfObject);
-    /// Needs a driver for CUDA 3.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuSurfRefGetArray(phArray: *mut CUarray, hSurfRef: CUsurfref);
-    /// Needs a driver for CUDA 3.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuSurfRefSetArray(hSurfRef: CUsurfref, hArray: CUarray, Flags: c_uint);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuTensorMapEncodeIm2col(tensorMap: *mut CUtensorMap, tensorDataType: CUtensorMapDataType, tensorRank: cuuint32_t, globalAddress: *mut c_void, globalDim: *const cuuint64_t, globalStrides: *const cuuint64_t, pixelBoxLowerCorner: *const c_int, pixelBoxUpperCorner: *const c_int, channelsPerPixel: cuuint32_t, pixelsPerColumn: cuuint32_t, elementStrides: *const cuuint32_t, interleave: CUtensorMapInterleave, swizzle: CUtensorMapSwizzle, l2Promotion: CUtensorMapL2promotion, oobFill: CUtensorMapFloatOOBfill);
-    /// Needs a driver for CUDA 12.8 or later.
+    /// Needs a CUDA driver of release 12.8 or later.
     fn cuTensorMapEncodeIm2colWide(tensorMap: *mut CUtensorMap, tensorDataType: CUtensorMapDataType, tensorRank: cuuint32_t, globalAddress: *mut c_void, globalDim: *const cuuint64_t, globalStrides: *const cuuint64_t, pixelBoxLowerCornerWidth: c_int, pixelBoxUpperCornerWidth: c_int, channelsPerPixel: cuuint32_t, pixelsPerColumn: cuuint32_t, elementStrides: *const cuuint32_t, interleave: CUtensorMapInterleave, mode: CUtensorMapIm2ColWideMode, swizzle: CUtensorMapSwizzle, l2Promotion: CUtensorMapL2promotion, oobFill: CUtensorMapFloatOOBfill);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuTensorMapEncodeTiled(tensorMap: *mut CUtensorMap, tensorDataType: CUtensorMapDataType, tensorRank: cuuint32_t, globalAddress: *mut c_void, globalDim: *const cuuint64_t, globalStrides: *const cuuint64_t, boxDim: *const cuuint32_t, elementStrides: *const cuuint32_t, interleave: CUtensorMapInterleave, swizzle: CUtensorMapSwizzle, l2Promotion: CUtensorMapL2promotion, oobFill: CUtensorMapFloatOOBfill);
-    /// Needs a driver for CUDA 12.0 or later.
+    /// Needs a CUDA driver of release 12.0 or later.
     fn cuTensorMapReplaceAddress(tensorMap: *mut CUtensorMap, globalAddress: *mut c_void);
-    /// Needs a driver for CUDA 13.5 or later.
+    /// Needs a CUDA driver of release 13.5 or later.
     fn cuTensorMapSetAllocationClass(tensorMap: *mut CUtensorMap, allocClass: CUtensorMapAllocClass, outAllocClass: *mut CUtensorMapAllocClass);
-    /// Needs a driver for CUDA 5.0 or later.
+    /// Needs a CUDA driver of release 5.0 or later.
     fn cuTexObjectCreate(pTexObject: *mut CUtexObject, pResDesc: *const CUDA_RESOURCE_DESC, pTexDesc: *const CUDA_TEXTURE_DESC, pResViewDesc: *const CUDA_RESOURCE_VIEW_DESC);
-    /// Needs a driver for CUDA 5.0 or later.
+    /// Needs a CUDA driver of release 5.0 or later.
     fn cuTexObjectDestroy(texObject: CUtexObject);
-    /// Needs a driver for CUDA 5.0 or later.
+    /// Needs a CUDA driver of release 5.0 or later.
     fn cuTexObjectGetResourceDesc(pResDesc: *mut CUDA_RESOURCE_DESC, texObject: CUtexObject);
-    /// Needs a driver for CUDA 5.0 or later.
+    /// Needs a CUDA driver of release 5.0 or later.
     fn cuTexObjectGetResourceViewDesc(pResViewDesc: *mut CUDA_RESOURCE_VIEW_DESC, texObject: CUtexObject);
-    /// Needs a driver for CUDA 5.0 or later.
+    /// Needs a CUDA driver of release 5.0 or later.
     fn cuTexObjectGetTextureDesc(pTexDesc: *mut CUDA_TEXTURE_DESC, texObject: CUtexObject);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefCreate(pTexRef: *mut CUtexref);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefDestroy(hTexRef: CUtexref);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuTexRefGetAddress(pdptr: *mut CUdeviceptr_v1, hTexRef: CUtexref);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefGetAddressMode(pam: *mut CUaddress_mode, hTexRef: CUtexref, dim: c_int);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefGetAddress_v2(pdptr: *mut CUdeviceptr, hTexRef: CUtexref);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefGetArray(phArray: *mut CUarray, hTexRef: CUtexref);
-    /// Needs a driver for CUDA 8.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 8.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefGetBorderColor(pBorderColor: *mut f32, hTexRef: CUtexref);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefGetFilterMode(pfm: *mut CUfilter_mode, hTexRef: CUtexref);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefGetFlags(pFlags: *mut c_uint, hTexRef: CUtexref);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefGetFormat(pFormat: *mut CUarray_format, pNumChannels: *mut c_int, hTexRef: CUtexref);
-    /// Needs a driver for CUDA 5.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 5.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefGetMaxAnisotropy(pmaxAniso: *mut c_int, hTexRef: CUtexref);
-    /// Needs a driver for CUDA 5.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 5.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefGetMipmapFilterMode(pfm: *mut CUfilter_mode, hTexRef: CUtexref);
-    /// Needs a driver for CUDA 5.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 5.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefGetMipmapLevelBias(pbias: *mut f32, hTexRef: CUtexref);
-    /// Needs a driver for CUDA 5.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 5.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefGetMipmapLevelClamp(pminMipmapLevelClamp: *mut f32, pmaxMipmapLevelClamp: *mut f32, hTexRef: CUtexref);
-    /// Needs a driver for CUDA 5.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 5.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefGetMipmappedArray(phMipmappedArray: *mut CUmipmappedArray, hTexRef: CUtexref);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuTexRefSetAddress(ByteOffset: *mut c_uint, hTexRef: CUtexref, dptr: CUdeviceptr_v1, bytes: c_uint);
-    /// Needs a driver for CUDA 2.2 or later.
+    /// Needs a CUDA driver of release 2.2 or later.
     fn cuTexRefSetAddress2D(hTexRef: CUtexref, desc: *const CUDA_ARRAY_DESCRIPTOR_v1, dptr: CUdeviceptr_v1, Pitch: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuTexRefSetAddress2D_v2(hTexRef: CUtexref, desc: *const CUDA_ARRAY_DESCRIPTOR, dptr: CUdeviceptr, Pitch: usize);
-    /// Needs a driver for CUDA 4.1 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 4.1 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefSetAddress2D_v3(hTexRef: CUtexref, desc: *const CUDA_ARRAY_DESCRIPTOR, dptr: CUdeviceptr, Pitch: usize);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefSetAddressMode(hTexRef: CUtexref, dim: c_int, am: CUaddress_mode);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefSetAddress_v2(ByteOffset: *mut usize, hTexRef: CUtexref, dptr: CUdeviceptr, bytes: usize);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefSetArray(hTexRef: CUtexref, hArray: CUarray, Flags: c_uint);
-    /// Needs a driver for CUDA 8.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 8.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefSetBorderColor(hTexRef: CUtexref, pBorderColor: *mut f32);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefSetFilterMode(hTexRef: CUtexref, fm: CUfilter_mode);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefSetFlags(hTexRef: CUtexref, Flags: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefSetFormat(hTexRef: CUtexref, fmt: CUarray_format, NumPackedComponents: c_int);
-    /// Needs a driver for CUDA 5.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 5.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefSetMaxAnisotropy(hTexRef: CUtexref, maxAniso: c_uint);
-    /// Needs a driver for CUDA 5.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 5.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefSetMipmapFilterMode(hTexRef: CUtexref, fm: CUfilter_mode);
-    /// Needs a driver for CUDA 5.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 5.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefSetMipmapLevelBias(hTexRef: CUtexref, bias: f32);
-    /// Needs a driver for CUDA 5.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 5.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefSetMipmapLevelClamp(hTexRef: CUtexref, minMipmapLevelClamp: f32, maxMipmapLevelClamp: f32);
-    /// Needs a driver for CUDA 5.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 5.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuTexRefSetMipmappedArray(hTexRef: CUtexref, hMipmappedArray: CUmipmappedArray, Flags: c_uint);
-    /// Needs a driver for CUDA 10.1 or later.
+    /// Needs a CUDA driver of release 10.1 or later.
     fn cuThreadExchangeStreamCaptureMode(mode: *mut CUstreamCaptureMode);
-    /// Needs a driver for CUDA 11.3 or later.
+    /// Needs a CUDA driver of release 11.3 or later.
     fn cuUserObjectCreate(object_out: *mut CUuserObject, ptr: *mut c_void, destroy: CUhostFn, initialRefcount: c_uint, flags: c_uint);
-    /// Needs a driver for CUDA 11.3 or later.
+    /// Needs a CUDA driver of release 11.3 or later.
     fn cuUserObjectRelease(object: CUuserObject, count: c_uint);
-    /// Needs a driver for CUDA 11.3 or later.
+    /// Needs a CUDA driver of release 11.3 or later.
     fn cuUserObjectRetain(object: CUuserObject, count: c_uint);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuWaitExternalSemaphoresAsync(extSemArray: *const CUexternalSemaphore, paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS, numExtSems: c_uint, stream: CUstream);
-    /// Needs a driver for CUDA 10.0 or later.
+    /// Needs a CUDA driver of release 10.0 or later.
     fn cuWaitExternalSemaphoresAsync_ptsz(extSemArray: *const CUexternalSemaphore, paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS, numExtSems: c_uint, stream: CUstream);
 }
 
 #[cfg(not(windows))] entry_points! {
-    /// Needs a driver for CUDA 7.0 or later.
+    CUresult;
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuEGLStreamConsumerAcquireFrame(conn: *mut CUeglStreamConnection, pCudaResource: *mut CUgraphicsResource, pStream: *mut CUstream, timeout: c_uint);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuEGLStreamConsumerConnect(conn: *mut CUeglStreamConnection, stream: EGLStreamKHR);
-    /// Needs a driver for CUDA 8.0 or later.
+    /// Needs a CUDA driver of release 8.0 or later.
     fn cuEGLStreamConsumerConnectWithFlags(conn: *mut CUeglStreamConnection, stream: EGLStreamKHR, flags: c_uint);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuEGLStreamConsumerDisconnect(conn: *mut CUeglStreamConnection);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuEGLStreamConsumerReleaseFrame(conn: *mut CUeglStreamConnection, pCudaResource: CUgraphicsResource, pStream: *mut CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuEGLStreamProducerConnect(conn: *mut CUeglStreamConnection, stream: EGLStreamKHR, width: EGLint, height: EGLint);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuEGLStreamProducerDisconnect(conn: *mut CUeglStreamConnection);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuEGLStreamProducerPresentFrame(conn: *mut CUeglStreamConnection, eglframe: CUeglFrame, pStream: *mut CUstream);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuEGLStreamProducerReturnFrame(conn: *mut CUeglStreamConnection, eglframe: *mut CUeglFrame, pStream: *mut CUstream);
-    /// Needs a driver for CUDA 9.0 or later.
+    /// Needs a CUDA driver of release 9.0 or later.
     fn cuEventCreateFromEGLSync(phEvent: *mut CUevent, eglSync: EGLSyncKHR, flags: c_uint);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuGraphicsEGLRegisterImage(pCudaResource: *mut CUgraphicsResource, image: EGLImageKHR, flags: c_uint);
-    /// Needs a driver for CUDA 7.0 or later.
+    /// Needs a CUDA driver of release 7.0 or later.
     fn cuGraphicsResourceGetMappedEglFrame(eglFrame: *mut CUeglFrame, resource: CUgraphicsResource, index: c_uint, mipLevel: c_uint);
-    /// Needs a driver for CUDA 3.1 or later.
+    /// Needs a CUDA driver of release 3.1 or later.
     fn cuGraphicsVDPAURegisterOutputSurface(pCudaResource: *mut CUgraphicsResource, vdpSurface: VdpOutputSurface, flags: c_uint);
-    /// Needs a driver for CUDA 3.1 or later.
+    /// Needs a CUDA driver of release 3.1 or later.
     fn cuGraphicsVDPAURegisterVideoSurface(pCudaResource: *mut CUgraphicsResource, vdpSurface: VdpVideoSurface, flags: c_uint);
-    /// Needs a driver for CUDA 3.1 or later.
+    /// Needs a CUDA driver of release 3.1 or later.
     fn cuVDPAUCtxCreate(pCtx: *mut CUcontext, flags: c_uint, device: CUdevice, vdpDevice: VdpDevice, vdpGetProcAddress: *mut VdpGetProcAddress);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuVDPAUCtxCreate_v2(pCtx: *mut CUcontext, flags: c_uint, device: CUdevice, vdpDevice: VdpDevice, vdpGetProcAddress: *mut VdpGetProcAddress);
-    /// Needs a driver for CUDA 3.1 or later.
+    /// Needs a CUDA driver of release 3.1 or later.
     fn cuVDPAUGetDevice(pDevice: *mut CUdevice, vdpDevice: VdpDevice, vdpGetProcAddress: *mut VdpGetProcAddress);
 }
 
 #[cfg(windows)] entry_points! {
-    /// Needs a driver for CUDA 2.1 or later.
+    CUresult;
+    /// Needs a CUDA driver of release 2.1 or later.
     fn cuD3D10CtxCreate(pCtx: *mut CUcontext, pCudaDevice: *mut CUdevice, Flags: c_uint, pD3DDevice: *mut ID3D10Device);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D10CtxCreateOnDevice(pCtx: *mut CUcontext, flags: c_uint, pD3DDevice: *mut ID3D10Device, cudaDevice: CUdevice);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D10CtxCreate_v2(pCtx: *mut CUcontext, pCudaDevice: *mut CUdevice, Flags: c_uint, pD3DDevice: *mut ID3D10Device);
-    /// Needs a driver for CUDA 2.1 or later.
+    /// Needs a CUDA driver of release 2.1 or later.
     fn cuD3D10GetDevice(pCudaDevice: *mut CUdevice, pAdapter: *mut IDXGIAdapter);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuD3D10GetDevices(pCudaDeviceCount: *mut c_uint, pCudaDevices: *mut CUdevice, cudaDeviceCount: c_uint, pD3D10Device: *mut ID3D10Device, deviceList: CUd3d10DeviceList);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D10GetDirect3DDevice(ppD3DDevice: *mut *mut ID3D10Device);
-    /// Needs a driver for CUDA 2.1 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.1 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D10MapResources(count: c_uint, ppResources: *mut *mut ID3D10Resource);
-    /// Needs a driver for CUDA 2.1 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.1 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D10RegisterResource(pResource: *mut ID3D10Resource, Flags: c_uint);
-    /// Needs a driver for CUDA 2.1 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.1 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D10ResourceGetMappedArray(pArray: *mut CUarray, pResource: *mut ID3D10Resource, SubResource: c_uint);
-    /// Needs a driver for CUDA 2.1 or later.
+    /// Needs a CUDA driver of release 2.1 or later.
     fn cuD3D10ResourceGetMappedPitch(pPitch: *mut c_uint, pPitchSlice: *mut c_uint, pResource: *mut ID3D10Resource, SubResource: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D10ResourceGetMappedPitch_v2(pPitch: *mut usize, pPitchSlice: *mut usize, pResource: *mut ID3D10Resource, SubResource: c_uint);
-    /// Needs a driver for CUDA 2.1 or later.
+    /// Needs a CUDA driver of release 2.1 or later.
     fn cuD3D10ResourceGetMappedPointer(pDevPtr: *mut CUdeviceptr_v1, pResource: *mut ID3D10Resource, SubResource: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D10ResourceGetMappedPointer_v2(pDevPtr: *mut CUdeviceptr, pResource: *mut ID3D10Resource, SubResource: c_uint);
-    /// Needs a driver for CUDA 2.1 or later.
+    /// Needs a CUDA driver of release 2.1 or later.
     fn cuD3D10ResourceGetMappedSize(pSize: *mut c_uint, pResource: *mut ID3D10Resource, SubResource: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D10ResourceGetMappedSize_v2(pSize: *mut usize, pResource: *mut ID3D10Resource, SubResource: c_uint);
-    /// Needs a driver for CUDA 2.1 or later.
+    /// Needs a CUDA driver of release 2.1 or later.
     fn cuD3D10ResourceGetSurfaceDimensions(pWidth: *mut c_uint, pHeight: *mut c_uint, pDepth: *mut c_uint, pResource: *mut ID3D10Resource, SubResource: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D10ResourceGetSurfaceDimensions_v2(pWidth: *mut usize, pHeight: *mut usize, pDepth: *mut usize, pResource: *mut ID3D10Resource, SubResource: c_uint);
-    /// Needs a driver for CUDA 2.1 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.1 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D10ResourceSetMapFlags(pResource: *mut ID3D10Resource, Flags: c_uint);
-    /// Needs a driver for CUDA 2.1 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.1 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D10UnmapResources(count: c_uint, ppResources: *mut *mut ID3D10Resource);
-    /// Needs a driver for CUDA 2.1 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.1 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D10UnregisterResource(pResource: *mut ID3D10Resource);
-    /// Needs a driver for CUDA 3.0 or later.
+    /// Needs a CUDA driver of release 3.0 or later.
     fn cuD3D11CtxCreate(pCtx: *mut CUcontext, pCudaDevice: *mut CUdevice, Flags: c_uint, pD3DDevice: *mut ID3D11Device);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D11CtxCreateOnDevice(pCtx: *mut CUcontext, flags: c_uint, pD3DDevice: *mut ID3D11Device, cudaDevice: CUdevice);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D11CtxCreate_v2(pCtx: *mut CUcontext, pCudaDevice: *mut CUdevice, Flags: c_uint, pD3DDevice: *mut ID3D11Device);
-    /// Needs a driver for CUDA 3.0 or later.
+    /// Needs a CUDA driver of release 3.0 or later.
     fn cuD3D11GetDevice(pCudaDevice: *mut CUdevice, pAdapter: *mut IDXGIAdapter);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuD3D11GetDevices(pCudaDeviceCount: *mut c_uint, pCudaDevices: *mut CUdevice, cudaDeviceCount: c_uint, pD3D11Device: *mut ID3D11Device, deviceList: CUd3d11DeviceList);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D11GetDirect3DDevice(ppD3DDevice: *mut *mut ID3D11Device);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D9Begin(pDevice: *mut IDirect3DDevice9);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuD3D9CtxCreate(pCtx: *mut CUcontext, pCudaDevice: *mut CUdevice, Flags: c_uint, pD3DDevice: *mut IDirect3DDevice9);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuD3D9CtxCreateOnDevice(pCtx: *mut CUcontext, flags: c_uint, pD3DDevice: *mut IDirect3DDevice9, cudaDevice: CUdevice);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuD3D9CtxCreate_v2(pCtx: *mut CUcontext, pCudaDevice: *mut CUdevice, Flags: c_uint, pD3DDevice: *mut IDirect3DDevice9);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D9End();
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuD3D9GetDevice(pCudaDevice: *mut CUdevice, pszAdapterName: *const c_char);
-    /// Needs a driver for CUDA 3.2 or later.
+    /// Needs a CUDA driver of release 3.2 or later.
     fn cuD3D9GetDevices(pCudaDeviceCount: *mut c_uint, pCudaDevices: *mut CUdevice, cudaDeviceCount: c_uint, pD3D9Device: *mut IDirect3DDevice9, deviceList: CUd3d9DeviceList);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuD3D9GetDirect3DDevice(ppD3DDevice: *mut *mut IDirect3DDevice9);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D9MapResources(count: c_uint, ppResource: *mut *mut IDirect3DResource9);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuD3D9MapVertexBuffer(pDevPtr: *mut CUdeviceptr_v1, pSize: *mut c_uint, pVB: *mut IDirect3DVertexBuffer9);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D9MapVertexBuffer_v2(pDevPtr: *mut CUdeviceptr, pSize: *mut usize, pVB: *mut IDirect3DVertexBuffer9);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D9RegisterResource(pResource: *mut IDirect3DResource9, Flags: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D9RegisterVertexBuffer(pVB: *mut IDirect3DVertexBuffer9);
-    /// Needs a driver for CUDA 2.1 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.1 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D9ResourceGetMappedArray(pArray: *mut CUarray, pResource: *mut IDirect3DResource9, Face: c_uint, Level: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuD3D9ResourceGetMappedPitch(pPitch: *mut c_uint, pPitchSlice: *mut c_uint, pResource: *mut IDirect3DResource9, Face: c_uint, Level: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D9ResourceGetMappedPitch_v2(pPitch: *mut usize, pPitchSlice: *mut usize, pResource: *mut IDirect3DResource9, Face: c_uint, Level: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuD3D9ResourceGetMappedPointer(pDevPtr: *mut CUdeviceptr_v1, pResource: *mut IDirect3DResource9, Face: c_uint, Level: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D9ResourceGetMappedPointer_v2(pDevPtr: *mut CUdeviceptr, pResource: *mut IDirect3DResource9, Face: c_uint, Level: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuD3D9ResourceGetMappedSize(pSize: *mut c_uint, pResource: *mut IDirect3DResource9, Face: c_uint, Level: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D9ResourceGetMappedSize_v2(pSize: *mut usize, pResource: *mut IDirect3DResource9, Face: c_uint, Level: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
+    /// Needs a CUDA driver of release 2.0 or later.
     fn cuD3D9ResourceGetSurfaceDimensions(pWidth: *mut c_uint, pHeight: *mut c_uint, pDepth: *mut c_uint, pResource: *mut IDirect3DResource9, Face: c_uint, Level: c_uint);
-    /// Needs a driver for CUDA 3.2 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 3.2 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D9ResourceGetSurfaceDimensions_v2(pWidth: *mut usize, pHeight: *mut usize, pDepth: *mut usize, pResource: *mut IDirect3DResource9, Face: c_uint, Level: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D9ResourceSetMapFlags(pResource: *mut IDirect3DResource9, Flags: c_uint);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D9UnmapResources(count: c_uint, ppResource: *mut *mut IDirect3DResource9);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D9UnmapVertexBuffer(pVB: *mut IDirect3DVertexBuffer9);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D9UnregisterResource(pResource: *mut IDirect3DResource9);
-    /// Needs a driver for CUDA 2.0 or later.
-    #[deprecated = "as of CUDA 11.8"]
+    /// Needs a CUDA driver of release 2.0 or later.
+    #[deprecated = "as of release 11.8"]
     fn cuD3D9UnregisterVertexBuffer(pVB: *mut IDirect3DVertexBuffer9);
-    /// Needs a driver for CUDA 3.0 or later.
+    /// Needs a CUDA driver of release 3.0 or later.
     fn cuGraphicsD3D10RegisterResource(pCudaResource: *mut CUgraphicsResource, pD3DResource: *mut ID3D10Resource, Flags: c_uint);
-    /// Needs a driver for CUDA 3.0 or later.
+    /// Needs a CUDA driver of release 3.0 or later.
     fn cuGraphicsD3D11RegisterResource(pCudaResource: *mut CUgraphicsResource, pD3DResource: *mut ID3D11Resource, Flags: c_uint);
-    /// Needs a driver for CUDA 3.0 or later.
+    /// Needs a CUDA driver of release 3.0 or later.
     fn cuGraphicsD3D9RegisterResource(pCudaResource: *mut CUgraphicsResource, pD3DResource: *mut IDirect3DResource9, Flags: c_uint);
-    /// Needs a driver for CUDA 2.2 or later.
+    /// Needs a CUDA driver of release 2.2 or later.
     fn cuWGLGetDevice(pDevice: *mut CUdevice, hGpu: HGPUNV);
 }
