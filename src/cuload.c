@@ -263,6 +263,9 @@ static void *cul_symbol(void *library, const char *symbol);
 /* Whether the file is small and has CUL_STUB_TEXT in it. */
 static int cul_is_stub(const char *path);
 
+/* Whether `name` is the soname of `library`, or where there are no sonames its file's name. */
+static int cul_goes_by(void *library, const char *name);
+
 /* Whether an address that cul_symbol gave is in `library` itself, and not in one that it needs. */
 static int cul_owns(void *library, void *address);
 
@@ -435,6 +438,13 @@ static CUL_COLD int cul_each_match(const char *text, size_t length, const char *
     } while (!done && FindNextFileW(list, &found));
     FindClose(list);
     return done;
+}
+
+static CUL_UNUSED int cul_goes_by(void *library, const char *name) {
+    char buffer[CUL_PATH_SIZE];
+    const char *slash = strrchr(cul_path(library, buffer), '\\');
+    size_t length = strchr(name, '*') ? strcspn(name, "*") : strlen(name) + 1;
+    return slash && _strnicmp(slash + 1, name, length) == 0;
 }
 
 static int cul_each_mapped(const char *files, cul_visitor *visit, void *context) {
@@ -658,6 +668,18 @@ static CUL_COLD const char *cul_path(void *library, char *buffer) {
     struct link_map *map;
     (void)buffer;
     return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_name_in(map) : "";
+}
+
+static CUL_COLD int cul_goes_by(void *library, const char *name) {
+    struct link_map *map;
+    uintptr_t strings = 0, soname = 0;
+    if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
+    for (const ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
+        if (entry->d_tag == DT_SONAME) soname = entry->d_un.d_val;
+    }
+    if (strings < map->l_addr) strings += map->l_addr; /* Only some systems have relocated it. */
+    return strcmp((const char *)(strings + soname), name) == 0;
 }
 
 static CUL_COLD int cul_each_match(const char *text, size_t length, const char *pattern,
@@ -923,6 +945,11 @@ static const char *cul_path(void *library, char *buffer) {
     Dl_info info;
     (void)buffer;
     return dladdr(cul_symbol(library, CUL_ANY_FUNCTION), &info) ? info.dli_fname : "";
+}
+
+static CUL_UNUSED int cul_goes_by(void *library, const char *name) {
+    const char *file = cul_path(library, NULL), *slash = strrchr(file, '/');
+    return strcmp(slash ? slash + 1 : file, name) == 0;
 }
 
 static int cul_each_installed(const char *files, const char *folders, cul_visitor *visit,
@@ -1278,14 +1305,9 @@ typedef struct {
 #ifndef CUL_JUDGE
 /* Whether the file is one of those that the descriptor names, whatever it is called on disk. */
 static CUL_COLD int cul_answers_to_its_name(void *library) {
-    char reason[CUL_MESSAGE_SIZE];
-    int found = 0;
-    CUL_EACH (name, CUL_FILES) {
-        void *named = cul_open(name, CUL_MAPPED, reason);
-        if (named == library) found = 1;
-        if (named) cul_close(named);
-    }
-    return found;
+    CUL_EACH (name, CUL_FILES)
+        if (cul_goes_by(library, name)) return 1;
+    return 0;
 }
 
 /* Nothing is called: a stub would print. */
@@ -1360,6 +1382,25 @@ static int cul_try_rivals(cul_search *search) {
     return *CUL_RIVALS && search->outcome == CUL_OTHER_ABI;
 }
 
+/* Whether the process has one of those that is not `path`, which must then not even be opened. */
+static int cul_has_other_rival(cul_search *search, const char *path) {
+    char reason[CUL_MESSAGE_SIZE];
+    CUL_EACH (name, CUL_RIVALS) {
+        void *rival = cul_open(name, CUL_MAPPED, reason);
+        if (!rival) continue;
+        void *named = cul_open(path, CUL_MAPPED, reason);
+        cul_close(rival);
+        if (named) cul_close(named);
+        if (named == rival) return 0;
+        search->outcome = CUL_UNUSABLE;
+        snprintf(search->message, CUL_MESSAGE_SIZE,
+                 "cannot use %.170s: the process has another %.100s, and no room for two",
+                 cul_tail(path), name);
+        return 1;
+    }
+    return 0;
+}
+
 /* Tries `path`, else the library's variable, else the platform's places. Fills search->library on
  * success, and search->message otherwise. */
 static cul_status cul_run_search(cul_search *search, const char *path) {
@@ -1367,10 +1408,11 @@ static cul_status cul_run_search(cul_search *search, const char *path) {
     memset(search, 0, sizeof *search);
     if (!path) path = cul_setting(CUL_SETTING, buffer);
     search->named = path && *path;
-    if (search->named)
-        cul_try(path, CUL_FILE, search);
-    else if (!cul_try_rivals(search) && !CUL_VISIT_FIRST(cul_try, search))
+    if (search->named) {
+        if (!cul_has_other_rival(search, path)) cul_try(path, CUL_FILE, search);
+    } else if (!cul_try_rivals(search) && !CUL_VISIT_FIRST(cul_try, search)) {
         cul_each_installed(CUL_FILES, CUL_FOLDERS, cul_try, search);
+    }
 
     if (search->library) return CUL_SUCCESS;
     if (search->outcome == CUL_STUB) return CUL_ONLY_A_STUB;

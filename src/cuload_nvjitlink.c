@@ -270,6 +270,9 @@ static void *cul_nvjitlink_symbol(void *library, const char *symbol);
 /* Whether the file is small and has CUL_NVJITLINK_STUB_TEXT in it. */
 static int cul_nvjitlink_is_stub(const char *path);
 
+/* Whether `name` is the soname of `library`, or where there are no sonames its file's name. */
+static int cul_nvjitlink_goes_by(void *library, const char *name);
+
 /* Whether an address that cul_nvjitlink_symbol gave is in `library` itself, and not in one that it needs. */
 static int cul_nvjitlink_owns(void *library, void *address);
 
@@ -442,6 +445,13 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_each_match(const char *text, size_t 
     } while (!done && FindNextFileW(list, &found));
     FindClose(list);
     return done;
+}
+
+static CUL_NVJITLINK_UNUSED int cul_nvjitlink_goes_by(void *library, const char *name) {
+    char buffer[CUL_NVJITLINK_PATH_SIZE];
+    const char *slash = strrchr(cul_nvjitlink_path(library, buffer), '\\');
+    size_t length = strchr(name, '*') ? strcspn(name, "*") : strlen(name) + 1;
+    return slash && _strnicmp(slash + 1, name, length) == 0;
 }
 
 static int cul_nvjitlink_each_mapped(const char *files, cul_nvjitlink_visitor *visit, void *context) {
@@ -665,6 +675,18 @@ static CUL_NVJITLINK_COLD const char *cul_nvjitlink_path(void *library, char *bu
     struct link_map *map;
     (void)buffer;
     return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_nvjitlink_name_in(map) : "";
+}
+
+static CUL_NVJITLINK_COLD int cul_nvjitlink_goes_by(void *library, const char *name) {
+    struct link_map *map;
+    uintptr_t strings = 0, soname = 0;
+    if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
+    for (const ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
+        if (entry->d_tag == DT_SONAME) soname = entry->d_un.d_val;
+    }
+    if (strings < map->l_addr) strings += map->l_addr; /* Only some systems have relocated it. */
+    return strcmp((const char *)(strings + soname), name) == 0;
 }
 
 static CUL_NVJITLINK_COLD int cul_nvjitlink_each_match(const char *text, size_t length, const char *pattern,
@@ -930,6 +952,11 @@ static const char *cul_nvjitlink_path(void *library, char *buffer) {
     Dl_info info;
     (void)buffer;
     return dladdr(cul_nvjitlink_symbol(library, CUL_NVJITLINK_ANY_FUNCTION), &info) ? info.dli_fname : "";
+}
+
+static CUL_NVJITLINK_UNUSED int cul_nvjitlink_goes_by(void *library, const char *name) {
+    const char *file = cul_nvjitlink_path(library, NULL), *slash = strrchr(file, '/');
+    return strcmp(slash ? slash + 1 : file, name) == 0;
 }
 
 static int cul_nvjitlink_each_installed(const char *files, const char *folders, cul_nvjitlink_visitor *visit,
@@ -1355,14 +1382,9 @@ typedef struct {
 #ifndef CUL_NVJITLINK_JUDGE
 /* Whether the file is one of those that the descriptor names, whatever it is called on disk. */
 static CUL_NVJITLINK_COLD int cul_nvjitlink_answers_to_its_name(void *library) {
-    char reason[CUL_NVJITLINK_MESSAGE_SIZE];
-    int found = 0;
-    CUL_NVJITLINK_EACH (name, CUL_NVJITLINK_FILES) {
-        void *named = cul_nvjitlink_open(name, CUL_NVJITLINK_MAPPED, reason);
-        if (named == library) found = 1;
-        if (named) cul_nvjitlink_close(named);
-    }
-    return found;
+    CUL_NVJITLINK_EACH (name, CUL_NVJITLINK_FILES)
+        if (cul_nvjitlink_goes_by(library, name)) return 1;
+    return 0;
 }
 
 /* Nothing is called: a stub would print. */
@@ -1437,6 +1459,25 @@ static int cul_nvjitlink_try_rivals(cul_nvjitlink_search *search) {
     return *CUL_NVJITLINK_RIVALS && search->outcome == CUL_NVJITLINK_OTHER_ABI;
 }
 
+/* Whether the process has one of those that is not `path`, which must then not even be opened. */
+static int cul_nvjitlink_has_other_rival(cul_nvjitlink_search *search, const char *path) {
+    char reason[CUL_NVJITLINK_MESSAGE_SIZE];
+    CUL_NVJITLINK_EACH (name, CUL_NVJITLINK_RIVALS) {
+        void *rival = cul_nvjitlink_open(name, CUL_NVJITLINK_MAPPED, reason);
+        if (!rival) continue;
+        void *named = cul_nvjitlink_open(path, CUL_NVJITLINK_MAPPED, reason);
+        cul_nvjitlink_close(rival);
+        if (named) cul_nvjitlink_close(named);
+        if (named == rival) return 0;
+        search->outcome = CUL_NVJITLINK_UNUSABLE;
+        snprintf(search->message, CUL_NVJITLINK_MESSAGE_SIZE,
+                 "cannot use %.170s: the process has another %.100s, and no room for two",
+                 cul_nvjitlink_tail(path), name);
+        return 1;
+    }
+    return 0;
+}
+
 /* Tries `path`, else the library's variable, else the platform's places. Fills search->library on
  * success, and search->message otherwise. */
 static cul_nvjitlink_status cul_nvjitlink_run_search(cul_nvjitlink_search *search, const char *path) {
@@ -1444,10 +1485,11 @@ static cul_nvjitlink_status cul_nvjitlink_run_search(cul_nvjitlink_search *searc
     memset(search, 0, sizeof *search);
     if (!path) path = cul_nvjitlink_setting(CUL_NVJITLINK_SETTING, buffer);
     search->named = path && *path;
-    if (search->named)
-        cul_nvjitlink_try(path, CUL_NVJITLINK_FILE, search);
-    else if (!cul_nvjitlink_try_rivals(search) && !CUL_NVJITLINK_VISIT_FIRST(cul_nvjitlink_try, search))
+    if (search->named) {
+        if (!cul_nvjitlink_has_other_rival(search, path)) cul_nvjitlink_try(path, CUL_NVJITLINK_FILE, search);
+    } else if (!cul_nvjitlink_try_rivals(search) && !CUL_NVJITLINK_VISIT_FIRST(cul_nvjitlink_try, search)) {
         cul_nvjitlink_each_installed(CUL_NVJITLINK_FILES, CUL_NVJITLINK_FOLDERS, cul_nvjitlink_try, search);
+    }
 
     if (search->library) return CUL_NVJITLINK_SUCCESS;
     if (search->outcome == CUL_NVJITLINK_STUB) return CUL_NVJITLINK_ONLY_A_STUB;

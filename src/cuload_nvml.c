@@ -257,6 +257,9 @@ static void *cul_nvml_symbol(void *library, const char *symbol);
 /* Whether the file is small and has CUL_NVML_STUB_TEXT in it. */
 static int cul_nvml_is_stub(const char *path);
 
+/* Whether `name` is the soname of `library`, or where there are no sonames its file's name. */
+static int cul_nvml_goes_by(void *library, const char *name);
+
 /* Whether an address that cul_nvml_symbol gave is in `library` itself, and not in one that it needs. */
 static int cul_nvml_owns(void *library, void *address);
 
@@ -429,6 +432,13 @@ static CUL_NVML_COLD int cul_nvml_each_match(const char *text, size_t length, co
     } while (!done && FindNextFileW(list, &found));
     FindClose(list);
     return done;
+}
+
+static CUL_NVML_UNUSED int cul_nvml_goes_by(void *library, const char *name) {
+    char buffer[CUL_NVML_PATH_SIZE];
+    const char *slash = strrchr(cul_nvml_path(library, buffer), '\\');
+    size_t length = strchr(name, '*') ? strcspn(name, "*") : strlen(name) + 1;
+    return slash && _strnicmp(slash + 1, name, length) == 0;
 }
 
 static int cul_nvml_each_mapped(const char *files, cul_nvml_visitor *visit, void *context) {
@@ -652,6 +662,18 @@ static CUL_NVML_COLD const char *cul_nvml_path(void *library, char *buffer) {
     struct link_map *map;
     (void)buffer;
     return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_nvml_name_in(map) : "";
+}
+
+static CUL_NVML_COLD int cul_nvml_goes_by(void *library, const char *name) {
+    struct link_map *map;
+    uintptr_t strings = 0, soname = 0;
+    if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
+    for (const ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
+        if (entry->d_tag == DT_SONAME) soname = entry->d_un.d_val;
+    }
+    if (strings < map->l_addr) strings += map->l_addr; /* Only some systems have relocated it. */
+    return strcmp((const char *)(strings + soname), name) == 0;
 }
 
 static CUL_NVML_COLD int cul_nvml_each_match(const char *text, size_t length, const char *pattern,
@@ -919,6 +941,11 @@ static const char *cul_nvml_path(void *library, char *buffer) {
     return dladdr(cul_nvml_symbol(library, CUL_NVML_ANY_FUNCTION), &info) ? info.dli_fname : "";
 }
 
+static CUL_NVML_UNUSED int cul_nvml_goes_by(void *library, const char *name) {
+    const char *file = cul_nvml_path(library, NULL), *slash = strrchr(file, '/');
+    return strcmp(slash ? slash + 1 : file, name) == 0;
+}
+
 static int cul_nvml_each_installed(const char *files, const char *folders, cul_nvml_visitor *visit,
                               void *context) {
     (void)folders;
@@ -1179,14 +1206,9 @@ typedef struct {
 #ifndef CUL_NVML_JUDGE
 /* Whether the file is one of those that the descriptor names, whatever it is called on disk. */
 static CUL_NVML_COLD int cul_nvml_answers_to_its_name(void *library) {
-    char reason[CUL_NVML_MESSAGE_SIZE];
-    int found = 0;
-    CUL_NVML_EACH (name, CUL_NVML_FILES) {
-        void *named = cul_nvml_open(name, CUL_NVML_MAPPED, reason);
-        if (named == library) found = 1;
-        if (named) cul_nvml_close(named);
-    }
-    return found;
+    CUL_NVML_EACH (name, CUL_NVML_FILES)
+        if (cul_nvml_goes_by(library, name)) return 1;
+    return 0;
 }
 
 /* Nothing is called: a stub would print. */
@@ -1261,6 +1283,25 @@ static int cul_nvml_try_rivals(cul_nvml_search *search) {
     return *CUL_NVML_RIVALS && search->outcome == CUL_NVML_OTHER_ABI;
 }
 
+/* Whether the process has one of those that is not `path`, which must then not even be opened. */
+static int cul_nvml_has_other_rival(cul_nvml_search *search, const char *path) {
+    char reason[CUL_NVML_MESSAGE_SIZE];
+    CUL_NVML_EACH (name, CUL_NVML_RIVALS) {
+        void *rival = cul_nvml_open(name, CUL_NVML_MAPPED, reason);
+        if (!rival) continue;
+        void *named = cul_nvml_open(path, CUL_NVML_MAPPED, reason);
+        cul_nvml_close(rival);
+        if (named) cul_nvml_close(named);
+        if (named == rival) return 0;
+        search->outcome = CUL_NVML_UNUSABLE;
+        snprintf(search->message, CUL_NVML_MESSAGE_SIZE,
+                 "cannot use %.170s: the process has another %.100s, and no room for two",
+                 cul_nvml_tail(path), name);
+        return 1;
+    }
+    return 0;
+}
+
 /* Tries `path`, else the library's variable, else the platform's places. Fills search->library on
  * success, and search->message otherwise. */
 static cul_nvml_status cul_nvml_run_search(cul_nvml_search *search, const char *path) {
@@ -1268,10 +1309,11 @@ static cul_nvml_status cul_nvml_run_search(cul_nvml_search *search, const char *
     memset(search, 0, sizeof *search);
     if (!path) path = cul_nvml_setting(CUL_NVML_SETTING, buffer);
     search->named = path && *path;
-    if (search->named)
-        cul_nvml_try(path, CUL_NVML_FILE, search);
-    else if (!cul_nvml_try_rivals(search) && !CUL_NVML_VISIT_FIRST(cul_nvml_try, search))
+    if (search->named) {
+        if (!cul_nvml_has_other_rival(search, path)) cul_nvml_try(path, CUL_NVML_FILE, search);
+    } else if (!cul_nvml_try_rivals(search) && !CUL_NVML_VISIT_FIRST(cul_nvml_try, search)) {
         cul_nvml_each_installed(CUL_NVML_FILES, CUL_NVML_FOLDERS, cul_nvml_try, search);
+    }
 
     if (search->library) return CUL_NVML_SUCCESS;
     if (search->outcome == CUL_NVML_STUB) return CUL_NVML_ONLY_A_STUB;

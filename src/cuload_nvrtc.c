@@ -263,6 +263,9 @@ static void *cul_nvrtc_symbol(void *library, const char *symbol);
 /* Whether the file is small and has CUL_NVRTC_STUB_TEXT in it. */
 static int cul_nvrtc_is_stub(const char *path);
 
+/* Whether `name` is the soname of `library`, or where there are no sonames its file's name. */
+static int cul_nvrtc_goes_by(void *library, const char *name);
+
 /* Whether an address that cul_nvrtc_symbol gave is in `library` itself, and not in one that it needs. */
 static int cul_nvrtc_owns(void *library, void *address);
 
@@ -435,6 +438,13 @@ static CUL_NVRTC_COLD int cul_nvrtc_each_match(const char *text, size_t length, 
     } while (!done && FindNextFileW(list, &found));
     FindClose(list);
     return done;
+}
+
+static CUL_NVRTC_UNUSED int cul_nvrtc_goes_by(void *library, const char *name) {
+    char buffer[CUL_NVRTC_PATH_SIZE];
+    const char *slash = strrchr(cul_nvrtc_path(library, buffer), '\\');
+    size_t length = strchr(name, '*') ? strcspn(name, "*") : strlen(name) + 1;
+    return slash && _strnicmp(slash + 1, name, length) == 0;
 }
 
 static int cul_nvrtc_each_mapped(const char *files, cul_nvrtc_visitor *visit, void *context) {
@@ -658,6 +668,18 @@ static CUL_NVRTC_COLD const char *cul_nvrtc_path(void *library, char *buffer) {
     struct link_map *map;
     (void)buffer;
     return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_nvrtc_name_in(map) : "";
+}
+
+static CUL_NVRTC_COLD int cul_nvrtc_goes_by(void *library, const char *name) {
+    struct link_map *map;
+    uintptr_t strings = 0, soname = 0;
+    if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
+    for (const ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
+        if (entry->d_tag == DT_SONAME) soname = entry->d_un.d_val;
+    }
+    if (strings < map->l_addr) strings += map->l_addr; /* Only some systems have relocated it. */
+    return strcmp((const char *)(strings + soname), name) == 0;
 }
 
 static CUL_NVRTC_COLD int cul_nvrtc_each_match(const char *text, size_t length, const char *pattern,
@@ -923,6 +945,11 @@ static const char *cul_nvrtc_path(void *library, char *buffer) {
     Dl_info info;
     (void)buffer;
     return dladdr(cul_nvrtc_symbol(library, CUL_NVRTC_ANY_FUNCTION), &info) ? info.dli_fname : "";
+}
+
+static CUL_NVRTC_UNUSED int cul_nvrtc_goes_by(void *library, const char *name) {
+    const char *file = cul_nvrtc_path(library, NULL), *slash = strrchr(file, '/');
+    return strcmp(slash ? slash + 1 : file, name) == 0;
 }
 
 static int cul_nvrtc_each_installed(const char *files, const char *folders, cul_nvrtc_visitor *visit,
@@ -1306,14 +1333,9 @@ typedef struct {
 #ifndef CUL_NVRTC_JUDGE
 /* Whether the file is one of those that the descriptor names, whatever it is called on disk. */
 static CUL_NVRTC_COLD int cul_nvrtc_answers_to_its_name(void *library) {
-    char reason[CUL_NVRTC_MESSAGE_SIZE];
-    int found = 0;
-    CUL_NVRTC_EACH (name, CUL_NVRTC_FILES) {
-        void *named = cul_nvrtc_open(name, CUL_NVRTC_MAPPED, reason);
-        if (named == library) found = 1;
-        if (named) cul_nvrtc_close(named);
-    }
-    return found;
+    CUL_NVRTC_EACH (name, CUL_NVRTC_FILES)
+        if (cul_nvrtc_goes_by(library, name)) return 1;
+    return 0;
 }
 
 /* Nothing is called: a stub would print. */
@@ -1388,6 +1410,25 @@ static int cul_nvrtc_try_rivals(cul_nvrtc_search *search) {
     return *CUL_NVRTC_RIVALS && search->outcome == CUL_NVRTC_OTHER_ABI;
 }
 
+/* Whether the process has one of those that is not `path`, which must then not even be opened. */
+static int cul_nvrtc_has_other_rival(cul_nvrtc_search *search, const char *path) {
+    char reason[CUL_NVRTC_MESSAGE_SIZE];
+    CUL_NVRTC_EACH (name, CUL_NVRTC_RIVALS) {
+        void *rival = cul_nvrtc_open(name, CUL_NVRTC_MAPPED, reason);
+        if (!rival) continue;
+        void *named = cul_nvrtc_open(path, CUL_NVRTC_MAPPED, reason);
+        cul_nvrtc_close(rival);
+        if (named) cul_nvrtc_close(named);
+        if (named == rival) return 0;
+        search->outcome = CUL_NVRTC_UNUSABLE;
+        snprintf(search->message, CUL_NVRTC_MESSAGE_SIZE,
+                 "cannot use %.170s: the process has another %.100s, and no room for two",
+                 cul_nvrtc_tail(path), name);
+        return 1;
+    }
+    return 0;
+}
+
 /* Tries `path`, else the library's variable, else the platform's places. Fills search->library on
  * success, and search->message otherwise. */
 static cul_nvrtc_status cul_nvrtc_run_search(cul_nvrtc_search *search, const char *path) {
@@ -1395,10 +1436,11 @@ static cul_nvrtc_status cul_nvrtc_run_search(cul_nvrtc_search *search, const cha
     memset(search, 0, sizeof *search);
     if (!path) path = cul_nvrtc_setting(CUL_NVRTC_SETTING, buffer);
     search->named = path && *path;
-    if (search->named)
-        cul_nvrtc_try(path, CUL_NVRTC_FILE, search);
-    else if (!cul_nvrtc_try_rivals(search) && !CUL_NVRTC_VISIT_FIRST(cul_nvrtc_try, search))
+    if (search->named) {
+        if (!cul_nvrtc_has_other_rival(search, path)) cul_nvrtc_try(path, CUL_NVRTC_FILE, search);
+    } else if (!cul_nvrtc_try_rivals(search) && !CUL_NVRTC_VISIT_FIRST(cul_nvrtc_try, search)) {
         cul_nvrtc_each_installed(CUL_NVRTC_FILES, CUL_NVRTC_FOLDERS, cul_nvrtc_try, search);
+    }
 
     if (search->library) return CUL_NVRTC_SUCCESS;
     if (search->outcome == CUL_NVRTC_STUB) return CUL_NVRTC_ONLY_A_STUB;

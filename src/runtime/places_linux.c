@@ -41,6 +41,18 @@ static CUL_COLD const char *cul_path(void *library, char *buffer) {
     return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_name_in(map) : "";
 }
 
+static CUL_COLD int cul_goes_by(void *library, const char *name) {
+    struct link_map *map;
+    uintptr_t strings = 0, soname = 0;
+    if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
+    for (const ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
+        if (entry->d_tag == DT_SONAME) soname = entry->d_un.d_val;
+    }
+    if (strings < map->l_addr) strings += map->l_addr; /* Only some systems have relocated it. */
+    return strcmp((const char *)(strings + soname), name) == 0;
+}
+
 static CUL_COLD int cul_each_match(const char *text, size_t length, const char *pattern,
                                    cul_visitor *visit, void *context) {
     char whole[CUL_PATH_SIZE];

@@ -21,6 +21,13 @@ static CUL_COLD int cul_each_match(const char *text, size_t length, const char *
     return done;
 }
 
+static CUL_UNUSED int cul_goes_by(void *library, const char *name) {
+    char buffer[CUL_PATH_SIZE];
+    const char *slash = strrchr(cul_path(library, buffer), '\\');
+    size_t length = strchr(name, '*') ? strcspn(name, "*") : strlen(name) + 1;
+    return slash && _strnicmp(slash + 1, name, length) == 0;
+}
+
 static int cul_each_mapped(const char *files, cul_visitor *visit, void *context) {
     char path[CUL_PATH_SIZE];
     WCHAR wide[CUL_PATH_SIZE];

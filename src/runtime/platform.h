@@ -45,6 +45,9 @@ static void *cul_symbol(void *library, const char *symbol);
 /* Whether the file is small and has CUL_STUB_TEXT in it. */
 static int cul_is_stub(const char *path);
 
+/* Whether `name` is the soname of `library`, or where there are no sonames its file's name. */
+static int cul_goes_by(void *library, const char *name);
+
 /* Whether an address that cul_symbol gave is in `library` itself, and not in one that it needs. */
 static int cul_owns(void *library, void *address);
 

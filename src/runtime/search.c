@@ -19,14 +19,9 @@ typedef struct {
 #ifndef CUL_JUDGE
 /* Whether the file is one of those that the descriptor names, whatever it is called on disk. */
 static CUL_COLD int cul_answers_to_its_name(void *library) {
-    char reason[CUL_MESSAGE_SIZE];
-    int found = 0;
-    CUL_EACH (name, CUL_FILES) {
-        void *named = cul_open(name, CUL_MAPPED, reason);
-        if (named == library) found = 1;
-        if (named) cul_close(named);
-    }
-    return found;
+    CUL_EACH (name, CUL_FILES)
+        if (cul_goes_by(library, name)) return 1;
+    return 0;
 }
 
 /* Nothing is called: a stub would print. */
@@ -101,6 +96,25 @@ static int cul_try_rivals(cul_search *search) {
     return *CUL_RIVALS && search->outcome == CUL_OTHER_ABI;
 }
 
+/* Whether the process has one of those that is not `path`, which must then not even be opened. */
+static int cul_has_other_rival(cul_search *search, const char *path) {
+    char reason[CUL_MESSAGE_SIZE];
+    CUL_EACH (name, CUL_RIVALS) {
+        void *rival = cul_open(name, CUL_MAPPED, reason);
+        if (!rival) continue;
+        void *named = cul_open(path, CUL_MAPPED, reason);
+        cul_close(rival);
+        if (named) cul_close(named);
+        if (named == rival) return 0;
+        search->outcome = CUL_UNUSABLE;
+        snprintf(search->message, CUL_MESSAGE_SIZE,
+                 "cannot use %.170s: the process has another %.100s, and no room for two",
+                 cul_tail(path), name);
+        return 1;
+    }
+    return 0;
+}
+
 /* Tries `path`, else the library's variable, else the platform's places. Fills search->library on
  * success, and search->message otherwise. */
 static cul_status cul_run_search(cul_search *search, const char *path) {
@@ -108,10 +122,11 @@ static cul_status cul_run_search(cul_search *search, const char *path) {
     memset(search, 0, sizeof *search);
     if (!path) path = cul_setting(CUL_SETTING, buffer);
     search->named = path && *path;
-    if (search->named)
-        cul_try(path, CUL_FILE, search);
-    else if (!cul_try_rivals(search) && !CUL_VISIT_FIRST(cul_try, search))
+    if (search->named) {
+        if (!cul_has_other_rival(search, path)) cul_try(path, CUL_FILE, search);
+    } else if (!cul_try_rivals(search) && !CUL_VISIT_FIRST(cul_try, search)) {
         cul_each_installed(CUL_FILES, CUL_FOLDERS, cul_try, search);
+    }
 
     if (search->library) return CUL_SUCCESS;
     if (search->outcome == CUL_STUB) return CUL_ONLY_A_STUB;

@@ -36,6 +36,8 @@ no_function = "MY_FAILED"
 [results]
 my_count = "0"
 """
+REPORT = """#include "out/cuload_my.c"
+int main(void) { return puts(my_run() ? cuload_my_last_error() : cuload_my_path()) < 0; }"""
 FLAGS = ["--name", "my", "--header", "my.h", "--library", "libmy.so.3"]
 
 
@@ -163,9 +165,7 @@ def test_descriptor_finds_only_the_headers_major_version(wrap, tmp_path):
         file = place / f"libmy.so.{major}"
         source = "int my_run(void) { return 0; }"
         run("cc", "-shared", f"-Wl,-soname,{file.name}", "-xc", "-", "-o", file, input=source)
-    source = """#include "out/cuload_my.c"
-        int main(void) { return puts(my_run() ? cuload_my_last_error() : cuload_my_path()) < 0; }"""
-    run("cc", "-std=c99", "-I.", "-xc", "-", "-o", "program", input=source)
+    run("cc", "-std=c99", "-I.", "-xc", "-", "-o", "program", input=REPORT)
 
     def found(**env):
         return run("./program", env=library_path(tmp_path / "old") | env).stdout.strip()
@@ -173,3 +173,21 @@ def test_descriptor_finds_only_the_headers_major_version(wrap, tmp_path):
     assert found() == f"{folder}/libmy.so.3"
     assert found(MY_HOME=tmp_path / "[home]") == f"{tmp_path}/[home]/lib64/libmy.so.3"
     assert found(CULOAD_MY=tmp_path / "old/libmy.so.2").endswith("the headers are for libmy.so.3")
+
+
+@pytest.mark.parametrize("rivals", ["", 'rivals = ["libmy.so.3"]'], ids=["alone", "rivals"])
+def test_named_copy_is_taken_beside_another_unless_there_is_no_room(rivals, wrap, tmp_path):
+    (tmp_path / "my.toml").write_text(DESCRIPTOR.replace("[linux]", f"[linux]\n{rivals}"))
+    wrap("my.toml")
+    first, second = tmp_path / "first.so", tmp_path / "second.so"
+    for file in (first, second):
+        source = "int my_run(void) { return 0; }"
+        run("cc", "-shared", "-Wl,-soname,libmy.so.3", "-xc", "-", "-o", file, input=source)
+    run("cc", "-I.", "-xc", "-", "-o", "program", input=REPORT)
+
+    def found(named):
+        return run("./program", env={"LD_PRELOAD": first, "CULOAD_MY": named}).stdout.strip()
+
+    assert found(first) == str(first)
+    refusal = f"cannot use {second}: the process has another libmy.so.3, and no room for two"
+    assert found(second) == (refusal if rivals else str(second))
