@@ -1,5 +1,6 @@
 """A library's API as emitters see it: the spec's facts, joined with the rules' meanings."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
@@ -276,6 +277,10 @@ class Api:
     def anonymous(self) -> set[str]:
         """The records that are members without a name, which `fields` draws up."""
         return {m.type.name for r in self.records.values() for m in r.members if not m.name}
+
+    def moves(self, constant: Constant) -> bool:
+        """Whether its value must be that of the library in use, and so is no constant."""
+        return bool(constant.history and re.fullmatch(self.library.ready.moving, constant.name))
 
     def enum_of(self, enumerator: str) -> Enum:
         return next(e for e in self.enums.values() if self.enumerators[enumerator] in e.values)

@@ -72,7 +72,7 @@ def view(api):
         if constant.text is not None:
             yield f"text!({name});", f"TEXT({name});"
         else:
-            number = ".0" if constant.enumerator else ".get()" if rust.moves(api, constant) else ""
+            number = ".0" if constant.enumerator else ".get()" if api.moves(constant) else ""
             yield declared(api, constant, f"value!({name}{number});", f"VALUE({name});")
     for name, binding in api.bindings(api.newest_major).items():
         yield declared(api, api.functions[binding.symbol], f"name!({name});", f"NAME({name});")

@@ -1,6 +1,5 @@
 """A ready pair's header: the declarations that go into its template."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 from textwrap import indent
@@ -159,7 +158,7 @@ def constant(api: Api, macro: Constant) -> str:
         text = macro.enumerator
     elif macro.text is not None:
         text = ctext.string(macro.text)
-    elif macro.history and re.fullmatch(api.library.ready.moving, macro.name):
+    elif api.moves(macro):
         text = by_release(macro)
     elif macro.type.declare() in SUFFIXES:
         text = number(macro.value) + SUFFIXES[macro.type.name]

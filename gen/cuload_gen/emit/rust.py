@@ -48,11 +48,10 @@ BUILTINS = {
     "double": "f64",
 }
 # Rust converts no integer as C does, so a constant that is not negative has the type that flags and
-# masks have. A header's literal that is a long has 64 bits on Windows too.
+# masks have.
 CONSTANTS = {
     "int": "c_uint",
     "long long": "c_ulonglong",
-    "unsigned long": "c_ulonglong",
 }
 # Those that C does not reserve as well.
 KEYWORDS = {
@@ -147,7 +146,7 @@ def constant(api: Api, macro: Constant) -> str:
         kind, value = api.enum_of(macro.enumerator).name, macro.enumerator
     elif macro.text is not None:
         kind, value = "&CStr", string(macro.text)
-    elif moves(api, macro):
+    elif api.moves(macro):
         kind, value = "Moving", moving(macro)
     elif macro.type.kind is not Kind.INTEGER:
         value = f"{number} as _"
@@ -162,10 +161,6 @@ def string(text: str) -> str:
     """The crate's oldest Rust has no literal for a C string."""
     escaped = re.sub(rb'[^ -~]|["\\]', lambda byte: b"\\x%02x" % byte[0][0], text.encode())
     return f'unsafe {{ CStr::from_bytes_with_nul_unchecked(b"{escaped.decode()}\\0") }}'
-
-
-def moves(api: Api, macro: Constant) -> bool:
-    return bool(macro.history and re.fullmatch(api.library.ready.moving, macro.name))
 
 
 def moving(macro: Constant) -> str:

@@ -1,6 +1,5 @@
 """The classes that programs import: the entry points and constants of one version and mode."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
@@ -66,7 +65,7 @@ def constants(api: Api, major: int) -> Iterator[str]:
     for macro in api.constants.values():
         if macro.text is not None:
             yield f"public static final String {macro.name} = {ctext.string(macro.text)};"
-        elif macro.history and re.fullmatch(api.library.ready.moving, macro.name):
+        elif api.moves(macro):
             yield moving(macro)
         else:
             value = api.enumerators[macro.enumerator].value_at(major) if macro.enumerator else None
