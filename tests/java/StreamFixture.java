@@ -1,5 +1,6 @@
 import static cuload.Cuda.*;
 import static cuload.Cuload.check;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
@@ -39,6 +40,8 @@ abstract class StreamFixture {
         stream = made(o -> cuStreamCreate(o, CU_STREAM_NON_BLOCKING));
         onDevice = made(o -> cuMemAlloc(o, SIZE));
         check(cuMemcpyHtoD(onDevice, filled(Arena.ofAuto(), 0), SIZE));
+        // That copy may return once it is staged, and a non-blocking stream would not wait for it.
+        check(cuStreamSynchronize(0));
     }
 
     @AfterEach
@@ -113,7 +116,7 @@ abstract class StreamFixture {
         finish();
         MemorySegment arrived = filled(Arena.ofAuto(), -1);
         check(cuMemcpyDtoH(arrived, onDevice, SIZE));
-        assertEquals(-1, arrived.mismatch(filled(Arena.ofAuto(), value)));
+        assertEquals(-1, arrived.mismatch(filled(Arena.ofAuto(), value)), "it begins " + arrived.get(JAVA_BYTE, 0));
     }
 
     MemorySegment upload(MemorySegment source) {
