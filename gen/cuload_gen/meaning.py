@@ -135,6 +135,7 @@ class Rule:
     # The size of an output, which bindings find by themselves.
     # This function gives it, from the same arguments with a pointer to the size in this one's
     # place. The size may be zero. Zero a TEXT first: some releases count its NUL and write none.
+    # Leave room for one byte even then: others write a NUL into a log of size zero.
     sized_by: str | None = None
     room: int | None = (
         None  # This many elements are enough, so it is the `length`, if that is read.
