@@ -200,7 +200,7 @@ struct cup_call {
     cup_frame frame;
     const cup_function *function;
     int status;
-    PyObject *reason;  /* the loader's, for a status that it gave; owned, or NULL */
+    PyObject *reason;  /* for its failure; owned, or NULL */
     cup_handle *owner; /* of the handles that it returns; borrowed, or NULL */
     cup_loan *earlier; /* what the addresses that it returns came from, or NULL */
     cup_consumer consumer;
@@ -208,6 +208,28 @@ struct cup_call {
     cup_cell cells[2 * CUP_MOST_PARAMETERS];
     cup_scope scope;
 };
+
+static CUP_INLINE void cup_begin_call(cup_call *call, const cup_function *function,
+                                      PyObject *const *arguments) {
+    call->frame =
+        (cup_frame){function->fields, (unsigned char *)call->cells, arguments, NULL, 0, call};
+    call->function = function;
+    call->reason = NULL;
+    call->owner = NULL;
+    call->earlier = NULL;
+    call->consumer = (cup_consumer){0};
+    cup_open(&call->scope);
+    if (function->traits & CUP_KEEPS)
+        call->scope.next = call->scope.end; /* so none is on the stack */
+}
+
+static CUP_INLINE void cup_end_call(cup_call *call) {
+    if (call->scope.notes || call->scope.uses || call->scope.blocks)
+        cup_close(&call->scope);
+    else
+        cup_drop_claims(&call->scope);
+    Py_XDECREF(call->reason);
+}
 
 /* Calls the library and sets `status`. Gives -1 only if that was not reached. */
 int cup_invoke(cup_call *call);

@@ -139,22 +139,9 @@ static CUP_INLINE PyObject *enter(PyObject *const *arguments, Py_ssize_t count, 
         arguments = bound;
     }
     cup_call call;
-    call.frame =
-        (cup_frame){function->fields, (unsigned char *)call.cells, arguments, NULL, 0, &call};
-    call.function = function;
-    call.reason = NULL;
-    call.owner = NULL;
-    call.earlier = NULL;
-    call.consumer = (cup_consumer){0};
-    cup_open(&call.scope);
-    if (function->traits & CUP_KEEPS)
-        call.scope.next = call.scope.end; /* so none is on the stack */
+    cup_begin_call(&call, function, arguments);
     PyObject *result = pass_arguments(&call, function) < 0 ? NULL : run(&call, function);
-    if (call.scope.notes || call.scope.uses || call.scope.blocks)
-        cup_close(&call.scope);
-    else
-        cup_drop_claims(&call.scope);
-    Py_XDECREF(call.reason);
+    cup_end_call(&call);
     return result;
 }
 

@@ -95,18 +95,24 @@ int cup_raise(const cup_library *library, const char *function, int status, PyOb
     return raise_described(library, describe(library, function, status, reason), outputs);
 }
 
+/* The same explanation is the same object. */
+static bool repeats(const cup_function_state *last, int status, const PyObject *explanation) {
+    return last->status == status && last->explanation == explanation;
+}
+
 int cup_raise_failure(cup_call *call, PyObject *outputs) {
     const cup_function *function = call->function;
     cup_function_state *last = function->state;
     const cup_library *library = function->library;
     if (call->reason)
         return cup_raise(library, function->name, call->status, call->reason, outputs);
-    if (last->status != call->status) {
-        PyObject *description = describe(library, function->name, call->status, NULL);
-        if (!description) return -1;
-        last->status = call->status;
-        cup_set_slot(&last->description, description);
-        Py_DECREF(description);
-    }
-    return raise_described(library, Py_NewRef(last->description), outputs);
+    call->reason = library->explain ? library->explain(call) : NULL;
+    if (repeats(last, call->status, call->reason))
+        return raise_described(library, Py_NewRef(last->description), outputs);
+    PyObject *description = describe(library, function->name, call->status, call->reason);
+    if (!description) return -1;
+    last->status = call->status;
+    last->explanation = call->reason;
+    cup_set_slot(&last->description, description);
+    return raise_described(library, description, outputs);
 }

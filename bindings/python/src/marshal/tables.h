@@ -171,9 +171,10 @@ enum { CUP_ON_NO_STREAM = -1, CUP_ON_DEFAULT_STREAM = -2 };
 typedef struct {
     PyMethodDef method;
     PyObject *object;
-    /* The last failure that came without a reason, since a failure often comes again. */
+    /* The last failure that the loader gave no reason for, since a failure often comes again. */
     int status;
     PyObject *description;
+    const PyObject *explanation; /* within the description, or NULL */
 } cup_function_state;
 
 typedef struct {
@@ -228,6 +229,8 @@ struct cup_library {
     const char *(*take_error)(int status); /* the loader's reason, or NULL */
     /* Leaves alone what it does not know. */
     void (*describe)(int status, const char **name, const char **text);
+    /* Why the library failed a call, as a str; or NULL without an exception. This may be NULL. */
+    PyObject *(*explain)(cup_call *call);
     PyObject *error; /* the class of exception */
 };
 
