@@ -31,7 +31,7 @@ FORMS = {
     "defines": (rf"{IDENTIFIER}(=[^\n\r\\]*)?", "NAME or NAME=VALUE"),
     "files": FILE,
     "companions": FILE,
-    "rivals": FILE,
+    "rivals": (r"[\w.+-]+", "a file's whole name, without a folder"),
     "linux.folders": POSIX_FOLDER,
     "other.folders": ("", "nothing: there, only the system's own search is used"),
     "windows.folders": WINDOWS_FOLDER,
@@ -51,8 +51,7 @@ def read(path: Path, shipped: Path) -> Library:
     """`shipped` is the folder of the descriptors that this one may name."""
     source = _source(path)
     table = dict(source.toml)
-    if table.pop("format", None) != FORMAT:
-        raise source.error("", "format", f"expected the line: format = {FORMAT}")
+    del table["format"]
     base = Library()
     if "extends" in table:
         with source.blame("", "extends"):
@@ -79,8 +78,13 @@ def mistake(library: Library, table: str, key: str, cause: str) -> InputError:
 
 
 def _source(path: Path) -> Source:
+    """The format comes first, since a later one has keys that this one lacks."""
+    source = Source(path, None)
+    if repr(source.toml.get("format")) != str(FORMAT):
+        raise source.error("", "format", f"expected the line: format = {FORMAT}")
     keys: dict[str, type] = dict.fromkeys(_keys(Library), object)
-    return Source(path, {"format": int, "extends": str, "when": dict} | keys)
+    source.expect_keys({"format": int, "extends": str, "when": dict} | keys)
+    return source
 
 
 def _with(source: Source, entries: Mapping[str, Any], base: Library) -> Library:
@@ -89,6 +93,9 @@ def _with(source: Source, entries: Mapping[str, Any], base: Library) -> Library:
     given = [status.type, status.no_library, status.no_function]
     if status != Status() and not all(given):
         raise source.error("", "status", "needs all three of type, no_library and no_function")
+    for platform in ("linux", "windows", "other"):
+        if getattr(library, platform).rivals and not library.recognise.exact:
+            raise source.error(platform, "rivals", "needs exact = true in [recognise]")
     return library
 
 

@@ -180,7 +180,7 @@ class WrappedFunction(Function):
     label: str  # its name to the linker
     attributes: str
     outcome: Outcome
-    in_c: bool  # false if only C++ sees it
+    repeatable_in: tuple[str, ...]  # the languages, "c" and "c++", that can declare it again
     is_macro: bool = False  # whether the header makes its name a macro too
 
     @property

@@ -29,8 +29,7 @@ class Entry(Generic[T]):
 
 
 class Source:
-    def __init__(self, path: Path, keys: Mapping[str, type]) -> None:
-        """`keys` are those that the top level may have, each with the type of its value."""
+    def __init__(self, path: Path, keys: Mapping[str, type] | None) -> None:
         self.path = path
         self.text = read_text(path)
         try:
@@ -38,6 +37,11 @@ class Source:
         except tomllib.TOMLDecodeError as error:
             line = re.search(r"at line (\d+)", str(error))
             raise InputError(f"{path}:{line[1] if line else self.line()}: {error}") from None
+        if keys is not None:
+            self.expect_keys(keys)
+
+    def expect_keys(self, keys: Mapping[str, type]) -> None:
+        """Those that the top level may have, each with the type of its value."""
         for key, value in self.toml.items():
             with self.blame("", key):
                 if key not in keys:

@@ -38,21 +38,40 @@ static CUL_COLD void cul_abort(const cul_slot *slot) {
                                                                        symbol)
 #  define CUL_ENTRY(name) cul_entry_##name
 #  pragma GCC diagnostic push
+#  pragma GCC diagnostic ignored "-Wpragmas"
+#  pragma GCC diagnostic ignored "-Wunknown-warning-option"
 #  pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+/* Each of these objects to a second declaration that says less than the first. */
+#  pragma GCC diagnostic ignored "-Wredundant-decls"
+#  pragma GCC diagnostic ignored "-Wattributes"
+#  pragma GCC diagnostic ignored "-Winconsistent-dllimport"
+#  pragma GCC diagnostic ignored "-Warray-parameter"
+#  pragma GCC diagnostic ignored "-Wvla-parameter"
 #else
 #  define CUL_DECLARE(name, symbol) CUL_EXTERN cul_type_##name(name)
 #  define CUL_ENTRY(name) (name)
 #endif
 
-/* C++ may overload the name, and so cannot ask this. */
-#if (defined(__GNUC__) || defined(__clang__)) && !defined(__cplusplus)
-#  define CUL_AS_DECLARED(name)                                                                    \
-      __extension__ _Static_assert(                                                                \
-          __builtin_types_compatible_p(__typeof__(name), cul_type_##name),                         \
-          "the header has changed: run cuload-gen wrap again")
+/* MinGW lets a second declaration add this, but not drop it. */
+#if defined(__MINGW32__) && !defined(__clang__)
+#  define CUL_IMPORTED __declspec(dllimport)
 #else
-#  define CUL_AS_DECLARED(name) struct cul_unchecked
+#  define CUL_IMPORTED
 #endif
+
+/* To declare a function again is an error if the header has changed it, and none if these flags
+ * leave it out of the header. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): these are declarations. */
+#define CUL_AS_DECLARED(name) CUL_EXTERN CUL_IMPORTED cul_type_##name name
+#ifdef __cplusplus
+#  define CUL_AS_DECLARED_IN_C(name) struct cul_unchecked
+#  ifndef _Bool
+#    define _Bool bool
+#  endif
+#else
+#  define CUL_AS_DECLARED_IN_C(name) extern CUL_IMPORTED cul_type_##name name
+#endif
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #include "forwarders.inc"
 

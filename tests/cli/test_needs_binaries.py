@@ -214,3 +214,12 @@ def test_a_damaged_binary_never_gives_a_traceback(gen, build):
                 data[chance.randrange(-700, 700)] = chance.randrange(256)
             Path("bad").write_bytes(data)
             assert cli.main(["needs", "bad"]) in (0, 2)
+
+
+def test_fetching_the_drivers_own_look_up_is_a_loader_beside_a_pair_too(gen, write):
+    text = """#include "cuload.h"
+        #include <dlfcn.h>
+        int main(void) { return cuInit(0) || !dlsym(0, "cuGetProcAddress"); }"""
+    flags = [f"-I{ROOT}/include", write("own.c", text), BUILD / "libcuload.a", "-Wl,--gc-sections"]
+    run("cc", *flags, "-ldl", "-o", "own")
+    gen("needs", "--max", "12.0", "own", status=2)

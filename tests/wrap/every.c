@@ -24,6 +24,7 @@ every_vector every_square(every_vector vector) { return vector * vector; }
 int (*every_pick(int which))(int) { return which ? negate : abs; }
 int (*every_table(void))[3] { static int table[3] = {7, 8, 9}; return &table; }
 int every_first(const char *const *texts, volatile int *count) { return texts[1][0] + *count; }
+int every_last(const every_row row) { return row[2]; }
 int every_old(void) { return 11; }
 int every_by_typedef(int value) { return value + 12; }
 int EVERY_FOREIGN every_foreign(int a, int b, double c) { return a * 100 + b * 10 + (int)c; }

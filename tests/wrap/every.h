@@ -70,6 +70,7 @@ EVERY_API int (*every_table(void))[3];
 EVERY_API int every_apply(int (*function)(int), int (*)(const char *, ...), every_unary other);
 EVERY_API int every_apply_all(int (*const functions[2])(int), int(EVERY_FOREIGN *last)(int, int));
 EVERY_API int every_sum(const int values[3], every_row row, const int grid[][2], int (*one)[3]);
+EVERY_API int every_last(const every_row row);
 EVERY_API int every_first(const char *const *const texts, volatile int *__restrict count);
 EVERY_API double every_many(char a, short b, int c, long d, long long e, float f, double g, void *h,
                             int i, double j, every_pair k, int l, float m, unsigned char n);
@@ -103,6 +104,10 @@ static inline int every_inline(int value) {
     return every_helper(value) + 1;
 }
 int abs(int value); /* NOLINT(readability-redundant-declaration): the C library's */
+
+#ifndef NDEBUG
+EVERY_API int every_when_debugging(void);
+#endif
 
 /* The library has none of these. */
 EVERY_API every_status every_newer(void);

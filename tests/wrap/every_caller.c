@@ -46,6 +46,7 @@ static void call_everything(void) {
     SHOW(every_apply(functions[1], printf, abs));
     SHOW(every_apply_all(functions, digits));
     SHOW(every_sum(values, values, grid, &values));
+    SHOW(every_last(values));
     SHOW(every_first(texts, &count));
     SHOW(every_many(1, 2, 3, 4, 5, 6, 7, &count, 9, 10, pair, 12, 13, 14));
     SHOW(format("%d %.1f %s", 1, 2.5, "three"));

@@ -6,3 +6,7 @@ extern "C"
     __declspec(dllexport)
 #endif
     int every_in_part(void);
+
+static inline int every_in_part_again(void) {
+    return every_in_part();
+}

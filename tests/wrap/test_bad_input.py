@@ -59,7 +59,10 @@ def wrap(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("old", "new", "line", "cause"),
     [
-        ("format = 1", "format = 2", 1, "format = 1"),
+        ("format = 1", "newer = 3\nformat = 2", 2, "format = 1"),
+        ("format = 1", "format = true", 1, "format = 1"),
+        ("exact = true", '[windows]\nrivals = ["my.dll"]', 12, "needs exact"),
+        ("files =", 'rivals = ["libmy.so.{MY_MAJOR}"]\nfiles =', 6, "whole name"),
         ('"my"', '"My Library"', 2, "small letters"),
         ('"my"', '"debug"', 2, "use of its own"),
         ('["my.h"]', '"my.h"', 3, "expected list"),
@@ -191,3 +194,33 @@ def test_named_copy_is_taken_beside_another_unless_there_is_no_room(rivals, wrap
     assert found(first) == str(first)
     refusal = f"cannot use {second}: the process has another libmy.so.3, and no room for two"
     assert found(second) == (refusal if rivals else str(second))
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (b"double odd();", "no prototype"),
+        (b'#ifdef __cplusplus\nextern "C"\n#endif\ndouble odd();', None),
+        (
+            b"typedef float wide __attribute__((vector_size(32)));\n"
+            b'__attribute__((target("avx"))) wide odd(wide a);',
+            "passes vectors of an instruction set of its own",
+        ),
+        (b"void odd(_Float16 *half);", None),
+        (b'__attribute__((deprecated("caf\xe9"))) int odd(void);', None),
+        (b"int odd(int n, int a[*], int b[n], int c[*][*]);", None),
+        (b'#include "ifaddrs.h"\nint odd(void);', None),
+    ],
+)
+def test_unusual_declaration_is_wrapped_or_listed(text, reason, wrap, tmp_path):
+    (tmp_path / "my.h").write_bytes(b"int usual(void);\n" + text)
+    answer = json.loads(wrap(*FLAGS, "--json")[1])
+    assert answer["unforwardable"] == ({"odd": reason} if reason else {})
+    assert answer["symbols"] == (["usual"] if reason else ["usual", "odd"])
+    run("cc", "-fsyntax-only", "-I.", "out/cuload_my.c")
+
+
+def test_programs_own_header_is_read_though_the_library_has_one_of_that_name(wrap, tmp_path):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/my.h").write_text("#define COUNT my_count()")
+    assert json.loads(wrap(*FLAGS, "--used-by", "src", "--json")[1])["symbols"] == ["my_count"]

@@ -90,7 +90,7 @@ def says(pair, body, tmp_path, **env):
 
 @pytest.mark.parametrize(
     "compiler",
-    [["gcc", "-O2"], ["gcc", "-std=c99"], ["gcc", "-O2", "-flto"], ["clang", "-O2"]],
+    [["gcc", "-O2", "-DNDEBUG"], ["gcc", "-std=c99"], ["gcc", "-O2", "-flto"], ["clang", "-O2"]],
     ids=" ".join,
 )
 def test_every_call_gives_what_it_gives_linked(compiler, library, plain, tmp_path):
@@ -242,14 +242,13 @@ def test_object_file_and_list_cut_the_pair_too(tmp_path):
     assert sorted(answer["symbols"]) == ["every_helper", "every_labelled", "every_old"]
 
 
-def test_pair_does_not_compile_against_a_header_that_has_changed(plain, tmp_path):
-    text = (
-        (HERE / "every.h")
-        .read_text()
-        .replace("every_helper(int value)", "every_helper(long value)")
-    )
-    (tmp_path / "every.h").write_text(text)
-    done = run(
-        "cc", f"-I{tmp_path}", f"-I{HERE}", "-fsyntax-only", plain / "cuload_every.c", check=False
-    )
-    assert "the header has changed" in done.stderr
+@pytest.mark.parametrize("compiler", ["gcc -xc", "g++ -xc++", "clang++ -xc++"])
+def test_pair_does_not_compile_against_a_header_that_has_changed(compiler, tmp_path):
+    need(compiler.split()[0], "install the packages of .ci/packages")
+    start = '#include <stdbool.h>\n#ifdef __cplusplus\nextern "C"\n#endif\n'
+    (tmp_path / "my.h").write_text(start + "int twice(int n, bool negate);")
+    wrap("--name", "my", "--header", "my.h", "--library", "libmy.so", "-o", ".", cwd=tmp_path)
+    command = [*compiler.split(), *WARNINGS, "-fsyntax-only", tmp_path / "cuload_my.c"]
+    run(*command)
+    (tmp_path / "my.h").write_text(start + "long twice(long n, bool negate);")
+    assert "previous declaration" in run(*command, check=False).stderr

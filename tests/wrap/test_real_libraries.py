@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, WARNINGS, lacking, run
-from wrapping import LIBC, needed, wrap
+from wrapping import LIBC, cuload_gen, needed, wrap
 
 HERE = Path(__file__).parent
 LIBRARIES = {
@@ -55,3 +55,15 @@ def test_wrapped_and_ready_pairs_share_a_translation_unit(language, tmp_path):
     flags = [*WARNINGS, f"-I{ROOT / 'include'}", "-x", language]
     run("cc", *flags, "-", "-ldl", "-o", tmp_path / "program", input=source)
     assert run(tmp_path / "program").stdout == "e8b7be43 1"
+
+
+def test_needs_reads_what_a_wrapped_pairs_header_includes(tmp_path):
+    (tmp_path / "my.h").write_text(
+        '#include "cuload.h"\nint my_run(void);\n'
+        "static inline int device(CUdevice *out) { return cuStreamGetDevice(0, out); }\n"
+    )
+    flags = ["--name", "my", "--header", "my.h", "--library", "libmy.so", f"-I{ROOT / 'include'}"]
+    wrap(*flags, "-o", ".", cwd=tmp_path)
+    (tmp_path / "app.c").write_text('#include "cuload_my.h"\nint main(void) { return cuInit(0); }')
+    done = cuload_gen("needs", "--max", "12.0", "app.c", cwd=tmp_path, check=False)
+    assert (done.returncode, "cuStreamGetDevice" in done.stdout) == (1, True)

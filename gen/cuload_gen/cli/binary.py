@@ -120,9 +120,10 @@ def read_member(
     }
     named = "cuda.so" in signs or any(name.startswith(tuple(signs)) for name in api.functions)
     opens = named and image.imports & {"dlopen", "dlsym", "dlvsym"}
+    fetched = strings if image.imports & {"dlsym", "dlvsym"} else set()
     # A copy's cuload_has calls its cuload_symbol.
     kept = b"cuload_symbol\0" in image.names and b"cuload_has\0" not in image.names
-    if opens or kept or any(map(LOOKS_UP.fullmatch, [*image.imports, *slots])):
+    if opens or kept or any(map(LOOKS_UP.fullmatch, [*image.imports, *slots, *fetched])):
         findings.obstruct(Obstacle.OWN_LOADER, file, place)
     if slots or any(name.endswith(TESTS) for name in image.imports):
         findings.note("a binary does not show guards: name only the sources, or see --optional")

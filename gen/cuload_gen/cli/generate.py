@@ -4,7 +4,6 @@ import re
 from argparse import Namespace
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
 
 from cuload_gen import ctext, project
 from cuload_gen.cli import mentions, program, writing
@@ -71,7 +70,9 @@ def cut_by_words(api: Api, options: Namespace) -> Api:
     }
     known = {*vocabulary(api), *leads_to}
     names = writing.listed(options.only, known)
-    names |= mentions.words(options.used_by, {*api.functions, *leads_to}, map(Path, api.headers))
+    names |= mentions.words(
+        options.used_by, {*api.functions, *leads_to}, lambda file: file.name in api.headers
+    )
     used = mentions.reached(names, callable_names(api), leads_to)
     if not used:
         raise writing.nothing_named(options)

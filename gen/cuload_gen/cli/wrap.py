@@ -35,7 +35,9 @@ def run(options: Namespace) -> Answer:
             options.only, {*api.functions, *api.unforwardable, *reading.leads_to}
         )
         labels = {function.exported_as: name for name, function in api.functions.items()}
-        words = mentions.words(options.used_by, {*labels, *unforwardable}, reading.files, folders)
+        own = {file.resolve() for file in reading.files}
+        symbols = {*labels, *unforwardable}
+        words = mentions.words(options.used_by, symbols, own.__contains__, folders)
         names |= words | {labels[word] for word in words & labels.keys()}
         used = mentions.reached(names, {*api.functions, *unforwardable}, reading.leads_to)
         if used.isdisjoint(api.functions):

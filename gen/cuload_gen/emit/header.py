@@ -20,7 +20,14 @@ from cuload_gen.model import (
 )
 
 # How C spells an integer of each type without a cast, which #if could not read.
-SUFFIXES = {"int": "", "unsigned int": "u", "long long": "ll", "unsigned long long": "ull"}
+# A long literal has no suffix, which on Windows would cut it to 32 bits.
+SUFFIXES = {
+    "int": "",
+    "unsigned long": "",
+    "unsigned int": "u",
+    "long long": "ll",
+    "unsigned long long": "ull",
+}
 
 
 def emit(api: Api) -> dict[str, str]:
@@ -171,13 +178,15 @@ def constant(api: Api, macro: Constant) -> str:
 
 
 def by_release(macro: Constant) -> str:
-    """The value that the library in use expects. The pair's own declarations define the test."""
+    """The value that the library in use expects. The pair's own declarations define the test.
+
+    It is unsigned, as what it is for is: C++ lets only a constant change its type in braces."""
     choices = [
-        f"CULOAD_IS_FROM({start}, {end}) ? {macro.history[start]} : "
+        f"CULOAD_IS_FROM({start}, {end}) ? {macro.history[start]}u : "
         for start, end in pairwise(macro.history)
         if macro.history[start] != macro.value
     ]
-    return f"({''.join(choices)}{macro.value})"
+    return f"({''.join(choices)}{macro.value}u)"
 
 
 def typedef(api: Api, declaration: TypeDeclaration) -> str:

@@ -48,10 +48,11 @@ BUILTINS = {
     "double": "f64",
 }
 # Rust converts no integer as C does, so a constant that is not negative has the type that flags and
-# masks have.
+# masks have. A header's literal that is a long has 64 bits on Windows too.
 CONSTANTS = {
     "int": "c_uint",
     "long long": "c_ulonglong",
+    "unsigned long": "c_ulonglong",
 }
 # Those that C does not reserve as well.
 KEYWORDS = {

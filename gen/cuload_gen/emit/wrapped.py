@@ -86,9 +86,10 @@ def entry(api: Api, function: WrappedFunction, prefix: str) -> str:
 
 def as_declared(api: Api, function: WrappedFunction) -> list[str]:
     name = function.symbol
-    check = f"{api.library.own('CUL_AS_DECLARED')}({name});"
-    if not function.in_c:
+    if "c" not in function.repeatable_in:
         return []
+    macro = "CUL_AS_DECLARED" if "c++" in function.repeatable_in else "CUL_AS_DECLARED_IN_C"
+    check = f"{api.library.own(macro)}({name});"
     if not function.is_macro:
         return [check]
     return [

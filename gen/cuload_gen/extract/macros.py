@@ -71,9 +71,7 @@ def _number(definition: Cursor, text: str, probes: Mapping[str, Cursor]) -> Json
     type_ = probes[f"type_{name}"].type.spelling
     if type_ in ("float", "double"):
         raise not_understood(definition, NOT_A_VALUE)
-    if type_ in ("long", "unsigned long"):  # A literal that needs 64 bits has them on Windows too.
-        type_ += " long"
-    if type_ == "unsigned long long":
+    if type_ in ("unsigned long", "unsigned long long"):
         constant["value"] %= 1 << 64
     return constant | ({"type": "void", "pointers": 1} if type_ == "void *" else {"type": type_})
 

@@ -74,7 +74,7 @@ class Uses:
     def parameter(self, type_: Type, cursor: Cursor) -> Json:
         """Without the qualifiers of the variable itself, which are no part of a function's type."""
         use = self.use(type_, cursor)
-        if "dims" in use:
+        if type_.get_canonical().kind in ARRAYS:
             return use
         if "pointers" not in use:
             return {key: value for key, value in use.items() if key not in ("const", "volatile")}

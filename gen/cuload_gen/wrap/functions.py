@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator
-from ctypes import c_void_p
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -12,19 +12,18 @@ from clang.cindex import (
     AvailabilityKind,
     Cursor,
     CursorKind,
+    ExceptionSpecificationKind,
     LinkageKind,
     TranslationUnit,
     Type,
     TypeKind,
-    _CXString,
-    conf,
-    register_function,
 )
 
 from cuload_gen.c_types import Base, Kind, Param, Signature
 from cuload_gen.extract.uses import ARRAYS, Uses, unqualified
 from cuload_gen.model import PLATFORMS, Outcome, WrappedFunction
 from cuload_gen.spec import Json, read_signature
+from cuload_gen.wrap import binding
 from cuload_gen.wrap.headers import Headers, file_of
 
 WORD = re.compile(r"[A-Za-z_]\w*")
@@ -62,18 +61,38 @@ def add(found: Declared, headers: Headers, unit: TranslationUnit, own: Container
     labels = {function.label for function in found.functions.values()}
     for name, cursors in declarations.items():
         # A library's header may declare again what is the C library's, or another library's.
-        if name in found.functions or not all(file_of(cursor) in own for cursor in cursors):
+        if not all(file_of(cursor) in own for cursor in cursors):
             continue
         cursors = [cursor for cursor in cursors if _is_exported(cursor, is_c)]
+        if cursors and name in found.functions:
+            found.functions[name] = _with_cpp(found.functions[name], cursors[-1])
         if not cursors or cursors[-1].mangled_name in labels:
             continue
         try:
+            _check_prototype(cursors[-1], contents(cursors[-1].location.file.name))
             function = _function(cursors, headers.library.status.type, is_c)
         except Unforwardable as reason:
             found.unforwardable.setdefault(name, str(reason))
             continue
         found.functions[name] = replace(function, is_macro=name in macros)
+        found.unforwardable.pop(name, None)
         labels.add(function.label)
+
+
+def _with_cpp(function: WrappedFunction, cursor: Cursor) -> WrappedFunction:
+    """Notes whether C++ too would let the function be declared again as C has it."""
+    with suppress(Unforwardable):
+        same = _renamed(Uses(_spelled).signature(cursor.type, cursor)).declare("")
+        plain = cursor.exception_specification_kind == ExceptionSpecificationKind.NONE
+        if plain and same.replace("bool", "_Bool") == function.signature.declare(""):
+            return replace(function, repeatable_in=(*function.repeatable_in, "c++"))
+    return function
+
+
+def _check_prototype(cursor: Cursor, header: bytes) -> None:
+    """Before C23, f() may take any arguments. It takes none if its header also serves C++."""
+    if cursor.type.get_canonical().kind == TypeKind.FUNCTIONNOPROTO and b'extern "C"' not in header:
+        raise Unforwardable("no prototype")
 
 
 def _top_level(scope: Cursor) -> Iterator[Cursor]:
@@ -97,17 +116,12 @@ def _is_exported(cursor: Cursor, is_c: bool) -> bool:
     if cursor.availability == AvailabilityKind.NOT_AVAILABLE:
         return False
     if cursor.get_definition():
-        return is_c and cursor.kind == CursorKind.FUNCTION_DECL and "inline " in _printed(cursor)
+        return (
+            is_c
+            and cursor.kind == CursorKind.FUNCTION_DECL
+            and "inline " in binding.printed(cursor)
+        )
     return is_c or not cursor.mangled_name.startswith(("_Z", "?"))
-
-
-def _printed(cursor: Cursor) -> str:
-    """Only this shows every attribute, however many macros it came through."""
-    text = _CXString.from_result
-    register_function(
-        conf.lib, ("clang_getCursorPrettyPrinted", [Cursor, c_void_p], _CXString, text), False
-    )
-    return str(conf.lib.clang_getCursorPrettyPrinted(cursor, None)).partition("{")[0]
 
 
 def _function(cursors: list[Cursor], status: str, is_c: bool) -> WrappedFunction:
@@ -117,12 +131,14 @@ def _function(cursors: list[Cursor], status: str, is_c: bool) -> WrappedFunction
     entry = Uses(_spelled if is_c else _spelled_for_c(status)).signature(cursor.type, cursor)
     if entry.get("variadic"):
         raise Unforwardable("variadic")
-    printed = " ".join(map(_printed, cursors))
+    printed = " ".join(map(binding.printed, cursors))
     if "returns_twice" in printed:
         raise Unforwardable("returns twice")
     passed = [cursor.result_type, *(param.type for param in cursor.get_arguments())]
     if any(map(_is_incomplete, passed)):
         raise Unforwardable("passes a struct that is not defined")
+    if "((target(" in printed and any(t.get_canonical().kind == TypeKind.VECTOR for t in passed):
+        raise Unforwardable("passes vectors of an instruction set of its own")
     if not is_c and any(each.get_canonical().kind == TypeKind.RECORD for each in passed):
         raise Unforwardable("declared only for C++, and passes a class")
     signature = _renamed(entry)
@@ -140,7 +156,8 @@ def _function(cursors: list[Cursor], status: str, is_c: bool) -> WrappedFunction
         params=signature.params,
         attributes=signature.attributes,
         outcome=_outcome(cursor, signature, printed, status),
-        in_c=is_c,
+        # To declare an inline function again would be to define it here.
+        repeatable_in=("c",) if is_c and not cursor.get_definition() else (),
     )
 
 
@@ -183,18 +200,26 @@ def _spelled_for_c(status: str) -> Callable[[Type, Cursor], str]:
     return spelled
 
 
+def _is_row(use: Json) -> bool:
+    return isinstance(use["type"], dict) and use["type"]["kind"] == "array"
+
+
 def _renamed(entry: Json) -> Signature:
     """A parameter's name may be missing, or be a macro or a type by the time the loader has it."""
     names = {p["name"]: f"{p['name']}_" for p in entry["params"] if "name" in p}
 
     def follow(use: Json) -> None:
-        inner = use["type"]
-        if isinstance(inner, dict) and inner["kind"] == "array":
-            inner["length"] = WORD.sub(lambda word: names.get(word[0], word[0]), inner["length"])
+        if _is_row(use):
+            inner = use["type"]
+            length = WORD.sub(lambda word: names.get(word[0], word[0]), inner["length"])
+            inner["length"] = "1" if length == "*" else length
             follow(inner["element"])
 
     for param in entry["params"]:
         follow(param)
+        # C++ has no variable lengths, and the outermost one means nothing in a parameter.
+        if param.keys() <= {"name", "type"} and _is_row(param):
+            param["type"]["length"] = ""
     signature = read_signature(entry, lambda name: Base(name, Kind.OPAQUE, 0))
     params = (
         Param(names.get(param.name, f"argument{index}"), param.type)

@@ -131,7 +131,7 @@ class Headers:
             if cursor.kind == CursorKind.INCLUSION_DIRECTIVE:
                 file = resolved(cursor.get_included_file().name)
                 quoted = [token.spelling for token in cursor.get_tokens()][-1].endswith('"')
-                if not self.is_c_library(file):
+                if not self.is_c_library(file) and not re.fullmatch(r"cuload(_\w+)?\.h", file.name):
                     includes.setdefault(file_of(cursor), []).append((file, quoted))
         named = [file for file, _ in includes.get(resolved(MAIN), [])]
         if self.library.own_headers:
@@ -141,7 +141,9 @@ class Headers:
         own, others = list(named), []
         for header in own:
             for file, quoted in includes.get(header, []):
-                is_own = quoted or any(self.goes_with(file, each) for each in named)
+                # Quotes also find other libraries' headers, if there is none of that name nearby.
+                is_near = quoted and file.is_relative_to(header.parent)
+                is_own = is_near or any(self.goes_with(file, each) for each in named)
                 if is_own and file not in own:
                     own.append(file)
                 elif not is_own:

@@ -10,7 +10,7 @@ from cuload_gen.errors import InputError
 from cuload_gen.files import read_code
 from cuload_gen.library import OWN_NAME, Library
 from cuload_gen.model import Api
-from cuload_gen.wrap import descriptor, functions
+from cuload_gen.wrap import binding, descriptor, functions
 from cuload_gen.wrap.headers import Headers
 
 DEFINE = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)((?:.*\\\n)*.*)")
@@ -27,6 +27,7 @@ class Reading:
 
 
 def read(library: Library, folders: tuple[Path, ...]) -> Reading:
+    binding.complete()
     headers, found, notes = Headers(library, folders), functions.Declared(), []
     unit, _ = headers.parse()
     own, others = headers.own(unit)
