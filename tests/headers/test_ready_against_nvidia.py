@@ -50,7 +50,9 @@ def test_prototypes_values_and_layouts_equal_the_newest_headers(name, tmp_path):
     assert len(functions) > len(api(name).functions) * 0.9
     questions = {function: f"typeid({function}).name()" for function in functions}
     questions |= about_values(api(name), words) | about_layouts(api(name), words)
-    assert differences(name, questions, tmp_path) == {}
+    # An ID that has moved is no constant, so it has the type of the member that takes it.
+    moved = [each.name for each in api(name).constants.values() if api(name).moves(each)]
+    assert differences(name, questions, tmp_path) == {f"type_of {n}": ("i", "j") for n in moved}
 
 
 def test_nvmls_names_bind_to_the_same_symbols_and_each_symbol_has_its_prototype(tmp_path):
