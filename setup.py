@@ -1,4 +1,4 @@
-"""Builds the extension module. Everything else about the package is in pyproject.toml."""
+"""Builds the extension modules. Everything else about the package is in pyproject.toml."""
 
 import sys
 import sysconfig
@@ -8,6 +8,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 GCC_FLAGS = ["-O2", "-g0", "-fvisibility=hidden", "-fno-plt"]
+GUESTS = ("nvrtc", "nvjitlink", "nvml")
 
 
 class GenerateAndBuild(build_ext):
@@ -15,32 +16,40 @@ class GenerateAndBuild(build_ext):
         sys.path.insert(0, "gen")
         from cuload_gen.build import main as generate
 
-        folder = Path(self.build_temp)
-        generate(str(folder), "python")
-        extension.sources = [*extension.sources, *map(str, sorted(folder.glob("*.c")))]
+        name = extension.name.removeprefix("cuload._")
+        folder = Path(self.build_temp, "generated", name)
+        generate(str(folder), f"{name}:python" if name in GUESTS else "python")
+        extension.sources = [*extension.sources, *map(str, sorted(folder.rglob("*.c")))]
         super().build_extension(extension)
         package = Path(self.get_ext_fullpath(extension.name)).parent
-        self.copy_file(str(folder / "cuload" / "__init__.pyi"), str(package))
+        for stubs in folder.rglob("*.pyi"):
+            self.copy_file(str(stubs), str(package))
 
 
 sources = Path("bindings/python/src")
 files = [*sorted(sources.glob("*/*")), *sorted(Path("bindings/common").glob("*"))]
+headers = [path.as_posix() for path in files if path.suffix == ".h"]
+core = [path.as_posix() for path in files if path.suffix == ".c"]
 # Python without the GIL has no stable ABI, so there a wheel serves one version.
 stable_abi = not sysconfig.get_config_var("Py_GIL_DISABLED")
+
+
+def extension(name: str, stem: str, written: list[str]) -> Extension:
+    return Extension(
+        f"cuload._{name}",
+        written,
+        depends=[*headers, f"include/{stem}.h", f"src/{stem}.c"],
+        include_dirs=[sources.as_posix(), "include", "src"],
+        libraries=[] if sys.platform == "win32" else ["dl", "m"],
+        extra_compile_args=[] if sys.platform == "win32" else GCC_FLAGS,
+        py_limited_api=stable_abi,
+    )
+
+
 setup(
     ext_modules=[
-        Extension(
-            "cuload._core",
-            [*(path.as_posix() for path in files if path.suffix == ".c"), "src/cuload.c"],
-            depends=[
-                *(path.as_posix() for path in files if path.suffix == ".h"),
-                "include/cuload.h",
-            ],
-            include_dirs=[sources.as_posix(), "include"],
-            libraries=[] if sys.platform == "win32" else ["dl", "m"],
-            extra_compile_args=[] if sys.platform == "win32" else GCC_FLAGS,
-            py_limited_api=stable_abi,
-        )
+        extension("core", "cuload", [*core, "src/cuload.c"]),
+        *(extension(name, f"cuload_{name}", []) for name in GUESTS),
     ],
     cmdclass={"build_ext": GenerateAndBuild},
     options={

@@ -1,5 +1,6 @@
 /* What is particular to nvJitLink. */
 
+#define CUL_RANKED_FILES CUL_FILES CUL_OF_NVRTC_FILES
 #define CUL_CORRECT_RELEASE cul_take_release_from_wheel
 static void cul_take_release_from_wheel(const char *file, size_t folder, int *release);
 
@@ -63,7 +64,7 @@ static int cul_major_of_nvrtc(cul_choice *choice) {
         cul_read_release(name, CUL_FILE, &release);
     }
     if (release) return release / 1000;
-    cul_each_installed(CUL_OF_NVRTC_FILES, CUL_OF_NVRTC_FOLDERS, cul_consider, choice);
+    (void)CUL_EACH_CANDIDATE(CUL_OF_NVRTC_FILES, CUL_OF_NVRTC_FOLDERS, cul_consider, choice);
     return choice->release / 1000;
 }
 

@@ -16,6 +16,11 @@
 #  define CUL_CORRECT_RELEASE(file, folder, release) ((void)0)
 #endif
 
+/* It may also choose among the releases of another. */
+#ifndef CUL_RANKED_FILES
+#  define CUL_RANKED_FILES CUL_FILES
+#endif
+
 /* A visitor that reads the release in a file's name. Only a name with three parts has all of it. */
 static CUL_COLD int cul_read_release(const char *file, cul_kind kind, void *release) {
     int major = 0, minor = 0, patch = 0;
@@ -67,10 +72,40 @@ typedef struct {
     void *context;
 } cul_choice;
 
+/* A host that knows of better places, as Python does of its wheels, defines CUL_FIRST_FOLDERS as a
+ * list of them. A release that is there beats all others, unless it is too new for the driver. */
+#ifdef CUL_FIRST_FOLDERS
+static int cul_each_first(const char *files, cul_visitor *visit, void *context) {
+    char rest[64];
+    CUL_EACH (folder, CUL_FIRST_FOLDERS) {
+        CUL_EACH (name, files) {
+            snprintf(rest, sizeof rest, "%c%s", CUL_SLASH, name);
+            if (cul_each_match(folder, strlen(folder), rest, visit, context)) return 1;
+        }
+    }
+    return 0;
+}
+
+static int cul_is_of_release(const char *place, cul_kind kind, void *release) {
+    (void)kind;
+    return cul_release_of(place) == *(int *)release;
+}
+
+static int cul_lead(int release) {
+    return cul_each_first(CUL_RANKED_FILES, cul_is_of_release, &release) ? INT_MAX / 4 : 0;
+}
+#else
+#  define cul_each_first(files, visit, context) 0
+#  define cul_lead(release) 0
+#endif
+
+#define CUL_EACH_CANDIDATE(files, folders, visit, context)                                         \
+    (cul_each_first(files, visit, context) || cul_each_installed(files, folders, visit, context))
+
 /* Best is the newest whose PTX the driver takes, and then the nearest to that. */
 static CUL_COLD int cul_rank(cul_choice *choice, int release) {
     char buffer[CUL_TEXT_SIZE];
-    if (release / 1000 == choice->major) return INT_MAX / 2 + release;
+    if (release / 1000 == choice->major) return INT_MAX / 2 + cul_lead(release) + release;
     if (!choice->driver) {
         const char *named = cul_setting(CUL_OF_CUDA_SETTING, buffer);
         int answered = named && *named ? cul_ask_driver(named, CUL_FILE, &choice->driver)
@@ -78,7 +113,7 @@ static CUL_COLD int cul_rank(cul_choice *choice, int release) {
                                                             cul_ask_driver, &choice->driver);
         if (!answered) choice->driver = INT_MAX;
     }
-    return release <= choice->driver ? release : -release;
+    return release <= choice->driver ? cul_lead(release) + release : -release;
 }
 
 /* A visitor that keeps the best release. The driver is asked only if two differ. */
@@ -102,8 +137,8 @@ static CUL_COLD int cul_visit_if_chosen(const char *place, cul_kind kind, void *
 static CUL_COLD int cul_visit_best(cul_choice *choice) {
     for (;; choice->failed = choice->release) {
         choice->release = 0;
-        cul_each_installed(CUL_FILES, CUL_FOLDERS, cul_consider, choice);
+        (void)CUL_EACH_CANDIDATE(CUL_FILES, CUL_FOLDERS, cul_consider, choice);
         if (!choice->release) return 0;
-        if (cul_each_installed(CUL_FILES, CUL_FOLDERS, cul_visit_if_chosen, choice)) return 1;
+        if (CUL_EACH_CANDIDATE(CUL_FILES, CUL_FOLDERS, cul_visit_if_chosen, choice)) return 1;
     }
 }

@@ -9,7 +9,7 @@ suffix_of = $(addprefix $(2),$(filter-out cuda,$(1)))
 stem_of   = cuload$(call suffix_of,$(1),_)
 compat_of = include/compat$(call suffix_of,$(1),-)
 pair_of   = include/$(call stem_of,$(1)).h src/$(call stem_of,$(1)).c
-rules_of  = $(if $(filter cuda,$(1)),spec/rules.toml spec/effects.toml,spec/$(1)-rules.toml)
+rules_of  = $(if $(filter cuda,$(1)),spec/rules.toml spec/effects.toml,spec/$(1)-rules.toml spec/$(1)-effects.toml)
 
 # What every generated file depends on, besides its emitter.
 GENERATOR := VERSION $(wildcard gen/cuload_gen/*.py libraries/*.toml)

@@ -5,8 +5,9 @@ PY_INCLUDE := $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("
 PY_SOURCES := $(wildcard bindings/python/src/*/*.c)
 PY_OBJECTS := $(PY_SOURCES:bindings/python/src/%.c=$(PY)/%.o) $(PY)/tables.o $(PY)/wrappers.o \
               $(PY)/extent.o
+PY_GUESTS  := $(READY:%=$(PY)/cuload/_%.abi3.so)
 PY_PACKAGE := $(patsubst bindings/python/%,$(PY)/%,$(wildcard bindings/python/cuload/*.*)) \
-              $(PY)/cuload/_core.abi3.so
+              $(PY)/cuload/_core.abi3.so $(PY_GUESTS)
 PY_FLAGS    = -Ibindings/python/src -isystem $(PY_INCLUDE)
 PY_COMPILE  = $(COMPILE) $(PY_FLAGS) -fPIC -fvisibility=hidden -fno-plt -c -o $@ $<
 PY_HEADERS := $(wildcard bindings/python/src/*/*.h bindings/common/*.h) $(PAIR)
@@ -29,6 +30,15 @@ $(PY)/%.o: $(PY)/%.c $(PY_HEADERS)
 
 $(PY)/cuload/_core.abi3.so: $(PY_OBJECTS) $(BUILD)/libcuload.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ $(LDLIBS) -lm
+
+# Each other library is an extension of its own.
+$(READY:%=$(PY)/%/tables.c): $(PY)/%/tables.c: $(foreach name,$(READY),$(call model_of,$(name))) \
+        $(wildcard gen/cuload_gen/emit/python/*.py)
+	$(GENERATE) $(PY) $*:python && touch $@
+
+$(PY_GUESTS): $(PY)/cuload/_%.abi3.so: $(PY)/%/tables.c $(PY_HEADERS) $(READY_PAIRS)
+	$(COMPILE) $(PY_FLAGS) -Isrc -fPIC -fvisibility=hidden -fno-plt $(LDFLAGS) -shared -o $@ \
+	    $< $(<D)/loader.c $(LDLIBS)
 
 $(PY)/cuload/%: bindings/python/cuload/%
 	@mkdir -p $(@D) && cp $< $@
@@ -82,7 +92,7 @@ bench-python: wheel $(PY)/from_c.so $(PY_FAKE) | $(PY_PEER)
 .PHONY: lint-python
 lint-python: $(PY_PACKAGE) | $(LINT_READY)
 	MYPYPATH=$(PY) $(VENV)/bin/mypy $(wildcard examples/*.py) bindings/python/bench \
-	    $(addprefix $(PY)/cuload/,_names.py _kernel_types.py _peers.py _pools.py)
+	    $(addprefix $(PY)/cuload/,_names.py _libraries.py _kernel_types.py _peers.py _pools.py)
 
 ifneq ($(wildcard $(PY_INCLUDE)/Python.h),)
 PYTEST_NEEDS += $(PY_PACKAGE) $(PY_FAKE) $(PY_DEVICE) $(PY_FREE)

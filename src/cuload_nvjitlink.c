@@ -1160,6 +1160,7 @@ static cul_nvjitlink_status cul_nvjitlink_fail_again(cul_nvjitlink_status status
 
 /* What is particular to nvJitLink. */
 
+#define CUL_NVJITLINK_RANKED_FILES CUL_NVJITLINK_FILES CUL_NVJITLINK_OF_NVRTC_FILES
 #define CUL_NVJITLINK_CORRECT_RELEASE cul_nvjitlink_take_release_from_wheel
 static void cul_nvjitlink_take_release_from_wheel(const char *file, size_t folder, int *release);
 
@@ -1195,6 +1196,11 @@ static cul_nvjitlink_status cul_nvjitlink_name_releases(const cul_nvjitlink_slot
 /* A library may know better than the builtins which release a file is of. */
 #ifndef CUL_NVJITLINK_CORRECT_RELEASE
 #  define CUL_NVJITLINK_CORRECT_RELEASE(file, folder, release) ((void)0)
+#endif
+
+/* It may also choose among the releases of another. */
+#ifndef CUL_NVJITLINK_RANKED_FILES
+#  define CUL_NVJITLINK_RANKED_FILES CUL_NVJITLINK_FILES
 #endif
 
 /* A visitor that reads the release in a file's name. Only a name with three parts has all of it. */
@@ -1248,10 +1254,40 @@ typedef struct {
     void *context;
 } cul_nvjitlink_choice;
 
+/* A host that knows of better places, as Python does of its wheels, defines CUL_NVJITLINK_FIRST_FOLDERS as a
+ * list of them. A release that is there beats all others, unless it is too new for the driver. */
+#ifdef CUL_NVJITLINK_FIRST_FOLDERS
+static int cul_nvjitlink_each_first(const char *files, cul_nvjitlink_visitor *visit, void *context) {
+    char rest[64];
+    CUL_NVJITLINK_EACH (folder, CUL_NVJITLINK_FIRST_FOLDERS) {
+        CUL_NVJITLINK_EACH (name, files) {
+            snprintf(rest, sizeof rest, "%c%s", CUL_NVJITLINK_SLASH, name);
+            if (cul_nvjitlink_each_match(folder, strlen(folder), rest, visit, context)) return 1;
+        }
+    }
+    return 0;
+}
+
+static int cul_nvjitlink_is_of_release(const char *place, cul_nvjitlink_kind kind, void *release) {
+    (void)kind;
+    return cul_nvjitlink_release_of(place) == *(int *)release;
+}
+
+static int cul_nvjitlink_lead(int release) {
+    return cul_nvjitlink_each_first(CUL_NVJITLINK_RANKED_FILES, cul_nvjitlink_is_of_release, &release) ? INT_MAX / 4 : 0;
+}
+#else
+#  define cul_nvjitlink_each_first(files, visit, context) 0
+#  define cul_nvjitlink_lead(release) 0
+#endif
+
+#define CUL_NVJITLINK_EACH_CANDIDATE(files, folders, visit, context)                                         \
+    (cul_nvjitlink_each_first(files, visit, context) || cul_nvjitlink_each_installed(files, folders, visit, context))
+
 /* Best is the newest whose PTX the driver takes, and then the nearest to that. */
 static CUL_NVJITLINK_COLD int cul_nvjitlink_rank(cul_nvjitlink_choice *choice, int release) {
     char buffer[CUL_NVJITLINK_TEXT_SIZE];
-    if (release / 1000 == choice->major) return INT_MAX / 2 + release;
+    if (release / 1000 == choice->major) return INT_MAX / 2 + cul_nvjitlink_lead(release) + release;
     if (!choice->driver) {
         const char *named = cul_nvjitlink_setting(CUL_NVJITLINK_OF_CUDA_SETTING, buffer);
         int answered = named && *named ? cul_nvjitlink_ask_driver(named, CUL_NVJITLINK_FILE, &choice->driver)
@@ -1259,7 +1295,7 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_rank(cul_nvjitlink_choice *choice, i
                                                             cul_nvjitlink_ask_driver, &choice->driver);
         if (!answered) choice->driver = INT_MAX;
     }
-    return release <= choice->driver ? release : -release;
+    return release <= choice->driver ? cul_nvjitlink_lead(release) + release : -release;
 }
 
 /* A visitor that keeps the best release. The driver is asked only if two differ. */
@@ -1283,9 +1319,9 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_visit_if_chosen(const char *place, c
 static CUL_NVJITLINK_COLD int cul_nvjitlink_visit_best(cul_nvjitlink_choice *choice) {
     for (;; choice->failed = choice->release) {
         choice->release = 0;
-        cul_nvjitlink_each_installed(CUL_NVJITLINK_FILES, CUL_NVJITLINK_FOLDERS, cul_nvjitlink_consider, choice);
+        (void)CUL_NVJITLINK_EACH_CANDIDATE(CUL_NVJITLINK_FILES, CUL_NVJITLINK_FOLDERS, cul_nvjitlink_consider, choice);
         if (!choice->release) return 0;
-        if (cul_nvjitlink_each_installed(CUL_NVJITLINK_FILES, CUL_NVJITLINK_FOLDERS, cul_nvjitlink_visit_if_chosen, choice)) return 1;
+        if (CUL_NVJITLINK_EACH_CANDIDATE(CUL_NVJITLINK_FILES, CUL_NVJITLINK_FOLDERS, cul_nvjitlink_visit_if_chosen, choice)) return 1;
     }
 }
 
@@ -1346,7 +1382,7 @@ static int cul_nvjitlink_major_of_nvrtc(cul_nvjitlink_choice *choice) {
         cul_nvjitlink_read_release(name, CUL_NVJITLINK_FILE, &release);
     }
     if (release) return release / 1000;
-    cul_nvjitlink_each_installed(CUL_NVJITLINK_OF_NVRTC_FILES, CUL_NVJITLINK_OF_NVRTC_FOLDERS, cul_nvjitlink_consider, choice);
+    (void)CUL_NVJITLINK_EACH_CANDIDATE(CUL_NVJITLINK_OF_NVRTC_FILES, CUL_NVJITLINK_OF_NVRTC_FOLDERS, cul_nvjitlink_consider, choice);
     return choice->release / 1000;
 }
 

@@ -1187,6 +1187,11 @@ static cul_nvrtc_status cul_nvrtc_name_releases(const cul_nvrtc_slot *slot) {
 #  define CUL_NVRTC_CORRECT_RELEASE(file, folder, release) ((void)0)
 #endif
 
+/* It may also choose among the releases of another. */
+#ifndef CUL_NVRTC_RANKED_FILES
+#  define CUL_NVRTC_RANKED_FILES CUL_NVRTC_FILES
+#endif
+
 /* A visitor that reads the release in a file's name. Only a name with three parts has all of it. */
 static CUL_NVRTC_COLD int cul_nvrtc_read_release(const char *file, cul_nvrtc_kind kind, void *release) {
     int major = 0, minor = 0, patch = 0;
@@ -1238,10 +1243,40 @@ typedef struct {
     void *context;
 } cul_nvrtc_choice;
 
+/* A host that knows of better places, as Python does of its wheels, defines CUL_NVRTC_FIRST_FOLDERS as a
+ * list of them. A release that is there beats all others, unless it is too new for the driver. */
+#ifdef CUL_NVRTC_FIRST_FOLDERS
+static int cul_nvrtc_each_first(const char *files, cul_nvrtc_visitor *visit, void *context) {
+    char rest[64];
+    CUL_NVRTC_EACH (folder, CUL_NVRTC_FIRST_FOLDERS) {
+        CUL_NVRTC_EACH (name, files) {
+            snprintf(rest, sizeof rest, "%c%s", CUL_NVRTC_SLASH, name);
+            if (cul_nvrtc_each_match(folder, strlen(folder), rest, visit, context)) return 1;
+        }
+    }
+    return 0;
+}
+
+static int cul_nvrtc_is_of_release(const char *place, cul_nvrtc_kind kind, void *release) {
+    (void)kind;
+    return cul_nvrtc_release_of(place) == *(int *)release;
+}
+
+static int cul_nvrtc_lead(int release) {
+    return cul_nvrtc_each_first(CUL_NVRTC_RANKED_FILES, cul_nvrtc_is_of_release, &release) ? INT_MAX / 4 : 0;
+}
+#else
+#  define cul_nvrtc_each_first(files, visit, context) 0
+#  define cul_nvrtc_lead(release) 0
+#endif
+
+#define CUL_NVRTC_EACH_CANDIDATE(files, folders, visit, context)                                         \
+    (cul_nvrtc_each_first(files, visit, context) || cul_nvrtc_each_installed(files, folders, visit, context))
+
 /* Best is the newest whose PTX the driver takes, and then the nearest to that. */
 static CUL_NVRTC_COLD int cul_nvrtc_rank(cul_nvrtc_choice *choice, int release) {
     char buffer[CUL_NVRTC_TEXT_SIZE];
-    if (release / 1000 == choice->major) return INT_MAX / 2 + release;
+    if (release / 1000 == choice->major) return INT_MAX / 2 + cul_nvrtc_lead(release) + release;
     if (!choice->driver) {
         const char *named = cul_nvrtc_setting(CUL_NVRTC_OF_CUDA_SETTING, buffer);
         int answered = named && *named ? cul_nvrtc_ask_driver(named, CUL_NVRTC_FILE, &choice->driver)
@@ -1249,7 +1284,7 @@ static CUL_NVRTC_COLD int cul_nvrtc_rank(cul_nvrtc_choice *choice, int release) 
                                                             cul_nvrtc_ask_driver, &choice->driver);
         if (!answered) choice->driver = INT_MAX;
     }
-    return release <= choice->driver ? release : -release;
+    return release <= choice->driver ? cul_nvrtc_lead(release) + release : -release;
 }
 
 /* A visitor that keeps the best release. The driver is asked only if two differ. */
@@ -1273,9 +1308,9 @@ static CUL_NVRTC_COLD int cul_nvrtc_visit_if_chosen(const char *place, cul_nvrtc
 static CUL_NVRTC_COLD int cul_nvrtc_visit_best(cul_nvrtc_choice *choice) {
     for (;; choice->failed = choice->release) {
         choice->release = 0;
-        cul_nvrtc_each_installed(CUL_NVRTC_FILES, CUL_NVRTC_FOLDERS, cul_nvrtc_consider, choice);
+        (void)CUL_NVRTC_EACH_CANDIDATE(CUL_NVRTC_FILES, CUL_NVRTC_FOLDERS, cul_nvrtc_consider, choice);
         if (!choice->release) return 0;
-        if (cul_nvrtc_each_installed(CUL_NVRTC_FILES, CUL_NVRTC_FOLDERS, cul_nvrtc_visit_if_chosen, choice)) return 1;
+        if (CUL_NVRTC_EACH_CANDIDATE(CUL_NVRTC_FILES, CUL_NVRTC_FOLDERS, cul_nvrtc_visit_if_chosen, choice)) return 1;
     }
 }
 

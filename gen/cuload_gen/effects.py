@@ -137,3 +137,12 @@ class Effects:
     makes_current: frozenset[str] = frozenset()
     # Functions that take edges out of a graph. Their first array has the nodes where those begin.
     removes_edges: frozenset[str] = frozenset()
+    # The function that destroys what a function has made. Its parameters are that object, or else
+    # one of the maker's, by type.
+    undone_by: Mapping[str, str] = field(default_factory=dict)
+    # By "STRUCT.MEMBER": the member beside it whose status says whether the library has set it.
+    statuses: Mapping[str, str] = field(default_factory=dict)
+    # As FUNCTION_PARAMETER: the callbacks that cancel a call by returning 1, and must keep to that.
+    cancelling: frozenset[str] = frozenset()
+    # The codes, if any, which say that this device or system does not have what was asked for.
+    unsupported: frozenset[str] = frozenset()

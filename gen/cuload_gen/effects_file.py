@@ -23,13 +23,16 @@ LISTS = (
     "slow",
     "makes_current",
     "removes_edges",
+    "cancelling",
+    "unsupported",
 )
-TABLES = ("roles", "owners", "things", "read_only_flags", "extents")
+TABLES = ("roles", "owners", "things", "read_only_flags", "extents", "undone_by", "statuses")
 
 
 def apply(api: Api, path: Path) -> Api:
     source = Source(path, dict.fromkeys(LISTS, list) | dict.fromkeys(TABLES, dict))
     functions = sorted({function.name for function in api.functions.values()})
+    parameters = [f"{f.symbol}_{param.name}" for f in api.functions.values() for param in f.params]
 
     def listed(key: str, names: Iterable[str]) -> frozenset[str]:
         with source.blame("", key):
@@ -64,6 +67,10 @@ def apply(api: Api, path: Path) -> Api:
         things=_things(api, source),
         makes_current=listed("makes_current", functions),
         removes_edges=listed("removes_edges", functions),
+        undone_by=by_function("undone_by", functions),
+        cancelling=listed("cancelling", parameters),
+        statuses=_statuses(api, source),
+        unsupported=listed("unsupported", [code.name for code in api.codes]),
     )
     _check_coverage(api, effects, source)
     return replace(api, effects=effects)
@@ -79,6 +86,18 @@ def _things(api: Api, source: Source) -> dict[str, Thing]:
         with source.blame("things", key):
             things |= dict.fromkeys(_matching(patterns, api.types), choice(Thing, key))
     return things
+
+
+def _statuses(api: Api, source: Source) -> dict[str, str]:
+    statuses: dict[str, str] = source.toml.get("statuses", {})
+    for key, status in statuses.items():
+        with source.blame("statuses", key):
+            name, _, member = key.partition(".")
+            members = api.records[name].members if name in api.records else ()
+            slots = {each.name: each.type for each in members}
+            if member not in slots or slots.get(expect(status, str)) != api.status:
+                raise Fault(f"there is no such member with a status {status!r} beside it")
+    return statuses
 
 
 def _slots(api: Api, owner: Function | Record) -> dict[str, Type]:

@@ -94,6 +94,7 @@ class Ready:
     stem: str = ""  # of the files and names, where that is not cuload_NAME
     setting: str = ""  # the environment variable, where that is not CULOAD_NAME
     class_name: str = ""  # in a language that has the functions in a class
+    manual: str = ""  # the address of the vendor's reference, where {} stands for a function's name
     renames: Mapping[str, str] = field(default_factory=dict)
     branches: Mapping[str, int] = field(default_factory=dict)  # the first driver of each release
 

@@ -12,7 +12,7 @@ import random
 import sys
 
 from cuload_gen.effects import Role
-from cuload_gen.emit.python import plan
+from cuload_gen.emit.python import names, plan
 from cuload_gen.model import Kind
 from python.binding import DeviceArray, Fake, cu, kernel
 from support import api
@@ -43,7 +43,7 @@ WRONG = [
 ]
 MEMBERS = {
     name: plan.member_fields(api(), api().records[name])
-    for name in plan.classes(api())
+    for name in names.classes(api())
     if name in api().records
 }
 

@@ -54,17 +54,17 @@ def test_outputs_are_returned():
 
 
 def test_arguments_may_be_keywords(fake):
-    cu.cuMemsetD8(1, N=3, uc=2)
+    cu.cuMemsetD16(1, N=3, us=2)
     assert fake.arguments(3) == [1, 2, 3]
-    assert list(inspect.signature(cu.cuMemsetD8).parameters) == ["dstDevice", "uc", "N"]
+    assert list(inspect.signature(cu.cuMemsetD16).parameters) == ["dstDevice", "us", "N"]
     for arguments, keywords, message in (
         ((1, 2), {}, "lacks the argument 'N'"),
         ((1, 2, 3, 4), {}, "takes 3 arguments, not 4"),
-        ((1, 2, 3), {"uc": 2}, "two values for the argument 'uc'"),
+        ((1, 2, 3), {"us": 2}, "two values for the argument 'us'"),
         ((1, 2, 3), {"n": 2}, "unexpected argument 'n'"),
     ):
         with pytest.raises(TypeError, match=message):
-            cu.cuMemsetD8(*arguments, **keywords)
+            cu.cuMemsetD16(*arguments, **keywords)
 
 
 @pytest.mark.parametrize("value", [-1, 256, 1 << 64, -(1 << 64)])
@@ -74,14 +74,14 @@ def test_integers_out_of_range_raise(value):
 
 
 def test_sizes_have_all_64_bits(fake):
-    cu.cuMemsetD8(2**64 - 1, 255, 2**64 - 1)
+    cu.cuMemsetD16(2**64 - 1, 255, 2**64 - 1)
     assert fake.arguments(3) == [2**64 - 1, 255, 2**64 - 1]
     for wrong in (-1, 2**64):
         with pytest.raises(OverflowError):
-            cu.cuMemsetD8(1, 1, wrong)
+            cu.cuMemsetD16(1, 1, wrong)
     for wrong in (1.0, "1", None, cu.CUdeviceptr(1), cu.CUstream(1)):
         with pytest.raises(TypeError, match="N: expected an int"):
-            cu.cuMemsetD8(1, 1, wrong)
+            cu.cuMemsetD16(1, 1, wrong)
 
 
 def test_a_failure_raises_with_its_details(fake):

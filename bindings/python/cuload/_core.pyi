@@ -1,9 +1,19 @@
 import sys
-from collections.abc import Callable
-from typing import Any, ClassVar, Protocol, Self, SupportsIndex, TypeAlias, final, type_check_only
+from collections.abc import Callable, Iterator
+from typing import (
+    Any,
+    ClassVar,
+    Generic,
+    Protocol,
+    Self,
+    SupportsIndex,
+    TypeAlias,
+    final,
+    type_check_only,
+)
 
 from _typeshed import ReadableBuffer, StrOrBytesPath
-from typing_extensions import disjoint_base
+from typing_extensions import TypeVar, disjoint_base
 
 from cuload import CUresult
 
@@ -21,21 +31,54 @@ class _DLPackArray(Protocol):
 
 _Buffer: TypeAlias = ReadableBuffer | _HostArray | _DLPackArray
 
+@type_check_only
+class _DeviceArray(Protocol):
+    @property
+    def __cuda_array_interface__(self) -> Any: ...
+
+@type_check_only
+class _HasStream(Protocol):
+    def __cuda_stream__(self) -> tuple[int, int]: ...
+
+# An int that is no enumerator: Enum declares this method in another way.
+@type_check_only
+class _PlainInt(Protocol):
+    def __index__(self) -> int: ...
+    def __getnewargs__(self) -> tuple[int]: ...
+
+# A sequence of strings that is not itself a str, whose __contains__ takes less.
+@type_check_only
+class _Strings(Protocol):
+    def __getitem__(self, index: int, /) -> StrOrBytesPath: ...
+    def __contains__(self, value: object, /) -> bool: ...
+    def __len__(self) -> int: ...
+
+_Code = TypeVar("_Code", bound=Enum, covariant=True, default=Enum)
+_Member = TypeVar("_Member")
+
 @disjoint_base
-class CudaError(RuntimeError):
-    code: CUresult
+class LibraryError(RuntimeError, Generic[_Code]):
+    code: _Code
     name: str
     function: str
     explanation: str
+    log: str
     outputs: tuple[Any, ...]
 
-class Enum(int):
+class CudaError(LibraryError[CUresult]): ...
+
+class _EnumType(type):
+    def __iter__(self: type[_Member]) -> Iterator[_Member]: ...
+    def __len__(self) -> int: ...
+
+class Enum(int, metaclass=_EnumType):
     __members__: ClassVar[dict[str, Self]]
     def __new__(cls, value: SupportsIndex, /) -> Self: ...
     @property
     def name(self) -> str | None: ...
     @property
     def value(self) -> int: ...
+    def __getnewargs__(self) -> tuple[object]: ...  # type: ignore[override]
 
 @disjoint_base
 class Handle:
@@ -44,6 +87,9 @@ class Handle:
     def __copy__(self) -> Self: ...
     def __deepcopy__(self, memo: Any, /) -> Self: ...
     def __int__(self) -> int: ...
+    def __index__(self) -> int: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *exception: object) -> None: ...
     def __bool__(self) -> bool: ...
     def __hash__(self) -> int: ...
     def __eq__(self, other: object, /) -> bool: ...
@@ -65,6 +111,8 @@ class Struct:
 class HostMemory:
     def __len__(self) -> int: ...
     def __int__(self) -> int: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *exception: object) -> None: ...
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]: ...
     def __dlpack__(

@@ -2,13 +2,24 @@
 
 from cuload import _core
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
-def provide(module: dict[str, object], *, per_thread: bool) -> None:
+
+def provide_lazily(
+    module: dict[str, object], own: dict[str, object], api: "Callable[[], dict[str, object]]"
+) -> "tuple[Callable[[], None], Callable[[str], object]]":
+    """Returns what fills the module, and its __getattr__."""
+
     def fill() -> None:
-        names = own | _core.api(per_thread)
+        if "__all__" in module:
+            return
+        names = own | api()
         module.update(names, __all__=list(names))
         # Python looks up the names of a module several times faster if it has no __getattr__.
-        module.pop("__getattr__", None)
+        if module.get("__getattr__") is find:
+            module.pop("__getattr__", None)
         module.pop("__dir__", None)
 
     def find(name: str) -> object:
@@ -22,8 +33,15 @@ def provide(module: dict[str, object], *, per_thread: bool) -> None:
         fill()
         return list(module)
 
+    module.pop("__all__", None)
+    module.update(own, __getattr__=find, __dir__=every_name)
+    return fill, find
+
+
+def provide(module: dict[str, object], *, per_thread: bool) -> None:
     own = {name: value for name, value in vars(_core).items() if name[0] != "_" and name != "api"}
-    module.update(own, __version__=_core.__version__, __getattr__=find, __dir__=every_name)
+    module["__version__"] = _core.__version__
+    provide_lazily(module, own, lambda: _core.api(per_thread))
 
 
 def _imported_from_c() -> None:

@@ -81,8 +81,6 @@ PyObject *cup_create(cup_call *call), *cup_create_in_context(cup_call *call),
 cup_handle *cup_subject(const cup_call *call);
 /* cup_invoke, and then `*made` is the new object, which is borrowed; or NULL after a failure. */
 int cup_invoke_creator(cup_call *call, cup_handle **made);
-/* cup_invoke, with `handle` ended if that succeeds. `handle` may be NULL. */
-int cup_invoke_destroyer(cup_call *call, cup_handle *handle);
 
 /* mapped.c */
 

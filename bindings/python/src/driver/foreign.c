@@ -42,7 +42,7 @@ static cup_handle *wrap_handle(cup_type *type, PyObject *object, bool explicit) 
     if (found) return handle;
     if (!ours && type == &cup_type_CUstream) found = ask_stream(object, &bits);
     if (found) return found < 0 ? NULL : cup_stand_for(type, bits, object, 0);
-    if (!explicit || ours || !PyIndex_Check(object)) {
+    if (!explicit || !cup_is_index(object)) {
         cup_expected(cup_short_name(type), object);
         return NULL;
     }
@@ -85,7 +85,7 @@ static int check_reachable(cup_array *memory, PyObject *object) {
 
 /* A host array of one integer has __index__ too, which gives its contents. */
 static bool is_integer(PyObject *object) {
-    return PyIndex_Check(object) && !PyObject_HasAttrString(object, "__len__");
+    return cup_is_index(object) && !PyObject_HasAttrString(object, "__len__");
 }
 
 /* Gives 1 and fills the use's memory, or gives 0 if the object is no memory. */

@@ -176,6 +176,7 @@ int cup_init_host_memory(PyObject *module) {
          "__dlpack__($self, /, *, stream=None, max_version=None, dl_device=None, "
          "copy=None)\n--\n\n"},
         {"__dlpack_device__", memory_dlpack_device, METH_NOARGS, NULL},
+        CUP_WITH_METHODS,
         {0},
     };
     static PyGetSetDef attributes[] = {

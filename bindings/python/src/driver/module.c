@@ -1,5 +1,6 @@
 /* cuload._core: the driver as a library, and the loader's own functions. */
 
+#include "../libraries/libraries.h"
 #include "driver.h"
 
 static const char *take_error(int status) {
@@ -12,6 +13,10 @@ static void describe(int status, const char **name, const char **text) {
     if (cuGetErrorString(status, &answer) == CUDA_SUCCESS) *text = answer;
 }
 
+static int load(const char *path) {
+    return cuload_load(path);
+}
+
 cup_library cup_driver = {
     .types = cup_types,
     .type_names = cup_type_names,
@@ -19,6 +24,8 @@ cup_library cup_driver = {
     .constants = cup_constants,
     .status = &cup_type_CUresult,
     .not_ready = CUDA_ERROR_NOT_READY,
+    .loader = {load, cuload_resolve_all, cuload_driver_version, cuload_has, cuload_driver_path,
+               cuload_last_error},
     .take_error = take_error,
     .describe = describe,
 };
@@ -29,67 +36,6 @@ int cup_check(const char *caller, CUresult status) {
     if (!PyErr_Occurred()) cup_raise(&cup_driver, caller, status, reason, NULL);
     Py_XDECREF(reason);
     return -1;
-}
-
-/* The search may open files and run the driver's constructors, so these release the GIL. */
-
-static PyObject *load(PyObject *self, PyObject *arguments, PyObject *keywords) {
-    static char *names[] = {"path", NULL};
-    PyObject *path = Py_None, *encoded = NULL;
-    (void)self;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O:load", names, &path) ||
-        (path != Py_None && !PyUnicode_FSConverter(path, (void *)&encoded)))
-        return NULL;
-    const char *file = encoded ? PyBytes_AsString(encoded) : NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    CUresult status = cuload_load(file);
-    PyEval_RestoreThread(thread);
-    Py_XDECREF(encoded);
-    int failed;
-    CUP_LOCKED(failed = cup_check("load", status));
-    return failed ? NULL : Py_NewRef(Py_None);
-}
-
-static int without_gil(int (*question)(void)) {
-    PyThreadState *thread = PyEval_SaveThread();
-    int answer = question();
-    PyEval_RestoreThread(thread);
-    return answer;
-}
-
-static PyObject *resolve_all(PyObject *self, PyObject *unused) {
-    (void)self, (void)unused;
-    return PyLong_FromLong(without_gil(cuload_resolve_all));
-}
-
-static PyObject *driver_version(PyObject *self, PyObject *unused) {
-    (void)self, (void)unused;
-    return PyLong_FromLong(without_gil(cuload_driver_version));
-}
-
-static PyObject *driver_path(PyObject *self, PyObject *unused) {
-    (void)self, (void)unused;
-    without_gil(cuload_driver_version);
-    const char *path = cuload_driver_path();
-    return path ? PyUnicode_DecodeFSDefault(path) : Py_NewRef(Py_None);
-}
-
-/* The name of an entry point's function is its symbol. */
-static PyObject *has(PyObject *self, PyObject *wanted) {
-    (void)self;
-    PyObject *name =
-        PyCFunction_Check(wanted) ? PyObject_GetAttrString(wanted, "__name__") : Py_NewRef(wanted);
-    const char *symbol = NULL;
-    if (name && PyArg_Parse(name, "s:has", &symbol)) without_gil(cuload_driver_version);
-    PyObject *answer = symbol ? PyBool_FromLong(cuload_has(symbol)) : NULL;
-    Py_XDECREF(name);
-    return answer;
-}
-
-static PyObject *last_error(PyObject *self, PyObject *unused) {
-    (void)self, (void)unused;
-    const char *text = cuload_last_error();
-    return cup_load_text(text, strlen(text));
 }
 
 static PyObject *host_view(PyObject *self, PyObject *arguments) {
@@ -125,18 +71,10 @@ static PyObject *api(PyObject *self, PyObject *per_thread) {
 }
 
 static PyMethodDef functions[] = {
-    {"load", (PyCFunction)(void (*)(void))load, METH_VARARGS | METH_KEYWORDS,
-     "load(path=None)\n--\n\nLoads the driver at `path`, or searches for it as any call would."},
-    {"resolve_all", resolve_all, METH_NOARGS,
-     "resolve_all()\n--\n\nLooks up every entry point now, and says how many the driver has."},
-    {"driver_version", driver_version, METH_NOARGS,
+    {"driver_version", cup_loader_version, METH_NOARGS,
      "driver_version()\n--\n\nSuch as 12040 for 12.4, or 0 without a driver. Never calls cuInit."},
-    {"driver_path", driver_path, METH_NOARGS,
+    {"driver_path", cup_loader_path, METH_NOARGS,
      "driver_path()\n--\n\nThe driver's file, or None without one."},
-    {"has", has, METH_O,
-     "has(function, /)\n--\n\nWhether the driver has a function, or an export of exactly a name."},
-    {"last_error", last_error, METH_NOARGS,
-     "last_error()\n--\n\nWhy the loader last failed a call on this thread."},
     {"host_view", host_view, METH_VARARGS,
      "host_view(address, size, /)\n--\n\nA memoryview of host memory, on the caller's word alone."},
     {"address_of", address_of, METH_O,
@@ -157,12 +95,13 @@ static int start(PyObject *module) {
     bool failed = cup_make_error(&cup_driver, "cuload.CudaError", module) < 0 ||
                   PyModule_AddStringConstant(module, "__version__", cup_version) < 0 ||
                   cup_init_threads() < 0 || cup_init_classes(module) < 0 || cup_init_lanes() < 0 ||
-                  cup_init_contents() < 0 || cup_init_host_memory(module) < 0;
+                  cup_init_contents() < 0 || cup_init_host_memory(module) < 0 ||
+                  cup_offer_host(module, &cup_handle_adapter, &cup_image) < 0;
     return failed ? -1 : 0;
 }
 
 static int execute(PyObject *module) {
-    return cup_start_once(module, start);
+    return cup_add_loader_functions(module, &cup_driver) < 0 ? -1 : cup_start_once(module, start);
 }
 
 PyMODINIT_FUNC PyInit__core(void) {
@@ -174,6 +113,7 @@ PyMODINIT_FUNC PyInit__core(void) {
         {0},
     };
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "cuload._core",
-                                     .m_methods = functions, .m_slots = slots};
+                                     .m_size = sizeof(cup_library *), .m_methods = functions,
+                                     .m_slots = slots};
     return PyModuleDef_Init(&definition);
 }

@@ -70,23 +70,6 @@ PyObject *cup_get_in_context(cup_call *call) {
     return found;
 }
 
-/* The handle is refused from before the call, so that no other thread can start to use it. */
-int cup_invoke_destroyer(cup_call *call, cup_handle *handle) {
-    if (!handle) return cup_invoke(call);
-    if (!cup_hold(&call->scope, Py_NewRef((PyObject *)handle))) return -1;
-    cup_drop_claims(&call->scope);
-    if (handle->users)
-        return cup_fail(PyExc_RuntimeError, "%s: a call on another thread is using this",
-                        call->function->name);
-    handle->ended = true;
-    int failed = cup_invoke(call);
-    if (failed || call->status != CUDA_SUCCESS)
-        handle->ended = false;
-    else
-        cup_end(handle);
-    return failed;
-}
-
 PyObject *cup_destroy(cup_call *call) {
     cup_handle *handle = cup_subject(call);
     bool foreign = call->scope.uses != NULL;

@@ -32,6 +32,8 @@ int cup_bind(const cup_function *function, PyObject *const *arguments, Py_ssize_
                             field ? "two values for the" : "an unexpected", name);
         bound[field->given] = arguments[count + i];
     }
+    if (function->measured >= 0 && !bound[function->fields[function->measured].given])
+        bound[function->fields[function->measured].given] = Py_None;
     for (const cup_field *field = function->fields; count < function->required && field->name;
          field++)
         if (field->given >= 0 && field->given < function->required && !bound[field->given])
@@ -167,6 +169,23 @@ void cup_find_owner(cup_call *call) {
 
 int cup_invoke(cup_call *call) {
     return invoke(call, call->function);
+}
+
+/* The handle is refused from before the call, so that no other thread can start to use it. */
+int cup_invoke_destroyer(cup_call *call, cup_handle *handle) {
+    if (!handle) return cup_invoke(call);
+    if (!cup_hold(&call->scope, Py_NewRef((PyObject *)handle))) return -1;
+    cup_drop_claims(&call->scope);
+    if (handle->users)
+        return cup_fail(PyExc_RuntimeError, "%s: a call on another thread is using this",
+                        call->function->name);
+    handle->ended = true;
+    int failed = cup_invoke(call);
+    if (failed || call->status != 0)
+        handle->ended = false;
+    else
+        cup_end(handle);
+    return failed;
 }
 
 PyObject *cup_finish(cup_call *call) {

@@ -237,6 +237,8 @@ int cup_invoke(cup_call *call);
  * them until it ends its turn. */
 bool cup_take_turn(const cup_scope *scope);
 void cup_end_turn(const cup_scope *scope);
+/* cup_invoke, with `handle` ended if that succeeds. `handle` may be NULL. */
+int cup_invoke_destroyer(cup_call *call, cup_handle *handle);
 /* The results, or the exception for `status`. */
 PyObject *cup_finish(cup_call *call);
 /* Borrowed: the handle that was given for a parameter or member, or else the one that is known by
@@ -265,6 +267,8 @@ static inline PyObject *cup_given(const cup_frame *frame, const cup_field *field
 /* error.c */
 
 int cup_make_error(cup_library *library, const char *name, PyObject *module);
+/* The same for the library's `unsupported` code, afterwards. */
+int cup_make_unsupported_error(cup_library *library, const char *name, PyObject *module);
 /* The loader's reason for a failure that has just happened, or NULL without an exception. */
 PyObject *cup_take_reason(const cup_library *library, int status);
 /* Raises the library's exception. `reason` and `outputs` are borrowed, and may be NULL. Always -1.
@@ -273,6 +277,13 @@ int cup_raise(const cup_library *library, const char *function, int status, PyOb
               PyObject *outputs);
 /* The same for a call's own status. */
 int cup_raise_failure(cup_call *call, PyObject *outputs);
+
+/* loader.c: the loader's own functions, for a module whose state is a pointer to its library */
+
+int cup_add_loader_functions(PyObject *module, const cup_library *library);
+/* Modules differ in their names for these. */
+PyObject *cup_loader_version(PyObject *module, PyObject *unused);
+PyObject *cup_loader_path(PyObject *module, PyObject *unused);
 
 /* input.c: what the library reads */
 
@@ -305,6 +316,8 @@ static inline bool cup_is_active(const cup_frame *frame, const cup_field *field)
 /* Holds the uses that came after `before` to the extents of the struct or call at `bytes`. */
 int cup_check_extents(const cup_extent *extents, const unsigned char *bytes, const cup_use *latest,
                       const cup_use *before);
+/* Sets the call's `measured` number to the size of the memory that it was given. */
+int cup_measure(cup_call *call);
 /* Always -1. */
 int cup_refuse_unmeasured(void);
 /* Whether the pointer at `offset` has extents, none of which applies. `*needed` may be NULL. */
@@ -339,6 +352,8 @@ PyObject *cup_load_attributes(const cup_frame *frame, const cup_field *field);
 int cup_pass_callback(cup_frame *frame, const cup_field *field, PyObject *object);
 /* The callback and its user data, as a tuple. */
 PyObject *cup_load_callback(const cup_frame *frame, const cup_field *field);
+/* Forgets that a callback with CUP_CANCELS has ended an earlier call. */
+void cup_rearm_callback(const cup_use *callback);
 /* Has `handle` end when the callback has run. */
 int cup_end_with_callback(const cup_use *callback, cup_handle *handle);
 

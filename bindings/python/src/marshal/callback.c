@@ -7,6 +7,8 @@
  * stays for as long as the keeper of its use does. */
 static cup_map registry;
 static uint64_t last_token;
+/* The tokens of those with CUP_CANCELS that have done so. */
+static cup_map cancelled;
 
 enum { CALLABLE, DATA, ENDS };
 
@@ -17,6 +19,7 @@ static PyObject *find(uint64_t token) {
 static void forget(uint64_t token) {
     PyObject *entry = cup_map_get(&registry, token);
     cup_map_remove(&registry, token);
+    cup_map_remove(&cancelled, token);
     cup_hazards--;
     cup_let_go(entry);
 }
@@ -37,6 +40,17 @@ static PyObject *load_argument(const cup_frame *frame, const cup_field *field, P
 }
 
 /* None stands for a status of success. */
+static int convert_answer(const cup_type *type, PyObject *answer, uint64_t *result) {
+    *result = 0;
+    if (type->traits & CUP_CANCELS) {
+        int cancels = PyObject_IsTrue(answer);
+        *result = cancels > 0;
+        return cancels < 0 ? -1 : 0;
+    }
+    bool silent = !type->result || (type->result->kind == CUP_ENUM && answer == Py_None);
+    return silent ? 0 : cup_to_bits(type->result, answer, result);
+}
+
 static int call_python(cup_type *type, cup_cell *cells, PyObject *callable, PyObject *data,
                        uint64_t *result) {
     cup_frame frame = {.fields = type->fields, .bytes = (unsigned char *)cells};
@@ -49,9 +63,7 @@ static int call_python(cup_type *type, cup_cell *cells, PyObject *callable, PyOb
     }
     PyObject *tuple = arguments ? PyList_AsTuple(arguments) : NULL;
     PyObject *answer = tuple ? PyObject_CallObject(callable, tuple) : NULL;
-    bool silent = !type->result || (type->result->kind == CUP_ENUM && answer == Py_None);
-    *result = 0;
-    bool failed = !answer || (!silent && cup_to_bits(type->result, answer, result) < 0);
+    bool failed = !answer || convert_answer(type, answer, result) < 0;
     if (failed) *result = type->failure;
     Py_XDECREF(arguments);
     Py_XDECREF(tuple);
@@ -86,6 +98,7 @@ static uint64_t run_during_call(cup_type *type, cup_cell *cells) {
 
 static uint64_t run_later(cup_type *type, cup_cell *cells, uint64_t token) {
     uint64_t result = type->failure;
+    if (cup_map_get(&cancelled, token)) return result;
     PyObject *entry = find(token);
     if (!entry) {
         cup_fail(PyExc_RuntimeError, "the library called a callback that it had given up");
@@ -95,6 +108,8 @@ static uint64_t run_later(cup_type *type, cup_cell *cells, uint64_t token) {
     cup_enter_callback();
     PyObject *callable = PyList_GetItem(entry, CALLABLE);
     if (call_python(type, cells, callable, PyList_GetItem(entry, DATA), &result) < 0)
+        PyErr_WriteUnraisable(callable);
+    if (type->traits & CUP_CANCELS && result && cup_map_set(&cancelled, token, type) < 0)
         PyErr_WriteUnraisable(callable);
     if (PyList_Size(entry) > ENDS) cup_end((cup_handle *)PyList_GetItem(entry, ENDS));
     if (cup_map_get(&registry, token) == entry)
@@ -195,7 +210,14 @@ PyObject *cup_load_callback(const cup_frame *frame, const cup_field *field) {
     return pair;
 }
 
+static uint64_t token_of(const cup_use *callback) {
+    return (uintptr_t)PyCapsule_GetPointer(callback->memory.keeper, NULL);
+}
+
+void cup_rearm_callback(const cup_use *callback) {
+    cup_map_remove(&cancelled, token_of(callback));
+}
+
 int cup_end_with_callback(const cup_use *callback, cup_handle *handle) {
-    uint64_t token = (uintptr_t)PyCapsule_GetPointer(callback->memory.keeper, NULL);
-    return PyList_Append(cup_map_get(&registry, token), (PyObject *)handle);
+    return PyList_Append(cup_map_get(&registry, token_of(callback)), (PyObject *)handle);
 }

@@ -49,6 +49,10 @@ struct cup_handle {
     /* The known handles that it owns, and its place among its owner's. */
     cup_handle *first_owned, *next, **link;
 
+    /* What ends a `with` block, if the program made this handle; and its other argument, owned. */
+    const cup_function *undo;
+    PyObject *undo_with;
+
     /* For the library's own code, which names these places. The objects go when it ends. */
     PyObject *objects[2];
     uint64_t numbers[2];
@@ -65,6 +69,11 @@ cup_handle *cup_stand_for(cup_type *type, uint64_t bits, PyObject *source, uint6
 /* Whether this is host memory that the library has pointed at, and of which no more is known. */
 static inline bool cup_is_bare_address(PyObject *object) {
     return Py_TYPE(object) == cup_handle_class && ((cup_handle *)object)->type == &cup_type_address;
+}
+
+/* A handle has __index__ for the sake of hex(), but does not pass for a number. */
+static inline bool cup_is_index(PyObject *object) {
+    return PyIndex_Check(object) && !PyObject_TypeCheck(object, cup_handle_class);
 }
 
 /* How often a handle has ended while it was in a loan. */
@@ -94,6 +103,18 @@ void cup_end(cup_handle *handle);
 /* Raises the error for the use of a handle that has ended. Always -1. */
 int cup_refuse_ended(const cup_handle *handle);
 
+/* with.c: a handle that ends with its block */
+
+#define CUP_WITH_METHODS                                                                           \
+    {"__enter__", cup_enter_block, METH_NOARGS, NULL}, {                                           \
+        "__exit__", cup_exit_block, METH_VARARGS, NULL                                             \
+    }
+
+PyObject *cup_enter_block(PyObject *self, PyObject *unused);
+PyObject *cup_exit_block(PyObject *self, PyObject *exception);
+/* For what a function with an `undo` has returned. */
+void cup_note_undo(const cup_function *function, PyObject *const *arguments, PyObject *result);
+
 /* struct.c: the class. member.c: reading and assigning its members. */
 
 typedef struct {
@@ -109,10 +130,12 @@ typedef struct {
 extern PyTypeObject *cup_struct_class;
 
 int cup_init_structs(PyObject *module), cup_make_struct(cup_type *type);
-/* `bytes` may be NULL, for zeros. */
+/* `bytes` may be NULL, for zeros and the stamp. */
 cup_struct *cup_struct_from(cup_type *type, const void *bytes);
 /* The object of a member that is a struct. It shares the memory of `self`. */
 cup_struct *cup_view_of(cup_struct *self, const cup_field *field);
+/* The same for an array of structs, as a tuple. */
+PyObject *cup_views_of(cup_struct *self, const cup_field *field);
 void cup_assign_struct(cup_struct *to, const cup_struct *from);
 PyObject *cup_get_attribute(PyObject *self, PyObject *name);
 int cup_set_attribute(PyObject *self, PyObject *name, PyObject *value);
@@ -123,6 +146,32 @@ void cup_set_slot(PyObject **slot, PyObject *object);
 
 static inline size_t cup_slot_count(const cup_type *type) {
     return type->traits & CUP_SLOTS ? type->size / sizeof(void *) : 0;
+}
+
+static inline void cup_stamp(const cup_type *type, void *bytes) {
+    if (type->stamp) memcpy(bytes, &type->stamp, sizeof type->stamp);
+}
+
+/* Whether a member is an array in place. */
+static inline bool cup_is_row(const cup_field *field) {
+    return field->shape == CUP_VALUE && field->extent;
+}
+
+/* How many values a member that is in place has. */
+static inline size_t cup_repeats(const cup_field *field) {
+    return cup_is_row(field) ? field->extent : 1;
+}
+
+static inline bool cup_is_set_by_library(const cup_field *field) {
+    return (field->shape == CUP_ARRAY || field->shape == CUP_STRING) && !(field->flags & CUP_READS);
+}
+
+/* The status beside a member, or 0 if it has none. */
+static inline int cup_status_of(const cup_struct *self, const cup_field *field) {
+    int status = 0;
+    if (field->shape == CUP_VALUE && field->selector >= 0)
+        memcpy(&status, self->bytes + self->type->fields[field->selector].offset, sizeof status);
+    return status;
 }
 
 /* The handle in a slot, unless its bytes have been written over since. */

@@ -38,7 +38,9 @@ static CUP_INLINE int fill_cells(cup_call *call, const cup_function *function) {
             return cup_blame_field(function, &fields[i]);
     }
     CUP_EACH_BIT(i, function->numbers) {
-        if (cup_to_bits(fields[i].type, given[fields[i].given], &cells[i].bits) < 0)
+        if ((int)i == function->measured && given[fields[i].given] == Py_None)
+            cells[i].bits = 0;
+        else if (cup_to_bits(fields[i].type, given[fields[i].given], &cells[i].bits) < 0)
             return cup_blame_field(function, &fields[i]);
     }
     CUP_EACH_BIT(i, function->handles) {
@@ -57,6 +59,11 @@ static CUP_INLINE int pass_arguments(cup_call *call, const cup_function *functio
     CUP_EACH_BIT(i, function->inputs) {
         if (cup_pass(&call->frame, &function->fields[i]) < 0)
             return cup_blame_field(function, &function->fields[i]);
+    }
+    if (function->measured >= 0) {
+        const cup_field *count = &function->fields[function->measured];
+        if (call->frame.given[count->given] == Py_None && cup_measure(call) < 0)
+            return cup_blame_field(function, count);
     }
     if (function->extents && call->scope.uses &&
         cup_check_extents(function->extents, call->frame.bytes, call->scope.uses, NULL) < 0)
@@ -108,7 +115,7 @@ static CUP_INLINE PyObject *finish(cup_call *call, const cup_function *function)
 
 /* Most calls need only cup_run, which is worth having in line. */
 static CUP_INLINE PyObject *run(cup_call *call, const cup_function *function) {
-    bool plain = function->run == cup_run || (function->is_plain && function->is_plain(call));
+    bool plain = !function->run || (function->is_plain && function->is_plain(call));
     if (!plain) return function->run(call);
     return invoke(call, function) < 0 ? NULL : finish(call, function);
 }
@@ -141,6 +148,7 @@ static CUP_INLINE PyObject *enter(PyObject *const *arguments, Py_ssize_t count, 
     cup_call call;
     cup_begin_call(&call, function, arguments);
     PyObject *result = pass_arguments(&call, function) < 0 ? NULL : run(&call, function);
+    if (function->undo && result) cup_note_undo(function, arguments, result);
     cup_end_call(&call);
     return result;
 }
@@ -158,7 +166,6 @@ static CUP_INLINE PyObject *cup_enter_own_copy(PyObject *const *arguments, Py_ss
 /* What an entry point needs of its own, given its call in terms of cells `c`. `way_in` is one of
  * the two functions above. */
 #define CUP_ENTRY(symbol, python_name, doc, way_in, call)                                          \
-    extern const cup_function cup_function_##symbol;                                               \
     static int invoke_##symbol(const cup_cell *c) {                                                \
         (void)c;                                                                                   \
         return (int)(call);                                                                        \

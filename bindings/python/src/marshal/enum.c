@@ -62,7 +62,59 @@ static PyObject *enum_reduce(PyObject *self, PyObject *unused) {
     return Py_BuildValue("O(N)", Py_TYPE(self), enum_value(self, unused));
 }
 
+/* The class of the classes, which can be iterated. A second name for a value is left out. */
+
+static PyTypeObject *enum_metaclass;
+
+static PyObject *distinct_members(PyObject *python) {
+    PyObject *list = PyList_New(0);
+    if (python == (PyObject *)cup_enum_class) return list;
+    const cup_type *type = cup_type_of((PyTypeObject *)python);
+    if (!type) Py_CLEAR(list);
+    for (int i = 0; list && i < type->count; i++)
+        if (find(type, type->enumerators[i].value) == i &&
+            PyList_Append(list, type->members[i]) < 0)
+            Py_CLEAR(list);
+    return list;
+}
+
+static PyObject *class_iterate(PyObject *python) {
+    PyObject *list = distinct_members(python), *iterator = list ? PyObject_GetIter(list) : NULL;
+    Py_XDECREF(list);
+    return iterator;
+}
+
+static Py_ssize_t class_length(PyObject *python) {
+    PyObject *list = distinct_members(python);
+    Py_ssize_t length = list ? PyList_Size(list) : -1;
+    Py_XDECREF(list);
+    return length;
+}
+
+static int class_bool(PyObject *python) {
+    (void)python;
+    return 1;
+}
+
+/* The stable ABI of 3.11 has no way to name a metaclass. This one has the layout of `type`. */
+static PyTypeObject *make_class(const char *name, unsigned flags, PyType_Slot *slots,
+                                PyTypeObject *base) {
+    PyTypeObject *made = cup_make_class(name, 0, flags, slots, base);
+    if (made && Py_TYPE((PyObject *)made) != enum_metaclass)
+        Py_SET_TYPE((PyObject *)made, (PyTypeObject *)Py_NewRef((PyObject *)enum_metaclass));
+    return made;
+}
+
 int cup_init_enums(PyObject *module) {
+    PyType_Slot class_slots[] = {
+        CUP_SLOT(Py_tp_iter, class_iterate),
+        CUP_SLOT(Py_mp_length, class_length),
+        CUP_SLOT(Py_nb_bool, class_bool),
+        {0},
+    };
+    enum_metaclass =
+        cup_make_class("cuload._core._EnumType", 0, Py_TPFLAGS_BASETYPE, class_slots, &PyType_Type);
+    if (!enum_metaclass || PyModule_AddType(module, enum_metaclass) < 0) return -1;
     static PyMethodDef methods[] = {{"__reduce__", enum_reduce, METH_NOARGS, NULL}, {0}};
     static PyGetSetDef attributes[] = {
         {"name", enum_name, NULL, "The enumerator's name, or None for an unknown value.", NULL},
@@ -77,7 +129,7 @@ int cup_init_enums(PyObject *module) {
         {Py_tp_doc, "An int of one of the API's enums, which need not have a name."},
         {0},
     };
-    cup_enum_class = cup_make_class("cuload.Enum", 0, Py_TPFLAGS_BASETYPE, slots, &PyLong_Type);
+    cup_enum_class = make_class("cuload.Enum", Py_TPFLAGS_BASETYPE, slots, &PyLong_Type);
     return cup_enum_class ? PyModule_AddType(module, cup_enum_class) : -1;
 }
 
@@ -85,7 +137,7 @@ int cup_make_enum(cup_type *type) {
     PyType_Slot slots[] = {{0}};
     type->members = (PyObject **)PyMem_Calloc(type->count + 1, sizeof(PyObject *));
     if (!type->members) return cup_no_memory();
-    if (cup_register(type, cup_make_class(type->name, 0, 0, slots, cup_enum_class)) < 0) return -1;
+    if (cup_register(type, make_class(type->name, 0, slots, cup_enum_class)) < 0) return -1;
     PyObject *python = (PyObject *)type->python, *by_name = PyDict_New();
     int failed = !by_name;
     for (int i = 0; i < type->count && !failed; i++) {

@@ -34,11 +34,11 @@ static PyObject *error_reduce(PyObject *self, PyObject *unused) {
 }
 
 /* The stable ABI does not say how large an exception is, so Python is asked. */
-int cup_make_error(cup_library *library, const char *name, PyObject *module) {
+static PyObject *make_base(PyObject *module) {
     static PyMethodDef methods[] = {{"__reduce__", error_reduce, METH_NOARGS, NULL}, {0}};
     uint64_t size;
     if (cup_take_unsigned(PyObject_GetAttrString(PyExc_RuntimeError, "__basicsize__"), &size) < 0)
-        return -1;
+        return NULL;
     for (int i = 0; i < SLOTS; i++, size += sizeof(PyObject *)) {
         members[i].type = T_OBJECT_EX;
         members[i].offset = (Py_ssize_t)size;
@@ -46,13 +46,35 @@ int cup_make_error(cup_library *library, const char *name, PyObject *module) {
     PyType_Slot slots[] = {
         {Py_tp_members, members},
         {Py_tp_methods, methods},
-        {Py_tp_doc, "A call failed. See its code, name, function, explanation and outputs."},
+        {Py_tp_doc, "A call failed. See its code, name, function, explanation, log and outputs."},
         {0},
     };
-    PyTypeObject *made =
-        cup_make_class(name, size, Py_TPFLAGS_BASETYPE, slots, (PyTypeObject *)PyExc_RuntimeError);
-    library->error = (PyObject *)made;
-    return made ? PyModule_AddType(module, made) : -1;
+    PyTypeObject *made = cup_make_class("cuload.LibraryError", size, Py_TPFLAGS_BASETYPE, slots,
+                                        (PyTypeObject *)PyExc_RuntimeError);
+    if (!made || PyModule_AddType(module, made) < 0) return NULL;
+    PyObject *no_log = PyUnicode_FromString("");
+    int failed = no_log ? PyObject_SetAttrString((PyObject *)made, "log", no_log) : -1;
+    Py_XDECREF(no_log);
+    return failed ? NULL : (PyObject *)made;
+}
+
+static int derive(PyObject **error, const char *name, PyObject *base, PyObject *module) {
+    PyType_Slot slots[] = {{0}};
+    if (!*error && base)
+        *error =
+            (PyObject *)cup_make_class(name, 0, Py_TPFLAGS_BASETYPE, slots, (PyTypeObject *)base);
+    return *error ? PyModule_AddType(module, (PyTypeObject *)*error) : -1;
+}
+
+/* The first module gets the base class too. */
+int cup_make_error(cup_library *library, const char *name, PyObject *module) {
+    static PyObject *base;
+    if (!base) base = make_base(module);
+    return derive(&library->error, name, base, module);
+}
+
+int cup_make_unsupported_error(cup_library *library, const char *name, PyObject *module) {
+    return derive(&library->unsupported_error, name, library->error, module);
 }
 
 PyObject *cup_take_reason(const cup_library *library, int status) {
@@ -76,14 +98,17 @@ static PyObject *describe(const cup_library *library, const char *function, int 
 /* Consumes `description`. NULL is taken for a failure to make it. */
 static int raise_described(const cup_library *library, PyObject *description, PyObject *outputs) {
     if (!description) return -1;
-    PyTypeObject *python = (PyTypeObject *)library->error;
+    bool unsupported = library->unsupported &&
+                       PyLong_AsLong(PyTuple_GetItem(description, CODE)) == library->unsupported;
+    PyTypeObject *python =
+        (PyTypeObject *)(unsupported ? library->unsupported_error : library->error);
     newfunc make = (newfunc)(uintptr_t)PyType_GetSlot(python, Py_tp_new);
     PyObject *error = make(python, PyTuple_GetItem(description, ARGUMENTS), NULL);
     if (error) {
         for (int i = 0; i < OUTPUTS; i++)
             slots_of(error)[i] = Py_NewRef(PyTuple_GetItem(description, i));
         slots_of(error)[OUTPUTS] = outputs ? Py_NewRef(outputs) : PyTuple_New(0);
-        PyErr_SetObject(library->error, error);
+        PyErr_SetObject((PyObject *)python, error);
         Py_DECREF(error);
     }
     Py_DECREF(description);

@@ -62,6 +62,7 @@ static void handle_dealloc(PyObject *self) {
     PyTypeObject *python = Py_TYPE(self);
     if (handle->source) PyObject_GC_UnTrack(self);
     Py_XDECREF(handle->source);
+    Py_XDECREF(handle->undo_with);
     Py_XDECREF(handle->objects[0]);
     Py_XDECREF(handle->objects[1]);
     Py_XDECREF((PyObject *)handle->owner);
@@ -163,8 +164,7 @@ static cup_handle *pointer_at(cup_handle *from, uint64_t to) {
 }
 
 static PyObject *moved(PyObject *pointer, PyObject *offset, bool backwards) {
-    if (!PyLong_Check(offset) && (is_pointer(offset) || !PyIndex_Check(offset)))
-        Py_RETURN_NOTIMPLEMENTED;
+    if (!PyLong_Check(offset) && !cup_is_index(offset)) Py_RETURN_NOTIMPLEMENTED;
     long long step = PyLong_AsLongLong(offset);
     if (step == -1 && PyErr_Occurred()) return NULL;
     uint64_t from = bits_of(pointer),
@@ -191,6 +191,7 @@ int cup_init_handles(PyObject *module) {
         {"__reduce__", handle_reduce, METH_NOARGS, NULL},
         {"__copy__", handle_copy, METH_NOARGS, NULL},
         {"__deepcopy__", handle_copy, METH_O, NULL},
+        CUP_WITH_METHODS,
         {0},
     };
     PyType_Slot slots[] = {
@@ -202,6 +203,7 @@ int cup_init_handles(PyObject *module) {
         CUP_SLOT(Py_tp_hash, handle_hash),
         CUP_SLOT(Py_tp_richcompare, handle_compare),
         CUP_SLOT(Py_nb_int, handle_int),
+        CUP_SLOT(Py_nb_index, handle_int),
         CUP_SLOT(Py_nb_bool, handle_bool),
         {Py_tp_methods, methods},
         {Py_tp_doc, "An address of one kind, which converts to and from int."},
@@ -213,11 +215,10 @@ int cup_init_handles(PyObject *module) {
 }
 
 int cup_make_handle(cup_type *type) {
-    PyType_Slot slots[7] = {CUP_SLOT(Py_tp_dealloc, handle_dealloc)}, *next = slots + 1;
+    PyType_Slot slots[6] = {CUP_SLOT(Py_tp_dealloc, handle_dealloc)}, *next = slots + 1;
     if (type->methods) *next++ = (PyType_Slot){Py_tp_methods, type->methods};
     if (type->attributes) *next++ = (PyType_Slot){Py_tp_getset, type->attributes};
     if (type->kind == CUP_POINTER) {
-        *next++ = (PyType_Slot)CUP_SLOT(Py_nb_index, handle_int);
         *next++ = (PyType_Slot)CUP_SLOT(Py_nb_add, pointer_add);
         *next = (PyType_Slot)CUP_SLOT(Py_nb_subtract, pointer_subtract);
     }

@@ -79,7 +79,9 @@ static int link_members(cup_call *call, cup_type *type, unsigned char *bytes,
         if (field->shape == CUP_USER_DATA || !cup_is_active(&frame, field)) continue;
         int failed = 0;
         if (cup_is_in_place(field)) {
-            failed = link_members(call, field->type, bytes + field->offset, slots + field->given);
+            for (size_t n = 0, at = field->offset; n < cup_repeats(field) && !failed;
+                 n++, at += field->type->size)
+                failed = link_members(call, field->type, bytes + at, slots + at / sizeof(void *));
         } else {
             *cup_place(&frame, field) = NULL;
             /* Another thread may assign to the member while the library runs. */
@@ -93,11 +95,21 @@ static int link_members(cup_call *call, cup_type *type, unsigned char *bytes,
     return 0;
 }
 
+/* Another version would have the library use another layout. */
+static int check_stamp(const cup_type *type, unsigned char *bytes) {
+    uint64_t given = cup_read_unsigned(bytes, sizeof type->stamp);
+    cup_stamp(type, bytes);
+    if (!given || given == type->stamp) return 0;
+    return cup_fail(PyExc_ValueError, "%s: that of a %s is 0x%x, which is filled in",
+                    type->fields->name, cup_short_name(type), type->stamp);
+}
+
 static int store_struct(cup_call *call, cup_type *type, PyObject *object, unsigned char *at) {
     if (Py_TYPE(object) != type->python) return cup_expected(cup_short_name(type), object);
     const cup_struct *source = (cup_struct *)object;
     const cup_use *before = call->scope.uses;
     memcpy(at, source->bytes, type->size);
+    if (type->stamp && check_stamp(type, at) < 0) return -1;
     if (!source->slots) return 0;
     if (pass_handles(call, type, at, source->slots) < 0) return -1;
     if (type->links && link_members(call, type, at, source->slots) < 0) return -1;
@@ -108,6 +120,8 @@ static int store_struct(cup_call *call, cup_type *type, PyObject *object, unsign
 static CUP_INLINE int store(cup_call *call, cup_type *type, PyObject *object, void *at) {
     if (type->kind == CUP_STRUCT) return store_struct(call, type, object, at);
     if (type->kind >= CUP_ADDRESS) return cup_pass_reference(call, type, object, at);
+    if (type->kind == CUP_C_STRING)
+        return (*(char **)at = cup_hold_string(&call->scope, object)) ? 0 : -1;
     return cup_store_number(type, object, at);
 }
 
@@ -124,7 +138,10 @@ static CUP_INLINE int pass_element(const cup_frame *frame, const cup_field *fiel
 }
 
 static int pass_one(cup_frame *frame, const cup_field *field, PyObject *object) {
-    void *copy = cup_take_room(&frame->call->scope, field->type->size, field->type->align);
+    cup_scope *scope = &frame->call->scope;
+    const cup_type *type = field->type;
+    void *copy = field->flags & CUP_GROWS ? cup_room(scope, 2, type->size, type->align)
+                                          : cup_take_room(scope, type->size, type->align);
     *cup_place(frame, field) = copy;
     return copy ? pass_element(frame, field, object, copy) : -1;
 }
@@ -195,7 +212,8 @@ int cup_pass(cup_frame *frame, const cup_field *field) {
     case CUP_ARRAY:
         return absent ? 0 : pass_array(frame, field, object);
     case CUP_BYTES:
-        return pass_bytes(frame, field, object, cup_sibling(frame, field->length));
+        return pass_bytes(frame, field, object,
+                          field->length < 0 ? field->extent : cup_sibling(frame, field->length));
     case CUP_PITCHED:
         return pass_pitched(frame, field, object);
     case CUP_STRING:

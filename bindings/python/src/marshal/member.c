@@ -8,6 +8,7 @@ static PyObject **slot_of(const cup_struct *self, const cup_field *field) {
 
 /* Not a list, since a change to that would be lost. */
 static PyObject *get_elements(const cup_field *field, const void *at) {
+    if (field->type->traits & CUP_CHARACTER) return cup_load_text(at, field->extent);
     PyObject *all = cup_load_all(NULL, field->type, at, field->extent);
     if (!all || field->type->kind == CUP_BYTE) return all;
     PyObject *tuple = PyList_AsTuple(all);
@@ -15,11 +16,20 @@ static PyObject *get_elements(const cup_field *field, const void *at) {
     return tuple;
 }
 
+/* What the library could not give is its failure, and not the zero that it left there. */
+static int check_status(const cup_struct *self, const cup_field *field) {
+    int status = cup_status_of(self, field);
+    return status ? cup_raise(self->type->library, cup_short_name(self->type), status, NULL, NULL)
+                  : 0;
+}
+
 static inline PyObject *get(cup_struct *self, const cup_field *field) {
     const unsigned char *at = self->bytes + field->offset;
     if (!cup_is_in_place(field))
         return Py_NewRef(*slot_of(self, field) ? *slot_of(self, field) : Py_None);
-    if (field->type->kind == CUP_STRUCT) return (PyObject *)cup_view_of(self, field);
+    if (check_status(self, field) < 0) return NULL;
+    if (field->type->kind == CUP_STRUCT)
+        return cup_is_row(field) ? cup_views_of(self, field) : (PyObject *)cup_view_of(self, field);
     if (field->extent) return get_elements(field, at);
     cup_handle *given =
         field->type->kind >= CUP_HANDLE ? cup_handle_in(*slot_of(self, field), at) : NULL;
@@ -43,7 +53,7 @@ static int set_pointer(cup_struct *self, const cup_field *field, PyObject *value
     cup_frame frame = {.fields = self->type->fields, .bytes = self->bytes};
     bool array = field->shape == CUP_ARRAY;
     Py_buffer view = {0};
-    if (array && !(field->flags & CUP_READS))
+    if (cup_is_set_by_library(field))
         return cup_fail(PyExc_TypeError, "only the library sets this");
     if (field->shape == CUP_PITCHED && cup_is_bare_address(value)) {
         view.buf = (void *)(uintptr_t)((cup_handle *)value)->bits;
@@ -86,6 +96,11 @@ static PyObject *struct_for(const cup_type *type, PyObject *value) {
     return made;
 }
 
+static int check_fit(Py_ssize_t count, int room) {
+    if (count <= room) return 0;
+    return cup_fail(PyExc_ValueError, "%zd elements do not fit in %d", count, room);
+}
+
 static int set_struct(cup_struct *self, const cup_field *field, PyObject *value) {
     PyObject *from = struct_for(field->type, value);
     cup_struct *view = from ? cup_view_of(self, field) : NULL;
@@ -93,6 +108,39 @@ static int set_struct(cup_struct *self, const cup_field *field, PyObject *value)
     Py_XDECREF(from);
     Py_XDECREF((PyObject *)view);
     return view ? 0 : -1;
+}
+
+/* As for set_elements. The draft keeps them apart from the members that they may be views of. */
+static int set_structs(cup_struct *self, const cup_field *field, PyObject *value) {
+    PyObject *given = cup_as_tuple(value);
+    cup_struct *draft = given ? cup_struct_from(self->type, NULL) : NULL;
+    PyObject *from = draft ? cup_views_of(draft, field) : NULL;
+    PyObject *to = from ? cup_views_of(self, field) : NULL;
+    int failed = to ? check_fit(PyTuple_Size(given), field->extent) : -1;
+    for (Py_ssize_t i = 0; !failed && i < PyTuple_Size(given); i++) {
+        PyObject *element = struct_for(field->type, PyTuple_GetItem(given, i));
+        if (element)
+            cup_assign_struct((cup_struct *)PyTuple_GetItem(from, i), (cup_struct *)element);
+        failed = element ? 0 : -1;
+        Py_XDECREF(element);
+    }
+    for (Py_ssize_t i = 0; !failed && i < field->extent; i++)
+        cup_assign_struct((cup_struct *)PyTuple_GetItem(to, i),
+                          (cup_struct *)PyTuple_GetItem(from, i));
+    Py_XDECREF(given);
+    Py_XDECREF((PyObject *)draft);
+    Py_XDECREF(from);
+    Py_XDECREF(to);
+    return failed;
+}
+
+static int set_text(cup_struct *self, const cup_field *field, PyObject *value) {
+    const char *text;
+    if (!PyArg_Parse(value, "s", &text) ||
+        check_fit((Py_ssize_t)strlen(text), field->extent - 1) < 0)
+        return -1;
+    strncpy((char *)self->bytes + field->offset, text, field->extent);
+    return 0;
 }
 
 /* Missing elements are zero, as in a C initializer. A wrong one leaves the member as it was. */
@@ -103,9 +151,7 @@ static int set_elements(cup_struct *self, const cup_field *field, PyObject *valu
     cup_note *held = cup_hold(&scope, cup_as_tuple(value));
     unsigned char *draft = held ? cup_room(&scope, field->extent, size, 8) : NULL;
     Py_ssize_t count = draft ? PyTuple_Size(held->object) : 0;
-    int failed = !draft;
-    if (count > field->extent)
-        failed = cup_fail(PyExc_ValueError, "%zd elements do not fit in %d", count, field->extent);
+    int failed = draft ? check_fit(count, field->extent) : -1;
     for (Py_ssize_t i = 0; i < count && !failed; i++)
         failed = cup_store_number(field->type, PyTuple_GetItem(held->object, i), draft + i * size);
     if (!failed) memcpy(self->bytes + field->offset, draft, field->extent * size);
@@ -116,7 +162,9 @@ static int set_elements(cup_struct *self, const cup_field *field, PyObject *valu
 static inline int set(cup_struct *self, const cup_field *field, PyObject *value) {
     if (!value) return cup_fail(PyExc_TypeError, "a member cannot be deleted");
     if (!cup_is_in_place(field)) return set_pointer(self, field, value);
-    if (field->type->kind == CUP_STRUCT) return set_struct(self, field, value);
+    if (field->type->kind == CUP_STRUCT)
+        return cup_is_row(field) ? set_structs(self, field, value) : set_struct(self, field, value);
+    if (field->extent && field->type->traits & CUP_CHARACTER) return set_text(self, field, value);
     if (field->extent) return set_elements(self, field, value);
     if (field->type->kind >= CUP_ADDRESS) return set_reference(self, field, value);
     return cup_store_number(field->type, value, self->bytes + field->offset);
@@ -138,7 +186,8 @@ static const cup_field *field_named(PyObject *self, PyObject *name) {
 }
 
 static bool is_integer(const cup_field *field) {
-    return field->shape == CUP_VALUE && field->type->kind == CUP_INTEGER && !field->extent;
+    return field->shape == CUP_VALUE && field->type->kind == CUP_INTEGER && !field->extent &&
+           field->selector < 0;
 }
 
 PyObject *cup_get_attribute(PyObject *self, PyObject *name) {

@@ -17,17 +17,26 @@ static uint64_t array_length(const cup_frame *frame, const cup_field *field) {
 
 int cup_reserve(cup_frame *frame, const cup_field *field) {
     uint64_t count = 1;
+    if (field->extent && field->length >= 0) {
+        uint64_t unit = field->flags & CUP_IN_BYTES ? field->type->size : 1;
+        cup_set_sibling(frame, field->length, field->extent * unit);
+    }
     switch (field->shape) {
     case CUP_ATTRIBUTE:
     case CUP_ATTRIBUTES:
         return cup_reserve_attributes(frame, field);
     case CUP_TEXT:
+        count = field->extent;
+        if (count) break;
         count = frame->fields[field->length].shape == CUP_CELL ? CUP_LOG_SIZE : CUP_TEXT_SIZE;
         cup_set_sibling(frame, field->length, count);
         break;
     case CUP_ARRAY: {
         int wanted = field->flags & CUP_UNWANTED ? PyObject_IsTrue(cup_given(frame, field)) : 1;
-        count = wanted ? array_length(frame, field) : 0;
+        if (wanted)
+            count = field->extent ? field->extent : array_length(frame, field);
+        else
+            count = 0;
         if (wanted < 0 || cup_check_capacity(count) < 0) return -1;
         if (count == 0 && field->flags & CUP_OPTIONAL) return 0;
         break;
@@ -38,12 +47,15 @@ int cup_reserve(cup_frame *frame, const cup_field *field) {
     cup_spare(frame, field)->bits = count;
     void *room = cup_room(&frame->call->scope, count, field->type->size, field->type->align);
     *cup_place(frame, field) = room;
+    if (room && field->shape == CUP_ONE) cup_stamp(field->type, room);
     return room ? 0 : -1;
 }
 
 PyObject *cup_result(const cup_frame *frame, const cup_field *field) {
     void *at = *cup_place(frame, field);
     const cup_cell *spare = cup_spare(frame, field);
+    bool changed_in_place = field->type->kind == CUP_STRUCT && field->flags & CUP_READS;
+    if (changed_in_place) return Py_NewRef(cup_given(frame, field));
     switch (field->shape) {
     case CUP_ARRAY: {
         /* A count that the library stores can be how many it has, not how many it wrote. */
@@ -90,10 +102,13 @@ static PyObject *load_pointee(const cup_frame *frame, const cup_field *field, vo
     switch (field->shape) {
     case CUP_ARRAY: {
         PyObject *list = cup_load_all(frame->call, field->type, at, array_length(frame, field));
-        PyObject *tuple = list ? PyList_AsTuple(list) : NULL;
-        Py_XDECREF(list);
+        if (!list || field->type->kind == CUP_BYTE) return list;
+        PyObject *tuple = PyList_AsTuple(list);
+        Py_DECREF(list);
         return tuple;
     }
+    case CUP_STRING:
+        return cup_load_text(at, strlen(at));
     case CUP_PITCHED:
         return load_pitched(frame, field, at);
     case CUP_CUSTOM:
@@ -109,6 +124,10 @@ static int adopt_reference(const cup_frame *frame, const cup_field *field, PyObj
     uint64_t bits = cup_read_bits(field->type, cup_place(frame, field));
     cup_handle *handle;
     if (cup_recall_handle(frame->call, field->type, bits, &handle) < 0) return -1;
+    if (!handle && bits && field->type->traits & CUP_TRACKED) {
+        handle = cup_handle_from(field->type, bits, NULL);
+        if (!handle) return -1;
+    }
     /* The slot of an idle arm of a union may be in use by another. */
     PyObject *found = (PyObject *)(handle ? handle : cup_known(field->type, bits));
     if (found) cup_set_slot(&slots[field->given], found);
@@ -122,8 +141,8 @@ static int adopt_pointer(const cup_frame *frame, const cup_field *field, unsigne
                          PyObject **slots, adoption wanted) {
     void *at = *cup_place(frame, field);
     if (field->shape != CUP_PITCHED) memset(bytes + field->offset, 0, sizeof at);
-    bool output = field->shape == CUP_ARRAY && !(field->flags & CUP_READS);
-    if (!at || field->shape == CUP_USER_DATA || wanted < (output ? OUTPUTS : EVERYTHING)) return 0;
+    adoption needed = cup_is_set_by_library(field) ? OUTPUTS : EVERYTHING;
+    if (!at || field->shape == CUP_USER_DATA || wanted < needed) return 0;
     PyObject *object = load_pointee(frame, field, at);
     if (!object) return -1;
     if (field->shape == CUP_CALLBACK) {
@@ -150,8 +169,10 @@ static int adopt_members(const cup_call *call, cup_type *type, const unsigned ch
         if (!cup_is_in_place(field))
             failed = adopt_pointer(&frame, field, bytes, slots, wanted);
         else if (field->type->kind == CUP_STRUCT)
-            failed = adopt_members(call, field->type, source + field->offset, bytes + field->offset,
-                                   slots + field->given, wanted);
+            for (size_t n = 0, at = field->offset; n < cup_repeats(field) && !failed;
+                 n++, at += field->type->size)
+                failed = adopt_members(call, field->type, source + at, bytes + at,
+                                       slots + at / sizeof(void *), wanted);
         else if (wanted == EVERYTHING)
             failed = adopt_reference(&frame, field, slots);
         if (failed) return -1;

@@ -69,6 +69,7 @@ cup_handle *cup_handle_from(cup_type *type, uint64_t bits, cup_handle *owner) {
         return (cup_handle *)Py_NewRef((PyObject *)found);
     cup_handle *handle = cup_new_handle(type, bits, bits ? owner : NULL);
     bool tracked = handle && handle->owner && handle->owner->known && type->kind == CUP_HANDLE;
+    if (handle && bits && type->traits & CUP_TRACKED) tracked = true;
     if (tracked && enter(handle) < 0) Py_CLEAR(handle);
     return handle;
 }

@@ -32,20 +32,41 @@ cup_struct *cup_struct_from(cup_type *type, const void *bytes) {
     unsigned char *room = (unsigned char *)(slots + cup_slot_count(type));
     self->slots = type->traits & CUP_SLOTS ? slots : NULL;
     self->bytes = room + (-(uintptr_t)room & (type->align - 1U));
-    if (bytes) memcpy(self->bytes, bytes, type->size);
+    if (bytes)
+        memcpy(self->bytes, bytes, type->size);
+    else
+        cup_stamp(type, self->bytes);
     if (!(type->traits & CUP_NESTS)) return self;
     cup_struct *view = view_into(self, type, self->bytes, self->slots);
     Py_DECREF((PyObject *)self);
     return view;
 }
 
+static cup_struct *view_at(cup_struct *self, const cup_field *field, size_t index) {
+    size_t offset = field->offset + index * field->type->size;
+    PyObject **slots =
+        field->type->traits & CUP_SLOTS ? self->slots + offset / sizeof(void *) : NULL;
+    return view_into(self, field->type, self->bytes + offset, slots);
+}
+
 cup_struct *cup_view_of(cup_struct *self, const cup_field *field) {
     PyObject **kept = self->views ? &self->views[field - self->type->fields] : NULL;
     if (kept && *kept) return (cup_struct *)Py_NewRef(*kept);
-    PyObject **slots = field->type->traits & CUP_SLOTS ? self->slots + field->given : NULL;
-    cup_struct *view = view_into(self, field->type, self->bytes + field->offset, slots);
+    cup_struct *view = view_at(self, field, 0);
     if (view && kept) cup_set_slot(kept, (PyObject *)view);
     return view;
+}
+
+PyObject *cup_views_of(cup_struct *self, const cup_field *field) {
+    PyObject **kept = self->views ? &self->views[field - self->type->fields] : NULL;
+    if (kept && *kept) return Py_NewRef(*kept);
+    PyObject *views = PyTuple_New(field->extent);
+    for (Py_ssize_t i = 0; i < field->extent && views; i++) {
+        PyObject *view = (PyObject *)view_at(self, field, (size_t)i);
+        if (!view || PyTuple_SetItem(views, i, view) < 0) Py_CLEAR(views);
+    }
+    if (views && kept) cup_set_slot(kept, views);
+    return views;
 }
 
 void cup_set_slot(PyObject **slot, PyObject *object) {
@@ -141,7 +162,8 @@ static bool is_blank(const cup_struct *self, const cup_field *field) {
     if (!cup_is_in_place(field)) return !self->slots[field->given];
     cup_frame frame = {.fields = self->type->fields, .bytes = self->bytes};
     if (field->shape == CUP_ARM) return !cup_is_active(&frame, field);
-    size_t size = (size_t)field->type->size * (field->extent ? field->extent : 1);
+    if (cup_status_of(self, field)) return true;
+    size_t size = field->type->size * cup_repeats(field);
     for (size_t i = 0; i < size; i++)
         if (self->bytes[field->offset + i]) return false;
     return true;

@@ -11,6 +11,7 @@ typedef struct cup_frame cup_frame;
 typedef struct cup_call cup_call;
 typedef struct cup_handle cup_handle;
 typedef struct cup_library cup_library;
+typedef struct cup_function cup_function;
 
 enum { CUP_MOST_PARAMETERS = 16 };
 
@@ -19,6 +20,7 @@ typedef union {
     uint64_t bits;
     void *pointer;
     float real;
+    double wide_real;
 } cup_cell;
 
 typedef enum {
@@ -39,11 +41,11 @@ typedef enum {
     CUP_ARM,        /* a struct in a union, in use while `selector` is `extent` */
     CUP_CELL,       /* a pointer to one scalar */
     CUP_ONE,        /* a pointer to one struct */
-    CUP_ARRAY,      /* `length` over `divisor` elements, unless there are `extent` */
-    CUP_BYTES,      /* a buffer of `length` bytes */
+    CUP_ARRAY,      /* `length` over `divisor` elements; an output has room for any `extent` */
+    CUP_BYTES,      /* a buffer of `length` bytes, or else of `extent` */
     CUP_PITCHED,    /* a buffer that an extent of its struct measures */
     CUP_STRING,     /* NUL-terminated */
-    CUP_TEXT,       /* receives a string of up to `length` bytes */
+    CUP_TEXT,       /* receives a string of up to `length` bytes, with room for any `extent` */
     CUP_CALLBACK,   /* with its user data as `partner` */
     CUP_USER_DATA,  /* passed along with its callback */
     CUP_ATTRIBUTE,  /* `length` bytes of the type that `selector` gives */
@@ -58,6 +60,9 @@ enum {
     CUP_OPTIONAL = 4,
     CUP_ONCE = 8,      /* a callback that runs once, unless a graph captures it */
     CUP_UNWANTED = 16, /* an output that its argument, if that is false, says to leave out */
+    CUP_FILLS = 32,    /* an output whose `length` the library gives if it has too little room */
+    CUP_GROWS = 64,    /* a struct that some releases make larger, by up to its own size */
+    CUP_IN_BYTES = 128 /* its `length` counts bytes, not elements */
 };
 
 /* A shape that only one library has. */
@@ -77,7 +82,8 @@ struct cup_field {
     uint8_t shape, flags;
     int8_t given; /* the index of its Python argument, or of its first slot; -1 for none */
     int8_t less;  /* an array has this many fewer elements than its length says */
-    /* Siblings, by index; -1 for none. */
+    /* Siblings, by index; -1 for none. The `selector` of a VALUE is a status that says whether the
+     * library has set it. */
     int8_t length, divisor, selector, partner;
 };
 
@@ -122,17 +128,22 @@ typedef struct {
 } cup_adapter;
 
 enum {
-    CUP_SLOTS = 1,   /* a struct that has a link, a handle or an address */
-    CUP_NESTS = 2,   /* a struct that has a struct as a member */
-    CUP_LENT = 4,    /* a handle that a loan keeps */
-    CUP_UNLOCKED = 8 /* a handle that, with all it owns, only one thread may use at a time */
+    CUP_SLOTS = 1,     /* a struct that has a link, a handle or an address */
+    CUP_NESTS = 2,     /* a struct that has a struct as a member */
+    CUP_LENT = 4,      /* a handle that a loan keeps */
+    CUP_UNLOCKED = 8,  /* a handle that, with all it owns, only one thread may use at a time */
+    CUP_TRACKED = 16,  /* a handle that is known from when the library first gives it */
+    CUP_CANCELS = 32,  /* a callback whose true answer ends the call, and must then be kept to */
+    CUP_CHARACTER = 64 /* a byte whose arrays in a struct are text */
 };
 
 struct cup_type {
     PyTypeObject *python;
     long long least, most; /* the Python ints that need no closer look */
     uint8_t kind, traits;
-    uint16_t size, align;
+    uint32_t size;
+    uint32_t stamp; /* what a struct must begin with, or 0 */
+    uint16_t align;
     uint16_t count;   /* of fields or enumerators */
     const char *name; /* as Python shows it */
     const cup_field *fields;
@@ -147,6 +158,7 @@ struct cup_type {
 
     /* Set by the library's own code before the class is made. */
     const cup_adapter *adapter;
+    const cup_library *library; /* of a struct with a status in it */
     PyMethodDef *methods;
     PyGetSetDef *attributes;
 
@@ -162,8 +174,9 @@ enum {
     CUP_WAITS_FOR_HOST = 8, /* afterwards the device may be waiting for the program */
     CUP_SIBLINGS = 16,      /* the results have the same owner as `owner` has */
     CUP_PER_THREAD = 32,
-    CUP_DESTROYS = 64,  /* its subject is gone afterwards; memory is freed, not merely unpinned */
-    CUP_FOR_NODE = 128, /* its arguments are for a node of a graph, not for a stream */
+    CUP_DESTROYS = 64,   /* its subject is gone afterwards; memory is freed, not merely unpinned */
+    CUP_FOR_NODE = 128,  /* its arguments are for a node of a graph, not for a stream */
+    CUP_FILLS_ANY = 256, /* it has an output with CUP_FILLS, perhaps within a struct */
 };
 
 enum { CUP_ON_NO_STREAM = -1, CUP_ON_DEFAULT_STREAM = -2 };
@@ -177,10 +190,10 @@ typedef struct {
     const PyObject *explanation; /* within the description, or NULL */
 } cup_function_state;
 
-typedef struct {
+struct cup_function {
     const cup_field *fields;
     int (*invoke)(const cup_cell *cells);
-    /* Does all that follows the passing of the arguments: cup_run, or something built like it. */
+    /* Does all that follows the passing of the arguments, as cup_run does. NULL stands for that. */
     PyObject *(*run)(cup_call *call);
     bool (*is_plain)(const cup_call *call); /* cup_run will do this time; may be NULL */
     bool (*is_slow)(const cup_cell *cells); /* despite CUP_NEVER_BLOCKS; may be NULL */
@@ -192,14 +205,19 @@ typedef struct {
     uint16_t inputs, outputs; /* the ones that have more to pass, or need room for a result */
     uint16_t omissible;       /* what Python need not give */
     uint16_t returned;        /* what Python gets back */
-    uint8_t count, required, arity, traits;
-    int8_t filled; /* the count of a count-then-fill call, or -1 */
-    int8_t owner;  /* the field whose handle owns those that are returned, or -1 */
-    int8_t stream; /* the field that has the stream for its arguments, or as below */
+    uint16_t traits;
+    uint8_t count, required, arity;
+    int8_t filled;            /* the count of a count-then-fill call, or -1 */
+    int8_t owner;             /* the field whose handle owns those that are returned, or -1 */
+    int8_t stream;            /* the field that has the stream for its arguments, or as below */
+    int8_t measured;          /* the number of bytes that the objects may give instead, or -1 */
+    int8_t undo_with;         /* the Python argument that `undo` takes too, or -1 */
+    const cup_function *undo; /* destroys the first handle that it returns, or NULL */
+    const cup_function *sized_by, *log; /* see libraries/run.c */
     cup_library *library;
     const char *name;
     cup_function_state *state;
-} cup_function;
+};
 
 /* The lists below end with a NULL name or type. */
 
@@ -217,21 +235,36 @@ typedef struct {
     const char *name;
     cup_type *type;
     long long value;
+    const char *text; /* in place of `value`, for a string */
 } cup_constant;
+
+/* A constant whose value is that of the release in use. */
+typedef struct {
+    const char *name;
+    long long (*ask)(void);
+} cup_moving_constant;
+
+/* The loader's own functions. They need no GIL. */
+typedef struct {
+    int (*load)(const char *path);
+    int (*resolve_all)(void), (*version)(void), (*has)(const char *symbol);
+    const char *(*path)(void), *(*last_error)(void);
+} cup_loader;
 
 struct cup_library {
     cup_type *const *types;
     const cup_type_name *type_names;
     const cup_function_name *function_names;
     const cup_constant *constants;
-    cup_type *status; /* 0 is success */
-    int not_ready;
+    cup_type *status;                      /* 0 is success */
+    int not_ready, too_small, unsupported; /* codes, or 0 */
+    cup_loader loader;
     const char *(*take_error)(int status); /* the loader's reason, or NULL */
     /* Leaves alone what it does not know. */
     void (*describe)(int status, const char **name, const char **text);
     /* Why the library failed a call, as a str; or NULL without an exception. This may be NULL. */
     PyObject *(*explain)(cup_call *call);
-    PyObject *error; /* the class of exception */
+    PyObject *error, *unsupported_error; /* the classes of exception */
 };
 
 extern cup_type cup_type_address, cup_type_uint64;

@@ -54,7 +54,8 @@ static int define_all(PyObject *names, const cup_library *library, bool per_thre
         if (cup_define(names, each->name, Py_NewRef((PyObject *)python)) < 0) return -1;
     }
     for (const cup_constant *each = library->constants; each->name; each++) {
-        PyObject *value = cup_from_bits(NULL, each->type, (uint64_t)each->value);
+        PyObject *value = cup_from_bits(NULL, each->type,
+                                        each->text ? (uintptr_t)each->text : (uint64_t)each->value);
         if (cup_define(names, each->name, value) < 0) return -1;
     }
     for (const cup_function_name *each = library->function_names; each->name; each++) {

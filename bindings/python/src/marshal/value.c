@@ -4,7 +4,7 @@
 
 static int convert_integer(const cup_type *type, PyObject *object, uint64_t *bits) {
     bool is_int = PyLong_Check(object);
-    if (!is_int && (PyObject_TypeCheck(object, cup_handle_class) || !PyIndex_Check(object)))
+    if (!is_int && !cup_is_index(object))
         return cup_expected(type->kind == CUP_ENUM ? cup_short_name(type) : "an int", object);
     PyObject *number = is_int ? Py_NewRef(object) : PyNumber_Index(object);
     if (!number) return -1;
@@ -20,10 +20,13 @@ static int convert_integer(const cup_type *type, PyObject *object, uint64_t *bit
                     whole ? ULLONG_MAX : (unsigned long long)type->most);
 }
 
-static int convert_float(PyObject *object, uint64_t *bits) {
+static int convert_float(const cup_type *type, PyObject *object, uint64_t *bits) {
     if (PyObject_TypeCheck(object, cup_handle_class)) return cup_expected("a float", object);
     double value = PyFloat_AsDouble(object);
-    return value == -1 && PyErr_Occurred() ? -1 : cup_narrow_float(value, bits);
+    if (value == -1 && PyErr_Occurred()) return -1;
+    if (type->size < sizeof value) return cup_narrow_float(value, bits);
+    *bits = (cup_cell){.wide_real = value}.bits;
+    return 0;
 }
 
 /* An int stands for any address, but for no handle other than NULL. */
@@ -55,7 +58,7 @@ int cup_convert(cup_type *type, PyObject *object, uint64_t *bits) {
         Py_XDECREF((PyObject *)handle);
         return failed;
     }
-    if (type->kind == CUP_FLOAT) return convert_float(object, bits);
+    if (type->kind == CUP_FLOAT) return convert_float(type, object, bits);
     if (type->kind == CUP_ENUM && Py_TYPE(object) != type->python &&
         PyObject_TypeCheck(object, cup_enum_class))
         return cup_expected(cup_short_name(type), object);
@@ -71,7 +74,7 @@ PyObject *cup_from_bits(const cup_call *call, cup_type *type, uint64_t bits) {
     case CUP_ENUM:
         return cup_enum_from(type, (long long)bits);
     case CUP_FLOAT:
-        return PyFloat_FromDouble(cell.real);
+        return PyFloat_FromDouble(type->size == sizeof cell.real ? cell.real : cell.wide_real);
     case CUP_C_STRING:
         return bits ? cup_load_text(cell.pointer, strlen(cell.pointer)) : Py_NewRef(Py_None);
     default:

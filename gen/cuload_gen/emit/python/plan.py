@@ -1,37 +1,23 @@
 """How each parameter and member meets Python. The binding's tables.h has the shapes."""
 
-import keyword
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from cuload_gen.effects import Role
+from cuload_gen.effects import Extent, Role, Thing
+from cuload_gen.emit.python import names
+from cuload_gen.emit.python.names import BYTE, STRING
 from cuload_gen.errors import InputError
 from cuload_gen.meaning import Lifetime, Rule, Shape
-from cuload_gen.model import (
-    ADDRESS,
-    BUILTINS,
-    Alias,
-    Api,
-    Base,
-    Callback,
-    Function,
-    Kind,
-    Member,
-    Param,
-    Record,
-    Type,
-)
+from cuload_gen.model import ADDRESS, Api, Base, Callback, Function, Kind, Member, Param, Record
 
-STRING = Base("char *", Kind.POINTER, 8)
-DEVICE_POINTER = Base("unsigned long long", Kind.DEVICE_POINTER, 8)
-BYTE = Base("byte", Kind.INTEGER, 1)
 Slot = Param | Member
 
 ON_NO_STREAM, ON_DEFAULT_STREAM = -1, -2
 NODE_ROLES = (Role.ADD_NODE, Role.SET_NODE, Role.SET_EXEC_NODE)
 # The roles whose arguments are used on the default stream, or by a graph, which has none yet.
 DEFAULT_STREAM_ROLES = (Role.ENQUEUE_DEFAULT, Role.COPY_TO_HOST, *NODE_ROLES)
+COPYING_ROLES = (Role.ENQUEUE, Role.ENQUEUE_DEFAULT, Role.COPY_TO_HOST)
 KEEPING_ROLES = (Role.CREATE, Role.CREATE_IN_CONTEXT, Role.LOAD_LIBRARY)
 
 
@@ -48,6 +34,10 @@ class Field(NamedTuple):
     once: bool = False
     link: bool = False
     unwanted: bool = False
+    fills: bool = False
+    grows: bool = False
+    in_bytes: bool = False
+    sized: bool = False  # Another function gives its size.
     offset: int = 0
     extent: int = 0
     less: int = 0
@@ -65,7 +55,7 @@ class Field(NamedTuple):
     @property
     def counter(self) -> int:
         """The sibling that counts its elements, or -1."""
-        counted = ("ARRAY", "TEXT", "OPTIONS", "ATTRIBUTE", "ATTRIBUTES", "LENT_ARRAY")
+        counted = ("ARRAY", "TEXT", "OPTIONS", "ATTRIBUTE", "ATTRIBUTES", "LENT_ARRAY", "ONE")
         return self.length if self.shape in counted else -1
 
 
@@ -79,6 +69,7 @@ class Plan:
     owner: int
     stream: int
     keeps: bool
+    measured: int
 
     @property
     def arguments(self) -> list[Field]:
@@ -87,7 +78,11 @@ class Plan:
     @property
     def required(self) -> int:
         """Optional pointers at the end may be left out; a stream or context must be named."""
-        needed = (f.given for f in self.arguments if not f.optional or f.in_place)
+        needed = (
+            f.given
+            for i, f in enumerate(self.fields)
+            if (not f.optional or f.in_place) and i != self.measured
+        )
         return max(needed, default=-1) + 1
 
     def default(self, field: Field) -> str:
@@ -97,68 +92,67 @@ class Plan:
         return "True" if field.unwanted else "None"
 
 
-def python_name(name: str) -> str:
-    return name + "_" * keyword.iskeyword(name)
-
-
-def value_of(type: Type) -> Base:
-    """What a value of the type, or each element of it, is to Python."""
-    if type.pointers or type.base.kind is Kind.POINTER:
-        return ADDRESS
-    if type.base.kind is Kind.DEVICE_POINTER and type.base.size < 8:
-        return replace(type.base, kind=Kind.INTEGER)
-    is_byte = type.base.kind is Kind.VOID or (type.base.name.endswith("char") and bool(type.dims))
-    return BYTE if is_byte else type.base
-
-
-def _plain(slot: Slot, slots: Sequence[Slot]) -> Field:
+def _plain(api: Api, owner: str, slot: Slot, slots: Sequence[Slot]) -> Field:
     """What the slot's own rule says."""
 
     def named(name: str | None) -> int:
         return next((i for i, each in enumerate(slots) if each.name == name), -1)
 
-    def typed(name: str) -> int:
-        return next((i for i, each in enumerate(slots) if each.type.declare() == name), -1)
-
     def shaped(shape: Shape) -> int:
         return next((i for i, s in enumerate(slots) if s.rule and s.rule.shape is shape), -1)
 
     type, rule = slot.type, slot.rule or Rule(Shape.HANDLE)
-    length = named(rule.length.sibling) if rule.length and rule.length.sibling else -1
+    # Anonymous members are drawn up here, so the position in the model may not be this one.
+    length = named(rule.length.count.name) if rule.length and rule.length.count else -1
     field = Field(
-        python_name(slot.name),
+        names.python_name(slot.name),
         rule.shape.name,
-        value_of(type.pointee) if type.kind is Kind.POINTER else value_of(type),
+        names.value_of(api, type.pointee if type.kind is Kind.POINTER else type),
         reads=rule.reads,
-        writes=rule.writes,
+        writes=rule.writes and not rule.destroys,
         optional=rule.optional,
-        extent=(rule.length and rule.length.constant) or 0,
+        fills=bool(rule.too_small),
+        grows=rule.grows,
+        in_bytes=bool(rule.length and rule.length.in_bytes),
+        sized=bool(rule.sized_by),
+        extent=(rule.length and rule.length.constant) or rule.room or 0,
         less=rule.length.less if rule.length else 0,
         length=length,
     )
     match rule.shape:
         case Shape.HANDLE | Shape.ADDRESS:
             extent = type.dims[0] if type.dims else 0
-            return field._replace(shape="VALUE", base=value_of(type), extent=extent)
+            return field._replace(shape="VALUE", base=names.value_of(api, type), extent=extent)
         case Shape.ONE if field.base.kind is not Kind.RECORD:
             return field._replace(shape="CELL")
         case Shape.DRIVER_STRING:
-            return field._replace(shape="CELL", base=STRING)
+            return field._replace(
+                shape="CELL" if isinstance(slot, Param) else "STRING", base=STRING
+            )
+        case Shape.STRINGS:
+            return field._replace(shape="ARRAY", base=STRING, optional=True)
         case Shape.DRIVER_ARRAY:
-            return field._replace(shape="LENT_ARRAY", base=value_of(type.pointee.pointee))
+            return field._replace(
+                shape="LENT_ARRAY", base=names.value_of(api, type.pointee.pointee)
+            )
         case Shape.ARRAY if rule.quotient:
             return field._replace(length=named(rule.quotient[0]), divisor=named(rule.quotient[1]))
         case Shape.BYTES if rule.code:
             return field._replace(shape="IMAGE")
-        case Shape.BYTES if field.extent:
+        case Shape.BYTES if field.extent or field.fills or field.sized:
             return field._replace(shape="ARRAY", base=BYTE)
+        case Shape.BYTES if field.base.kind is Kind.RECORD:
+            return field._replace(base=BYTE, extent=field.base.size)
         case Shape.BYTES if length < 0:
             return field._replace(shape="PITCHED")
         case Shape.CALLBACK:
             once = rule.lifetime is Lifetime.ONCE
-            return field._replace(partner=shaped(Shape.USER_DATA), once=once)
+            base = api.bases[f"{owner}_{slot.name}"] if type.of else field.base
+            return field._replace(base=base, partner=shaped(Shape.USER_DATA), once=once)
         case Shape.KERNEL_PARAMS | Shape.KERNEL_EXTRA:
-            return field._replace(selector=typed("CUfunction"), partner=shaped(Shape.KERNEL_EXTRA))
+            kernels = names.of_thing(api, Thing.KERNEL)
+            kernel = next(i for i, each in enumerate(slots) if each.type.declare() in kernels)
+            return field._replace(selector=kernel, partner=shaped(Shape.KERNEL_EXTRA))
         case Shape.OPTION_VALUES | Shape.ATTRIBUTE | Shape.ATTRIBUTES:
             selector = named(rule.selector)
             return field._replace(
@@ -172,10 +166,10 @@ def _plain(slot: Slot, slots: Sequence[Slot]) -> Field:
 
 
 def _fields(api: Api, owner: str, slots: Sequence[Slot]) -> list[Field]:
-    fields = [_plain(slot, slots) for slot in slots]
+    fields = [_plain(api, owner, slot, slots) for slot in slots]
     measured = {extent.pointer for extent in api.effects.extents.get(owner, ())}
     for field in fields:
-        no_count = field.shape == "ARRAY" and field.length < 0 and not field.extent
+        no_count = field.shape == "ARRAY" and field.length < 0 and not (field.extent or field.sized)
         if no_count or (field.shape == "PITCHED" and field.name not in measured):
             raise InputError(f"{owner}.{field.name}: the Python binding needs a length for it")
     return fields
@@ -192,21 +186,31 @@ def _parameters(api: Api, function: Function) -> list[Field]:
         if field.shape == "VALUE" and field.base.kind is Kind.RECORD:
             fields[i] = field._replace(shape="ONE")
         elif field.shape == "KERNEL_PARAMS":
-            fields[field.selector] = fields[field.selector]._replace(also=api.bases["CUkernel"])
+            kernel = fields[field.selector]
+            (other,) = set(names.of_thing(api, Thing.KERNEL)) - {kernel.base.name}
+            fields[field.selector] = kernel._replace(also=api.bases[other])
         elif field.shape == "BYTES" and function.name in api.effects.read_only_flags:
             fields[i] = field._replace(writes=False)
+    if function.result != api.status:
+        fields.append(Field("text", "CELL", STRING, reads=False, writes=True))
     return fields
 
 
 def _plan(api: Api, function: Function) -> Plan:
     fields = _parameters(api, function)
-    implied, unreturned, filled, unwanted = set(), set(), -1, []
+    guest = names.is_guest(api)
+    unreturned = {
+        i for i, param in enumerate(function.params) if param.rule and param.rule.explains
+    }
+    implied, filled, unwanted = set(), -1, []
     for i, field in enumerate(fields):
+        if field.shape == "IMAGE" and guest:
+            implied.add(field.length)
         if field.counter < 0:
             continue
         count = fields[field.counter]
         unreturned.add(field.counter)
-        if field.shape != "ARRAY" or field.reads:
+        if field.shape != "ARRAY" or field.reads or field.fills or field.extent:
             if field.shape != "ATTRIBUTE" or count.shape == "CELL":
                 implied.add(field.counter)
         elif field.optional and count.shape == "CELL":
@@ -224,7 +228,7 @@ def _plan(api: Api, function: Function) -> Plan:
         fields[filled] = fields[filled]._replace(optional=True)
     arguments = order + unwanted
     for i, field in enumerate(fields):
-        is_output = field.shape == "CELL" or i not in order
+        is_output = field.shape == "CELL" or i not in order or guest
         fields[i] = field._replace(
             offset=8 * i,
             given=arguments.index(i) if i in arguments else -1,
@@ -235,9 +239,20 @@ def _plan(api: Api, function: Function) -> Plan:
     if function.name in api.effects.removes_edges:
         role = Role.REORDER_GRAPH
     keeps = role in KEEPING_ROLES and any(p.rule and p.rule.kept for p in function.params)
-    return Plan(
-        tuple(fields), role, filled, _owner(api, function), _stream(api, function, role), keeps
-    )
+    owner, stream = _owner(api, function), _stream(api, function, role)
+    measured = _measured(api, function, fields) if role in COPYING_ROLES else -1
+    return Plan(tuple(fields), role, filled, owner, stream, keeps, measured)
+
+
+def _measured(api: Api, function: Function, fields: Sequence[Field]) -> int:
+    """The parameter that gives the number of bytes behind every pointer, if there is one."""
+    counts = {fields[field.length].name for field in fields if field.shape == "BYTES"}
+    for extent in api.effects.extents.get(function.symbol, ()):
+        if extent != Extent(extent.pointer, extent.writes, width=extent.width):
+            return -1
+        counts.add(extent.width)
+    found = (i for i, f in enumerate(fields) if counts == {f.name} and f.shape == "VALUE")
+    return next(found, -1)
 
 
 def _owner(api: Api, function: Function) -> int:
@@ -255,6 +270,25 @@ def _stream(api: Api, function: Function, role: Role | None) -> int:
         if role and param.type.name in api.effects.streams and param.rule and param.rule.reads:
             return i
     return ON_NO_STREAM
+
+
+class Undo(NamedTuple):
+    symbol: str
+    given: int  # the argument of the maker that it takes too, or -1
+
+
+def undo(api: Api, function: Function, how: Plan) -> Undo | None:
+    """What destroys the result. The oldest ABIs return mere numbers, and have none."""
+    name = api.effects.undone_by.get(function.name)
+    made = (f.base for f in how.fields if f.returned and f.shape == "CELL")
+    handle = next((base for base in made if is_reference(base)), None)
+    if not name or not handle:
+        return None
+    symbol = names.bound(api, name, function.per_thread)
+    taken = (names.value_of(api, param.type) for param in api.functions[symbol].params)
+    others = set(taken) - {handle, ADDRESS}
+    given = (field.given for field in how.arguments if field.base in others)
+    return Undo(symbol, next(given) if others else -1)
 
 
 def callback_fields(api: Api, callback: Callback) -> list[Field]:
@@ -281,6 +315,7 @@ def member_fields(api: Api, record: Record) -> list[Field]:
     """`given` is the first slot of a member that has any."""
     members = list(api.fields(record))
     fields = _fields(api, record.name, members)
+    position = {member.name: i for i, member in enumerate(members)}
     in_unions = set(_in_unions(api, record))
     for i, (member, field) in enumerate(zip(members, fields, strict=True)):
         inner = api.records.get(field.base.name) if field.in_place else None
@@ -296,63 +331,16 @@ def member_fields(api: Api, record: Record) -> list[Field]:
             given=member.offset // 8 if has_slots else -1,
             optional=field.optional or field.shape == "ONE",
         )
+        if status := api.effects.statuses.get(f"{record.name}.{member.name}"):
+            field = field._replace(selector=position[status])
         if link and member.name in in_unions:
             if len(member.arm) != 1 or not inner:
                 raise InputError(f"{record.name}.{member.name}: [arms] must say when it is in use")
             ((selector, enumerator),) = member.arm
             field = field._replace(
                 shape="ARM",
-                selector=[each.name for each in members].index(selector),
+                selector=position[selector],
                 extent=api.enumerators[enumerator].value,
             )
         fields[i] = field
     return fields
-
-
-def variant_type(api: Api, name: str) -> Base:
-    """What `Variant.type` comes to."""
-    special = {"void *": ADDRESS, "char *": STRING, "char": BYTE}
-    return special.get(name) or base_named(api, name)
-
-
-def base_named(api: Api, name: str) -> Base:
-    """A callback's class is a handle, which holds the address of a native function."""
-    base = value_of(api.type_named(name))
-    return replace(base, kind=Kind.HANDLE) if base.kind is Kind.CALLBACK else base
-
-
-def constant_type(api: Api, name: str) -> Base:
-    constant = api.constants[name]
-    if constant.enumerator:
-        return base_named(api, api.enum_of(constant.enumerator).name)
-    return constant.type.base if constant.type.kind is Kind.HANDLE else BUILTINS["long long"]
-
-
-def classes(api: Api) -> dict[str, Base]:
-    """The types that have a class, by its name. An anonymous member has none of its own."""
-    named = (name for name, each in api.types.items() if not isinstance(each, Alias))
-    found = {name: base_named(api, name) for name in named if name not in api.anonymous}
-    return {"CUdeviceptr": DEVICE_POINTER} | found
-
-
-def aliases(api: Api) -> dict[str, Base]:
-    """The other names of types, where an integer's is another name for `int`."""
-    named = (n for n, each in api.types.items() if isinstance(each, Alias) and not each.foreign)
-    return {name: base_named(api, name) for name in named if name != "CUdeviceptr"}
-
-
-def function_names(api: Api) -> dict[str, tuple[str, str]]:
-    """Each name in Python, with the symbol or wrapper it calls in legacy and in per-thread mode."""
-    names = {symbol: (symbol, api.twins.get(symbol, symbol)) for symbol in api.functions}
-    revised = {f.name for f in api.functions.values() if f.legacy_symbol != f.name}
-    for name, views in api.names.items():
-        legacy, per_thread = (views[api.newest_major, mode].expansion for mode in (False, True))
-        # The symbol of the oldest ABI is the plain name, which may now stand for a newer one.
-        if name in revised and name in api.functions:
-            names[f"{name}_v1"] = names[name]
-        names[name] = legacy, per_thread
-    return dict(sorted(names.items()))
-
-
-def function_of(api: Api, name: str) -> Function:
-    return api.wrappers.get(name) or api.functions[name]

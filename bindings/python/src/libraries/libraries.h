@@ -1,0 +1,47 @@
+/* The libraries beside the driver. Each is an extension module of its own, so that a program pays
+ * only for those that it imports. Such a guest has nothing but its tables, its loader and guest.h.
+ * All else is in cuload._core, their host. This layer stands on marshal/. */
+
+#ifndef CUP_LIBRARIES_H
+#define CUP_LIBRARIES_H
+
+#include "../marshal/entry.h"
+
+typedef PyObject *cup_way_in(PyObject *const *arguments, Py_ssize_t count, PyObject *keywords,
+                             const cup_function *function);
+
+typedef struct {
+    cup_library library; /* first, so that a function leads to its guest */
+    const char *module, *error_name, *unsupported_name;
+    const cup_moving_constant *moving;
+    const char **first_folders; /* see CUL_FIRST_FOLDERS in libraries/toolkit_choice.c */
+
+    /* Set by the host. */
+    cup_way_in *enter;
+    PyObject *on_success; /* see watch() in host.c */
+} cup_guest;
+
+typedef struct {
+    int (*adopt)(PyObject *module, cup_guest *guest);
+    PyObject *(*run_by_rules)(cup_call *call);
+    uint64_t (*run_callback)(cup_type *type, cup_cell *cells);
+    int (*pass_code)(cup_frame *frame, const cup_field *field, PyObject *object);
+} cup_host;
+
+#define CUP_HOST_CAPSULE "cuload._core._host"
+
+/* host.c */
+
+/* Guests take handles and images of code as the driver does. */
+int cup_offer_host(PyObject *module, const cup_adapter *handles, const cup_custom *image);
+
+/* run.c: for a function that destroys, has a log, or has an output of a size to find out */
+
+PyObject *cup_run_by_rules(cup_call *call);
+
+/* fill.c */
+
+/* cup_invoke, as often as it takes to have room for each output with CUP_FILLS. */
+int cup_invoke_until_filled(cup_call *call);
+
+#endif
