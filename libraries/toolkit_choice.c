@@ -72,6 +72,13 @@ typedef struct {
     void *context;
 } cul_choice;
 
+static int cul_is_of_release(const char *place, cul_kind kind, void *release) {
+    return kind == CUL_FILE && cul_release_of(place) == *(int *)release && !cul_is_stub(place);
+}
+
+/* What a release gains for each reason to prefer it. Each outweighs the rest together. */
+enum { CUL_GIVEN = 1 << 26, CUL_MATCHING = 1 << 24, CUL_FIRST = 1 << 22 };
+
 /* A host that knows of better places, as Python does of its wheels, defines CUL_FIRST_FOLDERS as a
  * list of them. A release that is there beats all others, unless it is too new for the driver. */
 #ifdef CUL_FIRST_FOLDERS
@@ -86,17 +93,18 @@ static int cul_each_first(const char *files, cul_visitor *visit, void *context) 
     return 0;
 }
 
-static int cul_is_of_release(const char *place, cul_kind kind, void *release) {
-    (void)kind;
-    return cul_release_of(place) == *(int *)release;
-}
-
 static int cul_lead(int release) {
-    return cul_each_first(CUL_RANKED_FILES, cul_is_of_release, &release) ? INT_MAX / 4 : 0;
+    return cul_each_first(CUL_RANKED_FILES, cul_is_of_release, &release) ? CUL_FIRST : 0;
 }
+#  define cul_given(release) 0
 #else
 #  define cul_each_first(files, visit, context) 0
 #  define cul_lead(release) 0
+
+/* A program that was built for a release, and points at it, gets it as it would by linking. */
+static int cul_given(int release) {
+    return cul_each_installed(CUL_RANKED_FILES, NULL, cul_is_of_release, &release) ? CUL_GIVEN : 0;
+}
 #endif
 
 #define CUL_EACH_CANDIDATE(files, folders, visit, context)                                         \
@@ -105,7 +113,8 @@ static int cul_lead(int release) {
 /* Best is the newest whose PTX the driver takes, and then the nearest to that. */
 static CUL_COLD int cul_rank(cul_choice *choice, int release) {
     char buffer[CUL_TEXT_SIZE];
-    if (release / 1000 == choice->major) return INT_MAX / 2 + cul_lead(release) + release;
+    int given = cul_given(release);
+    if (release / 1000 == choice->major) return given + CUL_MATCHING + cul_lead(release) + release;
     if (!choice->driver) {
         const char *named = cul_setting(CUL_OF_CUDA_SETTING, buffer);
         int answered = named && *named ? cul_ask_driver(named, CUL_FILE, &choice->driver)
@@ -113,7 +122,7 @@ static CUL_COLD int cul_rank(cul_choice *choice, int release) {
                                                             cul_ask_driver, &choice->driver);
         if (!answered) choice->driver = INT_MAX;
     }
-    return release <= choice->driver ? cul_lead(release) + release : -release;
+    return given + (release <= choice->driver ? cul_lead(release) + release : -release);
 }
 
 /* A visitor that keeps the best release. The driver is asked only if two differ. */

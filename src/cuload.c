@@ -237,7 +237,9 @@ typedef enum {
 typedef int cul_visitor(const char *place, cul_kind kind, void *context);
 
 /* These visit the places where one of a list of `files` may be, best first, and return whether the
- * visitor ended the walk. `folders` is written as PATH is. A name that does not fit is left out. */
+ * visitor ended the walk. `folders` is written as PATH is. A name that does not fit is left out.
+ * With NULL for `folders` they are only the places that this program was given, as by a run path.
+ */
 static int cul_each_mapped(const char *files, cul_visitor *visit, void *context);
 static int cul_each_installed(const char *files, const char *folders, cul_visitor *visit,
                               void *context);
@@ -516,7 +518,7 @@ static int cul_each_installed(const char *files, const char *folders, cul_visito
                               void *context) {
     size_t length;
     CUL_EACH (name, files)
-        CUL_EACH_ENTRY (folder, length, folders)
+        CUL_EACH_ENTRY (folder, length, folders ? folders : "<program>")
             if (cul_visit_folder(folder, length, name, visit, context)) return 1;
     return 0;
 }
@@ -862,7 +864,8 @@ static size_t cul_count_before_defaults(const Dl_serpath *folders, size_t count)
     return count;
 }
 
-/* All but the default folders, which are the first of CUL_FOLDERS. */
+/* Run paths and LD_LIBRARY_PATH: all but the default folders, which are the first of CUL_FOLDERS.
+ */
 static CUL_COLD int cul_visit_system_path(const cul_walk *walk) {
     Dl_serinfo *list = cul_system_folders();
     int done = 0;
@@ -873,14 +876,12 @@ static CUL_COLD int cul_visit_system_path(const cul_walk *walk) {
             done = cul_visit_folder(walk, folders[i].dls_name, strlen(folders[i].dls_name));
         free(list);
     }
-    return done || cul_visit_cache(walk);
+    return done;
 }
 
 #else
-static int cul_visit_system_path(const cul_walk *walk) {
-    (void)walk;
-    return 0;
-}
+#  define cul_visit_system_path(walk) 0
+#  define cul_visit_cache(walk) 0
 #endif
 
 static CUL_COLD int cul_each_installed(const char *files, const char *folders, cul_visitor *visit,
@@ -888,6 +889,7 @@ static CUL_COLD int cul_each_installed(const char *files, const char *folders, c
     CUL_EACH (name, files) {
         cul_walk walk = {name, visit, context};
         if (visit(name, CUL_NAME_ONLY, context) || cul_visit_system_path(&walk) ||
+            (folders && cul_visit_cache(&walk)) ||
             cul_visit_list(&walk, cul_setting("LD_LIBRARY_PATH", NULL), 0) ||
             cul_visit_list(&walk, folders, 1))
             return 1;

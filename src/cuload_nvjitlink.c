@@ -244,7 +244,9 @@ typedef enum {
 typedef int cul_nvjitlink_visitor(const char *place, cul_nvjitlink_kind kind, void *context);
 
 /* These visit the places where one of a list of `files` may be, best first, and return whether the
- * visitor ended the walk. `folders` is written as PATH is. A name that does not fit is left out. */
+ * visitor ended the walk. `folders` is written as PATH is. A name that does not fit is left out.
+ * With NULL for `folders` they are only the places that this program was given, as by a run path.
+ */
 static int cul_nvjitlink_each_mapped(const char *files, cul_nvjitlink_visitor *visit, void *context);
 static int cul_nvjitlink_each_installed(const char *files, const char *folders, cul_nvjitlink_visitor *visit,
                               void *context);
@@ -523,7 +525,7 @@ static int cul_nvjitlink_each_installed(const char *files, const char *folders, 
                               void *context) {
     size_t length;
     CUL_NVJITLINK_EACH (name, files)
-        CUL_NVJITLINK_EACH_ENTRY (folder, length, folders)
+        CUL_NVJITLINK_EACH_ENTRY (folder, length, folders ? folders : "<program>")
             if (cul_nvjitlink_visit_folder(folder, length, name, visit, context)) return 1;
     return 0;
 }
@@ -869,7 +871,8 @@ static size_t cul_nvjitlink_count_before_defaults(const Dl_serpath *folders, siz
     return count;
 }
 
-/* All but the default folders, which are the first of CUL_NVJITLINK_FOLDERS. */
+/* Run paths and LD_LIBRARY_PATH: all but the default folders, which are the first of CUL_NVJITLINK_FOLDERS.
+ */
 static CUL_NVJITLINK_COLD int cul_nvjitlink_visit_system_path(const cul_nvjitlink_walk *walk) {
     Dl_serinfo *list = cul_nvjitlink_system_folders();
     int done = 0;
@@ -880,14 +883,12 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_visit_system_path(const cul_nvjitlin
             done = cul_nvjitlink_visit_folder(walk, folders[i].dls_name, strlen(folders[i].dls_name));
         free(list);
     }
-    return done || cul_nvjitlink_visit_cache(walk);
+    return done;
 }
 
 #else
-static int cul_nvjitlink_visit_system_path(const cul_nvjitlink_walk *walk) {
-    (void)walk;
-    return 0;
-}
+#  define cul_nvjitlink_visit_system_path(walk) 0
+#  define cul_nvjitlink_visit_cache(walk) 0
 #endif
 
 static CUL_NVJITLINK_COLD int cul_nvjitlink_each_installed(const char *files, const char *folders, cul_nvjitlink_visitor *visit,
@@ -895,6 +896,7 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_each_installed(const char *files, co
     CUL_NVJITLINK_EACH (name, files) {
         cul_nvjitlink_walk walk = {name, visit, context};
         if (visit(name, CUL_NVJITLINK_NAME_ONLY, context) || cul_nvjitlink_visit_system_path(&walk) ||
+            (folders && cul_nvjitlink_visit_cache(&walk)) ||
             cul_nvjitlink_visit_list(&walk, cul_nvjitlink_setting("LD_LIBRARY_PATH", NULL), 0) ||
             cul_nvjitlink_visit_list(&walk, folders, 1))
             return 1;
@@ -1254,6 +1256,13 @@ typedef struct {
     void *context;
 } cul_nvjitlink_choice;
 
+static int cul_nvjitlink_is_of_release(const char *place, cul_nvjitlink_kind kind, void *release) {
+    return kind == CUL_NVJITLINK_FILE && cul_nvjitlink_release_of(place) == *(int *)release && !cul_nvjitlink_is_stub(place);
+}
+
+/* What a release gains for each reason to prefer it. Each outweighs the rest together. */
+enum { CUL_NVJITLINK_GIVEN = 1 << 26, CUL_NVJITLINK_MATCHING = 1 << 24, CUL_NVJITLINK_FIRST = 1 << 22 };
+
 /* A host that knows of better places, as Python does of its wheels, defines CUL_NVJITLINK_FIRST_FOLDERS as a
  * list of them. A release that is there beats all others, unless it is too new for the driver. */
 #ifdef CUL_NVJITLINK_FIRST_FOLDERS
@@ -1268,17 +1277,18 @@ static int cul_nvjitlink_each_first(const char *files, cul_nvjitlink_visitor *vi
     return 0;
 }
 
-static int cul_nvjitlink_is_of_release(const char *place, cul_nvjitlink_kind kind, void *release) {
-    (void)kind;
-    return cul_nvjitlink_release_of(place) == *(int *)release;
-}
-
 static int cul_nvjitlink_lead(int release) {
-    return cul_nvjitlink_each_first(CUL_NVJITLINK_RANKED_FILES, cul_nvjitlink_is_of_release, &release) ? INT_MAX / 4 : 0;
+    return cul_nvjitlink_each_first(CUL_NVJITLINK_RANKED_FILES, cul_nvjitlink_is_of_release, &release) ? CUL_NVJITLINK_FIRST : 0;
 }
+#  define cul_nvjitlink_given(release) 0
 #else
 #  define cul_nvjitlink_each_first(files, visit, context) 0
 #  define cul_nvjitlink_lead(release) 0
+
+/* A program that was built for a release, and points at it, gets it as it would by linking. */
+static int cul_nvjitlink_given(int release) {
+    return cul_nvjitlink_each_installed(CUL_NVJITLINK_RANKED_FILES, NULL, cul_nvjitlink_is_of_release, &release) ? CUL_NVJITLINK_GIVEN : 0;
+}
 #endif
 
 #define CUL_NVJITLINK_EACH_CANDIDATE(files, folders, visit, context)                                         \
@@ -1287,7 +1297,8 @@ static int cul_nvjitlink_lead(int release) {
 /* Best is the newest whose PTX the driver takes, and then the nearest to that. */
 static CUL_NVJITLINK_COLD int cul_nvjitlink_rank(cul_nvjitlink_choice *choice, int release) {
     char buffer[CUL_NVJITLINK_TEXT_SIZE];
-    if (release / 1000 == choice->major) return INT_MAX / 2 + cul_nvjitlink_lead(release) + release;
+    int given = cul_nvjitlink_given(release);
+    if (release / 1000 == choice->major) return given + CUL_NVJITLINK_MATCHING + cul_nvjitlink_lead(release) + release;
     if (!choice->driver) {
         const char *named = cul_nvjitlink_setting(CUL_NVJITLINK_OF_CUDA_SETTING, buffer);
         int answered = named && *named ? cul_nvjitlink_ask_driver(named, CUL_NVJITLINK_FILE, &choice->driver)
@@ -1295,7 +1306,7 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_rank(cul_nvjitlink_choice *choice, i
                                                             cul_nvjitlink_ask_driver, &choice->driver);
         if (!answered) choice->driver = INT_MAX;
     }
-    return release <= choice->driver ? cul_nvjitlink_lead(release) + release : -release;
+    return given + (release <= choice->driver ? cul_nvjitlink_lead(release) + release : -release);
 }
 
 /* A visitor that keeps the best release. The driver is asked only if two differ. */

@@ -231,7 +231,9 @@ typedef enum {
 typedef int cul_nvml_visitor(const char *place, cul_nvml_kind kind, void *context);
 
 /* These visit the places where one of a list of `files` may be, best first, and return whether the
- * visitor ended the walk. `folders` is written as PATH is. A name that does not fit is left out. */
+ * visitor ended the walk. `folders` is written as PATH is. A name that does not fit is left out.
+ * With NULL for `folders` they are only the places that this program was given, as by a run path.
+ */
 static int cul_nvml_each_mapped(const char *files, cul_nvml_visitor *visit, void *context);
 static int cul_nvml_each_installed(const char *files, const char *folders, cul_nvml_visitor *visit,
                               void *context);
@@ -510,7 +512,7 @@ static int cul_nvml_each_installed(const char *files, const char *folders, cul_n
                               void *context) {
     size_t length;
     CUL_NVML_EACH (name, files)
-        CUL_NVML_EACH_ENTRY (folder, length, folders)
+        CUL_NVML_EACH_ENTRY (folder, length, folders ? folders : "<program>")
             if (cul_nvml_visit_folder(folder, length, name, visit, context)) return 1;
     return 0;
 }
@@ -856,7 +858,8 @@ static size_t cul_nvml_count_before_defaults(const Dl_serpath *folders, size_t c
     return count;
 }
 
-/* All but the default folders, which are the first of CUL_NVML_FOLDERS. */
+/* Run paths and LD_LIBRARY_PATH: all but the default folders, which are the first of CUL_NVML_FOLDERS.
+ */
 static CUL_NVML_COLD int cul_nvml_visit_system_path(const cul_nvml_walk *walk) {
     Dl_serinfo *list = cul_nvml_system_folders();
     int done = 0;
@@ -867,14 +870,12 @@ static CUL_NVML_COLD int cul_nvml_visit_system_path(const cul_nvml_walk *walk) {
             done = cul_nvml_visit_folder(walk, folders[i].dls_name, strlen(folders[i].dls_name));
         free(list);
     }
-    return done || cul_nvml_visit_cache(walk);
+    return done;
 }
 
 #else
-static int cul_nvml_visit_system_path(const cul_nvml_walk *walk) {
-    (void)walk;
-    return 0;
-}
+#  define cul_nvml_visit_system_path(walk) 0
+#  define cul_nvml_visit_cache(walk) 0
 #endif
 
 static CUL_NVML_COLD int cul_nvml_each_installed(const char *files, const char *folders, cul_nvml_visitor *visit,
@@ -882,6 +883,7 @@ static CUL_NVML_COLD int cul_nvml_each_installed(const char *files, const char *
     CUL_NVML_EACH (name, files) {
         cul_nvml_walk walk = {name, visit, context};
         if (visit(name, CUL_NVML_NAME_ONLY, context) || cul_nvml_visit_system_path(&walk) ||
+            (folders && cul_nvml_visit_cache(&walk)) ||
             cul_nvml_visit_list(&walk, cul_nvml_setting("LD_LIBRARY_PATH", NULL), 0) ||
             cul_nvml_visit_list(&walk, folders, 1))
             return 1;

@@ -237,7 +237,9 @@ typedef enum {
 typedef int cul_nvrtc_visitor(const char *place, cul_nvrtc_kind kind, void *context);
 
 /* These visit the places where one of a list of `files` may be, best first, and return whether the
- * visitor ended the walk. `folders` is written as PATH is. A name that does not fit is left out. */
+ * visitor ended the walk. `folders` is written as PATH is. A name that does not fit is left out.
+ * With NULL for `folders` they are only the places that this program was given, as by a run path.
+ */
 static int cul_nvrtc_each_mapped(const char *files, cul_nvrtc_visitor *visit, void *context);
 static int cul_nvrtc_each_installed(const char *files, const char *folders, cul_nvrtc_visitor *visit,
                               void *context);
@@ -516,7 +518,7 @@ static int cul_nvrtc_each_installed(const char *files, const char *folders, cul_
                               void *context) {
     size_t length;
     CUL_NVRTC_EACH (name, files)
-        CUL_NVRTC_EACH_ENTRY (folder, length, folders)
+        CUL_NVRTC_EACH_ENTRY (folder, length, folders ? folders : "<program>")
             if (cul_nvrtc_visit_folder(folder, length, name, visit, context)) return 1;
     return 0;
 }
@@ -862,7 +864,8 @@ static size_t cul_nvrtc_count_before_defaults(const Dl_serpath *folders, size_t 
     return count;
 }
 
-/* All but the default folders, which are the first of CUL_NVRTC_FOLDERS. */
+/* Run paths and LD_LIBRARY_PATH: all but the default folders, which are the first of CUL_NVRTC_FOLDERS.
+ */
 static CUL_NVRTC_COLD int cul_nvrtc_visit_system_path(const cul_nvrtc_walk *walk) {
     Dl_serinfo *list = cul_nvrtc_system_folders();
     int done = 0;
@@ -873,14 +876,12 @@ static CUL_NVRTC_COLD int cul_nvrtc_visit_system_path(const cul_nvrtc_walk *walk
             done = cul_nvrtc_visit_folder(walk, folders[i].dls_name, strlen(folders[i].dls_name));
         free(list);
     }
-    return done || cul_nvrtc_visit_cache(walk);
+    return done;
 }
 
 #else
-static int cul_nvrtc_visit_system_path(const cul_nvrtc_walk *walk) {
-    (void)walk;
-    return 0;
-}
+#  define cul_nvrtc_visit_system_path(walk) 0
+#  define cul_nvrtc_visit_cache(walk) 0
 #endif
 
 static CUL_NVRTC_COLD int cul_nvrtc_each_installed(const char *files, const char *folders, cul_nvrtc_visitor *visit,
@@ -888,6 +889,7 @@ static CUL_NVRTC_COLD int cul_nvrtc_each_installed(const char *files, const char
     CUL_NVRTC_EACH (name, files) {
         cul_nvrtc_walk walk = {name, visit, context};
         if (visit(name, CUL_NVRTC_NAME_ONLY, context) || cul_nvrtc_visit_system_path(&walk) ||
+            (folders && cul_nvrtc_visit_cache(&walk)) ||
             cul_nvrtc_visit_list(&walk, cul_nvrtc_setting("LD_LIBRARY_PATH", NULL), 0) ||
             cul_nvrtc_visit_list(&walk, folders, 1))
             return 1;
@@ -1243,6 +1245,13 @@ typedef struct {
     void *context;
 } cul_nvrtc_choice;
 
+static int cul_nvrtc_is_of_release(const char *place, cul_nvrtc_kind kind, void *release) {
+    return kind == CUL_NVRTC_FILE && cul_nvrtc_release_of(place) == *(int *)release && !cul_nvrtc_is_stub(place);
+}
+
+/* What a release gains for each reason to prefer it. Each outweighs the rest together. */
+enum { CUL_NVRTC_GIVEN = 1 << 26, CUL_NVRTC_MATCHING = 1 << 24, CUL_NVRTC_FIRST = 1 << 22 };
+
 /* A host that knows of better places, as Python does of its wheels, defines CUL_NVRTC_FIRST_FOLDERS as a
  * list of them. A release that is there beats all others, unless it is too new for the driver. */
 #ifdef CUL_NVRTC_FIRST_FOLDERS
@@ -1257,17 +1266,18 @@ static int cul_nvrtc_each_first(const char *files, cul_nvrtc_visitor *visit, voi
     return 0;
 }
 
-static int cul_nvrtc_is_of_release(const char *place, cul_nvrtc_kind kind, void *release) {
-    (void)kind;
-    return cul_nvrtc_release_of(place) == *(int *)release;
-}
-
 static int cul_nvrtc_lead(int release) {
-    return cul_nvrtc_each_first(CUL_NVRTC_RANKED_FILES, cul_nvrtc_is_of_release, &release) ? INT_MAX / 4 : 0;
+    return cul_nvrtc_each_first(CUL_NVRTC_RANKED_FILES, cul_nvrtc_is_of_release, &release) ? CUL_NVRTC_FIRST : 0;
 }
+#  define cul_nvrtc_given(release) 0
 #else
 #  define cul_nvrtc_each_first(files, visit, context) 0
 #  define cul_nvrtc_lead(release) 0
+
+/* A program that was built for a release, and points at it, gets it as it would by linking. */
+static int cul_nvrtc_given(int release) {
+    return cul_nvrtc_each_installed(CUL_NVRTC_RANKED_FILES, NULL, cul_nvrtc_is_of_release, &release) ? CUL_NVRTC_GIVEN : 0;
+}
 #endif
 
 #define CUL_NVRTC_EACH_CANDIDATE(files, folders, visit, context)                                         \
@@ -1276,7 +1286,8 @@ static int cul_nvrtc_lead(int release) {
 /* Best is the newest whose PTX the driver takes, and then the nearest to that. */
 static CUL_NVRTC_COLD int cul_nvrtc_rank(cul_nvrtc_choice *choice, int release) {
     char buffer[CUL_NVRTC_TEXT_SIZE];
-    if (release / 1000 == choice->major) return INT_MAX / 2 + cul_nvrtc_lead(release) + release;
+    int given = cul_nvrtc_given(release);
+    if (release / 1000 == choice->major) return given + CUL_NVRTC_MATCHING + cul_nvrtc_lead(release) + release;
     if (!choice->driver) {
         const char *named = cul_nvrtc_setting(CUL_NVRTC_OF_CUDA_SETTING, buffer);
         int answered = named && *named ? cul_nvrtc_ask_driver(named, CUL_NVRTC_FILE, &choice->driver)
@@ -1284,7 +1295,7 @@ static CUL_NVRTC_COLD int cul_nvrtc_rank(cul_nvrtc_choice *choice, int release) 
                                                             cul_nvrtc_ask_driver, &choice->driver);
         if (!answered) choice->driver = INT_MAX;
     }
-    return release <= choice->driver ? cul_nvrtc_lead(release) + release : -release;
+    return given + (release <= choice->driver ? cul_nvrtc_lead(release) + release : -release);
 }
 
 /* A visitor that keeps the best release. The driver is asked only if two differ. */

@@ -103,7 +103,8 @@ static size_t cul_count_before_defaults(const Dl_serpath *folders, size_t count)
     return count;
 }
 
-/* All but the default folders, which are the first of CUL_FOLDERS. */
+/* Run paths and LD_LIBRARY_PATH: all but the default folders, which are the first of CUL_FOLDERS.
+ */
 static CUL_COLD int cul_visit_system_path(const cul_walk *walk) {
     Dl_serinfo *list = cul_system_folders();
     int done = 0;
@@ -114,5 +115,5 @@ static CUL_COLD int cul_visit_system_path(const cul_walk *walk) {
             done = cul_visit_folder(walk, folders[i].dls_name, strlen(folders[i].dls_name));
         free(list);
     }
-    return done || cul_visit_cache(walk);
+    return done;
 }

@@ -127,10 +127,8 @@ static CUL_COLD int cul_visit_list(const cul_walk *walk, const char *list, int p
 #ifdef __GLIBC__
 #  include "places_glibc.c"
 #else
-static int cul_visit_system_path(const cul_walk *walk) {
-    (void)walk;
-    return 0;
-}
+#  define cul_visit_system_path(walk) 0
+#  define cul_visit_cache(walk) 0
 #endif
 
 static CUL_COLD int cul_each_installed(const char *files, const char *folders, cul_visitor *visit,
@@ -138,6 +136,7 @@ static CUL_COLD int cul_each_installed(const char *files, const char *folders, c
     CUL_EACH (name, files) {
         cul_walk walk = {name, visit, context};
         if (visit(name, CUL_NAME_ONLY, context) || cul_visit_system_path(&walk) ||
+            (folders && cul_visit_cache(&walk)) ||
             cul_visit_list(&walk, cul_setting("LD_LIBRARY_PATH", NULL), 0) ||
             cul_visit_list(&walk, folders, 1))
             return 1;

@@ -97,7 +97,7 @@ static int cul_each_installed(const char *files, const char *folders, cul_visito
                               void *context) {
     size_t length;
     CUL_EACH (name, files)
-        CUL_EACH_ENTRY (folder, length, folders)
+        CUL_EACH_ENTRY (folder, length, folders ? folders : "<program>")
             if (cul_visit_folder(folder, length, name, visit, context)) return 1;
     return 0;
 }

@@ -19,7 +19,9 @@ typedef enum {
 typedef int cul_visitor(const char *place, cul_kind kind, void *context);
 
 /* These visit the places where one of a list of `files` may be, best first, and return whether the
- * visitor ended the walk. `folders` is written as PATH is. A name that does not fit is left out. */
+ * visitor ended the walk. `folders` is written as PATH is. A name that does not fit is left out.
+ * With NULL for `folders` they are only the places that this program was given, as by a run path.
+ */
 static int cul_each_mapped(const char *files, cul_visitor *visit, void *context);
 static int cul_each_installed(const char *files, const char *folders, cul_visitor *visit,
                               void *context);

@@ -114,6 +114,17 @@ def test_of_several_the_newest_that_the_driver_can_run_is_taken(machine, name):
 
 
 @everywhere
+@both
+def test_copy_that_the_program_points_at_comes_before_a_newer_one(machine, name):
+    several(machine, name)
+    own = [machine.toolkit(f"own/{release}", name, release).parent for release in ("12.2", "13.0")]
+    assert machine.ask(f"{name}.version", LD_LIBRARY_PATH=own[0]) == [12020]
+    for driver, right in {"13.2": 13000, "12.9": 12020, "12.0": 12020}.items():
+        machine.driver(driver)
+        assert machine.ask(f"{name}.version", LD_LIBRARY_PATH=f"{own[0]}:{own[1]}") == [right]
+
+
+@everywhere
 def test_driver_that_counts_is_the_one_that_the_program_would_get(machine):
     several(machine, "nvrtc")
     machine.driver("13.2")
