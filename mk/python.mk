@@ -12,6 +12,7 @@ PY_FLAGS    = -Ibindings/python/src -isystem $(PY_INCLUDE)
 PY_COMPILE  = $(COMPILE) $(PY_FLAGS) -fPIC -fvisibility=hidden -fno-plt -c -o $@ $<
 PY_HEADERS := $(wildcard bindings/python/src/*/*.h bindings/common/*.h) $(PAIR)
 PY_FAKE    := $(PY)/fake/libcuda.so.1
+PY_NVML    := $(PY)/nvml/libnvidia-ml.so.1
 PY_DEVICE  := $(PY)/simulator/libcuda.so.1
 
 $(PY)/tables.c $(PY)/wrappers.c: $(PY)/generated.stamp ;
@@ -54,6 +55,10 @@ $(PY_FAKE) $(PY_DEVICE): $(PY)/fake_defaults.o
 	$(COMPILE) -O1 -I$(BUILD)/gen -fPIC -shared -pthread -Wl,-soname,$(@F),-Bsymbolic \
 	    -o $@ $(filter %.c %.o,$^)
 
+$(PY_NVML): tests/python/fake_nvml.c $(call pair_of,nvml)
+	@mkdir -p $(@D)
+	$(COMPILE) -O1 -fPIC -shared -Wl,-soname,$(@F) -o $@ $<
+
 # Python without the GIL, from conda-forge. Without micromamba its test is listed as skipped.
 PY_FREE := $(if $(shell command -v micromamba),$(CACHE)/python-free/ready)
 $(CACHE)/python-free/ready:
@@ -89,15 +94,25 @@ bench-python: wheel $(PY)/from_c.so $(PY_FAKE) | $(PY_PEER)
 	LD_LIBRARY_PATH=$(call absolute,$(dir $(PY_FAKE))) $(PY_COMPARE)
 	$(if $(HAS_GPU),echo && $(PY_COMPARE))
 
+$(PY)/libraries_from_c.so: bindings/python/bench/libraries_from_c.c $(BUILD)/libcuload_nvml.a
+	$(COMPILE) -fPIC -shared -o $@ $^ $(LDLIBS)
+
+# NVRTC needs no GPU. NVML is left out without one.
+PY_NVRTC = $(lastword $(filter $(LIBRARIES)/nvrtc-%,$(WHEELS)))
+.PHONY: bench-python-libraries
+bench-python-libraries: wheel $(PY)/libraries_from_c.so | $(PY_PEER) $(PY_NVRTC)
+	PYTHONPATH=$(PY_INSTALLED):$(PY_PEER):$(PY_NVRTC) $(VENV)/bin/python \
+	    bindings/python/bench/libraries.py $(PY)/libraries_from_c.so
+
 .PHONY: lint-python
 lint-python: $(PY_PACKAGE) | $(LINT_READY)
 	MYPYPATH=$(PY) $(VENV)/bin/mypy $(wildcard examples/*.py) bindings/python/bench \
 	    $(addprefix $(PY)/cuload/,_names.py _libraries.py _kernel_types.py _peers.py _pools.py)
 
 ifneq ($(wildcard $(PY_INCLUDE)/Python.h),)
-PYTEST_NEEDS += $(PY_PACKAGE) $(PY_FAKE) $(PY_DEVICE) $(PY_FREE)
+PYTEST_NEEDS += $(PY_PACKAGE) $(PY_FAKE) $(PY_NVML) $(PY_DEVICE) $(PY_FREE)
 GPU_TESTS    += test-gpu-python
-BENCHES      += bench-python
+BENCHES      += bench-python bench-python-libraries
 TIDY_NEEDS   += $(BUILD)/gen/entry_points.inc
 TIDY_FLAGS   += $(PY_FLAGS) -I$(BUILD)/gen
 MYPY_FILES   += setup.py

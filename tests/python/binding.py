@@ -11,6 +11,7 @@ from support import BUILD, ROOT, run
 INSTALLED = os.environ.get("CULOAD_INSTALLED")
 FOLDER = Path(INSTALLED or BUILD / "python")
 FAKE = BUILD / "python/fake/libcuda.so.1"
+FAKE_NVML = BUILD / "python/nvml/libnvidia-ml.so.1"
 SIMULATOR = BUILD / "python/simulator/libcuda.so.1"
 SIMULATED = os.environ.get("CULOAD_DRIVER") == str(SIMULATOR)
 BUILT = (FOLDER / "cuload/_core.abi3.so").exists()
@@ -19,9 +20,10 @@ sys.path.insert(0, str(FOLDER))
 cu = __import__("cuload") if BUILT else None
 
 
-def python(*arguments, driver=FAKE, **options):
+def python(*arguments, driver=FAKE, env=None, **options):
     """Runs a new interpreter that has the binding."""
-    env = {"PYTHONPATH": os.pathsep.join(map(str, (FOLDER, ROOT / "gen", ROOT / "tests")))}
+    path = os.pathsep.join(map(str, (FOLDER, ROOT / "gen", ROOT / "tests")))
+    env = {"PYTHONPATH": path} | (env or {})
     env |= {"CULOAD_DRIVER": driver} if driver else {}
     return run(sys.executable, "-X", "dev", *arguments, env=env, timeout=300, **options)
 

@@ -28,6 +28,8 @@ uint64_t cup_run_callback(cup_type *type, cup_cell *cells) {
     return host->run_callback(type, cells);
 }
 
+#include "getter.h"
+
 static int load(const char *path) {
     return (int)CUP_OWN(load)(path);
 }

@@ -18,6 +18,33 @@ static int pass_code(cup_frame *frame, const cup_field *field, PyObject *object)
     return 0;
 }
 
+static PyObject *conclude(cup_call *call, const cup_function *function,
+                          PyObject *const *arguments) {
+    cup_begin_call(call, function, arguments);
+    if (call->status != 0) call->reason = cup_take_reason(function->library, call->status);
+    PyObject *result = call->status != 0 && PyErr_Occurred() ? NULL : cup_finish(call);
+    cup_end_call(call);
+    return result;
+}
+
+static PyObject *load_text(const cup_function *function, const char *text, size_t capacity) {
+    PyObject **last = &function->state->text;
+    const char *known = *last ? PyUnicode_AsUTF8AndSize(*last, NULL) : NULL;
+    if (known && strncmp(known, text, capacity) == 0) return Py_NewRef(*last);
+    if (*last && !known) return NULL;
+    PyObject *made = cup_load_text(text, capacity);
+    if (made) cup_set_slot(last, made);
+    return made;
+}
+
+/* Without the GIL, the short way would need the lock that the usual one takes. */
+static void set_way_in(cup_guest *guest, cup_way_in *enter) {
+    guest->enter = enter;
+#ifndef Py_GIL_DISABLED
+    guest->has_short_way = enter == cup_enter;
+#endif
+}
+
 static PyObject *api(PyObject *module, PyObject *unused) {
     (void)unused;
     const cup_guest *guest = guest_of(module);
@@ -39,7 +66,7 @@ static PyObject *moving(PyObject *module, PyObject *with_values) {
 static int report_success(cup_guest *guest) {
     PyObject *listener = Py_NewRef(guest->on_success);
     PyObject *done = PyObject_CallNoArgs(listener);
-    if (done == Py_True) guest->enter = cup_enter;
+    if (done == Py_True) set_way_in(guest, cup_enter);
     Py_DECREF(listener);
     Py_XDECREF(done);
     return done ? 0 : -1;
@@ -60,7 +87,7 @@ static PyObject *enter_watched(PyObject *const *arguments, Py_ssize_t count, PyO
 static PyObject *watch(PyObject *module, PyObject *listener) {
     cup_guest *guest = guest_of(module);
     CUP_LOCKED(cup_set_slot(&guest->on_success, listener));
-    guest->enter = enter_watched;
+    set_way_in(guest, enter_watched);
     Py_RETURN_NONE;
 }
 
@@ -90,7 +117,7 @@ static int adopt(PyObject *module, cup_guest *guest) {
         (*type)->library = library;
         if ((*type)->kind == CUP_HANDLE) (*type)->adapter = handle_adapter;
     }
-    guest->enter = cup_enter;
+    set_way_in(guest, cup_enter);
     if (cup_make_error(library, guest->error_name, module) < 0) return -1;
     if (library->unsupported &&
         cup_make_unsupported_error(library, guest->unsupported_name, module) < 0)
@@ -100,7 +127,10 @@ static int adopt(PyObject *module, cup_guest *guest) {
 }
 
 int cup_offer_host(PyObject *module, const cup_adapter *handles, const cup_custom *image) {
-    static cup_host host = {adopt, cup_run_by_rules, cup_run_callback, pass_code};
+    static cup_host host;
+    host = (cup_host){
+        adopt,    cup_run_by_rules, cup_run_callback, pass_code, PyInterpreterState_Get(),
+        conclude, cup_load,         load_text};
     handle_adapter = handles;
     any_image = image;
     return cup_define(PyModule_GetDict(module), "_host",

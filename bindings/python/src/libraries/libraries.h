@@ -18,6 +18,7 @@ typedef struct {
 
     /* Set by the host. */
     cup_way_in *enter;
+    bool has_short_way;   /* see getter.h */
     PyObject *on_success; /* see watch() in host.c */
 } cup_guest;
 
@@ -26,6 +27,13 @@ typedef struct {
     PyObject *(*run_by_rules)(cup_call *call);
     uint64_t (*run_callback)(cup_type *type, cup_cell *cells);
     int (*pass_code)(cup_frame *frame, const cup_field *field, PyObject *object);
+
+    /* For getter.h. */
+    const PyInterpreterState *interpreter;
+    /* cup_finish, for a call that has only its cells and status. */
+    PyObject *(*conclude)(cup_call *call, const cup_function *function, PyObject *const *arguments);
+    PyObject *(*load)(const cup_call *call, cup_type *type, const void *at);
+    PyObject *(*load_text)(const cup_function *function, const char *text, size_t capacity);
 } cup_host;
 
 #define CUP_HOST_CAPSULE "cuload._core._host"

@@ -115,7 +115,7 @@ PyObject *cup_exit_block(PyObject *self, PyObject *exception);
 /* For what a function with an `undo` has returned. */
 void cup_note_undo(const cup_function *function, PyObject *const *arguments, PyObject *result);
 
-/* struct.c: the class. member.c: reading and assigning its members. */
+/* struct.c: the class. member.c: reading and assigning its members. repr.c: showing them. */
 
 typedef struct {
     PyObject ob_base;
@@ -123,8 +123,9 @@ typedef struct {
     unsigned char *bytes;
     /* For each 8 bytes, what the pointer or handle there stands for. NULL without CUP_SLOTS. */
     PyObject **slots;
-    PyObject *owner;  /* the struct that has the bytes and slots, or NULL if this one does */
-    PyObject **views; /* for each member that is a struct, its object; NULL without CUP_NESTS */
+    PyObject *owner;   /* the struct that has the bytes and slots, or NULL if this one does */
+    PyObject **views;  /* for each member that is a struct, its object; NULL without CUP_NESTS */
+    uint64_t assigned; /* a bit for each member that the program has set through this object */
 } cup_struct;
 
 extern PyTypeObject *cup_struct_class;
@@ -137,6 +138,7 @@ cup_struct *cup_view_of(cup_struct *self, const cup_field *field);
 /* The same for an array of structs, as a tuple. */
 PyObject *cup_views_of(cup_struct *self, const cup_field *field);
 void cup_assign_struct(cup_struct *to, const cup_struct *from);
+PyObject *cup_struct_repr(PyObject *self);
 PyObject *cup_get_attribute(PyObject *self, PyObject *name);
 int cup_set_attribute(PyObject *self, PyObject *name, PyObject *value);
 PyObject *cup_get_member(PyObject *self, void *field);
@@ -146,6 +148,10 @@ void cup_set_slot(PyObject **slot, PyObject *object);
 
 static inline size_t cup_slot_count(const cup_type *type) {
     return type->traits & CUP_SLOTS ? type->size / sizeof(void *) : 0;
+}
+
+static inline uint64_t cup_bit_of(const cup_struct *self, const cup_field *field) {
+    return UINT64_C(1) << (field - self->type->fields);
 }
 
 static inline void cup_stamp(const cup_type *type, void *bytes) {

@@ -161,6 +161,7 @@ static int set_elements(cup_struct *self, const cup_field *field, PyObject *valu
 
 static inline int set(cup_struct *self, const cup_field *field, PyObject *value) {
     if (!value) return cup_fail(PyExc_TypeError, "a member cannot be deleted");
+    self->assigned |= cup_bit_of(self, field);
     if (!cup_is_in_place(field)) return set_pointer(self, field, value);
     if (field->type->kind == CUP_STRUCT)
         return cup_is_row(field) ? set_structs(self, field, value) : set_struct(self, field, value);
@@ -205,6 +206,7 @@ int cup_set_attribute(PyObject *self, PyObject *name, PyObject *value) {
     if (!is_integer(field) || !value || Py_TYPE(value) != &PyLong_Type ||
         !cup_take_int(field->type, value, &bits))
         return cup_set_member(self, value, (void *)field);
+    ((cup_struct *)self)->assigned |= cup_bit_of((cup_struct *)self, field);
     cup_write_bits(field->type, ((cup_struct *)self)->bytes + field->offset, bits);
     return 0;
 }

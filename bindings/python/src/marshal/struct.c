@@ -77,6 +77,7 @@ void cup_set_slot(PyObject **slot, PyObject *object) {
 
 void cup_assign_struct(cup_struct *to, const cup_struct *from) {
     memmove(to->bytes, from->bytes, to->type->size);
+    to->assigned = from->assigned;
     for (size_t i = 0; i < cup_slot_count(to->type); i++)
         cup_set_slot(&to->slots[i], from->slots[i]);
 }
@@ -158,39 +159,6 @@ static void struct_dealloc(PyObject *object) {
     Py_DECREF((PyObject *)python);
 }
 
-static bool is_blank(const cup_struct *self, const cup_field *field) {
-    if (!cup_is_in_place(field)) return !self->slots[field->given];
-    cup_frame frame = {.fields = self->type->fields, .bytes = self->bytes};
-    if (field->shape == CUP_ARM) return !cup_is_active(&frame, field);
-    if (cup_status_of(self, field)) return true;
-    size_t size = field->type->size * cup_repeats(field);
-    for (size_t i = 0; i < size; i++)
-        if (self->bytes[field->offset + i]) return false;
-    return true;
-}
-
-/* Members that are zero are left out, as they may be in a call of the class. */
-static PyObject *struct_repr(PyObject *object) {
-    cup_struct *self = (cup_struct *)object;
-    PyObject *members = PyUnicode_FromString("");
-    for (int i = 0; i < self->type->count && members; i++) {
-        const cup_field *field = &self->type->fields[i];
-        if (is_blank(self, field)) continue;
-        PyObject *value = cup_get_member(object, (void *)field), *before = members;
-        bool buffer = field->shape == CUP_PITCHED; /* whose own repr may be of any length */
-        members = value ? PyUnicode_FromFormat(buffer ? "%U%s%s=<a buffer>" : "%U%s%s=%R", before,
-                                               PyUnicode_GetLength(before) ? ", " : "", field->name,
-                                               value)
-                        : NULL;
-        Py_XDECREF(value);
-        Py_DECREF(before);
-    }
-    PyObject *text =
-        members ? PyUnicode_FromFormat("%s(%U)", cup_short_name(self->type), members) : NULL;
-    Py_XDECREF(members);
-    return text;
-}
-
 /* A handle is compared with the bytes. */
 static PyObject *pointee_at(const cup_struct *self, size_t index) {
     PyObject *slot = self->slots[index];
@@ -261,7 +229,7 @@ int cup_init_structs(PyObject *module) {
         CUP_SLOT(Py_tp_clear, struct_clear),
         CUP_SLOT(Py_tp_getattro, cup_get_attribute),
         CUP_SLOT(Py_tp_setattro, cup_set_attribute),
-        CUP_SLOT(Py_tp_repr, struct_repr),
+        CUP_SLOT(Py_tp_repr, cup_struct_repr),
         CUP_SLOT(Py_tp_richcompare, struct_compare),
         CUP_SLOT(Py_bf_getbuffer, struct_get_buffer),
         {Py_tp_methods, methods},

@@ -148,7 +148,8 @@ struct cup_type {
     const char *name; /* as Python shows it */
     const cup_field *fields;
     uint64_t links; /* a bit for each field that is a pointer to follow, or a struct that has one */
-    uint64_t with_slots; /* the same for each field that has any slots */
+    uint64_t with_slots;           /* the same for each field that has any slots */
+    uint64_t overlapping, fillers; /* and for those that are in a union; and are mere padding */
     const cup_extent *extents;
     const cup_enumerator *enumerators;
     const cup_variant *variants;
@@ -188,6 +189,7 @@ typedef struct {
     int status;
     PyObject *description;
     const PyObject *explanation; /* within the description, or NULL */
+    PyObject *text; /* the last that a getter gave, since that seldom changes; or NULL */
 } cup_function_state;
 
 struct cup_function {

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from cuload_gen import ctext
 from cuload_gen.emit.python import names
-from cuload_gen.emit.python.plan import Plan, Slot
-from cuload_gen.emit.python.type_tables import label, listing
+from cuload_gen.emit.python.plan import Field, Plan, Slot
+from cuload_gen.emit.python.type_tables import is_destroyed, label, listing
 from cuload_gen.meaning import Rule
-from cuload_gen.model import Api, Function
+from cuload_gen.model import Api, Function, Kind
+
+GETTER_ROOM = 256
 
 
 def opening(api: Api) -> str:
@@ -77,4 +79,24 @@ def has_rules(api: Api, function: Function, how: Plan) -> bool:
     return any(field.base.name in api.effects.unlocked for field in how.fields) or any(
         rule.destroys or rule.too_small or rule.sized_by or rule.log or rule.explains
         for rule in _rules(api, function.params)
+    )
+
+
+def is_getter(api: Api, function: Function, how: Plan) -> bool:
+    """Whether it can take the short way of getter.h."""
+
+    def is_simple(field: Field) -> bool:
+        if field.shape == "VALUE":
+            handle = field.base.kind is Kind.HANDLE and not is_destroyed(api, field.base.name)
+            return handle or field.base.kind in (Kind.INTEGER, Kind.ENUM)
+        size = field.extent if field.shape == "TEXT" else field.base.size
+        fits = field.shape in ("CELL", "ONE", "TEXT") and 0 < size <= GETTER_ROOM
+        return fits and field.returned and not field.reads
+
+    return (
+        function.traits.reads_only
+        and not has_rules(api, function, how)
+        and any(field.returned for field in how.fields)
+        and sum(field.shape in ("ONE", "TEXT") for field in how.fields) <= 1
+        and all(map(is_simple, how.fields))
     )

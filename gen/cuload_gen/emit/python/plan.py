@@ -299,10 +299,10 @@ def callback_fields(api: Api, callback: Callback) -> list[Field]:
     return [f._replace(offset=8 * i, given=-1 if i in lengths else i) for i, f in enumerate(fields)]
 
 
-def _in_unions(api: Api, record: Record) -> Iterator[str]:
+def in_unions(api: Api, record: Record) -> Iterator[str]:
     for member in record.members:
         if not member.name:
-            yield from _in_unions(api, api.records[member.type.name])
+            yield from in_unions(api, api.records[member.type.name])
         elif record.union:
             yield member.name
 
@@ -316,7 +316,7 @@ def member_fields(api: Api, record: Record) -> list[Field]:
     members = list(api.fields(record))
     fields = _fields(api, record.name, members)
     position = {member.name: i for i, member in enumerate(members)}
-    in_unions = set(_in_unions(api, record))
+    overlapping = set(in_unions(api, record))
     for i, (member, field) in enumerate(zip(members, fields, strict=True)):
         inner = api.records.get(field.base.name) if field.in_place else None
         if inner:
@@ -333,7 +333,7 @@ def member_fields(api: Api, record: Record) -> list[Field]:
         )
         if status := api.effects.statuses.get(f"{record.name}.{member.name}"):
             field = field._replace(selector=position[status])
-        if link and member.name in in_unions:
+        if link and member.name in overlapping:
             if len(member.arm) != 1 or not inner:
                 raise InputError(f"{record.name}.{member.name}: [arms] must say when it is in use")
             ((selector, enumerator),) = member.arm

@@ -138,10 +138,10 @@ def slow_test(api: Api, function: Function) -> tuple[str, str]:
     return f"static bool {name}(const cup_cell *c) {{\n    return {' || '.join(tests)};\n}}\n", name
 
 
-def way_in(api: Api, function: Function) -> str:
+def way_in(api: Api, function: Function, how: Plan) -> str:
     """A copy of its own adds to the module's size, so it is for short calls and frequent ones."""
     if names.is_guest(api):
-        return "guest.enter"
+        return "enter_getter" if guest.is_getter(api, function, how) else "guest.enter"
     frequent = function.name in api.effects.frequent
     return "cup_enter_own_copy" if function.traits.never_blocks or frequent else "cup_enter"
 
@@ -181,7 +181,7 @@ def entry(api: Api, name: str, function: Function, how: Plan) -> str:
     }
     return (
         f'{before}CUP_ENTRY({name}, "{function.symbol}", {ctext.string(doc(api, function, how))},\n'
-        f"    {way_in(api, function)}, {call})\n"
+        f"    {way_in(api, function, how)}, {call})\n"
         f'const cup_function cup_function_{name} = {{.name = "{function.name}",\n'
         f"    .library = &{library}, .run = {run},\n"
         f"    {companions(api, function, how)},\n"

@@ -111,6 +111,11 @@ def struct_table(api: Api, record: Record) -> tuple[str, str]:
     facts = f".kind = CUP_STRUCT, .fields = fields_{name}, .count = {len(fields)}, "
     facts += f".links = {bits(field.link for field in fields)}, "
     facts += f".with_slots = {bits(field.given >= 0 for field in fields)}, "
+    members, overlapping = list(api.fields(record)), set(plan.in_unions(api, record))
+    if len(members) > 64:
+        raise InputError(f"{name}: the Python binding has room for only 64 members")
+    facts += f".overlapping = {bits(member.name in overlapping for member in members)}, "
+    facts += f".fillers = {bits(member.filler for member in members)}, "
     facts += f".extents = {pointer}, .stamp = {stamp(api, record):#x}, .traits = {flags(traits)}"
     return field_table(name, fields) + measured, facts
 

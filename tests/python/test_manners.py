@@ -1,0 +1,121 @@
+"""What users of other bindings expect: `with`, help(), hex(), iteration and sizes left out."""
+
+import pytest
+
+from python.binding import DeviceArray, cu, kernel, launch
+from support import api
+
+
+@pytest.mark.parametrize(
+    ("make", "symbol"),
+    [
+        (lambda: cu.cuStreamCreate(0), b"cuStreamDestroy_v2"),
+        (lambda: cu.cuMemAlloc(8), b"cuMemFree_v2"),
+    ],
+)
+def test_a_block_destroys_its_handle_whatever_ends_it(fake, make, symbol):
+    with pytest.raises(KeyError), make() as handle:
+        raise KeyError
+    assert fake.symbol == symbol
+    with pytest.raises(ValueError, match=r"destroyed|freed"), handle:
+        pass
+
+
+def test_a_block_takes_a_handle_from_among_other_results(fake):
+    with cu.cuMemAllocPitch(8, 8, 4)[0]:
+        pass
+    assert fake.symbol == b"cuMemFree_v2"
+    with cu.cuLinkCreate([], []):
+        pass
+    assert fake.symbol == b"cuLinkDestroy"
+
+
+def test_a_block_frees_memory_in_the_way_that_it_was_made(fake):
+    stream = cu.cuStreamCreate(0)
+    with cu.cuMemAllocAsync(8, stream) as pointer:
+        pass
+    assert (fake.symbol, fake.arguments(2)) == (b"cuMemFreeAsync", [int(pointer), int(stream)])
+    with cu.cuMemAddressReserve(4096, 0, 0, 0) as pointer:
+        pass
+    assert (fake.symbol, fake.arguments(2)) == (b"cuMemAddressFree", [int(pointer), 4096])
+    with cu.cuMemAllocHost(8) as pinned:
+        pass
+    assert "freed" in repr(pinned)
+
+
+def test_a_block_releases_a_primary_context_and_does_not_destroy_it(fake):
+    with cu.cuDevicePrimaryCtxRetain(0), cu.cuDevicePrimaryCtxRetain(0):
+        assert fake.retains == 3
+    assert fake.retains == 1
+
+
+def test_a_block_may_destroy_its_handle_itself(fake):
+    with cu.cuEventCreate(0) as event:
+        cu.cuEventDestroy(event)
+        fake.symbol = None
+    assert fake.symbol is None
+
+
+def test_a_block_takes_nothing_that_the_program_did_not_create(fake):
+    for other in (cu.CUstream(0x7770), cu.cuMemAlloc(8) + 4, kernel(), cu.CU_STREAM_LEGACY):
+        with pytest.raises(TypeError, match="only the result of a call that creates one"), other:
+            pass
+
+
+def test_a_handle_has_hex_but_passes_for_no_number(fake):
+    stream = cu.CUstream(0x1230)
+    assert hex(stream) == "0x1230"
+    for use in (
+        lambda: cu.cuMemFree(stream),
+        lambda: cu.cuMemAlloc(stream),
+        lambda: cu.CUdeviceptr(stream),
+        lambda: cu.CUdeviceptr(8) + stream,
+        lambda: cu.CUevent(stream),
+        lambda: cu.CUDA_MEMCPY2D(srcDevice=stream),
+        lambda: launch(kernel("f64"), (stream,)),
+        lambda: launch(kernel("u32"), (stream,)),
+    ):
+        with pytest.raises(TypeError):
+            use()
+
+
+def test_an_enum_gives_each_value_once():
+    assert list(cu.CUfunc_cache) == [0, 1, 2, 3] and len(cu.CUfunc_cache) == 4
+    assert cu.CU_LIMIT_STACK_SIZE in cu.CUlimit
+    assert len(set(cu.CUctx_flags)) == len(cu.CUctx_flags) < len(cu.CUctx_flags.__members__)
+
+
+def test_an_object_gives_the_size_of_a_copy(fake):
+    cu.cuMemcpyHtoD(64, b"abc")
+    assert fake.seen() == b"abc"
+    cu.cuMemcpyDtoD(64, DeviceArray(128))
+    assert fake.arguments(3) == [64, 128, 16]
+    cu.cuMemcpyDtoDAsync(cu.CUdeviceptr(DeviceArray(64)) + 4, 128, hStream=None)
+    assert fake.arguments(3) == [68, 128, 12]
+
+
+def test_a_size_that_is_in_doubt_must_be_given(fake):
+    with pytest.raises(ValueError, match="ByteCount: must be given, since one side has"):
+        cu.cuMemcpyHtoD(DeviceArray(64), b"abc")
+    with pytest.raises(TypeError, match="ByteCount: must be given, since no argument"):
+        cu.cuMemcpyDtoD(64, cu.cuMemAlloc(8))
+    with pytest.raises(TypeError, match="lacks the argument 'hStream'"):
+        cu.cuMemcpyHtoDAsync(64, b"abc")
+
+
+def test_a_union_shows_the_member_that_was_set():
+    attribute = cu.CUlaunchAttribute(value={"priority": -1})
+    assert repr(attribute) == "CUlaunchAttribute(value=CUlaunchAttributeValue(priority=-1))"
+    value = cu.CUlaunchAttributeValue()
+    value.clusterDim.x = 2
+    assert repr(value).count("=") == 2 and "x=2" in repr(value)
+    assert "pad" not in repr(cu.CUlaunchAttributeValue(bytes(value)))
+    assert repr(cu.CUuuid(bytes=b"a")) == "CUuuid(bytes=b'a')"
+
+
+def test_help_has_the_prototype_the_release_and_a_link():
+    text = cu.cuCtxGetDevice_v2.__doc__
+    assert text.startswith("CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx);")
+    assert "Needs CUDA driver 13.0 (branch 580) or later.\nhttps://docs.nvidia.com/" in text
+    for function in api().functions_on("linux"):
+        assert "https://" in getattr(cu, function.symbol).__doc__
