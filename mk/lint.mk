@@ -6,6 +6,9 @@ C_FILES    = $(shell git ls-files '*.c' '*.h' '*.cpp' ':!include' ':!src/cuload*
 TIDY_FILES = $(filter-out src/runtime/% libraries/% $(TIDY_PARTS),$(filter %.c,$(C_FILES))) \
     $(filter %.c,$(PAIR) $(READY_PAIRS))
 
+# Or the analyser would go through the whole search again from each of a thousand entry points.
+TIDY_FLAGS += -Xclang -analyzer-config -Xclang min-cfg-size-treat-functions-as-large=6
+
 .PHONY: lint lint-c lint-py format
 lint: lint-c lint-py ## Run the formatters in check mode, the linters and mypy
 

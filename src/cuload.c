@@ -680,6 +680,7 @@ static CUL_COLD int cul_goes_by(void *library, const char *name) {
         if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
         if (entry->d_tag == DT_SONAME) soname = entry->d_un.d_val;
     }
+    if (!strings) return 0;
     if (strings < map->l_addr) strings += map->l_addr; /* Only some systems have relocated it. */
     return strcmp((const char *)(strings + soname), name) == 0;
 }
