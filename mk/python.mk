@@ -88,11 +88,11 @@ $(PY)/from_c.so: bindings/python/bench/from_c.c $(BUILD)/libcuload.a
 	$(COMPILE) -fPIC -shared -o $@ $^ $(LDLIBS)
 
 # On the fake driver, and then on the machine's own if it has a GPU.
-PY_COMPARE = PYTHONPATH=$(PY_INSTALLED):$(PY_PEER) $(VENV)/bin/python \
-             bindings/python/bench/compare.py $(PY)/from_c.so
+python_bench = PYTHONPATH=$(PY_INSTALLED):$(PY_PEER) $(VENV)/bin/python \
+               bindings/python/bench/$(1).py $(PY)/from_c.so
 bench-python: wheel $(PY)/from_c.so $(PY_FAKE) | $(PY_PEER)
-	LD_LIBRARY_PATH=$(call absolute,$(dir $(PY_FAKE))) $(PY_COMPARE)
-	$(if $(HAS_GPU),echo && $(PY_COMPARE))
+	LD_LIBRARY_PATH=$(call absolute,$(dir $(PY_FAKE))) $(call python_bench,compare)
+	$(if $(HAS_GPU),echo && $(call python_bench,compare) && echo && $(call python_bench,compiled))
 
 $(PY)/libraries_from_c.so: bindings/python/bench/libraries_from_c.c $(BUILD)/libcuload_nvml.a
 	$(COMPILE) -fPIC -shared -o $@ $^ $(LDLIBS)
@@ -107,7 +107,8 @@ bench-python-libraries: wheel $(PY)/libraries_from_c.so | $(PY_PEER) $(PY_NVRTC)
 .PHONY: lint-python
 lint-python: $(PY_PACKAGE) | $(LINT_READY)
 	MYPYPATH=$(PY) $(VENV)/bin/mypy $(wildcard examples/*.py) bindings/python/bench \
-	    $(addprefix $(PY)/cuload/,_names.py _libraries.py _kernel_types.py _peers.py _pools.py)
+	    $(addprefix $(PY)/cuload/,_names.py _libraries.py _kernel_types.py _peers.py _pools.py) \
+	    $(addprefix $(PY)/cuload/,_compile.py _compile_source.py _compile_types.py)
 
 ifneq ($(wildcard $(PY_INCLUDE)/Python.h),)
 PYTEST_NEEDS += $(PY_PACKAGE) $(PY_FAKE) $(PY_NVML) $(PY_DEVICE) $(PY_FREE)

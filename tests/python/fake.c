@@ -196,8 +196,10 @@ CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *c) {
     return fake_result;
 }
 
+/* The top byte of an address is its device. */
 CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr pointer) {
     if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) *(unsigned *)value = CU_MEMORYTYPE_DEVICE;
+    if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) *(int *)value = (int)(pointer >> 56);
     if (attribute == CU_POINTER_ATTRIBUTE_CONTEXT) cuCtxGetCurrent(value);
     if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER) *(CUdeviceptr *)value = pointer;
     return fake_result;
@@ -258,8 +260,12 @@ CUresult cuModuleGetFunction(CUfunction *made, CUmodule in, const char *name) {
     if (found == &kernels[looked_up % 4]) looked_up++;
     found->count = 0;
     snprintf(found->name, sizeof found->name, "%s", name);
-    while ((at = strstr(at + 1, ".param .")) != NULL && at < end)
-        found->sizes[found->count++] = strtoul(at + sizeof ".param .", NULL, 10) / 8;
+    while ((at = strstr(at + 1, ".param .")) != NULL && at < end) {
+        const char *next = strpbrk(at, "[,)");
+        found->sizes[found->count++] = *next == '[' && strncmp(at, ".param .align", 13) == 0
+                                           ? strtoul(next + 1, NULL, 10)
+                                           : strtoul(at + sizeof ".param .", NULL, 10) / 8;
+    }
     *made = (CUfunction)found;
     return fake_result;
 }
@@ -311,7 +317,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
 static void **link_values;
 
 CUresult cuLinkCreate_v2(unsigned count, CUjit_option *options, void **values, CUlinkState *made) {
-    link_values = count == 2 && options[0] == CU_JIT_INFO_LOG_BUFFER ? values : NULL;
+    link_values = count >= 2 && options[0] == CU_JIT_INFO_LOG_BUFFER ? values : NULL;
     *made = (CUlinkState)0x11;
     return fake_result;
 }

@@ -19,7 +19,10 @@ with open("/proc/self/maps") as maps:
     assert "libcuda" not in maps.read()
 print(cuload.__version__, *sorted(set(sys.modules) - before))
 """
-    assert python("-c", script).stdout == f"{VERSION} cuload cuload._core cuload._names\n"
+    assert (
+        python("-c", script).stdout
+        == f"{VERSION} cuload cuload._compile cuload._core cuload._names\n"
+    )
 
 
 def test_without_a_driver_calls_say_why_and_loading_can_be_tried_again(tmp_path):
@@ -86,7 +89,7 @@ def test_the_code_in_the_manual_is_from_tested_files():
     def lines(text):
         return "".join(line.strip() + "\n" for line in text.splitlines())
 
-    files = (ROOT / "examples/graph.py", *(ROOT / "tests/python").glob("test_*.py"))
+    files = (*(ROOT / "examples").glob("*.py"), *(ROOT / "tests/python").glob("test_*.py"))
     tested = lines("".join(path.read_text() for path in files))
     blocks = fenced("docs/python.md", "python")
     assert blocks

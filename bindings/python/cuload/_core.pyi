@@ -4,6 +4,7 @@ from typing import (
     Any,
     ClassVar,
     Generic,
+    Literal,
     Protocol,
     Self,
     SupportsIndex,
@@ -15,7 +16,7 @@ from typing import (
 from _typeshed import ReadableBuffer, StrOrBytesPath
 from typing_extensions import TypeVar, disjoint_base
 
-from cuload import CUresult
+from cuload import CUfunction, CUresult, CUstream, _KernelArgument
 
 __version__: str
 
@@ -132,6 +133,27 @@ class HostMemory:
         @type_check_only
         def __buffer__(self, flags: int, /) -> memoryview: ...
 
+_Shape: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | list[int]
+
+@final
+class Kernel:
+    @property
+    def name(self) -> str: ...
+    @property
+    def function(self) -> CUfunction: ...
+    def __call__(
+        self,
+        grid: _Shape,
+        block: _Shape,
+        /,
+        *arguments: _KernelArgument,
+        stream: CUstream | _HasStream | Literal[0] | None = None,
+        shared: SupportsIndex = 0,
+    ) -> None: ...
+
+def _make_kernel(
+    name: str, function: CUfunction, module: object, context: int, device: int, /
+) -> Kernel: ...
 def load(path: StrOrBytesPath | None = None) -> None: ...
 def resolve_all() -> int: ...
 def driver_version() -> int: ...

@@ -9,7 +9,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 # The same letters as in src/driver/driver.h.
 UNKNOWN, SIGNED, UNSIGNED, EITHER_SIGN, UNKNOWN_SIGN = "?", "i", "u", "n", "w"
@@ -20,6 +20,18 @@ _FLOATING = (REAL, BFLOAT, COMPLEX)
 Type: TypeAlias = tuple[str, int]
 _NOTHING: Type = UNKNOWN, 0
 _LONG = 4 if sys.platform == "win32" else 8
+
+
+class Exact(NamedTuple):
+    """A type as the compiler has told it. All but the first two are of what a pointer points at."""
+
+    kind: str
+    size: int
+    writes: bool = False
+    align: int = 1
+    element: int = 0
+    bits: int = 0
+
 
 # For each type, its names in C++, and then those that only a declaration may use.
 _SPELLINGS: dict[Type, tuple[str, str]] = {
@@ -52,8 +64,11 @@ def parameters(
     sizes: Sequence[int] | None,
     image: list[Any] | None,
     argtypes: Sequence[object] | None,
-) -> list[Type] | None:
+) -> Sequence[Type | Exact] | None:
     """`sizes` is None if the driver is too old to tell. `image` is as `_from_ptx` takes it."""
+    exact = [each for each in argtypes or () if isinstance(each, Exact)]
+    if exact and len(exact) == len(argtypes or ()):
+        return exact
     declared = None if argtypes is None else [_declared(each) for each in argtypes]
     if sizes is None:
         return declared if declared is not None and all(size for _, size in declared) else None
@@ -163,6 +178,11 @@ def text_of_file(name: bytes) -> bytes | None:
     with path.open("rb") as file:
         start = file.read(16)
         return None if b"\0" in start else start + file.read()
+
+
+def image_in_file(name: bytes) -> bytes | None:
+    path = Path(os.fsdecode(name))
+    return path.read_bytes() if path.is_file() else None
 
 
 def _from_ptx(name: bytes, image: list[Any] | None) -> list[Type]:

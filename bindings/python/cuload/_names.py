@@ -1,6 +1,6 @@
 """Fills a module with the API when one of its names is first used."""
 
-from cuload import _core
+from cuload import _compile, _core
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +40,9 @@ def provide_lazily(
 
 def provide(module: dict[str, object], *, per_thread: bool) -> None:
     own = {name: value for name, value in vars(_core).items() if name[0] != "_" and name != "api"}
-    module["__version__"] = _core.__version__
+    own["Module"] = _compile.Module
+    # These are not in __all__, so that `import *` does not hide Python's own `compile`.
+    module.update(__version__=_core.__version__, compile=_compile.compile)
     provide_lazily(module, own, lambda: _core.api(per_thread))
 
 

@@ -88,3 +88,26 @@ def _segment_stream(address: int) -> int | None:
         if 0 <= address - segment["address"] < segment["total_size"]:
             return int(segment["stream"])
     return None
+
+
+def torch_inner(tensor: Any) -> tuple[int, tuple[int, ...]] | None:
+    """PyTorch's own object, and the C functions that read it. A subclass may have more state."""
+    torch = sys.modules.get("torch")
+    if torch is None or type(tensor) not in (torch.Tensor, torch.nn.Parameter):
+        return None
+    getters = _remembered_getters(torch._C.__file__)
+    return (tensor._cdata, getters) if getters else None
+
+
+def _getters(library: str) -> tuple[int, ...]:
+    import ctypes
+
+    names = ("get_data_ptr", "get_dtype", "is_contiguous")
+    try:
+        found = [ctypes.CDLL(library)[f"aoti_torch_{name}"] for name in names]
+    except (AttributeError, OSError):
+        return ()
+    return tuple(ctypes.cast(each, ctypes.c_void_p).value or 0 for each in found)
+
+
+_remembered_getters = lru_cache(1)(_getters)

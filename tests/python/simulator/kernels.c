@@ -8,17 +8,17 @@
 typedef struct {
     const char *name;
     size_t count, sizes[3];
+    int shared;
 } kernel;
 
 enum { AFFINE, ADD, HOLD, KERNELS };
-static const kernel kernels[KERNELS] = {
-    {"affine", 3, {8, 4, 4}}, {"add", 2, {8, 8}}, {"hold", 2, {8, 8}}};
+static const kernel kernels[KERNELS] = {{"affine", 3, {8, 4, 4}, 48 << 10},
+                                        {"add", 2, {8, 8}, 48 << 10},
+                                        {"hold", 2, {8, 8}, 48 << 10}};
 
 /* A module is its own copy of the table, and a function is an entry of that. */
-CUresult cuModuleLoadData(CUmodule *made, const void *image) {
-    ENTER;
-    *made = memcpy(make(MODULE, sizeof kernels), kernels, sizeof kernels);
-    return CUDA_SUCCESS;
+CUmodule new_module(void) {
+    return memcpy(make(MODULE, sizeof kernels), kernels, sizeof kernels);
 }
 
 CUresult cuModuleUnload(CUmodule module) {
@@ -33,6 +33,22 @@ CUresult cuModuleGetFunction(CUfunction *found, CUmodule module, const char *nam
     kernel *table = checked(MODULE, module);
     for (int i = 0; i < KERNELS; i++)
         if (strcmp(table[i].name, name) == 0) *found = (CUfunction)&table[i];
+    return *found ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
+    ENTER;
+    const kernel *asked = checked(MODULE, function);
+    *value = 0;
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) *value = MOST_THREADS;
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) *value = asked->shared;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+    ENTER;
+    if (value > MOST_SHARED) return CUDA_ERROR_INVALID_VALUE;
+    ((kernel *)checked(MODULE, function))->shared = value;
     return CUDA_SUCCESS;
 }
 
@@ -83,6 +99,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned 
                         unsigned by, unsigned bz, unsigned shared, CUstream target,
                         void **arguments, void **extra) {
     ENTER;
+    bool fits = (uint64_t)bx * by * bz <= MOST_THREADS && gy <= MOST_ROWS &&
+                shared <= (unsigned)((kernel *)checked(MODULE, function))->shared;
+    if (!fits || !gx || !gy || !gz || !bx || !by || !bz) return CUDA_ERROR_INVALID_VALUE;
     return submit(target, kernel_work(function, gx * bx, arguments));
 }
 

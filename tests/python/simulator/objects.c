@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <unistd.h>
 
 typedef struct {
     char *start;
@@ -79,21 +80,58 @@ CUresult cuDeviceGetCount(int *count) {
     return CUDA_SUCCESS;
 }
 
+/* Such as 90 for sm_90. */
+int simulator_capability = 90;
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+    switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+        *value = simulator_capability / 10;
+        break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
+        *value = simulator_capability % 10;
+        break;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+        *value = MOST_SHARED;
+        break;
+    default:
+        *value = attribute <= CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z ? MOST_THREADS : MOST_ROWS;
+    }
+    return CUDA_SUCCESS;
+}
+
+static pid_t process;
+
+CUresult cuInit(unsigned flags) {
+    if (!process) process = getpid();
+    return process == getpid() ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+/* Every thread has the context until it gives that up. */
+static _Thread_local bool lacks_context;
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+    lacks_context = !context;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuCtxGetCurrent(CUcontext *context) {
-    *context = THE_CONTEXT;
+    *context = lacks_context ? NULL : THE_CONTEXT;
     return CUDA_SUCCESS;
 }
 
 CUresult cuStreamGetCtx(CUstream handle, CUcontext *context) {
     ENTER;
     stream_of(handle);
-    return cuCtxGetCurrent(context);
+    *context = THE_CONTEXT;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     ENTER;
     retains++;
-    return cuCtxGetCurrent(context);
+    *context = THE_CONTEXT;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
@@ -120,6 +158,7 @@ CUresult cuCtxGetFlags(unsigned *flags) {
 
 /* The rules say that this never blocks. Here they are wrong. */
 CUresult cuCtxGetDevice(CUdevice *device) {
+    *device = 0;
     return take_context_lock();
 }
 
@@ -142,6 +181,8 @@ static CUresult release(kind what, void *start) {
 }
 
 CUresult cuMemAlloc_v2(CUdeviceptr *made, size_t size) {
+    if (process != getpid()) return CUDA_ERROR_NOT_INITIALIZED;
+    if (lacks_context) return CUDA_ERROR_INVALID_CONTEXT;
     ENTER;
     *made = (CUdeviceptr)make(DEVICE, size);
     return CUDA_SUCCESS;

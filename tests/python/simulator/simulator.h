@@ -30,6 +30,7 @@ typedef enum {
     NODE,
     EXEC,
     USER,
+    LINK,
     DEVICE,
     PINNED,
     REGISTERED
@@ -74,6 +75,9 @@ void release_later(user_object *object);
 
 /* kernels.c */
 
+enum { MOST_THREADS = 1024, MOST_ROWS = 65535, MOST_SHARED = 227 << 10 };
+
+CUmodule new_module(void);
 work kernel_work(CUfunction function, unsigned threads, void **arguments);
 /* False if it is still running. */
 bool run_kernel(work *job);

@@ -7,6 +7,7 @@ typedef enum { UNKNOWN, EXCHANGE, CUPY, FROM_CUPY, INTERFACE } protocol;
 typedef struct {
     PyTypeObject *python; /* owned, so that no other class gets its address */
     protocol protocol;
+    bool always_writable;
     const void *table;
 } class_facts;
 
@@ -16,8 +17,12 @@ static class_facts recent[RECENT];
 
 static int examine(PyTypeObject *python, class_facts *facts) {
     static cup_name interface = {.text = "__cuda_array_interface__"};
-    *facts = (class_facts){python, EXCHANGE, cup_exchange_table(python)};
-    if (facts->table) return 0;
+    *facts = (class_facts){python, EXCHANGE, false, cup_exchange_table(python)};
+    if (facts->table) {
+        int torch = cup_is_torch_class(python);
+        facts->always_writable = torch > 0;
+        return torch < 0 ? -1 : 0;
+    }
     bool exactly = false;
     int cupy = PyErr_Occurred() ? -1 : cup_is_cupy_class(python, &exactly);
     PyObject *attribute = NULL;
@@ -70,13 +75,32 @@ int cup_read_array(PyObject *object, cup_consumer *consumer, cup_array *array) {
     class_facts facts;
     *array = (cup_array){.device = -1};
     if (facts_of(Py_TYPE(object), &facts) < 0) return -1;
-    if (facts.protocol == EXCHANGE) return cup_read_exchange(facts.table, object, consumer, array);
+    if (facts.protocol == EXCHANGE)
+        return cup_read_exchange(facts.table, object, consumer->may_write && !facts.always_writable,
+                                 consumer, array);
     if (facts.protocol == CUPY || facts.protocol == FROM_CUPY) array->follower = object;
     if (facts.protocol == CUPY) {
         int found = cup_read_cupy(object, consumer, array);
         if (found) return found;
     }
     return read_by_asking(object, facts.protocol, consumer, array);
+}
+
+static CUP_SELDOM int stream_in_interface(PyObject *object, uint64_t *stream) {
+    cup_array array = {0};
+    bool tells_stream;
+    int found = cup_read_interface(object, &array, &tells_stream);
+    *stream = array.stream;
+    return found < 0 ? -1 : 0;
+}
+
+int cup_own_stream(PyObject *object, int device, cup_consumer *consumer, uint64_t *stream) {
+    class_facts facts;
+    if (facts_of(Py_TYPE(object), &facts) < 0) return -1;
+    if (facts.protocol == EXCHANGE)
+        return cup_exchange_stream(facts.table, device, consumer, stream);
+    if (facts.protocol == CUPY) return cup_cupy_stream(consumer, stream);
+    return stream_in_interface(object, stream);
 }
 
 int cup_check_unmoved(PyObject *tensor, uint64_t origin) {

@@ -9,22 +9,41 @@
 /* Streams are numbered as the protocols and the driver do: by address, but for these. */
 enum { CUP_NO_STREAM = 0, CUP_LEGACY_STREAM = 1 };
 
+/* The kinds of element, numbered as in DLPack, which has more. The last is cuload's own. */
+typedef enum {
+    CUP_INTS,
+    CUP_UINTS,
+    CUP_FLOATS,
+    CUP_RECORDS,
+    CUP_BFLOATS,
+    CUP_COMPLEXES,
+    CUP_BOOLS,
+    CUP_NO_NUMBERS = 255,
+} cup_element_kind;
+
+typedef struct {
+    uint8_t kind;
+    uint8_t bits; /* 0 if nothing is known */
+} cup_element;
+
 typedef struct {
     uint64_t address;
     uint64_t size;   /* from the address to the end of the last element */
     uint64_t stream; /* its own, which the consumer must wait for; or CUP_NO_STREAM */
     int device;      /* or -1 if that is not known */
     bool on_host, readonly, dense;
-    PyObject *keeper;   /* owned, or NULL: what must live besides the array itself */
-    PyObject *follower; /* borrowed, or NULL: an array whose `stream` is just the current one */
-    PyObject *tensor;   /* borrowed, or NULL: an array that can be given other memory */
-    uint64_t origin;    /* where that was */
+    cup_element element; /* may be left out unless the consumer `wants_element` */
+    PyObject *keeper;    /* owned, or NULL: what must live besides the array itself */
+    PyObject *follower;  /* borrowed, or NULL: an array whose `stream` is just the current one */
+    PyObject *tensor;    /* borrowed, or NULL: an array that can be given other memory */
+    uint64_t origin;     /* where that was */
 } cup_array;
 
 /* Who is asking. One serves for all the arrays of a call. */
 typedef struct cup_consumer {
     uint64_t stream; /* that will use the arrays, or CUP_NO_STREAM */
     bool may_write;  /* `readonly` matters */
+    bool wants_element;
     /* A library's current stream, once it has been asked for. */
     uint64_t cupy_stream;
     struct {
@@ -42,6 +61,10 @@ typedef struct cup_consumer {
 int cup_is_array_class(PyTypeObject *python);
 /* Gives 1 and fills `array`, or gives 0 if the object is no array, or is merely a buffer. */
 int cup_read_array(PyObject *object, cup_consumer *consumer, cup_array *array);
+
+/* The stream that cup_read_array would give for an array on this device, whatever the consumer's;
+ * or CUP_NO_STREAM if the object has none, or is no array. */
+int cup_own_stream(PyObject *object, int device, cup_consumer *consumer, uint64_t *stream);
 
 /* Refuses an array that is no longer at this address, if its class can tell that quickly. */
 int cup_check_unmoved(PyObject *tensor, uint64_t origin);
@@ -77,27 +100,66 @@ static inline int cup_set_layout(cup_array *array, cup_layout layout) {
 
 /* The class's DLPack exchange table, or NULL without an exception. */
 const void *cup_exchange_table(PyTypeObject *python);
-int cup_read_exchange(const void *table, PyObject *object, cup_consumer *consumer,
+/* Only if `needs_flag` does this find out whether the array is read-only, which is slower. */
+int cup_read_exchange(const void *table, PyObject *object, bool needs_flag, cup_consumer *consumer,
                       cup_array *array);
+int cup_ask_exchange_stream(const void *table, int device, cup_consumer *consumer);
 int cup_exchange_address(const void *table, PyObject *object, uint64_t *address);
 int cup_read_dlpack(PyObject *object, cup_consumer *consumer, cup_array *array);
 /* `*tells_stream` is false for the versions that do not say whether the data is ready. */
 int cup_read_interface(PyObject *object, cup_array *array, bool *tells_stream);
 int cup_is_cupy_class(PyTypeObject *python, bool *exactly);
 int cup_read_cupy(PyObject *object, cup_consumer *consumer, cup_array *array);
+int cup_cupy_stream(cup_consumer *consumer, uint64_t *stream);
+
+static inline int cup_exchange_stream(const void *table, int device, cup_consumer *consumer,
+                                      uint64_t *stream) {
+    bool asked = consumer->exchanged.table == table && consumer->exchanged.device == device;
+    if (!asked && cup_ask_exchange_stream(table, device, consumer) < 0) return -1;
+    *stream = consumer->exchanged.stream;
+    return 0;
+}
+
+/* element.c */
+
+/* From a type as NumPy writes it, such as "<f4", whose elements have this size. */
+cup_element cup_element_from_text(const char *text, size_t size);
+/* Of an array that has NumPy's `dtype`, or else of a buffer. */
+int cup_element_of(PyObject *array, cup_element *element);
+/* Such as "float32". */
+PyObject *cup_element_name(cup_element element);
 
 /* torch.c */
 
+int cup_is_torch_class(PyTypeObject *python);
 /* Refuses a tensor that is conjugated or negated only in name. */
 int cup_refuse_lazy(PyObject *tensor, bool is_complex);
 /* For an array that is to be held: makes its memory, as it is now, the `keeper`. */
 int cup_keep_storage(cup_array *array);
+
+/* A contiguous tensor as it once was. PyTorch can confirm that in a fraction of the time that it
+ * takes to describe the tensor again. */
+typedef struct {
+    void *inner; /* PyTorch's own object, or NULL if this cannot be confirmed */
+    const void *table;
+    uint64_t address;
+    int32_t type, device;
+    cup_element element;
+} cup_snapshot;
+
+/* Never fails. */
+cup_snapshot cup_take_snapshot(const cup_array *array);
+/* Only while the tensor has a weak reference, which keeps it from swapping its `inner`. */
+bool cup_is_unchanged(const cup_snapshot *tensor);
 
 /* pools.c */
 
 /* For an array that its own stream has been given work on. Gives 1 if its library will not reuse
  * the memory before that is done, or 0 if the array has to be held. */
 int cup_entrust(cup_array *array);
+/* A tensor that is as it was when that gave 1, and whose own stream is the consumer's then as now.
+ * So it needs neither waiting for nor holding. NULL, without an exception, for anything else. */
+const cup_snapshot *cup_recognize(const PyObject *object, cup_consumer *consumer);
 
 /* dlpack.c: cuload's own memory */
 

@@ -33,6 +33,16 @@ static int take_address(PyObject *holder, uint64_t *address) {
     return failed;
 }
 
+int cup_cupy_stream(cup_consumer *consumer, uint64_t *stream) {
+    if (!consumer->cupy_stream) {
+        if (take_address(PyObject_CallNoArgs(get_current_stream), &consumer->cupy_stream) < 0)
+            return -1;
+        if (!consumer->cupy_stream) consumer->cupy_stream = CUP_LEGACY_STREAM;
+    }
+    *stream = consumer->cupy_stream;
+    return 0;
+}
+
 int cup_read_cupy(PyObject *object, cup_consumer *consumer, cup_array *array) {
     static cup_name contiguous = {.text = "_c_contiguous"};
     static cup_name data = {.text = "data"}, nbytes = {.text = "nbytes"};
@@ -44,12 +54,7 @@ int cup_read_cupy(PyObject *object, cup_consumer *consumer, cup_array *array) {
     if (take_address(cup_attribute(object, &data), &array->address) < 0 ||
         cup_take_unsigned(cup_attribute(object, &nbytes), &array->size) < 0)
         return -1;
+    if (consumer->wants_element && cup_element_of(object, &array->element) < 0) return -1;
     if (consumer->stream == CUP_NO_STREAM) return 1;
-    if (!consumer->cupy_stream) {
-        if (take_address(PyObject_CallNoArgs(get_current_stream), &consumer->cupy_stream) < 0)
-            return -1;
-        if (!consumer->cupy_stream) consumer->cupy_stream = CUP_LEGACY_STREAM;
-    }
-    array->stream = consumer->cupy_stream;
-    return 1;
+    return cup_cupy_stream(consumer, &array->stream) < 0 ? -1 : 1;
 }

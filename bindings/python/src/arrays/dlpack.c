@@ -4,7 +4,6 @@
 
 enum { MAJOR = 1 };
 enum { ON_CPU = 1, ON_CUDA = 2, IN_PINNED = 3, IN_MANAGED = 13 };
-enum { UNSIGNED = 1, REAL = 2, COMPLEX = 5 };
 enum { READ_ONLY = 1, COPIED = 2 };
 
 typedef struct {
@@ -61,6 +60,7 @@ static inline int read_tensor(const tensor *given, cup_array *array) {
     array->address = (uintptr_t)given->data + given->offset;
     array->on_host = is_on_host(given->place);
     array->device = given->device;
+    array->element = (cup_element){given->kind, given->bits};
     return check_place(given->place) < 0 ? -1 : cup_set_layout(array, layout);
 }
 
@@ -90,17 +90,27 @@ const void *cup_exchange_table(PyTypeObject *python) {
 
 /* The imaginary part of a conjugated tensor is negated. It is strided unless it has one element. */
 static int check_resolved(PyObject *object, const tensor *described, const cup_array *array) {
-    bool is_complex = described->kind == COMPLEX;
+    bool is_complex = described->kind == CUP_COMPLEXES;
     bool may_be_part =
-        described->kind == REAL && (!array->dense || 8 * array->size == described->bits);
+        described->kind == CUP_FLOATS && (!array->dense || 8 * array->size == described->bits);
     return is_complex || may_be_part ? cup_refuse_lazy(object, is_complex) : 0;
 }
 
-int cup_read_exchange(const void *offered, PyObject *object, cup_consumer *consumer,
-                      cup_array *array) {
+int cup_ask_exchange_stream(const void *offered, int device, cup_consumer *consumer) {
+    const exchange *table = offered;
+    void *current;
+    if (table->current_stream(ON_CUDA, device, &current) != 0) return -1;
+    consumer->exchanged.table = table;
+    consumer->exchanged.device = device;
+    consumer->exchanged.stream = current ? (uintptr_t)current : CUP_LEGACY_STREAM;
+    return 0;
+}
+
+int cup_read_exchange(const void *offered, PyObject *object, bool needs_flag,
+                      cup_consumer *consumer, cup_array *array) {
     const exchange *table = offered;
     tensor described;
-    if (table->describe && !consumer->may_write) {
+    if (table->describe && !needs_flag) {
         if (table->describe(object, &described) != 0 || read_tensor(&described, array) < 0)
             return -1;
     } else {
@@ -115,16 +125,8 @@ int cup_read_exchange(const void *offered, PyObject *object, cup_consumer *consu
     array->tensor = object;
     array->origin = array->address;
     if (array->on_host || consumer->stream == CUP_NO_STREAM) return 1;
-    if (consumer->exchanged.table != table || consumer->exchanged.device != described.device) {
-        void *stream;
-        if (table->current_stream(described.place, described.device, &stream) != 0) return -1;
-        consumer->exchanged.table = table;
-        consumer->exchanged.device = described.device;
-        consumer->exchanged.stream = stream ? (uintptr_t)stream : CUP_LEGACY_STREAM;
-    }
-    array->stream = consumer->exchanged.stream;
     array->follower = object;
-    return 1;
+    return cup_exchange_stream(table, described.device, consumer, &array->stream) < 0 ? -1 : 1;
 }
 
 int cup_exchange_address(const void *offered, PyObject *object, uint64_t *address) {
@@ -136,7 +138,7 @@ int cup_exchange_address(const void *offered, PyObject *object, uint64_t *addres
         return 0;
     }
     cup_array array = {0};
-    int found = cup_read_exchange(table, object, &(cup_consumer){0}, &array);
+    int found = cup_read_exchange(table, object, false, &(cup_consumer){0}, &array);
     *address = array.address;
     return found < 0 ? -1 : 0;
 }
@@ -242,7 +244,7 @@ PyObject *cup_export_pinned(PyObject *owner, void *address, int64_t size, bool w
     if (!made) return PyErr_NoMemory();
     made->length = size;
     made->stride = 1;
-    tensor bytes = {address, place, 0, 1, UNSIGNED, 8, 1, &made->length, &made->stride, 0};
+    tensor bytes = {address, place, 0, 1, CUP_UINTS, 8, 1, &made->length, &made->stride, 0};
     if (with_version)
         made->versioned = (versioned){MAJOR, 0, owner, release_versioned, 0, bytes};
     else

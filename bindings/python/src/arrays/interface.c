@@ -30,13 +30,14 @@ static int read_data(PyObject *interface, cup_array *array) {
 }
 
 /* Such as "<f4". The number counts bytes, or for the kind U characters of four bytes each. */
-static int read_element_size(PyObject *interface, double *size) {
+static int read_element(PyObject *interface, cup_array *array, double *size) {
     static cup_name key = {.text = "typestr"};
     PyObject *type = item(interface, &key);
     const char *text = type && PyUnicode_Check(type) ? PyUnicode_AsUTF8AndSize(type, NULL) : NULL;
     const char *digits = text ? strpbrk(text, "0123456789") : NULL;
     if (!digits || digits == text) return malformed(&key);
     *size = (double)strtoull(digits, NULL, 10) * (digits[-1] == 'U' ? 4 : 1);
+    array->element = cup_element_from_text(text, strtoull(digits, NULL, 10));
     return 0;
 }
 
@@ -56,7 +57,7 @@ static int read_layout(PyObject *interface, cup_array *array) {
     static cup_name shape_key = {.text = "shape"}, strides_key = {.text = "strides"};
     PyObject *shape = item(interface, &shape_key), *strides = item(interface, &strides_key);
     double element = 0;
-    if (read_element_size(interface, &element) < 0) return -1;
+    if (read_element(interface, array, &element) < 0) return -1;
     cup_layout layout = cup_one_element(element);
     bool strided = is_given(strides);
     shape = shape ? cup_as_tuple(shape) : NULL;

@@ -11,6 +11,7 @@ typedef struct {
     PyObject *weak;
     uint64_t key, address, stream;
     bool safe;
+    cup_snapshot tensor;
 } answer;
 
 /* Borrowed; by the address of an array, or of a tensor's storage. */
@@ -44,6 +45,8 @@ static answer *new_answer(PyObject *object) {
 
 /* An object without weak references is asked about every time. */
 static void remember(PyObject *object, const cup_array *array, bool safe) {
+    cup_snapshot tensor =
+        safe && object == array->tensor ? cup_take_snapshot(array) : (cup_snapshot){0};
     answer *entry = cup_map_get(&answers, (uintptr_t)object);
     if (!entry) entry = new_answer(object);
     if (!entry) {
@@ -53,6 +56,7 @@ static void remember(PyObject *object, const cup_array *array, bool safe) {
     entry->address = array->origin;
     entry->stream = array->stream;
     entry->safe = safe;
+    entry->tensor = tensor;
 }
 
 static CUP_INLINE const answer *recall(const PyObject *object, const cup_array *array) {
@@ -131,4 +135,16 @@ int cup_entrust(cup_array *array) {
     if (!array->follower || !array->size) return 1;
     const answer *known = recall(array->follower, array);
     return known ? known->safe : entrust_anew(array);
+}
+
+const cup_snapshot *cup_recognize(const PyObject *object, cup_consumer *consumer) {
+    const answer *known = cup_map_get(&answers, (uintptr_t)object);
+    if (!known || known->stream != consumer->stream || !cup_is_unchanged(&known->tensor))
+        return NULL;
+    const cup_snapshot *tensor = &known->tensor;
+    uint64_t current;
+    if (cup_exchange_stream(tensor->table, tensor->device, consumer, &current) == 0)
+        return current == known->stream ? tensor : NULL;
+    PyErr_Clear();
+    return NULL;
 }

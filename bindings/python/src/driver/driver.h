@@ -22,7 +22,9 @@ extern cup_type cup_type_CUresult, cup_type_CUstream, cup_type_CUevent, cup_type
     cup_type_CUkernel, cup_type_CUgraph, cup_type_CUgraphNode, cup_type_CUgraphExec,
     cup_type_CUgraphNodeParams, cup_type_CUcontext, cup_type_CUgreenCtx, cup_type_CUjit_option,
     cup_type_CUdeviceptr, cup_type_CUtensorMap, cup_type_CUtensorMapInterleave,
-    cup_type_CUgraphicsResource;
+    cup_type_CUgraphicsResource, cup_type_CUlinkState, cup_type_CUlibrary, cup_type_CUlaunchConfig,
+    cup_type_CUDA_KERNEL_NODE_PARAMS_v2;
+extern const cup_function cup_function_cuInit, cup_function_cuLaunchKernel;
 
 enum { CUP_CALLBACK_FAILED = CUDA_ERROR_UNKNOWN };
 
@@ -119,6 +121,9 @@ bool cup_was_primary(CUdevice device, CUcontext context);
 PyObject *cup_enqueue(cup_call *call), *cup_enqueue_default(cup_call *call),
     *cup_enqueue_on_many(cup_call *call), *cup_copy_to_host(cup_call *call);
 
+/* cup_enqueue, on the call's stream, which is known not to be captured. */
+PyObject *cup_enqueue_now(cup_call *call, CUstream stream);
+
 extern PyMethodDef cup_stream_methods[];
 
 /* Never NULL: a default stream goes by its constant. */
@@ -134,8 +139,10 @@ cup_consumer *cup_consumer_of(cup_call *call, bool may_write);
 bool cup_is_own_stream(const cup_array *array, CUstream stream);
 /* Makes the stream wait for the streams of the call's arrays. */
 int cup_wait_for_arrays(const cup_call *call, CUstream stream);
-/* The same for a graph, whose first launch does the waiting: each gate that it has to pass is
- * attached to the loan. `capturing` is NULL for a node that is added by hand. */
+/* The other way: makes their streams wait for what this one has been given. */
+int cup_make_arrays_wait(const cup_call *call, CUstream stream);
+/* As cup_wait_for_arrays for a graph, whose first launch does the waiting: each gate that it has to
+ * pass is attached to the loan. `capturing` is NULL for a node that is added by hand. */
 int cup_attach_gates(const cup_call *call, cup_loan *loan, CUstream capturing);
 /* Attaches a gate for all that this stream has been given so far. */
 int cup_attach_gate(const cup_call *call, cup_loan *loan, CUstream stream);
@@ -313,11 +320,16 @@ int cup_pass_map(cup_call *call, const cup_struct *map);
 /* The map with these bytes if `call->earlier` has its array, or else NULL. */
 int cup_recall_map(const cup_call *call, const void *bytes, PyObject **found);
 
-/* code.c, options.c: modules and libraries */
+/* code.c, options.c, logs.c: modules and libraries */
 
 PyObject *cup_load_module(cup_call *call), *cup_load_library(cup_call *call);
 
 extern const cup_custom cup_image, cup_options;
+
+/* Notes where the compiler or linker has been told to write its errors. */
+int cup_keep_log(cup_scope *scope, char *log, size_t size);
+/* What the compiler or linker wrote for a call that has failed, or NULL. */
+PyObject *cup_log_of(cup_call *call);
 
 /* signature.c: the parameters of a kernel */
 
@@ -342,9 +354,16 @@ static inline bool cup_is_floating(cup_parameter_kind kind) {
     return kind == CUP_REAL || kind == CUP_BFLOAT || kind == CUP_COMPLEX;
 }
 
+/* What a pointer may take besides the kinds of cup_element_kind, as in cuload/_compile_types.py. */
+enum { CUP_ANY_INTS = 253, CUP_FLOAT_PAIRS = 254 };
+
 typedef struct {
-    unsigned size; /* 0 if it is not known */
-    cup_parameter_kind kind;
+    uint16_t size; /* 0 if it is not known */
+    uint8_t kind;
+    bool exact; /* the compiler has told the type, and for a pointer what follows */
+    bool writes;
+    uint8_t align;
+    cup_element element;
 } cup_parameter;
 
 typedef struct {
@@ -356,17 +375,53 @@ typedef struct {
 
 extern PyGetSetDef cup_kernel_attributes[];
 
-/* Of a CUfunction or CUkernel. The scope holds it. */
+/* Of a CUfunction or CUkernel, as bytes. */
+PyObject *cup_find_signature(const cup_handle *kernel, const char *caller);
+/* The same, remembered. The scope holds it. */
 const cup_signature *cup_signature_of(cup_call *call, cup_handle *kernel);
 
 /* numbers.c, kernel.c: its arguments */
 
 /* Stores any number that fits a parameter of known type. `room` has 16 bytes. */
-int cup_convert_number(PyObject *number, cup_parameter wanted, void *room);
+int cup_convert_number(PyObject *number, const cup_parameter *wanted, void *room);
 /* Whether a scalar of this format of the struct module is of the parameter's type as it is. */
-int cup_fits_as_it_is(const char *format, size_t size, cup_parameter wanted);
+int cup_fits_as_it_is(const char *format, size_t size, const cup_parameter *wanted);
+
+typedef struct {
+    uint64_t words[2];
+} cup_argument;
+
+/* Points `*value` at the argument's bytes, which are in `room` if they fit. That starts as zeros.
+ */
+int cup_pass_argument(cup_call *call, PyObject *object, const cup_parameter *wanted,
+                      cup_argument *room, void **value);
 
 extern const cup_custom cup_kernel_params, cup_kernel_extra;
+
+/* pointee.c */
+
+bool cup_takes_other(cup_element wanted, cup_element given);
+
+static inline bool cup_takes(cup_element wanted, cup_element given) {
+    return (wanted.kind == given.kind && wanted.bits == given.bits) ||
+           cup_takes_other(wanted, given);
+}
+
+static inline bool cup_is_aligned(uint64_t address, const cup_parameter *wanted) {
+    return !(address & (wanted->align - 1U));
+}
+
+/* Holds an array to what the compiler has told of its parameter. */
+int cup_check_pointee(cup_use *use, const cup_parameter *wanted);
+
+/* launch.c: the class of cuload.compile's kernels */
+
+int cup_init_launch(PyObject *module);
+
+/* causes.c: why a call failed */
+
+void cup_init_causes(void);
+PyObject *cup_explain(cup_call *call, bool *is_log);
 
 /* For `is_plain` in tables.h: when a role has nothing to add to cup_run. */
 

@@ -37,10 +37,16 @@ static CUuserObject retain_in(CUgraph graph, PyObject *ticket, CUuserObject repl
     return kept ? object : NULL;
 }
 
+static bool keeps_nothing_alive(const cup_loan *loan) {
+    for (size_t i = 0; i < loan->handle_count; i++)
+        if (loan->handles[i]->source) return false;
+    return cup_has_only_handles(loan);
+}
+
 /* Another library's graph is copied and launched unseen, but the driver counts for it. Where the
  * driver will not, the loan stays for ever. `node` may be NULL. */
 static int keep_in_foreign_graph(CUgraph graph, cup_handle *node, cup_loan *loan) {
-    if (cup_has_only_handles(loan)) loan = NULL;
+    if (keeps_nothing_alive(loan)) loan = NULL;
     CUuserObject object = node ? cup_pointer(node->numbers[CUP_USER_OBJECT]) : NULL;
     if (!loan && !object) return 0;
     PyObject *ticket = loan ? new_ticket(loan) : NULL;

@@ -34,23 +34,21 @@ static int signature_for(const cup_frame *frame, const cup_field *field,
 /* One argument. Each of these gives its size, having stored it in `room` or pointed `*value` at it.
  */
 
-typedef struct {
-    uint64_t words[2];
-} cell;
+typedef cup_argument cell;
 
-static Py_ssize_t as_pointer(PyObject *object, cup_parameter wanted) {
-    return cup_is_floating(wanted.kind) ? cup_expected("a float", object)
-                                        : (Py_ssize_t)sizeof(void *);
+static Py_ssize_t as_pointer(PyObject *object, const cup_parameter *wanted) {
+    return cup_is_floating(wanted->kind) ? cup_expected("a float", object)
+                                         : (Py_ssize_t)sizeof(void *);
 }
 
-static inline Py_ssize_t as_handle(cup_call *call, PyObject *handle, cup_parameter wanted,
+static inline Py_ssize_t as_handle(cup_call *call, PyObject *handle, const cup_parameter *wanted,
                                    cell *room) {
     if (cup_pass_reference(call, ((cup_handle *)handle)->type, handle, room->words) < 0) return -1;
     return as_pointer(handle, wanted);
 }
 
-static Py_ssize_t as_number(PyObject *number, cup_parameter wanted, cell *room) {
-    return cup_convert_number(number, wanted, room) < 0 ? -1 : (Py_ssize_t)wanted.size;
+static Py_ssize_t as_number(PyObject *number, const cup_parameter *wanted, cell *room) {
+    return cup_convert_number(number, wanted, room) < 0 ? -1 : (Py_ssize_t)wanted->size;
 }
 
 static Py_ssize_t as_bytes(cup_scope *scope, const Py_buffer *view, cell *room, void **value) {
@@ -71,7 +69,7 @@ static Py_ssize_t as_raw(cup_scope *scope, PyObject *object, cell *room, void **
 }
 
 /* The scalars of ctypes are no numbers, but have one as their value. */
-static Py_ssize_t as_value(PyObject *scalar, cup_parameter wanted, cell *room) {
+static Py_ssize_t as_value(PyObject *scalar, const cup_parameter *wanted, cell *room) {
     static cup_name name = {.text = "value"};
     PyObject *number = PyNumber_Check(scalar) ? Py_NewRef(scalar) : cup_attribute(scalar, &name);
     if (!number) return -1;
@@ -83,7 +81,7 @@ static Py_ssize_t as_value(PyObject *scalar, cup_parameter wanted, cell *room) {
 
 /* A scalar or a struct of NumPy's or ctypes'. `format` is "" for a number of some other type. */
 static Py_ssize_t as_scalar(cup_scope *scope, PyObject *scalar, const char *format, size_t size,
-                            cup_parameter wanted, cell *room, void **value) {
+                            const cup_parameter *wanted, cell *room, void **value) {
     format += strspn(format, "@=<");
     if (*format == '>' || *format == '!')
         return cup_fail(PyExc_ValueError, "is big-endian, which a GPU is not");
@@ -102,10 +100,10 @@ static bool has_no_axes(PyObject *object) {
     return none;
 }
 
-static bool may_be_pointee(const Py_buffer *scalar, cup_parameter wanted) {
+static bool may_be_pointee(const Py_buffer *scalar, const cup_parameter *wanted) {
     uint64_t on_device;
     bool may_be_pointer =
-        wanted.size == 0 || (wanted.size == sizeof(void *) && !cup_is_floating(wanted.kind));
+        wanted->size == 0 || (wanted->size == sizeof(void *) && !cup_is_floating(wanted->kind));
     return may_be_pointer && !scalar->readonly &&
            cup_find_pinned((uintptr_t)scalar->buf, 1, &on_device);
 }
@@ -113,8 +111,8 @@ static bool may_be_pointee(const Py_buffer *scalar, cup_parameter wanted) {
 enum { NOT_A_SCALAR = -2 };
 
 /* NumPy shows a scalar of a type that it does not know, such as bfloat16, as a row of bytes. */
-static Py_ssize_t try_scalar(cup_scope *scope, PyObject *object, cup_parameter wanted, cell *room,
-                             void **value) {
+static Py_ssize_t try_scalar(cup_scope *scope, PyObject *object, const cup_parameter *wanted,
+                             cell *room, void **value) {
     Py_buffer view;
     bool described = PyObject_GetBuffer(object, &view, PyBUF_RECORDS_RO) == 0;
     if (!described) PyErr_Clear();
@@ -135,19 +133,25 @@ static Py_ssize_t try_scalar(cup_scope *scope, PyObject *object, cup_parameter w
     return size;
 }
 
-static Py_ssize_t as_memory_or_number(cup_call *call, PyObject *object, cup_parameter wanted,
+static Py_ssize_t as_memory_or_number(cup_call *call, PyObject *object, const cup_parameter *wanted,
                                       cell *room) {
-    int found = cup_pass_memory(call, object, false, room->words);
+    const cup_use *before = call->scope.uses;
+    call->consumer.wants_element = wanted->element.bits != 0;
+    int found = cup_pass_memory(call, object, wanted->writes, room->words);
+    if (found > 0 && wanted->exact && call->scope.uses != before)
+        found = cup_check_pointee(call->scope.uses, wanted) < 0 ? -1 : 1;
     if (found) return found < 0 ? -1 : as_pointer(object, wanted);
     if (PyNumber_Check(object)) return as_number(object, wanted, room);
     return cup_expected("a number, a pointer, a device array or a struct", object);
 }
 
-static Py_ssize_t convert_object(cup_call *call, PyObject *object, cup_parameter wanted, cell *room,
-                                 void **value) {
+static Py_ssize_t convert_object(cup_call *call, PyObject *object, const cup_parameter *wanted,
+                                 cell *room, void **value) {
     int is_array = cup_is_array_class(Py_TYPE(object));
     if (is_array < 0) return -1;
     if (is_array) return as_memory_or_number(call, object, wanted, room);
+    if (object == Py_None && wanted->exact && wanted->kind != CUP_ANY_POINTER)
+        return cup_expected("a value", object);
     if (object == Py_None) return as_pointer(object, wanted);
     if (PyObject_TypeCheck(object, cup_handle_class)) return as_handle(call, object, wanted, room);
     if (!PyObject_CheckBuffer(object)) {
@@ -166,8 +170,8 @@ static Py_ssize_t convert_object(cup_call *call, PyObject *object, cup_parameter
 }
 
 /* `room` is zeroed. */
-static inline Py_ssize_t convert_argument(cup_call *call, PyObject *object, cup_parameter wanted,
-                                          cell *room, void **value) {
+static inline Py_ssize_t convert_argument(cup_call *call, PyObject *object,
+                                          const cup_parameter *wanted, cell *room, void **value) {
     PyTypeObject *given = Py_TYPE(object);
     *value = room;
     if (given == &PyLong_Type || given == &PyFloat_Type) return as_number(object, wanted, room);
@@ -218,7 +222,7 @@ static void **pass_unchecked(cup_call *call, PyObject *arguments, Py_ssize_t cou
         cell one = {{0}};
         void *value;
         Py_ssize_t size = convert_argument(call, PyTuple_GetItem(arguments, i),
-                                           (cup_parameter){0, CUP_UNKNOWN}, &one, &value);
+                                           &(cup_parameter){.kind = CUP_UNKNOWN}, &one, &value);
         if (size == 0 || size > CUP_MOST_BYTES - used)
             size = cup_fail(PyExc_ValueError, "empty, or more than any kernel takes");
         if (size < 0) {
@@ -231,17 +235,27 @@ static void **pass_unchecked(cup_call *call, PyObject *arguments, Py_ssize_t cou
     return room ? room->pointers : NULL;
 }
 
+static CUP_INLINE int pass_one(cup_call *call, PyObject *object, const cup_parameter *wanted,
+                               cell *room, void **value) {
+    Py_ssize_t size = convert_argument(call, object, wanted, room, value);
+    if (size == wanted->size) return 0;
+    if (size < 0) return -1;
+    return cup_fail(PyExc_TypeError, "has %zd bytes, but the kernel's parameter has %d", size,
+                    wanted->size);
+}
+
+int cup_pass_argument(cup_call *call, PyObject *object, const cup_parameter *wanted,
+                      cup_argument *room, void **value) {
+    return pass_one(call, object, wanted, room, value);
+}
+
 static void **pass_checked(cup_call *call, PyObject *arguments, const cup_signature *wanted) {
     cell *cells = cup_room(&call->scope, wanted->count, sizeof(cell) + sizeof(void *), 16);
     if (!cells) return NULL;
     void **pointers = (void **)(cells + wanted->count);
     for (int i = 0; i < wanted->count; i++) {
-        Py_ssize_t size = convert_argument(call, PyTuple_GetItem(arguments, i),
-                                           wanted->parameters[i], &cells[i], &pointers[i]);
-        if (size == (Py_ssize_t)wanted->parameters[i].size) continue;
-        if (size >= 0)
-            cup_fail(PyExc_TypeError, "has %zd bytes, but the kernel's parameter has %u", size,
-                     wanted->parameters[i].size);
+        PyObject *object = PyTuple_GetItem(arguments, i);
+        if (pass_one(call, object, &wanted->parameters[i], &cells[i], &pointers[i]) == 0) continue;
         cup_blame("element %d", i);
         return NULL;
     }

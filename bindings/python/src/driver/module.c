@@ -28,6 +28,7 @@ cup_library cup_driver = {
                cuload_last_error},
     .take_error = take_error,
     .describe = describe,
+    .explain = cup_explain,
 };
 
 int cup_check(const char *caller, CUresult status) {
@@ -92,11 +93,13 @@ static int start(PyObject *module) {
     cup_type_CUtensorMap.traits |= CUP_SLOTS;
     cup_type_CUstream.methods = cup_stream_methods;
     cup_type_CUfunction.attributes = cup_type_CUkernel.attributes = cup_kernel_attributes;
+    cup_init_causes();
     bool failed = cup_make_error(&cup_driver, "cuload.CudaError", module) < 0 ||
                   PyModule_AddStringConstant(module, "__version__", cup_version) < 0 ||
                   cup_init_threads() < 0 || cup_init_classes(module) < 0 || cup_init_lanes() < 0 ||
                   cup_init_contents() < 0 || cup_init_host_memory(module) < 0 ||
-                  cup_offer_host(module, &cup_handle_adapter, &cup_image) < 0;
+                  cup_offer_host(module, &cup_handle_adapter, &cup_image) < 0 ||
+                  cup_init_launch(module) < 0;
     return failed ? -1 : 0;
 }
 

@@ -13,26 +13,27 @@ static int out_of_range(long long least, unsigned long long most) {
     return cup_fail(PyExc_OverflowError, "does not fit: it must be from %lld to %llu", least, most);
 }
 
-static int convert_int(PyObject *number, cup_parameter wanted, uint64_t *bits) {
+static int convert_int(PyObject *number, const cup_parameter *wanted, uint64_t *bits) {
     int overflow;
     long long value = PyLong_AsLongLongAndOverflow(number, &overflow);
-    uint64_t all = UINT64_MAX >> (64 - 8 * wanted.size), half = all / 2;
-    bool takes_negative = wanted.kind == CUP_SIGNED || wanted.kind == CUP_EITHER_SIGN ||
-                          wanted.kind == CUP_UNKNOWN_SIGN;
+    uint64_t all = UINT64_MAX >> (64 - 8 * wanted->size), half = all / 2;
+    bool takes_negative = wanted->kind == CUP_SIGNED || wanted->kind == CUP_EITHER_SIGN ||
+                          wanted->kind == CUP_UNKNOWN_SIGN;
     long long least = takes_negative ? -(long long)half - 1 : 0;
-    uint64_t most = wanted.kind == CUP_BOOL ? 1 : wanted.kind == CUP_SIGNED ? half : all;
+    uint64_t most = wanted->kind == CUP_BOOL ? 1 : wanted->kind == CUP_SIGNED ? half : all;
     *bits = overflow > 0 ? PyLong_AsUnsignedLongLong(number) : (uint64_t)value;
     if (overflow < 0 || (overflow > 0 && PyErr_Occurred())) return out_of_range(least, most);
     if (!overflow && value < 0) return value >= least ? 0 : out_of_range(least, most);
     if (*bits > most) return out_of_range(least, most);
-    if (*bits <= half || wanted.kind != CUP_UNKNOWN_SIGN) return 0;
+    if (*bits <= half || wanted->kind != CUP_UNKNOWN_SIGN) return 0;
     return cup_fail(PyExc_TypeError,
                     "%S fits only if the parameter is unsigned, which its PTX does "
                     "not tell; %s",
                     number, remedy);
 }
 
-static int convert_whole(PyObject *number, double value, cup_parameter wanted, uint64_t *bits) {
+static int convert_whole(PyObject *number, double value, const cup_parameter *wanted,
+                         uint64_t *bits) {
     if (value != floor(value) || isinf(value))
         return cup_fail(PyExc_TypeError, "expected an integer or a pointer, not %R", number);
     PyObject *whole = PyLong_FromDouble(value);
@@ -92,13 +93,15 @@ static int read_number(PyObject *number, double *real, double *imaginary) {
     return 0;
 }
 
-int cup_convert_number(PyObject *number, cup_parameter wanted, void *room) {
-    if (wanted.kind == CUP_UNKNOWN)
+int cup_convert_number(PyObject *number, const cup_parameter *wanted, void *room) {
+    if (wanted->kind == CUP_UNKNOWN && wanted->exact)
+        return cup_expected("a struct of ctypes or NumPy, or its bytes", number);
+    if (wanted->kind == CUP_UNKNOWN)
         return cup_fail(PyExc_TypeError,
                         "the type of this parameter is not known, so a bare number "
                         "could arrive as the wrong bits; %s",
                         remedy);
-    bool floating = cup_is_floating(wanted.kind);
+    bool floating = cup_is_floating(wanted->kind);
     if (!floating && Py_TYPE(number) == &PyLong_Type) return convert_int(number, wanted, room);
     if (!floating && PyIndex_Check(number)) {
         PyObject *whole = PyNumber_Index(number);
@@ -106,15 +109,17 @@ int cup_convert_number(PyObject *number, cup_parameter wanted, void *room) {
         Py_XDECREF(whole);
         return failed;
     }
+    if (wanted->kind == CUP_ANY_POINTER && wanted->exact)
+        return cup_expected("a device array or a pointer", number);
     double real, imaginary;
     if (read_number(number, &real, &imaginary) < 0) return -1;
-    if (wanted.kind == CUP_COMPLEX) {
-        unsigned part = wanted.size / 2;
+    if (wanted->kind == CUP_COMPLEX) {
+        unsigned part = wanted->size / 2;
         if (store_real(real, CUP_REAL, part, room) < 0) return -1;
         return store_real(imaginary, CUP_REAL, part, (char *)room + part);
     }
     if (imaginary != 0) return cup_fail(PyExc_TypeError, "expected a real number, not %R", number);
-    return floating ? store_real(real, wanted.kind, wanted.size, room)
+    return floating ? store_real(real, wanted->kind, wanted->size, room)
                     : convert_whole(number, real, wanted, room);
 }
 
@@ -126,12 +131,12 @@ static bool is_one_of(const char *format, const char *letters) {
 
 /* Some compilers declare a half as an integer. Programs also pass halves as integers, by their
  * bits, so for a known half such an integer could mean either. */
-int cup_fits_as_it_is(const char *format, size_t size, cup_parameter wanted) {
+int cup_fits_as_it_is(const char *format, size_t size, const cup_parameter *wanted) {
     static const char signed_ints[] = "bhilqn", unsigned_ints[] = "BHILQN?cPz&";
-    if (wanted.kind == CUP_UNKNOWN) return 1;
-    if (size != wanted.size) return 0;
+    if (wanted->kind == CUP_UNKNOWN) return 1;
+    if (size != wanted->size) return 0;
     bool is_signed = is_one_of(format, signed_ints), is_unsigned = is_one_of(format, unsigned_ints);
-    switch (wanted.kind) {
+    switch (wanted->kind) {
     case CUP_SIGNED:
         return is_signed || is_one_of(format, "cP");
     case CUP_UNSIGNED:
@@ -147,7 +152,7 @@ int cup_fits_as_it_is(const char *format, size_t size, cup_parameter wanted) {
         if (size == 2 && (is_signed || is_unsigned))
             return cup_fail(PyExc_TypeError, "a 16-bit integer could be this parameter's value or "
                                              "its bits: pass an int, or bytes");
-        return wanted.kind == CUP_REAL && is_one_of(format, "efd");
+        return wanted->kind == CUP_REAL && is_one_of(format, "efd");
     default:
         return 0;
     }

@@ -85,17 +85,41 @@ static int update_options(cup_note *note, bool succeeded) {
     return 0;
 }
 
+/* The list has room for two more values. */
+static int ask_for_log(cup_frame *frame, const cup_field *field, const option_list *list) {
+    cup_scope *scope = &frame->call->scope;
+    size_t count = list->count;
+    for (size_t i = 0; i < count; i++)
+        if (list->options[i] == CU_JIT_ERROR_LOG_BUFFER)
+            return cup_keep_log(scope, list->values[i].pointer, list->lengths[i]);
+    /* The options of one input would take the place of its linker's. */
+    if (!frame->call->function->returned) return 0;
+    unsigned *options = cup_room(scope, count + 2, sizeof *options, 8);
+    char *log = options ? cup_take_room(scope, CUP_LOG_SIZE, 1) : NULL;
+    if (!log) return -1;
+    if (count) memcpy(options, list->options, count * sizeof *options);
+    *log = 0;
+    options[count] = CU_JIT_ERROR_LOG_BUFFER;
+    list->values[count].pointer = log;
+    options[count + 1] = CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES;
+    list->values[count + 1].bits = CUP_LOG_SIZE;
+    *cup_place(frame, &frame->fields[field->selector]) = options;
+    *cup_place(frame, field) = list->values;
+    cup_set_sibling(frame, field->length, count + 2);
+    return cup_keep_log(scope, log, CUP_LOG_SIZE);
+}
+
 static int pass_options(cup_frame *frame, const cup_field *field, PyObject *object) {
     PyObject *given = cup_hold_array(frame, field, object);
-    size_t count = given ? (size_t)PyTuple_Size(given) : 0;
-    if (count == 0) return given ? 0 : -1;
+    if (!given) return -1;
+    size_t count = (size_t)PyTuple_Size(given);
     option_list *list = cup_room(&frame->call->scope, 1, sizeof *list, 8);
     if (!list) return -1;
     *list = (option_list){field->type, count, *cup_place(frame, &frame->fields[field->selector]),
-                          cup_room(&frame->call->scope, count, sizeof(cup_cell), 8),
+                          cup_room(&frame->call->scope, count + 2, sizeof(cup_cell), 8),
                           cup_room(&frame->call->scope, count, sizeof(size_t), 8)};
     if (!list->values || !list->lengths) return -1;
-    *cup_place(frame, field) = list->values;
+    if (count) *cup_place(frame, field) = list->values;
     for (size_t i = 0; i < count; i++) {
         const cup_variant *variant =
             cup_find_variant(field->type, cup_selector_at(frame, field, i));
@@ -103,7 +127,9 @@ static int pass_options(cup_frame *frame, const cup_field *field, PyObject *obje
                                     &list->values[i], &list->lengths[i]) < 0)
             return cup_blame("element %zu", i);
     }
-    if (field->type == &cup_type_CUjit_option && check_option_lengths(list) < 0) return -1;
+    if (field->type == &cup_type_CUjit_option &&
+        (check_option_lengths(list) < 0 || ask_for_log(frame, field, list) < 0))
+        return -1;
     if (!PyList_Check(object)) return 0;
     cup_note *note = cup_hold(&frame->call->scope, Py_NewRef(object));
     if (!note) return -1;

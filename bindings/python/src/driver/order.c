@@ -93,6 +93,31 @@ int cup_wait_for_arrays(const cup_call *call, CUstream stream) {
     return 0;
 }
 
+/* Needs no GIL. */
+static CUresult make_wait(producer waiting, CUstream stream) {
+    producer from = {stream, NULL};
+    if (!waiting.context) return record_and_wait(from, waiting.stream);
+    CUcontext popped;
+    CUresult status = cuStreamGetCtx(stream, &from.context);
+    if (status == CUDA_SUCCESS) status = cuCtxPushCurrent_v2(waiting.context);
+    if (status != CUDA_SUCCESS) return status;
+    status = record_and_wait(from, waiting.stream);
+    cuCtxPopCurrent_v2(&popped);
+    return status;
+}
+
+int cup_make_arrays_wait(const cup_call *call, CUstream stream) {
+    producer other = {0};
+    for (const cup_use *use = call->scope.uses; use; use = use->next) {
+        if (!next_producer(&use->memory, stream, &other) || is_implied(other, stream)) continue;
+        CUresult status;
+        CUP_WITHOUT_GIL(status = make_wait(other, stream));
+        cup_note_dependency(other.stream);
+        if (cup_check(call->function->name, status) < 0) return -1;
+    }
+    return 0;
+}
+
 /* Gates. One is None for the legacy stream, which cannot be touched during some captures but will
  * still be there at the launch. Any other is a capsule of an event that ends with its context. */
 

@@ -76,7 +76,19 @@ static PyObject *image_of(const cup_handle *kernel) {
     return !is_code(kernel) && kernel->objects[CUP_PTX] ? kernel->objects[CUP_PTX] : Py_None;
 }
 
-/* `parameters` is a list of (kind, size), or None. */
+static int unpack(PyObject *type, cup_parameter *found) {
+    int kind = 0, writes = 0;
+    *found = (cup_parameter){0};
+    if (!PyArg_ParseTuple(type, "CH|pbbb", &kind, &found->size, &writes, &found->align,
+                          &found->element.kind, &found->element.bits))
+        return -1;
+    found->kind = (uint8_t)kind;
+    found->exact = found->align != 0;
+    found->writes = writes;
+    return 0;
+}
+
+/* `parameters` is a list of tuples as `Type` and `Exact` in Python, or None. */
 static PyObject *pack(PyObject *parameters, size_t end) {
     Py_ssize_t count = parameters == Py_None ? 0 : PyList_Size(parameters);
     if (count < 0) return NULL;
@@ -85,18 +97,12 @@ static PyObject *pack(PyObject *parameters, size_t end) {
     if (!bytes) return NULL;
     cup_signature *signature = (cup_signature *)PyBytes_AsString(bytes);
     *signature = (cup_signature){edition, end, parameters == Py_None ? -1 : (int)count};
-    for (Py_ssize_t i = 0; i < count && bytes; i++) {
-        int kind = 0;
-        unsigned size = 0;
-        if (!PyArg_Parse(PyList_GetItem(parameters, i), "(CI)", &kind, &size))
-            Py_CLEAR(bytes);
-        else
-            signature->parameters[i] = (cup_parameter){size, kind};
-    }
+    for (Py_ssize_t i = 0; i < count && bytes; i++)
+        if (unpack(PyList_GetItem(parameters, i), &signature->parameters[i]) < 0) Py_CLEAR(bytes);
     return bytes;
 }
 
-static PyObject *find_signature(const cup_handle *kernel, const char *caller) {
+PyObject *cup_find_signature(const cup_handle *kernel, const char *caller) {
     answers *found = PyMem_Malloc(sizeof *found);
     if (!found) return PyErr_NoMemory();
     found->handle = cup_pointer(kernel->bits);
@@ -124,7 +130,7 @@ const cup_signature *cup_signature_of(cup_call *call, cup_handle *kernel) {
         kernel->objects[CUP_SIGNATURE] ? signature_in(kernel->objects[CUP_SIGNATURE]) : NULL;
     if (known && known->edition == edition)
         return cup_hold(&call->scope, Py_NewRef(kernel->objects[CUP_SIGNATURE])) ? known : NULL;
-    const cup_note *held = cup_hold(&call->scope, find_signature(kernel, call->function->name));
+    const cup_note *held = cup_hold(&call->scope, cup_find_signature(kernel, call->function->name));
     if (!held) return NULL;
     cup_set_slot(&kernel->objects[CUP_SIGNATURE], held->object);
     return signature_in(held->object);
@@ -150,7 +156,7 @@ static int declare(cup_scope *scope, cup_handle *kernel, PyObject *value) {
     if (!argtypes) return -1;
     cup_set_slot(&kernel->objects[CUP_ARGTYPES], argtypes->object);
     edition++;
-    const cup_note *signature = cup_hold(scope, find_signature(kernel, "argtypes"));
+    const cup_note *signature = cup_hold(scope, cup_find_signature(kernel, "argtypes"));
     if (!signature) cup_set_slot(&kernel->objects[CUP_ARGTYPES], before->object);
     cup_set_slot(&kernel->objects[CUP_SIGNATURE], signature ? signature->object : NULL);
     return signature ? 0 : -1;

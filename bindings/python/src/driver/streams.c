@@ -70,16 +70,24 @@ static int hold_arguments(cup_call *call, CUstream stream, holding what) {
     return any ? cup_hold_until_done(stream, call->scope.uses, false) : 0;
 }
 
-static inline PyObject *enqueue(cup_call *call, holding what) {
-    CUstream stream = cup_stream_of(call);
+static inline PyObject *enqueue_now(cup_call *call, CUstream stream, holding what) {
     if (cup_locks && (stream == CU_STREAM_LEGACY || call->function->traits & CUP_WAITS_FOR_HOST))
         cup_note_dependency(stream);
-    if ((call->scope.uses || cup_captures.count) && cup_is_capturing(stream))
-        return cup_run_captured(call, stream);
     if (cup_wait_for_arrays(call, stream) < 0 || cup_invoke(call) < 0) return NULL;
     if (what == HOLD_NOTHING) return cup_finish_any_wait(call);
     if (call->status == CUDA_SUCCESS && hold_arguments(call, stream, what) < 0) return NULL;
     return cup_finish(call);
+}
+
+static inline PyObject *enqueue(cup_call *call, holding what) {
+    CUstream stream = cup_stream_of(call);
+    if ((call->scope.uses || cup_captures.count) && cup_is_capturing(stream))
+        return cup_run_captured(call, stream);
+    return enqueue_now(call, stream, what);
+}
+
+PyObject *cup_enqueue_now(cup_call *call, CUstream stream) {
+    return enqueue_now(call, stream, HOLD_ALL);
 }
 
 PyObject *cup_enqueue(cup_call *call) {

@@ -72,14 +72,6 @@ static PyObject *find_log(cup_call *call) {
     return NULL;
 }
 
-static void attach_log(PyObject *log) {
-    PyObject *kind, *error, *traceback;
-    PyErr_Fetch(&kind, &error, &traceback);
-    PyErr_NormalizeException(&kind, &error, &traceback);
-    if (PyObject_SetAttrString(error, "log", log) < 0) PyErr_Clear();
-    PyErr_Restore(kind, error, traceback);
-}
-
 /* Takes the steps in the library. Gives the output of a function with a `sized_by`, or the log of a
  * failure, or else NULL; which may come with an exception. */
 static PyObject *take_steps(cup_call *call) {
@@ -113,7 +105,7 @@ static PyObject *run_steps(cup_call *call, cup_handle *subject) {
     if (succeeded || PyErr_Occurred()) return result;
     if (found && PyUnicode_GetLength(found)) call->reason = Py_NewRef(found);
     cup_finish(call);
-    if (found) attach_log(found);
+    if (found) cup_attach_log(found);
     Py_XDECREF(found);
     return NULL;
 }

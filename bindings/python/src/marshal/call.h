@@ -277,6 +277,8 @@ int cup_raise(const cup_library *library, const char *function, int status, PyOb
               PyObject *outputs);
 /* The same for a call's own status. */
 int cup_raise_failure(cup_call *call, PyObject *outputs);
+/* Makes this the `log` of the exception that has just been raised. */
+void cup_attach_log(PyObject *log);
 
 /* loader.c: the loader's own functions, for a module whose state is a pointer to its library */
 

@@ -102,7 +102,8 @@ static int raise_described(const cup_library *library, PyObject *description, Py
                        PyLong_AsLong(PyTuple_GetItem(description, CODE)) == library->unsupported;
     PyTypeObject *python =
         (PyTypeObject *)(unsupported ? library->unsupported_error : library->error);
-    newfunc make = (newfunc)(uintptr_t)PyType_GetSlot(python, Py_tp_new);
+    static newfunc make; /* all of these classes inherit the same */
+    if (!make) make = (newfunc)(uintptr_t)PyType_GetSlot(python, Py_tp_new);
     PyObject *error = make(python, PyTuple_GetItem(description, ARGUMENTS), NULL);
     if (error) {
         for (int i = 0; i < OUTPUTS; i++)
@@ -120,6 +121,14 @@ int cup_raise(const cup_library *library, const char *function, int status, PyOb
     return raise_described(library, describe(library, function, status, reason), outputs);
 }
 
+void cup_attach_log(PyObject *log) {
+    PyObject *kind, *error, *traceback;
+    PyErr_Fetch(&kind, &error, &traceback);
+    PyErr_NormalizeException(&kind, &error, &traceback);
+    if (PyObject_SetAttrString(error, "log", log) < 0) PyErr_Clear();
+    PyErr_Restore(kind, error, traceback);
+}
+
 /* The same explanation is the same object. */
 static bool repeats(const cup_function_state *last, int status, const PyObject *explanation) {
     return last->status == status && last->explanation == explanation;
@@ -131,7 +140,8 @@ int cup_raise_failure(cup_call *call, PyObject *outputs) {
     const cup_library *library = function->library;
     if (call->reason)
         return cup_raise(library, function->name, call->status, call->reason, outputs);
-    call->reason = library->explain ? library->explain(call) : NULL;
+    bool is_log = false;
+    call->reason = library->explain ? library->explain(call, &is_log) : NULL;
     if (repeats(last, call->status, call->reason))
         return raise_described(library, Py_NewRef(last->description), outputs);
     PyObject *description = describe(library, function->name, call->status, call->reason);
@@ -139,5 +149,7 @@ int cup_raise_failure(cup_call *call, PyObject *outputs) {
     last->status = call->status;
     last->explanation = call->reason;
     cup_set_slot(&last->description, description);
-    return raise_described(library, description, outputs);
+    raise_described(library, description, outputs);
+    if (is_log) cup_attach_log(call->reason);
+    return -1;
 }

@@ -265,7 +265,7 @@ struct cup_library {
     /* Leaves alone what it does not know. */
     void (*describe)(int status, const char **name, const char **text);
     /* Why the library failed a call, as a str; or NULL without an exception. This may be NULL. */
-    PyObject *(*explain)(cup_call *call);
+    PyObject *(*explain)(cup_call *call, bool *is_log);
     PyObject *error, *unsupported_error; /* the classes of exception */
 };
 

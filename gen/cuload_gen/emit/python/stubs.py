@@ -12,7 +12,7 @@ from cuload_gen.model import PLATFORMS, Api, Base, Callback, Function, Kind
 LOADER = ("has", "last_error", "load", "resolve_all")
 CORE = (
     *("Enum", "Handle", "HostMemory", "LibraryError", "Struct", "driver_path", "driver_version"),
-    *("address_of", "host_view"),
+    *("Kernel", "address_of", "host_view"),
 )
 IMPORTS = """\
 import builtins
@@ -53,9 +53,13 @@ def own_names(api: Api) -> tuple[list[str], list[str]]:
     if not names.is_guest(api):
         own = [*CORE, *LOADER, error]
         lines = [f"from cuload._core import {name} as {name}" for name in (*own, "__version__")]
+        lines.append("from cuload._compile import Module as Module, compile as compile")
         pointer = api.library.ready.device_pointer
         lines.append(f"_Address: TypeAlias = int | {pointer} | _DeviceArray | _Buffer | None")
-        return own, [*lines, "_KernelArgument: TypeAlias = complex | Handle | _Address"]
+        return [*own, "Module"], [
+            *lines,
+            "_KernelArgument: TypeAlias = complex | Handle | _Address",
+        ]
     own = [*LOADER, "path", "version", error]
     lines = [
         "from cuload._core import Enum, Handle, LibraryError, Struct",

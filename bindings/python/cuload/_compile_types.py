@@ -1,0 +1,148 @@
+"""Asks the compiler for the types of a kernel's parameters.
+
+C++ that follows the source turns each type into a number. Those numbers become the arguments of a
+template, and NVRTC tells the mangled name of that.
+"""
+
+import re
+from collections.abc import Iterator
+
+from cuload import _kernel_types as kinds
+from cuload._kernel_types import Exact
+
+# The elements that a pointer takes: DLPack's numbers, and two from src/driver/driver.h.
+_INTS, _UINTS, _FLOATS, _BFLOATS, _COMPLEXES, _BOOLS, _E4M3, _E5M2 = 0, 1, 2, 4, 5, 6, 10, 12
+_ANY_INTS, _FLOAT_PAIRS = 253, 254
+
+# A name with $ gets a prefix, so that no macro of the source's can change it.
+_GENERAL = """
+struct __half; struct __half2; struct __nv_bfloat16; struct __nv_bfloat162;
+struct __nv_fp8_e4m3; struct __nv_fp8_e5m2;
+namespace $types {
+typedef unsigned long long $u64;
+template <$u64 $Kind, $u64 $Element, $u64 $Bytes> struct $is {
+    static const $u64 $code = $Kind | $Element << 8 | 8 * $Bytes << 16;
+};
+template <bool> struct $only_if {};
+template <> struct $only_if<true> { typedef void $void; };
+
+template <class $T, class = void> struct $type : $is<'?', 0, 0> {};
+template <class $T> struct $type<$T *> : $is<'p', ANY_INTS, 8> {};
+template <class $T> struct $type<$T, typename $only_if<__is_enum($T)>::$void>
+    : $is<($type<__underlying_type($T)>::$code & 255), ANY_INTS, sizeof($T)> {};
+template <template <class> class $C> struct $type<$C<float>, decltype(void($C<float>().imag()))>
+    : $is<'c', COMPLEXES, 8> {};
+template <template <class> class $C> struct $type<$C<double>, decltype(void($C<double>().imag()))>
+    : $is<'c', COMPLEXES, 16> {};
+SPECIAL
+template <class $T, class = void> struct $align { static const $u64 $bytes = 1; };
+template <> struct $align<void> { static const $u64 $bytes = 1; };
+template <class $T> struct $align<$T, decltype(void(sizeof($T)))> {
+    static const $u64 $bytes = alignof($T);
+};
+
+template <class $T, $u64 $Writes> struct $pointee {
+    static const $u64 $code =
+        'p' | ($type<$T>::$code & ~255) | $Writes << 24 | $align<$T>::$bytes << 32;
+};
+template <class $T> struct $target : $pointee<$T, 1> {};
+template <class $T> struct $target<const $T> : $pointee<$T, 0> {};
+template <class $T> struct $target<volatile $T> : $pointee<$T, 1> {};
+template <class $T> struct $target<const volatile $T> : $pointee<$T, 0> {};
+template <class $T> struct $rows : $target<$T> {};
+template <class $T, $u64 $N> struct $rows<$T[$N]> : $rows<$T> {};
+
+template <class $T> struct $parameter : $type<$T> {};
+template <class $T> struct $parameter<$T *> : $rows<$T> {};
+template <class $T> struct $parameter<$T *__restrict__> : $rows<$T> {};
+
+template <$u64...> struct $list {};
+template <class... $T> __device__ $list<($parameter<$T>::$code | ($u64)sizeof($T) << 48)...>
+$describe(void (*)($T...));
+template <class> __device__ char $answer;
+}
+"""
+
+
+def _special_types() -> Iterator[tuple[str, str, int, int | str]]:
+    """Each with its kind as a parameter, and the kind and size of its elements in an array."""
+    yield "bool", kinds.BOOL, _BOOLS, 1
+    yield "char", kinds.EITHER_SIGN, _ANY_INTS, 1
+    yield "char16_t", kinds.UNSIGNED, _UINTS, 2
+    yield "char32_t", kinds.UNSIGNED, _UINTS, 4
+    for name in ("char", "short", "int", "long", "long long"):
+        vector, size = name.replace(" ", ""), f"sizeof({name})"
+        yield f"signed {name}", kinds.SIGNED, _INTS, size
+        yield f"unsigned {name}", kinds.UNSIGNED, _UINTS, size
+        for lanes in "1234":
+            yield f"{vector}{lanes}", kinds.UNKNOWN, _INTS, size
+            yield f"u{vector}{lanes}", kinds.UNKNOWN, _UINTS, size
+    for name, width in (("float", 4), ("double", 8)):
+        yield name, kinds.REAL, _FLOATS, width
+        yield f"{name}2", kinds.COMPLEX, _FLOAT_PAIRS, width
+        for lanes in "134":
+            yield f"{name}{lanes}", kinds.UNKNOWN, _FLOATS, width
+    yield "__half", kinds.REAL, _FLOATS, 2
+    yield "__half2", kinds.UNKNOWN, _FLOATS, 2
+    yield "__nv_bfloat16", kinds.BFLOAT, _BFLOATS, 2
+    yield "__nv_bfloat162", kinds.UNKNOWN, _BFLOATS, 2
+    yield "__nv_fp8_e4m3", kinds.UNKNOWN, _E4M3, 1
+    yield "__nv_fp8_e5m2", kinds.UNKNOWN, _E5M2, 1
+
+
+def _epilogue() -> str:
+    special = "".join(
+        f"template <> struct $type<{name}> : $is<'{kind}', {element}, {size}> {{}};\n"
+        for name, kind, element, size in _special_types()
+    )
+    text = _GENERAL.replace("SPECIAL", special).replace("$", "cuload_")
+    text = text.replace("ANY_INTS", str(_ANY_INTS)).replace("COMPLEXES", str(_COMPLEXES))
+    # Newer headers deprecate some of the vectors.
+    return f'\n\n#line 1 "cuload"\n#pragma nv_diag_suppress 1215, 1444\n{text}'
+
+
+EPILOGUE = _epilogue()
+
+
+def question(kernel: str) -> str:
+    """The name expression that tells the types of this one."""
+    return f"&cuload_types::cuload_answer<decltype(cuload_types::cuload_describe({kernel}))>"
+
+
+def read_answer(lowered: str) -> list[Exact]:
+    return [_decode(int(code)) for code in re.findall(r"Ly(\d+)E", lowered)]
+
+
+def _decode(code: int) -> Exact:
+    kind, element, bits, writes = (code & 0xFFFFFFFF).to_bytes(4, "little")
+    align, size = code >> 32 & 0xFFFF, code >> 48
+    if chr(kind) == kinds.POINTER:
+        return Exact(kinds.POINTER, size, bool(writes), min(align, 128), element, bits)
+    # A class that looks like a number may have more members.
+    is_number = 8 * size == (2 * bits if element == _FLOAT_PAIRS else bits)
+    return Exact(chr(kind) if is_number else kinds.UNKNOWN, size)
+
+
+_TOKEN = re.compile(
+    r"""//.*|/\*(?s:.*?)(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])'|\#(?:\\\r?\n|.)*"""
+    r"|\b(?:namespace\s+(?P<space>[\w:]+)\s*\{|(?P<called>\w+)\s*\(|\w+)|[{};]"
+)
+
+
+def likely_kernels(source: str) -> list[str]:
+    """Those that show without a preprocessor, templates aside. A mistake here costs only time."""
+    names, scopes, words = [], list[str](), set[str]()
+    for token in _TOKEN.finditer(source):
+        text, called = token[0], token["called"]
+        if text == "}":
+            del scopes[-1:]
+        elif text == "{" or token["space"]:
+            scopes.append(f"{token['space']}::" if token["space"] else "")
+        elif called and not called.startswith("__") and "__global__" in words:
+            if "template" not in words:
+                names.append("".join(scopes) + called)
+        elif text != ";":
+            words.add(text)
+            continue
+        words.clear()
+    return names
