@@ -5,8 +5,8 @@ import shutil
 import sys
 import sysconfig
 
-from python.binding import FAKE, FOLDER, SIMULATOR, python
-from support import CACHE, ROOT, lacking, run
+from python.binding import FAKE, FAKE_NVML, FOLDER, SIMULATOR, python
+from support import CACHE, REAL, ROOT, lacking, real_library, run
 
 CALLBACK = """
 ran = []
@@ -38,10 +38,14 @@ try:
     cu.cuEventQuery(object())
 except TypeError as error:
     print(error)
+from cuload import nvml
+print(nvml.nvmlDeviceGetCount())
 """)
     python("-m", "PyInstaller", "--log-level", "ERROR", "app.py", cwd=tmp_path)
-    said = run(tmp_path / "dist/app/app", env={"CULOAD_DRIVER": FAKE}).stdout
-    assert said == "cuEventQuery: hEvent: expected CUevent, not object\n"
+    said = run(
+        tmp_path / "dist/app/app", env={"CULOAD_DRIVER": FAKE, "CULOAD_NVML": FAKE_NVML}
+    ).stdout
+    assert said == "cuEventQuery: hEvent: expected CUevent, not object\n1\n"
 
 
 def test_a_subinterpreter_is_refused_and_does_the_main_one_no_harm():
@@ -80,14 +84,24 @@ def test_a_second_life_of_an_embedded_python_is_refused(tmp_path):
 
 def test_the_package_can_be_imported_afresh():
     script = f"""
-import sys, cuload
-before = cuload.CUstream, cuload.CudaError
+import sys, cuload.nvml
+before = cuload.CUstream, cuload.CudaError, cuload.nvml.nvmlDevice_t, cuload.nvml.NvmlError
 for name in [name for name in sys.modules if name.startswith("cuload")]:
     del sys.modules[name]
 import cuload as cu
-assert cu is not cuload and before == (cu.CUstream, cu.CudaError)
+from cuload import nvml
+assert cu is not cuload and before == (cu.CUstream, cu.CudaError, nvml.nvmlDevice_t, nvml.NvmlError)
 {CALLBACK}"""
     assert python("-c", script).stdout == "[1]\n"
+
+
+def other_libraries():
+    return {"CULOAD_NVML": FAKE_NVML, "CULOAD_NVRTC": real_library("nvrtc", REAL["nvrtc"][0])}
+
+
+def test_threads_race_cleanly_over_the_other_libraries():
+    done = python("-m", "python.library_race", env=other_libraries())
+    assert (done.stdout, done.stderr) == ("GIL on\n", "")
 
 
 def test_threads_race_cleanly_where_there_is_no_gil(tmp_path):
@@ -103,3 +117,5 @@ def test_threads_race_cleanly_where_there_is_no_gil(tmp_path):
         interpreter, "-X", "dev", "-m", "python.device.race", env=env | {"CULOAD_DRIVER": SIMULATOR}
     )
     assert (done.stdout, done.stderr) == ("8 threads, GIL off\n", "")
+    done = run(interpreter, "-X", "dev", "-m", "python.library_race", env=env | other_libraries())
+    assert (done.stdout, done.stderr) == ("GIL off\n", "")

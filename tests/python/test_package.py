@@ -4,7 +4,7 @@ import re
 import sys
 
 from cuload_gen.project import VERSION
-from python.binding import FAKE, FOLDER, python
+from python.binding import FAKE, FAKE_NVML, FOLDER, python
 from support import ROOT, fenced, real_driver, run
 
 
@@ -23,6 +23,18 @@ print(cuload.__version__, *sorted(set(sys.modules) - before))
         python("-c", script).stdout
         == f"{VERSION} cuload cuload._compile cuload._core cuload._names\n"
     )
+
+
+def test_importing_another_library_loads_nothing_and_fills_no_module():
+    script = """
+import sys, cuload
+from cuload import nvml, nvrtc
+assert "cuInit" not in vars(cuload) and "nvmlInit" not in vars(nvml)
+assert nvml.NVML_SUCCESS == nvrtc.NVRTC_SUCCESS and "cuload._nvjitlink" not in sys.modules
+with open("/proc/self/maps") as maps:
+    print([line for line in maps if "libnv" in line or "libcuda" in line])
+"""
+    assert python("-c", script, env={"CULOAD_NVML": FAKE_NVML}).stdout == "[]\n"
 
 
 def test_without_a_driver_calls_say_why_and_loading_can_be_tried_again(tmp_path):
@@ -67,7 +79,7 @@ def test_the_example_says_when_there_is_no_gpu():
 
 
 def test_the_stubs_match_the_module(tmp_path):
-    env = {"PYTHONPATH": FOLDER, "MYPYPATH": FOLDER}
+    env = {"PYTHONPATH": FOLDER, "MYPYPATH": FOLDER, "CULOAD_NVML": FAKE_NVML}
     command = (sys.executable, "-m", "mypy.stubtest", "--concise", "cuload")
     said = run(*command, env=env, cwd=tmp_path, check=False).stdout
     # A signature cannot say that a byte count may be left out before a stream that may not.
@@ -92,7 +104,7 @@ def test_the_code_in_the_manual_is_from_tested_files():
     files = (*(ROOT / "examples").glob("*.py"), *(ROOT / "tests/python").glob("test_*.py"))
     tested = lines("".join(path.read_text() for path in files))
     blocks = fenced("docs/python.md", "python")
-    assert blocks
+    blocks += fenced("docs/python-libraries.md", "python")
     for block in blocks:
         assert lines(block) in tested
 

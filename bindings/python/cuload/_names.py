@@ -2,6 +2,9 @@
 
 from cuload import _compile, _core
 
+# `from cuload import nvml` asks for the name before it imports the module.
+SUBMODULES = ("nvjitlink", "nvml", "nvrtc", "per_thread")
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -23,7 +26,7 @@ def provide_lazily(
         module.pop("__dir__", None)
 
     def find(name: str) -> object:
-        if name == "__all__" or not name.startswith("_"):
+        if name == "__all__" or not (name.startswith("_") or name in SUBMODULES):
             fill()
         if name not in module:
             raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")

@@ -164,8 +164,8 @@ static CUP_INLINE PyObject *cup_enter_own_copy(PyObject *const *arguments, Py_ss
 }
 
 /* What an entry point needs of its own, given its call in terms of cells `c`. `way_in` is one of
- * the two functions above. */
-#define CUP_ENTRY(symbol, python_name, doc, way_in, call)                                          \
+ * the two functions above, or like them. */
+#define CUP_ENTRY(symbol, way_in, call)                                                            \
     static int invoke_##symbol(const cup_cell *c) {                                                \
         (void)c;                                                                                   \
         return (int)(call);                                                                        \
@@ -175,8 +175,10 @@ static CUP_INLINE PyObject *cup_enter_own_copy(PyObject *const *arguments, Py_ss
         (void)self;                                                                                \
         return way_in(arguments, count, keywords, &cup_function_##symbol);                         \
     }                                                                                              \
-    static cup_function_state state_##symbol = {                                                   \
-        .method = {python_name, (PyCFunction)(void (*)(void))enter_##symbol,                       \
-                   METH_FASTCALL | METH_KEYWORDS, python_name doc}};
+    static cup_function_state state_##symbol;
+
+#define CUP_METHOD(symbol, python_name, doc)                                                       \
+    {python_name, (PyCFunction)(void (*)(void))enter_##symbol, METH_FASTCALL | METH_KEYWORDS,      \
+     python_name doc}
 
 #endif

@@ -182,8 +182,8 @@ enum {
 
 enum { CUP_ON_NO_STREAM = -1, CUP_ON_DEFAULT_STREAM = -2 };
 
+/* It starts as zeros, and so costs nothing when the module is loaded. */
 typedef struct {
-    PyMethodDef method;
     PyObject *object;
     /* The last failure that the loader gave no reason for, since a failure often comes again. */
     int status;
@@ -219,6 +219,7 @@ struct cup_function {
     cup_library *library;
     const char *name;
     cup_function_state *state;
+    PyMethodDef method;
 };
 
 /* The lists below end with a NULL name or type. */

@@ -39,10 +39,11 @@ static int define_type(PyObject *names, cup_type *type) {
     return failed;
 }
 
-static PyObject *function_object(cup_function_state *function, PyObject *module_name) {
-    if (!function->object)
-        function->object = PyCFunction_NewEx(&function->method, NULL, module_name);
-    return Py_XNewRef(function->object);
+/* Python does not change a PyMethodDef. */
+static PyObject *function_object(const cup_function *function, PyObject *module_name) {
+    PyObject **object = &function->state->object;
+    if (!*object) *object = PyCFunction_NewEx((PyMethodDef *)&function->method, NULL, module_name);
+    return Py_XNewRef(*object);
 }
 
 static int define_all(PyObject *names, const cup_library *library, bool per_thread,
@@ -59,7 +60,7 @@ static int define_all(PyObject *names, const cup_library *library, bool per_thre
         if (cup_define(names, each->name, value) < 0) return -1;
     }
     for (const cup_function_name *each = library->function_names; each->name; each++) {
-        PyObject *function = function_object(each->by_mode[per_thread]->state, module_name);
+        PyObject *function = function_object(each->by_mode[per_thread], module_name);
         if (cup_define(names, each->name, function) < 0) return -1;
     }
     return 0;

@@ -180,8 +180,7 @@ def entry(api: Api, name: str, function: Function, how: Plan) -> str:
         "FOR_NODE": how.role in plan.NODE_ROLES,
     }
     return (
-        f'{before}CUP_ENTRY({name}, "{function.symbol}", {ctext.string(doc(api, function, how))},\n'
-        f"    {way_in(api, function, how)}, {call})\n"
+        f"{before}CUP_ENTRY({name}, {way_in(api, function, how)}, {call})\n"
         f'const cup_function cup_function_{name} = {{.name = "{function.name}",\n'
         f"    .library = &{library}, .run = {run},\n"
         f"    {companions(api, function, how)},\n"
@@ -191,7 +190,9 @@ def entry(api: Api, name: str, function: Function, how: Plan) -> str:
         f"    {field_sets(how)},\n"
         f"    .filled = {how.filled}, .owner = {how.owner}, .stream = {how.stream},\n"
         f"    .measured = {how.measured}, .traits = {flags(traits)},\n"
-        f"    .invoke = invoke_{name}, .state = &state_{name}}};\n"
+        f"    .invoke = invoke_{name}, .state = &state_{name},\n"
+        f'    .method = CUP_METHOD({name}, "{function.symbol}",\n'
+        f"        {ctext.string(doc(api, function, how))})}};\n"
     )
 
 
