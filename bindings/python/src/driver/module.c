@@ -32,11 +32,7 @@ cup_library cup_driver = {
 };
 
 int cup_check(const char *caller, CUresult status) {
-    if (status == CUDA_SUCCESS) return 0;
-    PyObject *reason = cup_take_reason(&cup_driver, status);
-    if (!PyErr_Occurred()) cup_raise(&cup_driver, caller, status, reason, NULL);
-    Py_XDECREF(reason);
-    return -1;
+    return status == CUDA_SUCCESS ? 0 : cup_raise_for(&cup_driver, caller, status);
 }
 
 static PyObject *host_view(PyObject *self, PyObject *arguments) {

@@ -89,7 +89,8 @@ static PyObject *take_steps(cup_call *call) {
 static PyObject *run_steps(cup_call *call, cup_handle *subject) {
     bool in_turn = call->scope.unlocked_count && cup_take_turn(&call->scope);
     const cup_loan *callback = subject ? (cup_loan *)subject->objects[CALLBACK_LOAN] : NULL;
-    if (callback) cup_rearm_callback(callback->uses);
+    for (size_t i = 0; callback && i < callback->use_count; i++)
+        if (callback->uses[i].kind == CUP_CALLED_OFTEN) cup_rearm_callback(&callback->uses[i]);
     call->status = 0;
     PyObject *found = take_steps(call), *replaced = NULL, *result = NULL;
     bool succeeded = call->status == 0 && !PyErr_Occurred();

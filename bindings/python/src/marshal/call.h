@@ -275,6 +275,8 @@ PyObject *cup_take_reason(const cup_library *library, int status);
  */
 int cup_raise(const cup_library *library, const char *function, int status, PyObject *reason,
               PyObject *outputs);
+/* The same, with the loader's reason for what has just failed. */
+int cup_raise_for(const cup_library *library, const char *function, int status);
 /* The same for a call's own status. */
 int cup_raise_failure(cup_call *call, PyObject *outputs);
 /* Makes this the `log` of the exception that has just been raised. */

@@ -150,6 +150,11 @@ static inline size_t cup_slot_count(const cup_type *type) {
     return type->traits & CUP_SLOTS ? type->size / sizeof(void *) : 0;
 }
 
+/* Those of the member at an offset. */
+static inline PyObject **cup_slots_at(PyObject *const *slots, size_t offset) {
+    return (PyObject **)&slots[offset / sizeof(void *)];
+}
+
 static inline uint64_t cup_bit_of(const cup_struct *self, const cup_field *field) {
     return UINT64_C(1) << (field - self->type->fields);
 }

@@ -129,6 +129,13 @@ void cup_attach_log(PyObject *log) {
     PyErr_Restore(kind, error, traceback);
 }
 
+int cup_raise_for(const cup_library *library, const char *function, int status) {
+    PyObject *reason = cup_take_reason(library, status);
+    if (!PyErr_Occurred()) cup_raise(library, function, status, reason, NULL);
+    Py_XDECREF(reason);
+    return -1;
+}
+
 /* The same explanation is the same object. */
 static bool repeats(const cup_function_state *last, int status, const PyObject *explanation) {
     return last->status == status && last->explanation == explanation;

@@ -81,7 +81,7 @@ static int link_members(cup_call *call, cup_type *type, unsigned char *bytes,
         if (cup_is_in_place(field)) {
             for (size_t n = 0, at = field->offset; n < cup_repeats(field) && !failed;
                  n++, at += field->type->size)
-                failed = link_members(call, field->type, bytes + at, slots + at / sizeof(void *));
+                failed = link_members(call, field->type, bytes + at, cup_slots_at(slots, at));
         } else {
             *cup_place(&frame, field) = NULL;
             /* Another thread may assign to the member while the library runs. */

@@ -7,13 +7,6 @@ static const cup_library *library_of(PyObject *module) {
     return *(const cup_library **)PyModule_GetState(module);
 }
 
-static int refuse_load(const cup_library *library, int status) {
-    PyObject *reason = cup_take_reason(library, status);
-    if (!PyErr_Occurred()) cup_raise(library, "load", status, reason, NULL);
-    Py_XDECREF(reason);
-    return -1;
-}
-
 static PyObject *load(PyObject *module, PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"path", NULL};
     const cup_library *library = library_of(module);
@@ -27,7 +20,7 @@ static PyObject *load(PyObject *module, PyObject *arguments, PyObject *keywords)
     PyEval_RestoreThread(thread);
     Py_XDECREF(encoded);
     if (status == 0) Py_RETURN_NONE;
-    CUP_LOCKED(refuse_load(library, status));
+    CUP_LOCKED(cup_raise_for(library, "load", status));
     return NULL;
 }
 

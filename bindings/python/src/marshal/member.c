@@ -3,7 +3,7 @@
 #include "call.h"
 
 static PyObject **slot_of(const cup_struct *self, const cup_field *field) {
-    return &self->slots[field->offset / sizeof(void *)];
+    return cup_slots_at(self->slots, field->offset);
 }
 
 /* Not a list, since a change to that would be lost. */

@@ -172,7 +172,7 @@ static int adopt_members(const cup_call *call, cup_type *type, const unsigned ch
             for (size_t n = 0, at = field->offset; n < cup_repeats(field) && !failed;
                  n++, at += field->type->size)
                 failed = adopt_members(call, field->type, source + at, bytes + at,
-                                       slots + at / sizeof(void *), wanted);
+                                       cup_slots_at(slots, at), wanted);
         else if (wanted == EVERYTHING)
             failed = adopt_reference(&frame, field, slots);
         if (failed) return -1;

@@ -44,8 +44,7 @@ cup_struct *cup_struct_from(cup_type *type, const void *bytes) {
 
 static cup_struct *view_at(cup_struct *self, const cup_field *field, size_t index) {
     size_t offset = field->offset + index * field->type->size;
-    PyObject **slots =
-        field->type->traits & CUP_SLOTS ? self->slots + offset / sizeof(void *) : NULL;
+    PyObject **slots = field->type->traits & CUP_SLOTS ? cup_slots_at(self->slots, offset) : NULL;
     return view_into(self, field->type, self->bytes + offset, slots);
 }
 
