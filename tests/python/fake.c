@@ -90,6 +90,12 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
     return fake_result;
 }
 
+/* A real NVRTC in the same process asks for these tables, and does without. */
+CUresult cuGetExportTable(const void **table, const CUuuid *id) {
+    (void)table, (void)id;
+    return CUDA_ERROR_INVALID_VALUE;
+}
+
 #define MAKES(symbol, handle, address, ...)                                                        \
     CUresult symbol(handle *made, __VA_ARGS__) {                                                   \
         *made = (handle)(address);                                                                 \

@@ -111,7 +111,8 @@ def test_the_code_in_the_manual_is_from_tested_files():
 
 def test_no_arguments_crash_or_leak():
     said = python("-m", "python.any_arguments").stdout
-    # Its nodes are made of numbers, and such a node takes no callback.
+    # The fake has no tables. Its nodes are made of numbers, and such a node takes no callback.
+    never = ["cuGetExportTable", "cuGraphHostNodeSetParams"]
     assert re.fullmatch(
-        r"\d+ calls, \d+ accepted; never accepted: \['cuGraphHostNodeSetParams'\]\n", said
+        rf"\d+ calls, \d+ accepted; never accepted: {re.escape(str(never))}\n", said
     )
