@@ -144,5 +144,7 @@ class Effects:
     statuses: Mapping[str, str] = field(default_factory=dict)
     # As FUNCTION_PARAMETER: the callbacks that cancel a call by returning 1, and must keep to that.
     cancelling: frozenset[str] = frozenset()
+    # Functions that change the locale of the process, or of their thread, in some releases.
+    sets_locale: frozenset[str] = frozenset()
     # The codes, if any, which say that this device or system does not have what was asked for.
     unsupported: frozenset[str] = frozenset()

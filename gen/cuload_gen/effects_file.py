@@ -24,6 +24,7 @@ LISTS = (
     "makes_current",
     "removes_edges",
     "cancelling",
+    "sets_locale",
     "unsupported",
 )
 TABLES = ("roles", "owners", "things", "read_only_flags", "extents", "undone_by", "statuses")
@@ -69,6 +70,7 @@ def apply(api: Api, path: Path) -> Api:
         removes_edges=listed("removes_edges", functions),
         undone_by=by_function("undone_by", functions),
         cancelling=listed("cancelling", parameters),
+        sets_locale=listed("sets_locale", functions),
         statuses=_statuses(api, source),
         unsupported=listed("unsupported", [code.name for code in api.codes]),
     )

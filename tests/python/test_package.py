@@ -101,7 +101,7 @@ def test_the_code_in_the_manual_is_from_tested_files():
     def lines(text):
         return "".join(line.strip() + "\n" for line in text.splitlines())
 
-    files = (*(ROOT / "examples").glob("*.py"), *(ROOT / "tests/python").glob("test_*.py"))
+    files = (*(ROOT / "examples").glob("*.py"), *(ROOT / "tests/python").glob("*.py"))
     tested = lines("".join(path.read_text() for path in files))
     blocks = fenced("docs/python.md", "python")
     blocks += fenced("docs/python-libraries.md", "python")

@@ -1,6 +1,6 @@
 """From CUDA C++ to kernels that can be called. The launch itself is in src/driver/launch.c.
 
-This is imported with cuload, so whatever takes time to import waits for the first compilation.
+This is imported when cuload is first used, so whatever takes time waits for the first compilation.
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Fills a module with the API when one of its names is first used."""
 
-from cuload import _compile, _core
+from cuload import _core
 
 # `from cuload import nvml` asks for the name before it imports the module.
 SUBMODULES = ("nvjitlink", "nvml", "nvrtc", "per_thread")
@@ -42,11 +42,16 @@ def provide_lazily(
 
 
 def provide(module: dict[str, object], *, per_thread: bool) -> None:
+    def api() -> dict[str, object]:
+        from cuload import _compile
+
+        # This is not in __all__, so that `import *` does not hide Python's own `compile`.
+        module["compile"] = _compile.compile
+        return _core.api(per_thread) | {"Module": _compile.Module}
+
     own = {name: value for name, value in vars(_core).items() if name[0] != "_" and name != "api"}
-    own["Module"] = _compile.Module
-    # These are not in __all__, so that `import *` does not hide Python's own `compile`.
-    module.update(__version__=_core.__version__, compile=_compile.compile)
-    provide_lazily(module, own, lambda: _core.api(per_thread))
+    module["__version__"] = _core.__version__
+    provide_lazily(module, own, api)
 
 
 def _imported_from_c() -> None:

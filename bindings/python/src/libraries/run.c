@@ -4,12 +4,39 @@
 
 #include "libraries.h"
 
+#include <locale.h>
+
 enum { CALLBACK_LOAN = 0 }; /* in the `objects` of a handle */
 
 static int ask(const cup_function *function, const cup_cell *cells) {
     int status;
     if (function->traits & CUP_NEVER_BLOCKS && cup_may_keep_gil()) return function->invoke(cells);
     CUP_WITHOUT_GIL(status = function->invoke(cells));
+    return status;
+}
+
+/* Python reads and writes text in the encoding of its thread's locale. */
+static int ask_and_restore_thread_locale(const cup_call *call) {
+#ifdef _WIN32
+    return ask(call->function, call->cells);
+#else
+    locale_t own = uselocale((locale_t)0);
+    int status = ask(call->function, call->cells);
+    uselocale(own);
+    return status;
+#endif
+}
+
+/* The process has one too. A call that begins during another would
+ * see the library's locale, so the first saves it and the last restores it. */
+static int ask_and_restore_locale(const cup_call *call) {
+    static int under_way;
+    static char *saved;
+    if (under_way++ == 0) saved = strdup(setlocale(LC_ALL, NULL));
+    int status = ask_and_restore_thread_locale(call);
+    if (--under_way > 0 || !saved) return status;
+    if (strcmp(saved, setlocale(LC_ALL, NULL)) != 0) setlocale(LC_ALL, saved);
+    free(saved);
     return status;
 }
 
@@ -80,7 +107,8 @@ static PyObject *take_steps(cup_call *call) {
     if (function->sized_by)
         output = fetch(function, call->cells, &call->status);
     else if (!function->outputs || cup_reserve_outputs(call) == 0)
-        call->status = ask(function, call->cells);
+        call->status = function->traits & CUP_SETS_LOCALE ? ask_and_restore_locale(call)
+                                                          : ask(function, call->cells);
     if (output || PyErr_Occurred() || call->status == 0) return output;
     call->reason = cup_take_reason(function->library, call->status);
     return call->reason || PyErr_Occurred() ? NULL : find_log(call);

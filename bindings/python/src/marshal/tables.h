@@ -178,6 +178,7 @@ enum {
     CUP_DESTROYS = 64,   /* its subject is gone afterwards; memory is freed, not merely unpinned */
     CUP_FOR_NODE = 128,  /* its arguments are for a node of a graph, not for a stream */
     CUP_FILLS_ANY = 256, /* it has an output with CUP_FILLS, perhaps within a struct */
+    CUP_SETS_LOCALE = 512, /* it may leave the process or the thread with another locale */
 };
 
 enum { CUP_ON_NO_STREAM = -1, CUP_ON_DEFAULT_STREAM = -2 };

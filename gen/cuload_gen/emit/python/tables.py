@@ -176,6 +176,7 @@ def entry(api: Api, name: str, function: Function, how: Plan) -> str:
         or (
             how.role in (Role.DESTROY, Role.FREE_PINNED) and function.name not in api.effects.unpins
         ),
+        "SETS_LOCALE": function.name in api.effects.sets_locale,
         "FILLS_ANY": guest.fills(api, function),
         "FOR_NODE": how.role in plan.NODE_ROLES,
     }
