@@ -15,7 +15,7 @@ PACKAGES = {"torch": "torch", "cupy": "cupy", "core": "cuda.core", "triton": "tr
 EMPTY = 'extern "C" __global__ void arrays(float *a, float *b, float *c) {}'
 OURS = {
     "cuload, PyTorch's tensors": "kernel(1, 1, a, b, c)",
-    "cuload, one tensor a new view each time": "kernel(1, 1, a, b, c.detach())",
+    "cuload, with the making of a new view each time": "kernel(1, 1, a, b, c.detach())",
     "cuload, CuPy's arrays": "kernel(1, 1, x, y, z)",
 }
 PEERS = {

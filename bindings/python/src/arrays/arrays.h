@@ -149,7 +149,8 @@ typedef struct {
 
 /* Never fails. */
 cup_snapshot cup_take_snapshot(const cup_array *array);
-/* Only while the tensor has a weak reference, which keeps it from swapping its `inner`. */
+/* For one with an `inner`, and only while the tensor has a weak reference, which keeps it from
+ * swapping its `inner`. */
 bool cup_is_unchanged(const cup_snapshot *tensor);
 
 /* pools.c */

@@ -11,6 +11,8 @@ typedef struct {
     PyObject *weak;
     uint64_t key, address, stream;
     bool safe;
+    /* A snapshot is slow to take, so that waits until cup_recognize has missed one. */
+    enum { NO_SNAPSHOT, WANTED, TAKEN } state;
     cup_snapshot tensor;
 } answer;
 
@@ -45,8 +47,6 @@ static answer *new_answer(PyObject *object) {
 
 /* An object without weak references is asked about every time. */
 static void remember(PyObject *object, const cup_array *array, bool safe) {
-    cup_snapshot tensor =
-        safe && object == array->tensor ? cup_take_snapshot(array) : (cup_snapshot){0};
     answer *entry = cup_map_get(&answers, (uintptr_t)object);
     if (!entry) entry = new_answer(object);
     if (!entry) {
@@ -56,11 +56,11 @@ static void remember(PyObject *object, const cup_array *array, bool safe) {
     entry->address = array->origin;
     entry->stream = array->stream;
     entry->safe = safe;
-    entry->tensor = tensor;
+    entry->state = NO_SNAPSHOT;
 }
 
-static CUP_INLINE const answer *recall(const PyObject *object, const cup_array *array) {
-    const answer *entry = cup_map_get(&answers, (uintptr_t)object);
+static CUP_INLINE answer *recall(const PyObject *object, const cup_array *array) {
+    answer *entry = cup_map_get(&answers, (uintptr_t)object);
     return entry && entry->address == array->origin && entry->stream == array->stream ? entry
                                                                                       : NULL;
 }
@@ -131,17 +131,32 @@ static CUP_SELDOM int entrust_anew(cup_array *array) {
     return safe;
 }
 
+/* Taking it runs Python code, so the answer is looked up only afterwards. */
+static CUP_SELDOM int add_snapshot(const cup_array *array) {
+    cup_snapshot tensor = cup_take_snapshot(array);
+    answer *known = recall(array->follower, array);
+    if (!known) return 1;
+    known->tensor = tensor;
+    known->state = TAKEN;
+    return 1;
+}
+
 int cup_entrust(cup_array *array) {
     if (!array->follower || !array->size) return 1;
     const answer *known = recall(array->follower, array);
-    return known ? known->safe : entrust_anew(array);
+    if (!known) return entrust_anew(array);
+    return known->state == WANTED ? add_snapshot(array) : known->safe;
 }
 
 const cup_snapshot *cup_recognize(const PyObject *object, cup_consumer *consumer) {
-    const answer *known = cup_map_get(&answers, (uintptr_t)object);
-    if (!known || known->stream != consumer->stream || !cup_is_unchanged(&known->tensor))
-        return NULL;
+    answer *known = cup_map_get(&answers, (uintptr_t)object);
+    if (!known || !known->safe || known->stream != consumer->stream) return NULL;
     const cup_snapshot *tensor = &known->tensor;
+    if (known->state == TAKEN && !tensor->inner) return NULL;
+    if (known->state != TAKEN || !cup_is_unchanged(tensor)) {
+        known->state = WANTED;
+        return NULL;
+    }
     uint64_t current;
     if (cup_exchange_stream(tensor->table, tensor->device, consumer, &current) == 0)
         return current == known->stream ? tensor : NULL;

@@ -81,7 +81,7 @@ bool cup_is_unchanged(const cup_snapshot *tensor) {
     uint64_t address;
     int32_t type;
     bool contiguous;
-    return *inner && ask.address(inner, &address) == 0 && address == tensor->address &&
+    return ask.address(inner, &address) == 0 && address == tensor->address &&
            ask.type(inner, &type) == 0 && type == tensor->type &&
            ask.contiguous(inner, &contiguous) == 0 && contiguous;
 }
