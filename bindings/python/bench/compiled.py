@@ -51,10 +51,15 @@ def launchers(torch: Any, cupy: Any, core: Any, triton: Any) -> dict[str, Any]:
 
 
 def time_launches(bench: Bench, title: str, on: str, names: dict[str, Any]) -> None:
-    statements = OURS | PEERS
-    timers = [python_timer(each, names) for each in statements.values()]
-    c, *times = measure([bench.c_timer(f"arrays on {on}"), *timers], 500, statistics.median)
-    added = {label: time - c for label, time in zip(statements, times, strict=True)}
+    """Each takes turns with C by itself, since C's own time drifts by more than the least adds."""
+    in_c, statements = bench.c_timer(f"arrays on {on}"), OURS | PEERS
+    pairs: dict[str, list[list[float]]] = {label: [] for label in statements}
+    for _ in range(7):
+        for label, statement in statements.items():
+            timers = [in_c, python_timer(statement, names)]
+            pairs[label].append(measure(timers, 100, statistics.median))
+    added = {label: statistics.median(t - c for c, t in each) for label, each in pairs.items()}
+    c = statistics.median(c for each in pairs.values() for c, _ in each)
     best = min(added[label] for label in PEERS)
     print(f"\nThree arrays on {title}: ns more than C's {c:.0f}, and beside the best peer")
     for label, time in added.items():

@@ -98,8 +98,8 @@ int cup_own_stream(PyObject *object, int device, cup_consumer *consumer, uint64_
     class_facts facts;
     if (facts_of(Py_TYPE(object), &facts) < 0) return -1;
     if (facts.protocol == EXCHANGE)
-        return cup_exchange_stream(facts.table, device, consumer, stream);
-    if (facts.protocol == CUPY) return cup_cupy_stream(consumer, stream);
+        return cup_exchange_stream(facts.table, device, consumer, stream) < 0 ? -1 : 1;
+    if (facts.protocol == CUPY) return cup_cupy_stream(consumer, stream) < 0 ? -1 : 1;
     return stream_in_interface(object, stream);
 }
 

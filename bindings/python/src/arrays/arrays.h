@@ -63,7 +63,8 @@ int cup_is_array_class(PyTypeObject *python);
 int cup_read_array(PyObject *object, cup_consumer *consumer, cup_array *array);
 
 /* The stream that cup_read_array would give for an array on this device, whatever the consumer's;
- * or CUP_NO_STREAM if the object has none, or is no array. */
+ * or CUP_NO_STREAM if the object has none, or is no array. Gives 1 if its whole class has that
+ * stream, or else 0. */
 int cup_own_stream(PyObject *object, int device, cup_consumer *consumer, uint64_t *stream);
 
 /* Refuses an array that is no longer at this address, if its class can tell that quickly. */

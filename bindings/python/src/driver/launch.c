@@ -98,14 +98,17 @@ static CUP_SELDOM int enter_context(const kernel *self, CUcontext current) {
  */
 static int choose_stream(const kernel *self, cup_call *call, PyObject *const *arguments) {
     uint64_t *chosen = &call->cells[STREAM].bits;
+    const PyTypeObject *asked = NULL; /* a class whose arrays all have the same stream */
     for (int i = 0; i < self->signature->count; i++) {
         if (self->signature->parameters[i].kind != CUP_ANY_POINTER) continue;
         PyObject *array = arguments[i];
         if (Py_TYPE(array) == cup_type_CUdeviceptr.python) array = ((cup_handle *)array)->source;
         if (!array || array == Py_None || Py_TYPE(array) == &PyLong_Type) continue;
+        if (Py_TYPE(array) == asked) continue;
         uint64_t stream;
-        if (cup_own_stream(array, self->device, &call->consumer, &stream) < 0)
-            return cup_blame("parameter %d", i + 1);
+        int of_class = cup_own_stream(array, self->device, &call->consumer, &stream);
+        if (of_class < 0) return cup_blame("parameter %d", i + 1);
+        if (of_class) asked = Py_TYPE(array);
         if (stream == CUP_NO_STREAM || stream == *chosen) continue;
         if (*chosen <= CUP_LEGACY_STREAM || cup_is_capturing(cup_pointer(stream))) *chosen = stream;
     }
@@ -207,10 +210,22 @@ static CUP_INLINE int pass_all(kernel *self, cup_call *call, PyObject *const *ar
     return call->scope.uses ? check_devices(self, call) : 0;
 }
 
+/* cup_run, without its tables: after the driver, each further function is a miss in the cache. */
+static CUP_INLINE PyObject *run_plainly(cup_call *call) {
+    const cup_cell *c = call->cells;
+    CUP_WITHOUT_GIL(call->status = cuLaunchKernel(
+                        c[FUNCTION].pointer, c[GRID].bits, c[GRID + 1].bits, c[GRID + 2].bits,
+                        c[BLOCK].bits, c[BLOCK + 1].bits, c[BLOCK + 2].bits, c[SHARED].bits,
+                        c[STREAM].pointer, c[PARAMS].pointer, NULL));
+    if (call->status == CUDA_SUCCESS) Py_RETURN_NONE;
+    call->reason = cup_take_reason(&cup_driver, call->status);
+    return PyErr_Occurred() ? NULL : cup_finish(call);
+}
+
 /* A program that names no stream cannot be expected to wait for it. */
 static CUP_INLINE PyObject *run(cup_call *call, destination to) {
     if (to.captured) return cup_run_captured(call, to.stream);
-    if (cup_only_enqueues(call)) return cup_run(call);
+    if (cup_only_enqueues(call)) return run_plainly(call);
     PyObject *result = cup_enqueue_now(call, to.stream);
     if (result && !to.named && cup_make_arrays_wait(call, to.stream) < 0) Py_CLEAR(result);
     return result;
