@@ -48,7 +48,7 @@ $(PY)/fake_defaults.o: tests/python/fake_defaults.c $(FAKE_PARTS) $(PAIR)
 	@mkdir -p $(@D)
 	$(COMPILE) -O1 $(FAKE_FLAGS) -fPIC -c -o $@ $<
 
-$(PY_FAKE): tests/python/fake.c $(BUILD)/gen/entry_points.inc
+$(PY_FAKE): $(addprefix tests/python/,fake.c fake_graphs.c fake_parts.h) $(BUILD)/gen/entry_points.inc
 $(PY_DEVICE): $(wildcard tests/python/simulator/*)
 $(PY_FAKE) $(PY_DEVICE): $(PY)/fake_defaults.o
 	@mkdir -p $(@D)

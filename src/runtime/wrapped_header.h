@@ -7,7 +7,7 @@
 #ifndef CULOAD_H
 #define CULOAD_H
 
-/* A header may use what it has deprecated itself, as cuSPARSE's does. */
+/* A header may use what it has deprecated itself. */
 #if defined(__GNUC__) || defined(__clang__)
 #  pragma GCC diagnostic push
 #  pragma GCC diagnostic ignored "-Wdeprecated-declarations"
