@@ -1,8 +1,9 @@
 """Runs `cuload-gen wrap` as a user would, for the suites that test what it writes."""
 
 import sys
+from pathlib import Path
 
-from support import ROOT, run
+from support import ROOT, lacking, run
 
 
 def cuload_gen(*arguments, env=None, **options):
@@ -12,6 +13,11 @@ def cuload_gen(*arguments, env=None, **options):
 
 def wrap(*arguments, **options):
     return cuload_gen("wrap", *arguments, **options)
+
+
+def need_header(header, packages):
+    if not Path("/usr/include", header).exists():
+        lacking(header, f"apt install {packages}")
 
 
 def needed(program):

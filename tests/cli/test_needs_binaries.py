@@ -1,6 +1,7 @@
 """cuload-gen needs, on what compilers and linkers make."""
 
 import random
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -113,7 +114,8 @@ def test_cuload_is_not_taken_for_a_loader_of_the_programs_own(gen, build, flags)
 
 def test_every_command_gives_one_version_for_a_function_ahead_of_its_toolkit(gen, build):
     """The loader of the first release stored 12.9 for it, and its binaries are still read."""
-    run("tar", "xf", ROOT / "tests/cli/pair-0.1.0.tar.xz")  # as that release committed it
+    with tarfile.open(ROOT / "tests/cli/pair-0.1.0.tar.xz") as pair:  # as it was committed
+        pair.extractall(filter="data")
     text = PROGRAM.replace("cuInit(0)", "cuInit(0) + cuGreenCtxGetId(0, 0)")
     build("new", *VENDORED, *COLLECT, "-s", text=text)
     run("cc", "-Iinclude", "main.c", "src/cuload.c", *COLLECT, "-s", "-ldl", "-o", "old")

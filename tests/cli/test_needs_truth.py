@@ -27,6 +27,7 @@ def driver(version):
 
 
 def test_no_program_that_fails_is_passed_or_cut_short(gen, write, capsys):
+    support.need("g++", "apt install g++")
     drivers = {version: driver(version) for version in OLD}
     newest = driver(support.api().toolkits[-1])
     seeds = range(*map(int, os.environ.get("CULOAD_AWKWARD", "40").split(":")))

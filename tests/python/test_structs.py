@@ -118,15 +118,15 @@ def test_what_the_driver_adds_to_a_struct_comes_back():
 @pytest.mark.parametrize(
     ("kind", "arm", "member", "create", "destroy"),
     [
-        ("GRAPH", "graph", "graph", cu.cuGraphCreate, cu.cuGraphDestroy),
-        ("WAIT_EVENT", "eventWait", "event", cu.cuEventCreate, cu.cuEventDestroy),
-        ("MEM_FREE", "free", "dptr", cu.cuMemAlloc, cu.cuMemFree),
+        ("GRAPH", "graph", "graph", "cuGraphCreate", "cuGraphDestroy"),
+        ("WAIT_EVENT", "eventWait", "event", "cuEventCreate", "cuEventDestroy"),
+        ("MEM_FREE", "free", "dptr", "cuMemAlloc", "cuMemFree"),
     ],
 )
 def test_a_handle_counts_where_an_idle_arm_has_a_pointer(kind, arm, member, create, destroy):
-    handle = create(2)
+    handle = getattr(cu, create)(2)
     node = cu.CUgraphNodeParams(type=getattr(cu, f"CU_GRAPH_NODE_TYPE_{kind}"))
     setattr(node, arm, {member: handle})
-    destroy(handle)
+    getattr(cu, destroy)(handle)
     with pytest.raises(ValueError, match="has been"):
         cu.cuGraphAddNode(cu.CUgraph(64), [], None, node)

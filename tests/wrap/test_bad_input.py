@@ -153,7 +153,7 @@ def test_other_librarys_header_is_left_out_and_named(wrap, tmp_path):
     flags = ["--name", "my", "--header", "mine/all.h", "--library", "libmy.so", "-Iother", "--json"]
     answer = json.loads(wrap(*flags)[1])
     assert answer["symbols"] == ["my_part"]
-    assert "other.h; --header adds one" in answer["notes"][0]
+    assert "other.h; --header adds one" in answer["notes"][-1]
     assert json.loads(wrap(*flags, "--header", "other.h")[1])["symbols"] == ["other_run", "my_part"]
 
 

@@ -5,10 +5,11 @@ import re
 
 from cuload_gen.library import Library, Places, Recognition, Status
 from support import ROOT, WARNINGS, fenced, run
-from wrapping import cuload_gen, wrap
+from wrapping import cuload_gen, need_header, wrap
 
 
 def test_first_example(tmp_path):
+    need_header("zlib.h", "zlib1g-dev")
     (session,), (source,) = fenced("docs/wrap.md", "console"), fenced("docs/wrap.md", "c")
     command, printed = session.split("\n", 1)
     # The count depends on the release of zlib.
@@ -20,6 +21,7 @@ def test_first_example(tmp_path):
 
 
 def test_descriptor_for_opencl(tmp_path):
+    need_header("CL/cl.h", "ocl-icd-opencl-dev")
     (tmp_path / "opencl.toml").write_text(*fenced("docs/descriptor.md", "toml"))
     wrap("opencl.toml", "-o", ".", cwd=tmp_path)
     source = """#include "cuload_opencl.c"

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, WARNINGS, lacking, run
-from wrapping import LIBC, cuload_gen, needed, wrap
+from wrapping import LIBC, cuload_gen, need_header, needed, wrap
 
 HERE = Path(__file__).parent
 LIBRARIES = {
@@ -17,8 +17,7 @@ LIBRARIES = {
 
 def wrapped(name, folder, *options):
     header, file, packages = LIBRARIES[name]
-    if not Path("/usr/include", header).exists():
-        lacking(header, f"apt install {packages}")
+    need_header(header, packages)
     wrap("--name", name, "--header", header, "--library", file, "-o", folder, *options)
     return folder / f"cuload_{name}.c"
 
