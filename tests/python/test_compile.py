@@ -172,7 +172,7 @@ def test_kernels_go_by_their_names_in_the_source(fake):
     for name in ("outer::inner::nested", "hidden", "included", "generic< float >"):
         module[name](1, 1, 2)
     assert fake.seen() == struct.pack("<hbdf", 2, 2, 2, 2)
-    with pytest.raises(KeyError, match=r"commented names no kernel.*has outer::inner::nested, hid"):
+    with pytest.raises(KeyError, match=r"commented names no kernel.*has .*outer::inner::nested"):
         module["commented"]
     with pytest.raises(KeyError, match="list it among `instantiations`"):
         module["generic<int>"]
@@ -189,6 +189,132 @@ def test_kernels_that_only_the_compiler_can_make_out(fake):
     module = cu.compile(source, options=[*PTX, "--std=c++11"])
     module["(void (*)(float))twice"](1, 1, 2)
     assert fake.seen() == struct.pack("f", 2)
+
+
+def test_a_reference_is_a_pointer(fake):
+    only = kernel("const float &a, Four &b, double &__restrict__ c", "struct Four { int x[4]; };")
+    right = [array("<f4", readonly=True), array("<i4"), array("<f8")]
+    only(1, 1, *right)
+    assert fake.seen() == struct.pack("3P", *[ADDRESS] * 3)
+    for index, wrong in enumerate((numpy.float32(2), bytes(16), array("<f8", readonly=True))):
+        with pytest.raises(TypeError, match=f"only: parameter {index + 1}"):
+            only(1, 1, *right[:index], wrong, *right[index + 1 :])
+
+
+@pytest.mark.parametrize("other", ["float a", "float a, double b", "float a, int b, int c"])
+def test_types_must_have_the_sizes_that_the_driver_tells(other):
+    wrong, function = kernel(other).function.argtypes, kernel("float a, int b").function
+    with pytest.raises(TypeError, match=r"the kernel's parameters have \[4, 4\] bytes, not"):
+        function.argtypes = wrong
+
+
+class Pair(ctypes.Structure):
+    _fields_ = (("x", ctypes.c_float), ("y", ctypes.c_float))
+
+
+class Byte(ctypes.Union):
+    _fields_ = (("x", ctypes.c_uint8),)
+
+
+def test_structs_and_numbers_do_not_stand_for_each_other(fake):
+    only = kernel("int2 a, char1 b, double c, float *d, float2 e")
+    record = numpy.zeros((), [("a>b", "i4"), ("c", "i4")])
+    right = [record, Byte(1), 2, None, Pair(1, 2)]
+    only(1, 1, *right)
+    assert fake.seen() == struct.pack("<2iBdQ2f", 0, 0, 1, 2, 0, 1, 2)
+    eight_bytes = numpy.float64(2), ctypes.c_int64(2), array("<i4"), cu.CUdeviceptr(ADDRESS)
+    for index, wrongs, said in (
+        (0, eight_bytes, "expected a struct"),
+        (1, (numpy.uint8(2), ctypes.c_uint8(2), numpy.True_), "expected a struct"),
+        (0, (numpy.zeros((), "i4, >i4"),), "is big-endian"),
+        (2, (Pair(), record), "expected a number"),
+        (3, (Pair(), record), "expected a device array or a pointer"),
+        (2, (numpy.ma.masked, numpy.ma.array(2.0, mask=True)), "a masked array"),
+    ):
+        for wrong in wrongs:
+            with pytest.raises((TypeError, ValueError), match=f"parameter {index + 1}: {said}"):
+                only(1, 1, *right[:index], wrong, *right[index + 1 :])
+
+
+def test_the_rarer_integers(fake):
+    only = kernel("wchar_t a, __int128 b, unsigned __int128 c", options=["--device-int128"])
+    only(1, 1, 65, -(2**100), numpy.int8(3))
+    assert fake.seen() == struct.pack("<iQq2Q", 65, 0, -(2**36), 3, 0)
+    for wide in ((2**127, 0), (0, -1), (0, 2**128)):
+        with pytest.raises(OverflowError, match="does not fit"):
+            only(1, 1, 65, *wide)
+
+
+def test_a_long_double_is_a_double_on_the_device(fake):
+    kernel("long double a")(1, 1, numpy.longdouble(2))
+    assert fake.seen() == struct.pack("d", 2)
+
+
+def test_a_tensor_on_the_host_without_axes_is_a_number(fake):
+    only, scalar = kernel("float a"), world.ExchangeArray(world.Library(0), ADDRESS)
+    scalar.ndim, scalar.item = 0, lambda: 2.5
+    with pytest.raises(TypeError, match="expected a number"):
+        only(1, 1, scalar)
+    scalar.managed.tensor.place = 1
+    only(1, 1, scalar)
+    assert fake.seen() == struct.pack("f", 2.5)
+
+
+INCLUDED = """extern "C" __global__ void plain(float a) {}
+    namespace outer { namespace { __global__ void hidden(float a) {} } }
+    template <class T> __global__ void generic(T a) {}
+    template __global__ void generic<float>(float);
+    namespace c { extern "C" __global__ void spaced(float a) {} }
+    namespace c { extern "C" __global__ void changed(float a) {} }"""
+
+
+def test_an_included_file_may_change_or_go(fake, tmp_path):
+    header = tmp_path / "kernels.h"
+    header.write_text(INCLUDED)
+    module = cu.compile('#include "kernels.h"', options=[*PTX, f"-I{tmp_path}"])
+    header.write_text(INCLUDED.replace("changed(float", "changed(int"))
+    module["c::spaced"](1, 1, 2)
+    with pytest.raises(RuntimeError, match="c::changed has changed since it was compiled"):
+        module["c::changed"]
+    header.unlink()
+    for name in ("plain", "outer::hidden", "generic<float>"):
+        module[name](1, 1, 2)
+    assert fake.seen() == struct.pack("4f", *[2] * 4)
+
+
+def test_a_kernel_that_is_left_out_costs_no_later_pass(compiler, monkeypatch):
+    source = "#if 0\n__global__ void absent() {}\n#endif\n__global__ void only(int a) {}"
+    module = cu.compile(source, options=PTX)
+    assert "absent" not in module
+    monkeypatch.setattr(compiler, "nvrtcCompileProgram", None)
+    assert "only" in module and module["only"].name == "only"
+
+
+def test_the_source_may_use_any_name(fake):
+    source = """typedef unsigned short __half;
+        namespace mine { struct float3 { float x; }; }
+        using namespace mine;
+        #define imag(z) ((z).y)
+        #define float double
+        __device__ void step(int, int) {}
+        __global__ void step(float a) {}
+        __global__ void max(__half a) {}
+        extern "C" __global__ void norm(float a) {}
+        __device__ void fill(int, int) {}
+        extern "C" __global__ void fill(/* all */
+            short a) {}"""
+    module = cu.compile(source, options=[*PTX, "-Dbool=int"])
+    for name in ("step", "max", "norm", "fill"):
+        module[name](1, 1, 2)
+    assert fake.seen() == struct.pack("<dHdh", 2, 2, 2, 2)
+
+
+def test_a_kernel_says_that_its_module_was_unloaded():
+    module = cu.compile("__global__ void only() {}", options=PTX)
+    only = module["only"]
+    cu.cuModuleUnload(module.handle)
+    with pytest.raises(ValueError, match="only: its module has been unloaded"):
+        only(1, 1)
 
 
 def test_the_function_is_checked_in_the_drivers_own_calls(fake):

@@ -53,14 +53,16 @@ class Module:
 
     def __getitem__(self, name: str) -> _core.Kernel:
         symbol, parameters = self._source.tell(_text("the name of a kernel", name))
-        try:
-            function = cu.cuModuleGetFunction(self.handle, symbol)
-        except cu.CudaError as error:
-            if error.code != cu.CUDA_ERROR_NOT_FOUND:
-                raise
-            raise KeyError(f"{name} was not compiled: list it among `instantiations`") from None
+        function = cu.cuModuleGetFunction(self.handle, symbol)
         function.argtypes = parameters
         return _core._make_kernel(name, function, self, int(self._context), self._device)
+
+    def __contains__(self, name: str) -> bool:
+        try:
+            self._source.tell(_text("the name of a kernel", name))
+        except KeyError:
+            return False
+        return True
 
     def __reduce__(self) -> str:
         raise TypeError("a Module cannot be copied or pickled; compile its source again")

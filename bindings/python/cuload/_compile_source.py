@@ -3,8 +3,8 @@
 import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,47 +20,101 @@ class Output(NamedTuple):
     image: bytes | str
     log: str
     lowered: dict[str, str]
-
-
-class Told(NamedTuple):
-    symbol: str
-    parameters: list[Exact]
+    entries: dict[str, str]
 
 
 class Source:
+    """Files that it includes may change or go, so `compile` settles all that it can."""
+
     def __init__(
         self, text: str, name: str, headers: dict[str, str], options: list[str], device: int
     ) -> None:
         self._text, self._name, self._headers = text, name, headers
         self._options = _completed(options, device)
-        self._told: dict[str, Told] = {}
-        self._names: list[str] = []
+        self._instantiations: list[str] = []
+        self._taken: set[str] = set()
+        self._entries: dict[str, str] = {}
+        self._symbols: dict[str, str] = {}  # by name
+        self._types: dict[str, list[Exact]] = {}  # by symbol
 
     def compile(self, instantiations: list[str]) -> Output:
-        """Asks about the kernels that it can foresee too, which saves a pass for each."""
-        self._names = list(dict.fromkeys([*types.likely_kernels(self._text), *instantiations]))
-        with suppress(nvrtc.NvrtcError):
-            return self._ask(self._names, self._options)
+        """One pass is enough if it has foreseen every kernel."""
+        self._instantiations = instantiations
+        likely = [*types.likely_kernels(self._text), *instantiations]
         # An error in the source must not come with those that it caused in the questions.
-        return self._run(self._text, instantiations, self._options)
+        output = self._learn(likely) or self._run(self._text, instantiations, self._options)
+        if missed := [each for each in output.entries if each not in self._types]:
+            output = self._learn([*self._symbols, *self._guesses(missed)]) or output
+        if [*map(_with_cpp14, self._options)] != self._options:
+            output = self._run(self._text, instantiations, self._options)
+        self._entries = output.entries
+        self._symbols |= {each: output.lowered[each] for each in instantiations}
+        self._name_the_rest()
+        return output
 
-    def tell(self, name: str) -> Told:
-        if name not in self._told:
-            try:
-                self._ask([name], [*map(_for_asking, self._options)])
-            except nvrtc.NvrtcError as error:
-                seen = f"; the source has {', '.join(self._names)}" if self._names else ""
-                raise KeyError(f"{name} names no kernel, or several{seen}") from error
-        return self._told[name]
+    def tell(self, name: str) -> tuple[str, list[Exact]]:
+        """The symbol of a kernel, and its parameters."""
+        symbol = self._symbols.get(name, name)
+        if symbol not in self._types:
+            symbol = self._symbols[name] = self._ask_late(name)
+        return symbol, self._types[symbol]
+
+    def _guesses(self, symbols: list[str]) -> list[str]:
+        """The symbol of an extern "C" kernel shows neither its namespace nor its parameters."""
+        seen = [name for text in self._headers.values() for name in types.likely_kernels(text)]
+        qualified = {name.rpartition("::")[2]: name for name in seen}
+        casts = [cast for each in symbols for cast in types.likely_casts(each, self._text)]
+        return casts + [qualified.get(each) or types.spell(each)[1] for each in symbols]
+
+    def _name_the_rest(self) -> None:
+        """A kernel that has no overloads needs no cast."""
+        names = {each: types.spell(each)[0] for each in self._entries}
+        counts = Counter(names.values())
+        unique = {name: symbol for symbol, name in names.items() if counts[name] == 1}
+        self._symbols = unique | self._symbols
+
+    def _learn(self, names: list[str]) -> Output | None:
+        """Leaves out the names that are no kernel's. Gives None if anything else is wrong."""
+        names = list(dict.fromkeys(names))
+        try:
+            output = self._ask(names, self._options)
+        except nvrtc.NvrtcError as error:
+            rest, taken = _unblamed(names, error.log), types.taken_names(error.log) - self._taken
+            self._taken |= taken
+            return self._learn(names if taken else rest) if taken or rest != names else None
+        self._symbols, self._types = {}, {}
+        for name in names:
+            symbol, answer = (output.lowered[each] for each in types.questions(name))
+            self._symbols[name], self._types[symbol] = symbol, types.read_answer(answer)
+        return output
+
+    def _ask_late(self, name: str) -> str:
+        """For another spelling, or a kernel whose symbol did not lead to its name."""
+        try:
+            output = self._ask([name], [*map(_without_machine_code, self._options)])
+        except nvrtc.NvrtcError as error:
+            raise KeyError(self._why_not(name, error.log)) from error
+        symbol, answer = (output.lowered[each] for each in types.questions(name))
+        if symbol not in self._entries:
+            raise KeyError(f"{name} was not compiled: list it among `instantiations`")
+        if symbol not in self._types:
+            if not types.is_same_code(self._entries[symbol], output.entries.get(symbol, "")):
+                raise RuntimeError(f"{name} has changed since it was compiled; compile it again")
+            self._types[symbol] = types.read_answer(answer)
+        return symbol
+
+    def _why_not(self, name: str, log: str) -> str:
+        names = [types.spell(each)[0] for each in self._entries]
+        if _unblamed([name], log):
+            return f"{name} could not be looked up, since the compiler now says: {log}"
+        if name in names:
+            return f"{name} is ambiguous: give its namespace, or a cast as in (void (*)(int)){name}"
+        return f"{name} names no kernel; the source has {', '.join(names) or 'none'}"
 
     def _ask(self, names: list[str], options: list[str]) -> Output:
-        questions = [*map(types.question, names)]
-        output = self._run(self._text + types.EPILOGUE, names + questions, options)
-        for name, question in zip(names, questions, strict=True):
-            told = Told(output.lowered[name], types.read_answer(output.lowered[question]))
-            self._told[name] = told
-            self._told.setdefault(told.symbol, told)
-        return output
+        questions = [each for name in names for each in types.questions(name)]
+        expressions, options = questions + self._instantiations, [*map(_with_cpp14, options)]
+        return self._run(self._text + types.epilogue(self._taken), expressions, options)
 
     def _run(self, text: str, expressions: Sequence[str], options: list[str]) -> Output:
         headers = self._headers
@@ -68,11 +122,19 @@ class Source:
             for each in expressions:
                 nvrtc.nvrtcAddNameExpression(program, each)
             nvrtc.nvrtcCompileProgram(program, options)
+            ptx = nvrtc.nvrtcGetPTX(program)
             return Output(
-                nvrtc.nvrtcGetCUBIN(program) or nvrtc.nvrtcGetPTX(program),
+                nvrtc.nvrtcGetCUBIN(program) or ptx,
                 nvrtc.nvrtcGetProgramLog(program),
                 {each: nvrtc.nvrtcGetLoweredName(program, each) for each in expressions},
+                types.entries(ptx),
             )
+
+
+def _unblamed(names: list[str], log: str) -> list[str]:
+    """NVRTC quotes each name expression that it rejects, with spaces of its own."""
+    said = "".join(log.split())
+    return [name for name in names if "".join(types.questions(name)[0].split()) not in said]
 
 
 def load(image: bytes | str) -> cu.CUmodule:
@@ -91,9 +153,12 @@ def load(image: bytes | str) -> cu.CUmodule:
 # Options
 
 
-def _for_asking(option: str) -> str:
-    """The questions need C++14, and no machine code."""
-    option = re.sub(r"^(--?std=c\+\+)(03|11)$", r"\g<1>14", option)
+def _with_cpp14(option: str) -> str:
+    """The questions need it."""
+    return re.sub(r"^(--?std=c\+\+)(03|11)$", r"\g<1>14", option)
+
+
+def _without_machine_code(option: str) -> str:
     return re.sub(rf"^({_ARCHITECTURE}=)sm_", r"\1compute_", option)
 
 

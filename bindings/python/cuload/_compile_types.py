@@ -5,7 +5,7 @@ template, and NVRTC tells the mangled name of that.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from cuload import _kernel_types as kinds
 from cuload._kernel_types import Exact
@@ -14,10 +14,8 @@ from cuload._kernel_types import Exact
 _INTS, _UINTS, _FLOATS, _BFLOATS, _COMPLEXES, _BOOLS, _E4M3, _E5M2 = 0, 1, 2, 4, 5, 6, 10, 12
 _ANY_INTS, _FLOAT_PAIRS = 253, 254
 
-# A name with $ gets a prefix, so that no macro of the source's can change it.
+# A name with $ gets a prefix, so that it is none of the source's.
 _GENERAL = """
-struct __half; struct __half2; struct __nv_bfloat16; struct __nv_bfloat162;
-struct __nv_fp8_e4m3; struct __nv_fp8_e5m2;
 namespace $types {
 typedef unsigned long long $u64;
 template <$u64 $Kind, $u64 $Element, $u64 $Bytes> struct $is {
@@ -27,6 +25,7 @@ template <bool> struct $only_if {};
 template <> struct $only_if<true> { typedef void $void; };
 
 template <class $T, class = void> struct $type : $is<'?', 0, 0> {};
+SPECIAL
 template <class $T> struct $type<$T *> : $is<'p', ANY_INTS, 8> {};
 template <class $T> struct $type<$T, typename $only_if<__is_enum($T)>::$void>
     : $is<($type<__underlying_type($T)>::$code & 255), ANY_INTS, sizeof($T)> {};
@@ -34,7 +33,15 @@ template <template <class> class $C> struct $type<$C<float>, decltype(void($C<fl
     : $is<'c', COMPLEXES, 8> {};
 template <template <class> class $C> struct $type<$C<double>, decltype(void($C<double>().imag()))>
     : $is<'c', COMPLEXES, 16> {};
-SPECIAL
+template <> struct $type<wchar_t>
+    : $is<(wchar_t(-1) > 0 ? 'u' : 'i'), ANY_INTS, sizeof(wchar_t)> {};
+#ifdef __cpp_char8_t
+template <> struct $type<char8_t> : $type<char> {};
+#endif
+#if defined __CUDACC_RTC_INT128__ || defined __SIZEOF_INT128__
+template <> struct $type<__int128> : $is<'i', ANY_INTS, 16> {};
+template <> struct $type<unsigned __int128> : $is<'u', ANY_INTS, 16> {};
+#endif
 template <class $T, class = void> struct $align { static const $u64 $bytes = 1; };
 template <> struct $align<void> { static const $u64 $bytes = 1; };
 template <class $T> struct $align<$T, decltype(void(sizeof($T)))> {
@@ -43,7 +50,7 @@ template <class $T> struct $align<$T, decltype(void(sizeof($T)))> {
 
 template <class $T, $u64 $Writes> struct $pointee {
     static const $u64 $code =
-        'p' | ($type<$T>::$code & ~255) | $Writes << 24 | $align<$T>::$bytes << 32;
+        'p' | ($type<$T>::$code & ~255) | $Writes << 24 | $align<$T>::$bytes << 32 | 8ULL << 48;
 };
 template <class $T> struct $target : $pointee<$T, 1> {};
 template <class $T> struct $target<const $T> : $pointee<$T, 0> {};
@@ -52,13 +59,18 @@ template <class $T> struct $target<const volatile $T> : $pointee<$T, 0> {};
 template <class $T> struct $rows : $target<$T> {};
 template <class $T, $u64 $N> struct $rows<$T[$N]> : $rows<$T> {};
 
-template <class $T> struct $parameter : $type<$T> {};
+template <class $T> struct $parameter {
+    static const $u64 $code = $type<$T>::$code | ($u64)sizeof($T) << 48;
+};
+template <> struct $parameter<long double> : $parameter<double> {};
 template <class $T> struct $parameter<$T *> : $rows<$T> {};
 template <class $T> struct $parameter<$T *__restrict__> : $rows<$T> {};
+template <class $T> struct $parameter<$T &> : $rows<$T> {};
+template <class $T> struct $parameter<$T &__restrict__> : $rows<$T> {};
 
 template <$u64...> struct $list {};
-template <class... $T> __device__ $list<($parameter<$T>::$code | ($u64)sizeof($T) << 48)...>
-$describe(void (*)($T...));
+template <class... $T> __device__ $list<$parameter<$T>::$code...> $describe(void (*)($T...));
+template <class... $T> __device__ auto $choose(void (*)($T...)) -> void (*)($T...);
 template <class> __device__ char $answer;
 }
 """
@@ -75,13 +87,13 @@ def _special_types() -> Iterator[tuple[str, str, int, int | str]]:
         yield f"signed {name}", kinds.SIGNED, _INTS, size
         yield f"unsigned {name}", kinds.UNSIGNED, _UINTS, size
         for lanes in "1234":
-            yield f"{vector}{lanes}", kinds.UNKNOWN, _INTS, size
-            yield f"u{vector}{lanes}", kinds.UNKNOWN, _UINTS, size
+            yield f"::{vector}{lanes}", kinds.UNKNOWN, _INTS, size
+            yield f"::u{vector}{lanes}", kinds.UNKNOWN, _UINTS, size
     for name, width in (("float", 4), ("double", 8)):
         yield name, kinds.REAL, _FLOATS, width
-        yield f"{name}2", kinds.COMPLEX, _FLOAT_PAIRS, width
+        yield f"::{name}2", kinds.COMPLEX, _FLOAT_PAIRS, width
         for lanes in "134":
-            yield f"{name}{lanes}", kinds.UNKNOWN, _FLOATS, width
+            yield f"::{name}{lanes}", kinds.UNKNOWN, _FLOATS, width
     yield "__half", kinds.REAL, _FLOATS, 2
     yield "__half2", kinds.UNKNOWN, _FLOATS, 2
     yield "__nv_bfloat16", kinds.BFLOAT, _BFLOATS, 2
@@ -90,23 +102,39 @@ def _special_types() -> Iterator[tuple[str, str, int, int | str]]:
     yield "__nv_fp8_e5m2", kinds.UNKNOWN, _E5M2, 1
 
 
-def _epilogue() -> str:
+def epilogue(taken: Collection[str]) -> str:
+    """It declares the classes of CUDA's headers, but for those whose names the source has taken."""
+    types = [each for each in _special_types() if each[0] not in taken]
     special = "".join(
         f"template <> struct $type<{name}> : $is<'{kind}', {element}, {size}> {{}};\n"
-        for name, kind, element, size in _special_types()
+        for name, kind, element, size in types
     )
-    text = _GENERAL.replace("SPECIAL", special).replace("$", "cuload_")
+    text = _GENERAL.replace("SPECIAL", special)
     text = text.replace("ANY_INTS", str(_ANY_INTS)).replace("COMPLEXES", str(_COMPLEXES))
+    # The source's macros must not change this text.
+    words = set(re.findall(r"(?<![$'\w])[A-Za-z_]\w*", re.sub(r"(?m)^#.*", "", text)))
+    start = "".join(f"#undef {word}\n" for word in sorted(words - {"__device__"}))
+    for name in (name for name, *_ in types if name.startswith("__")):
+        start += f'#line 1 "cuload {name}"\nstruct {name};\n'
     # Newer headers deprecate some of the vectors.
-    return f'\n\n#line 1 "cuload"\n#pragma nv_diag_suppress 1215, 1444\n{text}'
+    start += '#line 1 "cuload"\n#pragma nv_diag_suppress 1215, 1444\n'
+    return f"\n\n{start}{text.replace('$', 'cuload_')}"
 
 
-EPILOGUE = _epilogue()
+def taken_names(log: str) -> set[str]:
+    """Those that the epilogue has failed to declare."""
+    return set(re.findall(r"cuload (\w+)\(1\): error", log))
 
 
-def question(kernel: str) -> str:
-    """The name expression that tells the types of this one."""
-    return f"&cuload_types::cuload_answer<decltype(cuload_types::cuload_describe({kernel}))>"
+def questions(kernel: str) -> tuple[str, str]:
+    """The name expressions that tell the symbol of this one, and its types.
+
+    The cast tells a kernel from functions of the same name that return something.
+    """
+    return (
+        f"(decltype(cuload_types::cuload_choose({kernel}))){kernel}",
+        f"&cuload_types::cuload_answer<decltype(cuload_types::cuload_describe({kernel}))>",
+    )
 
 
 def read_answer(lowered: str) -> list[Exact]:
@@ -117,10 +145,34 @@ def _decode(code: int) -> Exact:
     kind, element, bits, writes = (code & 0xFFFFFFFF).to_bytes(4, "little")
     align, size = code >> 32 & 0xFFFF, code >> 48
     if chr(kind) == kinds.POINTER:
+        if (element, bits) == (_ANY_INTS, 128):
+            bits = 0  # no array has such elements
         return Exact(kinds.POINTER, size, bool(writes), min(align, 128), element, bits)
     # A class that looks like a number may have more members.
     is_number = 8 * size == (2 * bits if element == _FLOAT_PAIRS else bits)
     return Exact(chr(kind) if is_number else kinds.UNKNOWN, size)
+
+
+def entries(ptx: str) -> dict[str, str]:
+    """The code of each kernel by its symbol."""
+    found = re.finditer(r"(?ms)^(?:\.\w+ )*\.entry ([^\s(]+)(.*?)^\}", ptx)
+    return {each[1]: each[2] for each in found}
+
+
+def is_same_code(one: str, other: str) -> bool:
+    """Labels and calls are numbered through the whole file."""
+    numbered = re.compile(r"(\$L__\D+|depot|callseq |prototype_)\d+")
+    return numbered.sub("", one) == numbered.sub("", other)
+
+
+def spell(symbol: str) -> tuple[str, str]:
+    """The name of a kernel, and an expression that also tells it from its overloads."""
+    text = kinds.demangled(symbol.encode()).replace("(anonymous namespace)::", "")
+    if not text.endswith(")"):
+        return symbol, symbol
+    listed = ",".join(kinds.last_list(text))
+    name = text[: -len(listed) - 2].removeprefix("void ")
+    return name, f"(void (*)({listed})){name}"
 
 
 _TOKEN = re.compile(
@@ -146,3 +198,10 @@ def likely_kernels(source: str) -> list[str]:
             continue
         words.clear()
     return names
+
+
+def likely_casts(kernel: str, source: str) -> list[str]:
+    """Expressions that tell a kernel from its overloads, by the parameters in its declarations."""
+    code = re.sub(r"//.*|/\*(?s:.*?)\*/", " ", source)
+    found = re.findall(rf"__global__[^;{{]*?\b{re.escape(kernel)}\s*\(([^()]*)\)", code)
+    return [f"(void (*)({' '.join(listed.split())})){kernel}" for listed in found]

@@ -68,6 +68,9 @@ def parameters(
     """`sizes` is None if the driver is too old to tell. `image` is as `_from_ptx` takes it."""
     exact = [each for each in argtypes or () if isinstance(each, Exact)]
     if exact and len(exact) == len(argtypes or ()):
+        ours = [each.size for each in exact]
+        if sizes is not None and ours != list(sizes):
+            raise TypeError(f"the kernel's parameters have {list(sizes)} bytes, not {ours}")
         return exact
     declared = None if argtypes is None else [_declared(each) for each in argtypes]
     if sizes is None:
@@ -209,13 +212,18 @@ def _kernels_in(text: bytes) -> dict[bytes, list[Type]]:
 # C++ names
 
 
+def demangled(symbol: bytes) -> str:
+    """Empty unless the symbol is of C++, and can be decoded."""
+    demangle = _demangler() if symbol.startswith(b"_Z") else None
+    return demangle(symbol) if demangle else ""
+
+
 def _from_name(name: bytes) -> list[Type]:
-    demangle = _demangler() if name.startswith(b"_Z") else None
-    text = demangle(name) if demangle else ""
-    return [_named(each, _IN_CPP) for each in _last_list(text)] if text.endswith(")") else []
+    text = demangled(name)
+    return [_named(each, _IN_CPP) for each in last_list(text)] if text.endswith(")") else []
 
 
-def _last_list(text: str) -> list[str]:
+def last_list(text: str) -> list[str]:
     """The items between the last parenthesis of the text and its mate."""
     items, depth, end = [], 0, len(text) - 1
     for index in reversed(range(len(text))):
@@ -244,7 +252,7 @@ def _find_demangler() -> Callable[[bytes], str] | None:
 
     def run(name: bytes) -> str:
         address = demangle(name, None, None, None)
-        text = ctypes.string_at(address).decode("latin-1") if address else ""
+        text = ctypes.string_at(address).decode(errors="replace") if address else ""
         free(ctypes.c_void_p(address))
         return text
 

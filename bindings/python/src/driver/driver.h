@@ -366,6 +366,14 @@ typedef struct {
     cup_element element;
 } cup_parameter;
 
+static inline bool cup_wants_struct(const cup_parameter *wanted) {
+    return wanted->kind == CUP_UNKNOWN && wanted->exact;
+}
+
+static inline int cup_refuse_for_struct(PyObject *given) {
+    return cup_expected("a struct of ctypes or NumPy, or its bytes", given);
+}
+
 typedef struct {
     uint64_t edition;
     size_t end; /* of the last parameter */

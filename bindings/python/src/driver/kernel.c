@@ -37,6 +37,8 @@ static int signature_for(const cup_frame *frame, const cup_field *field,
 typedef cup_argument cell;
 
 static Py_ssize_t as_pointer(PyObject *object, const cup_parameter *wanted) {
+    if (wanted->kind == CUP_ANY_POINTER) return sizeof(void *);
+    if (cup_wants_struct(wanted)) return cup_refuse_for_struct(object);
     return cup_is_floating(wanted->kind) ? cup_expected("a float", object)
                                          : (Py_ssize_t)sizeof(void *);
 }
@@ -79,14 +81,58 @@ static Py_ssize_t as_value(PyObject *scalar, const cup_parameter *wanted, cell *
     return size;
 }
 
+/* A complex number is a struct in C. */
+static Py_ssize_t as_struct(cup_scope *scope, PyObject *object, const cup_parameter *wanted,
+                            cell *room, void **value) {
+    if (!wanted->exact || wanted->kind == CUP_UNKNOWN || wanted->kind == CUP_COMPLEX)
+        return as_raw(scope, object, room, value);
+    return cup_expected(
+        wanted->kind == CUP_ANY_POINTER ? "a device array or a pointer" : "a number", object);
+}
+
+/* The names of a struct's members stand between colons. */
+static bool is_big_endian(const char *format) {
+    for (bool in_name = false; *format; format++) {
+        if (*format == ':') in_name = !in_name;
+        if (!in_name && (*format == '>' || *format == '!')) return true;
+    }
+    return false;
+}
+
+static bool has_attribute(PyObject *object, cup_name *name) {
+    PyObject *attribute;
+    bool found = cup_find_attribute(object, name, &attribute) > 0;
+    Py_XDECREF(attribute);
+    PyErr_Clear();
+    return found;
+}
+
+/* To ctypes, the format of a union or a packed struct is a byte. To NumPy, a void is padding. */
+static bool is_struct(PyObject *scalar, const char *format, size_t size) {
+    static cup_name fields = {.text = "_fields_"};
+    if (*format == 'B')
+        return size > 1 || (!PyNumber_Check(scalar) && has_attribute(scalar, &fields));
+    return *format == 'T' || (*format >= '1' && *format <= '9' && strchr(format, 'x'));
+}
+
+/* NumPy's own scalars, whose classes are static, are spared the search. */
+static bool is_masked(PyObject *scalar) {
+    static cup_name mask = {.text = "mask"};
+    return PyType_GetFlags(Py_TYPE(scalar)) & Py_TPFLAGS_HEAPTYPE && PyNumber_Check(scalar) &&
+           has_attribute(scalar, &mask);
+}
+
 /* A scalar or a struct of NumPy's or ctypes'. `format` is "" for a number of some other type. */
 static Py_ssize_t as_scalar(cup_scope *scope, PyObject *scalar, const char *format, size_t size,
                             const cup_parameter *wanted, cell *room, void **value) {
     format += strspn(format, "@=<");
-    if (*format == '>' || *format == '!')
+    if (is_big_endian(format))
         return cup_fail(PyExc_ValueError, "is big-endian, which a GPU is not");
-    bool is_struct = *format == 'T' || (*format == 'B' && size > 1);
-    int fits = is_struct ? 1 : cup_fits_as_it_is(format, size, wanted);
+    if (is_masked(scalar))
+        return cup_fail(PyExc_TypeError, "a masked array may have no value; pass array.filled()");
+    if (is_struct(scalar, format, size)) return as_struct(scope, scalar, wanted, room, value);
+    if (cup_wants_struct(wanted)) return cup_refuse_for_struct(scalar);
+    int fits = cup_fits_as_it_is(format, size, wanted);
     if (fits < 0) return -1;
     return fits ? as_raw(scope, scalar, room, value) : as_value(scalar, wanted, room);
 }
@@ -145,10 +191,30 @@ static Py_ssize_t as_memory_or_number(cup_call *call, PyObject *object, const cu
     return cup_expected("a number, a pointer, a device array or a struct", object);
 }
 
+/* For a parameter that is no pointer. A tensor on the host that has no axes is a number. */
+static CUP_SELDOM Py_ssize_t as_item(cup_call *call, PyObject *object, const cup_parameter *wanted,
+                                     cell *room) {
+    cup_array array = {0};
+    int found = has_no_axes(object) ? cup_read_array(object, &(cup_consumer){0}, &array) : 0;
+    Py_XDECREF(array.keeper);
+    if (found < 0) return -1;
+    if (!found || !array.on_host) return as_memory_or_number(call, object, wanted, room);
+    PyObject *number = PyObject_CallMethod(object, "item", NULL);
+    Py_ssize_t size = number ? as_number(number, wanted, room) : -1;
+    Py_XDECREF(number);
+    return size;
+}
+
+static bool wants_number(const cup_parameter *wanted) {
+    if (wanted->kind == CUP_ANY_POINTER || wanted->kind == CUP_UNKNOWN) return false;
+    return wanted->exact || cup_is_floating(wanted->kind) || wanted->size != sizeof(void *);
+}
+
 static Py_ssize_t convert_object(cup_call *call, PyObject *object, const cup_parameter *wanted,
                                  cell *room, void **value) {
     int is_array = cup_is_array_class(Py_TYPE(object));
     if (is_array < 0) return -1;
+    if (is_array && wants_number(wanted)) return as_item(call, object, wanted, room);
     if (is_array) return as_memory_or_number(call, object, wanted, room);
     if (object == Py_None && wanted->exact && wanted->kind != CUP_ANY_POINTER)
         return cup_expected("a value", object);
@@ -162,9 +228,10 @@ static Py_ssize_t convert_object(cup_call *call, PyObject *object, const cup_par
     if (Py_TYPE(object) == cup_type_CUtensorMap.python &&
         cup_pass_map(call, (cup_struct *)object) < 0)
         return -1;
-    if (PyBytes_Check(object) || PyByteArray_Check(object) ||
-        PyObject_TypeCheck(object, cup_struct_class))
+    if (PyBytes_Check(object) || PyByteArray_Check(object))
         return as_raw(&call->scope, object, room, value);
+    if (PyObject_TypeCheck(object, cup_struct_class))
+        return as_struct(&call->scope, object, wanted, room, value);
     Py_ssize_t size = try_scalar(&call->scope, object, wanted, room, value);
     return size == NOT_A_SCALAR ? as_memory_or_number(call, object, wanted, room) : size;
 }

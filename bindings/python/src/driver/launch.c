@@ -146,6 +146,11 @@ static CUP_SELDOM int refuse_count(const kernel *self, Py_ssize_t count) {
                     wanted, wanted == 1 ? "" : "s", count);
 }
 
+static CUP_SELDOM int refuse_unloaded(const kernel *self) {
+    if (cup_is_alive(self->function)) return -1;
+    return cup_fail(PyExc_ValueError, "its module has been unloaded, or its context destroyed");
+}
+
 /* Most launches are given the tensors of an earlier one, on the same stream. Those have passed
  * every check that does not depend on the kernel. */
 static CUP_INLINE bool pass_familiar(const kernel *self, cup_call *call, PyObject *object,
@@ -194,7 +199,7 @@ typedef struct {
 static CUP_INLINE int pass_all(kernel *self, cup_call *call, PyObject *const *arguments,
                                Py_ssize_t count, PyObject *keywords, destination *to) {
     if (count != 2 + self->signature->count) return refuse_count(self, count);
-    if (cup_claim(&call->scope, self->function) < 0) return -1;
+    if (cup_claim(&call->scope, self->function) < 0) return refuse_unloaded(self);
     CUcontext current = cup_current_context();
     if (current != self->context && enter_context(self, current) < 0) return -1;
     if (pass_shapes(self, call, arguments) < 0) return -1;

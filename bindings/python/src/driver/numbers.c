@@ -13,7 +13,21 @@ static int out_of_range(long long least, unsigned long long most) {
     return cup_fail(PyExc_OverflowError, "does not fit: it must be from %lld to %llu", least, most);
 }
 
+/* The upper word of an __int128 has the sign and the range. */
+static CUP_SELDOM int convert_wide(PyObject *number, const cup_parameter *wanted, uint64_t *words) {
+    PyObject *upper = PyObject_CallMethod(number, "__rshift__", "i", 64);
+    if (!upper) return -1;
+    words[0] = PyLong_AsUnsignedLongLongMask(number);
+    words[1] = wanted->kind == CUP_SIGNED ? (uint64_t)PyLong_AsLongLong(upper)
+                                          : PyLong_AsUnsignedLongLong(upper);
+    Py_DECREF(upper);
+    if (!PyErr_Occurred()) return 0;
+    return cup_fail(PyExc_OverflowError, "does not fit in %s __int128",
+                    wanted->kind == CUP_SIGNED ? "an" : "an unsigned");
+}
+
 static int convert_int(PyObject *number, const cup_parameter *wanted, uint64_t *bits) {
+    if (wanted->size > sizeof *bits) return convert_wide(number, wanted, bits);
     int overflow;
     long long value = PyLong_AsLongLongAndOverflow(number, &overflow);
     uint64_t all = UINT64_MAX >> (64 - 8 * wanted->size), half = all / 2;
@@ -94,8 +108,7 @@ static int read_number(PyObject *number, double *real, double *imaginary) {
 }
 
 int cup_convert_number(PyObject *number, const cup_parameter *wanted, void *room) {
-    if (wanted->kind == CUP_UNKNOWN && wanted->exact)
-        return cup_expected("a struct of ctypes or NumPy, or its bytes", number);
+    if (cup_wants_struct(wanted)) return cup_refuse_for_struct(number);
     if (wanted->kind == CUP_UNKNOWN)
         return cup_fail(PyExc_TypeError,
                         "the type of this parameter is not known, so a bare number "

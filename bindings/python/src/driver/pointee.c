@@ -27,11 +27,12 @@ static CUP_SELDOM int refuse_element(cup_element wanted, cup_element given) {
     return -1;
 }
 
-/* A pointer that was made from an array has no type. A struct may well hold just one pointer. */
+/* A pointer that was made from an array has no type. */
 int cup_check_pointee(cup_use *use, const cup_parameter *wanted) {
     cup_array *array = &use->memory;
     if (wanted->kind != CUP_ANY_POINTER)
-        return wanted->kind == CUP_UNKNOWN ? 0 : cup_expected("a number", use->object);
+        return cup_wants_struct(wanted) ? cup_refuse_for_struct(use->object)
+                                        : cup_expected("a number", use->object);
     if (wanted->writes && array->readonly)
         return cup_fail(PyExc_TypeError,
                         "the array is read-only, but the kernel's pointer is not to const");
