@@ -105,6 +105,15 @@ SIZES = ("element", "width", "height", "depth", "x", "y", "z", "pitch", "rows")
 
 
 @dataclass(frozen=True)
+class Bound:
+    """An unsigned member of 4 bytes, by which the library goes through an array in the struct."""
+
+    path: str
+    offset: int
+    most: int
+
+
+@dataclass(frozen=True)
 class Effects:
     """Functions go by `Function.name`, except in `extents`."""
 
@@ -142,6 +151,17 @@ class Effects:
     undone_by: Mapping[str, str] = field(default_factory=dict)
     # By "STRUCT.MEMBER": the member beside it whose status says whether the library has set it.
     statuses: Mapping[str, str] = field(default_factory=dict)
+    # By struct, with those of the structs in it. The file has "STRUCT.COUNT" = "ARRAY".
+    bounds: Mapping[str, tuple[Bound, ...]] = field(default_factory=dict)
+    # As FUNCTION_PARAMETER: the strings that are the text of a source file.
+    sources: frozenset[str] = frozenset()
+    # As FUNCTION_PARAMETER: the names of files that may hold PTX.
+    code_files: frozenset[str] = frozenset()
+    # Structs that end in a count of 4 bytes, and the first 4 of so many bytes.
+    tails: frozenset[str] = frozenset()
+    # The library counts calls of these. The close that matches the first open ends every handle.
+    opens: frozenset[str] = frozenset()
+    closes: frozenset[str] = frozenset()
     # As FUNCTION_PARAMETER: the callbacks that cancel a call by returning 1, and must keep to that.
     cancelling: frozenset[str] = frozenset()
     # Functions that change the locale of the process, or of their thread, in some releases.

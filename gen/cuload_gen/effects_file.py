@@ -4,12 +4,13 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cuload_gen import places
-from cuload_gen.effects import SIZES, Effects, Extent, Role, Thing
-from cuload_gen.model import Api, Function, Kind, Record, Type
+from cuload_gen.effects import SIZES, Bound, Effects, Extent, Role, Thing
+from cuload_gen.model import Api, Function, Kind, Member, Record, Type
 from cuload_gen.rules_file import Fault, Source, choice, expect, strings
 
 LISTS = (
@@ -26,8 +27,22 @@ LISTS = (
     "cancelling",
     "sets_locale",
     "unsupported",
+    "sources",
+    "code_files",
+    "tails",
+    "opens",
+    "closes",
 )
-TABLES = ("roles", "owners", "things", "read_only_flags", "extents", "undone_by", "statuses")
+TABLES = (
+    "roles",
+    "owners",
+    "things",
+    "read_only_flags",
+    "extents",
+    "undone_by",
+    "statuses",
+    "bounds",
+)
 
 
 def apply(api: Api, path: Path) -> Api:
@@ -72,6 +87,12 @@ def apply(api: Api, path: Path) -> Api:
         cancelling=listed("cancelling", parameters),
         sets_locale=listed("sets_locale", functions),
         statuses=_statuses(api, source),
+        bounds=_bounds(api, source),
+        sources=listed("sources", parameters),
+        code_files=listed("code_files", parameters),
+        tails=listed("tails", filter(partial(_has_tail, api), api.records)),
+        opens=listed("opens", functions),
+        closes=listed("closes", functions),
         unsupported=listed("unsupported", [code.name for code in api.codes]),
     )
     _check_coverage(api, effects, source)
@@ -80,6 +101,45 @@ def apply(api: Api, path: Path) -> Api:
 
 def _matching(patterns: Any, names: Iterable[str]) -> list[str]:
     return [name for pattern in strings(patterns) for name in places.matching(pattern, names)]
+
+
+def _member(api: Api, owner: str, path: str) -> Member:
+    name, _, rest = path.partition(".")
+    members = api.fields(api.records[owner]) if owner in api.records else ()
+    found = next((member for member in members if member.name == name), None)
+    if not found:
+        raise Fault(f"the spec has no {owner}.{name}")
+    return _member(api, found.type.base.name, rest) if rest else found
+
+
+def _has_tail(api: Api, name: str) -> bool:
+    record = api.records[name]
+    ends = [(record.size - member.offset, member.type.kind) for member in record.members[-2:]]
+    return ends == [(8, Kind.INTEGER), (4, Kind.ARRAY)]
+
+
+def _bounds(api: Api, source: Source) -> dict[str, tuple[Bound, ...]]:
+    lengths = {}
+    for key, path in source.toml.get("bounds", {}).items():
+        with source.blame("bounds", key):
+            owner, _, name = key.partition(".")
+            count, array = (
+                _member(api, owner, name).type,
+                _member(api, owner, expect(path, str)).type,
+            )
+            if (count.kind, count.size, array.kind) != (Kind.INTEGER, 4, Kind.ARRAY):
+                raise Fault("expected a count of 4 bytes, and an array")
+            lengths[key] = array.dims[0]
+
+    def within(name: str, path: str, start: int) -> Iterator[Bound]:
+        for member in api.fields(api.records[name]):
+            if most := lengths.get(f"{name}.{member.name}"):
+                yield Bound(path + member.name, start + member.offset, most)
+            elif member.type.kind is Kind.RECORD:
+                inner = member.type.base.name
+                yield from within(inner, f"{path}{member.name}.", start + member.offset)
+
+    return {name: found for name in api.records if (found := tuple(within(name, "", 0)))}
 
 
 def _things(api: Api, source: Source) -> dict[str, Thing]:

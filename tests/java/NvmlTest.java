@@ -132,6 +132,19 @@ class NvmlTest {
     }
 
     @Test
+    void countMustFitTheArrayBesideIt() {
+        MemorySegment room = guarded(nvmlGpmMetricsGet_t.LAYOUT.byteSize());
+        var metrics = nvmlGpmMetricsGet_t.allocate(SegmentAllocator.prefixAllocator(room));
+        int most = (int) (metrics.metrics().byteSize() / nvmlGpmMetric_t.LAYOUT.byteSize());
+        check(nvmlGpmMetricsGet(metrics.numMetrics(most).segment()));
+        assertRefused("numMetrics must be at most", () -> nvmlGpmMetricsGet(metrics.numMetrics(most + 1).segment()));
+        assertRefused("numMetrics must be at most", () -> nvmlGpmMetricsGet(metrics.numMetrics(-1).segment()));
+        var metadata = nvmlVgpuMetadata_t.allocate(SegmentAllocator.prefixAllocator(room)).opaqueDataSize(5);
+        assertRefused("needs 213 bytes",
+                () -> nvmlGetVgpuCompatibility(metadata.segment(), MemorySegment.NULL, MemorySegment.NULL));
+    }
+
+    @Test
     void arrayWhoseLengthTheLibraryIsNotToldIsFilledOrRefused() {
         MemorySegment instances = guarded(3 * 8);
         assertRefused("4 x 8 bytes", () -> nvmlDeviceGetGpuInstances(DEVICE, 0, instances.asSlice(0, 3 * 8), count));

@@ -59,6 +59,31 @@ def test_headers_and_name_expressions(nvrtc):
         assert len(nvrtc.nvrtcGetCUBIN(program)) == nvrtc.nvrtcGetCUBINSize(program) > 0
 
 
+def test_a_byte_order_mark_changes_nothing(nvrtc, nvjitlink):
+    mark = "\ufeff"
+    with nvrtc.nvrtcCreateProgram(mark + '#include "a"', None, [mark + SOURCE], ["a"]) as program:
+        nvrtc.nvrtcCompileProgram(program, ["-arch=compute_80"])
+        ptx = nvrtc.nvrtcGetPTX(program)
+    with nvjitlink.nvJitLinkCreate(["-arch=sm_80"]) as link:
+        nvjitlink.nvJitLinkAddData(link, nvjitlink.NVJITLINK_INPUT_PTX, mark + ptx, "a")
+        nvjitlink.nvJitLinkComplete(link)
+        assert b"twice" in nvjitlink.nvJitLinkGetLinkedCubin(link)
+
+
+def test_a_nul_is_refused_inside_ptx_only(nvrtc, nvjitlink, program, tmp_path):
+    nvrtc.nvrtcCompileProgram(program, ["-arch=compute_80"])
+    ptx = nvrtc.nvrtcGetPTX(program).replace(".visible", "\0.visible")
+    nvrtc.nvrtcCompileProgram(program, ["-arch=compute_80", "-dlto"])
+    with nvjitlink.nvJitLinkCreate(["-arch=sm_80", "-lto"]) as link:
+        with pytest.raises(ValueError, match="data: this PTX has a NUL"):
+            nvjitlink.nvJitLinkAddData(link, nvjitlink.NVJITLINK_INPUT_PTX, ptx, "a")
+        (tmp_path / "a.ptx").write_text(ptx)
+        with pytest.raises(ValueError, match="fileName: this PTX has a NUL"):
+            nvjitlink.nvJitLinkAddFile(link, nvjitlink.NVJITLINK_INPUT_PTX, tmp_path / "a.ptx")
+        binary = nvrtc.nvrtcGetLTOIR(program)
+        nvjitlink.nvJitLinkAddData(link, nvjitlink.NVJITLINK_INPUT_LTOIR, binary, "b")
+
+
 def test_wrong_arguments_are_named(nvrtc, nvjitlink, program):
     with pytest.raises(TypeError, match="options: expected a sequence, not str"):
         nvrtc.nvrtcCompileProgram(program, "-G")

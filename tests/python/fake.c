@@ -227,6 +227,12 @@ static const kernel *kernel_at(const void *handle) {
     return offset < sizeof kernels && offset % sizeof(kernel) == 0 ? handle : NULL;
 }
 
+CUresult cuCtxCreate_v3(CUcontext *made, CUexecAffinityParam *params, int count, unsigned flags,
+                        CUdevice device) {
+    *made = fake_context = (CUcontext)0xC1;
+    return fake_result;
+}
+
 CUresult cuModuleLoadData(CUmodule *made, const void *image) {
     snprintf(module, sizeof module, "%s", (const char *)image);
     *made = (CUmodule)module;

@@ -14,6 +14,7 @@ unsigned fake_count;  /* of each list */
 unsigned fake_rises;  /* how many more calls find a list longer by one */
 unsigned fake_stride; /* of the processes, if that is not their size */
 unsigned fake_alive;  /* event sets, samples and instances */
+unsigned fake_inits;  /* that have not been shut down */
 _Atomic unsigned fake_waiting;
 
 static char objects[4096];
@@ -49,6 +50,13 @@ static nvmlReturn_t give_text(char *text, unsigned size, const char *value) {
 }
 
 nvmlReturn_t nvmlInit_v2(void) {
+    fake_inits++;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlShutdown(void) {
+    if (!fake_inits) return NVML_ERROR_UNINITIALIZED;
+    fake_inits--;
     return NVML_SUCCESS;
 }
 

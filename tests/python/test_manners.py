@@ -1,8 +1,10 @@
 """What users of other bindings expect: `with`, help(), hex(), iteration and sizes left out."""
 
+import ctypes
+
 import pytest
 
-from python.binding import DeviceArray, cu, kernel, launch
+from python.binding import SIMULATOR, DeviceArray, cu, kernel, launch, python
 from support import api
 
 
@@ -60,6 +62,103 @@ def test_a_block_takes_nothing_that_the_program_did_not_create(fake):
     for other in (cu.CUstream(0x7770), cu.cuMemAlloc(8) + 4, kernel(), cu.CU_STREAM_LEGACY):
         with pytest.raises(TypeError, match="only the result of a call that creates one"), other:
             pass
+
+
+def refuses_a_block(handle):
+    with pytest.raises(TypeError, match="only the result of a call that creates one"), handle:
+        pass
+
+
+def test_a_block_refuses_what_was_looked_up(fake):
+    with cu.cuDevicePrimaryCtxRetain(0) as context:
+        fake.context = int(context)
+        assert cu.cuCtxGetCurrent() == context
+        refuses_a_block(cu.cuCtxGetCurrent())
+        assert fake.retains == 2
+    with cu.cuStreamCreate(0) as stream:
+        found = [cu.CUstream(int(stream)), cu.CUlaunchConfig(hStream=stream).hStream]
+        for each in found:
+            assert each == stream and cu.cuStreamQuery(each)
+            refuses_a_block(each)
+    with pytest.raises(ValueError, match="this CUstream has been destroyed"):
+        cu.cuStreamQuery(found[0])
+
+
+def test_what_a_look_up_gave_serves_in_calls_but_not_in_a_block(fake):
+    with cu.cuCtxCreate_v3([], 0, 0) as context:
+        assert cu.cuCtxGetCurrent() == context
+        refuses_a_block(cu.cuCtxGetCurrent())
+        cu.cuCtxDestroy(cu.cuCtxGetCurrent())
+        fake.symbol = None
+    assert fake.symbol is None
+
+
+def test_a_block_refuses_a_graph_that_was_looked_up_during_its_capture():
+    script = """
+import cuload as cu
+from python.test_manners import refuses_a_block
+cu.cuInit(0)
+cu.cuCtxSetCurrent(cu.cuDevicePrimaryCtxRetain(0))
+stream = cu.cuStreamCreate(0)
+cu.cuStreamBeginCapture(stream, 0)
+found = cu.cuStreamGetCaptureInfo_v2(stream)[2]
+with cu.cuStreamEndCapture(stream) as graph:
+    assert found == graph
+    refuses_a_block(found)
+"""
+    python("-c", script, driver=SIMULATOR)
+
+
+def test_each_retain_is_released_once(fake):
+    first, second = cu.cuDevicePrimaryCtxRetain(0), cu.cuDevicePrimaryCtxRetain(0)
+    with first, first:
+        pass
+    refuses_a_block(first)
+    with cu.cuDevicePrimaryCtxRetain(0):
+        cu.cuDevicePrimaryCtxRelease(0)
+    released = cu.cuDevicePrimaryCtxRetain(0)
+    cu.cuDevicePrimaryCtxRelease(0)
+    refuses_a_block(released)
+    with second:
+        assert fake.retains == 2
+    assert fake.retains == 1
+
+
+def test_a_block_does_not_free_again_what_a_graph_frees(fake):
+    stream = cu.cuStreamCreate(0)
+    cu.cuStreamBeginCapture(stream, 0)
+    with cu.cuMemAllocAsync(8, stream) as pointer:
+        cu.cuMemFreeAsync(pointer, stream)
+        fake.symbol = None
+    assert fake.symbol is None
+    refuses_a_block(pointer)
+    cu.cuStreamEndCapture(stream)
+
+
+def test_the_driver_gets_ptx_whole_and_without_a_byte_order_mark(fake, tmp_path):
+    ptx = b".version 8.0\n.entry only()"
+    link = cu.cuLinkCreate([], [])
+    for load in (
+        cu.cuModuleLoadData,
+        lambda code: cu.cuModuleLoadDataEx(code, [], []),
+        lambda code: cu.cuLibraryLoadData(code, [], [], [], []),
+        lambda code: cu.cuLinkAddData(link, cu.CU_JIT_INPUT_PTX, code, len(code), "a", [], []),
+    ):
+        load(ptx + b"\0\n")
+        with pytest.raises(ValueError, match="NUL at byte 12, before its end"):
+            load(ptx.replace(b"\n", b"\0"))
+    (tmp_path / "a.ptx").write_bytes(ptx.replace(b"\n", b"\0"))
+    with pytest.raises(ValueError, match="fname: this PTX has a NUL"):
+        cu.cuModuleLoad(tmp_path / "a.ptx")
+    module = cu.cuModuleLoadData("\ufeff" + ptx.decode())
+    assert ctypes.string_at(int(module)).strip() == ptx  # the fake's module is its text
+
+
+def test_a_frame_has_no_more_planes_than_its_array(fake):
+    with pytest.raises(ValueError, match="planeCount: must be at most 3"):
+        cu.cuEGLStreamProducerPresentFrame(
+            cu.CUeglStreamConnection(8), cu.CUeglFrame(planeCount=4), None
+        )
 
 
 def test_a_handle_has_hex_but_passes_for_no_number(fake):

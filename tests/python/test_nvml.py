@@ -110,6 +110,8 @@ def test_text_and_bytes_of_any_length_are_whole(nvml, device, fake):
         assert nvml.nvmlDeviceGetVgpuMetadata(device) == b"\7" * fake.count
     with pytest.raises(ValueError, match="vgpuMetadata: needs"):
         nvml.nvmlGetVgpuCompatibility(b"short", b"short")
+    with pytest.raises(ValueError, match="vgpuMetadata: needs 213 bytes, but the buffer has 212"):
+        nvml.nvmlGetVgpuCompatibility(bytes(nvml.nvmlVgpuMetadata_t(opaqueDataSize=5)), bytes(128))
 
 
 def test_arrays_of_a_given_or_fixed_length(nvml, device):
@@ -140,6 +142,71 @@ def test_metrics_have_room_to_grow_and_own_their_names(nvml, fake):
         nvml.nvmlGpmMetricsGet(asked)
     asked.metrics = got[1::-1]
     assert [each.metricId for each in got[:3]] == [2, 1, 0]
+
+
+def test_a_count_must_fit_the_array_beside_it(nvml, device):
+    with nvml.nvmlGpmSampleAlloc() as sample:
+        asked = nvml.nvmlGpmMetricsGet_t(sample1=sample, sample2=sample)
+        asked.numMetrics = len(asked.metrics)
+        assert nvml.nvmlGpmMetricsGet(asked).metrics[-1].metricInfo.shortName == "busy"
+        asked.numMetrics += 1
+        with pytest.raises(ValueError, match="numMetrics: must be at most"):
+            nvml.nvmlGpmMetricsGet(asked)
+    with pytest.raises(ValueError, match="dataSize: must be at most 496"):
+        nvml.nvmlDeviceReadWritePRM_v1(device, nvml.nvmlPRMTLV_v1_t(dataSize=497))
+    key = nvml.nvmlNvlinkSetupNvleEncryptionKey_v1_t(remoteGpuNvlePrivateInfo={"size": 257})
+    with pytest.raises(ValueError, match=r"remoteGpuNvlePrivateInfo\.size: must be at most 256"):
+        nvml.nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(device, key)
+
+
+def test_no_handle_outlasts_the_last_shutdown():
+    script = """
+import ctypes, pytest
+from cuload import nvml
+nvml.load()
+other = ctypes.CDLL(nvml.path())
+inits = ctypes.c_uint.in_dll(other, "fake_inits")
+nvml.nvmlInit(), nvml.nvmlInit()
+device, events = nvml.nvmlDeviceGetHandleByIndex(0), nvml.nvmlEventSetCreate()
+request = nvml.nvmlSystemEventSetFreeRequest_t(set=nvml.nvmlSystemEventSetCreate().set)
+nvml.nvmlShutdown()
+assert nvml.nvmlDeviceGetPowerUsage(device)
+nvml.nvmlShutdown()
+assert inits.value == 0
+other.nvmlInit_v2()
+fresh = nvml.nvmlDeviceGetHandleByIndex(0)
+for call, stale in (
+    (nvml.nvmlDeviceGetPowerUsage, device),
+    (nvml.nvmlEventSetFree, events),
+    (nvml.nvmlSystemEventSetFree, request),
+):
+    pytest.raises(ValueError, call, stale).match("destroyed")
+other.nvmlShutdown()
+assert inits.value == 1 and nvml.nvmlDeviceGetPowerUsage(fresh)
+"""
+    python("-c", script, env={"CULOAD_NVML": FAKE_NVML})
+
+
+def test_a_shutdown_frees_nothing_under_a_call_on_another_thread():
+    script = """
+import ctypes, threading
+from cuload import nvml
+from python.binding import soon
+nvml.nvmlInit()
+other = ctypes.CDLL(nvml.path())
+inits, waiting = (ctypes.c_uint.in_dll(other, f"fake_{n}") for n in ("inits", "waiting"))
+device = nvml.nvmlDeviceGetHandleByIndex(0)
+thread = threading.Thread(target=nvml.nvmlDeviceGetTotalEnergyConsumption, args=(device,))
+thread.start()
+assert soon(lambda: waiting.value)
+nvml.nvmlShutdown()
+print(inits.value)
+waiting.value = 0
+thread.join()
+nvml.nvmlInit(), nvml.nvmlShutdown()
+print(inits.value)
+"""
+    assert python("-c", script, env={"CULOAD_NVML": FAKE_NVML}).stdout == "1\n0\n"
 
 
 def test_text_in_a_struct_is_a_str_that_must_fit(nvml):

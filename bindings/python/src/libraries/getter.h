@@ -1,6 +1,6 @@
 /* A short way in for a function that only reads, and takes no more than numbers and handles that
- * cannot be destroyed. Such a call holds nothing, so it needs no scope. It is in line, so that the
- * compiler makes a copy for each function. Any other kind of argument goes the usual way.
+ * no call destroys singly. Such a call holds nothing, so it needs no scope. It is in line, so that
+ * the compiler makes a copy for each function. Any other kind of argument goes the usual way.
  * guest.h includes this. */
 
 enum { GETTER_ROOM = 256 }; /* for its one struct or text, if it has one */
@@ -20,7 +20,8 @@ static CUP_INLINE bool take_arguments(cup_cell *cells, PyObject *const *argument
     CUP_EACH_BIT(i, function->handles) {
         const cup_field *field = &function->fields[i];
         const cup_handle *handle = (cup_handle *)arguments[field->given];
-        if (Py_TYPE(arguments[field->given]) != field->type->python || handle->source) return false;
+        if (Py_TYPE(arguments[field->given]) != field->type->python) return false;
+        if (handle->source || handle->ended) return false;
         cells[i].bits = handle->bits;
     }
     CUP_EACH_BIT(i, function->numbers) {
@@ -51,17 +52,33 @@ static CUP_INLINE void point_at_outputs(cup_cell *cells, void *room, const cup_f
     }
 }
 
+static CUP_INLINE void count_users(PyObject *const *arguments, const cup_function *function,
+                                   int change) {
+    CUP_EACH_BIT(i, function->handles) {
+        ((cup_handle *)arguments[function->fields[i].given])->users += (uint32_t)change;
+    }
+}
+
 static CUP_INLINE PyObject *enter_getter(PyObject *const *arguments, Py_ssize_t count,
                                          PyObject *keywords, const cup_function *function) {
     cup_call call;
     uint64_t room[GETTER_ROOM / sizeof(uint64_t)];
     bool usual = !guest.has_short_way || keywords || count != function->arity;
+    if (function->traits & CUP_NEEDS_OPEN)
+        usual = usual || !guest.session.is_held || !guest.session.opened || !is_only_thread();
     if (usual || !take_arguments(call.cells, arguments, function))
         return guest.enter(arguments, count, keywords, function);
     point_at_outputs(call.cells, room, function);
-    PyThreadState *thread = is_only_thread() ? NULL : PyEval_SaveThread();
+    PyThreadState *thread = NULL;
+    if (!is_only_thread()) {
+        count_users(arguments, function, 1);
+        thread = PyEval_SaveThread();
+    }
     call.status = function->invoke(call.cells);
-    if (thread) PyEval_RestoreThread(thread);
+    if (thread) {
+        PyEval_RestoreThread(thread);
+        count_users(arguments, function, -1);
+    }
     unsigned index = cup_lowest_bit(function->returned);
     const cup_field *field = &function->fields[index];
     const void *output = call.cells[index].pointer;

@@ -11,10 +11,18 @@ typedef PyObject *cup_way_in(PyObject *const *arguments, Py_ssize_t count, PyObj
                              const cup_function *function);
 
 typedef struct {
+    const cup_function *open, *close; /* NULL for a library that has none */
+    unsigned opened;                  /* by the program, and not closed yet */
+    unsigned ends;                    /* how often that has come to zero */
+    bool is_held;                     /* the binding has opened it too */
+} cup_session;
+
+typedef struct {
     cup_library library; /* first, so that a function leads to its guest */
     const char *module, *error_name, *unsupported_name;
     const cup_moving_constant *moving;
     const char **first_folders; /* see CUL_FIRST_FOLDERS in libraries/toolkit_choice.c */
+    cup_session session;
 
     /* Set by the host. */
     cup_way_in *enter;
@@ -46,6 +54,11 @@ int cup_offer_host(PyObject *module, const cup_adapter *handles, const cup_custo
 /* run.c: for a function that destroys, has a log, or has an output of a size to find out */
 
 PyObject *cup_run_by_rules(cup_call *call);
+
+/* session.c */
+
+/* For a call that has succeeded, with the session's `ends` from when it began. */
+int cup_note_in_session(const cup_call *call, unsigned ends_before);
 
 /* fill.c */
 

@@ -147,7 +147,11 @@ PyObject *cup_run_by_rules(cup_call *call) {
     cup_handle *subject = call->scope.claim_count ? call->scope.claims[0] : NULL;
     if (function->traits & CUP_DESTROYS)
         return cup_invoke_destroyer(call, subject) < 0 ? NULL : cup_finish(call);
-    if (function->traits & CUP_FILLS_ANY)
-        return cup_invoke_until_filled(call) < 0 ? NULL : cup_finish(call);
-    return run_steps(call, subject);
+    if (!(function->traits & (CUP_FILLS_ANY | CUP_OPENS | CUP_CLOSES | CUP_NEEDS_OPEN)))
+        return run_steps(call, subject);
+    unsigned ends = ((cup_guest *)function->library)->session.ends;
+    int failed =
+        function->traits & CUP_FILLS_ANY ? cup_invoke_until_filled(call) : cup_invoke(call);
+    if (failed || (call->status == 0 && cup_note_in_session(call, ends) < 0)) return NULL;
+    return cup_finish(call);
 }

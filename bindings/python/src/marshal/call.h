@@ -128,10 +128,11 @@ static inline void cup_note_unlocked(cup_scope *scope, cup_handle *owner) {
     if (scope->unlocked_count < CUP_MOST_UNLOCKED) scope->unlocked[scope->unlocked_count++] = owner;
 }
 
-/* Refuses a handle that has ended. */
+/* Refuses a handle that has ended. For a twin, the claim is on its owner. */
 static CUP_INLINE int cup_claim(cup_scope *scope, cup_handle *handle) {
     if (!cup_is_alive(handle)) return cup_refuse_ended(handle);
     if (scope->claim_count == scope->claim_capacity && cup_grow_claims(scope) < 0) return -1;
+    if (handle->is_twin) handle = handle->owner;
     scope->claims[scope->claim_count++] = (cup_handle *)Py_NewRef((PyObject *)handle);
     for (handle->users++; handle->owner; handle->users++)
         handle = handle->owner;
@@ -314,6 +315,15 @@ int cup_pass(cup_frame *frame, const cup_field *field);
 static inline bool cup_is_active(const cup_frame *frame, const cup_field *field) {
     return field->shape != CUP_ARM || cup_sibling(frame, field->selector) == field->extent;
 }
+
+/* source.c: for a field with CUP_SOURCE or CUP_CODE_FILE */
+
+/* Moves past a byte order mark. */
+void cup_skip_mark(char **source);
+/* Refuses a file of PTX with a NUL inside. One that cannot be read is for the library to judge. */
+int cup_check_code_file(const char *name);
+/* Has the field's `custom` pass an image, without such a mark. Refuses PTX with a NUL inside. */
+int cup_pass_code(cup_frame *frame, const cup_field *field, PyObject *object);
 
 /* extent.c */
 

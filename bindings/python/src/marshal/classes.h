@@ -31,8 +31,9 @@ PyObject *cup_enum_from(cup_type *type, long long value);
 
 /* handle.c: the class. registry.c: which handles are alive.
  *
- * A handle that the binding saw being made is "known": it is the only object with its number, and
- * the registry holds it until it ends. So are the handles that it owns. Any other is just a number.
+ * A handle that the binding saw being made is "known": the registry holds it until it ends. So
+ * are the handles that it owns. Its twins (see with.c) have its number, and it as their owner. Any
+ * other is just a number.
  */
 
 struct cup_handle {
@@ -44,7 +45,7 @@ struct cup_handle {
     uint64_t base;     /* where `source` was, if that is an array */
     uint32_t users;    /* calls under way that were given it, or a handle that it owns */
     uint32_t loans;    /* the same for loans */
-    bool known, ended;
+    bool known, ended, is_twin;
     bool taken; /* by a thread that is in the library: see CUP_UNLOCKED */
     /* The known handles that it owns, and its place among its owner's. */
     cup_handle *first_owned, *next, **link;
@@ -52,6 +53,7 @@ struct cup_handle {
     /* What ends a `with` block, if the program made this handle; and its other argument, owned. */
     const cup_function *undo;
     PyObject *undo_with;
+    cup_handle *twin; /* the one that look-ups give, while this is known; owned, or NULL */
 
     /* For the library's own code, which names these places. The objects go when it ends. */
     PyObject *objects[2];
@@ -112,8 +114,20 @@ int cup_refuse_ended(const cup_handle *handle);
 
 PyObject *cup_enter_block(PyObject *self, PyObject *unused);
 PyObject *cup_exit_block(PyObject *self, PyObject *exception);
-/* For what a function with an `undo` has returned. */
-void cup_note_undo(const cup_function *function, PyObject *const *arguments, PyObject *result);
+/* For the result of a function with an `undo`, which it consumes. It gives what to return. */
+PyObject *cup_note_undo(const cup_call *call, PyObject *result);
+/* For a call with CUP_UNDOES that has succeeded. */
+void cup_note_undone(const cup_call *call);
+/* Consumes `made`. */
+cup_handle *cup_twin_of(cup_handle *made);
+
+/* Consumes a handle that was looked up, or NULL, and gives one that `with` does not take. */
+static inline cup_handle *cup_as_found(cup_handle *handle) {
+    return handle && handle->undo ? cup_twin_of(handle) : handle;
+}
+
+/* The same for all handles in a call's result, which nothing else refers to yet. */
+PyObject *cup_all_as_found(PyObject *result);
 
 /* struct.c: the class. member.c: reading and assigning its members. repr.c: showing them. */
 

@@ -135,6 +135,18 @@ static CUP_INLINE void bind_positions(const cup_function *function, PyObject *co
     }
 }
 
+/* Consumes the result of a call, and gives what to return: see with.c. */
+static CUP_INLINE PyObject *settle_undoing(const cup_call *call, const cup_function *function,
+                                           PyObject *result) {
+    if (function->undo) return cup_note_undo(call, result);
+    if (function->traits & CUP_UNDOES) cup_note_undone(call);
+    if (!(function->traits & CUP_FINDS)) return result;
+    const cup_type *first = function->fields[cup_lowest_bit(function->returned)].type;
+    if (first->kind != CUP_HANDLE || Py_TYPE(result) != first->python)
+        return cup_all_as_found(result);
+    return (PyObject *)cup_as_found((cup_handle *)result);
+}
+
 static CUP_INLINE PyObject *enter(PyObject *const *arguments, Py_ssize_t count, PyObject *keywords,
                                   const cup_function *function) {
     PyObject *bound[CUP_MOST_PARAMETERS];
@@ -148,7 +160,7 @@ static CUP_INLINE PyObject *enter(PyObject *const *arguments, Py_ssize_t count, 
     cup_call call;
     cup_begin_call(&call, function, arguments);
     PyObject *result = pass_arguments(&call, function) < 0 ? NULL : run(&call, function);
-    if (function->undo && result) cup_note_undo(function, arguments, result);
+    if (result) result = settle_undoing(&call, function, result);
     cup_end_call(&call);
     return result;
 }

@@ -75,7 +75,8 @@ static void handle_dealloc(PyObject *self) {
 
 static CUP_INLINE cup_handle *by_number(cup_type *type, uint64_t bits) {
     cup_handle *known = cup_known(type, bits);
-    return known ? (cup_handle *)Py_NewRef((PyObject *)known) : new_handle(type, bits, NULL);
+    if (!known) return new_handle(type, bits, NULL);
+    return cup_as_found((cup_handle *)Py_NewRef((PyObject *)known));
 }
 
 static CUP_INLINE cup_handle *convert(cup_type *type, PyObject *value) {

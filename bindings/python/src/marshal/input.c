@@ -104,12 +104,21 @@ static int check_stamp(const cup_type *type, unsigned char *bytes) {
                     type->fields->name, cup_short_name(type), type->stamp);
 }
 
+static int check_bounds(const cup_bound *bound, const unsigned char *bytes) {
+    for (; bound->name; bound++)
+        if (cup_read_unsigned(bytes + bound->offset, sizeof(uint32_t)) > bound->most)
+            return cup_fail(PyExc_ValueError, "%s: must be at most %u, the length of its array",
+                            bound->name, bound->most);
+    return 0;
+}
+
 static int store_struct(cup_call *call, cup_type *type, PyObject *object, unsigned char *at) {
     if (Py_TYPE(object) != type->python) return cup_expected(cup_short_name(type), object);
     const cup_struct *source = (cup_struct *)object;
     const cup_use *before = call->scope.uses;
     memcpy(at, source->bytes, type->size);
     if (type->stamp && check_stamp(type, at) < 0) return -1;
+    if (type->bounds && check_bounds(type->bounds, at) < 0) return -1;
     if (!source->slots) return 0;
     if (pass_handles(call, type, at, source->slots) < 0) return -1;
     if (type->links && link_members(call, type, at, source->slots) < 0) return -1;
@@ -134,6 +143,7 @@ int cup_store(cup_call *call, cup_type *type, PyObject *object, void *at) {
 static CUP_INLINE int pass_element(const cup_frame *frame, const cup_field *field, PyObject *object,
                                    void *at) {
     if (store(frame->call, field->type, object, at) < 0) return -1;
+    if (field->flags & CUP_SOURCE) cup_skip_mark((char **)at);
     return field->flags & CUP_WRITES ? cup_write_back_later(frame->call, object, at) : 0;
 }
 
@@ -186,6 +196,11 @@ static int pass_bytes(cup_frame *frame, const cup_field *field, PyObject *object
     if (!use) return -1;
     *place = use->view.buf;
     use->unneeded = needed == 0;
+    if (field->flags & CUP_HAS_TAIL && needed <= use->memory.size) {
+        uint64_t tail = needed - sizeof(uint32_t);
+        const char *count = (char *)use->view.buf + tail - sizeof(uint32_t);
+        needed = tail + cup_read_unsigned(count, sizeof(uint32_t));
+    }
     return cup_check_length(use->memory.size, needed);
 }
 
@@ -200,7 +215,11 @@ static int pass_pitched(cup_frame *frame, const cup_field *field, PyObject *obje
 }
 
 static int pass_string(cup_frame *frame, const cup_field *field, PyObject *object) {
-    return (*cup_place(frame, field) = cup_hold_string(&frame->call->scope, object)) ? 0 : -1;
+    char *text = cup_hold_string(&frame->call->scope, object);
+    if (text && field->flags & CUP_SOURCE) cup_skip_mark(&text);
+    if (text && field->flags & CUP_CODE_FILE && cup_check_code_file(text) < 0) return -1;
+    *cup_place(frame, field) = text;
+    return text ? 0 : -1;
 }
 
 int cup_pass(cup_frame *frame, const cup_field *field) {
@@ -223,6 +242,7 @@ int cup_pass(cup_frame *frame, const cup_field *field) {
     case CUP_ATTRIBUTE:
         return cup_pass_attribute(frame, field, object);
     case CUP_CUSTOM:
+        if (field->flags & CUP_SOURCE) return cup_pass_code(frame, field, object);
         return field->custom->pass(frame, field, object);
     default:
         return 0;

@@ -33,8 +33,10 @@ static inline PyObject *get(cup_struct *self, const cup_field *field) {
     if (field->extent) return get_elements(field, at);
     cup_handle *given =
         field->type->kind >= CUP_HANDLE ? cup_handle_in(*slot_of(self, field), at) : NULL;
-    if (given && given->type == field->type) return Py_NewRef((PyObject *)given);
-    return cup_from_bits(NULL, field->type, cup_read_bits(field->type, at));
+    PyObject *value = given && given->type == field->type
+                          ? Py_NewRef((PyObject *)given)
+                          : cup_from_bits(NULL, field->type, cup_read_bits(field->type, at));
+    return field->type->kind >= CUP_HANDLE ? (PyObject *)cup_as_found((cup_handle *)value) : value;
 }
 
 PyObject *cup_get_member(PyObject *self, void *field) {

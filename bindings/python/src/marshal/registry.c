@@ -40,6 +40,7 @@ void cup_end(cup_handle *handle) {
     if (!known) Py_INCREF((PyObject *)handle);
     PyObject *first = handle->objects[0], *second = handle->objects[1];
     handle->objects[0] = handle->objects[1] = NULL;
+    Py_CLEAR(handle->twin);
     while (handle->first_owned)
         cup_end(handle->first_owned);
     cup_let_go(first);
@@ -94,7 +95,7 @@ int cup_refuse_ended(const cup_handle *handle) {
         ended = ended->owner;
     if (ended->type->kind != CUP_HANDLE)
         return cup_fail(PyExc_ValueError, "this memory has been freed");
-    if (ended == handle)
+    if (ended == handle || (handle->is_twin && ended == handle->owner))
         return cup_fail(PyExc_ValueError, "this %s has been destroyed, or what it belonged to has",
                         cup_short_name(handle->type));
     return cup_fail(PyExc_ValueError, "the %s of this %s has been destroyed",

@@ -58,11 +58,15 @@ enum {
     CUP_READS = 1,
     CUP_WRITES = 2,
     CUP_OPTIONAL = 4,
-    CUP_ONCE = 8,      /* a callback that runs once, unless a graph captures it */
-    CUP_UNWANTED = 16, /* an output that its argument, if that is false, says to leave out */
-    CUP_FILLS = 32,    /* an output whose `length` the library gives if it has too little room */
-    CUP_GROWS = 64,    /* a struct that some releases make larger, by up to its own size */
-    CUP_IN_BYTES = 128 /* its `length` counts bytes, not elements */
+    CUP_ONCE = 8,        /* a callback that runs once, unless a graph captures it */
+    CUP_UNWANTED = 16,   /* an output that its argument, if that is false, says to leave out */
+    CUP_FILLS = 32,      /* an output whose `length` the library gives if it has too little room */
+    CUP_GROWS = 64,      /* a struct that some releases make larger, by up to its own size */
+    CUP_IN_BYTES = 128,  /* its `length` counts bytes, not elements */
+    CUP_SOURCE = 256,    /* source code, or an image that may be PTX */
+    CUP_CODE_FILE = 512, /* the name of a file with such an image */
+    CUP_HAS_TAIL =
+        1024 /* BYTES with a struct, which ends in a count and the first 4 of so many bytes */
 };
 
 /* A shape that only one library has. */
@@ -79,7 +83,8 @@ struct cup_field {
     cup_type *also; /* another kind of handle that is taken here */
     const cup_custom *custom;
     uint16_t offset, extent;
-    uint8_t shape, flags;
+    uint8_t shape;
+    uint16_t flags;
     int8_t given; /* the index of its Python argument, or of its first slot; -1 for none */
     int8_t less;  /* an array has this many fewer elements than its length says */
     /* Siblings, by index; -1 for none. The `selector` of a VALUE is a status that says whether the
@@ -107,6 +112,12 @@ typedef struct {
         unsigned value;
     } when[2];
 } cup_extent;
+
+/* A count of 4 bytes in a struct, and the length of the array in place that it counts. */
+typedef struct {
+    const char *name; /* NULL ends a list */
+    uint32_t offset, most;
+} cup_bound;
 
 typedef struct {
     const char *name;
@@ -151,6 +162,7 @@ struct cup_type {
     uint64_t with_slots;           /* the same for each field that has any slots */
     uint64_t overlapping, fillers; /* and for those that are in a union; and are mere padding */
     const cup_extent *extents;
+    const cup_bound *bounds;
     const cup_enumerator *enumerators;
     const cup_variant *variants;
     void (*trampoline)(void); /* of a callback, whose parameters are `fields` */
@@ -179,6 +191,12 @@ enum {
     CUP_FOR_NODE = 128,  /* its arguments are for a node of a graph, not for a stream */
     CUP_FILLS_ANY = 256, /* it has an output with CUP_FILLS, perhaps within a struct */
     CUP_SETS_LOCALE = 512, /* it may leave the process or the thread with another locale */
+    CUP_UNDOES = 1024,     /* it is the `undo` of some function */
+    CUP_FINDS = 2048,      /* it may return a handle that a call with an `undo` has made */
+    CUP_OPENS = 4096,      /* for these three, see libraries/session.c */
+    CUP_CLOSES = 8192,
+    CUP_NEEDS_OPEN = 16384, /* it gives handles that the last close would leave dangling */
+    CUP_SHARES = 32768,     /* it has an `undo`, but look-ups may have given its result before */
 };
 
 enum { CUP_ON_NO_STREAM = -1, CUP_ON_DEFAULT_STREAM = -2 };

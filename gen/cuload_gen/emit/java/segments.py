@@ -36,6 +36,19 @@ def checks(api: Api, function: Function) -> Iterator[str]:
         else:
             verb = "writes" if is_written(rule) else "reads"
             yield f"Checks.{verb}({subject}, {extent(api, function, param, rule, subject)});"
+    for param in function.params:
+        yield from bounded(api, function, param)
+
+
+def bounded(api: Api, function: Function, param: Param) -> Iterator[str]:
+    if param.rule and not param.rule.reads:
+        return
+    struct = param.name if java_type(param) == SEGMENT else f"{param.name}.segment()"
+    subject = f"{function.symbol}: {param.name}"
+    if param.type.base.name in api.effects.tails:
+        yield f'Checks.tail("{subject}", {struct}, {param.type.pointee.size});'
+    for bound in api.effects.bounds.get(param.type.base.name, ()):
+        yield f'Checks.bounded("{subject}.{bound.path}", {struct}, {bound.offset}, {bound.most});'
 
 
 def sized(sizer: Function, function: Function, param: Param, subject: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from cuload_gen.emit.python import names
 from cuload_gen.emit.python.plan import Field, Plan, Slot
 from cuload_gen.emit.python.type_tables import is_destroyed, label, listing
 from cuload_gen.meaning import Rule
-from cuload_gen.model import Api, Function, Kind
+from cuload_gen.model import Api, Base, Function, Kind
 
 GETTER_ROOM = 256
 
@@ -40,12 +40,40 @@ static cup_guest guest = {{
         .function_names = cup_function_names, .constants = cup_constants,
         .too_small = {next(filter(None, too_small), 0)},
         .unsupported = {next(iter(api.effects.unsupported), 0)}}},
+    .session = {{{_session(api)}}},
     .module = "{module}", .error_name = "{module}.{names.error(api)}",
     .unsupported_name = "{module}.{names.UNSUPPORTED_ERROR}", .moving = moving}};
 
 PyMODINIT_FUNC PyInit__{api.library.name}(void) {{
     return define_module("cuload._{api.library.name}");
 }}"""
+
+
+def _session(api: Api) -> str:
+    """The functions with which the binding itself opens and closes the library."""
+    if not api.effects.closes:
+        return "0"
+    bare = {f.name for f in api.functions.values() if not f.params}
+    (opener,), (closer,) = bare & api.effects.opens, bare & api.effects.closes
+    return ", ".join(
+        f".{member} = &cup_function_{names.bound(api, name, False)}"
+        for member, name in (("open", opener), ("close", closer))
+    )
+
+
+def _has_handle(api: Api, base: Base) -> bool:
+    members = api.fields(api.records[base.name]) if base.name in api.records else ()
+    return base.kind is Kind.HANDLE or any(_has_handle(api, m.type.base) for m in members)
+
+
+def session_traits(api: Api, function: Function, how: Plan) -> dict[str, bool]:
+    """See session.c."""
+    outputs = (f.base for f in how.fields if f.returned and not f.reads)
+    return {
+        "OPENS": function.name in api.effects.opens,
+        "CLOSES": function.name in api.effects.closes,
+        "NEEDS_OPEN": bool(api.effects.closes) and any(_has_handle(api, b) for b in outputs),
+    }
 
 
 def loader(api: Api) -> str:

@@ -37,6 +37,9 @@ class Field(NamedTuple):
     fills: bool = False
     grows: bool = False
     in_bytes: bool = False
+    source: bool = False
+    code_file: bool = False
+    has_tail: bool = False
     sized: bool = False  # Another function gives its size.
     offset: int = 0
     extent: int = 0
@@ -114,6 +117,10 @@ def _plain(api: Api, owner: str, slot: Slot, slots: Sequence[Slot]) -> Field:
         fills=bool(rule.too_small),
         grows=rule.grows,
         in_bytes=bool(rule.length and rule.length.in_bytes),
+        source=rule.shape is Shape.IMAGE
+        or rule.code
+        or f"{owner}_{slot.name}" in api.effects.sources,
+        code_file=f"{owner}_{slot.name}" in api.effects.code_files,
         sized=bool(rule.sized_by),
         extent=(rule.length and rule.length.constant) or rule.room or 0,
         less=rule.length.less if rule.length else 0,
@@ -142,7 +149,8 @@ def _plain(api: Api, owner: str, slot: Slot, slots: Sequence[Slot]) -> Field:
         case Shape.BYTES if field.extent or field.fills or field.sized:
             return field._replace(shape="ARRAY", base=BYTE)
         case Shape.BYTES if field.base.kind is Kind.RECORD:
-            return field._replace(base=BYTE, extent=field.base.size)
+            has_tail = field.base.name in api.effects.tails
+            return field._replace(base=BYTE, extent=field.base.size, has_tail=has_tail)
         case Shape.BYTES if length < 0:
             return field._replace(shape="PITCHED")
         case Shape.CALLBACK:
@@ -289,6 +297,13 @@ def undo(api: Api, function: Function, how: Plan) -> Undo | None:
     others = set(taken) - {handle, ADDRESS}
     given = (field.given for field in how.arguments if field.base in others)
     return Undo(symbol, next(given) if others else -1)
+
+
+def finds(api: Api, how: Plan) -> bool:
+    """Whether a result may be a handle that another call made. Only the driver looks those up."""
+    results = (f for f in how.fields if f.returned)
+    found = any(is_reference(f.base) or f.shape in ("ATTRIBUTE", "ATTRIBUTES") for f in results)
+    return found and not names.is_guest(api)
 
 
 def callback_fields(api: Api, callback: Callback) -> list[Field]:

@@ -161,10 +161,15 @@ def entry(api: Api, name: str, function: Function, how: Plan) -> str:
     call = f"{callee}({arguments})"
     if function.result != api.status:
         call = f"(*(const char **)c[{len(function.params)}].pointer = {call}, 0)"
+    session = guest.session_traits(api, function, how)
     library, run = "cup_driver", f"cup_{how.role}" if how.role else "NULL"
     if names.is_guest(api):
         library = "guest.library"
-        run = "run_by_rules" if guest.has_rules(api, function, how) else "NULL"
+        run = (
+            "run_by_rules"
+            if guest.has_rules(api, function, how) or any(session.values())
+            else "NULL"
+        )
     traits = {
         "NEVER_BLOCKS": function.traits.never_blocks,
         "QUERY": function.traits.query,
@@ -179,6 +184,10 @@ def entry(api: Api, name: str, function: Function, how: Plan) -> str:
         "SETS_LOCALE": function.name in api.effects.sets_locale,
         "FILLS_ANY": guest.fills(api, function),
         "FOR_NODE": how.role in plan.NODE_ROLES,
+        "UNDOES": function.name in api.effects.undone_by.values(),
+        "FINDS": plan.finds(api, how),
+        "SHARES": how.role in (Role.RETAIN_PRIMARY, Role.END_CAPTURE),
+        **session,
     }
     return (
         f"{before}CUP_ENTRY({name}, {way_in(api, function, how)}, {call})\n"

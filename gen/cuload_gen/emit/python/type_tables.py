@@ -117,7 +117,12 @@ def struct_table(api: Api, record: Record) -> tuple[str, str]:
     facts += f".overlapping = {bits(member.name in overlapping for member in members)}, "
     facts += f".fillers = {bits(member.filler for member in members)}, "
     facts += f".extents = {pointer}, .stamp = {stamp(api, record):#x}, .traits = {flags(traits)}"
-    return field_table(name, fields) + measured, facts
+    before = field_table(name, fields) + measured
+    if counts := api.effects.bounds.get(name):
+        rows = (("", f'"{each.path}", {each.offset}, {each.most}') for each in counts)
+        before += f"static {listing(f'cup_bound bounds_{name}', rows)}\n"
+        facts += f", .bounds = bounds_{name}"
+    return before, facts
 
 
 def callback_table(api: Api, callback: Callback) -> tuple[str, str]:
@@ -143,7 +148,7 @@ def scalar_facts(api: Api, base: Base, name: str) -> str:
     traits = {
         "LENT": name in api.effects.used_by_graphs,
         "UNLOCKED": name in api.effects.unlocked,
-        "TRACKED": base.kind is Kind.HANDLE and is_destroyed(api, name),
+        "TRACKED": base.kind is Kind.HANDLE and (api.effects.closes or is_destroyed(api, name)),
         "CHARACTER": base is names.CHARACTER,
     }
     if base.kind is Kind.HANDLE:
@@ -178,7 +183,10 @@ def variant(api: Api, each: Variant) -> str:
 
 
 def field_row(f: Field) -> str:
-    traits = ("reads", "writes", "optional", "once", "unwanted", "fills", "grows", "in_bytes")
+    traits = (
+        *("reads", "writes", "optional", "once", "unwanted", "fills", "grows", "in_bytes"),
+        *("source", "code_file", "has_tail"),
+    )
     also = f"&{label(f.also)}" if f.also else "NULL"
     shape, custom = ("CUSTOM", f"&{CUSTOM[f.shape]}") if f.shape in CUSTOM else (f.shape, "NULL")
     return (

@@ -54,6 +54,22 @@ final class Checks {
         return present(what, struct) && struct.byteSize() >= Integer.BYTES ? struct.get(JAVA_INT_UNALIGNED, 0) : 0;
     }
 
+    /** For the count of an array that lies in the same struct, whose size has been checked. */
+    static void bounded(String what, MemorySegment struct, int offset, int most) {
+        boolean isNull = struct.isNative() && struct.address() == 0;
+        if (!isNull && Integer.compareUnsigned(struct.get(JAVA_INT_UNALIGNED, offset), most) > 0) {
+            throw new IllegalArgumentException(what + " must be at most " + most + ", the length of its array");
+        }
+    }
+
+    /** For a struct that ends in a count and the first 4 of so many bytes, whose size has been checked. */
+    static void tail(String what, MemorySegment struct, int size) {
+        if (struct.address() != 0) {
+            int start = size - Integer.BYTES;
+            reads(what, struct, start + count(struct.asSlice(start - Integer.BYTES), Integer.BYTES), 1);
+        }
+    }
+
     /** The number of {@code size} bytes in a segment that has been checked, or 0 for NULL. */
     static long count(MemorySegment segment, int size) {
         if (segment.address() == 0) {

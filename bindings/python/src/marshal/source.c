@@ -1,0 +1,64 @@
+/* Source code and PTX, as editors save them. */
+
+#include "call.h"
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+static size_t mark_size(const char *text, size_t size) {
+    size_t mark = strlen(BYTE_ORDER_MARK);
+    return size >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
+}
+
+void cup_skip_mark(char **source) {
+    *source += mark_size(*source, strlen(*source));
+}
+
+/* Gives the first byte that is neither white space nor NUL, or `end`. */
+static const char *skip_blanks(const char *at, const char *end) {
+    while (at < end && (!*at || strchr(" \t\r\n", *at)))
+        at++;
+    return at;
+}
+
+/* PTX begins with a comment or a directive, and no binary input does. The libraries stop at a NUL,
+ * and take what came before it for the whole. */
+static int check_ptx(const char *code, size_t size) {
+    const char *end = code + size, *first = skip_blanks(code + mark_size(code, size), end);
+    const char *nul = first < end && strchr("/.#", *first) ? memchr(code, 0, size) : NULL;
+    if (!nul || skip_blanks(nul, end) == end) return 0;
+    return cup_fail(PyExc_ValueError, "this PTX has a NUL at byte %zd, before its end", nul - code);
+}
+
+int cup_check_code_file(const char *name) {
+    PyObject *code = cup_call_helper("cuload._libraries", "code_in_file", "(y)", name);
+    int failed = code ? check_ptx(PyBytes_AsString(code), (size_t)PyBytes_Size(code)) : -1;
+    Py_XDECREF(code);
+    return failed;
+}
+
+/* Spaces take the place of a mark, so that a size which the program gave still holds. */
+static PyObject *without_mark(PyObject *object, const char *code, size_t size) {
+    size_t mark = mark_size(code, size);
+    if (!mark) return Py_NewRef(object);
+    PyObject *copy = PyBytes_FromStringAndSize(code, (Py_ssize_t)size);
+    if (copy) memset(PyBytes_AsString(copy), ' ', mark);
+    return copy;
+}
+
+int cup_pass_code(cup_frame *frame, const cup_field *field, PyObject *object) {
+    PyObject *bytes = PyUnicode_Check(object) ? PyUnicode_AsUTF8String(object) : Py_NewRef(object);
+    Py_buffer view;
+    PyObject *clean = NULL;
+    if (bytes && cup_get_buffer(bytes, &view, false) == 0) {
+        bool is_sized = field->length >= 0 && frame->fields[field->length].given >= 0;
+        uint64_t size = (uint64_t)view.len;
+        uint64_t used = is_sized ? cup_sibling(frame, field->length) : size;
+        if (check_ptx(view.buf, used < size ? used : size) == 0)
+            clean = without_mark(bytes, view.buf, size);
+        PyBuffer_Release(&view);
+    }
+    int failed = clean ? field->custom->pass(frame, field, clean) : -1;
+    Py_XDECREF(clean);
+    Py_XDECREF(bytes);
+    return failed;
+}
