@@ -62,6 +62,18 @@ class CompileTest {
         return linker;
     }
 
+    @Test
+    void ptxWithANulInsideIsRefused() {
+        String ptx = ptxOf(CALLEE);
+        long linker = linker();
+        MemorySegment cut = arena.allocateFrom(ptx.replace(".visible", "\0.visible"));
+        MemorySegment whole = arena.allocateFrom(ptx + "\0\n");
+        MemorySegment name = arena.allocateFrom("part");
+        assertRefused("is PTX with a NUL", () -> nvJitLinkAddData(linker, NVJITLINK_INPUT_PTX, cut, cut.byteSize(), name));
+        check(nvJitLinkAddData(linker, NVJITLINK_INPUT_PTX, whole, whole.byteSize(), name));
+        check(nvJitLinkDestroy(arena.allocateFrom(JAVA_LONG, linker)));
+    }
+
     private static void assertRefused(String message, Executable call) {
         assertSays(message, assertThrows(IllegalArgumentException.class, call));
     }

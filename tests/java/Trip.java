@@ -1,6 +1,7 @@
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
+import cuload.CUeglFrame;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
@@ -89,6 +90,9 @@ record Trip(int result, byte[] sent) {
                 var segment = (MemorySegment) type.getMethod("segment").invoke(struct);
                 for (long i = 0; i < segment.byteSize(); i++) {
                     segment.set(JAVA_BYTE, i, (byte) (number + i));
+                }
+                if (struct instanceof CUeglFrame frame) {
+                    frame.planeCount(3);
                 }
                 sent.put(segment.asByteBuffer());
                 yield struct;

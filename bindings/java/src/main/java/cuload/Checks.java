@@ -118,9 +118,36 @@ final class Checks {
         if (segment.address() == 0 || size == 0 || isWholeBinary(what, segment.asSlice(0, size))) {
             return segment;
         }
+        wholePtx(what, segment.asSlice(0, size));
         boolean ends = segment.get(JAVA_BYTE, size - 1) == 0
                 || size < segment.byteSize() && segment.get(JAVA_BYTE, size) == 0;
         return ends ? segment : Arena.ofAuto().allocate(size + 1, Long.BYTES).copyFrom(segment.asSlice(0, size));
+    }
+
+    /**
+     * PTX begins with a comment or a directive, and no binary input does. A linker stops at a NUL,
+     * and takes what came before it for the whole.
+     */
+    private static void wholePtx(String what, MemorySegment code) {
+        long first = skipBlanks(code, 0);
+        if (first == code.byteSize() || "/.#".indexOf(code.get(JAVA_BYTE, first)) < 0) {
+            return;
+        }
+        long nul = 0;
+        while (nul < code.byteSize() && code.get(JAVA_BYTE, nul) != 0) {
+            nul++;
+        }
+        if (skipBlanks(code, nul) < code.byteSize()) {
+            throw new IllegalArgumentException(what + " is PTX with a NUL at byte " + nul + ", before its end");
+        }
+    }
+
+    private static long skipBlanks(MemorySegment text, long from) {
+        long at = from;
+        while (at < text.byteSize() && "\0 \t\r\n".indexOf(text.get(JAVA_BYTE, at)) >= 0) {
+            at++;
+        }
+        return at;
     }
 
     /** Throws for a binary that is cut short. */
