@@ -39,6 +39,8 @@ enum Library {
     synchronized SymbolLookup symbols() {
         if (symbols == null) {
             symbols = Native.open(this);
+            // Finding this after a failure could block, and so move a virtual thread away from its reason.
+            own("take_error");
         }
         return symbols;
     }
