@@ -95,7 +95,7 @@ int cup_refuse_ended(const cup_handle *handle) {
         ended = ended->owner;
     if (ended->type->kind != CUP_HANDLE)
         return cup_fail(PyExc_ValueError, "this memory has been freed");
-    if (ended == handle || (handle->is_twin && ended == handle->owner))
+    if (ended->type == handle->type)
         return cup_fail(PyExc_ValueError, "this %s has been destroyed, or what it belonged to has",
                         cup_short_name(handle->type));
     return cup_fail(PyExc_ValueError, "the %s of this %s has been destroyed",
