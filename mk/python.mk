@@ -85,6 +85,7 @@ $(PY_PEER): | $(VENV_READY)
 	$(VENV)/bin/python -m pip install -q --target $@ -r bindings/python/bench/requirements.txt
 
 $(PY)/from_c.so: bindings/python/bench/from_c.c $(BUILD)/libcuload.a
+	@mkdir -p $(@D)
 	$(COMPILE) -fPIC -shared -o $@ $^ $(LDLIBS)
 
 # On the fake driver, and then on the machine's own if it has a GPU.
@@ -95,6 +96,7 @@ bench-python: wheel $(PY)/from_c.so $(PY_FAKE) | $(PY_PEER)
 	$(if $(HAS_GPU),echo && $(call python_bench,compare) && echo && $(call python_bench,compiled))
 
 $(PY)/libraries_from_c.so: bindings/python/bench/libraries_from_c.c $(BUILD)/libcuload_nvml.a
+	@mkdir -p $(@D)
 	$(COMPILE) -fPIC -shared -o $@ $^ $(LDLIBS)
 
 # NVRTC needs no GPU. NVML is left out without one.
