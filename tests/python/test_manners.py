@@ -124,6 +124,16 @@ def test_each_retain_is_released_once(fake):
     assert fake.retains == 1
 
 
+def test_retains_that_were_dropped_still_count(fake):
+    kept = cu.cuDevicePrimaryCtxRetain(0)
+    for call in (cu.cuDevicePrimaryCtxRetain, cu.cuDevicePrimaryCtxRelease):
+        for _ in range(5):
+            call(0)
+    with kept:
+        assert fake.retains == 2
+    assert fake.retains == 1
+
+
 def test_a_block_does_not_free_again_what_a_graph_frees(fake):
     stream = cu.cuStreamCreate(0)
     cu.cuStreamBeginCapture(stream, 0)

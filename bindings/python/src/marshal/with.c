@@ -10,7 +10,8 @@ static bool is_reference(const cup_function *undo) {
 
 /* A list of the twins that stand for one reference each, the latest last; or NULL. */
 static PyObject *references;
-enum { NUMBER = 0 }; /* in the `numbers` of those */
+/* In the `numbers` of those: that number, and how many more references the twin stands for. */
+enum { NUMBER, MORE };
 
 static cup_handle *new_twin(cup_handle *handle) {
     cup_handle *twin = cup_new_handle(handle->type, handle->bits, handle);
@@ -40,6 +41,23 @@ PyObject *cup_all_as_found(PyObject *result) {
     return result;
 }
 
+/* Folds the twins that the program has dropped into the latest of them, or one that retains at
+ * every turn and never releases would grow the list for ever. */
+static int fold_dropped(uint64_t number) {
+    cup_handle *latest = NULL;
+    for (Py_ssize_t i = references ? Py_SIZE(references) : 0; i--;) {
+        cup_handle *each = (cup_handle *)PyList_GetItem(references, i);
+        if (each->numbers[NUMBER] != number || Py_REFCNT((PyObject *)each) > 1) continue;
+        if (!latest) {
+            latest = each;
+            continue;
+        }
+        latest->numbers[MORE] += 1 + each->numbers[MORE];
+        if (PySequence_DelItem(references, i) < 0) return -1;
+    }
+    return 0;
+}
+
 /* For a result that look-ups may have given before the call, which it consumes. */
 static cup_handle *own_twin(const cup_call *call, cup_handle *shared) {
     cup_handle *twin = new_twin(shared);
@@ -48,7 +66,9 @@ static cup_handle *own_twin(const cup_call *call, cup_handle *shared) {
     for (const cup_field *field = call->function->fields; field->name; field++)
         if (field->given == call->function->undo_with)
             twin->numbers[NUMBER] = cup_read_bits(field->type, cup_place(&call->frame, field));
-    if (cup_append(&references, (PyObject *)twin) < 0) Py_CLEAR(twin);
+    twin->numbers[MORE] = 0;
+    if (fold_dropped(twin->numbers[NUMBER]) < 0 || cup_append(&references, (PyObject *)twin) < 0)
+        Py_CLEAR(twin);
     return twin;
 }
 
@@ -72,6 +92,10 @@ static void use_up_reference(const cup_handle *own, uint64_t number) {
     for (Py_ssize_t i = references ? Py_SIZE(references) : 0; i--;) {
         cup_handle *each = (cup_handle *)PyList_GetItem(references, i);
         if (own ? each != own : each->numbers[NUMBER] != number) continue;
+        if (each->numbers[MORE]) {
+            each->numbers[MORE]--;
+            return;
+        }
         each->undo = NULL;
         if (PySequence_DelItem(references, i) < 0) PyErr_WriteUnraisable(NULL);
         return;
