@@ -77,6 +77,19 @@ $(LIBRARIES)/nvml-550: ; -tools/setup/unpack-non-free $@ trixie libnvidia-ml1
 $(LIBRARIES)/%-stub:
 	$(call conda_folder,cuda-$*-dev=13.2.51,targets/x86_64-linux/lib/stubs)
 
+# Zig's C compiler builds a release's binaries for other processors and for an old glibc.
+ZIG_VERSION := 0.15.2
+ZIG_FOLDER  := $(CACHE)/zig-$(ZIG_VERSION)
+ZIG_READY   := $(ZIG_FOLDER)/ready
+ZIG         := $(ZIG_FOLDER)/ziglang/zig
+export ZIG_GLOBAL_CACHE_DIR := $(abspath $(ZIG_FOLDER)/cache)
+export ZIG_LOCAL_CACHE_DIR  := $(ZIG_GLOBAL_CACHE_DIR)
+
+$(ZIG_READY): | $(VENV)/bin/pip
+	rm -rf $(@D)
+	$(VENV)/bin/python -m pip install -q --no-compile --target $(@D) ziglang==$(ZIG_VERSION)
+	touch $@
+
 # A private Criterion, so that testing needs no root.
 # To use another, set CRITERION to its prefix and CRITERION_LIBDIR.
 CRITERION        ?= $(CACHE)/criterion/usr
