@@ -6,7 +6,7 @@
 
   <groupId>cuload</groupId>
   <artifactId>cuload</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <name>cuload</name>
   <description>The CUDA driver API, NVRTC, nvJitLink and NVML through the Foreign Function and Memory API</description>
   <licenses>
