@@ -17,6 +17,8 @@ from cuload_gen.c_types import Type as Type
 from cuload_gen.effects import Effects
 from cuload_gen.library import Library
 from cuload_gen.meaning import Check, Rule, Stamp, Traits
+from cuload_gen.versions import major_of
+from cuload_gen.versions import release_name as release_name
 
 PLATFORMS = ("linux", "windows")
 
@@ -248,7 +250,7 @@ class Api:
 
     @property
     def newest_major(self) -> int:
-        return self.toolkits[-1] // 1000
+        return major_of(self.toolkits[-1])
 
     @cached_property
     def enums(self) -> dict[str, Enum]:
@@ -341,10 +343,5 @@ def _uses(declaration: TypeDeclaration) -> list[Type]:
 
 def majors_of(library: Library, toolkits: Iterable[int]) -> dict[int, int]:
     """Without a macro to choose by, there is only the newest."""
-    every = {toolkit // 1000: toolkit for toolkit in toolkits}
+    every = {major_of(toolkit): toolkit for toolkit in toolkits}
     return every if library.ready.major_macro else {max(every): every[max(every)]}
-
-
-def release_name(version: int) -> str:
-    """12040 as "12.4"."""
-    return f"{version // 1000}.{version % 1000 // 10}"

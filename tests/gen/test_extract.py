@@ -7,6 +7,7 @@ import pytest
 from cuload_gen import project
 from cuload_gen.errors import InputError
 from cuload_gen.extract import layout, merge, release, toolkits
+from cuload_gen.versions import major_of
 from support import ROOT, SPEC, api, toolkit
 
 DRIVER = project.library()
@@ -71,7 +72,7 @@ def test_function_without_a_versioned_typedef_is_not_given_a_guess(tmp_path):
 def test_second_name_for_a_function_is_not_dropped(tmp_path):
     with_addition(tmp_path, "#define cuOdd cuInit")
     names = merge.merge(DRIVER, [release.read(DRIVER, tmp_path, NEWEST)])["names"]
-    assert names["cuOdd"] == {str(NEWEST // 1000): {"legacy": "cuInit"}}
+    assert names["cuOdd"] == {str(major_of(NEWEST)): {"legacy": "cuInit"}}
 
 
 def test_next_toolkit_adds_only_its_own_lines(tmp_path):

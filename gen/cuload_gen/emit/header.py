@@ -18,6 +18,7 @@ from cuload_gen.model import (
     Record,
     TypeDeclaration,
 )
+from cuload_gen.versions import major_of
 
 # How C spells an integer of each type without a cast, which #if could not read.
 # A long literal has no suffix, which on Windows would cut it to 32 bits.
@@ -280,7 +281,7 @@ def visible(api: Api, function: Function) -> str:
 def prototype(api: Api, function: Function) -> str:
     warning = ""
     if function.deprecated and api.library.ready.major_macro:
-        warning = f"CULOAD_DEPRECATED_{function.deprecated // 1000} "
+        warning = f"CULOAD_DEPRECATED_{major_of(function.deprecated)} "
     elif function.deprecated:
         warning = "CULOAD_WARN_DEPRECATED "
     linkage = "CULOAD_BY_VALUE_API" if function.takes_struct else "CULOAD_API"

@@ -13,6 +13,7 @@ from cuload_gen.extract.release import Release
 from cuload_gen.library import Library
 from cuload_gen.model import PLATFORMS, majors_of
 from cuload_gen.spec import FORMAT, Json
+from cuload_gen.versions import major_of
 
 SYMBOL = re.compile(r"(?P<name>\w+?)(?:_v(?P<number>\d+))?(?:_(?P<stream>ptds|ptsz))?")
 History = dict[int, Any]  # by release, oldest first
@@ -62,7 +63,7 @@ def _older(history: History, last: list[int]) -> Json:
     for version in last:
         known = [history[later] for later in last if later >= version and later in history]
         if known and known[0] != _newest(history):
-            older[str(version // 1000)] = known[0]
+            older[str(major_of(version))] = known[0]
     return {"older": older} if older else {}
 
 
@@ -213,7 +214,7 @@ def _names(majors: dict[int, Release], functions: Json) -> Json:
             if found := majors[near].bindings.get(name, {}).get(mode):
                 return str(found)
         # An older major calls a later ABI by its suffixed name, which must not lose the mode.
-        later = functions[name]["toolkit"] // 1000 > min(majors)
+        later = major_of(functions[name]["toolkit"]) > min(majors)
         return variants.get(name, name) if later and mode == "per_thread" else name
 
     names = {}
@@ -236,7 +237,7 @@ def _names(majors: dict[int, Release], functions: Json) -> Json:
 
 def _pointer_aliases(majors: dict[int, Release], prefix: str) -> Json:
     return {
-        name: {str(version // 1000): _brief(targets) for version, targets in history.items()}
+        name: {str(major_of(version)): _brief(targets) for version, targets in history.items()}
         for name, history in _histories(list(majors.values()), lambda r: r.bindings).items()
         if name.startswith(prefix)
     }

@@ -13,6 +13,7 @@ from pathlib import Path
 from cuload_gen.errors import InputError
 from cuload_gen.files import read_text
 from cuload_gen.library import Extraction
+from cuload_gen.versions import release_name, version_of
 
 LINUX = [f"manylinux{tag}_x86_64" for tag in ("1", "2010", "2014", "_2_28")]
 WINDOWS = ["win_amd64"]
@@ -26,11 +27,11 @@ class Toolkit:
 
     @property
     def release(self) -> str:
-        return f"{self.major}.{self.minor}"
+        return release_name(self.version)
 
     @property
     def version(self) -> int:
-        return self.major * 1000 + self.minor * 10
+        return version_of(self.major, self.minor)
 
     def wheels(self, how: Extraction) -> list[tuple[str, list[str]]]:
         """Requirements, each with its platforms."""
