@@ -21,10 +21,6 @@ def without_gpu(driver):
     return {"CULOAD_DRIVER": real_driver(driver), "CUDA_VISIBLE_DEVICES": ""}
 
 
-def test_workloads_on_a_gpu():
-    pytest.skip("needs a GPU: make test-gpu")
-
-
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("major", [11, 12, 13])
 def test_gpu_tests_fail_rather_than_skip_without_a_gpu(major, mode):
