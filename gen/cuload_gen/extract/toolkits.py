@@ -25,6 +25,9 @@ class Toolkit:
     minor: int
     patch: int
 
+    def __str__(self) -> str:
+        return f"{self.release}.{self.patch}"
+
     @property
     def release(self) -> str:
         return release_name(self.version)
@@ -33,14 +36,17 @@ class Toolkit:
     def version(self) -> int:
         return version_of(self.major, self.minor)
 
+    def package(self, wheel: str) -> str:
+        """Before 13, the name of a wheel ends in its major version."""
+        return wheel if self.major >= 13 else f"{wheel}-cu{self.major}"
+
     def wheels(self, how: Extraction) -> list[tuple[str, list[str]]]:
         """Requirements, each with its platforms."""
-        suffix = "" if self.major >= 13 else f"-cu{self.major}"
         first, *others = [*how.wheels, *(how.wheels_from_13 if self.major >= 13 else ())]
-        pinned = f"{first}{suffix}=={self.release}.{self.patch}"
+        pinned = f"{self.package(first)}=={self}"
         wheels = [
             (pinned, LINUX),
-            *((f"{name}{suffix}=={self.release}.*", LINUX) for name in others),
+            *((f"{self.package(name)}=={self.release}.*", LINUX) for name in others),
         ]
         return [(pinned, WINDOWS), *wheels] if how.windows_wheel else wheels
 
@@ -62,6 +68,15 @@ def read(path: Path, key: str) -> list[Toolkit]:
     return sorted(toolkits.values())
 
 
+def pip(task: str, *arguments: str) -> str:
+    """Runs pip and returns what it printed. `task` follows "cannot" if it fails."""
+    command = [sys.executable, "-m", "pip", "--disable-pip-version-check", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise InputError(f"cannot {task}:\n{done.stderr.strip()}")
+    return done.stdout
+
+
 def fetch(how: Extraction, toolkits: list[Toolkit], cache: Path) -> None:
     """Leaves each toolkit's headers in cache/RELEASE, a link to a folder named for its pin."""
     cache.mkdir(parents=True, exist_ok=True)
@@ -70,7 +85,7 @@ def fetch(how: Extraction, toolkits: list[Toolkit], cache: Path) -> None:
 
 
 def _fetch(how: Extraction, toolkit: Toolkit, cache: Path) -> None:
-    folder = cache / f"{toolkit.release}.{toolkit.patch}"
+    folder = cache / str(toolkit)
     if not folder.exists():
         with tempfile.TemporaryDirectory(dir=cache) as work:
             for requirement, platforms in toolkit.wheels(how):
@@ -84,11 +99,9 @@ def _fetch(how: Extraction, toolkit: Toolkit, cache: Path) -> None:
 
 def _unpack_headers(requirement: str, platforms: list[str], into: Path) -> None:
     with tempfile.TemporaryDirectory() as work:
-        pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--only-binary=:all:"]
-        pip += [f"--platform={platform}" for platform in platforms]
-        done = subprocess.run([*pip, "-d", work, requirement], capture_output=True, text=True)
-        if done.returncode:
-            raise InputError(f"cannot download {requirement}:\n{done.stderr.strip()}")
+        options = ["-q", "--no-deps", "--only-binary=:all:", f"--dest={work}"]
+        options += [f"--platform={platform}" for platform in platforms]
+        pip(f"download {requirement}", "download", *options, requirement)
         with zipfile.ZipFile(next(Path(work).iterdir())) as wheel:
             for member in wheel.infolist():
                 _, found, member.filename = member.filename.partition("/include/")
