@@ -40,6 +40,12 @@ class Status:
     names: tuple[str, ...] = ()  # functions that give a code's name
     texts: tuple[str, ...] = ()  # and those that describe it
 
+    @property
+    def codes(self) -> dict[str, str]:
+        """Each failure code by its key, and empty where the descriptor gives none."""
+        keys = ("no_library", "no_function", "only_a_stub", "unusable_file", "bad_argument")
+        return {key: getattr(self, key) for key in keys}
+
 
 @dataclass(frozen=True)
 class Extraction:
@@ -125,6 +131,11 @@ class Library:
     @property
     def folder(self) -> Path:
         return self.path.parent
+
+    @property
+    def places(self) -> dict[str, Places]:
+        """By the platform's table in the descriptor."""
+        return {"linux": self.linux, "windows": self.windows, "other": self.other}
 
     @property
     def stem(self) -> str:

@@ -37,11 +37,7 @@ FORMS = {
     "windows.folders": WINDOWS_FOLDER,
     "symbol": (IDENTIFIER, "a function's name"),
     "type": (rf"{IDENTIFIER}( {IDENTIFIER})*", "a type's name"),
-    "no_library": CODE,
-    "no_function": CODE,
-    "only_a_stub": CODE,
-    "unusable_file": CODE,
-    "bad_argument": CODE,
+    **dict.fromkeys(Status().codes, CODE),
 }
 # The names that these would give to variables and functions are taken.
 RESERVED = ("debug", "driver", "no_checks", "shared")
@@ -93,8 +89,8 @@ def _with(source: Source, entries: Mapping[str, Any], base: Library) -> Library:
     given = [status.type, status.no_library, status.no_function]
     if status != Status() and not all(given):
         raise source.error("", "status", "needs all three of type, no_library and no_function")
-    for platform in ("linux", "windows", "other"):
-        if getattr(library, platform).rivals and not library.recognise.exact:
+    for platform, places in library.places.items():
+        if places.rivals and not library.recognise.exact:
             raise source.error(platform, "rivals", "needs exact = true in [recognise]")
     return library
 
@@ -104,7 +100,7 @@ def complete(library: Library, origin: str) -> Library:
     for key in ("name", "headers"):
         if not getattr(library, key):
             raise InputError(f"{origin}: {key} is missing")
-    if not (library.linux.files or library.windows.files or library.other.files):
+    if not any(places.files for places in library.places.values()):
         raise InputError(f"{origin}: no platform has files, so there is nothing to load")
     return library
 

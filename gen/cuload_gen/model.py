@@ -226,9 +226,11 @@ class Api:
     # The unversioned macros for pointer types, in the views that have them.
     pointer_aliases: Mapping[str, Mapping[View, str]]
     effects: Effects = field(default_factory=Effects)
-    # Of a wrapped library: what its pair lacks and why, and the macros that its files are named by.
-    unforwardable: Mapping[str, str] = field(default_factory=dict)
-    versions: Mapping[str, int] = field(default_factory=dict)
+
+    # Only a wrapped library has these.
+    unforwardable: Mapping[str, str] = field(default_factory=dict)  # exports left out, and why
+    versions: Mapping[str, int] = field(default_factory=dict)  # the macros in its files' names
+    clashing_macros: tuple[str, ...] = ()  # those named like something in the runtime
 
     @cached_property
     def majors(self) -> dict[int, int]:

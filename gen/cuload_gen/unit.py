@@ -10,11 +10,26 @@ from cuload_gen.model import Api, Function
 
 # What src/runtime/search.c has room for when it says where it looked, less the usual folders.
 LONGEST_MESSAGE = 300
+# How the C file chooses among `Library.places`.
+DIRECTIVES = {
+    "windows": "#if defined(_WIN32)",
+    "linux": "#elif defined(__linux__)",
+    "other": "#else",
+}
 
 
-def emit(api: Api, pieces: Mapping[str, str], named: Mapping[str, str] = {}) -> dict[str, str]:
-    """The file, given the pieces that hold the entry points. Those that are `named` have the
-    library's own names already."""
+def emit(api: Api, pieces: Mapping[str, str]) -> dict[str, str]:
+    """A ready pair's file. `pieces` hold its entry points, written with the runtime's names."""
+    library = api.library
+    own = {name: library.own(text) for name, text in pieces.items()}
+    on_windows = [name for f in api.functions_on("windows") for name in (f.symbol, *f.synonyms)]
+    own |= for_windows(library, {name: name for name in on_windows}, library.ready.imported)
+    own["source.inc"] = ctext.part(library, library.folder / library.ready.source, {})
+    return {f"{library.stem}.c": source(api, own)}
+
+
+def source(api: Api, pieces: Mapping[str, str]) -> str:
+    """The text of unit.c, with what all pairs share and with `pieces`, which go in unchanged."""
     library = api.library
     functions = sorted(api.functions.values(), key=lambda function: function.exported_as)
     generic = {
@@ -27,18 +42,14 @@ def emit(api: Api, pieces: Mapping[str, str], named: Mapping[str, str] = {}) -> 
         generic |= {"results.c": "", "describers.c": ""}
     else:
         generic["results.inc"] = results(api)
-    own = {name: library.own(text) for name, text in (generic | dict(pieces)).items()}
-    on_windows = [name for f in api.functions_on("windows") for name in (f.symbol, *f.synonyms)]
-    own |= for_windows(library, {name: name for name in on_windows}, library.ready.imported)
-    own["descriptor.inc"] = descriptor(api)
-    source = library.ready.source
-    own["source.inc"] = ctext.part(library, library.folder / source, {}) if source else ""
-    text = ctext.stitch(library, project.RUNTIME / "unit.c", own | dict(named))
-    return {f"{library.stem}.c": ctext.BANNER + text}
+    shared = {name: library.own(text) for name, text in generic.items()}
+    shared["descriptor.inc"] = descriptor(api)
+    return ctext.BANNER + ctext.stitch(library, project.RUNTIME / "unit.c", {**shared, **pieces})
 
 
 def for_windows(library: Library, functions: Mapping[str, str], imported: bool) -> dict[str, str]:
-    """`functions` has each symbol, with what C calls it. Callers may have them as `imported`."""
+    """The pieces of exports_windows.c. `functions` maps each symbol to its name in C, and
+    `imported` says whether callers may have declared them dllimport."""
     importable, exclude = library.own("CUL_IMPORTABLE"), library.own("CUL_DO_NOT_EXPORT")
     names = [*ctext.own_functions(library), *functions.values()]
     return {
@@ -52,6 +63,7 @@ def for_windows(library: Library, functions: Mapping[str, str], imported: bool) 
 
 
 def order(library: Library) -> str:
+    """Refuses a translation unit that has declared the API before it includes the C file."""
     guards, headers = ["CULOAD_H"], ["cuload.h"]
     if library.ready.guard:
         guards.append(library.ready.guard)
@@ -83,14 +95,8 @@ def defines(library: Library, macros: Mapping[str, str]) -> str:
 def descriptor(api: Api) -> str:
     library, status = api.library, api.library.status
     own_type, no_library = library.own("cul_status"), status.no_library or "-1"
-    codes = {
-        "CUL_SUCCESS": "0",
-        "CUL_NO_LIBRARY": no_library,
-        "CUL_NO_FUNCTION": status.no_function or no_library,
-        "CUL_ONLY_A_STUB": status.only_a_stub or no_library,
-        "CUL_UNUSABLE_FILE": status.unusable_file or no_library,
-        "CUL_BAD_ARGUMENT": status.bad_argument or no_library,
-    }
+    codes = {"CUL_SUCCESS": "0"}
+    codes |= {f"CUL_{key.upper()}": code or no_library for key, code in status.codes.items()}
     title = library.title or f"library {library.name}"
     texts = {
         "CUL_TITLE": title.removeprefix("a "),
@@ -107,23 +113,14 @@ def descriptor(api: Api) -> str:
     macros |= {f"CUL_OF_{p.name.upper()}_SETTING": ctext.string(p.setting) for p in library.peers}
     if library.branches:
         macros["CUL_BRANCHES"] = ", ".join(f"{{{r}, {b}}}" for r, b in library.branches.items())
-    return "\n".join(
-        [
-            f"typedef {library.status_type} {own_type};",
-            defines(library, macros),
-            "#if defined(_WIN32)",
-            defines(library, on_platform(library, "windows")),
-            "#elif defined(__linux__)",
-            defines(library, on_platform(library, "linux")),
-            "#else",
-            defines(library, on_platform(library, "other")),
-            "#endif",
-        ]
-    )
+    lines = [f"typedef {library.status_type} {own_type};", defines(library, macros)]
+    for platform, directive in DIRECTIVES.items():
+        lines += [directive, defines(library, on_platform(library, platform))]
+    return "\n".join([*lines, "#endif"])
 
 
 def on_platform(library: Library, platform: str) -> dict[str, str]:
-    places: Places = getattr(library, platform)
+    places = library.places[platform]
     # On Linux the runtime puts the release where the * is.
     stems = [name.rstrip("*") if platform == "linux" else name for name in places.companions]
     macros = {
@@ -135,7 +132,7 @@ def on_platform(library: Library, platform: str) -> dict[str, str]:
     }
     every_folder = list(places.folders)
     for peer in library.peers:
-        theirs: Places = getattr(peer, platform)
+        theirs = peer.places[platform]
         macros[f"CUL_OF_{peer.name.upper()}_FILES"] = listed(theirs.files)
         macros[f"CUL_OF_{peer.name.upper()}_FOLDERS"] = folders(library, platform, theirs)
         every_folder += theirs.folders
@@ -144,7 +141,7 @@ def on_platform(library: Library, platform: str) -> dict[str, str]:
 
 
 def tried(library: Library, platform: str, places: Places) -> dict[str, str]:
-    """The two halves of what a failed search says. The second is often the list itself."""
+    """What a failed search says that it tried, in two parts: the files, and then the folders."""
     first = "on the system's library path" if platform != "windows" else "in the process"
     text, rest = f"{in_words(places.files)} {first} and in ", library.own("CUL_FOLDERS")
     if not places.files:
@@ -170,4 +167,7 @@ def listed(names: tuple[str, ...]) -> str:
 
 
 def in_words(names: tuple[str, ...]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    """As in "a, b and c"."""
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} and {names[-1]}"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cuload_gen import cli
-from support import run
+from support import WARNINGS, run
 from targets import library_path
 
 HEADER = """\
@@ -224,3 +224,18 @@ def test_programs_own_header_is_read_though_the_library_has_one_of_that_name(wra
     (tmp_path / "src").mkdir()
     (tmp_path / "src/my.h").write_text("#define COUNT my_count()")
     assert json.loads(wrap(*FLAGS, "--used-by", "src", "--json")[1])["symbols"] == ["my_count"]
+
+
+@pytest.mark.parametrize("language", ["c", "c++"])
+def test_macros_named_like_the_runtimes_words_break_nothing_and_stay(language, wrap, tmp_path):
+    words = ["status", "name", "path", "symbol", "address", "slot", "cold", "noreturn"]
+    macros = "".join(f"#define {word} {n}\n" for n, word in enumerate(words, 1))
+    header = f'#ifdef __cplusplus\nextern "C" {{\n#endif\n{HEADER}#ifdef __cplusplus\n}}\n#endif\n'
+    (tmp_path / "my.h").write_text(f"{header}{macros}#define search(a, b, c) (a + b + c)\n")
+    assert wrap("my.toml")[0] == 0
+    program = """#include "out/cuload_my.c"
+    int main(void) { return printf("%d %d", search(status, name, path), (int)my_run()) < 0; }"""
+    run("cc", *WARNINGS, "-I.", "-x", language, "-", "-ldl", "-o", "app", input=program)
+    assert run("./app").stdout == "6 1"
+    caller = '#include "out/cuload_my.h"\nchar kept[path == 3 ? 1 : -1];'
+    run("cc", *WARNINGS, "-I.", "-fsyntax-only", "-x", language, "-", input=caller)

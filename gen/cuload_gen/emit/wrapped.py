@@ -1,15 +1,23 @@
 """The pair for a wrapped library: the loader, over the vendor's own headers."""
 
+from collections.abc import Sequence
 from textwrap import fill, wrap
 
 from cuload_gen import ctext, project, unit
 from cuload_gen.model import Api, Outcome, WrappedFunction
 
+ONLY_FOR_READY_PAIRS = ("by_value_gcc.c", "checks.c", "describers.c", "source.inc")
+
 
 def emit(api: Api, prefix: str = "") -> dict[str, str]:
     functions = [f for f in api.functions.values() if isinstance(f, WrappedFunction)]
+    stem = api.library.stem
+    return {f"{stem}.h": header(api, functions), f"{stem}.c": source(api, functions, prefix)}
+
+
+def header(api: Api, functions: list[WrappedFunction]) -> str:
     library = api.library
-    header = {
+    pieces = {
         "vendor.inc": vendor(api),
         "wrapped.inc": "\n".join(
             f"#define {library.own('CULOAD_WRAPPER_')}{f.symbol} ~, {ctext.string(f.label)}"
@@ -17,14 +25,29 @@ def emit(api: Api, prefix: str = "") -> dict[str, str]:
             if f.label != f.symbol
         ),
     }
-    text = ctext.stitch(library, project.RUNTIME / "wrapped_header.h", header)
+    own_api = ctext.part(library, project.RUNTIME / "api.h", pieces)
+    pieces["api.h"] = without(api.clashing_macros, own_api)
+    return ctext.BANNER + ctext.stitch(library, project.RUNTIME / "wrapped_header.h", pieces)
+
+
+def source(api: Api, functions: list[WrappedFunction], prefix: str) -> str:
+    library = api.library
     entries = [same_version(api), *(entry(api, f, prefix) for f in functions)]
     forwarders = {"forwarders.inc": "\n".join(entries), "declared.inc": declared(api)}
     symbols = {symbol_of(f, prefix): f"{library.own('CUL_ENTRY')}({f.symbol})" for f in functions}
-    named = unit.for_windows(library, symbols, imported=True)
-    named["entries.inc"] = ctext.part(library, project.RUNTIME / "forward.c", forwarders)
-    unused = dict.fromkeys(("by_value_gcc.c", "checks.c", "describers.c"), "")
-    return {f"{library.stem}.h": ctext.BANNER + text} | unit.emit(api, unused, named)
+    pieces = dict.fromkeys(ONLY_FOR_READY_PAIRS, "")
+    pieces |= unit.for_windows(library, symbols, imported=True)
+    pieces["entries.inc"] = ctext.part(library, project.RUNTIME / "forward.c", forwarders)
+    # The vendor's macros come with the pair's header, and all that follows is the loader's code.
+    before, include, loader = unit.source(api, pieces).partition(f'#include "{library.stem}.h"\n')
+    return before + include + without(api.clashing_macros, loader)
+
+
+def without(macros: Sequence[str], lines: str) -> str:
+    """Lines of C in which these macros are undefined. They are in force again afterwards."""
+    hide = "".join(f'#pragma push_macro("{name}")\n#undef {name}\n' for name in macros)
+    restore = "".join(f'#pragma pop_macro("{name}")\n' for name in macros)
+    return hide + lines + restore
 
 
 def symbol_of(function: WrappedFunction, prefix: str) -> str:
@@ -58,7 +81,7 @@ def declared(api: Api) -> str:
     """Rows of names, since a pointer to each would have to be relocated at start-up."""
     names = [*(function.exported_as for function in api.functions.values()), *api.unforwardable]
     rows = wrap(" ".join(names), 80, break_long_words=False, break_on_hyphens=False)
-    width = max(len(row.encode()) for row in rows) + 2
+    width = max(len(row.encode()) for row in rows) + 2  # A list of names ends in two NULs.
     lines = (f"    {ctext.string(row.replace(' ', chr(0)))}," for row in rows)
     start = f"static const char {api.library.own('cul_declared')}[][{width}] = {{"
     return "\n".join([start, *lines, "};"])
@@ -85,19 +108,13 @@ def entry(api: Api, function: WrappedFunction, prefix: str) -> str:
 
 
 def as_declared(api: Api, function: WrappedFunction) -> list[str]:
+    """Declares the function again, so that the compiler objects if the header has changed it."""
     name = function.symbol
     if "c" not in function.repeatable_in:
         return []
     macro = "CUL_AS_DECLARED" if "c++" in function.repeatable_in else "CUL_AS_DECLARED_IN_C"
-    check = f"{api.library.own(macro)}({name});"
-    if not function.is_macro:
-        return [check]
-    return [
-        f'#pragma push_macro("{name}")',
-        f"#undef {name}",
-        check,
-        f'#pragma pop_macro("{name}")',
-    ]
+    check = f"{api.library.own(macro)}({name});\n"
+    return without([name] if function.is_macro else [], check).splitlines()
 
 
 def call(function: WrappedFunction, target: str) -> str:

@@ -11,7 +11,10 @@ KINDS = 1000  # more than libclang has, of types or of cursors
 
 @cache
 def complete() -> None:
-    """The binding raises an error for a kind that it has no name for, and for text in Latin-1."""
+    """Patches the binding, which raises for a kind that it has no name for and for Latin-1 text.
+
+    Also declares the one function of libclang that `printed` needs.
+    """
     for kinds in (cindex.TypeKind, cindex.CursorKind):
         for number in range(KINDS):
             with suppress(ValueError):  # It has this one.
@@ -33,5 +36,5 @@ def complete() -> None:
 
 
 def printed(cursor: cindex.Cursor) -> str:
-    """A declaration. Only this shows every attribute, however many macros it came through."""
+    """The declaration as Clang prints it: the only way to see attributes that macros gave."""
     return str(cindex.conf.lib.clang_getCursorPrettyPrinted(cursor, None)).partition("{")[0]

@@ -1,4 +1,4 @@
-"""Holds a descriptor to the headers, and fills in what it asks of them."""
+"""Checks a descriptor against the headers, and fills in the values that it takes from them."""
 
 import re
 from dataclasses import replace
@@ -11,9 +11,7 @@ from cuload_gen.library import Library, Places
 from cuload_gen.model import Outcome, WrappedFunction
 from cuload_gen.wrap.headers import MAIN, Headers
 
-PLACEHOLDER = re.compile(r"\{(\w+)(?::0(\d))?\}")
-PLATFORMS = ("linux", "windows", "other")
-CODES = ("no_library", "no_function", "only_a_stub", "unusable_file", "bad_argument")
+PLACEHOLDER = re.compile(r"\{(?P<macro>\w+)(?::0(?P<digits>\d))?\}")
 
 
 class Question(NamedTuple):
@@ -49,7 +47,10 @@ def _numbers(headers: Headers, questions: list[Question]) -> list[int]:
 
 
 def chosen(headers: Headers) -> tuple[Library, dict[str, int]]:
-    """With the [when] that holds and its files' names filled in, and the macros used for that."""
+    """Applies the first [when] that holds, and fills the macros into the names of files.
+
+    Also returns those macros with their values, each as an expression for an #if.
+    """
     library = headers.library
     holds = _numbers(headers, [Question("", "when", condition) for condition, _ in library.when])
     library = next(
@@ -60,13 +61,16 @@ def chosen(headers: Headers) -> tuple[Library, dict[str, int]]:
         raise library_file.mistake(library, "", "when", cause)
     questions = {
         macro: Question(platform, key, macro)
-        for platform in PLATFORMS
-        for macro, key in _macros(getattr(library, platform)).items()
+        for platform, places in library.places.items()
+        for macro, key in _macros(places).items()
     }
     values = dict(zip(questions, _numbers(headers, list(questions.values())), strict=True))
 
+    def value_of(placeholder: re.Match[str]) -> str:
+        return str(values[placeholder["macro"]]).zfill(int(placeholder["digits"] or 0))
+
     def filled(names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(PLACEHOLDER.sub(lambda m: f"{values[m[1]]:0{m[2] or 1}}", n) for n in names)
+        return tuple(PLACEHOLDER.sub(value_of, name) for name in names)
 
     def on(places: Places) -> Places:
         return replace(places, files=filled(places.files), companions=filled(places.companions))
@@ -83,9 +87,9 @@ def chosen(headers: Headers) -> tuple[Library, dict[str, int]]:
 
 
 def _macros(places: Places) -> dict[str, str]:
-    """Those in the names of files, each with the key that has it."""
+    """The macros in the names of files, each with the key that has it."""
     return {
-        found[1]: key
+        found["macro"]: key
         for key in ("files", "companions")
         for name in getattr(places, key)
         for found in PLACEHOLDER.finditer(name)
@@ -98,7 +102,7 @@ def _reading(library: Library) -> object:
 
 
 def status_enum(headers: Headers, functions: dict[str, WrappedFunction]) -> model.Enum | None:
-    """Checks all that the descriptor says of functions and codes. None if they are no enum."""
+    """Checks the descriptor's functions and codes. Returns the status type if that is an enum."""
     library = headers.library
     _check_names(library, functions)
     if not library.status.type and not library.results:
@@ -109,8 +113,8 @@ def status_enum(headers: Headers, functions: dict[str, WrappedFunction]) -> mode
         Question("status", "type", '_Static_assert((cul_status)1.5 == 1, "expected an integer");'),
         Question("", "name", f"const char *{library.own('cuload_last_error')}(void);"),
     ]
-    for key in CODES:
-        if code := getattr(library.status, key):
+    for key, code in library.status.codes.items():
+        if code:
             line = f'_Static_assert((cul_status)({code}) != 0, "0 means success");'
             questions.append(Question("status", key, line))
     for name, value in library.results.items():
@@ -137,7 +141,8 @@ def _check_names(library: Library, functions: dict[str, WrappedFunction]) -> Non
     status = library.status
     named = [("results", name, name) for name in library.results]
     named += [("status", key, name) for key in ("names", "texts") for name in getattr(status, key)]
-    named += [("recognise", "symbol", name) for name in [library.recognise.symbol] if name]
+    if library.recognise.symbol:
+        named.append(("recognise", "symbol", library.recognise.symbol))
     for table, key, name in named:
         function = functions.get(name)
         if not function:

@@ -29,10 +29,11 @@ from cuload_gen.wrap.headers import Headers, file_of
 WORD = re.compile(r"[A-Za-z_]\w*")
 PROSE = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'\\?"'""", re.DOTALL)
 SCOPES = (CursorKind.LINKAGE_SPEC, CursorKind.UNEXPOSED_DECL, CursorKind.NAMESPACE)
+CPP_SYMBOLS = ("_Z", "?")  # how mangled names begin, with GCC and with MSVC
 
 
 class Unforwardable(Exception):
-    """Why."""
+    """A function cannot be wrapped. The message is the reason that the user is shown."""
 
 
 @dataclass
@@ -41,10 +42,11 @@ class Declared:
     unforwardable: dict[str, str] = field(default_factory=dict)  # each with the reason
     # The words in each inline function, template and class: what using it may call.
     bodies: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    macros: set[str] = field(default_factory=set)  # of every header, the C library's included
 
 
 def add(found: Declared, headers: Headers, unit: TranslationUnit, own: Container[Path]) -> None:
-    """What one language sees. C comes first: C++ adds only what C does not have."""
+    """Adds what the headers declare in one language. Give C first: C++ adds only what C lacks."""
     declarations: dict[str, list[Cursor]] = defaultdict(list)
     macros = set()
     contents = cache(lambda file: Path(file).read_bytes())
@@ -57,6 +59,7 @@ def add(found: Declared, headers: Headers, unit: TranslationUnit, own: Container
                 found.bodies[cursor.spelling] |= _words(cursor, contents(cursor.location.file.name))
             if cursor.kind in (CursorKind.FUNCTION_DECL, CursorKind.VAR_DECL):
                 declarations[cursor.spelling].append(cursor)
+    found.macros |= macros
     is_c = headers.language == "c"
     labels = {function.label for function in found.functions.values()}
     for name, cursors in declarations.items():
@@ -104,9 +107,14 @@ def _top_level(scope: Cursor) -> Iterator[Cursor]:
 
 
 def _words(cursor: Cursor, file: bytes) -> set[str]:
-    """From the text. If a macro made the cursor, libclang's tokens would start at its #define."""
+    """Reads the text: if a macro made the cursor, libclang's tokens would start at its #define."""
     text = file[cursor.extent.start.offset : cursor.extent.end.offset]
-    return set(WORD.findall(PROSE.sub(" ", text.decode("latin-1"))))
+    return words_in(text.decode("latin-1"))
+
+
+def words_in(code: str) -> set[str]:
+    """The identifiers outside comments and strings."""
+    return set(WORD.findall(PROSE.sub(" ", code)))
 
 
 def _is_exported(cursor: Cursor, is_c: bool) -> bool:
@@ -121,7 +129,7 @@ def _is_exported(cursor: Cursor, is_c: bool) -> bool:
             and cursor.kind == CursorKind.FUNCTION_DECL
             and "inline " in binding.printed(cursor)
         )
-    return is_c or not cursor.mangled_name.startswith(("_Z", "?"))
+    return is_c or not cursor.mangled_name.startswith(CPP_SYMBOLS)
 
 
 def _function(cursors: list[Cursor], status: str, is_c: bool) -> WrappedFunction:

@@ -88,7 +88,7 @@ class Headers:
     language: str = "c"
 
     def parse(self, probes: Iterable[str] = ()) -> tuple[TranslationUnit, dict[int, str]]:
-        """With the errors in `probes`, each under its line's index. Any other error is raised."""
+        """Also returns the errors in `probes`, by the probe's index. Any other error is raised."""
         system = compiler(self.language)
         lines = [f"#include <{name}>" for name in (*self.library.headers, *LOADERS_OWN)]
         options = [f"-x{self.language}", f"--target={system.target}", "-nostdinc", "-w"]
@@ -139,7 +139,7 @@ class Headers:
             patterns = [f"*/{pattern}" for pattern in self.library.own_headers]
             return [f for f in every if any(fnmatch(f.as_posix(), p) for p in patterns)], []
         own, others = list(named), []
-        for header in own:
+        for header in own:  # The list grows as the loop finds more.
             for file, quoted in includes.get(header, []):
                 # Quotes also find other libraries' headers, if there is none of that name nearby.
                 is_near = quoted and file.is_relative_to(header.parent)

@@ -1,4 +1,4 @@
-"""Headers and a descriptor, into the model."""
+"""Reads a wrapped library's headers and descriptor into the model."""
 
 import re
 from collections import defaultdict
@@ -11,6 +11,7 @@ from cuload_gen.files import read_code
 from cuload_gen.library import OWN_NAME, Library
 from cuload_gen.model import Api
 from cuload_gen.wrap import binding, descriptor, functions
+from cuload_gen.wrap.clashes import clashes
 from cuload_gen.wrap.headers import Headers
 
 DEFINE = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)((?:.*\\\n)*.*)")
@@ -68,12 +69,13 @@ def read(library: Library, folders: tuple[Path, ...]) -> Reading:
         pointer_aliases={},
         unforwardable=found.unforwardable,
         versions=versions,
+        clashing_macros=clashes(library, found.macros),
     )
     return Reading(api, own, _with_macros(found.bodies, own), notes)
 
 
 def _with_macros(bodies: defaultdict[str, set[str]], files: list[Path]) -> dict[str, set[str]]:
-    """From the text, since a caller's flags may choose another definition than ours did."""
+    """Reads the text, since a caller's flags may choose another definition than ours did."""
     for file in files:
         for name, body in DEFINE.findall(read_code(file)):
             bodies[name] |= set(re.findall(r"\w+|##", body))
