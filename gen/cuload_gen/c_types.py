@@ -31,6 +31,8 @@ class Base:
     signed: bool = False
 
 
+POINTER_SIZE = 8
+ENUM_SIZE = 4
 BUILTINS = {
     base.name: base
     for base in (
@@ -54,7 +56,7 @@ BUILTINS = {
     )
 }
 # The base of an alias of `void *`, such as EGLImageKHR.
-ADDRESS = Base("void *", Kind.POINTER, 8)
+ADDRESS = Base("void *", Kind.POINTER, POINTER_SIZE)
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class Type:
     def size(self) -> int:
         if self.dims:
             return self.dims[0] * self.element.size
-        return 8 if self.pointers else self.base.size
+        return POINTER_SIZE if self.pointers else self.base.size
 
     @property
     def element(self) -> "Type":

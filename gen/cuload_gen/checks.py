@@ -10,6 +10,9 @@ from cuload_gen.places import Place, Route, expand, is_pointer
 from cuload_gen.rules_file import Entry, Fault, Source
 
 LISTS = (Shape.ARRAY, Shape.STRINGS, Shape.ATTRIBUTES, Shape.OPTION_VALUES)
+CONDITION = re.compile(
+    r"(?P<not>!)?(?P<star>\*)?(?P<name>\w+)(?P<each>\[\])?(?: == (?P<equals>[\w{,}]+))?"
+)
 
 
 @dataclass(frozen=True)
@@ -24,11 +27,16 @@ class Condition:
 
     @staticmethod
     def parse(text: str) -> "Condition":
-        found = re.fullmatch(r"(!?)(\*?)(\w+)(\[\])?(?: == ([\w{,}]+))?", text)
-        if not found or (found[1] and found[5]) or (found[2] and found[4]):
+        found = CONDITION.fullmatch(text)
+        if not found or (found["not"] and found["equals"]) or (found["star"] and found["each"]):
             raise Fault(f"a condition is NAME, !NAME, *NAME or NAME[] == VALUE, not {text!r}")
-        equals = expand(found[5]) if found[5] else ()
-        return Condition(found[3], bool(found[1]), bool(found[2]), bool(found[4]), equals)
+        return Condition(
+            found["name"],
+            negated=bool(found["not"]),
+            indirect=bool(found["star"]),
+            indexed=bool(found["each"]),
+            equals=expand(found["equals"]) if found["equals"] else (),
+        )
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,7 @@ class Access:
     count: str | None = None
 
     def provided(self, condition: Condition, scope: Scope) -> "Access":
+        """The same access, which now applies only while the condition holds."""
         name, type, guards = scope.prefix + condition.name, scope[condition.name], self.guards
         if condition.indirect or condition.indexed:
             if type.kind is not Kind.POINTER:
@@ -86,7 +95,7 @@ class Access:
 
 @dataclass(frozen=True)
 class Tables:
-    """For each place, the entry that selects it."""
+    """The tables of a file of rules. Each has, for a place, the entry that selects it."""
 
     api: Api
     source: Source
@@ -159,6 +168,7 @@ class Tables:
         return inner if route.is_element else self.member(inner, prefix, route)
 
     def member(self, access: Access, prefix: str, route: Route) -> Access | None:
+        """Goes on from a struct, whose members C reaches by `prefix`, to the route's member."""
         assert route.via and route.reach
         record, reach = self.api.records[route.via.type.base.name], route.reach
         for arm in reach.arms:

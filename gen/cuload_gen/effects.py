@@ -157,7 +157,7 @@ class Effects:
     sources: frozenset[str] = frozenset()
     # As FUNCTION_PARAMETER: the names of files that may hold PTX.
     code_files: frozenset[str] = frozenset()
-    # Structs that end in a count of 4 bytes, and the first 4 of so many bytes.
+    # Structs that end in a 4-byte count and then that many bytes, of which they declare only 4.
     tails: frozenset[str] = frozenset()
     # The library counts calls of these. The close that matches the first open ends every handle.
     opens: frozenset[str] = frozenset()

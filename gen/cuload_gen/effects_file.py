@@ -6,47 +6,24 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin, get_type_hints
 
 from cuload_gen import places
 from cuload_gen.effects import SIZES, Bound, Effects, Extent, Role, Thing
 from cuload_gen.model import Api, Function, Kind, Member, Record, Type
 from cuload_gen.rules_file import Fault, Source, choice, expect, strings
 
-LISTS = (
-    "siblings",
-    "unpins",
-    "frequent",
-    "waits_for_host",
-    "used_by_graphs",
-    "streams",
-    "unlocked",
-    "slow",
-    "makes_current",
-    "removes_edges",
-    "cancelling",
-    "sets_locale",
-    "unsupported",
-    "sources",
-    "code_files",
-    "tails",
-    "opens",
-    "closes",
-)
-TABLES = (
-    "roles",
-    "owners",
-    "things",
-    "read_only_flags",
-    "extents",
-    "undone_by",
-    "statuses",
-    "bounds",
-)
+# The file has a key for each field of `Effects`: a list for a set, and a table for a mapping.
+KEYS: dict[str, type] = {
+    name: list if get_origin(hint) is frozenset else dict
+    for name, hint in get_type_hints(Effects).items()
+}
+COUNT_SIZE = 4  # of the counts in `Effects.bounds` and `Effects.tails`
+TAIL_SIZE = 4  # how much of its tail a struct declares
 
 
 def apply(api: Api, path: Path) -> Api:
-    source = Source(path, dict.fromkeys(LISTS, list) | dict.fromkeys(TABLES, dict))
+    source = Source(path, KEYS)
     functions = sorted({function.name for function in api.functions.values()})
     parameters = [f"{f.symbol}_{param.name}" for f in api.functions.values() for param in f.params]
 
@@ -113,9 +90,10 @@ def _member(api: Api, owner: str, path: str) -> Member:
 
 
 def _has_tail(api: Api, name: str) -> bool:
+    """Whether a struct ends as `Effects.tails` says."""
     record = api.records[name]
-    ends = [(record.size - member.offset, member.type.kind) for member in record.members[-2:]]
-    return ends == [(8, Kind.INTEGER), (4, Kind.ARRAY)]
+    from_end = [(record.size - member.offset, member.type.kind) for member in record.members[-2:]]
+    return from_end == [(COUNT_SIZE + TAIL_SIZE, Kind.INTEGER), (TAIL_SIZE, Kind.ARRAY)]
 
 
 def _bounds(api: Api, source: Source) -> dict[str, tuple[Bound, ...]]:
@@ -123,12 +101,10 @@ def _bounds(api: Api, source: Source) -> dict[str, tuple[Bound, ...]]:
     for key, path in source.toml.get("bounds", {}).items():
         with source.blame("bounds", key):
             owner, _, name = key.partition(".")
-            count, array = (
-                _member(api, owner, name).type,
-                _member(api, owner, expect(path, str)).type,
-            )
-            if (count.kind, count.size, array.kind) != (Kind.INTEGER, 4, Kind.ARRAY):
-                raise Fault("expected a count of 4 bytes, and an array")
+            count = _member(api, owner, name).type
+            array = _member(api, owner, expect(path, str)).type
+            if (count.kind, count.size, array.kind) != (Kind.INTEGER, COUNT_SIZE, Kind.ARRAY):
+                raise Fault(f"expected a count of {COUNT_SIZE} bytes, and an array")
             lengths[key] = array.dims[0]
 
     def within(name: str, path: str, start: int) -> Iterator[Bound]:

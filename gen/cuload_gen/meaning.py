@@ -137,9 +137,8 @@ class Rule:
     # place. The size may be zero. Zero a TEXT first: some releases count its NUL and write none.
     # Leave room for one byte even then: others write a NUL into a log of size zero.
     sized_by: str | None = None
-    room: int | None = (
-        None  # This many elements are enough, so it is the `length`, if that is read.
-    )
+    # This many elements are enough. If the library reads `length`, pass it this number.
+    room: int | None = None
     # Count-then-fill: the code for a `length` that is too small, which then receives the one that
     # is needed, and on success the number filled. The first call has `room` if there is one; else
     # it has NULL and zero, and may also succeed with the count. The count can rise between calls.

@@ -9,7 +9,7 @@ from cuload_gen.meaning import Count, Direction, Length, Lifetime, Rule, Shape
 from cuload_gen.model import Api, Kind, Type
 from cuload_gen.rules_file import Fault, choice, expect, strings
 
-# The fields that a `Rule` takes as they are, and then the others.
+# The fields of an entry, with their types. A `Rule` takes the PLAIN ones as they are.
 PLAIN: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(("kept", "code", "grows", "destroys", "explains"), bool),
     **dict.fromkeys(("selector", "sizes", "sized_by", "log"), str),
@@ -22,6 +22,7 @@ FIELDS: dict[str, type | tuple[type, ...]] = {
     "inputs": list,
 }
 SELECTED = (Shape.ATTRIBUTE, Shape.ATTRIBUTES, Shape.OPTION_VALUES)
+LENGTH = re.compile(r"(?P<star>\*)?(?P<name>[A-Za-z_]\w*)(?: - (?P<less>\d+)|(?P<bytes> bytes))?")
 
 
 def read_meaning(api: Api, too_small: str | None, entry: Any) -> Rule:
@@ -63,11 +64,16 @@ def _amount(api: Api, value: int | str) -> int:
 def _length(api: Api, value: int | str) -> Length:
     if value in api.constants or (isinstance(value, int) and value > 0):
         return Length(constant=_amount(api, value))
-    found = re.fullmatch(r"(\*?)([A-Za-z_]\w*)(?: - (\d+)|( bytes))?", str(value))
+    found = LENGTH.fullmatch(str(value))
     if not found:
         forms = "a positive number, NAME, *NAME, NAME - 1 or NAME bytes"
         raise Fault(f"a length is {forms}, not {value!r}")
-    return Length(None, found[2], bool(found[1]), int(found[3] or 0), bool(found[4]))
+    return Length(
+        sibling=found["name"],
+        indirect=bool(found["star"]),
+        less=int(found["less"] or 0),
+        in_bytes=bool(found["bytes"]),
+    )
 
 
 def fit(api: Api, rule: Rule, siblings: Scope, name: str) -> Rule:
@@ -96,7 +102,7 @@ def fit(api: Api, rule: Rule, siblings: Scope, name: str) -> Rule:
 
 def _count(siblings: Scope, name: str, indirect: bool) -> Count:
     type = siblings[name]
-    if (type.base.kind, type.pointers) != (Kind.INTEGER, indirect):
+    if type.base.kind is not Kind.INTEGER or type.pointers != (1 if indirect else 0):
         raise Fault(f"{siblings.owner}: a {type.declare()} cannot give this length")
     return Count(name, list(siblings.types).index(name), type.pointee if indirect else type)
 

@@ -29,8 +29,8 @@ def key_of(owner: Declaration) -> str:
 def names_of(owner: Declaration) -> tuple[str, ...]:
     """The name that covers every version, and those that pick a version, stream mode or trait."""
     if isinstance(owner, Function):
-        first = owner.legacy_symbol == owner.name
-        names = [owner.name, owner.legacy_symbol + "_v1" * first]
+        has_no_suffix = owner.legacy_symbol == owner.name
+        names = [owner.name, f"{owner.name}_v1" if has_no_suffix else owner.legacy_symbol]
         if not owner.per_thread:
             names.append(f"legacy {owner.name}")
         if owner.traits.reads_only:
@@ -57,12 +57,12 @@ class Reach:
 
 def reachable(api: Api, record: Record, outer: Reach | None = None) -> Iterator[Reach]:
     """Every member that is not itself a struct or union."""
-    path = outer.path + "." * bool(outer.member.name) if outer else ""
+    path, arms = (outer.path, outer.arms) if outer else ("", ())
+    if outer and outer.member.name:
+        path += "."
     scope, prefix = (outer.scope, outer.prefix) if outer and record.nested else (record, path)
     for member in record.members:
-        reach = Reach(
-            path + member.name, member, record, scope, prefix, outer.arms if outer else ()
-        )
+        reach = Reach(path + member.name, member, record, scope, prefix, arms)
         if record.union:
             reach = replace(reach, arms=(*reach.arms, reach))
         if member.type.kind is Kind.RECORD:
@@ -112,14 +112,14 @@ class Routes:
         """The arguments come first, and each route before those that go through it."""
         params = [p for p in function.params if is_pointer(p.type) or p.type.kind is Kind.RECORD]
         routes = [Route(p.name, (function.symbol, p.name), p.type) for p in params]
-        for route in routes:
+        for route in routes:  # The list grows as the loop finds more.
             routes += self.beyond(route)
         return routes
 
     def beyond(self, via: Route) -> list[Route]:
         owner, name = via.place
-        # The second would be a linked list, which leads on for ever.
-        if via.is_element or via.type.base.name == owner:
+        is_linked_list = via.type.base.name == owner  # It would lead on for ever.
+        if via.is_element or is_linked_list:
             return []
         if element := pointer_in(via.type):
             return [Route(f"{via.path}[]", (owner, f"{name}[]"), element, via)]
@@ -141,7 +141,8 @@ def expand(pattern: str) -> tuple[str, ...]:
 
 def _among(pattern: str, lines: str) -> list[str]:
     """The lines that match. One scan of a text is many times faster than one match per name."""
-    return re.findall("^" + "[^.\n]*".join(map(re.escape, pattern.split("*"))) + "$", lines, re.M)
+    expression = "[^.\n]*".join(map(re.escape, pattern.split("*")))
+    return re.findall(f"^{expression}$", lines, re.MULTILINE)
 
 
 def matching(pattern: str, names: Iterable[str]) -> list[str]:
@@ -169,7 +170,7 @@ class _Names:
 
 
 class Index:
-    """Add every place first, then select."""
+    """Finds the places that a selector picks out. Add every place first, then select."""
 
     def __init__(self, api: Api) -> None:
         self.api = api
@@ -191,18 +192,24 @@ class Index:
         if isinstance(alias, Alias) and alias.foreign and type.pointers < 2:
             return "FOREIGN"
         if type.pointers == 1 and type.name not in ("void", "char"):
-            return "const " * type.const + "T *"
+            return "const T *" if type.const else "T *"
         return type.declare()
 
     def select(self, selector: str) -> set[Place]:
-        """A `*` in a type is C's. Each `{a,b}` may miss, so that two lists can be crossed."""
+        """A `*` in a type is a pointer, and no wildcard. Only the selector as a whole must match,
+        not each choice of a `{a,b}`, so that two such lists can be combined."""
         places: set[Place] = set()
         for choice in expand(selector):
-            where, _, type = choice.partition(": ") if "." in choice else ("", "", choice)
-            owner, _, name = where.partition(".")
-            sets = [self.owners[owner], self.names[name]] if where else []
-            sets += [self.types.places.get(type, set())] if type else []
-            places |= set.intersection(*sorted(sets, key=len)) if sets else set()
+            places |= self._select_one(choice)
         if not places:
             raise SelectorError("matches nothing")
         return places
+
+    def _select_one(self, selector: str) -> set[Place]:
+        """It is TYPE, OWNER.NAME or OWNER.NAME: TYPE."""
+        if "." not in selector:
+            return self.types.places.get(selector, set())
+        where, _, type = selector.partition(": ")
+        owner, _, name = where.partition(".")
+        places = self.owners[owner] & self.names[name]
+        return places & self.types.places.get(type, set()) if type else places

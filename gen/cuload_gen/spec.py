@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from cuload_gen import model
-from cuload_gen.c_types import Row, Signature
+from cuload_gen.c_types import ENUM_SIZE, POINTER_SIZE, Row, Signature
 from cuload_gen.errors import InputError
 from cuload_gen.files import read_text
 from cuload_gen.library import Library
@@ -17,6 +17,7 @@ FORMAT = 1
 MODES = {"legacy": False, "per_thread": True}
 
 Json = dict[str, Any]
+T = TypeVar("T")
 
 
 def load(path: Path, library: Library) -> Api:
@@ -63,7 +64,7 @@ class _Reader:
             self.section("pointer_aliases", lambda _, majors: _by_view(majors)),
         )
 
-    def section(self, key: str, read: Any) -> dict[str, Any]:
+    def section(self, key: str, read: Callable[[str, Json], T]) -> dict[str, T]:
         entries = {}
         for name, entry in self.spec[key].items():
             self.entry = name
@@ -84,9 +85,10 @@ class _Reader:
                 case "struct" | "union":
                     base = Base(name, Kind.RECORD, entry["size"])
                 case "enum":
-                    base = Base(name, Kind.ENUM, 4, any(v["value"] < 0 for v in entry["values"]))
+                    signed = any(each["value"] < 0 for each in entry["values"])
+                    base = Base(name, Kind.ENUM, ENUM_SIZE, signed)
                 case kind:
-                    base = Base(name, Kind(kind), 8)
+                    base = Base(name, Kind(kind), POINTER_SIZE)
             self.bases[name] = base
         return self.bases[name]
 
@@ -125,7 +127,7 @@ class _Reader:
     def record(self, common: Json, entry: Json, nested: bool) -> model.Record:
         members = []
         for index, member in enumerate(entry["members"]):
-            if is_nested_record(member):
+            if _is_nested_record(member):
                 name = f"{common['name']}_{member.get('name', f'anonymous{index}')}"
                 self.types[name] = self.record(common | {"name": name}, member["type"], nested=True)
                 self.bases[name] = Base(name, Kind.RECORD, member["type"]["size"])
@@ -172,17 +174,18 @@ class _Reader:
     def bindings(self, name: str, majors: Json) -> dict[View, Binding]:
         targets = _by_view(majors)
         bindings = {}
-        for view in self.views:
-            target = targets[view]
+        for major, per_thread in self.views:
+            target = targets[major, per_thread]
             symbol = self.spec["wrappers"].get(target, target)
             if symbol not in self.spec["functions"]:
                 raise KeyError(symbol)
-            macro = target != name or majors[str(view[0])].get("macro", False)
-            bindings[view] = Binding(symbol, target if target != symbol else "", macro)
+            macro = target != name or majors[str(major)].get("macro", False)
+            wrapper = target if target != symbol else ""
+            bindings[major, per_thread] = Binding(symbol, wrapper, macro)
         return bindings
 
 
-def is_nested_record(use: Json) -> bool:
+def _is_nested_record(use: Json) -> bool:
     return isinstance(use["type"], dict) and "members" in use["type"]
 
 

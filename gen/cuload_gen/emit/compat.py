@@ -94,6 +94,7 @@ def stand_in(library: Library, header: str) -> str:
 
 
 def declared(api: Api, function: Function) -> str:
+    """The condition under which the pair's header declares all the types of its parameters."""
     types = api.needed_types(param.type.name for param in function.params)
     internal = any(each.internal for each in types)
     return ctext.both(ctext.on_platform(function), ctext.EVERY_SYMBOL if internal else "")

@@ -29,6 +29,8 @@ SUFFIXES = {
     "long long": "ll",
     "unsigned long long": "ull",
 }
+FIRST_IN_HEX = 0x1000
+INT_MAX = 2**31 - 1
 
 
 def emit(api: Api) -> dict[str, str]:
@@ -71,13 +73,14 @@ def for_own_template(api: Api) -> dict[str, str]:
         "per_thread.inc": "\n".join(of_mode(api, header, "per_thread") for header in api.headers),
     }
     for header in api.headers:
-        pieces[f"{header[:-2]}.inc"] = part(api, header)
-        pieces[f"{header[:-2]}-foreign.inc"] = foreign_types(api, header)
+        stem = header.removesuffix(".h")
+        pieces[f"{stem}.inc"] = part(api, header)
+        pieces[f"{stem}-foreign.inc"] = foreign_types(api, header)
     return pieces
 
 
 def synonym_of_every_symbol(api: Api) -> str:
-    """Programs ask the same of the vendor's header by a macro of its own."""
+    """The vendor's own macro for declaring superseded symbols implies CULOAD_EVERY_SYMBOL."""
     macro = api.library.ready.every_symbol
     condition = f"defined({macro}) && !{ctext.EVERY_SYMBOL}"
     return ctext.conditional([(condition, "#define CULOAD_EVERY_SYMBOL")]) if macro else ""
@@ -120,6 +123,7 @@ def pending(step: str, header: str) -> str:
 
 
 def once(step: str, header: str, *blocks: str) -> str:
+    """Blocks that are compiled only while this step is pending, however often they are included."""
     macro = pending(step, header)
     return "\n".join([f"#ifdef {macro}", f"#undef {macro}", *filter(None, blocks), "#endif"])
 
@@ -145,7 +149,7 @@ def prototypes(api: Api, functions: list[Function]) -> str:
 
 
 def foreign_types(api: Api, header: str) -> str:
-    """Stand-ins for another API's types, for when its header is not there."""
+    """Typedefs for another API's types, such as OpenGL's, for when its header is not there."""
     used = {p.type.name for f in api.functions.values() if f.header == header for p in f.params}
     lines = []
     for name in sorted(used - set(api.library.ready.guarded_by_template)):
@@ -158,7 +162,7 @@ def foreign_types(api: Api, header: str) -> str:
 
 
 def number(value: int) -> str:
-    return hex(value) if value >= 1 << 12 else str(value)
+    return hex(value) if value >= FIRST_IN_HEX else str(value)
 
 
 def constant(api: Api, macro: Constant) -> str:
@@ -181,7 +185,7 @@ def constant(api: Api, macro: Constant) -> str:
 def by_release(macro: Constant) -> str:
     """The value that the library in use expects. The pair's own declarations define the test.
 
-    It is unsigned, as what it is for is: C++ lets only a constant change its type in braces."""
+    It is unsigned like the member that takes it: within braces, C++ converts only constants."""
     choices = [
         f"CULOAD_IS_FROM({start}, {end}) ? {macro.history[start]}u : "
         for start, end in pairwise(macro.history)
@@ -236,7 +240,7 @@ def enum(api: Api, declaration: Enum) -> str:
                 (f"{api.library.ready.major_macro} == {major}", f"#define {each.name} {older}")
             )
     body = braced("enum", declaration.tag, "\n".join(values))
-    is_unsigned = any(each.value >= 1 << 31 for each in declaration.values)  # ISO C has only int
+    is_unsigned = any(each.value > INT_MAX for each in declaration.values)  # ISO C has only int
     keyword = "CULOAD_EXTENSION typedef" if is_unsigned else "typedef"
     return f"{keyword} {body} {declaration.name};\n{ctext.grouped(macros)}".rstrip()
 
@@ -274,8 +278,9 @@ def unshadowed(api: Api, function: Function) -> list[str]:
 def visible(api: Api, function: Function) -> str:
     """A shadowed symbol is left undeclared, so that a program may #undef its name and reuse it."""
     runs = unshadowed(api, function)
-    shadowed = "" if runs == [""] else f"({' || '.join([ctext.EVERY_SYMBOL, *runs])})"
-    return ctext.both(ctext.on_platform(function), shadowed)
+    if runs == [""]:  # No major version shadows it.
+        return ctext.on_platform(function)
+    return ctext.both(ctext.on_platform(function), f"({' || '.join([ctext.EVERY_SYMBOL, *runs])})")
 
 
 def prototype(api: Api, function: Function) -> str:
@@ -289,6 +294,7 @@ def prototype(api: Api, function: Function) -> str:
 
 
 def names(api: Api, header: str) -> str:
+    """The macros and inline functions that bind a header's plain names to symbols."""
     macros = {
         name: {view: binding.expansion for view, binding in views.items() if binding.macro}
         for name, views in api.names.items()

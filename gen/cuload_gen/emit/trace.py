@@ -120,7 +120,9 @@ class Tables:
                 yield self.row(member.name, member.type, "0")
 
     def when(self, offset: str, enumerator: str) -> str:
-        return f".when = {{1, {offset}, {self.api.enumerators[enumerator].value}}}"
+        """A condition that is in force: the selector at `offset` has this value."""
+        value = self.api.enumerators[enumerator].value
+        return f".when = {{.given = 1, .offset = {offset}, .value = {value}}}"
 
     def row(self, name: str, type: Type, offset: str, *more: str, at: Offsets | None = None) -> str:
         around = {sibling: f"{place} - {offset}" for sibling, place in (at or {}).items()}

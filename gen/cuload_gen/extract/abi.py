@@ -25,11 +25,13 @@ def of_functions(release: Release) -> dict[str, list[Passed]]:
 
 
 def agree(old: list[Passed], new: list[Passed]) -> bool:
+    return len(old) == len(new) and all(map(_same, old, new))
+
+
+def _same(old: Passed, new: Passed) -> bool:
     """A struct may grow under its name, or keep its layout under another."""
-    return len(old) == len(new) and all(
-        a.pointers == b.pointers and (a.name == b.name or (a.layout and a.layout == b.layout))
-        for a, b in zip(old, new, strict=True)
-    )
+    same_layout = bool(old.layout) and old.layout == new.layout
+    return old.pointers == new.pointers and (old.name == new.name or same_layout)
 
 
 def _passed(use: Json, types: Json) -> Passed:

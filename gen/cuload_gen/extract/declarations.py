@@ -14,6 +14,7 @@ from clang.cindex import (
     TypeKind,
 )
 
+from cuload_gen.c_types import ENUM_SIZE
 from cuload_gen.extract.unit import Unit, header_of, not_understood, place_of
 from cuload_gen.extract.uses import Uses, bare, unqualified
 from cuload_gen.library import Library
@@ -82,7 +83,8 @@ def _add_function(found: Declarations, library: Library, reader: "_Reader", curs
 def _tag(declaration: Cursor) -> Json:
     """libclang spells a tagless declaration by its typedef or its place, so ask the tokens."""
     tokens = (t for t in declaration.get_tokens() if t.kind != TokenKind.COMMENT)
-    return {} if list(islice(tokens, 2))[1].spelling == "{" else {"tag": declaration.spelling}
+    _keyword, following = islice(tokens, 2)
+    return {} if following.spelling == "{" else {"tag": declaration.spelling}
 
 
 class _Reader:
@@ -115,7 +117,7 @@ class _Reader:
         return {"kind": "alias", "target": use}
 
     def enum(self, cursor: Cursor) -> Json:
-        if cursor.type.get_size() != 4:
+        if cursor.type.get_size() != ENUM_SIZE:
             raise not_understood(cursor, "an enum that is not 32 bits wide")
         values = {child.spelling: child.enum_value for child in cursor.get_children()}
         return {"kind": "enum"} | _tag(cursor) | {"values": values}

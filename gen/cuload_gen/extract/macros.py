@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from clang.cindex import Cursor, CursorKind, Diagnostic
 
-from cuload_gen.extract.unit import Unit, header_of, not_understood
+from cuload_gen.extract.unit import MAIN, Unit, header_of, not_understood
 from cuload_gen.spec import Json
 
 NOT_A_VALUE = "a macro that is neither an integer nor a string"
@@ -23,9 +23,9 @@ class Macros:
 
 
 def read(
-    unit: Unit, cursors: list[Cursor], callable: Container[str], types: Container[str]
+    unit: Unit, cursors: list[Cursor], callables: Container[str], types: Container[str]
 ) -> Macros:
-    """Those of the definitions that are still in force after the last header."""
+    """Sorts out the macros that are still defined after the last header."""
     ready, skipped = unit.library.ready, unit.library.extract.skipped_macros
     definitions = {
         c.spelling: c
@@ -37,7 +37,7 @@ def read(
         header = {"header": header_of(definitions[name])}
         if _takes_arguments(definitions[name]):
             raise not_understood(definitions[name], "a macro that takes arguments")
-        if text in callable or (ready.pointer_prefix and name.startswith(ready.pointer_prefix)):
+        if text in callables or (ready.pointer_prefix and name.startswith(ready.pointer_prefix)):
             macros.renames[name] = text.replace(" ", "")  # Some have a stray space in the name.
         elif text in types:
             macros.types[name] = header | {"kind": "alias", "target": {"type": text}}
@@ -83,11 +83,14 @@ def _takes_arguments(definition: Cursor) -> bool:
 
 
 def _probe(unit: Unit, definitions: Mapping[str, Cursor], probe: str) -> dict[str, Cursor]:
+    """Compiles a line of C for each macro, and returns what those lines declare."""
     lines = ["#define QUOTE(...) #__VA_ARGS__", "#define TEXT(x) QUOTE(x)"]
     asked = {}
     for name, definition in definitions.items():
-        asked[len(unit.headers) + len(lines) + 2] = definition
-        lines += [f"#ifdef {name}", probe.format(name), "#endif"]
+        lines += [f"#ifdef {name}", probe.format(name)]
+        line_of_probe = len(unit.headers) + len(lines)  # Each header takes a line before these.
+        asked[line_of_probe] = definition
+        lines.append("#endif")
     parsed = unit.parse(lines)
     for problem in parsed.diagnostics:
         if problem.severity >= Diagnostic.Error:
@@ -96,6 +99,6 @@ def _probe(unit: Unit, definitions: Mapping[str, Cursor], probe: str) -> dict[st
     for cursor in parsed.cursor.get_children():
         if cursor.kind == CursorKind.VAR_DECL:
             probes[cursor.spelling] = cursor
-        elif cursor.kind == CursorKind.ENUM_DECL and header_of(cursor) == "probes.c":
+        elif cursor.kind == CursorKind.ENUM_DECL and header_of(cursor) == MAIN:
             probes |= {child.spelling: child for child in cursor.get_children()}
     return probes

@@ -1,4 +1,4 @@
-"""Many releases into one spec: the newest word on everything, and what older majors differ in."""
+"""Merges releases into one spec: the newest definitions, and where older releases differ."""
 
 import re
 from collections import defaultdict
@@ -23,13 +23,14 @@ Changes = Callable[[History], Json]
 def merge(library: Library, releases: list[Release]) -> Json:
     by_version = {release.version: release for release in releases}
     majors = {major: by_version[last] for major, last in majors_of(library, by_version).items()}
-    # Where programs choose a major version, its values are `older`. Else all are `history`.
+    # If programs can choose a major version, changes are kept for each of those, as `older`.
+    # Otherwise they are kept for each release, as `history`.
     last = [release.version for release in majors.values()]
     changes = partial(_older, last=last) if library.ready.major_macro else _history
     types = _types(releases, last, changes)
     functions = _functions(library, releases)
     for entry in (*types.values(), *functions.values()):
-        _pin(entry, types)
+        _fix_abi(entry, types)
     prefix = library.ready.pointer_prefix
     return {
         "format": FORMAT,
@@ -58,7 +59,10 @@ def _newest(history: History) -> Any:
 
 
 def _older(history: History, last: list[int]) -> Json:
-    """Where a major's last release differs from the newest. One too early follows the next."""
+    """The value at each major version's `last` release, where it differs from the newest.
+
+    A major version that does not have the name yet takes the value of the next one that does.
+    """
     older = {}
     for version in last:
         known = [history[later] for later in last if later >= version and later in history]
@@ -69,8 +73,9 @@ def _older(history: History, last: list[int]) -> Json:
 
 def _history(history: History) -> Json:
     """The first value and each change, if there was any."""
-    runs = {str(next(run)): value for value, run in groupby(history, history.get)}
-    return {"history": runs} if len(runs) > 1 else {}
+    runs = groupby(history, history.get)
+    by_first_release = {str(min(releases)): value for value, releases in runs}
+    return {"history": by_first_release} if len(by_first_release) > 1 else {}
 
 
 def _changed(releases: list[Release], name: str, what: str) -> InputError:
@@ -119,18 +124,20 @@ def _enum(name: str, entry: Json, values: dict[str, History], changes: Changes) 
         kept = {key: entry[key] for key in ("toolkit", "header")}
         return kept | {"kind": "alias", "target": {"type": successor}}
     merged = []
-    for value in (v for v in dict.fromkeys([*entry["values"], *own]) if v in own):
+    current = [value for value in entry["values"] if value in own]
+    dropped = [value for value in own if value not in current]
+    for value in current + dropped:
         history = {version: number for version, (_, number) in values[value].items()}
         later = {"toolkit": min(history)} if min(history) != entry["toolkit"] else {}
         merged.append({"name": value, "value": _newest(history)} | later | changes(history))
     return entry | {"values": merged}
 
 
-def _pin(entry: Json, types: Json) -> None:
-    """An ABI is fixed, so it must not be spelled with a typedef that depends on the major."""
+def _fix_abi(entry: Json, types: Json) -> None:
+    """Replaces each typedef that depends on the major version with its target: an ABI is fixed."""
     for use in (*entry.get("params", ()), *entry.get("members", ())):
         if isinstance(use["type"], dict):
-            _pin(use["type"], types)
+            _fix_abi(use["type"], types)
         elif (used := types.get(use["type"], {})).get("kind") == "alias" and "older" in used:
             use["type"] = used["target"]["type"]
 
@@ -207,7 +214,11 @@ def _dates(releases: list[Release], prefix: str) -> dict[str, int]:
 
 def _names(majors: dict[int, Release], functions: Json) -> Json:
     """A name that a major lacks binds as in the nearest major that has it."""
-    variants = {s[:-5]: s for s, function in functions.items() if "stream" in function}
+    variants = {
+        symbol.removesuffix(f"_{function['stream']}"): symbol
+        for symbol, function in functions.items()
+        if "stream" in function
+    }
 
     def target(name: str, major: int, mode: str) -> str:
         for near in sorted(majors, key=lambda other: abs(other - major)):
@@ -219,9 +230,12 @@ def _names(majors: dict[int, Release], functions: Json) -> Json:
 
     names = {}
     plain = {function["name"] for function in functions.values()}
-    callable = {*functions, *(name for r in majors.values() for name in r.declared.wrappers)}
+    callables = {*functions, *(name for r in majors.values() for name in r.declared.wrappers)}
     bound = {
-        n for r in majors.values() for n, to in r.bindings.items() if callable & {*to.values()}
+        name
+        for release in majors.values()
+        for name, targets in release.bindings.items()
+        if not callables.isdisjoint(targets.values())
     }
     for name in sorted(bound | set(functions)):
         entry = {}
@@ -244,6 +258,7 @@ def _pointer_aliases(majors: dict[int, Release], prefix: str) -> Json:
 
 
 def _brief(targets: Json) -> Json:
+    """Leaves out the per-thread target where it is the legacy one."""
     same = targets["per_thread"] == targets["legacy"]
     keys = ["legacy", "macro"] if same else ["legacy", "per_thread", "macro"]
     return {key: targets[key] for key in keys if key in targets}

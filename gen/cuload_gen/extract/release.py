@@ -64,8 +64,8 @@ def _add_types(release: Release, found: declarations.Declarations) -> None:
 
 def _add_public_view(release: Release, unit: Unit, mode: str) -> None:
     found, definitions = _parse(unit)
-    callable = {*release.declared.functions, *found.functions, *found.wrappers}
-    defined = macros.read(unit, definitions, callable, found.types)
+    callables = {*release.declared.functions, *found.functions, *found.wrappers}
+    defined = macros.read(unit, definitions, callables, found.types)
     found.types |= defined.types
     _add_types(release, found)
     release.public_types |= found.types.keys()

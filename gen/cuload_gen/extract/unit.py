@@ -10,6 +10,7 @@ from cuload_gen.errors import InputError
 from cuload_gen.library import Library, typedefs_header
 
 STANDARD = Path(__file__).with_name("standard.h")
+MAIN = "probes.c"  # the file, in memory, that includes the headers
 
 
 @dataclass(frozen=True)
@@ -42,16 +43,16 @@ class Unit:
         options += [f"-I{self.folder}", "-I/empty"]
         options += [f"-D{name}" for name in self.defines]
         options += ["-D_WIN32"] if self.platform == "windows" else []
-        emptied = ["stdlib.h", "stdint.h", *self.library.extract.emptied]
+        emptied = ["stddef.h", "stdint.h", "stdlib.h", *self.library.extract.emptied]
         unit = Index.create().parse(
-            "probes.c",
+            MAIN,
             options,
-            [("probes.c", "\n".join(source)), *((f"/empty/{name}", "") for name in emptied)],
+            [(MAIN, "\n".join(source)), *((f"/empty/{name}", "") for name in emptied)],
             TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD,
         )
         for problem in unit.diagnostics:
             place = problem.location
-            in_probes = place.file.name == "probes.c" and place.line > len(self.headers)
+            in_probes = place.file.name == MAIN and place.line > len(self.headers)
             if problem.severity >= Diagnostic.Error and not in_probes:
                 raise InputError(f"{place.file.name}:{place.line}: {problem.spelling}")
         return unit

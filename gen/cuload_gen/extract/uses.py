@@ -1,4 +1,4 @@
-"""Any use of a C type, from libclang's to the spec's record of it."""
+"""Turns any use of a C type, as libclang has it, into the spec's record of it."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -39,8 +39,11 @@ def unqualified(spelling: str) -> str:
 
 
 class Uses:
-    """`base` says what is left of a type under its declarators. The cursor is that of the
-    declaration: it has the names of parameters, and a place to blame."""
+    """Describes types. `base` describes what remains once pointers and arrays are taken off.
+
+    Each `cursor` is the declaration that uses the type. It has the names of parameters, and a
+    place for error messages.
+    """
 
     def __init__(self, base: Callable[[Type, Cursor], str | Json]) -> None:
         self.base = base
@@ -78,8 +81,10 @@ class Uses:
             return use
         if "pointers" not in use:
             return {key: value for key, value in use.items() if key not in ("const", "volatile")}
-        inner = use.pop("qualifiers", [""])[:-1]
-        return use | ({"qualifiers": [*inner, ""]} if any(inner) else {})
+        *inner, _outermost = use.pop("qualifiers", [""])
+        if any(inner):
+            use["qualifiers"] = [*inner, ""]
+        return use
 
     def signature(self, type_: Type, cursor: Cursor, named: bool = True) -> Json:
         """`f()` counts as `f(void)`, as it does in C++ and C23."""

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cuload_gen.c_types import Base, Kind
+from cuload_gen.c_types import ENUM_SIZE, Base, Kind
 from cuload_gen.errors import InputError
 from cuload_gen.files import read_code
 from cuload_gen.library import OWN_NAME, Library
@@ -62,7 +62,7 @@ def read(library: Library, folders: tuple[Path, ...]) -> Reading:
         toolkits=(0,),
         headers=library.headers,
         types={enum.name: enum} if enum else {},
-        bases={enum.name: Base(enum.name, Kind.ENUM, 4)} if enum else {},
+        bases={enum.name: Base(enum.name, Kind.ENUM, ENUM_SIZE)} if enum else {},
         constants={},
         functions=found.functions,
         names={},
