@@ -7,6 +7,8 @@ static void cul_take_release_from_wheel(const char *file, size_t folder, int *re
 #include "lack.c"
 #include "toolkit_choice.c"
 
+#define CUL_PRIVATE_EXPORT "__nvJitLinkAPI"
+
 /* From the library's folder to what pip leaves in site-packages, such as
  * nvidia_nvjitlink_cu12-12.9.86.dist-info. */
 #ifdef _WIN32
@@ -20,7 +22,7 @@ static CUL_COLD int cul_read_record(const char *record, cul_kind kind, void *con
     (void)kind;
     /* NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the widths bound them. */
     sscanf(strrchr(record, CUL_SLASH), "%*[^-]-%3d.%2d", &major, &minor);
-    if (major == *release / 1000) *release = major * 1000 + minor * 10;
+    if (major == CUL_MAJOR(*release)) *release = CUL_RELEASE(major, minor);
     return 0;
 }
 
@@ -36,16 +38,19 @@ static void cul_take_release_from_wheel(const char *file, size_t folder, int *re
 static CUL_COLD void *cul_find_plain_or_suffixed(void *library, const char *symbol) {
     char suffixed[CUL_MESSAGE_SIZE];
     void *address = cul_symbol(library, symbol);
+    if (address) return address;
     snprintf(suffixed, sizeof suffixed, "__%.300s_12_0", symbol);
-    return address ? address : cul_symbol(library, suffixed);
+    return cul_symbol(library, suffixed);
 }
 
-/* Nor is there a way to ask, but each release adds a suffix of its own. */
+/* Before 12.3 there is no nvJitLinkVersion either, but each release adds a suffix of its own. */
 int cuload_version(void) {
     unsigned major = 0, minor = 0;
     void *ask = cul_peek("nvJitLinkVersion");
-    if (ask) CUL_FUNCTION(ask, (unsigned *, unsigned *))(&major, &minor);
-    if (ask) return (int)(major * 1000 + minor * 10);
+    if (ask) {
+        CUL_FUNCTION(ask, (unsigned *, unsigned *))(&major, &minor);
+        return CUL_RELEASE(major, minor);
+    }
     if (cul_peek("__nvJitLinkCreate_12_2")) return 12020;
     if (cul_peek("__nvJitLinkCreate_12_1")) return 12010;
     return cul_peek("__nvJitLinkCreate_12_0") ? 12000 : 0;
@@ -63,9 +68,9 @@ static int cul_major_of_nvrtc(cul_choice *choice) {
         cul_close(nvrtc);
         cul_read_release(name, CUL_FILE, &release);
     }
-    if (release) return release / 1000;
+    if (release) return CUL_MAJOR(release);
     (void)CUL_EACH_CANDIDATE(CUL_OF_NVRTC_FILES, CUL_OF_NVRTC_FOLDERS, cul_consider, choice);
-    return choice->release / 1000;
+    return CUL_MAJOR(choice->release);
 }
 
 /* A linker takes what a compiler of its own major version has made, if it is no older. */

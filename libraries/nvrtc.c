@@ -3,11 +3,13 @@
 #include "lack.c"
 #include "toolkit_choice.c"
 
+#define CUL_PRIVATE_EXPORT "__nvrtcCPEx"
+
 int cuload_version(void) {
     int major = 0, minor = 0;
     void *ask = cul_peek(CUL_WITNESS);
     if (ask) CUL_FUNCTION(ask, (int *, int *))(&major, &minor);
-    return major * 1000 + minor * 10;
+    return CUL_RELEASE(major, minor);
 }
 
 /* Some releases have no run path, so even a copy that others have loaded may need its builtins

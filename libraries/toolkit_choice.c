@@ -33,7 +33,7 @@ static CUL_COLD int cul_read_release(const char *file, cul_kind kind, void *rele
     int parts = sscanf(name, "%*[^.].so.%3d.%2d.%3d", &major, &minor, &patch);
 #endif
     /* NOLINTEND(bugprone-unchecked-string-to-number-conversion) */
-    *(int *)release = major * 1000 + minor * 10;
+    *(int *)release = CUL_RELEASE(major, minor);
     return parts == 3;
 }
 
@@ -44,7 +44,7 @@ static CUL_COLD int cul_release_of(const char *place) {
     int release = 0;
     if (file && !cul_read_release(file, CUL_FILE, &release)) {
         size_t folder = (size_t)(strrchr(file, CUL_SLASH) - file);
-        snprintf(pattern, sizeof pattern, CUL_BUILTINS, release / 1000);
+        snprintf(pattern, sizeof pattern, CUL_BUILTINS, CUL_MAJOR(release));
         cul_each_match(file, folder, pattern, cul_read_release, &release);
         CUL_CORRECT_RELEASE(file, folder, &release);
     }
@@ -76,13 +76,15 @@ static int cul_is_of_release(const char *place, cul_kind kind, void *release) {
     return kind == CUL_FILE && cul_release_of(place) == *(int *)release && !cul_is_stub(place);
 }
 
-/* What a release gains for each reason to prefer it. Each outweighs the rest together. */
-enum { CUL_GIVEN = 1 << 26, CUL_MATCHING = 1 << 24, CUL_FIRST = 1 << 22 };
-
-/* A host that knows of better places, as Python does of its wheels, defines CUL_FIRST_FOLDERS as a
- * list of them. A release that is there beats all others, unless it is too new for the driver. */
+/* Some places count for more than others.
+ *
+ * A host that installs the library itself, as Python does with wheels, defines CUL_FIRST_FOLDERS as
+ * a list of those folders. A release there beats all others, unless it is too new for the driver.
+ *
+ * Any other program may have been built for a release, and point at it by a run path or
+ * LD_LIBRARY_PATH. It then gets that one, as it would by linking. */
 #ifdef CUL_FIRST_FOLDERS
-static int cul_each_first(const char *files, cul_visitor *visit, void *context) {
+static int cul_each_of_host(const char *files, cul_visitor *visit, void *context) {
     char rest[64];
     CUL_EACH (folder, CUL_FIRST_FOLDERS) {
         CUL_EACH (name, files) {
@@ -92,37 +94,40 @@ static int cul_each_first(const char *files, cul_visitor *visit, void *context) 
     }
     return 0;
 }
-
-static int cul_lead(int release) {
-    return cul_each_first(CUL_RANKED_FILES, cul_is_of_release, &release) ? CUL_FIRST : 0;
-}
-#  define cul_given(release) 0
+#  define cul_each_pointed_at(files, visit, context) 0
 #else
-#  define cul_each_first(files, visit, context) 0
-#  define cul_lead(release) 0
-
-/* A program that was built for a release, and points at it, gets it as it would by linking. */
-static int cul_given(int release) {
-    return cul_each_installed(CUL_RANKED_FILES, NULL, cul_is_of_release, &release) ? CUL_GIVEN : 0;
-}
+#  define cul_each_of_host(files, visit, context) 0
+#  define cul_each_pointed_at(files, visit, context) cul_each_installed(files, NULL, visit, context)
 #endif
 
 #define CUL_EACH_CANDIDATE(files, folders, visit, context)                                         \
-    (cul_each_first(files, visit, context) || cul_each_installed(files, folders, visit, context))
+    (cul_each_of_host(files, visit, context) || cul_each_installed(files, folders, visit, context))
 
-/* Best is the newest whose PTX the driver takes, and then the nearest to that. */
-static CUL_COLD int cul_rank(cul_choice *choice, int release) {
+/* The driver's CUDA version. Without a driver, no release is too new. */
+static int cul_driver_release(cul_choice *choice) {
     char buffer[CUL_TEXT_SIZE];
-    int given = cul_given(release);
-    if (release / 1000 == choice->major) return given + CUL_MATCHING + cul_lead(release) + release;
-    if (!choice->driver) {
-        const char *named = cul_setting(CUL_OF_CUDA_SETTING, buffer);
-        int answered = named && *named ? cul_ask_driver(named, CUL_FILE, &choice->driver)
-                                       : cul_each_installed(CUL_OF_CUDA_FILES, CUL_OF_CUDA_FOLDERS,
-                                                            cul_ask_driver, &choice->driver);
-        if (!answered) choice->driver = INT_MAX;
-    }
-    return given + (release <= choice->driver ? cul_lead(release) + release : -release);
+    if (choice->driver) return choice->driver;
+    const char *named = cul_setting(CUL_OF_CUDA_SETTING, buffer);
+    int answered = named && *named ? cul_ask_driver(named, CUL_FILE, &choice->driver)
+                                   : cul_each_installed(CUL_OF_CUDA_FILES, CUL_OF_CUDA_FOLDERS,
+                                                        cul_ask_driver, &choice->driver);
+    if (!answered) choice->driver = INT_MAX;
+    return choice->driver;
+}
+
+/* What a release gains for each reason to prefer it. Each outweighs the rest together. */
+enum { CUL_POINTED_AT = 1 << 26, CUL_WANTED_MAJOR = 1 << 24, CUL_OF_HOST = 1 << 22 };
+
+/* Higher is better: the newest whose PTX the driver takes, and then the oldest of the others. */
+static CUL_COLD int cul_rank(cul_choice *choice, int release) {
+    int rank = 0;
+    if (cul_each_pointed_at(CUL_RANKED_FILES, cul_is_of_release, &release)) rank += CUL_POINTED_AT;
+    if (CUL_MAJOR(release) == choice->major)
+        rank += CUL_WANTED_MAJOR;
+    else if (release > cul_driver_release(choice))
+        return rank - release;
+    if (cul_each_of_host(CUL_RANKED_FILES, cul_is_of_release, &release)) rank += CUL_OF_HOST;
+    return rank + release;
 }
 
 /* A visitor that keeps the best release. The driver is asked only if two differ. */
@@ -138,7 +143,7 @@ static CUL_COLD int cul_consider(const char *place, cul_kind kind, void *context
 
 static CUL_COLD int cul_visit_if_chosen(const char *place, cul_kind kind, void *context) {
     cul_choice *choice = (cul_choice *)context;
-    return kind == CUL_FILE && cul_release_of(place) == choice->release &&
+    return cul_is_of_release(place, kind, &choice->release) &&
            choice->visit(place, kind, choice->context);
 }
 

@@ -265,6 +265,9 @@ static void *cul_symbol(void *library, const char *symbol);
 /* Whether the file is small and has CUL_STUB_TEXT in it. */
 static int cul_is_stub(const char *path);
 
+/* False if an open library is plainly too large for a stub, which spares opening its file. */
+static int cul_may_be_stub(void *library);
+
 /* Whether `name` is the soname of `library`, or where there are no sonames its file's name. */
 static int cul_goes_by(void *library, const char *name);
 
@@ -408,6 +411,11 @@ static const char *cul_path(void *library, char *buffer) {
 /* Windows links to import libraries, and looks a symbol up in one DLL alone. */
 static CUL_UNUSED int cul_is_stub(const char *path) {
     (void)path;
+    return 0;
+}
+
+static CUL_UNUSED int cul_may_be_stub(void *library) {
+    (void)library;
     return 0;
 }
 
@@ -643,18 +651,24 @@ static CUL_UNUSED int cul_each_mapped(const char *files, cul_visitor *visit, voi
 /* These begin every list of folders: a stub or a broken file ends the system's own search early. */
 #define CUL_USUAL_FOLDERS "/usr" CUL_MULTIARCH ":/usr/lib64:/usr/lib"
 
+/* -------------------------------------- link_map_name.c --------------------------------------- */
+
+/* Reading the path of an open library.
+ *
+ * Another thread's dlopen may have written it, under the dynamic linker's lock. ThreadSanitizer
+ * cannot see that lock and would report a race, so it is told that these bytes are safe to read. */
+
 #ifdef __has_feature
 #  define CUL_HAS_FEATURE(name) __has_feature(name)
 #else
 #  define CUL_HAS_FEATURE(name) 0
 #endif
 
-/* Another thread's dlopen may have written the name, under a lock that ThreadSanitizer cannot see.
- */
 #if defined(__SANITIZE_THREAD__) || CUL_HAS_FEATURE(thread_sanitizer)
 void cul_allow_race(const char *file, int line, const void *start, size_t size,
                     const char *why) __asm__("AnnotateBenignRaceSized");
 
+/* The sanitizer watches strlen, and without `volatile` the compiler would call that. */
 static __attribute__((no_sanitize("thread"))) const char *cul_name_in(struct link_map *map) {
     const volatile char *end = map->l_name;
     while (*end++)
@@ -672,17 +686,29 @@ static CUL_COLD const char *cul_path(void *library, char *buffer) {
     return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_name_in(map) : "";
 }
 
+/* The value of an entry of the dynamic section, or 0. */
+static uintptr_t cul_dynamic(const struct link_map *map, long tag) {
+    const ElfW(Dyn) *entry = map->l_ld;
+    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
+        entry++;
+    return entry->d_tag == tag ? entry->d_un.d_ptr : 0;
+}
+
+/* A library's code lies between its _init and its _fini. */
+static CUL_UNUSED int cul_may_be_stub(void *library) {
+    struct link_map *map;
+    if (!*CUL_STUB_TEXT || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
+    uintptr_t start = cul_dynamic(map, DT_INIT), end = cul_dynamic(map, DT_FINI);
+    return !start || end < start + CUL_STUB_LIMIT;
+}
+
 static CUL_COLD int cul_goes_by(void *library, const char *name) {
     struct link_map *map;
-    uintptr_t strings = 0, soname = 0;
     if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
-    for (const ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
-        if (entry->d_tag == DT_SONAME) soname = entry->d_un.d_val;
-    }
+    uintptr_t strings = cul_dynamic(map, DT_STRTAB);
     if (!strings) return 0;
     if (strings < map->l_addr) strings += map->l_addr; /* Only some systems have relocated it. */
-    return strcmp((const char *)(strings + soname), name) == 0;
+    return strcmp((const char *)(strings + cul_dynamic(map, DT_SONAME)), name) == 0;
 }
 
 static CUL_COLD int cul_each_match(const char *text, size_t length, const char *pattern,
@@ -950,6 +976,11 @@ static const char *cul_path(void *library, char *buffer) {
     return dladdr(cul_symbol(library, CUL_ANY_FUNCTION), &info) ? info.dli_fname : "";
 }
 
+static CUL_UNUSED int cul_may_be_stub(void *library) {
+    (void)library;
+    return 1;
+}
+
 static CUL_UNUSED int cul_goes_by(void *library, const char *name) {
     const char *file = cul_path(library, NULL), *slash = strrchr(file, '/');
     return strcmp(slash ? slash + 1 : file, name) == 0;
@@ -986,6 +1017,7 @@ static void cul_open_companions(void *library, const char *place) {
  *
  *   CUL_BEFORE_LOADING()                 search.c   prepares to open a file that is not yet loaded
  *   CUL_VISIT_FIRST(visit, context)      search.c   visits what comes before the installed files
+ *   CUL_PRIVATE_EXPORT                   search.c   names an export that no header declares
  *   CUL_JUDGE(library)                   search.c   says whether an open file is the library
  *   CUL_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
  *   CUL_FIND(library, symbol)            search.c   gives a symbol's address in an open file
@@ -1032,13 +1064,16 @@ typedef struct {
     size_t element;
 } cul_mistake;
 
-/* A release such as 12040, as the arguments of "%d.%d". */
-#define CUL_RELEASE(version) (version) / 1000, (version) % 1000 / 10
+/* Release 12.4 is the number 12040. CUL_PARTS gives the arguments of "%d.%d". */
+#define CUL_RELEASE(major, minor) ((int)(major) * 1000 + (int)(minor) * 10)
+#define CUL_MAJOR(release) ((release) / 1000)
+#define CUL_PARTS(release) CUL_MAJOR(release), (release) % 1000 / 10
 
 /* A function of the library that returns its status, given the types of its parameters. */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is in parentheses already. */
 #define CUL_FUNCTION(address, types) ((cul_status(*) types)(uintptr_t)(address))
 
+static int cul_is_cuload(void *library);
 static const char *cul_origin(void);
 static void *cul_address(const char *symbol);
 static void *cul_peek(const char *symbol);
@@ -1206,15 +1241,14 @@ static CUL_COLD cul_outcome cul_probe(void *address, int *version) {
     return status == CUDA_ERROR_STUB_LIBRARY ? CUL_STUB : CUL_ACCEPTED;
 }
 
+#define CUL_PRIVATE_EXPORT "cudbgGetAPI"
+
 #define CUL_JUDGE cul_judge_driver
 static cul_outcome cul_judge_driver(void *library) {
     int version = 0;
     void *get_version = cul_symbol(library, CUL_WITNESS);
     if (!get_version) return CUL_UNUSABLE;
-    /* A failing look-up is slow, so NVIDIA's driver is spared it by an export that cuload lacks. */
-    if (!cul_symbol(library, "cudbgGetAPI") && cul_symbol(library, "cuload_load"))
-        return CUL_ITSELF;
-    return cul_probe(get_version, &version);
+    return cul_is_cuload(library) ? CUL_ITSELF : cul_probe(get_version, &version);
 }
 
 #define CUL_LEADS_BACK(lookup, user) cul_is_own_function((lookup)(CUL_WITNESS, user))
@@ -1241,7 +1275,7 @@ static CUL_COLD CUresult cul_ask_for_newer_driver(const cul_slot *slot) {
     int found = cuload_driver_version();
     return cul_fail(CUL_NO_FUNCTION,
                     "%s: not in this driver: it needs CUDA %d.%d, and the driver reports %d.%d",
-                    cul_name(slot), CUL_RELEASE(slot->assured), CUL_RELEASE(found));
+                    cul_name(slot), CUL_PARTS(slot->assured), CUL_PARTS(found));
 }
 
 /* What an older driver makes of a NULL has not been recorded. */
@@ -1282,7 +1316,7 @@ static CUL_NOINLINE CUresult cul_explain_version(cul_slot *slot, int wanted, CUr
     return cul_fail(answer,
                     "%s: asked for CUDA %d.%d (%d), and the driver reports %d.%d (%d): "
                     "ask for no newer version than the driver's",
-                    cul_name(slot), CUL_RELEASE(wanted), wanted, CUL_RELEASE(found), found);
+                    cul_name(slot), CUL_PARTS(wanted), wanted, CUL_PARTS(found), found);
 }
 
 /* ------------------------------------------ search.c ------------------------------------------ */
@@ -1305,6 +1339,17 @@ typedef struct {
 #  define CUL_FIND cul_symbol
 #endif
 
+#ifndef CUL_PRIVATE_EXPORT
+#  define CUL_PRIVATE_EXPORT ""
+#endif
+
+/* A look-up that fails is slow, so the real library is first known by an export that cuload lacks.
+ */
+static CUL_COLD int cul_is_cuload(void *library) {
+    if (*CUL_PRIVATE_EXPORT && cul_symbol(library, CUL_PRIVATE_EXPORT)) return 0;
+    return cul_symbol(library, "cuload_load") != NULL;
+}
+
 #ifndef CUL_JUDGE
 /* Whether the file is one of those that the descriptor names, whatever it is called on disk. */
 static CUL_COLD int cul_answers_to_its_name(void *library) {
@@ -1316,9 +1361,9 @@ static CUL_COLD int cul_answers_to_its_name(void *library) {
 /* Nothing is called: a stub would print. */
 static CUL_COLD cul_outcome cul_judge(void *library) {
     char buffer[CUL_TEXT_SIZE];
-    if (cul_symbol(library, "cuload_load")) return CUL_ITSELF;
+    if (cul_is_cuload(library)) return CUL_ITSELF;
     if (*CUL_WITNESS && !CUL_FIND(library, CUL_WITNESS)) return CUL_UNUSABLE;
-    if (cul_is_stub(cul_path(library, buffer))) return CUL_STUB;
+    if (cul_may_be_stub(library) && cul_is_stub(cul_path(library, buffer))) return CUL_STUB;
     return CUL_EXACT && !cul_answers_to_its_name(library) ? CUL_OTHER_ABI : CUL_ACCEPTED;
 }
 #  define CUL_JUDGE cul_judge

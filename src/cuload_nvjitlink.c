@@ -272,6 +272,9 @@ static void *cul_nvjitlink_symbol(void *library, const char *symbol);
 /* Whether the file is small and has CUL_NVJITLINK_STUB_TEXT in it. */
 static int cul_nvjitlink_is_stub(const char *path);
 
+/* False if an open library is plainly too large for a stub, which spares opening its file. */
+static int cul_nvjitlink_may_be_stub(void *library);
+
 /* Whether `name` is the soname of `library`, or where there are no sonames its file's name. */
 static int cul_nvjitlink_goes_by(void *library, const char *name);
 
@@ -415,6 +418,11 @@ static const char *cul_nvjitlink_path(void *library, char *buffer) {
 /* Windows links to import libraries, and looks a symbol up in one DLL alone. */
 static CUL_NVJITLINK_UNUSED int cul_nvjitlink_is_stub(const char *path) {
     (void)path;
+    return 0;
+}
+
+static CUL_NVJITLINK_UNUSED int cul_nvjitlink_may_be_stub(void *library) {
+    (void)library;
     return 0;
 }
 
@@ -650,18 +658,24 @@ static CUL_NVJITLINK_UNUSED int cul_nvjitlink_each_mapped(const char *files, cul
 /* These begin every list of folders: a stub or a broken file ends the system's own search early. */
 #define CUL_NVJITLINK_USUAL_FOLDERS "/usr" CUL_NVJITLINK_MULTIARCH ":/usr/lib64:/usr/lib"
 
+/* -------------------------------------- link_map_name.c --------------------------------------- */
+
+/* Reading the path of an open library.
+ *
+ * Another thread's dlopen may have written it, under the dynamic linker's lock. ThreadSanitizer
+ * cannot see that lock and would report a race, so it is told that these bytes are safe to read. */
+
 #ifdef __has_feature
 #  define CUL_NVJITLINK_HAS_FEATURE(name) __has_feature(name)
 #else
 #  define CUL_NVJITLINK_HAS_FEATURE(name) 0
 #endif
 
-/* Another thread's dlopen may have written the name, under a lock that ThreadSanitizer cannot see.
- */
 #if defined(__SANITIZE_THREAD__) || CUL_NVJITLINK_HAS_FEATURE(thread_sanitizer)
 void cul_nvjitlink_allow_race(const char *file, int line, const void *start, size_t size,
                     const char *why) __asm__("AnnotateBenignRaceSized");
 
+/* The sanitizer watches strlen, and without `volatile` the compiler would call that. */
 static __attribute__((no_sanitize("thread"))) const char *cul_nvjitlink_name_in(struct link_map *map) {
     const volatile char *end = map->l_name;
     while (*end++)
@@ -679,17 +693,29 @@ static CUL_NVJITLINK_COLD const char *cul_nvjitlink_path(void *library, char *bu
     return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_nvjitlink_name_in(map) : "";
 }
 
+/* The value of an entry of the dynamic section, or 0. */
+static uintptr_t cul_nvjitlink_dynamic(const struct link_map *map, long tag) {
+    const ElfW(Dyn) *entry = map->l_ld;
+    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
+        entry++;
+    return entry->d_tag == tag ? entry->d_un.d_ptr : 0;
+}
+
+/* A library's code lies between its _init and its _fini. */
+static CUL_NVJITLINK_UNUSED int cul_nvjitlink_may_be_stub(void *library) {
+    struct link_map *map;
+    if (!*CUL_NVJITLINK_STUB_TEXT || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
+    uintptr_t start = cul_nvjitlink_dynamic(map, DT_INIT), end = cul_nvjitlink_dynamic(map, DT_FINI);
+    return !start || end < start + CUL_NVJITLINK_STUB_LIMIT;
+}
+
 static CUL_NVJITLINK_COLD int cul_nvjitlink_goes_by(void *library, const char *name) {
     struct link_map *map;
-    uintptr_t strings = 0, soname = 0;
     if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
-    for (const ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
-        if (entry->d_tag == DT_SONAME) soname = entry->d_un.d_val;
-    }
+    uintptr_t strings = cul_nvjitlink_dynamic(map, DT_STRTAB);
     if (!strings) return 0;
     if (strings < map->l_addr) strings += map->l_addr; /* Only some systems have relocated it. */
-    return strcmp((const char *)(strings + soname), name) == 0;
+    return strcmp((const char *)(strings + cul_nvjitlink_dynamic(map, DT_SONAME)), name) == 0;
 }
 
 static CUL_NVJITLINK_COLD int cul_nvjitlink_each_match(const char *text, size_t length, const char *pattern,
@@ -957,6 +983,11 @@ static const char *cul_nvjitlink_path(void *library, char *buffer) {
     return dladdr(cul_nvjitlink_symbol(library, CUL_NVJITLINK_ANY_FUNCTION), &info) ? info.dli_fname : "";
 }
 
+static CUL_NVJITLINK_UNUSED int cul_nvjitlink_may_be_stub(void *library) {
+    (void)library;
+    return 1;
+}
+
 static CUL_NVJITLINK_UNUSED int cul_nvjitlink_goes_by(void *library, const char *name) {
     const char *file = cul_nvjitlink_path(library, NULL), *slash = strrchr(file, '/');
     return strcmp(slash ? slash + 1 : file, name) == 0;
@@ -993,6 +1024,7 @@ static void cul_nvjitlink_open_companions(void *library, const char *place) {
  *
  *   CUL_NVJITLINK_BEFORE_LOADING()                 search.c   prepares to open a file that is not yet loaded
  *   CUL_NVJITLINK_VISIT_FIRST(visit, context)      search.c   visits what comes before the installed files
+ *   CUL_NVJITLINK_PRIVATE_EXPORT                   search.c   names an export that no header declares
  *   CUL_NVJITLINK_JUDGE(library)                   search.c   says whether an open file is the library
  *   CUL_NVJITLINK_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
  *   CUL_NVJITLINK_FIND(library, symbol)            search.c   gives a symbol's address in an open file
@@ -1039,13 +1071,16 @@ typedef struct {
     size_t element;
 } cul_nvjitlink_mistake;
 
-/* A release such as 12040, as the arguments of "%d.%d". */
-#define CUL_NVJITLINK_RELEASE(version) (version) / 1000, (version) % 1000 / 10
+/* Release 12.4 is the number 12040. CUL_NVJITLINK_PARTS gives the arguments of "%d.%d". */
+#define CUL_NVJITLINK_RELEASE(major, minor) ((int)(major) * 1000 + (int)(minor) * 10)
+#define CUL_NVJITLINK_MAJOR(release) ((release) / 1000)
+#define CUL_NVJITLINK_PARTS(release) CUL_NVJITLINK_MAJOR(release), (release) % 1000 / 10
 
 /* A function of the library that returns its status, given the types of its parameters. */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is in parentheses already. */
 #define CUL_NVJITLINK_FUNCTION(address, types) ((cul_nvjitlink_status(*) types)(uintptr_t)(address))
 
+static int cul_nvjitlink_is_cuload(void *library);
 static const char *cul_nvjitlink_origin(void);
 static void *cul_nvjitlink_address(const char *symbol);
 static void *cul_nvjitlink_peek(const char *symbol);
@@ -1176,8 +1211,7 @@ static cul_nvjitlink_status cul_nvjitlink_name_releases(const cul_nvjitlink_slot
     int found = cuload_nvjitlink_version();
     if (found && found < slot->assured)
         return cul_nvjitlink_fail(CUL_NVJITLINK_NO_FUNCTION, "%s: needs " CUL_NVJITLINK_TITLE " %d.%d, and %s is %d.%d",
-                        cul_nvjitlink_name(slot), CUL_NVJITLINK_RELEASE(slot->assured), cul_nvjitlink_origin(),
-                        CUL_NVJITLINK_RELEASE(found));
+                        cul_nvjitlink_name(slot), CUL_NVJITLINK_PARTS(slot->assured), cul_nvjitlink_origin(), CUL_NVJITLINK_PARTS(found));
     return cul_nvjitlink_fail(CUL_NVJITLINK_NO_FUNCTION, "%s: not in %s", cul_nvjitlink_name(slot), cul_nvjitlink_origin());
 }
 
@@ -1218,7 +1252,7 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_read_release(const char *file, cul_n
     int parts = sscanf(name, "%*[^.].so.%3d.%2d.%3d", &major, &minor, &patch);
 #endif
     /* NOLINTEND(bugprone-unchecked-string-to-number-conversion) */
-    *(int *)release = major * 1000 + minor * 10;
+    *(int *)release = CUL_NVJITLINK_RELEASE(major, minor);
     return parts == 3;
 }
 
@@ -1229,7 +1263,7 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_release_of(const char *place) {
     int release = 0;
     if (file && !cul_nvjitlink_read_release(file, CUL_NVJITLINK_FILE, &release)) {
         size_t folder = (size_t)(strrchr(file, CUL_NVJITLINK_SLASH) - file);
-        snprintf(pattern, sizeof pattern, CUL_NVJITLINK_BUILTINS, release / 1000);
+        snprintf(pattern, sizeof pattern, CUL_NVJITLINK_BUILTINS, CUL_NVJITLINK_MAJOR(release));
         cul_nvjitlink_each_match(file, folder, pattern, cul_nvjitlink_read_release, &release);
         CUL_NVJITLINK_CORRECT_RELEASE(file, folder, &release);
     }
@@ -1261,13 +1295,15 @@ static int cul_nvjitlink_is_of_release(const char *place, cul_nvjitlink_kind kin
     return kind == CUL_NVJITLINK_FILE && cul_nvjitlink_release_of(place) == *(int *)release && !cul_nvjitlink_is_stub(place);
 }
 
-/* What a release gains for each reason to prefer it. Each outweighs the rest together. */
-enum { CUL_NVJITLINK_GIVEN = 1 << 26, CUL_NVJITLINK_MATCHING = 1 << 24, CUL_NVJITLINK_FIRST = 1 << 22 };
-
-/* A host that knows of better places, as Python does of its wheels, defines CUL_NVJITLINK_FIRST_FOLDERS as a
- * list of them. A release that is there beats all others, unless it is too new for the driver. */
+/* Some places count for more than others.
+ *
+ * A host that installs the library itself, as Python does with wheels, defines CUL_NVJITLINK_FIRST_FOLDERS as
+ * a list of those folders. A release there beats all others, unless it is too new for the driver.
+ *
+ * Any other program may have been built for a release, and point at it by a run path or
+ * LD_LIBRARY_PATH. It then gets that one, as it would by linking. */
 #ifdef CUL_NVJITLINK_FIRST_FOLDERS
-static int cul_nvjitlink_each_first(const char *files, cul_nvjitlink_visitor *visit, void *context) {
+static int cul_nvjitlink_each_of_host(const char *files, cul_nvjitlink_visitor *visit, void *context) {
     char rest[64];
     CUL_NVJITLINK_EACH (folder, CUL_NVJITLINK_FIRST_FOLDERS) {
         CUL_NVJITLINK_EACH (name, files) {
@@ -1277,37 +1313,40 @@ static int cul_nvjitlink_each_first(const char *files, cul_nvjitlink_visitor *vi
     }
     return 0;
 }
-
-static int cul_nvjitlink_lead(int release) {
-    return cul_nvjitlink_each_first(CUL_NVJITLINK_RANKED_FILES, cul_nvjitlink_is_of_release, &release) ? CUL_NVJITLINK_FIRST : 0;
-}
-#  define cul_nvjitlink_given(release) 0
+#  define cul_nvjitlink_each_pointed_at(files, visit, context) 0
 #else
-#  define cul_nvjitlink_each_first(files, visit, context) 0
-#  define cul_nvjitlink_lead(release) 0
-
-/* A program that was built for a release, and points at it, gets it as it would by linking. */
-static int cul_nvjitlink_given(int release) {
-    return cul_nvjitlink_each_installed(CUL_NVJITLINK_RANKED_FILES, NULL, cul_nvjitlink_is_of_release, &release) ? CUL_NVJITLINK_GIVEN : 0;
-}
+#  define cul_nvjitlink_each_of_host(files, visit, context) 0
+#  define cul_nvjitlink_each_pointed_at(files, visit, context) cul_nvjitlink_each_installed(files, NULL, visit, context)
 #endif
 
 #define CUL_NVJITLINK_EACH_CANDIDATE(files, folders, visit, context)                                         \
-    (cul_nvjitlink_each_first(files, visit, context) || cul_nvjitlink_each_installed(files, folders, visit, context))
+    (cul_nvjitlink_each_of_host(files, visit, context) || cul_nvjitlink_each_installed(files, folders, visit, context))
 
-/* Best is the newest whose PTX the driver takes, and then the nearest to that. */
-static CUL_NVJITLINK_COLD int cul_nvjitlink_rank(cul_nvjitlink_choice *choice, int release) {
+/* The driver's CUDA version. Without a driver, no release is too new. */
+static int cul_nvjitlink_driver_release(cul_nvjitlink_choice *choice) {
     char buffer[CUL_NVJITLINK_TEXT_SIZE];
-    int given = cul_nvjitlink_given(release);
-    if (release / 1000 == choice->major) return given + CUL_NVJITLINK_MATCHING + cul_nvjitlink_lead(release) + release;
-    if (!choice->driver) {
-        const char *named = cul_nvjitlink_setting(CUL_NVJITLINK_OF_CUDA_SETTING, buffer);
-        int answered = named && *named ? cul_nvjitlink_ask_driver(named, CUL_NVJITLINK_FILE, &choice->driver)
-                                       : cul_nvjitlink_each_installed(CUL_NVJITLINK_OF_CUDA_FILES, CUL_NVJITLINK_OF_CUDA_FOLDERS,
-                                                            cul_nvjitlink_ask_driver, &choice->driver);
-        if (!answered) choice->driver = INT_MAX;
-    }
-    return given + (release <= choice->driver ? cul_nvjitlink_lead(release) + release : -release);
+    if (choice->driver) return choice->driver;
+    const char *named = cul_nvjitlink_setting(CUL_NVJITLINK_OF_CUDA_SETTING, buffer);
+    int answered = named && *named ? cul_nvjitlink_ask_driver(named, CUL_NVJITLINK_FILE, &choice->driver)
+                                   : cul_nvjitlink_each_installed(CUL_NVJITLINK_OF_CUDA_FILES, CUL_NVJITLINK_OF_CUDA_FOLDERS,
+                                                        cul_nvjitlink_ask_driver, &choice->driver);
+    if (!answered) choice->driver = INT_MAX;
+    return choice->driver;
+}
+
+/* What a release gains for each reason to prefer it. Each outweighs the rest together. */
+enum { CUL_NVJITLINK_POINTED_AT = 1 << 26, CUL_NVJITLINK_WANTED_MAJOR = 1 << 24, CUL_NVJITLINK_OF_HOST = 1 << 22 };
+
+/* Higher is better: the newest whose PTX the driver takes, and then the oldest of the others. */
+static CUL_NVJITLINK_COLD int cul_nvjitlink_rank(cul_nvjitlink_choice *choice, int release) {
+    int rank = 0;
+    if (cul_nvjitlink_each_pointed_at(CUL_NVJITLINK_RANKED_FILES, cul_nvjitlink_is_of_release, &release)) rank += CUL_NVJITLINK_POINTED_AT;
+    if (CUL_NVJITLINK_MAJOR(release) == choice->major)
+        rank += CUL_NVJITLINK_WANTED_MAJOR;
+    else if (release > cul_nvjitlink_driver_release(choice))
+        return rank - release;
+    if (cul_nvjitlink_each_of_host(CUL_NVJITLINK_RANKED_FILES, cul_nvjitlink_is_of_release, &release)) rank += CUL_NVJITLINK_OF_HOST;
+    return rank + release;
 }
 
 /* A visitor that keeps the best release. The driver is asked only if two differ. */
@@ -1323,7 +1362,7 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_consider(const char *place, cul_nvji
 
 static CUL_NVJITLINK_COLD int cul_nvjitlink_visit_if_chosen(const char *place, cul_nvjitlink_kind kind, void *context) {
     cul_nvjitlink_choice *choice = (cul_nvjitlink_choice *)context;
-    return kind == CUL_NVJITLINK_FILE && cul_nvjitlink_release_of(place) == choice->release &&
+    return cul_nvjitlink_is_of_release(place, kind, &choice->release) &&
            choice->visit(place, kind, choice->context);
 }
 
@@ -1336,6 +1375,8 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_visit_best(cul_nvjitlink_choice *cho
         if (CUL_NVJITLINK_EACH_CANDIDATE(CUL_NVJITLINK_FILES, CUL_NVJITLINK_FOLDERS, cul_nvjitlink_visit_if_chosen, choice)) return 1;
     }
 }
+
+#define CUL_NVJITLINK_PRIVATE_EXPORT "__nvJitLinkAPI"
 
 /* From the library's folder to what pip leaves in site-packages, such as
  * nvidia_nvjitlink_cu12-12.9.86.dist-info. */
@@ -1350,7 +1391,7 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_read_record(const char *record, cul_
     (void)kind;
     /* NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the widths bound them. */
     sscanf(strrchr(record, CUL_NVJITLINK_SLASH), "%*[^-]-%3d.%2d", &major, &minor);
-    if (major == *release / 1000) *release = major * 1000 + minor * 10;
+    if (major == CUL_NVJITLINK_MAJOR(*release)) *release = CUL_NVJITLINK_RELEASE(major, minor);
     return 0;
 }
 
@@ -1366,16 +1407,19 @@ static void cul_nvjitlink_take_release_from_wheel(const char *file, size_t folde
 static CUL_NVJITLINK_COLD void *cul_nvjitlink_find_plain_or_suffixed(void *library, const char *symbol) {
     char suffixed[CUL_NVJITLINK_MESSAGE_SIZE];
     void *address = cul_nvjitlink_symbol(library, symbol);
+    if (address) return address;
     snprintf(suffixed, sizeof suffixed, "__%.300s_12_0", symbol);
-    return address ? address : cul_nvjitlink_symbol(library, suffixed);
+    return cul_nvjitlink_symbol(library, suffixed);
 }
 
-/* Nor is there a way to ask, but each release adds a suffix of its own. */
+/* Before 12.3 there is no nvJitLinkVersion either, but each release adds a suffix of its own. */
 int cuload_nvjitlink_version(void) {
     unsigned major = 0, minor = 0;
     void *ask = cul_nvjitlink_peek("nvJitLinkVersion");
-    if (ask) CUL_NVJITLINK_FUNCTION(ask, (unsigned *, unsigned *))(&major, &minor);
-    if (ask) return (int)(major * 1000 + minor * 10);
+    if (ask) {
+        CUL_NVJITLINK_FUNCTION(ask, (unsigned *, unsigned *))(&major, &minor);
+        return CUL_NVJITLINK_RELEASE(major, minor);
+    }
     if (cul_nvjitlink_peek("__nvJitLinkCreate_12_2")) return 12020;
     if (cul_nvjitlink_peek("__nvJitLinkCreate_12_1")) return 12010;
     return cul_nvjitlink_peek("__nvJitLinkCreate_12_0") ? 12000 : 0;
@@ -1393,9 +1437,9 @@ static int cul_nvjitlink_major_of_nvrtc(cul_nvjitlink_choice *choice) {
         cul_nvjitlink_close(nvrtc);
         cul_nvjitlink_read_release(name, CUL_NVJITLINK_FILE, &release);
     }
-    if (release) return release / 1000;
+    if (release) return CUL_NVJITLINK_MAJOR(release);
     (void)CUL_NVJITLINK_EACH_CANDIDATE(CUL_NVJITLINK_OF_NVRTC_FILES, CUL_NVJITLINK_OF_NVRTC_FOLDERS, cul_nvjitlink_consider, choice);
-    return choice->release / 1000;
+    return CUL_NVJITLINK_MAJOR(choice->release);
 }
 
 /* A linker takes what a compiler of its own major version has made, if it is no older. */
@@ -1427,6 +1471,17 @@ typedef struct {
 #  define CUL_NVJITLINK_FIND cul_nvjitlink_symbol
 #endif
 
+#ifndef CUL_NVJITLINK_PRIVATE_EXPORT
+#  define CUL_NVJITLINK_PRIVATE_EXPORT ""
+#endif
+
+/* A look-up that fails is slow, so the real library is first known by an export that cuload lacks.
+ */
+static CUL_NVJITLINK_COLD int cul_nvjitlink_is_cuload(void *library) {
+    if (*CUL_NVJITLINK_PRIVATE_EXPORT && cul_nvjitlink_symbol(library, CUL_NVJITLINK_PRIVATE_EXPORT)) return 0;
+    return cul_nvjitlink_symbol(library, "cuload_nvjitlink_load") != NULL;
+}
+
 #ifndef CUL_NVJITLINK_JUDGE
 /* Whether the file is one of those that the descriptor names, whatever it is called on disk. */
 static CUL_NVJITLINK_COLD int cul_nvjitlink_answers_to_its_name(void *library) {
@@ -1438,9 +1493,9 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_answers_to_its_name(void *library) {
 /* Nothing is called: a stub would print. */
 static CUL_NVJITLINK_COLD cul_nvjitlink_outcome cul_nvjitlink_judge(void *library) {
     char buffer[CUL_NVJITLINK_TEXT_SIZE];
-    if (cul_nvjitlink_symbol(library, "cuload_nvjitlink_load")) return CUL_NVJITLINK_ITSELF;
+    if (cul_nvjitlink_is_cuload(library)) return CUL_NVJITLINK_ITSELF;
     if (*CUL_NVJITLINK_WITNESS && !CUL_NVJITLINK_FIND(library, CUL_NVJITLINK_WITNESS)) return CUL_NVJITLINK_UNUSABLE;
-    if (cul_nvjitlink_is_stub(cul_nvjitlink_path(library, buffer))) return CUL_NVJITLINK_STUB;
+    if (cul_nvjitlink_may_be_stub(library) && cul_nvjitlink_is_stub(cul_nvjitlink_path(library, buffer))) return CUL_NVJITLINK_STUB;
     return CUL_NVJITLINK_EXACT && !cul_nvjitlink_answers_to_its_name(library) ? CUL_NVJITLINK_OTHER_ABI : CUL_NVJITLINK_ACCEPTED;
 }
 #  define CUL_NVJITLINK_JUDGE cul_nvjitlink_judge

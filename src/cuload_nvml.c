@@ -124,10 +124,10 @@ typedef nvmlReturn_t cul_nvml_status;
 #elif defined(__linux__)
 #define CUL_NVML_FILES "libnvidia-ml.so.1\000"
 #define CUL_NVML_FILES_IN_WORDS "libnvidia-ml.so.1"
-#define CUL_NVML_FOLDERS CUL_NVML_USUAL_FOLDERS ":/usr/local/nvidia/lib64:/run/opengl-driver/lib:/usr/lib/wsl/lib:/usr/lib/aarch64-linux-gnu/tegra:/usr/lib/aarch64-linux-gnu/nvidia:/usr/lib/*-gnu/nvidia/current"
+#define CUL_NVML_FOLDERS CUL_NVML_USUAL_FOLDERS ":/usr/local/nvidia/lib64:/run/opengl-driver/lib:/usr/lib/wsl/lib:/usr/lib/aarch64-linux-gnu/tegra:/usr/lib/aarch64-linux-gnu/nvidia:/usr/lib/x86_64-linux-gnu/nvidia/current:/usr/lib/aarch64-linux-gnu/nvidia/current"
 #define CUL_NVML_RIVALS ""
 #define CUL_NVML_COMPANIONS ""
-#define CUL_NVML_HAS_PATTERNS 1
+#define CUL_NVML_HAS_PATTERNS 0
 #define CUL_NVML_TRIED "libnvidia-ml.so.1 on the system's library path and in "
 #define CUL_NVML_TRIED_FOLDERS CUL_NVML_FOLDERS
 #else
@@ -258,6 +258,9 @@ static void *cul_nvml_symbol(void *library, const char *symbol);
 
 /* Whether the file is small and has CUL_NVML_STUB_TEXT in it. */
 static int cul_nvml_is_stub(const char *path);
+
+/* False if an open library is plainly too large for a stub, which spares opening its file. */
+static int cul_nvml_may_be_stub(void *library);
 
 /* Whether `name` is the soname of `library`, or where there are no sonames its file's name. */
 static int cul_nvml_goes_by(void *library, const char *name);
@@ -402,6 +405,11 @@ static const char *cul_nvml_path(void *library, char *buffer) {
 /* Windows links to import libraries, and looks a symbol up in one DLL alone. */
 static CUL_NVML_UNUSED int cul_nvml_is_stub(const char *path) {
     (void)path;
+    return 0;
+}
+
+static CUL_NVML_UNUSED int cul_nvml_may_be_stub(void *library) {
+    (void)library;
     return 0;
 }
 
@@ -637,18 +645,24 @@ static CUL_NVML_UNUSED int cul_nvml_each_mapped(const char *files, cul_nvml_visi
 /* These begin every list of folders: a stub or a broken file ends the system's own search early. */
 #define CUL_NVML_USUAL_FOLDERS "/usr" CUL_NVML_MULTIARCH ":/usr/lib64:/usr/lib"
 
+/* -------------------------------------- link_map_name.c --------------------------------------- */
+
+/* Reading the path of an open library.
+ *
+ * Another thread's dlopen may have written it, under the dynamic linker's lock. ThreadSanitizer
+ * cannot see that lock and would report a race, so it is told that these bytes are safe to read. */
+
 #ifdef __has_feature
 #  define CUL_NVML_HAS_FEATURE(name) __has_feature(name)
 #else
 #  define CUL_NVML_HAS_FEATURE(name) 0
 #endif
 
-/* Another thread's dlopen may have written the name, under a lock that ThreadSanitizer cannot see.
- */
 #if defined(__SANITIZE_THREAD__) || CUL_NVML_HAS_FEATURE(thread_sanitizer)
 void cul_nvml_allow_race(const char *file, int line, const void *start, size_t size,
                     const char *why) __asm__("AnnotateBenignRaceSized");
 
+/* The sanitizer watches strlen, and without `volatile` the compiler would call that. */
 static __attribute__((no_sanitize("thread"))) const char *cul_nvml_name_in(struct link_map *map) {
     const volatile char *end = map->l_name;
     while (*end++)
@@ -666,17 +680,29 @@ static CUL_NVML_COLD const char *cul_nvml_path(void *library, char *buffer) {
     return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_nvml_name_in(map) : "";
 }
 
+/* The value of an entry of the dynamic section, or 0. */
+static uintptr_t cul_nvml_dynamic(const struct link_map *map, long tag) {
+    const ElfW(Dyn) *entry = map->l_ld;
+    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
+        entry++;
+    return entry->d_tag == tag ? entry->d_un.d_ptr : 0;
+}
+
+/* A library's code lies between its _init and its _fini. */
+static CUL_NVML_UNUSED int cul_nvml_may_be_stub(void *library) {
+    struct link_map *map;
+    if (!*CUL_NVML_STUB_TEXT || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
+    uintptr_t start = cul_nvml_dynamic(map, DT_INIT), end = cul_nvml_dynamic(map, DT_FINI);
+    return !start || end < start + CUL_NVML_STUB_LIMIT;
+}
+
 static CUL_NVML_COLD int cul_nvml_goes_by(void *library, const char *name) {
     struct link_map *map;
-    uintptr_t strings = 0, soname = 0;
     if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
-    for (const ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
-        if (entry->d_tag == DT_SONAME) soname = entry->d_un.d_val;
-    }
+    uintptr_t strings = cul_nvml_dynamic(map, DT_STRTAB);
     if (!strings) return 0;
     if (strings < map->l_addr) strings += map->l_addr; /* Only some systems have relocated it. */
-    return strcmp((const char *)(strings + soname), name) == 0;
+    return strcmp((const char *)(strings + cul_nvml_dynamic(map, DT_SONAME)), name) == 0;
 }
 
 static CUL_NVML_COLD int cul_nvml_each_match(const char *text, size_t length, const char *pattern,
@@ -944,6 +970,11 @@ static const char *cul_nvml_path(void *library, char *buffer) {
     return dladdr(cul_nvml_symbol(library, CUL_NVML_ANY_FUNCTION), &info) ? info.dli_fname : "";
 }
 
+static CUL_NVML_UNUSED int cul_nvml_may_be_stub(void *library) {
+    (void)library;
+    return 1;
+}
+
 static CUL_NVML_UNUSED int cul_nvml_goes_by(void *library, const char *name) {
     const char *file = cul_nvml_path(library, NULL), *slash = strrchr(file, '/');
     return strcmp(slash ? slash + 1 : file, name) == 0;
@@ -980,6 +1011,7 @@ static void cul_nvml_open_companions(void *library, const char *place) {
  *
  *   CUL_NVML_BEFORE_LOADING()                 search.c   prepares to open a file that is not yet loaded
  *   CUL_NVML_VISIT_FIRST(visit, context)      search.c   visits what comes before the installed files
+ *   CUL_NVML_PRIVATE_EXPORT                   search.c   names an export that no header declares
  *   CUL_NVML_JUDGE(library)                   search.c   says whether an open file is the library
  *   CUL_NVML_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
  *   CUL_NVML_FIND(library, symbol)            search.c   gives a symbol's address in an open file
@@ -1026,13 +1058,16 @@ typedef struct {
     size_t element;
 } cul_nvml_mistake;
 
-/* A release such as 12040, as the arguments of "%d.%d". */
-#define CUL_NVML_RELEASE(version) (version) / 1000, (version) % 1000 / 10
+/* Release 12.4 is the number 12040. CUL_NVML_PARTS gives the arguments of "%d.%d". */
+#define CUL_NVML_RELEASE(major, minor) ((int)(major) * 1000 + (int)(minor) * 10)
+#define CUL_NVML_MAJOR(release) ((release) / 1000)
+#define CUL_NVML_PARTS(release) CUL_NVML_MAJOR(release), (release) % 1000 / 10
 
 /* A function of the library that returns its status, given the types of its parameters. */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is in parentheses already. */
 #define CUL_NVML_FUNCTION(address, types) ((cul_nvml_status(*) types)(uintptr_t)(address))
 
+static int cul_nvml_is_cuload(void *library);
 static const char *cul_nvml_origin(void);
 static void *cul_nvml_address(const char *symbol);
 static void *cul_nvml_peek(const char *symbol);
@@ -1159,10 +1194,11 @@ static cul_nvml_status cul_nvml_name_releases(const cul_nvml_slot *slot) {
     int found = cuload_nvml_version();
     if (found && found < slot->assured)
         return cul_nvml_fail(CUL_NVML_NO_FUNCTION, "%s: needs " CUL_NVML_TITLE " %d.%d, and %s is %d.%d",
-                        cul_nvml_name(slot), CUL_NVML_RELEASE(slot->assured), cul_nvml_origin(),
-                        CUL_NVML_RELEASE(found));
+                        cul_nvml_name(slot), CUL_NVML_PARTS(slot->assured), cul_nvml_origin(), CUL_NVML_PARTS(found));
     return cul_nvml_fail(CUL_NVML_NO_FUNCTION, "%s: not in %s", cul_nvml_name(slot), cul_nvml_origin());
 }
+
+#define CUL_NVML_PRIVATE_EXPORT "nvmlInternalGetExportTable"
 
 /* NVML says "12.575.57.08": the major version, and the driver's own. */
 static int cul_nvml_ask_release(void) {
@@ -1172,7 +1208,7 @@ static int cul_nvml_ask_release(void) {
     char text[80] = "", *rest;
     void *ask = cul_nvml_peek("nvmlSystemGetNVMLVersion");
     if (!ask || CUL_NVML_FUNCTION(ask, (char *, unsigned))(text, sizeof text) != NVML_SUCCESS) return 0;
-    int release = (int)strtol(text, &rest, 10) * 1000;
+    int release = CUL_NVML_RELEASE(strtol(text, &rest, 10), 0);
     long branch = *rest ? strtol(rest + 1, NULL, 10) : 0;
     for (size_t i = 0; i < sizeof known / sizeof *known; i++)
         if (known[i].branch <= branch && known[i].release > release) release = known[i].release;
@@ -1184,6 +1220,25 @@ int cuload_nvml_version(void) {
     static void *kept;
     if (!cul_nvml_load(&kept)) cul_nvml_store(&kept, (void *)(intptr_t)cul_nvml_ask_release());
     return (int)(intptr_t)cul_nvml_load(&kept);
+}
+
+/* In drivers 535.43 to 535.86 alone, the _v3 lists of processes have entries of 32 bytes, which
+ * would overrun the caller's array. Their _v2 is what _v3 is in every other driver. They are known
+ * by a function that came with the larger entries, and one that came when those were withdrawn. */
+static int cul_nvml_has_larger_entries(void *library) {
+    return !cul_nvml_symbol(library, "nvmlDeviceGetRunningProcessDetailList") &&
+           cul_nvml_symbol(library, "nvmlDeviceGetConfComputeMemSizeInfo");
+}
+
+#define CUL_NVML_FIND cul_nvml_find_as_declared
+static CUL_NVML_COLD void *cul_nvml_find_as_declared(void *library, const char *symbol) {
+    if (strstr(symbol, "RunningProcesses_v3") && cul_nvml_has_larger_entries(library)) {
+        char v2[CUL_NVML_MESSAGE_SIZE];
+        snprintf(v2, sizeof v2, "%.*s2", (int)strlen(symbol) - 1, symbol);
+        void *address = cul_nvml_symbol(library, v2);
+        if (address) return address;
+    }
+    return cul_nvml_symbol(library, symbol);
 }
 
 /* ------------------------------------------ search.c ------------------------------------------ */
@@ -1206,6 +1261,17 @@ typedef struct {
 #  define CUL_NVML_FIND cul_nvml_symbol
 #endif
 
+#ifndef CUL_NVML_PRIVATE_EXPORT
+#  define CUL_NVML_PRIVATE_EXPORT ""
+#endif
+
+/* A look-up that fails is slow, so the real library is first known by an export that cuload lacks.
+ */
+static CUL_NVML_COLD int cul_nvml_is_cuload(void *library) {
+    if (*CUL_NVML_PRIVATE_EXPORT && cul_nvml_symbol(library, CUL_NVML_PRIVATE_EXPORT)) return 0;
+    return cul_nvml_symbol(library, "cuload_nvml_load") != NULL;
+}
+
 #ifndef CUL_NVML_JUDGE
 /* Whether the file is one of those that the descriptor names, whatever it is called on disk. */
 static CUL_NVML_COLD int cul_nvml_answers_to_its_name(void *library) {
@@ -1217,9 +1283,9 @@ static CUL_NVML_COLD int cul_nvml_answers_to_its_name(void *library) {
 /* Nothing is called: a stub would print. */
 static CUL_NVML_COLD cul_nvml_outcome cul_nvml_judge(void *library) {
     char buffer[CUL_NVML_TEXT_SIZE];
-    if (cul_nvml_symbol(library, "cuload_nvml_load")) return CUL_NVML_ITSELF;
+    if (cul_nvml_is_cuload(library)) return CUL_NVML_ITSELF;
     if (*CUL_NVML_WITNESS && !CUL_NVML_FIND(library, CUL_NVML_WITNESS)) return CUL_NVML_UNUSABLE;
-    if (cul_nvml_is_stub(cul_nvml_path(library, buffer))) return CUL_NVML_STUB;
+    if (cul_nvml_may_be_stub(library) && cul_nvml_is_stub(cul_nvml_path(library, buffer))) return CUL_NVML_STUB;
     return CUL_NVML_EXACT && !cul_nvml_answers_to_its_name(library) ? CUL_NVML_OTHER_ABI : CUL_NVML_ACCEPTED;
 }
 #  define CUL_NVML_JUDGE cul_nvml_judge

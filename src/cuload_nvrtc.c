@@ -265,6 +265,9 @@ static void *cul_nvrtc_symbol(void *library, const char *symbol);
 /* Whether the file is small and has CUL_NVRTC_STUB_TEXT in it. */
 static int cul_nvrtc_is_stub(const char *path);
 
+/* False if an open library is plainly too large for a stub, which spares opening its file. */
+static int cul_nvrtc_may_be_stub(void *library);
+
 /* Whether `name` is the soname of `library`, or where there are no sonames its file's name. */
 static int cul_nvrtc_goes_by(void *library, const char *name);
 
@@ -408,6 +411,11 @@ static const char *cul_nvrtc_path(void *library, char *buffer) {
 /* Windows links to import libraries, and looks a symbol up in one DLL alone. */
 static CUL_NVRTC_UNUSED int cul_nvrtc_is_stub(const char *path) {
     (void)path;
+    return 0;
+}
+
+static CUL_NVRTC_UNUSED int cul_nvrtc_may_be_stub(void *library) {
+    (void)library;
     return 0;
 }
 
@@ -643,18 +651,24 @@ static CUL_NVRTC_UNUSED int cul_nvrtc_each_mapped(const char *files, cul_nvrtc_v
 /* These begin every list of folders: a stub or a broken file ends the system's own search early. */
 #define CUL_NVRTC_USUAL_FOLDERS "/usr" CUL_NVRTC_MULTIARCH ":/usr/lib64:/usr/lib"
 
+/* -------------------------------------- link_map_name.c --------------------------------------- */
+
+/* Reading the path of an open library.
+ *
+ * Another thread's dlopen may have written it, under the dynamic linker's lock. ThreadSanitizer
+ * cannot see that lock and would report a race, so it is told that these bytes are safe to read. */
+
 #ifdef __has_feature
 #  define CUL_NVRTC_HAS_FEATURE(name) __has_feature(name)
 #else
 #  define CUL_NVRTC_HAS_FEATURE(name) 0
 #endif
 
-/* Another thread's dlopen may have written the name, under a lock that ThreadSanitizer cannot see.
- */
 #if defined(__SANITIZE_THREAD__) || CUL_NVRTC_HAS_FEATURE(thread_sanitizer)
 void cul_nvrtc_allow_race(const char *file, int line, const void *start, size_t size,
                     const char *why) __asm__("AnnotateBenignRaceSized");
 
+/* The sanitizer watches strlen, and without `volatile` the compiler would call that. */
 static __attribute__((no_sanitize("thread"))) const char *cul_nvrtc_name_in(struct link_map *map) {
     const volatile char *end = map->l_name;
     while (*end++)
@@ -672,17 +686,29 @@ static CUL_NVRTC_COLD const char *cul_nvrtc_path(void *library, char *buffer) {
     return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_nvrtc_name_in(map) : "";
 }
 
+/* The value of an entry of the dynamic section, or 0. */
+static uintptr_t cul_nvrtc_dynamic(const struct link_map *map, long tag) {
+    const ElfW(Dyn) *entry = map->l_ld;
+    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
+        entry++;
+    return entry->d_tag == tag ? entry->d_un.d_ptr : 0;
+}
+
+/* A library's code lies between its _init and its _fini. */
+static CUL_NVRTC_UNUSED int cul_nvrtc_may_be_stub(void *library) {
+    struct link_map *map;
+    if (!*CUL_NVRTC_STUB_TEXT || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
+    uintptr_t start = cul_nvrtc_dynamic(map, DT_INIT), end = cul_nvrtc_dynamic(map, DT_FINI);
+    return !start || end < start + CUL_NVRTC_STUB_LIMIT;
+}
+
 static CUL_NVRTC_COLD int cul_nvrtc_goes_by(void *library, const char *name) {
     struct link_map *map;
-    uintptr_t strings = 0, soname = 0;
     if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
-    for (const ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
-        if (entry->d_tag == DT_SONAME) soname = entry->d_un.d_val;
-    }
+    uintptr_t strings = cul_nvrtc_dynamic(map, DT_STRTAB);
     if (!strings) return 0;
     if (strings < map->l_addr) strings += map->l_addr; /* Only some systems have relocated it. */
-    return strcmp((const char *)(strings + soname), name) == 0;
+    return strcmp((const char *)(strings + cul_nvrtc_dynamic(map, DT_SONAME)), name) == 0;
 }
 
 static CUL_NVRTC_COLD int cul_nvrtc_each_match(const char *text, size_t length, const char *pattern,
@@ -950,6 +976,11 @@ static const char *cul_nvrtc_path(void *library, char *buffer) {
     return dladdr(cul_nvrtc_symbol(library, CUL_NVRTC_ANY_FUNCTION), &info) ? info.dli_fname : "";
 }
 
+static CUL_NVRTC_UNUSED int cul_nvrtc_may_be_stub(void *library) {
+    (void)library;
+    return 1;
+}
+
 static CUL_NVRTC_UNUSED int cul_nvrtc_goes_by(void *library, const char *name) {
     const char *file = cul_nvrtc_path(library, NULL), *slash = strrchr(file, '/');
     return strcmp(slash ? slash + 1 : file, name) == 0;
@@ -986,6 +1017,7 @@ static void cul_nvrtc_open_companions(void *library, const char *place) {
  *
  *   CUL_NVRTC_BEFORE_LOADING()                 search.c   prepares to open a file that is not yet loaded
  *   CUL_NVRTC_VISIT_FIRST(visit, context)      search.c   visits what comes before the installed files
+ *   CUL_NVRTC_PRIVATE_EXPORT                   search.c   names an export that no header declares
  *   CUL_NVRTC_JUDGE(library)                   search.c   says whether an open file is the library
  *   CUL_NVRTC_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
  *   CUL_NVRTC_FIND(library, symbol)            search.c   gives a symbol's address in an open file
@@ -1032,13 +1064,16 @@ typedef struct {
     size_t element;
 } cul_nvrtc_mistake;
 
-/* A release such as 12040, as the arguments of "%d.%d". */
-#define CUL_NVRTC_RELEASE(version) (version) / 1000, (version) % 1000 / 10
+/* Release 12.4 is the number 12040. CUL_NVRTC_PARTS gives the arguments of "%d.%d". */
+#define CUL_NVRTC_RELEASE(major, minor) ((int)(major) * 1000 + (int)(minor) * 10)
+#define CUL_NVRTC_MAJOR(release) ((release) / 1000)
+#define CUL_NVRTC_PARTS(release) CUL_NVRTC_MAJOR(release), (release) % 1000 / 10
 
 /* A function of the library that returns its status, given the types of its parameters. */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is in parentheses already. */
 #define CUL_NVRTC_FUNCTION(address, types) ((cul_nvrtc_status(*) types)(uintptr_t)(address))
 
+static int cul_nvrtc_is_cuload(void *library);
 static const char *cul_nvrtc_origin(void);
 static void *cul_nvrtc_address(const char *symbol);
 static void *cul_nvrtc_peek(const char *symbol);
@@ -1165,8 +1200,7 @@ static cul_nvrtc_status cul_nvrtc_name_releases(const cul_nvrtc_slot *slot) {
     int found = cuload_nvrtc_version();
     if (found && found < slot->assured)
         return cul_nvrtc_fail(CUL_NVRTC_NO_FUNCTION, "%s: needs " CUL_NVRTC_TITLE " %d.%d, and %s is %d.%d",
-                        cul_nvrtc_name(slot), CUL_NVRTC_RELEASE(slot->assured), cul_nvrtc_origin(),
-                        CUL_NVRTC_RELEASE(found));
+                        cul_nvrtc_name(slot), CUL_NVRTC_PARTS(slot->assured), cul_nvrtc_origin(), CUL_NVRTC_PARTS(found));
     return cul_nvrtc_fail(CUL_NVRTC_NO_FUNCTION, "%s: not in %s", cul_nvrtc_name(slot), cul_nvrtc_origin());
 }
 
@@ -1207,7 +1241,7 @@ static CUL_NVRTC_COLD int cul_nvrtc_read_release(const char *file, cul_nvrtc_kin
     int parts = sscanf(name, "%*[^.].so.%3d.%2d.%3d", &major, &minor, &patch);
 #endif
     /* NOLINTEND(bugprone-unchecked-string-to-number-conversion) */
-    *(int *)release = major * 1000 + minor * 10;
+    *(int *)release = CUL_NVRTC_RELEASE(major, minor);
     return parts == 3;
 }
 
@@ -1218,7 +1252,7 @@ static CUL_NVRTC_COLD int cul_nvrtc_release_of(const char *place) {
     int release = 0;
     if (file && !cul_nvrtc_read_release(file, CUL_NVRTC_FILE, &release)) {
         size_t folder = (size_t)(strrchr(file, CUL_NVRTC_SLASH) - file);
-        snprintf(pattern, sizeof pattern, CUL_NVRTC_BUILTINS, release / 1000);
+        snprintf(pattern, sizeof pattern, CUL_NVRTC_BUILTINS, CUL_NVRTC_MAJOR(release));
         cul_nvrtc_each_match(file, folder, pattern, cul_nvrtc_read_release, &release);
         CUL_NVRTC_CORRECT_RELEASE(file, folder, &release);
     }
@@ -1250,13 +1284,15 @@ static int cul_nvrtc_is_of_release(const char *place, cul_nvrtc_kind kind, void 
     return kind == CUL_NVRTC_FILE && cul_nvrtc_release_of(place) == *(int *)release && !cul_nvrtc_is_stub(place);
 }
 
-/* What a release gains for each reason to prefer it. Each outweighs the rest together. */
-enum { CUL_NVRTC_GIVEN = 1 << 26, CUL_NVRTC_MATCHING = 1 << 24, CUL_NVRTC_FIRST = 1 << 22 };
-
-/* A host that knows of better places, as Python does of its wheels, defines CUL_NVRTC_FIRST_FOLDERS as a
- * list of them. A release that is there beats all others, unless it is too new for the driver. */
+/* Some places count for more than others.
+ *
+ * A host that installs the library itself, as Python does with wheels, defines CUL_NVRTC_FIRST_FOLDERS as
+ * a list of those folders. A release there beats all others, unless it is too new for the driver.
+ *
+ * Any other program may have been built for a release, and point at it by a run path or
+ * LD_LIBRARY_PATH. It then gets that one, as it would by linking. */
 #ifdef CUL_NVRTC_FIRST_FOLDERS
-static int cul_nvrtc_each_first(const char *files, cul_nvrtc_visitor *visit, void *context) {
+static int cul_nvrtc_each_of_host(const char *files, cul_nvrtc_visitor *visit, void *context) {
     char rest[64];
     CUL_NVRTC_EACH (folder, CUL_NVRTC_FIRST_FOLDERS) {
         CUL_NVRTC_EACH (name, files) {
@@ -1266,37 +1302,40 @@ static int cul_nvrtc_each_first(const char *files, cul_nvrtc_visitor *visit, voi
     }
     return 0;
 }
-
-static int cul_nvrtc_lead(int release) {
-    return cul_nvrtc_each_first(CUL_NVRTC_RANKED_FILES, cul_nvrtc_is_of_release, &release) ? CUL_NVRTC_FIRST : 0;
-}
-#  define cul_nvrtc_given(release) 0
+#  define cul_nvrtc_each_pointed_at(files, visit, context) 0
 #else
-#  define cul_nvrtc_each_first(files, visit, context) 0
-#  define cul_nvrtc_lead(release) 0
-
-/* A program that was built for a release, and points at it, gets it as it would by linking. */
-static int cul_nvrtc_given(int release) {
-    return cul_nvrtc_each_installed(CUL_NVRTC_RANKED_FILES, NULL, cul_nvrtc_is_of_release, &release) ? CUL_NVRTC_GIVEN : 0;
-}
+#  define cul_nvrtc_each_of_host(files, visit, context) 0
+#  define cul_nvrtc_each_pointed_at(files, visit, context) cul_nvrtc_each_installed(files, NULL, visit, context)
 #endif
 
 #define CUL_NVRTC_EACH_CANDIDATE(files, folders, visit, context)                                         \
-    (cul_nvrtc_each_first(files, visit, context) || cul_nvrtc_each_installed(files, folders, visit, context))
+    (cul_nvrtc_each_of_host(files, visit, context) || cul_nvrtc_each_installed(files, folders, visit, context))
 
-/* Best is the newest whose PTX the driver takes, and then the nearest to that. */
-static CUL_NVRTC_COLD int cul_nvrtc_rank(cul_nvrtc_choice *choice, int release) {
+/* The driver's CUDA version. Without a driver, no release is too new. */
+static int cul_nvrtc_driver_release(cul_nvrtc_choice *choice) {
     char buffer[CUL_NVRTC_TEXT_SIZE];
-    int given = cul_nvrtc_given(release);
-    if (release / 1000 == choice->major) return given + CUL_NVRTC_MATCHING + cul_nvrtc_lead(release) + release;
-    if (!choice->driver) {
-        const char *named = cul_nvrtc_setting(CUL_NVRTC_OF_CUDA_SETTING, buffer);
-        int answered = named && *named ? cul_nvrtc_ask_driver(named, CUL_NVRTC_FILE, &choice->driver)
-                                       : cul_nvrtc_each_installed(CUL_NVRTC_OF_CUDA_FILES, CUL_NVRTC_OF_CUDA_FOLDERS,
-                                                            cul_nvrtc_ask_driver, &choice->driver);
-        if (!answered) choice->driver = INT_MAX;
-    }
-    return given + (release <= choice->driver ? cul_nvrtc_lead(release) + release : -release);
+    if (choice->driver) return choice->driver;
+    const char *named = cul_nvrtc_setting(CUL_NVRTC_OF_CUDA_SETTING, buffer);
+    int answered = named && *named ? cul_nvrtc_ask_driver(named, CUL_NVRTC_FILE, &choice->driver)
+                                   : cul_nvrtc_each_installed(CUL_NVRTC_OF_CUDA_FILES, CUL_NVRTC_OF_CUDA_FOLDERS,
+                                                        cul_nvrtc_ask_driver, &choice->driver);
+    if (!answered) choice->driver = INT_MAX;
+    return choice->driver;
+}
+
+/* What a release gains for each reason to prefer it. Each outweighs the rest together. */
+enum { CUL_NVRTC_POINTED_AT = 1 << 26, CUL_NVRTC_WANTED_MAJOR = 1 << 24, CUL_NVRTC_OF_HOST = 1 << 22 };
+
+/* Higher is better: the newest whose PTX the driver takes, and then the oldest of the others. */
+static CUL_NVRTC_COLD int cul_nvrtc_rank(cul_nvrtc_choice *choice, int release) {
+    int rank = 0;
+    if (cul_nvrtc_each_pointed_at(CUL_NVRTC_RANKED_FILES, cul_nvrtc_is_of_release, &release)) rank += CUL_NVRTC_POINTED_AT;
+    if (CUL_NVRTC_MAJOR(release) == choice->major)
+        rank += CUL_NVRTC_WANTED_MAJOR;
+    else if (release > cul_nvrtc_driver_release(choice))
+        return rank - release;
+    if (cul_nvrtc_each_of_host(CUL_NVRTC_RANKED_FILES, cul_nvrtc_is_of_release, &release)) rank += CUL_NVRTC_OF_HOST;
+    return rank + release;
 }
 
 /* A visitor that keeps the best release. The driver is asked only if two differ. */
@@ -1312,7 +1351,7 @@ static CUL_NVRTC_COLD int cul_nvrtc_consider(const char *place, cul_nvrtc_kind k
 
 static CUL_NVRTC_COLD int cul_nvrtc_visit_if_chosen(const char *place, cul_nvrtc_kind kind, void *context) {
     cul_nvrtc_choice *choice = (cul_nvrtc_choice *)context;
-    return kind == CUL_NVRTC_FILE && cul_nvrtc_release_of(place) == choice->release &&
+    return cul_nvrtc_is_of_release(place, kind, &choice->release) &&
            choice->visit(place, kind, choice->context);
 }
 
@@ -1326,11 +1365,13 @@ static CUL_NVRTC_COLD int cul_nvrtc_visit_best(cul_nvrtc_choice *choice) {
     }
 }
 
+#define CUL_NVRTC_PRIVATE_EXPORT "__nvrtcCPEx"
+
 int cuload_nvrtc_version(void) {
     int major = 0, minor = 0;
     void *ask = cul_nvrtc_peek(CUL_NVRTC_WITNESS);
     if (ask) CUL_NVRTC_FUNCTION(ask, (int *, int *))(&major, &minor);
-    return major * 1000 + minor * 10;
+    return CUL_NVRTC_RELEASE(major, minor);
 }
 
 /* Some releases have no run path, so even a copy that others have loaded may need its builtins
@@ -1377,6 +1418,17 @@ typedef struct {
 #  define CUL_NVRTC_FIND cul_nvrtc_symbol
 #endif
 
+#ifndef CUL_NVRTC_PRIVATE_EXPORT
+#  define CUL_NVRTC_PRIVATE_EXPORT ""
+#endif
+
+/* A look-up that fails is slow, so the real library is first known by an export that cuload lacks.
+ */
+static CUL_NVRTC_COLD int cul_nvrtc_is_cuload(void *library) {
+    if (*CUL_NVRTC_PRIVATE_EXPORT && cul_nvrtc_symbol(library, CUL_NVRTC_PRIVATE_EXPORT)) return 0;
+    return cul_nvrtc_symbol(library, "cuload_nvrtc_load") != NULL;
+}
+
 #ifndef CUL_NVRTC_JUDGE
 /* Whether the file is one of those that the descriptor names, whatever it is called on disk. */
 static CUL_NVRTC_COLD int cul_nvrtc_answers_to_its_name(void *library) {
@@ -1388,9 +1440,9 @@ static CUL_NVRTC_COLD int cul_nvrtc_answers_to_its_name(void *library) {
 /* Nothing is called: a stub would print. */
 static CUL_NVRTC_COLD cul_nvrtc_outcome cul_nvrtc_judge(void *library) {
     char buffer[CUL_NVRTC_TEXT_SIZE];
-    if (cul_nvrtc_symbol(library, "cuload_nvrtc_load")) return CUL_NVRTC_ITSELF;
+    if (cul_nvrtc_is_cuload(library)) return CUL_NVRTC_ITSELF;
     if (*CUL_NVRTC_WITNESS && !CUL_NVRTC_FIND(library, CUL_NVRTC_WITNESS)) return CUL_NVRTC_UNUSABLE;
-    if (cul_nvrtc_is_stub(cul_nvrtc_path(library, buffer))) return CUL_NVRTC_STUB;
+    if (cul_nvrtc_may_be_stub(library) && cul_nvrtc_is_stub(cul_nvrtc_path(library, buffer))) return CUL_NVRTC_STUB;
     return CUL_NVRTC_EXACT && !cul_nvrtc_answers_to_its_name(library) ? CUL_NVRTC_OTHER_ABI : CUL_NVRTC_ACCEPTED;
 }
 #  define CUL_NVRTC_JUDGE cul_nvrtc_judge

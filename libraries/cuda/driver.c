@@ -14,15 +14,14 @@ static CUL_COLD cul_outcome cul_probe(void *address, int *version) {
     return status == CUDA_ERROR_STUB_LIBRARY ? CUL_STUB : CUL_ACCEPTED;
 }
 
+#define CUL_PRIVATE_EXPORT "cudbgGetAPI"
+
 #define CUL_JUDGE cul_judge_driver
 static cul_outcome cul_judge_driver(void *library) {
     int version = 0;
     void *get_version = cul_symbol(library, CUL_WITNESS);
     if (!get_version) return CUL_UNUSABLE;
-    /* A failing look-up is slow, so NVIDIA's driver is spared it by an export that cuload lacks. */
-    if (!cul_symbol(library, "cudbgGetAPI") && cul_symbol(library, "cuload_load"))
-        return CUL_ITSELF;
-    return cul_probe(get_version, &version);
+    return cul_is_cuload(library) ? CUL_ITSELF : cul_probe(get_version, &version);
 }
 
 #define CUL_LEADS_BACK(lookup, user) cul_is_own_function((lookup)(CUL_WITNESS, user))
@@ -49,7 +48,7 @@ static CUL_COLD CUresult cul_ask_for_newer_driver(const cul_slot *slot) {
     int found = cuload_driver_version();
     return cul_fail(CUL_NO_FUNCTION,
                     "%s: not in this driver: it needs CUDA %d.%d, and the driver reports %d.%d",
-                    cul_name(slot), CUL_RELEASE(slot->assured), CUL_RELEASE(found));
+                    cul_name(slot), CUL_PARTS(slot->assured), CUL_PARTS(found));
 }
 
 /* What an older driver makes of a NULL has not been recorded. */
@@ -90,5 +89,5 @@ static CUL_NOINLINE CUresult cul_explain_version(cul_slot *slot, int wanted, CUr
     return cul_fail(answer,
                     "%s: asked for CUDA %d.%d (%d), and the driver reports %d.%d (%d): "
                     "ask for no newer version than the driver's",
-                    cul_name(slot), CUL_RELEASE(wanted), wanted, CUL_RELEASE(found), found);
+                    cul_name(slot), CUL_PARTS(wanted), wanted, CUL_PARTS(found), found);
 }

@@ -4,6 +4,7 @@
  *
  *   CUL_BEFORE_LOADING()                 search.c   prepares to open a file that is not yet loaded
  *   CUL_VISIT_FIRST(visit, context)      search.c   visits what comes before the installed files
+ *   CUL_PRIVATE_EXPORT                   search.c   names an export that no header declares
  *   CUL_JUDGE(library)                   search.c   says whether an open file is the library
  *   CUL_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
  *   CUL_FIND(library, symbol)            search.c   gives a symbol's address in an open file
@@ -50,13 +51,16 @@ typedef struct {
     size_t element;
 } cul_mistake;
 
-/* A release such as 12040, as the arguments of "%d.%d". */
-#define CUL_RELEASE(version) (version) / 1000, (version) % 1000 / 10
+/* Release 12.4 is the number 12040. CUL_PARTS gives the arguments of "%d.%d". */
+#define CUL_RELEASE(major, minor) ((int)(major) * 1000 + (int)(minor) * 10)
+#define CUL_MAJOR(release) ((release) / 1000)
+#define CUL_PARTS(release) CUL_MAJOR(release), (release) % 1000 / 10
 
 /* A function of the library that returns its status, given the types of its parameters. */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is in parentheses already. */
 #define CUL_FUNCTION(address, types) ((cul_status(*) types)(uintptr_t)(address))
 
+static int cul_is_cuload(void *library);
 static const char *cul_origin(void);
 static void *cul_address(const char *symbol);
 static void *cul_peek(const char *symbol);

@@ -12,28 +12,7 @@
 /* These begin every list of folders: a stub or a broken file ends the system's own search early. */
 #define CUL_USUAL_FOLDERS "/usr" CUL_MULTIARCH ":/usr/lib64:/usr/lib"
 
-#ifdef __has_feature
-#  define CUL_HAS_FEATURE(name) __has_feature(name)
-#else
-#  define CUL_HAS_FEATURE(name) 0
-#endif
-
-/* Another thread's dlopen may have written the name, under a lock that ThreadSanitizer cannot see.
- */
-#if defined(__SANITIZE_THREAD__) || CUL_HAS_FEATURE(thread_sanitizer)
-void cul_allow_race(const char *file, int line, const void *start, size_t size,
-                    const char *why) __asm__("AnnotateBenignRaceSized");
-
-static __attribute__((no_sanitize("thread"))) const char *cul_name_in(struct link_map *map) {
-    const volatile char *end = map->l_name;
-    while (*end++)
-        continue;
-    cul_allow_race(__FILE__, __LINE__, map->l_name, (size_t)(end - map->l_name), "dlopen");
-    return map->l_name;
-}
-#else
-#  define cul_name_in(map) (map)->l_name
-#endif
+#include "link_map_name.c"
 
 static CUL_COLD const char *cul_path(void *library, char *buffer) {
     struct link_map *map;
@@ -41,17 +20,29 @@ static CUL_COLD const char *cul_path(void *library, char *buffer) {
     return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_name_in(map) : "";
 }
 
+/* The value of an entry of the dynamic section, or 0. */
+static uintptr_t cul_dynamic(const struct link_map *map, long tag) {
+    const ElfW(Dyn) *entry = map->l_ld;
+    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
+        entry++;
+    return entry->d_tag == tag ? entry->d_un.d_ptr : 0;
+}
+
+/* A library's code lies between its _init and its _fini. */
+static CUL_UNUSED int cul_may_be_stub(void *library) {
+    struct link_map *map;
+    if (!*CUL_STUB_TEXT || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
+    uintptr_t start = cul_dynamic(map, DT_INIT), end = cul_dynamic(map, DT_FINI);
+    return !start || end < start + CUL_STUB_LIMIT;
+}
+
 static CUL_COLD int cul_goes_by(void *library, const char *name) {
     struct link_map *map;
-    uintptr_t strings = 0, soname = 0;
     if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
-    for (const ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
-        if (entry->d_tag == DT_SONAME) soname = entry->d_un.d_val;
-    }
+    uintptr_t strings = cul_dynamic(map, DT_STRTAB);
     if (!strings) return 0;
     if (strings < map->l_addr) strings += map->l_addr; /* Only some systems have relocated it. */
-    return strcmp((const char *)(strings + soname), name) == 0;
+    return strcmp((const char *)(strings + cul_dynamic(map, DT_SONAME)), name) == 0;
 }
 
 static CUL_COLD int cul_each_match(const char *text, size_t length, const char *pattern,

@@ -6,6 +6,11 @@ static const char *cul_path(void *library, char *buffer) {
     return dladdr(cul_symbol(library, CUL_ANY_FUNCTION), &info) ? info.dli_fname : "";
 }
 
+static CUL_UNUSED int cul_may_be_stub(void *library) {
+    (void)library;
+    return 1;
+}
+
 static CUL_UNUSED int cul_goes_by(void *library, const char *name) {
     const char *file = cul_path(library, NULL), *slash = strrchr(file, '/');
     return strcmp(slash ? slash + 1 : file, name) == 0;

@@ -47,6 +47,9 @@ static void *cul_symbol(void *library, const char *symbol);
 /* Whether the file is small and has CUL_STUB_TEXT in it. */
 static int cul_is_stub(const char *path);
 
+/* False if an open library is plainly too large for a stub, which spares opening its file. */
+static int cul_may_be_stub(void *library);
+
 /* Whether `name` is the soname of `library`, or where there are no sonames its file's name. */
 static int cul_goes_by(void *library, const char *name);
 

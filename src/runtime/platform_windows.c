@@ -102,6 +102,11 @@ static CUL_UNUSED int cul_is_stub(const char *path) {
     return 0;
 }
 
+static CUL_UNUSED int cul_may_be_stub(void *library) {
+    (void)library;
+    return 0;
+}
+
 static CUL_UNUSED int cul_owns(void *library, void *address) {
     (void)library;
     (void)address;

@@ -16,6 +16,17 @@ typedef struct {
 #  define CUL_FIND cul_symbol
 #endif
 
+#ifndef CUL_PRIVATE_EXPORT
+#  define CUL_PRIVATE_EXPORT ""
+#endif
+
+/* A look-up that fails is slow, so the real library is first known by an export that cuload lacks.
+ */
+static CUL_COLD int cul_is_cuload(void *library) {
+    if (*CUL_PRIVATE_EXPORT && cul_symbol(library, CUL_PRIVATE_EXPORT)) return 0;
+    return cul_symbol(library, "cuload_load") != NULL;
+}
+
 #ifndef CUL_JUDGE
 /* Whether the file is one of those that the descriptor names, whatever it is called on disk. */
 static CUL_COLD int cul_answers_to_its_name(void *library) {
@@ -27,9 +38,9 @@ static CUL_COLD int cul_answers_to_its_name(void *library) {
 /* Nothing is called: a stub would print. */
 static CUL_COLD cul_outcome cul_judge(void *library) {
     char buffer[CUL_TEXT_SIZE];
-    if (cul_symbol(library, "cuload_load")) return CUL_ITSELF;
+    if (cul_is_cuload(library)) return CUL_ITSELF;
     if (*CUL_WITNESS && !CUL_FIND(library, CUL_WITNESS)) return CUL_UNUSABLE;
-    if (cul_is_stub(cul_path(library, buffer))) return CUL_STUB;
+    if (cul_may_be_stub(library) && cul_is_stub(cul_path(library, buffer))) return CUL_STUB;
     return CUL_EXACT && !cul_answers_to_its_name(library) ? CUL_OTHER_ABI : CUL_ACCEPTED;
 }
 #  define CUL_JUDGE cul_judge

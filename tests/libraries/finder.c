@@ -35,6 +35,21 @@ static int newest_abi(void) {
     return nvmlDeviceGetComputeRunningProcesses_v3((nvmlDevice_t)&count, &count, NULL);
 }
 
+/* Each process as "pid:memory", in each of the three lists. */
+static int processes(void) {
+    nvmlReturn_t (*const lists[])(nvmlDevice_t, unsigned *, nvmlProcessInfo_t *) = {
+        nvmlDeviceGetComputeRunningProcesses, nvmlDeviceGetGraphicsRunningProcesses,
+        nvmlDeviceGetMPSComputeRunningProcesses};
+    for (size_t kind = 0; kind < sizeof lists / sizeof *lists; kind++) {
+        nvmlProcessInfo_t found[3];
+        unsigned count = 3;
+        if (lists[kind]((nvmlDevice_t)found, &count, found) != NVML_SUCCESS) return 0;
+        for (unsigned i = 0; i < count; i++)
+            printf("%u:%u ", found[i].pid, (unsigned)found[i].usedGpuMemory);
+    }
+    return text("end");
+}
+
 #define IS(word) (strcmp(name, word) == 0)
 #define OWN_FUNCTIONS(pair)                                                                        \
     if (IS(#pair ".load")) return number(cuload_##pair##_load(argument));                          \
@@ -54,6 +69,7 @@ static int answer(const char *name, const char *argument) {
     if (IS("nvrtc.text")) return text(nvrtcGetErrorString((nvrtcResult)code));
     if (IS("nvml.init")) return number(nvmlInit());
     if (IS("nvml.newest_abi")) return number(newest_abi());
+    if (IS("nvml.processes")) return processes();
     if (IS("nvml.text")) return text(nvmlErrorString((nvmlReturn_t)code));
     if (IS("nvml.smoothing_field")) return number(NVML_FI_PWR_SMOOTHING_ENABLED);
     if (IS("nvml.threshold_field")) return number(NVML_FI_DEV_NVLINK_GET_POWER_THRESHOLD_MAX);

@@ -2,18 +2,23 @@
 
 import platform
 
+import pytest
+
 from libraries.layouts import BANNERS
+from support import ROOT, run
 from targets import AARCH64, ASAN, GLIBC, MUSL, on
 
-pytestmark = on(GLIBC, ASAN, MUSL, AARCH64)
+on_linux = on(GLIBC, ASAN, MUSL, AARCH64)
 
 
+@on_linux
 def test_without_nvml_a_call_says_so_and_codes_have_texts(machine):
     status, error, *texts = machine.ask("nvml.init", "nvml.error", "nvml.text 3", "nvml.text 18")
     assert (status, texts) == (12, ["not supported", "lib rm version mismatch"])
     assert error.startswith("no NVML found: tried libnvidia-ml.so.1 on the system's library path")
 
 
+@on_linux
 def test_it_is_found_by_its_versioned_name_wherever_a_driver_may_be(machine):
     debian = f"usr/lib/{platform.machine()}-linux-gnu/nvidia/current"
     for folder in ["usr/lib64", "usr/local/nvidia/lib64", "usr/lib/wsl/lib", debian]:
@@ -22,11 +27,13 @@ def test_it_is_found_by_its_versioned_name_wherever_a_driver_may_be(machine):
         file.unlink()
 
 
+@on_linux
 def test_nothing_comes_from_the_working_directory(machine):
     machine.nvml(".")
     assert machine.ask("nvml.init", cwd=machine.root) == [12]
 
 
+@on_linux
 def test_stub_is_passed_over_in_silence_and_named_when_it_is_all_there_is(machine):
     stub = machine.nvml("stubs", banner=BANNERS["nvml"])
     reason = f"cannot use {stub}: it is the toolkit's link-time stub"
@@ -35,6 +42,7 @@ def test_stub_is_passed_over_in_silence_and_named_when_it_is_all_there_is(machin
     assert machine.ask("nvml.init", "nvml.path", LD_LIBRARY_PATH=stub.parent) == [0, str(real)]
 
 
+@on_linux
 def test_field_ids_that_moved_have_the_value_of_the_library_in_use(machine):
     commands = ["nvml.version", "nvml.smoothing_field", "nvml.threshold_field"]
     assert machine.ask(*commands) == [0, 251, 200]
@@ -49,3 +57,12 @@ def test_field_ids_that_moved_have_the_value_of_the_library_in_use(machine):
     }.items():
         machine.nvml("usr/lib64", version)
         assert machine.ask(*commands) == right, version
+
+
+@on(GLIBC, ASAN)
+@pytest.mark.parametrize(("release", "abi"), [("BEFORE_535", 3), ("LARGER_ENTRIES", 2), ("NOW", 3)])
+def test_process_entries_have_the_declared_size_in_every_release(machine, release, abi):
+    file = machine.root / "libnvidia-ml.so.1"
+    run("cc", "-shared", "-fPIC", f"-D{release}", ROOT / "tests/libraries/processes.c", "-o", file)
+    one_list = f"100:{abi} 101:{abi} 102:{abi} "
+    assert machine.ask("nvml.processes", CULOAD_NVML=file) == [f"{3 * one_list}end"]
