@@ -35,6 +35,12 @@ HAS_CARGO := $(shell command -v cargo)
 BENCHES   += $(if $(HAS_CARGO),bench-rust,skip-rust)
 GPU_TESTS += $(if $(HAS_CARGO),test-gpu-rust,skip-rust)
 
+.PHONY: release-crate
+release-crate: $(RUST_SOURCES) | $(VENV_READY) $(LIBRARIES_READY)
+	$(CARGO) package -q --allow-dirty --no-verify
+	install -D -m 644 -t $(BUILD)/release $(BUILD)/rust/package/cuload-sys-$(VERSION).crate
+	$(PYTEST) tests/rust/released_crate.py
+
 skip-rust:
 	$(call skipped,Skipping Rust: install it from https://rustup.rs)
 

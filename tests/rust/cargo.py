@@ -8,6 +8,7 @@ from cuload_gen import project
 from support import BUILD, ROOT, need, run
 
 HERE = ROOT / "tests" / "rust"
+CRATE = f"cuload-sys-{project.VERSION}"
 TARGET = BUILD / "rust"
 CASES = TARGET / "cases"
 FAKE = BUILD / "fake" / "libcuda.so.1"
@@ -60,9 +61,12 @@ def user(folder, source, files):
     return folder / "user"
 
 
+def unpacked(crate, folder):
+    with tarfile.open(crate) as archive:
+        archive.extractall(folder, filter="data")
+    return folder / CRATE
+
+
 def packaged(folder):
     cargo("package", "--allow-dirty", "--no-verify", "--target-dir", folder)
-    name = f"cuload-sys-{project.VERSION}"
-    with tarfile.open(folder / "package" / f"{name}.crate") as archive:
-        archive.extractall(folder, filter="data")
-    return f'path = "{folder / name}"'
+    return f'path = "{unpacked(folder / "package" / f"{CRATE}.crate", folder)}"'
