@@ -41,11 +41,12 @@ $(JAVA_BUILD)/generated.stamp: $(foreach name,$(PAIR_NAMES),$(call model_of,$(na
 
 # Each loader is a file of its own, so that a program unpacks only those that it uses.
 JAVA_LOADERS := $(foreach name,$(PAIR_NAMES),$(JAVA_BUILD)/native/lib$(call stem_of,$(name)).so)
+JAVA_EXTENTS := bindings/common/extent.c bindings/common/extent.h
+AS_LOADER     = -DCULOAD_SHARED -fPIC -shared -s -o $@ $(filter %.c,$^)
 $(JAVA_LOADERS): $(JAVA_BUILD)/native/lib%.so: src/%.c include/%.h
 	@mkdir -p $(@D)
-	$(COMPILE) -DCULOAD_SHARED -fPIC -shared -s -Wl,-soname,$(@F).1,-Bsymbolic-functions \
-	    $(LDFLAGS) -o $@ $(filter %.c,$^) $(LDLIBS)
-$(JAVA_BUILD)/native/libcuload.so: bindings/common/extent.c bindings/common/extent.h
+	$(COMPILE) $(LDFLAGS) $(AS_LOADER) -Wl,-soname,$(@F).1,-Bsymbolic-functions $(LDLIBS)
+$(JAVA_BUILD)/native/libcuload.so: $(JAVA_EXTENTS)
 
 JAVA_INPUTS := $(JAVA_BUILD)/generated.stamp $(JAVA_LOADERS)
 java-inputs: $(JAVA_INPUTS)

@@ -139,7 +139,7 @@ class SegmentTest {
 
     @Test
     void binaryImageMustBeAsLongAsItsHeaderSays() throws IOException {
-        MemorySegment elf = arena.allocateFrom(JAVA_BYTE, Files.readAllBytes(Path.of(System.getenv("CULOAD_DRIVER"))));
+        MemorySegment elf = arena.allocateFrom(JAVA_BYTE, Files.readAllBytes(Path.of(System.getenv("ELF_FILE"))));
         MemorySegment fat = arena.allocateFrom(JAVA_LONG, 0x0010_0001_ba55ed50L, 8, 0);
         for (MemorySegment image : new MemorySegment[] {elf, fat}) {
             reaches(() -> cuModuleLoadData(out, image));

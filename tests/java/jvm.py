@@ -11,6 +11,7 @@ from support import BUILD, ROOT, lacking, run
 
 HERE = Path(__file__).parent
 JAR = BUILD / "java/cuload.jar"
+CLASSES = {"nvrtc": "Nvrtc", "nvjitlink": "NvJitLink", "nvml": "Nvml"}
 ON_CLASS_PATH = [
     "--enable-native-access=ALL-UNNAMED",
     "-cp",
@@ -25,17 +26,22 @@ JUDGES = """
 """
 
 
-def java(*arguments, driver=None, env=None, **options):
+def own_launcher():
     home = os.environ.get("CULOAD_JDK") or lacking("JDK 22 and Maven", "run `make test-java`")
+    return [Path(home, "bin/java")]
+
+
+def java(*arguments, launcher=None, driver=None, env=None, **options):
+    command = [*(launcher or own_launcher()), "-XX:TieredStopAtLevel=1", *arguments]
     env = (env or {}) | ({"CULOAD_DRIVER": driver} if driver else {})
-    return run(Path(home, "bin/java"), "-XX:TieredStopAtLevel=1", *arguments, env=env, **options)
+    return run(*command, env=env, **options)
 
 
-def junit(*classes, flags=(), **options):
+def junit(*classes, flags=(), on_class_path=ON_CLASS_PATH, **options):
     launch = ["org.junit.platform.console.ConsoleLauncher", "execute", "--fail-if-no-tests"]
     launch += ["--disable-banner", "--disable-ansi-colors"]
     launch += [f"-c={name}" for name in classes]
-    report = java(*flags, *ON_CLASS_PATH, *launch, **options).stdout
+    report = java(*flags, *on_class_path, *launch, **options).stdout
     if aborted := re.search("Assumption failed: (.*)", report):
         pytest.skip(aborted[1])
 

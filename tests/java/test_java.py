@@ -18,12 +18,12 @@ VIEWS = {
 
 
 def test_calls_segments_and_types_over_the_fake_driver():
-    junit("DispatchTest", "SegmentTest", "TypesTest", driver=FAKE)
+    junit("DispatchTest", "SegmentTest", "TypesTest", driver=FAKE, env={"ELF_FILE": FAKE})
 
 
 def test_segments_are_checked_beside_a_plain_library_and_with_no_temporary_folder(tmp_path):
     flags = [f"-Djava.io.tmpdir={tmp_path}/missing", f"-Dcuload.library={BUILD}/libcuload.so.1"]
-    junit("SegmentTest", flags=flags, driver=FAKE)
+    junit("SegmentTest", flags=flags, driver=FAKE, env={"ELF_FILE": FAKE})
 
 
 @pytest.fixture(scope="module")
@@ -140,6 +140,7 @@ def test_plain_library_loads_images_on_a_platform_that_the_jar_lacks():
         ("-Djava.io.tmpdir=/no/such/folder", "/no/such/folder"),
         ("-Dcuload.library=/no/such/library", "/no/such/library"),
         ("-Dos.name=Other", "no libcuload for Other-"),
+        ("-Dos.name=Windows 11", "no libcuload for Windows-"),
     ],
 )
 def test_library_that_cannot_be_opened_is_explained(flag, cause):

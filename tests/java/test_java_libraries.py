@@ -7,10 +7,10 @@ import pytest
 
 from cuload_gen import project
 from headers.ready import nvidias
-from java.jvm import HERE, JUDGES, ON_CLASS_PATH, built, java, judge, junit, struct_names
+from java import numbered
+from java.jvm import CLASSES, HERE, JUDGES, ON_CLASS_PATH, built, java, judge, junit, struct_names
 from support import ROOT, api, real_driver, real_library, run
 
-CLASSES = {"nvrtc": "Nvrtc", "nvjitlink": "NvJitLink", "nvml": "Nvml"}
 # Java has no unsigned types, so 32 bits are compared as such.
 VALUES = """
 #define NUMBER(name, value) _Static_assert( \\
@@ -54,27 +54,10 @@ def test_debians_nvml():
 
 
 def test_every_name_reaches_its_symbol(tmp_path):
-    """Each function returns its own number, but one that gives a size must succeed."""
-    functions = [function for name in CLASSES for function in api(name).functions.values()]
-    sizers = {p.rule.sized_by for f in functions for p in f.params if p.rule}
-    answers, source = {}, []
-    for number, function in enumerate(functions, 1000):
-        answers[function.symbol] = "0" if function.symbol in sizers else str(number)
-        result, quote = ("const char *", '"') if function.result.pointers else ("int", "")
-        source.append(
-            f"{result} {function.symbol}() {{ return {quote}{answers[function.symbol]}{quote}; }}"
-        )
-    (tmp_path / "all.c").write_text("\n".join(source))
-    library = built(tmp_path / "all.so", tmp_path / "all.c")
-
-    expected = {f"NvmlSymbols.{symbol}": answers[symbol] for symbol in api("nvml").functions}
-    for name, view in CLASSES.items():
-        symbols = {symbol: symbol for symbol in api(name).functions}
-        symbols |= {plain: to.symbol for plain, to in api(name).bindings(13).items()}
-        expected |= {f"{view}.{plain}": answers[symbol] for plain, symbol in symbols.items()}
-    env = {api(name).library.setting: library for name in CLASSES}
-    said = facts("calls", *CLASSES.values(), "NvmlSymbols", env=env)
-    assert dict(line.split() for line in said.splitlines()) == expected
+    (tmp_path / "all.c").write_text(numbered.source())
+    env = numbered.settings(built(tmp_path / "all.so", tmp_path / "all.c"))
+    said = java(*ON_CLASS_PATH, *numbered.PROGRAM, env=env).stdout
+    assert sorted(said.splitlines()) == numbered.expected()
 
 
 def test_every_struct_is_laid_out_as_nvidias():

@@ -78,23 +78,29 @@ final class Extents {
         return new Entry(symbol, library.find(symbol).orElseThrow());
     }
 
-    /**
-     * Those who name a library may have no folder to run one from, so this is a file in memory.
-     * It stays open, or the next library to be loaded by the same name would be taken for this one.
-     */
     private static SymbolLookup fromJar() {
-        try (InputStream library = Native.bundled(Library.CUDA); Arena arena = Arena.ofConfined()) {
+        try (InputStream library = Native.bundled(Library.CUDA)) {
             if (library == null) {
                 return null;
             }
+            return Native.IS_WINDOWS ? Native.throughTemporaryFile(library) : throughFileInMemory(library);
+        } catch (IOException | IllegalArgumentException cause) {
+            throw Native.linkError(cause, "let -Dcuload.library name a copy of the "
+                    + System.mapLibraryName(Library.CUDA.stem) + " that is in the jar");
+        }
+    }
+
+    /**
+     * Those who name a library may have no folder to run one from. The file stays open, or the next
+     * library to be loaded by the same name would be taken for this one.
+     */
+    private static SymbolLookup throughFileInMemory(InputStream library) throws IOException {
+        try (Arena arena = Arena.ofConfined()) {
             Entry create = entry(Linker.nativeLinker().defaultLookup(), "memfd_create");
             int descriptor = (int) create.call(arena.allocateFrom("cuload").address(), MFD_CLOEXEC, 0, 0, 0, 0);
             String file = "/proc/self/fd/" + descriptor;
             Native.write(library, new File(file));
             return SymbolLookup.libraryLookup(file, Arena.global());
-        } catch (IOException | IllegalArgumentException cause) {
-            String remedy = "let -Dcuload.library name a copy of the libcuload.so that is in the jar";
-            throw (Error) new UnsatisfiedLinkError(cause + ": " + remedy).initCause(cause);
         }
     }
 

@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Objects;
 import java.util.Set;
 
 /**
@@ -20,12 +21,23 @@ import java.util.Set;
  */
 @SuppressWarnings("restricted")
 final class Native {
+    static final boolean IS_WINDOWS = System.getProperty("os.name").startsWith("Windows");
+
+    /** The folder of the jar that has this platform's loaders. Windows puts its version into os.name. */
+    private static final String PLATFORM =
+            (IS_WINDOWS ? "Windows" : System.getProperty("os.name")) + "-" + System.getProperty("os.arch");
+    /** Begins the name of a temporary file. */
+    private static final String PREFIX = "libcuload-";
+    /** Ends the name of a temporary DLL that has been loaded. */
+    private static final String LOADED = ".loaded";
+
     private Native() {}
 
     /** The jar's build for this platform, or null if it has none. */
     static InputStream bundled(Library library) throws IOException {
         // Through the class, the JDK's own modules would be searched first.
-        return Native.class.getModule().getResourceAsStream("cuload/" + platform() + "/lib" + library.stem + ".so");
+        return Native.class.getModule()
+                .getResourceAsStream("cuload/" + PLATFORM + "/" + System.mapLibraryName(library.stem));
     }
 
     /** Not through a channel, which fails on an interrupted thread. */
@@ -35,48 +47,71 @@ final class Native {
         }
     }
 
-    private static String platform() {
-        return System.getProperty("os.name") + "-" + System.getProperty("os.arch");
-    }
-
     static SymbolLookup open(Library library) {
         String own = System.getProperty(library.property);
         try {
-            return own == null ? unpack(library) : SymbolLookup.libraryLookup(Path.of(own), Arena.global());
+            return own == null ? fromJar(library) : SymbolLookup.libraryLookup(Path.of(own), Arena.global());
         } catch (IOException | IllegalArgumentException cause) {
             String remedy = own != null
                     ? "-D" + library.property + " must name a build of lib" + library.stem + " for this platform"
-                    : "let java.io.tmpdir be a folder that can be written and is not mounted noexec,"
-                            + " or name a build of lib" + library.stem + " with -D" + library.property;
-            throw (Error) new UnsatisfiedLinkError(cause + ": " + remedy).initCause(cause);
+                    : "let java.io.tmpdir be a folder that can be written and is not mounted noexec."
+                            + " Failing that, or on a Linux without glibc, name a build of lib" + library.stem
+                            + " with -D" + library.property;
+            throw linkError(cause, remedy);
         }
     }
 
-    /** The file exists only from just before it is written until it is mapped. */
-    private static SymbolLookup unpack(Library library) throws IOException {
+    static Error linkError(Exception cause, String remedy) {
+        return (Error) new UnsatisfiedLinkError(cause + ": " + remedy).initCause(cause);
+    }
+
+    private static SymbolLookup fromJar(Library library) throws IOException {
         try (InputStream loader = bundled(library)) {
             if (loader == null) {
-                throw new UnsatisfiedLinkError("this jar has no lib" + library.stem + " for " + platform()
+                throw new UnsatisfiedLinkError("this jar has no lib" + library.stem + " for " + PLATFORM
                         + ": name a build of it with -D" + library.property);
             }
-            Path file = createPrivateFile();
-            try {
-                write(loader, file.toFile());
-                return SymbolLookup.libraryLookup(file, Arena.global());
-            } finally {
-                Files.delete(file);
+            return throughTemporaryFile(loader);
+        }
+    }
+
+    static SymbolLookup throughTemporaryFile(InputStream loader) throws IOException {
+        File file = createPrivateFile().toFile();
+        try {
+            write(loader, file);
+            return SymbolLookup.libraryLookup(file.toPath(), Arena.global());
+        } finally {
+            if (!file.delete()) {
+                leaveToALaterProcess(file);
             }
         }
+    }
+
+    /**
+     * Windows cannot delete a DLL that is loaded, but can rename it. So each process marks its own
+     * files, and deletes those marked ones whose process has ended.
+     */
+    private static void leaveToALaterProcess(File file) {
+        File folder = file.getAbsoluteFile().getParentFile();
+        for (String name : Objects.requireNonNullElse(folder.list(), new String[0])) {
+            if (name.startsWith(PREFIX) && name.endsWith(LOADED)) {
+                new File(folder, name).delete();
+            }
+        }
+        file.renameTo(new File(file + LOADED));
     }
 
     /** The name need not be secret: exclusive creation neither follows a link nor reuses a file. */
     private static Path createPrivateFile() throws IOException {
-        var ownerOnly = PosixFilePermissions.asFileAttribute(
-                Set.of(PosixFilePermission.OWNER_READ, PosixFilePermission.OWNER_WRITE));
         while (true) {
+            Path file = Path.of(System.getProperty("java.io.tmpdir"), PREFIX + System.nanoTime());
             try {
-                return Files.createFile(
-                        Path.of(System.getProperty("java.io.tmpdir"), "libcuload-" + System.nanoTime()), ownerOnly);
+                if (IS_WINDOWS) {
+                    // Each user has a temporary folder. LoadLibrary would add the suffix to a name without one.
+                    return Files.createFile(Path.of(file + ".dll"));
+                }
+                return Files.createFile(file, PosixFilePermissions.asFileAttribute(
+                        Set.of(PosixFilePermission.OWNER_READ, PosixFilePermission.OWNER_WRITE)));
             } catch (FileAlreadyExistsException taken) {
                 // The next name differs.
             }
