@@ -2,11 +2,12 @@
 /* A library's API, with no SDK to build and nothing to link. Made with cuload. MIT licence.
  *
  * Include this in place of the vendor's header, and compile cuload_nvjitlink.c in place of the -l flag. The
- * library is found on the first call; where there is none, every call returns an error and
+ * first call loads the library. If that fails, every call returns an error, and
  * cuload_nvjitlink_last_error() says why.
  *
- * This shares its guard with the vendor's header, so whichever comes first speaks for both. Define
- * CULOAD_NVJITLINK_EVERY_SYMBOL first to have every export declared under its exact name, and none renamed.
+ * You may include the vendor's header too. The two share an include guard, so the first of them
+ * declares the API. To have every export declared under its exact name, and none renamed, define
+ * CULOAD_NVJITLINK_EVERY_SYMBOL before including this.
  */
 
 #ifndef CULOAD_NVJITLINK_H
@@ -121,19 +122,21 @@ CULOAD_NVJITLINK_API nvJitLinkResult nvJitLinkVersion(unsigned int *major, unsig
 /* ------------------------------------------- api.h -------------------------------------------- */
 
 /* Loads the library at `path`, or searches for it if `path` is NULL, and returns 0 on success.
- * Optional: the first call of any function does the same search. It may be tried again. */
+ * Calling it is optional, because the first call of any function does the same search. After a
+ * failure, only this function tries again. Once a library is loaded, it succeeds for NULL or for
+ * the same file, and refuses any other file. */
 CULOAD_NVJITLINK_API nvJitLinkResult cuload_nvjitlink_load(const char *path);
 
-/* Takes every entry point from `lookup`, which returns NULL for one that it lacks, instead of
- * from a file. Call it before anything else; `lookup` may then be called from any thread. */
+/* For mocks: takes every function from `lookup` instead of from a file. `lookup` gets the exact
+ * symbol, and returns its address or NULL. Any thread may call it. Call this before all else. */
 CULOAD_NVJITLINK_API nvJitLinkResult cuload_nvjitlink_load_with(void *(*lookup)(const char *symbol, void *user),
                                               void *user);
 
-/* Looks up every entry point now, so that the loader makes no later system call. Returns how many
- * the library has. */
+/* Looks up every function now, and returns how many the library has. The loader makes no system
+ * call after that, unless CULOAD_DEBUG is set. Use it before entering a sandbox. */
 CULOAD_NVJITLINK_API int cuload_nvjitlink_resolve_all(void);
 
-/* The library's file, or NULL without one. */
+/* The path of the loaded library, or NULL if there is none. */
 CULOAD_NVJITLINK_API const char *cuload_nvjitlink_path(void);
 
 /* Whether the library exports exactly this name. */
@@ -142,12 +145,13 @@ CULOAD_NVJITLINK_API int cuload_nvjitlink_has(const char *symbol);
 /* The library's own address for exactly this name, or NULL. A call through it is not checked. */
 CULOAD_NVJITLINK_API void *cuload_nvjitlink_symbol(const char *symbol);
 
-/* Why the loader last failed a call on this thread, or "" if it never has. The library's own
- * failures do not change it. Valid until the loader next fails a call on this thread. */
+/* Why the loader last failed a call on this thread, or "" if it never has. A success does not clear
+ * the message, and a failure inside the library changes it only if the loader knows the cause. The
+ * string is valid until the next message on this thread. */
 CULOAD_NVJITLINK_API const char *cuload_nvjitlink_last_error(void);
 
-/* For wrappers that pass it every failure: the last error if the loader gave `result`, or NULL if
- * the library did. Each message is given once, so it is not blamed for a later failure. */
+/* The last error if it explains `result`, or NULL if the library failed by itself. Call it for
+ * every failure: it returns each message only once, so none is blamed for a later failure. */
 CULOAD_NVJITLINK_API const char *cuload_nvjitlink_take_error(nvJitLinkResult result);
 
 /* Whether the library has the symbol that `function` calls in this source file. */
@@ -155,7 +159,8 @@ CULOAD_NVJITLINK_API const char *cuload_nvjitlink_take_error(nvJitLinkResult res
 #define CULOAD_NVJITLINK_HAS_BOUND(name) cuload_nvjitlink_has(CULOAD_NVJITLINK_SECOND((CULOAD_NVJITLINK_WRAPPER_##name, #name, ~)))
 #define CULOAD_NVJITLINK_SECOND(list) CULOAD_NVJITLINK_SECOND_OF list
 #define CULOAD_NVJITLINK_SECOND_OF(first, second, ...) second
-/* A name that calls a symbol of another name has that symbol moved into second place. */
+/* CULOAD_NVJITLINK_HAS asks for the second item of a list, which is normally the function's own name. If the
+ * function calls another symbol, its CULOAD_NVJITLINK_WRAPPER_ macro inserts that symbol as the second. */
 
 /* The release in use, such as 12040 for 12.4, or 0 if there is none or it does not say. */
 CULOAD_NVJITLINK_API int cuload_nvjitlink_version(void);
@@ -166,7 +171,8 @@ CULOAD_NVJITLINK_API int cuload_nvjitlink_version(void);
 
 #endif
 
-/* The plain names. They are outside the guard, so that cuload_nvjitlink.c can bind them when it has done. */
+/* The macros that bind plain names to versioned symbols. They are outside the include guard so that
+ * cuload_nvjitlink.c can include them after it has defined the symbols. */
 #ifndef CULOAD_NVJITLINK_EVERY_SYMBOL
 #ifdef CULOAD_NVJITLINK_PENDING_NAMES_NVJITLINK
 #undef CULOAD_NVJITLINK_PENDING_NAMES_NVJITLINK

@@ -2,11 +2,12 @@
 /* A library's API, with no SDK to build and nothing to link. Made with cuload. MIT licence.
  *
  * Include this in place of the vendor's header, and compile cuload_nvml.c in place of the -l flag. The
- * library is found on the first call; where there is none, every call returns an error and
+ * first call loads the library. If that fails, every call returns an error, and
  * cuload_nvml_last_error() says why.
  *
- * This shares its guard with the vendor's header, so whichever comes first speaks for both. Define
- * CULOAD_NVML_EVERY_SYMBOL first to have every export declared under its exact name, and none renamed.
+ * You may include the vendor's header too. The two share an include guard, so the first of them
+ * declares the API. To have every export declared under its exact name, and none renamed, define
+ * CULOAD_NVML_EVERY_SYMBOL before including this.
  */
 
 #ifndef CULOAD_NVML_H
@@ -3961,10 +3962,11 @@ CULOAD_NVML_API nvmlReturn_t nvmlVgpuInstanceGetLicenseInfo(nvmlVgpuInstance_t v
 
 /* ------------------------------------------- nvml.h ------------------------------------------- */
 
-/* The macros of NVML that take arguments, or are no values. */
+/* NVML's macros that are not simple constants. */
 
-/* NVIDIA has renumbered some field IDs from one release to the next, so the library in use decides
- * what each of those is. Define this as a release, such as 13000, to make them constants. */
+/* NVIDIA has renumbered some field IDs between releases, so their macros ask the loaded library for
+ * its release. To make them constants, define this as one release, such as 13000. Under NVIDIA's
+ * own nvml.h, they are that header's constants. */
 #ifndef CULOAD_NVML_RELEASE
 #  define CULOAD_NVML_RELEASE cuload_nvml_version()
 #endif
@@ -3991,7 +3993,7 @@ CULOAD_NVML_API nvmlReturn_t nvmlVgpuInstanceGetLicenseInfo(nvmlVgpuInstance_t v
 #define NVML_VGPU_VIRTUALIZATION_CAP_MIGRATION 0 : 0
 #define NVML_VGPU_PGPU_VIRTUALIZATION_CAP_MIGRATION 0 : 0
 
-/* A field's "width" is its mask. */
+/* Despite their names, the _WIDTH constants are masks. */
 #define CULOAD_NVML_FIELD(word, shift, mask) ((mask) & ((word) >> (shift)))
 #define NVML_NVLINK_ERROR_COUNTER_BER_GET(word, field)                                             \
     CULOAD_NVML_FIELD(word, NVML_NVLINK_##field##_SHIFT, NVML_NVLINK_##field##_WIDTH)
@@ -4013,19 +4015,21 @@ CULOAD_NVML_API nvmlReturn_t nvmlVgpuInstanceGetLicenseInfo(nvmlVgpuInstance_t v
 /* ------------------------------------------- api.h -------------------------------------------- */
 
 /* Loads the library at `path`, or searches for it if `path` is NULL, and returns 0 on success.
- * Optional: the first call of any function does the same search. It may be tried again. */
+ * Calling it is optional, because the first call of any function does the same search. After a
+ * failure, only this function tries again. Once a library is loaded, it succeeds for NULL or for
+ * the same file, and refuses any other file. */
 CULOAD_NVML_API nvmlReturn_t cuload_nvml_load(const char *path);
 
-/* Takes every entry point from `lookup`, which returns NULL for one that it lacks, instead of
- * from a file. Call it before anything else; `lookup` may then be called from any thread. */
+/* For mocks: takes every function from `lookup` instead of from a file. `lookup` gets the exact
+ * symbol, and returns its address or NULL. Any thread may call it. Call this before all else. */
 CULOAD_NVML_API nvmlReturn_t cuload_nvml_load_with(void *(*lookup)(const char *symbol, void *user),
                                               void *user);
 
-/* Looks up every entry point now, so that the loader makes no later system call. Returns how many
- * the library has. */
+/* Looks up every function now, and returns how many the library has. The loader makes no system
+ * call after that, unless CULOAD_DEBUG is set. Use it before entering a sandbox. */
 CULOAD_NVML_API int cuload_nvml_resolve_all(void);
 
-/* The library's file, or NULL without one. */
+/* The path of the loaded library, or NULL if there is none. */
 CULOAD_NVML_API const char *cuload_nvml_path(void);
 
 /* Whether the library exports exactly this name. */
@@ -4034,12 +4038,13 @@ CULOAD_NVML_API int cuload_nvml_has(const char *symbol);
 /* The library's own address for exactly this name, or NULL. A call through it is not checked. */
 CULOAD_NVML_API void *cuload_nvml_symbol(const char *symbol);
 
-/* Why the loader last failed a call on this thread, or "" if it never has. The library's own
- * failures do not change it. Valid until the loader next fails a call on this thread. */
+/* Why the loader last failed a call on this thread, or "" if it never has. A success does not clear
+ * the message, and a failure inside the library changes it only if the loader knows the cause. The
+ * string is valid until the next message on this thread. */
 CULOAD_NVML_API const char *cuload_nvml_last_error(void);
 
-/* For wrappers that pass it every failure: the last error if the loader gave `result`, or NULL if
- * the library did. Each message is given once, so it is not blamed for a later failure. */
+/* The last error if it explains `result`, or NULL if the library failed by itself. Call it for
+ * every failure: it returns each message only once, so none is blamed for a later failure. */
 CULOAD_NVML_API const char *cuload_nvml_take_error(nvmlReturn_t result);
 
 /* Whether the library has the symbol that `function` calls in this source file. */
@@ -4047,7 +4052,8 @@ CULOAD_NVML_API const char *cuload_nvml_take_error(nvmlReturn_t result);
 #define CULOAD_NVML_HAS_BOUND(name) cuload_nvml_has(CULOAD_NVML_SECOND((CULOAD_NVML_WRAPPER_##name, #name, ~)))
 #define CULOAD_NVML_SECOND(list) CULOAD_NVML_SECOND_OF list
 #define CULOAD_NVML_SECOND_OF(first, second, ...) second
-/* A name that calls a symbol of another name has that symbol moved into second place. */
+/* CULOAD_NVML_HAS asks for the second item of a list, which is normally the function's own name. If the
+ * function calls another symbol, its CULOAD_NVML_WRAPPER_ macro inserts that symbol as the second. */
 
 /* The release in use, such as 12040 for 12.4, or 0 if there is none or it does not say. */
 CULOAD_NVML_API int cuload_nvml_version(void);
@@ -4058,7 +4064,8 @@ CULOAD_NVML_API int cuload_nvml_version(void);
 
 #endif
 
-/* The plain names. They are outside the guard, so that cuload_nvml.c can bind them when it has done. */
+/* The macros that bind plain names to versioned symbols. They are outside the include guard so that
+ * cuload_nvml.c can include them after it has defined the symbols. */
 #ifndef CULOAD_NVML_EVERY_SYMBOL
 #ifdef CULOAD_NVML_PENDING_NAMES_NVML
 #undef CULOAD_NVML_PENDING_NAMES_NVML

@@ -2,11 +2,12 @@
 /* A library's API, with no SDK to build and nothing to link. Made with cuload. MIT licence.
  *
  * Include this in place of the vendor's header, and compile cuload_nvrtc.c in place of the -l flag. The
- * library is found on the first call; where there is none, every call returns an error and
+ * first call loads the library. If that fails, every call returns an error, and
  * cuload_nvrtc_last_error() says why.
  *
- * This shares its guard with the vendor's header, so whichever comes first speaks for both. Define
- * CULOAD_NVRTC_EVERY_SYMBOL first to have every export declared under its exact name, and none renamed.
+ * You may include the vendor's header too. The two share an include guard, so the first of them
+ * declares the API. To have every export declared under its exact name, and none renamed, define
+ * CULOAD_NVRTC_EVERY_SYMBOL before including this.
  */
 
 #ifndef CULOAD_NVRTC_H
@@ -135,7 +136,7 @@ CULOAD_NVRTC_API nvrtcResult nvrtcVersion(int *major, int *minor);
 
 /* ------------------------------------------ nvrtc.h ------------------------------------------- */
 
-/* For C++ programs that ask for it: a type's name, as a name expression needs it. */
+/* nvrtcGetTypeName gives a C++ type's name for use in nvrtcAddNameExpression. */
 #if defined(__cplusplus) && defined(NVRTC_GET_TYPE_NAME) && NVRTC_GET_TYPE_NAME
 extern "C++" {
 
@@ -157,7 +158,7 @@ inline nvrtcResult nvrtcGetTypeName(const std::type_info &type, std::string *nam
     return NVRTC_SUCCESS;
 }
 
-/* typeid drops const and references, but not from a template's argument. */
+/* typeid drops const and references from a type, but keeps them in a template's argument. */
 template <typename T> struct cul_nvrtc_boxed {};
 
 template <typename T> nvrtcResult nvrtcGetTypeName(std::string *name) {
@@ -176,19 +177,21 @@ template <typename T> nvrtcResult nvrtcGetTypeName(std::string *name) {
 /* ------------------------------------------- api.h -------------------------------------------- */
 
 /* Loads the library at `path`, or searches for it if `path` is NULL, and returns 0 on success.
- * Optional: the first call of any function does the same search. It may be tried again. */
+ * Calling it is optional, because the first call of any function does the same search. After a
+ * failure, only this function tries again. Once a library is loaded, it succeeds for NULL or for
+ * the same file, and refuses any other file. */
 CULOAD_NVRTC_API nvrtcResult cuload_nvrtc_load(const char *path);
 
-/* Takes every entry point from `lookup`, which returns NULL for one that it lacks, instead of
- * from a file. Call it before anything else; `lookup` may then be called from any thread. */
+/* For mocks: takes every function from `lookup` instead of from a file. `lookup` gets the exact
+ * symbol, and returns its address or NULL. Any thread may call it. Call this before all else. */
 CULOAD_NVRTC_API nvrtcResult cuload_nvrtc_load_with(void *(*lookup)(const char *symbol, void *user),
                                               void *user);
 
-/* Looks up every entry point now, so that the loader makes no later system call. Returns how many
- * the library has. */
+/* Looks up every function now, and returns how many the library has. The loader makes no system
+ * call after that, unless CULOAD_DEBUG is set. Use it before entering a sandbox. */
 CULOAD_NVRTC_API int cuload_nvrtc_resolve_all(void);
 
-/* The library's file, or NULL without one. */
+/* The path of the loaded library, or NULL if there is none. */
 CULOAD_NVRTC_API const char *cuload_nvrtc_path(void);
 
 /* Whether the library exports exactly this name. */
@@ -197,12 +200,13 @@ CULOAD_NVRTC_API int cuload_nvrtc_has(const char *symbol);
 /* The library's own address for exactly this name, or NULL. A call through it is not checked. */
 CULOAD_NVRTC_API void *cuload_nvrtc_symbol(const char *symbol);
 
-/* Why the loader last failed a call on this thread, or "" if it never has. The library's own
- * failures do not change it. Valid until the loader next fails a call on this thread. */
+/* Why the loader last failed a call on this thread, or "" if it never has. A success does not clear
+ * the message, and a failure inside the library changes it only if the loader knows the cause. The
+ * string is valid until the next message on this thread. */
 CULOAD_NVRTC_API const char *cuload_nvrtc_last_error(void);
 
-/* For wrappers that pass it every failure: the last error if the loader gave `result`, or NULL if
- * the library did. Each message is given once, so it is not blamed for a later failure. */
+/* The last error if it explains `result`, or NULL if the library failed by itself. Call it for
+ * every failure: it returns each message only once, so none is blamed for a later failure. */
 CULOAD_NVRTC_API const char *cuload_nvrtc_take_error(nvrtcResult result);
 
 /* Whether the library has the symbol that `function` calls in this source file. */
@@ -210,7 +214,8 @@ CULOAD_NVRTC_API const char *cuload_nvrtc_take_error(nvrtcResult result);
 #define CULOAD_NVRTC_HAS_BOUND(name) cuload_nvrtc_has(CULOAD_NVRTC_SECOND((CULOAD_NVRTC_WRAPPER_##name, #name, ~)))
 #define CULOAD_NVRTC_SECOND(list) CULOAD_NVRTC_SECOND_OF list
 #define CULOAD_NVRTC_SECOND_OF(first, second, ...) second
-/* A name that calls a symbol of another name has that symbol moved into second place. */
+/* CULOAD_NVRTC_HAS asks for the second item of a list, which is normally the function's own name. If the
+ * function calls another symbol, its CULOAD_NVRTC_WRAPPER_ macro inserts that symbol as the second. */
 
 /* The release in use, such as 12040 for 12.4, or 0 if there is none or it does not say. */
 CULOAD_NVRTC_API int cuload_nvrtc_version(void);
@@ -221,7 +226,8 @@ CULOAD_NVRTC_API int cuload_nvrtc_version(void);
 
 #endif
 
-/* The plain names. They are outside the guard, so that cuload_nvrtc.c can bind them when it has done. */
+/* The macros that bind plain names to versioned symbols. They are outside the include guard so that
+ * cuload_nvrtc.c can include them after it has defined the symbols. */
 #ifndef CULOAD_NVRTC_EVERY_SYMBOL
 #ifdef CULOAD_NVRTC_PENDING_NAMES_NVRTC
 #undef CULOAD_NVRTC_PENDING_NAMES_NVRTC

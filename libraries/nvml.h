@@ -1,7 +1,8 @@
-/* The macros of NVML that take arguments, or are no values. */
+/* NVML's macros that are not simple constants. */
 
-/* NVIDIA has renumbered some field IDs from one release to the next, so the library in use decides
- * what each of those is. Define this as a release, such as 13000, to make them constants. */
+/* NVIDIA has renumbered some field IDs between releases, so their macros ask the loaded library for
+ * its release. To make them constants, define this as one release, such as 13000. Under NVIDIA's
+ * own nvml.h, they are that header's constants. */
 #ifndef CULOAD_RELEASE
 #  define CULOAD_RELEASE cuload_version()
 #endif
@@ -28,7 +29,7 @@
 #define NVML_VGPU_VIRTUALIZATION_CAP_MIGRATION 0 : 0
 #define NVML_VGPU_PGPU_VIRTUALIZATION_CAP_MIGRATION 0 : 0
 
-/* A field's "width" is its mask. */
+/* Despite their names, the _WIDTH constants are masks. */
 #define CULOAD_FIELD(word, shift, mask) ((mask) & ((word) >> (shift)))
 #define NVML_NVLINK_ERROR_COUNTER_BER_GET(word, field)                                             \
     CULOAD_FIELD(word, NVML_NVLINK_##field##_SHIFT, NVML_NVLINK_##field##_WIDTH)

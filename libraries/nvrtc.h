@@ -1,4 +1,4 @@
-/* For C++ programs that ask for it: a type's name, as a name expression needs it. */
+/* nvrtcGetTypeName gives a C++ type's name for use in nvrtcAddNameExpression. */
 #if defined(__cplusplus) && defined(NVRTC_GET_TYPE_NAME) && NVRTC_GET_TYPE_NAME
 extern "C++" {
 
@@ -20,7 +20,7 @@ inline nvrtcResult nvrtcGetTypeName(const std::type_info &type, std::string *nam
     return NVRTC_SUCCESS;
 }
 
-/* typeid drops const and references, but not from a template's argument. */
+/* typeid drops const and references from a type, but keeps them in a template's argument. */
 template <typename T> struct cul_boxed {};
 
 template <typename T> nvrtcResult nvrtcGetTypeName(std::string *name) {

@@ -1,11 +1,12 @@
 /* A library's API, with no SDK to build and nothing to link. Made with cuload. MIT licence.
  *
  * Include this in place of the vendor's header, and compile cuload.c in place of the -l flag. The
- * library is found on the first call; where there is none, every call returns an error and
+ * first call loads the library. If that fails, every call returns an error, and
  * cuload_last_error() says why.
  *
- * This shares its guard with the vendor's header, so whichever comes first speaks for both. Define
- * CULOAD_EVERY_SYMBOL first to have every export declared under its exact name, and none renamed.
+ * You may include the vendor's header too. The two share an include guard, so the first of them
+ * declares the API. To have every export declared under its exact name, and none renamed, define
+ * CULOAD_EVERY_SYMBOL before including this.
  */
 
 #ifndef CULOAD_H
@@ -37,7 +38,8 @@ CULOAD_API int cuload_version(void);
 
 #endif
 
-/* The plain names. They are outside the guard, so that cuload.c can bind them when it has done. */
+/* The macros that bind plain names to versioned symbols. They are outside the include guard so that
+ * cuload.c can include them after it has defined the symbols. */
 #ifndef CULOAD_EVERY_SYMBOL
 #include "names.inc"
 #endif

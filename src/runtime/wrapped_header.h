@@ -1,13 +1,13 @@
 /* A lazy loader for the library whose header is included below. Made with cuload. MIT licence.
  *
- * Compile cuload.c in place of the library's -l flag. Callers need not change: they include this
- * header only to ask whether the library is there, with cuload_load, or one of its functions, with
- * CULOAD_HAS. */
+ * Compile cuload.c in place of the library's -l flag. Your calls need no change. Include this
+ * header only to ask whether the library is there (cuload_load), or whether it has a certain
+ * function (CULOAD_HAS). */
 
 #ifndef CULOAD_H
 #define CULOAD_H
 
-/* A header may use what it has deprecated itself. */
+/* The vendor's header may use its own deprecated declarations. */
 #if defined(__GNUC__) || defined(__clang__)
 #  pragma GCC diagnostic push
 #  pragma GCC diagnostic ignored "-Wdeprecated-declarations"
