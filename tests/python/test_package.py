@@ -103,7 +103,7 @@ def test_the_code_in_the_manual_is_from_tested_files():
 
     files = (*(ROOT / "examples").glob("*.py"), *(ROOT / "tests/python").glob("*.py"))
     tested = lines("".join(path.read_text() for path in files))
-    blocks = fenced("docs/python.md", "python")
+    blocks = fenced("docs/python.md", "python")[1:]  # test_manual.py runs the first
     blocks += fenced("docs/python-libraries.md", "python")
     for block in blocks:
         assert lines(block) in tested
