@@ -11,8 +11,9 @@ def test_example_compiles_a_kernel_or_says_why_not(tmp_path):
     for folder in ["include", "src"]:
         (tmp_path / folder).symlink_to(ROOT / folder)
     run(*command.split(), *WARNINGS, cwd=tmp_path)
-    nvrtc = real_library("nvrtc", "13.0.88")
-    printed = run(tmp_path / "app", env={"CULOAD_NVRTC": nvrtc}).stdout
-    assert re.fullmatch(rf"\d{{3,}} bytes of PTX from {re.escape(str(nvrtc))}\n", printed)
+    for version in ("11.8.89", "12.9.86", "13.5.79"):
+        nvrtc = real_library("nvrtc", version)
+        printed = run(tmp_path / "app", env={"CULOAD_NVRTC": nvrtc}).stdout
+        assert re.fullmatch(rf"\d{{3,}} bytes of PTX from {re.escape(str(nvrtc))}\n", printed)
     failed = run(tmp_path / "app", env={"CULOAD_NVRTC": "/absent"}, check=False)
     assert failed.stdout.startswith("Cannot compile: cannot use /absent: ")
