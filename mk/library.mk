@@ -1,7 +1,10 @@
 # Each library's generated pair. mk/ready.mk compiles them.
 
+# The pairs that the bindings, the tools, the tests and the installation have.
 READY      := nvrtc nvjitlink nvml
 PAIR_NAMES := cuda $(READY)
+# Any descriptor with a [ready] table has its pair built, even before it is listed above.
+EVERY_PAIR := $(basename $(notdir $(shell grep -l '^\[ready\]' libraries/*.toml)))
 
 # The driver's names have no suffix: cuload.h and include/compat, beside cuload_nvml.h and
 # include/compat-nvml.
@@ -9,7 +12,7 @@ suffix_of = $(addprefix $(2),$(filter-out cuda,$(1)))
 stem_of   = cuload$(call suffix_of,$(1),_)
 compat_of = include/compat$(call suffix_of,$(1),-)
 pair_of   = include/$(call stem_of,$(1)).h src/$(call stem_of,$(1)).c
-rules_of  = $(if $(filter cuda,$(1)),spec/rules.toml spec/effects.toml,spec/$(1)-rules.toml spec/$(1)-effects.toml)
+rules_of  = $(if $(filter cuda,$(1)),spec/rules.toml spec/effects.toml,spec/$(1)-rules.toml $(wildcard spec/$(1)-effects.toml))
 
 # What every generated file depends on, besides its emitter.
 GENERATOR := VERSION $(wildcard gen/cuload_gen/*.py libraries/*.toml)
@@ -27,7 +30,7 @@ absolute = $(call quoted,$(abspath $(1)))
 c_path   = $(call quoted,"$(subst ",\",$(abspath $(1)))")
 
 # Defines the rules in the variable $(1) once for each library, whose name they get as $(1).
-for_each_library = $(foreach library,$(PAIR_NAMES),$(eval $(call $(1),$(library))))
+for_each_library = $(foreach library,$(EVERY_PAIR),$(eval $(call $(1),$(library))))
 
 all: $(PAIR) $(READY_PAIRS)
 
@@ -39,7 +42,7 @@ $(BUILD)/$(1).stamp: $(call model_of,$(1)) \
 endef
 $(call for_each_library,pair_inputs)
 
-$(PAIR_NAMES:%=$(BUILD)/%.stamp): $(BUILD)/%.stamp: $(call emitters,header compat loader) $(RUNTIME)
+$(EVERY_PAIR:%=$(BUILD)/%.stamp): $(BUILD)/%.stamp: $(call emitters,header compat loader) $(RUNTIME)
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("The generator needs \
 	Python 3.11 or later; name one with PYTHON=. The committed pair needs no Python.")'
 	$(GENERATE) include $*:header $*:compat

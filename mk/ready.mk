@@ -1,9 +1,9 @@
 # Each pair, ready to link: as an archive, as a shared library, and in answer to NVIDIA's -l flag.
 
-flag_cuda      := cuda
-flag_nvrtc     := nvrtc
+# The flag is the library's name, except for these.
 flag_nvjitlink := nvJitLink
 flag_nvml      := nvidia-ml
+$(foreach name,$(EVERY_PAIR),$(eval flag_$(name) ?= $(name)))
 
 archive_of = $(BUILD)/lib$(call stem_of,$(1)).a
 shared_of  = $(BUILD)/lib$(call stem_of,$(1)).so

@@ -50,7 +50,7 @@ def header_template(library: Library) -> Path:
 def own_functions(library: Library) -> list[str]:
     """The functions that a pair has besides the entry points, such as cuload_load."""
     texts = [read_text(project.RUNTIME / "api.h")]
-    if library.ready.spec:
+    if library.is_ready:
         texts.append(read_text(header_template(library)))
     names = re.findall(r"(?m)^CULOAD_API .*?(cuload_\w+)\(", "".join(texts))
     return [library.own(name) for name in names]

@@ -69,8 +69,7 @@ class Extraction:
 class Ready:
     """What a pair needs that has a header of its own."""
 
-    spec: str = ""  # these three are files of spec/
-    rules: str = ""
+    rules: str = ""  # these two are files of spec/
     effects: str = ""
     source: str = ""  # these three lie beside the descriptor
     template: str = ""  # in place of src/runtime/header.h
@@ -131,6 +130,23 @@ class Library:
     @property
     def folder(self) -> Path:
         return self.path.parent
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it has a [ready] table. Any library of the driver's inherits the `branches`."""
+        return self.ready != Ready(branches=self.ready.branches)
+
+    @property
+    def spec_file(self) -> str:
+        return f"{self.name}.json"
+
+    @property
+    def rules_file(self) -> str:
+        return self.ready.rules or f"{self.name}-rules.toml"
+
+    @property
+    def pins(self) -> str:
+        return self.extract.pins or self.name
 
     @property
     def places(self) -> dict[str, Places]:

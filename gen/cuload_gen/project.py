@@ -39,6 +39,8 @@ def library(name: str = DRIVER) -> Library:
 
 def load(name: str = DRIVER) -> Api:
     """The model of a ready library."""
-    ready = library(name).ready
-    api = rules.apply(spec.load(SPECS / ready.spec, library(name)), SPECS / ready.rules)
-    return effects_file.apply(api, SPECS / ready.effects) if ready.effects else api
+    described = library(name)
+    facts = spec.load(SPECS / described.spec_file, described)
+    api = rules.apply(facts, SPECS / described.rules_file)
+    effects = described.ready.effects
+    return effects_file.apply(api, SPECS / effects) if effects else api

@@ -24,7 +24,9 @@ def emit(api: Api, pieces: Mapping[str, str]) -> dict[str, str]:
     own = {name: library.own(text) for name, text in pieces.items()}
     on_windows = [name for f in api.functions_on("windows") for name in (f.symbol, *f.synonyms)]
     own |= for_windows(library, {name: name for name in on_windows}, library.ready.imported)
-    own["source.inc"] = ctext.part(library, library.folder / library.ready.source, {})
+    file = library.ready.source
+    path = library.folder / file if file else project.RUNTIME / "no_version.c"
+    own["source.inc"] = ctext.part(library, path, {})
     return {f"{library.stem}.c": source(api, own)}
 
 

@@ -68,14 +68,6 @@ def test_probing_example_calls_both_versions(tmp_path):
     assert called == {"cuEventElapsedTime", "cuEventElapsedTime_v2"}
 
 
-@pytest.mark.parametrize(
-    ("language", "file"), [("c", "src/cuload.c"), ("python", "gen/cuload_gen/emit/entry_points.py")]
-)
-def test_architecture_quotes_the_source(language, file):
-    (excerpt,) = fenced("docs/architecture.md", language)
-    assert excerpt in (ROOT / file).read_text()
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())

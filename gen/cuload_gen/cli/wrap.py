@@ -9,7 +9,7 @@ from cuload_gen.cli import mentions, writing
 from cuload_gen.cli.answer import Answer, counted
 from cuload_gen.emit import wrapped
 from cuload_gen.errors import InputError
-from cuload_gen.library import Library, Places, Ready
+from cuload_gen.library import Library, Places
 from cuload_gen.rules_file import Fault
 
 # Where Windows would look for a DLL that is linked, less the working directory.
@@ -88,7 +88,7 @@ def described(options: Namespace, headers: list[str]) -> Library:
         library = library_file.read(Path(options.descriptor), project.LIBRARIES)
     elif not (options.name and options.header and options.library):
         raise InputError("give a recipe, a descriptor, or all of --name, --header and --library")
-    if library.ready != Ready(branches=library.ready.branches):
+    if library.is_ready:
         raise library_file.mistake(library, "", "ready", "only cuload's own pairs have this")
 
     def amended(base: Library) -> Library:

@@ -23,7 +23,7 @@ def published(package: str) -> list[Toolkit]:
 
 def steps(library: Library, pins_file: Path) -> list[str]:
     """The edits that bring a library's pins up to the last patch of every release."""
-    key = library.extract.pins
+    key = library.pins
     pinned = toolkits.read(pins_file, key)
     packages = {toolkit.package(library.extract.wheels[0]) for toolkit in pinned}
     candidates = sorted(each for package in packages for each in published(package))

@@ -82,9 +82,10 @@ def _add_public_view(release: Release, unit: Unit, mode: str) -> None:
 
 def _check_nothing_is_missed(release: Release, library: Library, folder: Path) -> None:
     """A new header, or an #if that no parse enters, would hide declarations from libclang."""
+    declared = library.extract.declared or rf"\b{library.status.type}\s+(\w+)\s*\("
     for header in sorted(folder.glob(library.extract.scanned or library.headers[0])):
         text = header.read_text(encoding="latin-1")
-        for match in re.finditer(library.extract.declared, text):
+        for match in re.finditer(declared, text):
             if match[1] not in release.declared.functions and match[1] not in release.bindings:
                 line = text.count("\n", 0, match.start(1)) + 1
                 raise InputError(f"{header}:{line}: {match[1]}: no parse reached this declaration")
