@@ -7,7 +7,7 @@ from pathlib import Path
 
 # These macros and variables serve every loader in a program.
 SHARED_NAMES = ("CULOAD_DEBUG", "CULOAD_NO_CHECKS", "CULOAD_SHARED")
-OWN_NAME = re.compile(r"\b(cul|CUL|cuload|CULOAD)(_\w+|\.[ch]\b)")
+OWN_NAME = re.compile(r"\b(?P<prefix>cul|CUL|cuload|CULOAD)(?P<rest>_\w+|\.[ch]\b)")
 
 
 @dataclass(frozen=True)
@@ -51,56 +51,66 @@ class Status:
 class Extraction:
     """How to get a ready library's headers, and what in them needs special reading."""
 
-    pins: str = ""  # its key in spec/toolkits.toml
-    wheels: tuple[str, ...] = ()  # the pins are versions of the first
-    windows_wheel: bool = False  # whether that has headers which the others lack
-    wheels_from_13: tuple[str, ...] = ()
+    pins: str = ""  # its list in spec/toolkits.toml; by default the library's name
+    wheels: tuple[str, ...] = ()  # NVIDIA's, without -cu12. The pins are versions of the first.
+    windows_wheel: bool = False  # whether the first has more headers on Windows
+    wheels_from_13: tuple[str, ...] = ()  # further wheels, from CUDA 13 on
     platforms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # headers, if they vary
-    prelude: str = ""  # a file with the types of other APIs
-    emptied: tuple[str, ...] = ()  # other APIs' headers
-    scanned: str = ""  # the headers in which...
-    declared: str = ""  # ...this expression finds every function's name
-    skipped_macros: str = ""  # an expression for those that the pair's own C provides
+    prelude: str = ""  # a file that declares the types of other APIs, such as OpenGL
+    emptied: tuple[str, ...] = ()  # those APIs' headers, which are read as empty
+    skipped_macros: str = ""  # a regex for the macros to leave out of the spec
     wrappers: Mapping[str, str] = field(default_factory=dict)  # inline functions, and their targets
-    synonyms: str = ""  # an expression that finds a function's name in another symbol for it
+    synonyms: str = ""  # a regex that finds a function's name in another symbol for it
+
+    # A search of the text makes sure that libclang has missed no function.
+    scanned: str = ""  # a glob for the headers to search; by default the main one
+    declared: str = ""  # a regex for a function's name; by default what follows the status type
 
 
 @dataclass(frozen=True)
 class Ready:
-    """What a pair needs that has a header of its own."""
+    """What a pair needs that has a header of its own. Only `guard` is required."""
 
-    rules: str = ""  # these two are files of spec/
+    guard: str = ""  # the include guard of the vendor's main header
+
+    # Files in spec/.
+    rules: str = ""  # by default NAME-rules.toml
     effects: str = ""
-    source: str = ""  # these three lie beside the descriptor
-    template: str = ""  # in place of src/runtime/header.h
-    declarations: str = ""  # what of the vendor's header is code, and so not in the spec
-    peers: tuple[str, ...] = ()  # the libraries whose places `source` needs
-    guard: str = ""  # of the vendor's main header
-    every_symbol: str = ""  # the vendor's macro that uncovers superseded symbols
-    imported: bool = False  # the vendor's header says dllimport
-    moving: str = ""  # an expression for constants whose value is that of the library in use
-    device_pointer: str = ""  # how the names of device addresses begin
 
-    major_macro: str = ""  # chooses the major version by which names bind
-    release_macro: str = ""  # receives that version's last release
-    release_constant: str = ""  # the vendor's name for that
-    per_thread_macro: str = ""
+    # Files beside the descriptor.
+    source: str = ""  # the library's own C: see src/runtime/hooks.h
+    template: str = ""  # used in place of src/runtime/header.h
+    declarations: str = ""  # what the vendor's header has as code, which a spec cannot hold
+
+    peers: tuple[str, ...] = ()  # the libraries whose files and folders `source` needs to know
+    every_symbol: str = ""  # the vendor's macro that declares superseded symbols
+    imported: bool = False  # whether the vendor's header says dllimport
+    moving: str = ""  # a regex for constants whose value depends on the release in use
+    device_pointer: str = ""  # how the names of the types of device addresses begin
+
+    # For a header that binds names by major version and stream mode, as the driver's does.
+    major_macro: str = ""  # the macro by which a program chooses a major version
+    release_macro: str = ""  # the macro that then holds that version's last release
+    release_constant: str = ""  # the vendor's name for `release_macro`
+    per_thread_macro: str = ""  # the macro that chooses the per-thread default stream
     wrapper_statement: str = ""  # what an inline wrapper does before it calls
-    convention: str = ""
+    convention: str = ""  # the vendor's macro for the calling convention
     callback_convention: str = ""
-    pointer_prefix: str = ""  # of the typedefs that point at entry points
+    pointer_prefix: str = ""  # how the names of the typedefs for entry points' addresses begin
 
-    type_guards: Mapping[str, str] = field(default_factory=dict)  # shared with other headers
-    guarded_by_template: tuple[str, ...] = ()  # types of other APIs
-    common_macros: tuple[str, ...] = ()  # that programs may have defined for themselves
-    prerequisites: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of stand-ins
-    empty_stand_ins: tuple[str, ...] = ()
+    # For sharing a translation unit with other headers.
+    type_guards: Mapping[str, str] = field(default_factory=dict)  # by type, the guard around it
+    guarded_by_template: tuple[str, ...] = ()  # other APIs' types that `template` declares itself
+    common_macros: tuple[str, ...] = ()  # macros that programs may have defined already
+    # By stand-in for a vendor's header, the headers that it includes first.
+    prerequisites: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    empty_stand_ins: tuple[str, ...] = ()  # vendor's headers that programs include and never use
 
-    stem: str = ""  # of the files and names, where that is not cuload_NAME
-    setting: str = ""  # the environment variable, where that is not CULOAD_NAME
-    class_name: str = ""  # in a language that has the functions in a class
+    stem: str = ""  # how the pair's files and names begin; by default cuload_NAME
+    setting: str = ""  # the environment variable; by default CULOAD_NAME
+    class_name: str = ""  # for a language that keeps the functions in a class
     manual: str = ""  # the address of the vendor's reference, where {} stands for a function's name
-    renames: Mapping[str, str] = field(default_factory=dict)
+    renames: Mapping[str, str] = field(default_factory=dict)  # of the runtime's functions
     branches: Mapping[str, int] = field(default_factory=dict)  # the first driver of each release
 
 
@@ -122,7 +132,7 @@ class Library:
     ready: Ready = field(default_factory=Ready)
     extract: Extraction = field(default_factory=Extraction)
 
-    # The reader fills these.
+    # These are no keys: library_file.py fills them.
     path: Path = field(default=Path(), metadata={"key": False})
     when: tuple[tuple[str, "Library"], ...] = field(default=(), metadata={"key": False})
     peers: tuple["Library", ...] = field(default=(), metadata={"key": False})
@@ -168,14 +178,14 @@ class Library:
     @property
     def compat_folder(self) -> str:
         """Each library's stand-ins lie apart, so that nobody gets one that they did not ask for."""
-        return "compat" + self.stem.removeprefix("cuload").replace("_", "-", 1)
+        return self.stem.replace("cuload", "compat", 1).replace("_", "-", 1)
 
     @property
     def branches(self) -> dict[int, int]:
         return {int(release): branch for release, branch in self.ready.branches.items()}
 
     def own(self, text: str) -> str:
-        """C that is written for no library in particular, with the names of this one's pair."""
+        """Puts this library's name into the runtime's names: cul_fail becomes cul_nvml_fail."""
         infix = self.stem.removeprefix("cuload")
 
         def rename(found: re.Match[str]) -> str:
@@ -183,7 +193,8 @@ class Library:
                 return self.status_type
             if found[0] in SHARED_NAMES:
                 return found[0]
-            own = found[1] + (infix.upper() if found[1].isupper() else infix) + found[2]
+            prefix = found["prefix"]
+            own = prefix + (infix.upper() if prefix.isupper() else infix) + found["rest"]
             return self.ready.renames.get(own, own)
 
         return OWN_NAME.sub(rename, text)

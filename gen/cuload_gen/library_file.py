@@ -56,25 +56,25 @@ def read(path: Path, shipped: Path) -> Library:
     library = _with(source, table, replace(base, path=path))
     with source.blame("ready", "peers"):
         peers = tuple(_shipped(name, shipped) for name in library.ready.peers)
-    # A base's variants get this file's entries too.
-    when = [
+    # The base's [when] tables get this file's entries too, and come after its own.
+    inherited = [
         (condition, _with(source, table, replace(each, path=path))) for condition, each in base.when
     ]
-    for condition, entries in reversed(conditions.items()):
-        with source.blame("", "when"):
-            when.insert(
-                0, (checked("when", condition), _with(source, expect(entries, dict), library))
-            )
-    return replace(library, peers=peers, when=tuple(when))
+    with source.blame("", "when"):
+        own = [
+            (checked("when", condition), _with(source, expect(entries, dict), library))
+            for condition, entries in conditions.items()
+        ]
+    return replace(library, peers=peers, when=(*own, *inherited))
 
 
 def mistake(library: Library, table: str, key: str, cause: str) -> InputError:
-    """One that only the headers reveal."""
+    """The error for a mistake in a descriptor that only the headers reveal."""
     return _source(library.path).error(table, key, cause)
 
 
 def _source(path: Path) -> Source:
-    """The format comes first, since a later one has keys that this one lacks."""
+    """Checks the format before the keys, since a later format may have other keys."""
     source = Source(path, None)
     if repr(source.toml.get("format")) != str(FORMAT):
         raise source.error("", "format", f"expected the line: format = {FORMAT}")
@@ -84,6 +84,7 @@ def _source(path: Path) -> Source:
 
 
 def _with(source: Source, entries: Mapping[str, Any], base: Library) -> Library:
+    """`base` with these entries, once they are known to agree with each other."""
     library: Library = _filled(source, "", entries, base)
     status = library.status
     given = [status.type, status.no_library, status.no_function]

@@ -8,11 +8,11 @@ from functools import cached_property
 
 from cuload_gen.c_types import ADDRESS as ADDRESS
 from cuload_gen.c_types import BUILTINS as BUILTINS
+from cuload_gen.c_types import POINTER_SIZE, Signature
 from cuload_gen.c_types import Base as Base
 from cuload_gen.c_types import Kind as Kind
 from cuload_gen.c_types import Param as Param
 from cuload_gen.c_types import Prototype as Prototype
-from cuload_gen.c_types import Signature
 from cuload_gen.c_types import Type as Type
 from cuload_gen.effects import Effects
 from cuload_gen.library import Library
@@ -88,7 +88,7 @@ class Record(Declaration):
     nested: bool
     size: int
     align: int
-    older: Mapping[int, int]  # alignments
+    older: Mapping[int, int]  # its alignment by major version, where that differs
     members: tuple[Member, ...]
     stamp: Stamp | None = None
 
@@ -98,7 +98,7 @@ class Record(Declaration):
 
     @property
     def over_aligned(self) -> bool:
-        return self.align > 8
+        return self.align > POINTER_SIZE
 
     def align_at(self, major: int) -> int:
         return self.older.get(major, self.align)
@@ -150,7 +150,7 @@ class Function(Declaration, Prototype):
 
     @property
     def takes_struct(self) -> bool:
-        """By value."""
+        """Whether it takes one by value."""
         return any(param.type.kind is Kind.RECORD for param in self.params)
 
     @property
@@ -177,7 +177,7 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class WrappedFunction(Function):
-    """One that a user's header declares. `symbol` is its name in C."""
+    """A function that a user's header declares. `symbol` is its name in C."""
 
     label: str  # its name to the linker
     attributes: str
@@ -279,7 +279,7 @@ class Api:
 
     @cached_property
     def anonymous(self) -> set[str]:
-        """The records that are members without a name, which `fields` draws up."""
+        """The records that are members without a name. `fields` gives their members instead."""
         return {m.type.name for r in self.records.values() for m in r.members if not m.name}
 
     def moves(self, constant: Constant) -> bool:
@@ -306,7 +306,7 @@ class Api:
         return {name: views[major, per_thread] for name, views in self.names.items()}
 
     def fields(self, record: Record) -> Iterator[Member]:
-        """The members that C can name, with those of anonymous structs and unions drawn up."""
+        """The members that C can name, including those of anonymous structs and unions."""
         for member in record.members:
             if member.name:
                 yield member
@@ -344,6 +344,6 @@ def _uses(declaration: TypeDeclaration) -> list[Type]:
 
 
 def majors_of(library: Library, toolkits: Iterable[int]) -> dict[int, int]:
-    """Without a macro to choose by, there is only the newest."""
+    """Each major version with its last release. Without a macro to choose by, only the newest."""
     every = {major_of(toolkit): toolkit for toolkit in toolkits}
     return every if library.ready.major_macro else {max(every): every[max(every)]}

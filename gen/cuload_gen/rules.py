@@ -1,7 +1,7 @@
 """Reads a file of rules, and fills the model with what it says. docs/checks.md has the format."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ Slot = TypeVar("Slot", Param, Member)
 
 TABLES = ("meaning", "null", "codes", "fatal", "arms", "stamps", "traits", "versions", "variants")
 FLAGS = ("never_blocks", "query", "reads_only")
+VARIANT = re.compile(r"(?:(?P<direction>out|inout) )?(?P<type>.*?)(?P<array>\[\])?")
 
 
 def apply(api: Api, path: Path) -> Api:
@@ -36,27 +37,14 @@ class _Rules:
     def __init__(self, facts: Api, source: Source) -> None:
         self.facts, self.source = facts, source
         self.traits = self.read_traits()
-        self.read_versions()
+        self.read_asks_for_version()
         self.functions = {
             symbol: replace(f, traits=self.traits[f.name]) for symbol, f in facts.functions.items()
         }
         routes = places.Routes(facts)
         self.routes = {symbol: routes.of(f) for symbol, f in facts.functions.items()}
-        pointers, arms = places.Index(facts), places.Index(facts)
-        for symbol, function in self.functions.items():
-            for route in self.routes[symbol]:
-                pointers.add(function, route.path, route.type)
-            for param in function.params:
-                for inner in _unnamed_callback_params(param):
-                    pointers.add(function, inner.name, inner.type)
-        for owner in facts.types.values():
-            for slot in _slots(owner):
-                if places.has_pointers(slot.type):
-                    pointers.add(owner, slot.name, slot.type)
-                if element := places.pointer_in(slot.type):
-                    pointers.add(owner, f"{slot.name}[]", element)
-                if isinstance(owner, Record) and owner.union:
-                    arms.add(owner, slot.name, slot.type)
+        pointers = self.index_pointers()
+        arms = self.index_members(record for record in facts.records.values() if record.union)
         with source.blame("", "too_small"):
             too_small = self.code(source.toml["too_small"]) if "too_small" in source.toml else None
         self.tables = Tables(
@@ -74,6 +62,31 @@ class _Rules:
             name: self.read_variants(name, table)
             for name, table in source.toml.get("variants", {}).items()
         }
+
+    # What selectors choose among
+
+    def index_pointers(self) -> places.Index:
+        pointers = places.Index(self.facts)
+        for symbol, function in self.functions.items():
+            for route in self.routes[symbol]:
+                pointers.add(function, route.path, route.type)
+            for param in function.params:
+                for inner in _unnamed_callback_params(param):
+                    pointers.add(function, inner.name, inner.type)
+        for owner in self.facts.types.values():
+            for slot in _slots(owner):
+                if places.has_pointers(slot.type):
+                    pointers.add(owner, slot.name, slot.type)
+                if element := places.pointer_in(slot.type):
+                    pointers.add(owner, f"{slot.name}[]", element)
+        return pointers
+
+    def index_members(self, records: Iterable[Record]) -> places.Index:
+        members = places.Index(self.facts)
+        for record in records:
+            for member in record.members:
+                members.add(record, member.name, member.type)
+        return members
 
     # Reading the tables
 
@@ -114,9 +127,11 @@ class _Rules:
     def need(self, value: Any) -> Need:
         if value == "always":
             return Need(Null.REQUIRED, (), always=True)
-        word, *texts = strings(value if isinstance(value, list) else [value]) or [""]
+        words = strings(value if isinstance(value, list) else [value])
+        word, *texts = words or [""]
         null = choice(Null, word)
-        return Need(null, self.conditions(texts) if texts or null is Null.REQUIRED else None)
+        is_checked = null is Null.REQUIRED or bool(texts)
+        return Need(null, self.conditions(texts) if is_checked else None)
 
     def read_stamps(self) -> dict[str, Stamp]:
         members = places.Index(self.facts)
@@ -133,10 +148,7 @@ class _Rules:
         return stamps
 
     def read_fillers(self) -> set[Place]:
-        members = places.Index(self.facts)
-        for record in self.facts.records.values():
-            for member in record.members:
-                members.add(record, member.name, member.type)
+        members = self.index_members(self.facts.records.values())
         with self.source.blame("", "fillers"):
             selectors = strings(self.source.toml.get("fillers", []))
             return {place for selector in selectors for place in members.select(selector)}
@@ -153,7 +165,8 @@ class _Rules:
                         traits[name] = replace(traits[name], **flag)
         return traits
 
-    def read_versions(self) -> None:
+    def read_asks_for_version(self) -> None:
+        """Adds the table [versions] to the traits."""
         for name, parameter in self.source.toml.get("versions", {}).items():
             with self.source.blame("versions", name):
                 family = [f for f in self.facts.functions.values() if f.name == name]
@@ -173,13 +186,13 @@ class _Rules:
             chosen = {}
             for key, patterns in expect(table, dict).items():
                 with self.source.blame(f"variants.{enum}", key):
-                    found = re.fullmatch(r"(?:(out|inout) )?(.*?)(\[\])?", key)
-                    if not found or not self.is_type(found[2]):
+                    found = VARIANT.fullmatch(key)
+                    if not found or not self.is_type(found["type"]):
                         raise Fault("the spec has no such type")
-                    direction = Direction(found[1] or "in")
+                    direction, array = Direction(found["direction"] or "in"), bool(found["array"])
                     for pattern in strings(patterns):
                         for name in places.matching(pattern, names):
-                            chosen[name] = Variant(name, found[2], bool(found[3]), direction)
+                            chosen[name] = Variant(name, found["type"], array, direction)
             if missing := [name for name in names if name not in chosen]:
                 raise Fault(f"no entry covers {missing[0]}")
         return tuple(chosen[name] for name in names if chosen[name].type != "void")
@@ -225,6 +238,7 @@ class _Rules:
     def ruled(self, owner: str, slots: tuple[Slot, ...]) -> tuple[Slot, ...]:
         siblings = Scope(owner, {slot.name: slot.type for slot in slots})
         rules = {s.name: self.rule((owner, s.name), siblings) for s in slots if is_pointer(s.type)}
+        # The count of a count-then-fill call is both read and written.
         for rule in list(rules.values()):
             if rule.too_small and rule.length and rule.length.sibling in rules:
                 count = rule.length.sibling
@@ -233,8 +247,9 @@ class _Rules:
 
     def rule(self, place: Place, siblings: Scope) -> Rule:
         entry = self.source.covering("meaning", self.tables.meanings, place)
+        _, name = place
         try:
-            rule = fit(self.facts, entry.value, siblings, place[1])
+            rule = fit(self.facts, entry.value, siblings, name)
             if rule.selector:
                 enum = siblings[rule.selector].base.name
                 if enum not in self.variants:
@@ -243,7 +258,7 @@ class _Rules:
         except Fault as fault:
             raise self.source.error(entry.table, entry.key, str(fault)) from None
         if rule.shape is Shape.ONE:
-            rule = replace(rule, stamp=self.stamps.get(siblings[place[1]].base.name))
+            rule = replace(rule, stamp=self.stamps.get(siblings[name].base.name))
         null = self.source.covering("null", self.tables.needs, place).value.null
         return replace(rule, null=null)
 
@@ -255,7 +270,7 @@ def _slots(owner: object) -> tuple[Param, ...] | tuple[Member, ...]:
 
 
 def _unnamed_callback_params(param: Param) -> tuple[Param, ...]:
-    """If its type has no name for a selector to use, they are "callback.1" and so on."""
+    """The parameters of a callback whose type has no name. Selectors call them "callback.1"."""
     inner = param.type.of.params if isinstance(param.type.of, Signature) else ()
     return tuple(replace(p, name=f"{param.name}.{n}") for n, p in enumerate(inner, 1))
 

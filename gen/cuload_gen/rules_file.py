@@ -29,6 +29,8 @@ class Entry(Generic[T]):
 
 
 class Source:
+    """A TOML file, whose errors name their line. With None for `keys`, any key is allowed."""
+
     def __init__(self, path: Path, keys: Mapping[str, type] | None) -> None:
         self.path = path
         self.text = read_text(path)
@@ -41,7 +43,7 @@ class Source:
             self.expect_keys(keys)
 
     def expect_keys(self, keys: Mapping[str, type]) -> None:
-        """Those that the top level may have, each with the type of its value."""
+        """`keys` are those that the top level may have, each with the type of its value."""
         for key, value in self.toml.items():
             with self.blame("", key):
                 if key not in keys:
@@ -49,12 +51,15 @@ class Source:
                 expect(value, keys[key])
 
     def line(self, table: str = "", key: str | None = None) -> int:
-        """tomllib keeps no positions, so the key is looked for after its table's header."""
+        """The line of a key, or else of its table, or else the last. tomllib keeps no positions."""
         lines = self.text.splitlines()
         start = next((n for n, text in enumerate(lines) if text.startswith(f"[{table}]")), 0)
-        entry = re.compile(rf"""\s*\[?["']?{re.escape(key or "")}["']?\s*[=\].]""")
-        found = (n + 1 for n in range(start, len(lines)) if key and entry.match(lines[n]))
-        return next(found, start + 1 if table else len(lines))
+        if key:
+            entry = re.compile(rf"""\s*\[?["']?{re.escape(key)}["']?\s*[=\].]""")
+            for number, text in enumerate(lines[start:], start + 1):
+                if entry.match(text):
+                    return number
+        return start + 1 if table else len(lines)
 
     @contextmanager
     def blame(self, table: str, key: str) -> Iterator[None]:
