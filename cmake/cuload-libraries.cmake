@@ -18,7 +18,7 @@ macro(_cuload_names library)
     endif()
 endmacro()
 
-# If the project uses a CUDA toolkit, puts its headers behind the stand-ins, which defer to them.
+# If the project uses a CUDA toolkit, puts its headers behind the compat headers, which defer to them.
 # CUDA::cuda_driver and nvcc would have given those headers, so the program stays the same.
 function(_cuload_keep_toolkit target)
     set(found "$<TARGET_PROPERTY:CUDA::toolkit,INTERFACE_INCLUDE_DIRECTORIES>")

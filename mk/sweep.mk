@@ -1,4 +1,17 @@
-# The argument checks, held to the rules and to the real libraries. docs/checks.md describes both.
+# The argument checks, held to the rules and to the real libraries. docs/checks.md has the results.
+#
+# `make test` sweeps real NVRTCs and nvJitLinks, and NVML as it answers before nvmlInit. On a GPU,
+# test-sweep sweeps the driver and NVML, and test-sweep-tools makes each kind of mistake under
+# compute-sanitizer, cuda-gdb and CUDA_LOG_FILE. The driver's graphics calls are listed as skipped
+# unless libvulkan-dev, libegl-dev and libgl-dev were there for the build, and libvulkan.so.1 and
+# libEGL.so.1 are there for the run. Driver 595's answers are from its forward-compatible library on
+# 580's kernel module. Where the two give different codes for a NULL, the checks have 580's.
+#
+# To take in a newer driver:
+#   1. Give its new functions valid arguments in tests/sweep/cuda/arguments.toml. Keep each managed
+#      allocation to one page.
+#   2. Raise `swept` in spec/rules.toml, and run `make sweep-record` on that driver.
+#   3. Correct [null], [codes] and [fatal] there until `make test` passes.
 
 SWEEP  := $(BUILD)/sweep
 SWEPT  := cuda nvrtc nvjitlink nvml

@@ -475,7 +475,7 @@ typedef struct {
     char text[CUL_VALUE_SIZE];
 } cul_value;
 
-/* The folders that the first part of a descriptor's folder stands for, apart by semicolons. */
+/* The folders that the first part of a descriptor's folder stands for, separated by semicolons. */
 static const char *cul_expand(const char *first, cul_value *value) {
     WCHAR key[MAX_PATH];
     DWORD length;
@@ -500,7 +500,7 @@ static int cul_is_absolute(const char *folder, size_t length) {
     return length == 2 || folder[2] == '\\' || folder[2] == '/';
 }
 
-/* Each entry of a list that is apart by semicolons: `length` bytes at `entry`. */
+/* Each entry of a list that is separated by semicolons: `length` bytes at `entry`. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): this declares `entry`. */
 #define CUL_EACH_ENTRY(entry, length, list)                                                        \
     for (const char *entry = (list);                                                               \
@@ -716,15 +716,14 @@ static CUL_COLD int cul_each_match(const char *text, size_t length, const char *
     char whole[CUL_PATH_SIZE];
     size_t end = 0;
     glob_t found;
-    for (size_t i = 0; i < length || *pattern; i++) {
+    for (size_t i = 0; i < length; i++) {
+        int is_special = text[i] == '*' || text[i] == '?' || text[i] == '[' || text[i] == '\\';
         if (end + 2 >= sizeof whole) return 0;
-        int plain = i < length;
-        char next = *(plain ? &text[i] : pattern++);
-        if (plain && (next == '*' || next == '?' || next == '[' || next == '\\'))
-            whole[end++] = '\\';
-        whole[end++] = next;
+        if (is_special) whole[end++] = '\\';
+        whole[end++] = text[i];
     }
-    whole[end] = 0;
+    size_t room = sizeof whole - end;
+    if ((size_t)snprintf(whole + end, room, "%s", pattern) >= room) return 0;
     if (glob(whole, 0, NULL, &found) != 0) return 0;
     int done = 0;
     for (size_t i = 0; i < found.gl_pathc && !done; i++)
@@ -766,12 +765,13 @@ static CUL_NOT_INLINED int cul_visit_pattern(const cul_walk *walk, const char *f
            cul_each_match(value, strlen(value), text, walk->visit, walk->context);
 }
 
-/* Relative and empty entries are left out: only the system may take them for the working folder.
- * A descriptor's list may have `patterns`. */
-static CUL_COLD int cul_visit_list(const cul_walk *walk, const char *list, int patterns) {
+typedef enum { CUL_PLAIN_FOLDERS, CUL_WITH_PATTERNS } cul_syntax;
+
+/* Relative and empty entries are left out: only the system may take them for the working folder. */
+static CUL_COLD int cul_visit_list(const cul_walk *walk, const char *list, cul_syntax syntax) {
     while (list && *list) {
         size_t length = strcspn(list, ":;");
-        if (CUL_HAS_PATTERNS && patterns && strcspn(list, "$*") < length) {
+        if (CUL_HAS_PATTERNS && syntax == CUL_WITH_PATTERNS && strcspn(list, "$*") < length) {
             if (cul_visit_pattern(walk, list, length)) return 1;
         } else if (*list == '/' && cul_visit_folder(walk, list, length)) {
             return 1;
@@ -917,8 +917,8 @@ static CUL_COLD int cul_each_installed(const char *files, const char *folders, c
         cul_walk walk = {name, visit, context};
         if (visit(name, CUL_NAME_ONLY, context) || cul_visit_system_path(&walk) ||
             (folders && cul_visit_cache(&walk)) ||
-            cul_visit_list(&walk, cul_setting("LD_LIBRARY_PATH", NULL), 0) ||
-            cul_visit_list(&walk, folders, 1))
+            cul_visit_list(&walk, cul_setting("LD_LIBRARY_PATH", NULL), CUL_PLAIN_FOLDERS) ||
+            cul_visit_list(&walk, folders, CUL_WITH_PATTERNS))
             return 1;
     }
     return 0;
@@ -943,17 +943,18 @@ static CUL_NOT_INLINED int cul_open_beside(const char *file) {
     const char *slash = strrchr(file, '/');
     if (!slash) return 0;
     const char *suffix = strstr(slash, ".so.");
-    int found = 0;
+    const char *own_then_any[] = {suffix ? suffix + strlen(".so.") : "", ""};
+    size_t folder = (size_t)(slash - file);
+    int any = 0;
     CUL_EACH (stem, CUL_COMPANIONS) {
-        for (const char *release = suffix ? suffix + strlen(".so.") : "";; release = "") {
-            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, release);
-            int there =
-                cul_each_match(file, (size_t)(slash - file), pattern, cul_open_companion, reason);
-            found |= there;
-            if (there || !*release) break;
+        int found = 0;
+        for (size_t i = 0; i < 2 && !found; i++) {
+            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, own_then_any[i]);
+            found = cul_each_match(file, folder, pattern, cul_open_companion, reason);
         }
+        any |= found;
     }
-    return found;
+    return any;
 }
 
 /* Beside the file itself, whose name tells its release. Failing that, beside the link to it. */
@@ -1073,7 +1074,7 @@ typedef struct {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is in parentheses already. */
 #define CUL_FUNCTION(address, types) ((cul_status(*) types)(uintptr_t)(address))
 
-static int cul_is_cuload(void *library);
+static int cul_has_private_export(void *library);
 static const char *cul_origin(void);
 static void *cul_address(const char *symbol);
 static void *cul_peek(const char *symbol);
@@ -1139,9 +1140,15 @@ static cul_status cul_remembered_status(void) {
     return (cul_status)(uintptr_t)cul_load(&cul_failed_load.status);
 }
 
-/* Of two threads that fail at once, one is remembered. Only a retry replaces an earlier failure. */
-static CUL_COLD void cul_remember(cul_status status, const char *message, int retry) {
-    uintptr_t edition = retry ? (uintptr_t)cul_load(&cul_failed_load.edition) & ~(uintptr_t)1 : 0;
+/* Why a search is made: a call needs the library, or the program has called cuload_load. */
+typedef enum { CUL_ON_FIRST_USE, CUL_ON_REQUEST } cul_occasion;
+
+/* Of two threads that fail at once, one is remembered. Only a request replaces an earlier failure.
+ */
+static CUL_COLD void cul_remember(cul_status status, const char *message, cul_occasion occasion) {
+    uintptr_t edition = 0;
+    if (occasion == CUL_ON_REQUEST)
+        edition = (uintptr_t)cul_load(&cul_failed_load.edition) & ~(uintptr_t)1;
     void *unlocked = (void *)edition;
     if (cul_compare_swap(&cul_failed_load.edition, unlocked, (void *)(edition + 1)) != unlocked)
         return;
@@ -1203,16 +1210,17 @@ static cul_status cul_fail_again(cul_status status) {
 enum { CUL_MAPPED_SIZE = 512 };
 
 typedef struct {
-    int skip;
-    char *path;
+    int skip;   /* how many matches to pass over */
+    char *path; /* receives the next */
 } cul_mapped;
 
-static CUL_COLD int cul_match_mapped(struct dl_phdr_info *object, size_t size, void *context) {
+static CUL_COLD int cul_match_mapped(struct dl_phdr_info *object, size_t unused, void *context) {
+    (void)unused;
     const char *stem = "/libcuda.so";
     cul_mapped *wanted = (cul_mapped *)context;
     const char *name = object->dlpi_name ? strrchr(object->dlpi_name, '/') : NULL;
     if (!name || strncmp(name, stem, strlen(stem)) != 0) return 0;
-    size = strlen(object->dlpi_name) + 1;
+    size_t size = strlen(object->dlpi_name) + 1;
     if (size > CUL_MAPPED_SIZE || wanted->skip-- > 0) return 0;
     memcpy(wanted->path, object->dlpi_name, size);
     return 1;
@@ -1248,7 +1256,8 @@ static cul_outcome cul_judge_driver(void *library) {
     int version = 0;
     void *get_version = cul_symbol(library, CUL_WITNESS);
     if (!get_version) return CUL_UNUSABLE;
-    return cul_is_cuload(library) ? CUL_ITSELF : cul_probe(get_version, &version);
+    if (!cul_has_private_export(library) && cul_symbol(library, "cuload_load")) return CUL_ITSELF;
+    return cul_probe(get_version, &version);
 }
 
 #define CUL_LEADS_BACK(lookup, user) cul_is_own_function((lookup)(CUL_WITNESS, user))
@@ -1343,11 +1352,10 @@ typedef struct {
 #  define CUL_PRIVATE_EXPORT ""
 #endif
 
-/* A look-up that fails is slow, so the real library is first known by an export that cuload lacks.
- */
-static CUL_COLD int cul_is_cuload(void *library) {
-    if (*CUL_PRIVATE_EXPORT && cul_symbol(library, CUL_PRIVATE_EXPORT)) return 0;
-    return cul_symbol(library, "cuload_load") != NULL;
+/* A look-up that fails is slow. A library with this export is the vendor's, and so is spared the
+ * look-up that would show it not to be cuload under the vendor's name. */
+static int cul_has_private_export(void *library) {
+    return *CUL_PRIVATE_EXPORT && cul_symbol(library, CUL_PRIVATE_EXPORT);
 }
 
 #ifndef CUL_JUDGE
@@ -1361,8 +1369,10 @@ static CUL_COLD int cul_answers_to_its_name(void *library) {
 /* Nothing is called: a stub would print. */
 static CUL_COLD cul_outcome cul_judge(void *library) {
     char buffer[CUL_TEXT_SIZE];
-    if (cul_is_cuload(library)) return CUL_ITSELF;
-    if (*CUL_WITNESS && !CUL_FIND(library, CUL_WITNESS)) return CUL_UNUSABLE;
+    if (!cul_has_private_export(library)) {
+        if (cul_symbol(library, "cuload_load")) return CUL_ITSELF;
+        if (*CUL_WITNESS && !CUL_FIND(library, CUL_WITNESS)) return CUL_UNUSABLE;
+    }
     if (cul_may_be_stub(library) && cul_is_stub(cul_path(library, buffer))) return CUL_STUB;
     return CUL_EXACT && !cul_answers_to_its_name(library) ? CUL_OTHER_ABI : CUL_ACCEPTED;
 }
@@ -1508,7 +1518,7 @@ static CUL_COLD cul_status cul_refuse_second(const char *wanted) {
                     cul_tail(wanted), cul_origin());
 }
 
-static CUL_COLD cul_status cul_acquire(const char *path, int retry) {
+static CUL_COLD cul_status cul_acquire(const char *path, cul_occasion occasion) {
     cul_search search;
     if (cul_thread.probing != CUL_NOT_PROBING) {
         cul_thread.probing = CUL_REENTERED;
@@ -1517,7 +1527,7 @@ static CUL_COLD cul_status cul_acquire(const char *path, int retry) {
     int saved = errno;
     cul_status status = cul_run_search(&search, path);
     if (status != CUL_SUCCESS) {
-        cul_remember(status, search.message, retry);
+        cul_remember(status, search.message, occasion);
         status = cul_fail(status, "%s", search.message);
     } else if (cul_publish(&cul_library, NULL, search.library) != search.library) {
         cul_close(search.library);
@@ -1530,7 +1540,8 @@ static CUL_COLD cul_status cul_acquire(const char *path, int retry) {
 static cul_status cul_ensure(void) {
     if (cul_load(&cul_library)) return CUL_SUCCESS;
     cul_status status = cul_remembered_status();
-    if (status == CUL_SUCCESS || cul_thread.probing != CUL_NOT_PROBING) return cul_acquire(NULL, 0);
+    if (status == CUL_SUCCESS || cul_thread.probing != CUL_NOT_PROBING)
+        return cul_acquire(NULL, CUL_ON_FIRST_USE);
     return cul_fail_again(status);
 }
 
@@ -1566,7 +1577,7 @@ static int cul_is_in_use(const char *path) {
 
 cul_status cuload_load(const char *path) {
     if (path && !*path) path = "<empty path>"; /* dlopen would take "" for the program itself */
-    cul_status status = cul_load(&cul_library) ? CUL_SUCCESS : cul_acquire(path, 1);
+    cul_status status = cul_load(&cul_library) ? CUL_SUCCESS : cul_acquire(path, CUL_ON_REQUEST);
     if (status != CUL_SUCCESS || !path || cul_is_in_use(path)) return status;
     return cul_refuse_second(path);
 }
@@ -8796,7 +8807,7 @@ int cuload_resolve_all(void) {
     int found = 0;
     if (cul_ensure() != CUL_SUCCESS) return 0;
     for (int i = 0; i < CUL_SLOT_COUNT; i++)
-        found += cul_try_fill(cul_slots[i]) != NULL;
+        if (cul_try_fill(cul_slots[i])) found++;
     cul_store(&cul_all_slots, (void *)(uintptr_t)cul_slots);
     return found;
 }

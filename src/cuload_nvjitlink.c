@@ -482,7 +482,7 @@ typedef struct {
     char text[CUL_NVJITLINK_VALUE_SIZE];
 } cul_nvjitlink_value;
 
-/* The folders that the first part of a descriptor's folder stands for, apart by semicolons. */
+/* The folders that the first part of a descriptor's folder stands for, separated by semicolons. */
 static const char *cul_nvjitlink_expand(const char *first, cul_nvjitlink_value *value) {
     WCHAR key[MAX_PATH];
     DWORD length;
@@ -507,7 +507,7 @@ static int cul_nvjitlink_is_absolute(const char *folder, size_t length) {
     return length == 2 || folder[2] == '\\' || folder[2] == '/';
 }
 
-/* Each entry of a list that is apart by semicolons: `length` bytes at `entry`. */
+/* Each entry of a list that is separated by semicolons: `length` bytes at `entry`. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): this declares `entry`. */
 #define CUL_NVJITLINK_EACH_ENTRY(entry, length, list)                                                        \
     for (const char *entry = (list);                                                               \
@@ -723,15 +723,14 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_each_match(const char *text, size_t 
     char whole[CUL_NVJITLINK_PATH_SIZE];
     size_t end = 0;
     glob_t found;
-    for (size_t i = 0; i < length || *pattern; i++) {
+    for (size_t i = 0; i < length; i++) {
+        int is_special = text[i] == '*' || text[i] == '?' || text[i] == '[' || text[i] == '\\';
         if (end + 2 >= sizeof whole) return 0;
-        int plain = i < length;
-        char next = *(plain ? &text[i] : pattern++);
-        if (plain && (next == '*' || next == '?' || next == '[' || next == '\\'))
-            whole[end++] = '\\';
-        whole[end++] = next;
+        if (is_special) whole[end++] = '\\';
+        whole[end++] = text[i];
     }
-    whole[end] = 0;
+    size_t room = sizeof whole - end;
+    if ((size_t)snprintf(whole + end, room, "%s", pattern) >= room) return 0;
     if (glob(whole, 0, NULL, &found) != 0) return 0;
     int done = 0;
     for (size_t i = 0; i < found.gl_pathc && !done; i++)
@@ -773,12 +772,13 @@ static CUL_NVJITLINK_NOT_INLINED int cul_nvjitlink_visit_pattern(const cul_nvjit
            cul_nvjitlink_each_match(value, strlen(value), text, walk->visit, walk->context);
 }
 
-/* Relative and empty entries are left out: only the system may take them for the working folder.
- * A descriptor's list may have `patterns`. */
-static CUL_NVJITLINK_COLD int cul_nvjitlink_visit_list(const cul_nvjitlink_walk *walk, const char *list, int patterns) {
+typedef enum { CUL_NVJITLINK_PLAIN_FOLDERS, CUL_NVJITLINK_WITH_PATTERNS } cul_nvjitlink_syntax;
+
+/* Relative and empty entries are left out: only the system may take them for the working folder. */
+static CUL_NVJITLINK_COLD int cul_nvjitlink_visit_list(const cul_nvjitlink_walk *walk, const char *list, cul_nvjitlink_syntax syntax) {
     while (list && *list) {
         size_t length = strcspn(list, ":;");
-        if (CUL_NVJITLINK_HAS_PATTERNS && patterns && strcspn(list, "$*") < length) {
+        if (CUL_NVJITLINK_HAS_PATTERNS && syntax == CUL_NVJITLINK_WITH_PATTERNS && strcspn(list, "$*") < length) {
             if (cul_nvjitlink_visit_pattern(walk, list, length)) return 1;
         } else if (*list == '/' && cul_nvjitlink_visit_folder(walk, list, length)) {
             return 1;
@@ -924,8 +924,8 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_each_installed(const char *files, co
         cul_nvjitlink_walk walk = {name, visit, context};
         if (visit(name, CUL_NVJITLINK_NAME_ONLY, context) || cul_nvjitlink_visit_system_path(&walk) ||
             (folders && cul_nvjitlink_visit_cache(&walk)) ||
-            cul_nvjitlink_visit_list(&walk, cul_nvjitlink_setting("LD_LIBRARY_PATH", NULL), 0) ||
-            cul_nvjitlink_visit_list(&walk, folders, 1))
+            cul_nvjitlink_visit_list(&walk, cul_nvjitlink_setting("LD_LIBRARY_PATH", NULL), CUL_NVJITLINK_PLAIN_FOLDERS) ||
+            cul_nvjitlink_visit_list(&walk, folders, CUL_NVJITLINK_WITH_PATTERNS))
             return 1;
     }
     return 0;
@@ -950,17 +950,18 @@ static CUL_NVJITLINK_NOT_INLINED int cul_nvjitlink_open_beside(const char *file)
     const char *slash = strrchr(file, '/');
     if (!slash) return 0;
     const char *suffix = strstr(slash, ".so.");
-    int found = 0;
+    const char *own_then_any[] = {suffix ? suffix + strlen(".so.") : "", ""};
+    size_t folder = (size_t)(slash - file);
+    int any = 0;
     CUL_NVJITLINK_EACH (stem, CUL_NVJITLINK_COMPANIONS) {
-        for (const char *release = suffix ? suffix + strlen(".so.") : "";; release = "") {
-            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, release);
-            int there =
-                cul_nvjitlink_each_match(file, (size_t)(slash - file), pattern, cul_nvjitlink_open_companion, reason);
-            found |= there;
-            if (there || !*release) break;
+        int found = 0;
+        for (size_t i = 0; i < 2 && !found; i++) {
+            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, own_then_any[i]);
+            found = cul_nvjitlink_each_match(file, folder, pattern, cul_nvjitlink_open_companion, reason);
         }
+        any |= found;
     }
-    return found;
+    return any;
 }
 
 /* Beside the file itself, whose name tells its release. Failing that, beside the link to it. */
@@ -1080,7 +1081,7 @@ typedef struct {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is in parentheses already. */
 #define CUL_NVJITLINK_FUNCTION(address, types) ((cul_nvjitlink_status(*) types)(uintptr_t)(address))
 
-static int cul_nvjitlink_is_cuload(void *library);
+static int cul_nvjitlink_has_private_export(void *library);
 static const char *cul_nvjitlink_origin(void);
 static void *cul_nvjitlink_address(const char *symbol);
 static void *cul_nvjitlink_peek(const char *symbol);
@@ -1146,9 +1147,15 @@ static cul_nvjitlink_status cul_nvjitlink_remembered_status(void) {
     return (cul_nvjitlink_status)(uintptr_t)cul_nvjitlink_load(&cul_nvjitlink_failed_load.status);
 }
 
-/* Of two threads that fail at once, one is remembered. Only a retry replaces an earlier failure. */
-static CUL_NVJITLINK_COLD void cul_nvjitlink_remember(cul_nvjitlink_status status, const char *message, int retry) {
-    uintptr_t edition = retry ? (uintptr_t)cul_nvjitlink_load(&cul_nvjitlink_failed_load.edition) & ~(uintptr_t)1 : 0;
+/* Why a search is made: a call needs the library, or the program has called cuload_nvjitlink_load. */
+typedef enum { CUL_NVJITLINK_ON_FIRST_USE, CUL_NVJITLINK_ON_REQUEST } cul_nvjitlink_occasion;
+
+/* Of two threads that fail at once, one is remembered. Only a request replaces an earlier failure.
+ */
+static CUL_NVJITLINK_COLD void cul_nvjitlink_remember(cul_nvjitlink_status status, const char *message, cul_nvjitlink_occasion occasion) {
+    uintptr_t edition = 0;
+    if (occasion == CUL_NVJITLINK_ON_REQUEST)
+        edition = (uintptr_t)cul_nvjitlink_load(&cul_nvjitlink_failed_load.edition) & ~(uintptr_t)1;
     void *unlocked = (void *)edition;
     if (cul_nvjitlink_compare_swap(&cul_nvjitlink_failed_load.edition, unlocked, (void *)(edition + 1)) != unlocked)
         return;
@@ -1475,11 +1482,10 @@ typedef struct {
 #  define CUL_NVJITLINK_PRIVATE_EXPORT ""
 #endif
 
-/* A look-up that fails is slow, so the real library is first known by an export that cuload lacks.
- */
-static CUL_NVJITLINK_COLD int cul_nvjitlink_is_cuload(void *library) {
-    if (*CUL_NVJITLINK_PRIVATE_EXPORT && cul_nvjitlink_symbol(library, CUL_NVJITLINK_PRIVATE_EXPORT)) return 0;
-    return cul_nvjitlink_symbol(library, "cuload_nvjitlink_load") != NULL;
+/* A look-up that fails is slow. A library with this export is the vendor's, and so is spared the
+ * look-up that would show it not to be cuload under the vendor's name. */
+static int cul_nvjitlink_has_private_export(void *library) {
+    return *CUL_NVJITLINK_PRIVATE_EXPORT && cul_nvjitlink_symbol(library, CUL_NVJITLINK_PRIVATE_EXPORT);
 }
 
 #ifndef CUL_NVJITLINK_JUDGE
@@ -1493,8 +1499,10 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_answers_to_its_name(void *library) {
 /* Nothing is called: a stub would print. */
 static CUL_NVJITLINK_COLD cul_nvjitlink_outcome cul_nvjitlink_judge(void *library) {
     char buffer[CUL_NVJITLINK_TEXT_SIZE];
-    if (cul_nvjitlink_is_cuload(library)) return CUL_NVJITLINK_ITSELF;
-    if (*CUL_NVJITLINK_WITNESS && !CUL_NVJITLINK_FIND(library, CUL_NVJITLINK_WITNESS)) return CUL_NVJITLINK_UNUSABLE;
+    if (!cul_nvjitlink_has_private_export(library)) {
+        if (cul_nvjitlink_symbol(library, "cuload_nvjitlink_load")) return CUL_NVJITLINK_ITSELF;
+        if (*CUL_NVJITLINK_WITNESS && !CUL_NVJITLINK_FIND(library, CUL_NVJITLINK_WITNESS)) return CUL_NVJITLINK_UNUSABLE;
+    }
     if (cul_nvjitlink_may_be_stub(library) && cul_nvjitlink_is_stub(cul_nvjitlink_path(library, buffer))) return CUL_NVJITLINK_STUB;
     return CUL_NVJITLINK_EXACT && !cul_nvjitlink_answers_to_its_name(library) ? CUL_NVJITLINK_OTHER_ABI : CUL_NVJITLINK_ACCEPTED;
 }
@@ -1640,7 +1648,7 @@ static CUL_NVJITLINK_COLD cul_nvjitlink_status cul_nvjitlink_refuse_second(const
                     cul_nvjitlink_tail(wanted), cul_nvjitlink_origin());
 }
 
-static CUL_NVJITLINK_COLD cul_nvjitlink_status cul_nvjitlink_acquire(const char *path, int retry) {
+static CUL_NVJITLINK_COLD cul_nvjitlink_status cul_nvjitlink_acquire(const char *path, cul_nvjitlink_occasion occasion) {
     cul_nvjitlink_search search;
     if (cul_nvjitlink_thread.probing != CUL_NVJITLINK_NOT_PROBING) {
         cul_nvjitlink_thread.probing = CUL_NVJITLINK_REENTERED;
@@ -1649,7 +1657,7 @@ static CUL_NVJITLINK_COLD cul_nvjitlink_status cul_nvjitlink_acquire(const char 
     int saved = errno;
     cul_nvjitlink_status status = cul_nvjitlink_run_search(&search, path);
     if (status != CUL_NVJITLINK_SUCCESS) {
-        cul_nvjitlink_remember(status, search.message, retry);
+        cul_nvjitlink_remember(status, search.message, occasion);
         status = cul_nvjitlink_fail(status, "%s", search.message);
     } else if (cul_nvjitlink_publish(&cul_nvjitlink_library, NULL, search.library) != search.library) {
         cul_nvjitlink_close(search.library);
@@ -1662,7 +1670,8 @@ static CUL_NVJITLINK_COLD cul_nvjitlink_status cul_nvjitlink_acquire(const char 
 static cul_nvjitlink_status cul_nvjitlink_ensure(void) {
     if (cul_nvjitlink_load(&cul_nvjitlink_library)) return CUL_NVJITLINK_SUCCESS;
     cul_nvjitlink_status status = cul_nvjitlink_remembered_status();
-    if (status == CUL_NVJITLINK_SUCCESS || cul_nvjitlink_thread.probing != CUL_NVJITLINK_NOT_PROBING) return cul_nvjitlink_acquire(NULL, 0);
+    if (status == CUL_NVJITLINK_SUCCESS || cul_nvjitlink_thread.probing != CUL_NVJITLINK_NOT_PROBING)
+        return cul_nvjitlink_acquire(NULL, CUL_NVJITLINK_ON_FIRST_USE);
     return cul_nvjitlink_fail_again(status);
 }
 
@@ -1698,7 +1707,7 @@ static int cul_nvjitlink_is_in_use(const char *path) {
 
 cul_nvjitlink_status cuload_nvjitlink_load(const char *path) {
     if (path && !*path) path = "<empty path>"; /* dlopen would take "" for the program itself */
-    cul_nvjitlink_status status = cul_nvjitlink_load(&cul_nvjitlink_library) ? CUL_NVJITLINK_SUCCESS : cul_nvjitlink_acquire(path, 1);
+    cul_nvjitlink_status status = cul_nvjitlink_load(&cul_nvjitlink_library) ? CUL_NVJITLINK_SUCCESS : cul_nvjitlink_acquire(path, CUL_NVJITLINK_ON_REQUEST);
     if (status != CUL_NVJITLINK_SUCCESS || !path || cul_nvjitlink_is_in_use(path)) return status;
     return cul_nvjitlink_refuse_second(path);
 }
@@ -2270,7 +2279,7 @@ int cuload_nvjitlink_resolve_all(void) {
     int found = 0;
     if (cul_nvjitlink_ensure() != CUL_NVJITLINK_SUCCESS) return 0;
     for (int i = 0; i < CUL_NVJITLINK_SLOT_COUNT; i++)
-        found += cul_nvjitlink_try_fill(cul_nvjitlink_slots[i]) != NULL;
+        if (cul_nvjitlink_try_fill(cul_nvjitlink_slots[i])) found++;
     cul_nvjitlink_store(&cul_nvjitlink_all_slots, (void *)(uintptr_t)cul_nvjitlink_slots);
     return found;
 }

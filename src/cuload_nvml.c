@@ -469,7 +469,7 @@ typedef struct {
     char text[CUL_NVML_VALUE_SIZE];
 } cul_nvml_value;
 
-/* The folders that the first part of a descriptor's folder stands for, apart by semicolons. */
+/* The folders that the first part of a descriptor's folder stands for, separated by semicolons. */
 static const char *cul_nvml_expand(const char *first, cul_nvml_value *value) {
     WCHAR key[MAX_PATH];
     DWORD length;
@@ -494,7 +494,7 @@ static int cul_nvml_is_absolute(const char *folder, size_t length) {
     return length == 2 || folder[2] == '\\' || folder[2] == '/';
 }
 
-/* Each entry of a list that is apart by semicolons: `length` bytes at `entry`. */
+/* Each entry of a list that is separated by semicolons: `length` bytes at `entry`. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): this declares `entry`. */
 #define CUL_NVML_EACH_ENTRY(entry, length, list)                                                        \
     for (const char *entry = (list);                                                               \
@@ -710,15 +710,14 @@ static CUL_NVML_COLD int cul_nvml_each_match(const char *text, size_t length, co
     char whole[CUL_NVML_PATH_SIZE];
     size_t end = 0;
     glob_t found;
-    for (size_t i = 0; i < length || *pattern; i++) {
+    for (size_t i = 0; i < length; i++) {
+        int is_special = text[i] == '*' || text[i] == '?' || text[i] == '[' || text[i] == '\\';
         if (end + 2 >= sizeof whole) return 0;
-        int plain = i < length;
-        char next = *(plain ? &text[i] : pattern++);
-        if (plain && (next == '*' || next == '?' || next == '[' || next == '\\'))
-            whole[end++] = '\\';
-        whole[end++] = next;
+        if (is_special) whole[end++] = '\\';
+        whole[end++] = text[i];
     }
-    whole[end] = 0;
+    size_t room = sizeof whole - end;
+    if ((size_t)snprintf(whole + end, room, "%s", pattern) >= room) return 0;
     if (glob(whole, 0, NULL, &found) != 0) return 0;
     int done = 0;
     for (size_t i = 0; i < found.gl_pathc && !done; i++)
@@ -760,12 +759,13 @@ static CUL_NVML_NOT_INLINED int cul_nvml_visit_pattern(const cul_nvml_walk *walk
            cul_nvml_each_match(value, strlen(value), text, walk->visit, walk->context);
 }
 
-/* Relative and empty entries are left out: only the system may take them for the working folder.
- * A descriptor's list may have `patterns`. */
-static CUL_NVML_COLD int cul_nvml_visit_list(const cul_nvml_walk *walk, const char *list, int patterns) {
+typedef enum { CUL_NVML_PLAIN_FOLDERS, CUL_NVML_WITH_PATTERNS } cul_nvml_syntax;
+
+/* Relative and empty entries are left out: only the system may take them for the working folder. */
+static CUL_NVML_COLD int cul_nvml_visit_list(const cul_nvml_walk *walk, const char *list, cul_nvml_syntax syntax) {
     while (list && *list) {
         size_t length = strcspn(list, ":;");
-        if (CUL_NVML_HAS_PATTERNS && patterns && strcspn(list, "$*") < length) {
+        if (CUL_NVML_HAS_PATTERNS && syntax == CUL_NVML_WITH_PATTERNS && strcspn(list, "$*") < length) {
             if (cul_nvml_visit_pattern(walk, list, length)) return 1;
         } else if (*list == '/' && cul_nvml_visit_folder(walk, list, length)) {
             return 1;
@@ -911,8 +911,8 @@ static CUL_NVML_COLD int cul_nvml_each_installed(const char *files, const char *
         cul_nvml_walk walk = {name, visit, context};
         if (visit(name, CUL_NVML_NAME_ONLY, context) || cul_nvml_visit_system_path(&walk) ||
             (folders && cul_nvml_visit_cache(&walk)) ||
-            cul_nvml_visit_list(&walk, cul_nvml_setting("LD_LIBRARY_PATH", NULL), 0) ||
-            cul_nvml_visit_list(&walk, folders, 1))
+            cul_nvml_visit_list(&walk, cul_nvml_setting("LD_LIBRARY_PATH", NULL), CUL_NVML_PLAIN_FOLDERS) ||
+            cul_nvml_visit_list(&walk, folders, CUL_NVML_WITH_PATTERNS))
             return 1;
     }
     return 0;
@@ -937,17 +937,18 @@ static CUL_NVML_NOT_INLINED int cul_nvml_open_beside(const char *file) {
     const char *slash = strrchr(file, '/');
     if (!slash) return 0;
     const char *suffix = strstr(slash, ".so.");
-    int found = 0;
+    const char *own_then_any[] = {suffix ? suffix + strlen(".so.") : "", ""};
+    size_t folder = (size_t)(slash - file);
+    int any = 0;
     CUL_NVML_EACH (stem, CUL_NVML_COMPANIONS) {
-        for (const char *release = suffix ? suffix + strlen(".so.") : "";; release = "") {
-            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, release);
-            int there =
-                cul_nvml_each_match(file, (size_t)(slash - file), pattern, cul_nvml_open_companion, reason);
-            found |= there;
-            if (there || !*release) break;
+        int found = 0;
+        for (size_t i = 0; i < 2 && !found; i++) {
+            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, own_then_any[i]);
+            found = cul_nvml_each_match(file, folder, pattern, cul_nvml_open_companion, reason);
         }
+        any |= found;
     }
-    return found;
+    return any;
 }
 
 /* Beside the file itself, whose name tells its release. Failing that, beside the link to it. */
@@ -1067,7 +1068,7 @@ typedef struct {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is in parentheses already. */
 #define CUL_NVML_FUNCTION(address, types) ((cul_nvml_status(*) types)(uintptr_t)(address))
 
-static int cul_nvml_is_cuload(void *library);
+static int cul_nvml_has_private_export(void *library);
 static const char *cul_nvml_origin(void);
 static void *cul_nvml_address(const char *symbol);
 static void *cul_nvml_peek(const char *symbol);
@@ -1133,9 +1134,15 @@ static cul_nvml_status cul_nvml_remembered_status(void) {
     return (cul_nvml_status)(uintptr_t)cul_nvml_load(&cul_nvml_failed_load.status);
 }
 
-/* Of two threads that fail at once, one is remembered. Only a retry replaces an earlier failure. */
-static CUL_NVML_COLD void cul_nvml_remember(cul_nvml_status status, const char *message, int retry) {
-    uintptr_t edition = retry ? (uintptr_t)cul_nvml_load(&cul_nvml_failed_load.edition) & ~(uintptr_t)1 : 0;
+/* Why a search is made: a call needs the library, or the program has called cuload_nvml_load. */
+typedef enum { CUL_NVML_ON_FIRST_USE, CUL_NVML_ON_REQUEST } cul_nvml_occasion;
+
+/* Of two threads that fail at once, one is remembered. Only a request replaces an earlier failure.
+ */
+static CUL_NVML_COLD void cul_nvml_remember(cul_nvml_status status, const char *message, cul_nvml_occasion occasion) {
+    uintptr_t edition = 0;
+    if (occasion == CUL_NVML_ON_REQUEST)
+        edition = (uintptr_t)cul_nvml_load(&cul_nvml_failed_load.edition) & ~(uintptr_t)1;
     void *unlocked = (void *)edition;
     if (cul_nvml_compare_swap(&cul_nvml_failed_load.edition, unlocked, (void *)(edition + 1)) != unlocked)
         return;
@@ -1265,11 +1272,10 @@ typedef struct {
 #  define CUL_NVML_PRIVATE_EXPORT ""
 #endif
 
-/* A look-up that fails is slow, so the real library is first known by an export that cuload lacks.
- */
-static CUL_NVML_COLD int cul_nvml_is_cuload(void *library) {
-    if (*CUL_NVML_PRIVATE_EXPORT && cul_nvml_symbol(library, CUL_NVML_PRIVATE_EXPORT)) return 0;
-    return cul_nvml_symbol(library, "cuload_nvml_load") != NULL;
+/* A look-up that fails is slow. A library with this export is the vendor's, and so is spared the
+ * look-up that would show it not to be cuload under the vendor's name. */
+static int cul_nvml_has_private_export(void *library) {
+    return *CUL_NVML_PRIVATE_EXPORT && cul_nvml_symbol(library, CUL_NVML_PRIVATE_EXPORT);
 }
 
 #ifndef CUL_NVML_JUDGE
@@ -1283,8 +1289,10 @@ static CUL_NVML_COLD int cul_nvml_answers_to_its_name(void *library) {
 /* Nothing is called: a stub would print. */
 static CUL_NVML_COLD cul_nvml_outcome cul_nvml_judge(void *library) {
     char buffer[CUL_NVML_TEXT_SIZE];
-    if (cul_nvml_is_cuload(library)) return CUL_NVML_ITSELF;
-    if (*CUL_NVML_WITNESS && !CUL_NVML_FIND(library, CUL_NVML_WITNESS)) return CUL_NVML_UNUSABLE;
+    if (!cul_nvml_has_private_export(library)) {
+        if (cul_nvml_symbol(library, "cuload_nvml_load")) return CUL_NVML_ITSELF;
+        if (*CUL_NVML_WITNESS && !CUL_NVML_FIND(library, CUL_NVML_WITNESS)) return CUL_NVML_UNUSABLE;
+    }
     if (cul_nvml_may_be_stub(library) && cul_nvml_is_stub(cul_nvml_path(library, buffer))) return CUL_NVML_STUB;
     return CUL_NVML_EXACT && !cul_nvml_answers_to_its_name(library) ? CUL_NVML_OTHER_ABI : CUL_NVML_ACCEPTED;
 }
@@ -1430,7 +1438,7 @@ static CUL_NVML_COLD cul_nvml_status cul_nvml_refuse_second(const char *wanted) 
                     cul_nvml_tail(wanted), cul_nvml_origin());
 }
 
-static CUL_NVML_COLD cul_nvml_status cul_nvml_acquire(const char *path, int retry) {
+static CUL_NVML_COLD cul_nvml_status cul_nvml_acquire(const char *path, cul_nvml_occasion occasion) {
     cul_nvml_search search;
     if (cul_nvml_thread.probing != CUL_NVML_NOT_PROBING) {
         cul_nvml_thread.probing = CUL_NVML_REENTERED;
@@ -1439,7 +1447,7 @@ static CUL_NVML_COLD cul_nvml_status cul_nvml_acquire(const char *path, int retr
     int saved = errno;
     cul_nvml_status status = cul_nvml_run_search(&search, path);
     if (status != CUL_NVML_SUCCESS) {
-        cul_nvml_remember(status, search.message, retry);
+        cul_nvml_remember(status, search.message, occasion);
         status = cul_nvml_fail(status, "%s", search.message);
     } else if (cul_nvml_publish(&cul_nvml_library, NULL, search.library) != search.library) {
         cul_nvml_close(search.library);
@@ -1452,7 +1460,8 @@ static CUL_NVML_COLD cul_nvml_status cul_nvml_acquire(const char *path, int retr
 static cul_nvml_status cul_nvml_ensure(void) {
     if (cul_nvml_load(&cul_nvml_library)) return CUL_NVML_SUCCESS;
     cul_nvml_status status = cul_nvml_remembered_status();
-    if (status == CUL_NVML_SUCCESS || cul_nvml_thread.probing != CUL_NVML_NOT_PROBING) return cul_nvml_acquire(NULL, 0);
+    if (status == CUL_NVML_SUCCESS || cul_nvml_thread.probing != CUL_NVML_NOT_PROBING)
+        return cul_nvml_acquire(NULL, CUL_NVML_ON_FIRST_USE);
     return cul_nvml_fail_again(status);
 }
 
@@ -1488,7 +1497,7 @@ static int cul_nvml_is_in_use(const char *path) {
 
 cul_nvml_status cuload_nvml_load(const char *path) {
     if (path && !*path) path = "<empty path>"; /* dlopen would take "" for the program itself */
-    cul_nvml_status status = cul_nvml_load(&cul_nvml_library) ? CUL_NVML_SUCCESS : cul_nvml_acquire(path, 1);
+    cul_nvml_status status = cul_nvml_load(&cul_nvml_library) ? CUL_NVML_SUCCESS : cul_nvml_acquire(path, CUL_NVML_ON_REQUEST);
     if (status != CUL_NVML_SUCCESS || !path || cul_nvml_is_in_use(path)) return status;
     return cul_nvml_refuse_second(path);
 }
@@ -5354,7 +5363,7 @@ int cuload_nvml_resolve_all(void) {
     int found = 0;
     if (cul_nvml_ensure() != CUL_NVML_SUCCESS) return 0;
     for (int i = 0; i < CUL_NVML_SLOT_COUNT; i++)
-        found += cul_nvml_try_fill(cul_nvml_slots[i]) != NULL;
+        if (cul_nvml_try_fill(cul_nvml_slots[i])) found++;
     cul_nvml_store(&cul_nvml_all_slots, (void *)(uintptr_t)cul_nvml_slots);
     return found;
 }

@@ -475,7 +475,7 @@ typedef struct {
     char text[CUL_NVRTC_VALUE_SIZE];
 } cul_nvrtc_value;
 
-/* The folders that the first part of a descriptor's folder stands for, apart by semicolons. */
+/* The folders that the first part of a descriptor's folder stands for, separated by semicolons. */
 static const char *cul_nvrtc_expand(const char *first, cul_nvrtc_value *value) {
     WCHAR key[MAX_PATH];
     DWORD length;
@@ -500,7 +500,7 @@ static int cul_nvrtc_is_absolute(const char *folder, size_t length) {
     return length == 2 || folder[2] == '\\' || folder[2] == '/';
 }
 
-/* Each entry of a list that is apart by semicolons: `length` bytes at `entry`. */
+/* Each entry of a list that is separated by semicolons: `length` bytes at `entry`. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): this declares `entry`. */
 #define CUL_NVRTC_EACH_ENTRY(entry, length, list)                                                        \
     for (const char *entry = (list);                                                               \
@@ -716,15 +716,14 @@ static CUL_NVRTC_COLD int cul_nvrtc_each_match(const char *text, size_t length, 
     char whole[CUL_NVRTC_PATH_SIZE];
     size_t end = 0;
     glob_t found;
-    for (size_t i = 0; i < length || *pattern; i++) {
+    for (size_t i = 0; i < length; i++) {
+        int is_special = text[i] == '*' || text[i] == '?' || text[i] == '[' || text[i] == '\\';
         if (end + 2 >= sizeof whole) return 0;
-        int plain = i < length;
-        char next = *(plain ? &text[i] : pattern++);
-        if (plain && (next == '*' || next == '?' || next == '[' || next == '\\'))
-            whole[end++] = '\\';
-        whole[end++] = next;
+        if (is_special) whole[end++] = '\\';
+        whole[end++] = text[i];
     }
-    whole[end] = 0;
+    size_t room = sizeof whole - end;
+    if ((size_t)snprintf(whole + end, room, "%s", pattern) >= room) return 0;
     if (glob(whole, 0, NULL, &found) != 0) return 0;
     int done = 0;
     for (size_t i = 0; i < found.gl_pathc && !done; i++)
@@ -766,12 +765,13 @@ static CUL_NVRTC_NOT_INLINED int cul_nvrtc_visit_pattern(const cul_nvrtc_walk *w
            cul_nvrtc_each_match(value, strlen(value), text, walk->visit, walk->context);
 }
 
-/* Relative and empty entries are left out: only the system may take them for the working folder.
- * A descriptor's list may have `patterns`. */
-static CUL_NVRTC_COLD int cul_nvrtc_visit_list(const cul_nvrtc_walk *walk, const char *list, int patterns) {
+typedef enum { CUL_NVRTC_PLAIN_FOLDERS, CUL_NVRTC_WITH_PATTERNS } cul_nvrtc_syntax;
+
+/* Relative and empty entries are left out: only the system may take them for the working folder. */
+static CUL_NVRTC_COLD int cul_nvrtc_visit_list(const cul_nvrtc_walk *walk, const char *list, cul_nvrtc_syntax syntax) {
     while (list && *list) {
         size_t length = strcspn(list, ":;");
-        if (CUL_NVRTC_HAS_PATTERNS && patterns && strcspn(list, "$*") < length) {
+        if (CUL_NVRTC_HAS_PATTERNS && syntax == CUL_NVRTC_WITH_PATTERNS && strcspn(list, "$*") < length) {
             if (cul_nvrtc_visit_pattern(walk, list, length)) return 1;
         } else if (*list == '/' && cul_nvrtc_visit_folder(walk, list, length)) {
             return 1;
@@ -917,8 +917,8 @@ static CUL_NVRTC_COLD int cul_nvrtc_each_installed(const char *files, const char
         cul_nvrtc_walk walk = {name, visit, context};
         if (visit(name, CUL_NVRTC_NAME_ONLY, context) || cul_nvrtc_visit_system_path(&walk) ||
             (folders && cul_nvrtc_visit_cache(&walk)) ||
-            cul_nvrtc_visit_list(&walk, cul_nvrtc_setting("LD_LIBRARY_PATH", NULL), 0) ||
-            cul_nvrtc_visit_list(&walk, folders, 1))
+            cul_nvrtc_visit_list(&walk, cul_nvrtc_setting("LD_LIBRARY_PATH", NULL), CUL_NVRTC_PLAIN_FOLDERS) ||
+            cul_nvrtc_visit_list(&walk, folders, CUL_NVRTC_WITH_PATTERNS))
             return 1;
     }
     return 0;
@@ -943,17 +943,18 @@ static CUL_NVRTC_NOT_INLINED int cul_nvrtc_open_beside(const char *file) {
     const char *slash = strrchr(file, '/');
     if (!slash) return 0;
     const char *suffix = strstr(slash, ".so.");
-    int found = 0;
+    const char *own_then_any[] = {suffix ? suffix + strlen(".so.") : "", ""};
+    size_t folder = (size_t)(slash - file);
+    int any = 0;
     CUL_NVRTC_EACH (stem, CUL_NVRTC_COMPANIONS) {
-        for (const char *release = suffix ? suffix + strlen(".so.") : "";; release = "") {
-            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, release);
-            int there =
-                cul_nvrtc_each_match(file, (size_t)(slash - file), pattern, cul_nvrtc_open_companion, reason);
-            found |= there;
-            if (there || !*release) break;
+        int found = 0;
+        for (size_t i = 0; i < 2 && !found; i++) {
+            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, own_then_any[i]);
+            found = cul_nvrtc_each_match(file, folder, pattern, cul_nvrtc_open_companion, reason);
         }
+        any |= found;
     }
-    return found;
+    return any;
 }
 
 /* Beside the file itself, whose name tells its release. Failing that, beside the link to it. */
@@ -1073,7 +1074,7 @@ typedef struct {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is in parentheses already. */
 #define CUL_NVRTC_FUNCTION(address, types) ((cul_nvrtc_status(*) types)(uintptr_t)(address))
 
-static int cul_nvrtc_is_cuload(void *library);
+static int cul_nvrtc_has_private_export(void *library);
 static const char *cul_nvrtc_origin(void);
 static void *cul_nvrtc_address(const char *symbol);
 static void *cul_nvrtc_peek(const char *symbol);
@@ -1139,9 +1140,15 @@ static cul_nvrtc_status cul_nvrtc_remembered_status(void) {
     return (cul_nvrtc_status)(uintptr_t)cul_nvrtc_load(&cul_nvrtc_failed_load.status);
 }
 
-/* Of two threads that fail at once, one is remembered. Only a retry replaces an earlier failure. */
-static CUL_NVRTC_COLD void cul_nvrtc_remember(cul_nvrtc_status status, const char *message, int retry) {
-    uintptr_t edition = retry ? (uintptr_t)cul_nvrtc_load(&cul_nvrtc_failed_load.edition) & ~(uintptr_t)1 : 0;
+/* Why a search is made: a call needs the library, or the program has called cuload_nvrtc_load. */
+typedef enum { CUL_NVRTC_ON_FIRST_USE, CUL_NVRTC_ON_REQUEST } cul_nvrtc_occasion;
+
+/* Of two threads that fail at once, one is remembered. Only a request replaces an earlier failure.
+ */
+static CUL_NVRTC_COLD void cul_nvrtc_remember(cul_nvrtc_status status, const char *message, cul_nvrtc_occasion occasion) {
+    uintptr_t edition = 0;
+    if (occasion == CUL_NVRTC_ON_REQUEST)
+        edition = (uintptr_t)cul_nvrtc_load(&cul_nvrtc_failed_load.edition) & ~(uintptr_t)1;
     void *unlocked = (void *)edition;
     if (cul_nvrtc_compare_swap(&cul_nvrtc_failed_load.edition, unlocked, (void *)(edition + 1)) != unlocked)
         return;
@@ -1422,11 +1429,10 @@ typedef struct {
 #  define CUL_NVRTC_PRIVATE_EXPORT ""
 #endif
 
-/* A look-up that fails is slow, so the real library is first known by an export that cuload lacks.
- */
-static CUL_NVRTC_COLD int cul_nvrtc_is_cuload(void *library) {
-    if (*CUL_NVRTC_PRIVATE_EXPORT && cul_nvrtc_symbol(library, CUL_NVRTC_PRIVATE_EXPORT)) return 0;
-    return cul_nvrtc_symbol(library, "cuload_nvrtc_load") != NULL;
+/* A look-up that fails is slow. A library with this export is the vendor's, and so is spared the
+ * look-up that would show it not to be cuload under the vendor's name. */
+static int cul_nvrtc_has_private_export(void *library) {
+    return *CUL_NVRTC_PRIVATE_EXPORT && cul_nvrtc_symbol(library, CUL_NVRTC_PRIVATE_EXPORT);
 }
 
 #ifndef CUL_NVRTC_JUDGE
@@ -1440,8 +1446,10 @@ static CUL_NVRTC_COLD int cul_nvrtc_answers_to_its_name(void *library) {
 /* Nothing is called: a stub would print. */
 static CUL_NVRTC_COLD cul_nvrtc_outcome cul_nvrtc_judge(void *library) {
     char buffer[CUL_NVRTC_TEXT_SIZE];
-    if (cul_nvrtc_is_cuload(library)) return CUL_NVRTC_ITSELF;
-    if (*CUL_NVRTC_WITNESS && !CUL_NVRTC_FIND(library, CUL_NVRTC_WITNESS)) return CUL_NVRTC_UNUSABLE;
+    if (!cul_nvrtc_has_private_export(library)) {
+        if (cul_nvrtc_symbol(library, "cuload_nvrtc_load")) return CUL_NVRTC_ITSELF;
+        if (*CUL_NVRTC_WITNESS && !CUL_NVRTC_FIND(library, CUL_NVRTC_WITNESS)) return CUL_NVRTC_UNUSABLE;
+    }
     if (cul_nvrtc_may_be_stub(library) && cul_nvrtc_is_stub(cul_nvrtc_path(library, buffer))) return CUL_NVRTC_STUB;
     return CUL_NVRTC_EXACT && !cul_nvrtc_answers_to_its_name(library) ? CUL_NVRTC_OTHER_ABI : CUL_NVRTC_ACCEPTED;
 }
@@ -1587,7 +1595,7 @@ static CUL_NVRTC_COLD cul_nvrtc_status cul_nvrtc_refuse_second(const char *wante
                     cul_nvrtc_tail(wanted), cul_nvrtc_origin());
 }
 
-static CUL_NVRTC_COLD cul_nvrtc_status cul_nvrtc_acquire(const char *path, int retry) {
+static CUL_NVRTC_COLD cul_nvrtc_status cul_nvrtc_acquire(const char *path, cul_nvrtc_occasion occasion) {
     cul_nvrtc_search search;
     if (cul_nvrtc_thread.probing != CUL_NVRTC_NOT_PROBING) {
         cul_nvrtc_thread.probing = CUL_NVRTC_REENTERED;
@@ -1596,7 +1604,7 @@ static CUL_NVRTC_COLD cul_nvrtc_status cul_nvrtc_acquire(const char *path, int r
     int saved = errno;
     cul_nvrtc_status status = cul_nvrtc_run_search(&search, path);
     if (status != CUL_NVRTC_SUCCESS) {
-        cul_nvrtc_remember(status, search.message, retry);
+        cul_nvrtc_remember(status, search.message, occasion);
         status = cul_nvrtc_fail(status, "%s", search.message);
     } else if (cul_nvrtc_publish(&cul_nvrtc_library, NULL, search.library) != search.library) {
         cul_nvrtc_close(search.library);
@@ -1609,7 +1617,8 @@ static CUL_NVRTC_COLD cul_nvrtc_status cul_nvrtc_acquire(const char *path, int r
 static cul_nvrtc_status cul_nvrtc_ensure(void) {
     if (cul_nvrtc_load(&cul_nvrtc_library)) return CUL_NVRTC_SUCCESS;
     cul_nvrtc_status status = cul_nvrtc_remembered_status();
-    if (status == CUL_NVRTC_SUCCESS || cul_nvrtc_thread.probing != CUL_NVRTC_NOT_PROBING) return cul_nvrtc_acquire(NULL, 0);
+    if (status == CUL_NVRTC_SUCCESS || cul_nvrtc_thread.probing != CUL_NVRTC_NOT_PROBING)
+        return cul_nvrtc_acquire(NULL, CUL_NVRTC_ON_FIRST_USE);
     return cul_nvrtc_fail_again(status);
 }
 
@@ -1645,7 +1654,7 @@ static int cul_nvrtc_is_in_use(const char *path) {
 
 cul_nvrtc_status cuload_nvrtc_load(const char *path) {
     if (path && !*path) path = "<empty path>"; /* dlopen would take "" for the program itself */
-    cul_nvrtc_status status = cul_nvrtc_load(&cul_nvrtc_library) ? CUL_NVRTC_SUCCESS : cul_nvrtc_acquire(path, 1);
+    cul_nvrtc_status status = cul_nvrtc_load(&cul_nvrtc_library) ? CUL_NVRTC_SUCCESS : cul_nvrtc_acquire(path, CUL_NVRTC_ON_REQUEST);
     if (status != CUL_NVRTC_SUCCESS || !path || cul_nvrtc_is_in_use(path)) return status;
     return cul_nvrtc_refuse_second(path);
 }
@@ -2227,7 +2236,7 @@ int cuload_nvrtc_resolve_all(void) {
     int found = 0;
     if (cul_nvrtc_ensure() != CUL_NVRTC_SUCCESS) return 0;
     for (int i = 0; i < CUL_NVRTC_SLOT_COUNT; i++)
-        found += cul_nvrtc_try_fill(cul_nvrtc_slots[i]) != NULL;
+        if (cul_nvrtc_try_fill(cul_nvrtc_slots[i])) found++;
     cul_nvrtc_store(&cul_nvrtc_all_slots, (void *)(uintptr_t)cul_nvrtc_slots);
     return found;
 }

@@ -94,7 +94,7 @@ def on_platform(function: Function) -> str:
 
 
 def part_name(header: str) -> str:
-    """The macro by which a stand-in asks the pair's header for one header's declarations."""
+    """The macro by which a compat header asks the pair's header for one header's declarations."""
     return f"CULOAD_PART_{header.removesuffix('.h')}"
 
 

@@ -102,7 +102,7 @@ class Ready:
     type_guards: Mapping[str, str] = field(default_factory=dict)  # by type, the guard around it
     guarded_by_template: tuple[str, ...] = ()  # other APIs' types that `template` declares itself
     common_macros: tuple[str, ...] = ()  # macros that programs may have defined already
-    # By stand-in for a vendor's header, the headers that it includes first.
+    # For each compat header, the headers that it includes first.
     prerequisites: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     empty_stand_ins: tuple[str, ...] = ()  # vendor's headers that programs include and never use
 
@@ -177,7 +177,7 @@ class Library:
 
     @property
     def compat_folder(self) -> str:
-        """Each library's stand-ins lie apart, so that nobody gets one that they did not ask for."""
+        """Each library's compat headers lie apart, so that nobody gets one unasked."""
         return self.stem.replace("cuload", "compat", 1).replace("_", "-", 1)
 
     @property

@@ -21,7 +21,8 @@ static cul_outcome cul_judge_driver(void *library) {
     int version = 0;
     void *get_version = cul_symbol(library, CUL_WITNESS);
     if (!get_version) return CUL_UNUSABLE;
-    return cul_is_cuload(library) ? CUL_ITSELF : cul_probe(get_version, &version);
+    if (!cul_has_private_export(library) && cul_symbol(library, "cuload_load")) return CUL_ITSELF;
+    return cul_probe(get_version, &version);
 }
 
 #define CUL_LEADS_BACK(lookup, user) cul_is_own_function((lookup)(CUL_WITNESS, user))

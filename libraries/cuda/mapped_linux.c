@@ -6,16 +6,17 @@
 enum { CUL_MAPPED_SIZE = 512 };
 
 typedef struct {
-    int skip;
-    char *path;
+    int skip;   /* how many matches to pass over */
+    char *path; /* receives the next */
 } cul_mapped;
 
-static CUL_COLD int cul_match_mapped(struct dl_phdr_info *object, size_t size, void *context) {
+static CUL_COLD int cul_match_mapped(struct dl_phdr_info *object, size_t unused, void *context) {
+    (void)unused;
     const char *stem = "/libcuda.so";
     cul_mapped *wanted = (cul_mapped *)context;
     const char *name = object->dlpi_name ? strrchr(object->dlpi_name, '/') : NULL;
     if (!name || strncmp(name, stem, strlen(stem)) != 0) return 0;
-    size = strlen(object->dlpi_name) + 1;
+    size_t size = strlen(object->dlpi_name) + 1;
     if (size > CUL_MAPPED_SIZE || wanted->skip-- > 0) return 0;
     memcpy(wanted->path, object->dlpi_name, size);
     return 1;

@@ -15,17 +15,18 @@ static CUL_NOT_INLINED int cul_open_beside(const char *file) {
     const char *slash = strrchr(file, '/');
     if (!slash) return 0;
     const char *suffix = strstr(slash, ".so.");
-    int found = 0;
+    const char *own_then_any[] = {suffix ? suffix + strlen(".so.") : "", ""};
+    size_t folder = (size_t)(slash - file);
+    int any = 0;
     CUL_EACH (stem, CUL_COMPANIONS) {
-        for (const char *release = suffix ? suffix + strlen(".so.") : "";; release = "") {
-            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, release);
-            int there =
-                cul_each_match(file, (size_t)(slash - file), pattern, cul_open_companion, reason);
-            found |= there;
-            if (there || !*release) break;
+        int found = 0;
+        for (size_t i = 0; i < 2 && !found; i++) {
+            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, own_then_any[i]);
+            found = cul_each_match(file, folder, pattern, cul_open_companion, reason);
         }
+        any |= found;
     }
-    return found;
+    return any;
 }
 
 /* Beside the file itself, whose name tells its release. Failing that, beside the link to it. */

@@ -51,9 +51,15 @@ static cul_status cul_remembered_status(void) {
     return (cul_status)(uintptr_t)cul_load(&cul_failed_load.status);
 }
 
-/* Of two threads that fail at once, one is remembered. Only a retry replaces an earlier failure. */
-static CUL_COLD void cul_remember(cul_status status, const char *message, int retry) {
-    uintptr_t edition = retry ? (uintptr_t)cul_load(&cul_failed_load.edition) & ~(uintptr_t)1 : 0;
+/* Why a search is made: a call needs the library, or the program has called cuload_load. */
+typedef enum { CUL_ON_FIRST_USE, CUL_ON_REQUEST } cul_occasion;
+
+/* Of two threads that fail at once, one is remembered. Only a request replaces an earlier failure.
+ */
+static CUL_COLD void cul_remember(cul_status status, const char *message, cul_occasion occasion) {
+    uintptr_t edition = 0;
+    if (occasion == CUL_ON_REQUEST)
+        edition = (uintptr_t)cul_load(&cul_failed_load.edition) & ~(uintptr_t)1;
     void *unlocked = (void *)edition;
     if (cul_compare_swap(&cul_failed_load.edition, unlocked, (void *)(edition + 1)) != unlocked)
         return;

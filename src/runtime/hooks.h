@@ -60,7 +60,7 @@ typedef struct {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is in parentheses already. */
 #define CUL_FUNCTION(address, types) ((cul_status(*) types)(uintptr_t)(address))
 
-static int cul_is_cuload(void *library);
+static int cul_has_private_export(void *library);
 static const char *cul_origin(void);
 static void *cul_address(const char *symbol);
 static void *cul_peek(const char *symbol);

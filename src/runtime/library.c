@@ -34,7 +34,7 @@ static CUL_COLD cul_status cul_refuse_second(const char *wanted) {
                     cul_tail(wanted), cul_origin());
 }
 
-static CUL_COLD cul_status cul_acquire(const char *path, int retry) {
+static CUL_COLD cul_status cul_acquire(const char *path, cul_occasion occasion) {
     cul_search search;
     if (cul_thread.probing != CUL_NOT_PROBING) {
         cul_thread.probing = CUL_REENTERED;
@@ -43,7 +43,7 @@ static CUL_COLD cul_status cul_acquire(const char *path, int retry) {
     int saved = errno;
     cul_status status = cul_run_search(&search, path);
     if (status != CUL_SUCCESS) {
-        cul_remember(status, search.message, retry);
+        cul_remember(status, search.message, occasion);
         status = cul_fail(status, "%s", search.message);
     } else if (cul_publish(&cul_library, NULL, search.library) != search.library) {
         cul_close(search.library);
@@ -56,7 +56,8 @@ static CUL_COLD cul_status cul_acquire(const char *path, int retry) {
 static cul_status cul_ensure(void) {
     if (cul_load(&cul_library)) return CUL_SUCCESS;
     cul_status status = cul_remembered_status();
-    if (status == CUL_SUCCESS || cul_thread.probing != CUL_NOT_PROBING) return cul_acquire(NULL, 0);
+    if (status == CUL_SUCCESS || cul_thread.probing != CUL_NOT_PROBING)
+        return cul_acquire(NULL, CUL_ON_FIRST_USE);
     return cul_fail_again(status);
 }
 
@@ -92,7 +93,7 @@ static int cul_is_in_use(const char *path) {
 
 cul_status cuload_load(const char *path) {
     if (path && !*path) path = "<empty path>"; /* dlopen would take "" for the program itself */
-    cul_status status = cul_load(&cul_library) ? CUL_SUCCESS : cul_acquire(path, 1);
+    cul_status status = cul_load(&cul_library) ? CUL_SUCCESS : cul_acquire(path, CUL_ON_REQUEST);
     if (status != CUL_SUCCESS || !path || cul_is_in_use(path)) return status;
     return cul_refuse_second(path);
 }

@@ -50,15 +50,14 @@ static CUL_COLD int cul_each_match(const char *text, size_t length, const char *
     char whole[CUL_PATH_SIZE];
     size_t end = 0;
     glob_t found;
-    for (size_t i = 0; i < length || *pattern; i++) {
+    for (size_t i = 0; i < length; i++) {
+        int is_special = text[i] == '*' || text[i] == '?' || text[i] == '[' || text[i] == '\\';
         if (end + 2 >= sizeof whole) return 0;
-        int plain = i < length;
-        char next = *(plain ? &text[i] : pattern++);
-        if (plain && (next == '*' || next == '?' || next == '[' || next == '\\'))
-            whole[end++] = '\\';
-        whole[end++] = next;
+        if (is_special) whole[end++] = '\\';
+        whole[end++] = text[i];
     }
-    whole[end] = 0;
+    size_t room = sizeof whole - end;
+    if ((size_t)snprintf(whole + end, room, "%s", pattern) >= room) return 0;
     if (glob(whole, 0, NULL, &found) != 0) return 0;
     int done = 0;
     for (size_t i = 0; i < found.gl_pathc && !done; i++)
@@ -100,12 +99,13 @@ static CUL_NOT_INLINED int cul_visit_pattern(const cul_walk *walk, const char *f
            cul_each_match(value, strlen(value), text, walk->visit, walk->context);
 }
 
-/* Relative and empty entries are left out: only the system may take them for the working folder.
- * A descriptor's list may have `patterns`. */
-static CUL_COLD int cul_visit_list(const cul_walk *walk, const char *list, int patterns) {
+typedef enum { CUL_PLAIN_FOLDERS, CUL_WITH_PATTERNS } cul_syntax;
+
+/* Relative and empty entries are left out: only the system may take them for the working folder. */
+static CUL_COLD int cul_visit_list(const cul_walk *walk, const char *list, cul_syntax syntax) {
     while (list && *list) {
         size_t length = strcspn(list, ":;");
-        if (CUL_HAS_PATTERNS && patterns && strcspn(list, "$*") < length) {
+        if (CUL_HAS_PATTERNS && syntax == CUL_WITH_PATTERNS && strcspn(list, "$*") < length) {
             if (cul_visit_pattern(walk, list, length)) return 1;
         } else if (*list == '/' && cul_visit_folder(walk, list, length)) {
             return 1;
@@ -129,8 +129,8 @@ static CUL_COLD int cul_each_installed(const char *files, const char *folders, c
         cul_walk walk = {name, visit, context};
         if (visit(name, CUL_NAME_ONLY, context) || cul_visit_system_path(&walk) ||
             (folders && cul_visit_cache(&walk)) ||
-            cul_visit_list(&walk, cul_setting("LD_LIBRARY_PATH", NULL), 0) ||
-            cul_visit_list(&walk, folders, 1))
+            cul_visit_list(&walk, cul_setting("LD_LIBRARY_PATH", NULL), CUL_PLAIN_FOLDERS) ||
+            cul_visit_list(&walk, folders, CUL_WITH_PATTERNS))
             return 1;
     }
     return 0;

@@ -46,7 +46,7 @@ typedef struct {
     char text[CUL_VALUE_SIZE];
 } cul_value;
 
-/* The folders that the first part of a descriptor's folder stands for, apart by semicolons. */
+/* The folders that the first part of a descriptor's folder stands for, separated by semicolons. */
 static const char *cul_expand(const char *first, cul_value *value) {
     WCHAR key[MAX_PATH];
     DWORD length;
@@ -71,7 +71,7 @@ static int cul_is_absolute(const char *folder, size_t length) {
     return length == 2 || folder[2] == '\\' || folder[2] == '/';
 }
 
-/* Each entry of a list that is apart by semicolons: `length` bytes at `entry`. */
+/* Each entry of a list that is separated by semicolons: `length` bytes at `entry`. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): this declares `entry`. */
 #define CUL_EACH_ENTRY(entry, length, list)                                                        \
     for (const char *entry = (list);                                                               \

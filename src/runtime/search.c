@@ -20,11 +20,10 @@ typedef struct {
 #  define CUL_PRIVATE_EXPORT ""
 #endif
 
-/* A look-up that fails is slow, so the real library is first known by an export that cuload lacks.
- */
-static CUL_COLD int cul_is_cuload(void *library) {
-    if (*CUL_PRIVATE_EXPORT && cul_symbol(library, CUL_PRIVATE_EXPORT)) return 0;
-    return cul_symbol(library, "cuload_load") != NULL;
+/* A look-up that fails is slow. A library with this export is the vendor's, and so is spared the
+ * look-up that would show it not to be cuload under the vendor's name. */
+static int cul_has_private_export(void *library) {
+    return *CUL_PRIVATE_EXPORT && cul_symbol(library, CUL_PRIVATE_EXPORT);
 }
 
 #ifndef CUL_JUDGE
@@ -38,8 +37,10 @@ static CUL_COLD int cul_answers_to_its_name(void *library) {
 /* Nothing is called: a stub would print. */
 static CUL_COLD cul_outcome cul_judge(void *library) {
     char buffer[CUL_TEXT_SIZE];
-    if (cul_is_cuload(library)) return CUL_ITSELF;
-    if (*CUL_WITNESS && !CUL_FIND(library, CUL_WITNESS)) return CUL_UNUSABLE;
+    if (!cul_has_private_export(library)) {
+        if (cul_symbol(library, "cuload_load")) return CUL_ITSELF;
+        if (*CUL_WITNESS && !CUL_FIND(library, CUL_WITNESS)) return CUL_UNUSABLE;
+    }
     if (cul_may_be_stub(library) && cul_is_stub(cul_path(library, buffer))) return CUL_STUB;
     return CUL_EXACT && !cul_answers_to_its_name(library) ? CUL_OTHER_ABI : CUL_ACCEPTED;
 }

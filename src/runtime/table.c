@@ -12,7 +12,7 @@ int cuload_resolve_all(void) {
     int found = 0;
     if (cul_ensure() != CUL_SUCCESS) return 0;
     for (int i = 0; i < CUL_SLOT_COUNT; i++)
-        found += cul_try_fill(cul_slots[i]) != NULL;
+        if (cul_try_fill(cul_slots[i])) found++;
     cul_store(&cul_all_slots, (void *)(uintptr_t)cul_slots);
     return found;
 }

@@ -64,7 +64,7 @@ Test(capture, synchronizing_invalidates_it_and_its_work_is_dropped) {
 static int calls_without_data;
 
 static void CUDA_CB count_call(void *data) {
-    calls_without_data += data == NULL;
+    if (!data) calls_without_data++;
 }
 
 Test(capture, host_functions_run_in_stream_order_with_or_without_data) {

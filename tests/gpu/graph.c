@@ -164,7 +164,7 @@ static void expect_row(CUgraph graph, const CUgraphNode *row, size_t length) {
     for (size_t i = 0; i + 1 < length; i++) {
         size_t listed = 0, before = ROOM, after = ROOM;
         for (size_t edge = 0; edge < edges; edge++)
-            listed += from[edge] == row[i] && to[edge] == row[i + 1];
+            if (from[edge] == row[i] && to[edge] == row[i + 1]) listed++;
         cr_assert_eq(listed, 1);
         OK(cuGraphNodeGetDependencies(row[i + 1], NO_EDGE_DATA(nodes), &before));
         cr_assert(before == 1 && nodes[0] == row[i]);

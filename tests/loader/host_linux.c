@@ -62,7 +62,7 @@ static int on_threads(void *(*body)(void *), const char *argument) {
     for (int i = 0; i < THREADS; i++) {
         void *result;
         pthread_join(threads[i], &result);
-        count += result != NULL;
+        if (result) count++;
     }
     return count;
 }

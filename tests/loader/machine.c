@@ -26,7 +26,7 @@ static int starts(const char *text, const char *start) {
 static int on_library_path(const char *name) {
     for (const char *list = getenv("LD_LIBRARY_PATH"); list; list = strchr(list, ':')) {
         char path[SIZE];
-        list += *list == ':';
+        if (*list == ':') list++;
         int length = snprintf(path, SIZE, "%.*s/%s", (int)strcspn(list, ":"), list, name);
         if (length < SIZE && __real_access(path, F_OK) == 0) return 1;
     }

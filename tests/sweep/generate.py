@@ -112,7 +112,7 @@ def declare(api: Api, param: Param, value: str | None, into: Arguments) -> None:
         if value is None and type.pointers and type.name in ("void", "char"):
             value = "scratch()"
         cast = replace(type, const=False).declare()
-        through = "(uintptr_t)" * (type.kind is Kind.POINTER)
+        through = "(uintptr_t)" if type.kind is Kind.POINTER else ""
         into.lines.append(f"{variable(param)} = ({cast}){through}({value or 0});")
         if is_pointer(type):
             into.pointers.append(name)

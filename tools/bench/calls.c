@@ -5,15 +5,14 @@
 
 #include "clock.h"
 #include <dlfcn.h>
+#include <err.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 static void require(int result) {
-    if (result == 0) return;
-    fprintf(stderr, "A call failed with %d\n", result);
-    exit(EXIT_FAILURE);
+    if (result != 0) errx(EXIT_FAILURE, "a call failed with %d", result);
 }
 
 /* Gives LIBRARY_PATH, LIBRARY_VERSION, create_objects, and start, which is 0 for want of a GPU. */
@@ -23,7 +22,7 @@ static void require(int result) {
 #  define SETTLE(objects) (void)0
 #endif
 
-enum { MAX_ROUTES = 8, MAX_THREADS = 8, TURNS = 101 };
+enum { BASELINE = 0, MAX_ROUTES = 8, MAX_THREADS = 8, TURNS = 101 };
 
 #define CASE(name, repeats, needs_gpu, ...) {#name, repeats, needs_gpu},
 static const struct {
@@ -67,17 +66,21 @@ static void *work(void *argument) {
 }
 
 static int ascending(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    double left = *(const double *)a, right = *(const double *)b;
+    if (left == right) return 0;
+    return left < right ? -1 : 1;
 }
 
 /* Of one route's times: as they are for the baseline, and relative to it for the others. */
 static double median(const worker *workers, int threads, int route) {
     double values[MAX_THREADS * TURNS];
     size_t size = 0;
-    for (int i = 0; i < threads; i++)
-        for (int turn = 0; turn < TURNS; turn++)
-            values[size++] =
-                workers[i].times[turn][route] / (route ? workers[i].times[turn][0] : 1);
+    for (int i = 0; i < threads; i++) {
+        for (int turn = 0; turn < TURNS; turn++) {
+            const double *times = workers[i].times[turn];
+            values[size++] = route == BASELINE ? times[route] : times[route] / times[BASELINE];
+        }
+    }
     qsort(values, size, sizeof *values, ascending);
     return values[size / 2];
 }
@@ -90,9 +93,13 @@ static void measure(const char *name, worker *workers, int threads) {
         pthread_join(workers[i].thread, NULL);
     pthread_barrier_destroy(&together);
 
-    printf("%-24s %7d %9.1f ns", name, threads, median(workers, threads, 0));
-    for (int route = 1; route < route_count; route++)
-        loops[route] ? printf(" %11.3fx", median(workers, threads, route)) : printf(" %12s", "-");
+    printf("%-24s %7d %9.1f ns", name, threads, median(workers, threads, BASELINE));
+    for (int route = BASELINE + 1; route < route_count; route++) {
+        if (loops[route])
+            printf(" %11.3fx", median(workers, threads, route));
+        else
+            printf(" %12s", "-");
+    }
     putchar('\n');
 }
 
@@ -101,12 +108,12 @@ int main(int argc, char **argv) {
     long cores = sysconf(_SC_NPROCESSORS_ONLN);
     int many = cores < MAX_THREADS ? (int)cores : MAX_THREADS;
 
-    if (!LIBRARY_PATH()) return fputs("No " SONAME "\n", stderr), EXIT_FAILURE;
+    if (!LIBRARY_PATH()) errx(EXIT_FAILURE, "no " SONAME);
     /* Before cuInit reserves its address space, which would leave some routes next to the driver
      * and others far from it. A far jump costs more on some processors. */
     for (; route_count < argc - 1 && route_count < MAX_ROUTES; route_count++) {
         routes[route_count] = dlopen(argv[route_count + 1], RTLD_NOW);
-        if (!routes[route_count]) return fprintf(stderr, "%s\n", dlerror()), EXIT_FAILURE;
+        if (!routes[route_count]) errx(EXIT_FAILURE, "%s", dlerror());
     }
     started = start();
     for (int i = 0; started && i < many; i++)

@@ -1,4 +1,4 @@
-"""compat/: stand-ins that let a program written for the vendor's headers build on ours."""
+"""compat/: headers that let a program written for the vendor's headers build on ours."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ from cuload_gen import ctext
 from cuload_gen.library import Library, typedefs_header
 from cuload_gen.model import Api, Function
 
-# A stand-in is a system header, as a toolkit's usually is. That also allows #include_next.
+# Each is a system header, as a toolkit's usually is. That also allows #include_next.
 PREAMBLE = """\
 #ifdef __GNUC__
 #pragma GCC system_header
