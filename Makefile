@@ -15,7 +15,7 @@ GENERATE  = PYTHONPATH=gen:tests $(PYTHON) -m cuload_gen.build
 .PHONY: all help clean
 all: ## Build the pair, the libraries and the tools
 
-# Later parts use the variables of these, and the last two collect what the others declare.
+# Every part uses the variables of FIRST. The parts in LAST collect what the others declare.
 FIRST := mk/setup.mk mk/library.mk mk/ready.mk mk/fake.mk
 LAST  := mk/test.mk mk/lint.mk
 include $(FIRST) $(filter-out $(FIRST) $(LAST),$(sort $(wildcard mk/*.mk))) $(LAST)
@@ -24,4 +24,4 @@ clean: ## Remove what was built, and keep what was downloaded
 	rm -rf $(BUILD)
 
 help: ## Show this list
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 12
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | sort | expand -t 12
