@@ -8,7 +8,8 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 GCC_FLAGS = ["-O2", "-g0", "-fvisibility=hidden", "-fno-plt"]
-GUESTS = ("nvrtc", "nvjitlink", "nvml")
+# Each of these libraries has an extension of its own, beside the driver's `core`.
+OTHER_LIBRARIES = ("nvrtc", "nvjitlink", "nvml")
 
 
 class GenerateAndBuild(build_ext):
@@ -18,7 +19,8 @@ class GenerateAndBuild(build_ext):
 
         name = extension.name.removeprefix("cuload._")
         folder = Path(self.build_temp, "generated", name)
-        generate(str(folder), f"{name}:python" if name in GUESTS else "python")
+        library = "cuda" if name == "core" else name
+        generate(str(folder), f"{library}:python")
         extension.sources = [*extension.sources, *map(str, sorted(folder.rglob("*.c")))]
         super().build_extension(extension)
         package = Path(self.get_ext_fullpath(extension.name)).parent
@@ -34,13 +36,13 @@ core = [path.as_posix() for path in files if path.suffix == ".c"]
 stable_abi = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 
-def extension(name: str, stem: str, written: list[str]) -> Extension:
+def extension(name: str, stem: str, hand_written: list[str]) -> Extension:
     return Extension(
         f"cuload._{name}",
-        written,
+        hand_written,
         depends=[*headers, f"include/{stem}.h", f"src/{stem}.c"],
         include_dirs=[sources.as_posix(), "include", "src"],
-        libraries=[] if sys.platform == "win32" else ["dl", "m"],
+        libraries=[] if sys.platform == "win32" else ["dl", "m", "pthread"],
         extra_compile_args=[] if sys.platform == "win32" else GCC_FLAGS,
         py_limited_api=stable_abi,
     )
@@ -49,7 +51,7 @@ def extension(name: str, stem: str, written: list[str]) -> Extension:
 setup(
     ext_modules=[
         extension("core", "cuload", [*core, "src/cuload.c"]),
-        *(extension(name, f"cuload_{name}", []) for name in GUESTS),
+        *(extension(name, f"cuload_{name}", []) for name in OTHER_LIBRARIES),
     ],
     cmdclass={"build_ext": GenerateAndBuild},
     options={

@@ -1,16 +1,26 @@
 # What development needs and users do not, fetched into $(CACHE) on first use.
 
-# A stamp is named for the contents of its input, so a fresh checkout does not redo the work.
+# A stamp's name has the checksum of its input, so that a fresh checkout does not redo the work.
 checksum = $(firstword $(shell cat $(1) | cksum))
 
 # The recipe of a target whose toolchain is absent. CI installs them all, so there it fails.
 skipped = @echo '$(1)'; test -z "$$CULOAD_NO_SKIPS"
 
+# The path of the program $(1), or an error that gives the remedy $(2).
+need = $(or $(shell command -v $(1)),$(error This needs $(1): $(2)))
+
+HAS_MICROMAMBA := $(shell command -v micromamba)
+MICROMAMBA      = $(call need,micromamba,see https://mamba.readthedocs.io)
+
+# Installs the packages $(1) of conda-forge in the target's folder.
+conda_install = rm -rf $(@D) && $(MICROMAMBA) create -qy -p $(call absolute,$(@D)) -c conda-forge $(1)
+
 VENV       := $(CACHE)/venv
 VENV_READY := $(VENV)/ready-$(call checksum,tools/setup/requirements.txt)
 LINT_READY := $(VENV)/lint-$(call checksum,tools/setup/requirements-lint.txt)
 
-# Debian's Python comes without the pip that a virtual environment starts from.
+# Debian's Python lacks ensurepip unless python3-venv is installed. Then pip installs itself from
+# Debian's wheel.
 $(VENV)/bin/pip:
 	if $(PYTHON) -c 'import ensurepip' 2>/dev/null; then $(PYTHON) -m venv $(VENV); else \
 	    $(PYTHON) -m venv --without-pip $(VENV) && \
@@ -40,12 +50,13 @@ $(TOOLKITS_READY): | $(VENV_READY)
 # Real drivers, which load without a GPU, and the toolkit's link-time stub, from conda-forge.
 # Without micromamba they stay absent, and the tests that need them are listed as skipped.
 DRIVERS       := $(CACHE)/drivers
-DRIVERS_READY := $(if $(shell command -v micromamba),$(DRIVERS)/575 $(DRIVERS)/595 $(DRIVERS)/stub)
+DRIVERS_READY := $(if $(HAS_MICROMAMBA),$(DRIVERS)/575 $(DRIVERS)/595 $(DRIVERS)/stub)
 
-# Not /dev/nvidiactl, which a driver makes even on a machine without a GPU.
+# /dev/nvidiactl would be no sign of a GPU, since a driver makes it even on a machine without one.
 HAS_GPU := $(or $(wildcard /proc/driver/nvidia /dev/dxg),$(shell command -v nvidia-smi))
 
-conda_folder = micromamba create -qy --no-deps -p $(call absolute,$@.env) -c conda-forge $(1) && \
+# Makes the target a link to the folder $(2) of the packages $(1), which come without dependencies.
+conda_folder = $(MICROMAMBA) create -qy --no-deps -p $(call absolute,$@.env) -c conda-forge $(1) && \
 	ln -sfn $(@F).env/$(2) $@
 $(DRIVERS)/575: ; $(call conda_folder,cuda-compat-impl=575.57.08,cuda-compat)
 $(DRIVERS)/595: ; $(call conda_folder,cuda-compat-impl=595.45.04,cuda-compat)
@@ -56,14 +67,14 @@ LIBRARIES := $(CACHE)/libraries
 WHEELS    := $(addprefix $(LIBRARIES)/nvrtc-,11.8.89 12.9.86 13.0.88 13.5.79) \
              $(addprefix $(LIBRARIES)/nvjitlink-,12.0.140 12.9.86 13.5.79)
 NVMLS     := $(addprefix $(LIBRARIES)/nvml-,470 535 550)
-STUBS     := $(if $(shell command -v micromamba),$(LIBRARIES)/nvrtc-stub $(LIBRARIES)/nvml-stub)
+STUBS     := $(if $(HAS_MICROMAMBA),$(LIBRARIES)/nvrtc-stub $(LIBRARIES)/nvml-stub)
 LIBRARIES_READY := $(WHEELS) $(NVMLS) $(STUBS)
 test-py: | $(LIBRARIES_READY)
 
 # Each folder is a site-packages with one wheel. Before 13, a wheel's name has its major version.
-wheel = $(1)$(if $(filter 11.% 12.%,$*),-cu$(firstword $(subst ., ,$*)))==$*
+wheel_suffix = $(if $(filter 11.%,$*),-cu11)$(if $(filter 12.%,$*),-cu12)
 wheel_folder = rm -rf $@.part && $(VENV)/bin/python -m pip install -q --no-deps --no-compile \
-	--only-binary=:all: --target $@.part $(call wheel,$(1)) && mv $@.part $@
+    --only-binary=:all: --target $@.part $(1)$(wheel_suffix)==$* && mv $@.part $@
 $(filter $(LIBRARIES)/nvrtc-%,$(WHEELS)): $(LIBRARIES)/nvrtc-%: | $(VENV)/bin/pip
 	$(call wheel_folder,nvidia-cuda-nvrtc)
 $(filter $(LIBRARIES)/nvjitlink-%,$(WHEELS)): $(LIBRARIES)/nvjitlink-%: | $(VENV)/bin/pip
@@ -88,6 +99,13 @@ export ZIG_LOCAL_CACHE_DIR  := $(ZIG_GLOBAL_CACHE_DIR)
 $(ZIG_READY): | $(VENV)/bin/pip
 	rm -rf $(@D)
 	$(VENV)/bin/python -m pip install -q --no-compile --target $(@D) ziglang==$(ZIG_VERSION)
+	touch $@
+
+# The linters of the workflow and of the shell scripts.
+SCRIPT_LINTERS := $(CACHE)/script-linters
+
+$(SCRIPT_LINTERS)/ready:
+	$(call conda_install,actionlint=1.7.12 shellcheck=0.11.0)
 	touch $@
 
 # A private Criterion, so that testing needs no root.

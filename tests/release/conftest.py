@@ -1,0 +1,3 @@
+from packages.conftest import consumer, repository
+
+__all__ = ["consumer", "repository"]
