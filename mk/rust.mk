@@ -45,11 +45,11 @@ skip-rust:
 	$(call skipped,Skipping Rust: install it from https://rustup.rs)
 
 # cudarc looks for NVRTC only on the library path, and for none after 12.
-bench-rust: $(RUST_SOURCES) | $(DRIVERS_READY) $(LIBRARIES)/nvrtc-12.9.86
+RUST_BENCH_NVRTC := $(LIBRARIES)/nvrtc-12.9.86/nvidia/cuda_nvrtc/lib
+bench-rust: $(RUST_SOURCES) | $(DRIVERS_READY) $(LIBRARIES_READY)
 	$(CARGO) build -q --release --manifest-path bindings/rust/bench/Cargo.toml
 	$(WITH_DRIVER) $(BUILD)/rust/release/cuload-bench driver
-	LD_LIBRARY_PATH=$(call absolute,$(LIBRARIES)/nvrtc-12.9.86/nvidia/cuda_nvrtc/lib) \
-	    $(BUILD)/rust/release/cuload-bench nvrtc
+	LD_LIBRARY_PATH=$(call absolute,$(RUST_BENCH_NVRTC)) $(BUILD)/rust/release/cuload-bench nvrtc
 	$(BUILD)/rust/release/cuload-bench nvml
 
 test-gpu-rust: $(RUST_SOURCES) $(RUST_CASES).stamp

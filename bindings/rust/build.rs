@@ -3,9 +3,12 @@ use std::env;
 fn main() {
     let include = env::current_dir().expect("the crate's folder").join("include");
     let mut build = cc::Build::new();
-    // cc asks other compilers for this by itself: it lets the linker drop unused entry points.
     if build.get_compiler().is_like_msvc() {
+        // The linker can then drop unused entry points. cc asks that of other compilers by itself.
         build.flag("/Gy");
+    } else {
+        // Most entry points reach their jump within 32 bytes, and so within one cache line.
+        build.flag("-falign-functions=32");
     }
     build.include(&include);
     println!("cargo:include={}", include.display());

@@ -39,9 +39,9 @@ unsafe fn look_up<F: Copy>(symbol: &str) -> F {
 pub unsafe fn table() {
     heading(cuload_sys::driver_path(), "cudarc");
     for state in ["mapped", "not mapped"] {
-        row(&format!("First call, driver {state}, µs"), |who| {
+        row(&format!("First call, driver {state}, µs"), |route| {
             let mut fresh = Command::new(env::current_exe().unwrap());
-            let said = fresh.args(["first", NAMES[who], state]).output().unwrap().stdout;
+            let said = fresh.args(["first", NAMES[route as usize], state]).output().unwrap().stdout;
             String::from_utf8(said).unwrap().trim().parse().unwrap()
         });
     }
