@@ -3394,6 +3394,14 @@ CULOAD_API const char *cuload_take_error(CUresult result);
 /* The driver's CUDA version, such as 12040 for 12.4, or 0 without a driver. Never calls cuInit. */
 CULOAD_API int cuload_driver_version(void);
 
+/* In per-thread mode, cuGetProcAddress finds per-thread variants unless its flags ask for the
+ * legacy stream. The function gives the same flags to bindings, which cannot use a macro. */
+#  define CULOAD_PER_THREAD_BY_DEFAULT(flags)                                                      \
+        ((flags) & CU_GET_PROC_ADDRESS_LEGACY_STREAM                                               \
+             ? (flags)                                                                             \
+             : (flags) | CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)
+CULOAD_API uint64_t cuload_per_thread_flags(uint64_t flags);
+
 #  ifdef __cplusplus
 }
 #  endif
@@ -4138,12 +4146,6 @@ CULOAD_DEPRECATED_11 CULOAD_API CUresult cuGLMapBufferObject_v2_ptds(CUdeviceptr
 
 /* The plain names, bound once for each part that this file has declared. */
 #ifndef CULOAD_EVERY_SYMBOL
-
-#  define CULOAD_PER_THREAD_BY_DEFAULT(flags)                                                      \
-      ((flags) & CU_GET_PROC_ADDRESS_LEGACY_STREAM                                                 \
-           ? (flags)                                                                               \
-           : (flags) | CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)
-
 #ifdef CULOAD_PENDING_NAMES_CUDA
 #undef CULOAD_PENDING_NAMES_CUDA
 #if CULOAD_CUDA_MAJOR <= 11 && defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)

@@ -1273,6 +1273,10 @@ int cuload_driver_version(void) {
     return version;
 }
 
+uint64_t cuload_per_thread_flags(uint64_t flags) {
+    return CULOAD_PER_THREAD_BY_DEFAULT(flags);
+}
+
 #define CUL_MAY_HAVE cul_is_entry_point_name
 static int cul_is_entry_point_name(const char *symbol) {
     if (strncmp(symbol, "cu", 2) != 0) return 0;
@@ -8888,6 +8892,7 @@ static __attribute__((used, section(".text$cul_exports"))) void cul_exclude_from
     CUL_DO_NOT_EXPORT(cuload_last_error)
     CUL_DO_NOT_EXPORT(cuload_take_error)
     CUL_DO_NOT_EXPORT(cuload_driver_version)
+    CUL_DO_NOT_EXPORT(cuload_per_thread_flags)
     CUL_DO_NOT_EXPORT(cuArray3DCreate)
     CUL_DO_NOT_EXPORT(cuArray3DCreate_v2)
     CUL_DO_NOT_EXPORT(cuArray3DGetDescriptor)

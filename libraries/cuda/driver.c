@@ -38,6 +38,10 @@ int cuload_driver_version(void) {
     return version;
 }
 
+uint64_t cuload_per_thread_flags(uint64_t flags) {
+    return CULOAD_PER_THREAD_BY_DEFAULT(flags);
+}
+
 #define CUL_MAY_HAVE cul_is_entry_point_name
 static int cul_is_entry_point_name(const char *symbol) {
     if (strncmp(symbol, "cu", 2) != 0) return 0;

@@ -70,7 +70,8 @@ def builds_with_nvidias_flags(folder, **env):
 
 def test_the_shared_library_exports_the_api_and_nothing_else():
     library = BUILD / "libcuload.so.1"
-    assert exports(library) == OWN_API | {f.symbol for f in support.api().functions_on("linux")}
+    symbols = {f.symbol for f in support.api().functions_on("linux")}
+    assert exports(library) == OWN_API | {"cuload_per_thread_flags"} | symbols
     dynamic = run("readelf", "-d", library).stdout
     assert "soname: [libcuload.so.1]" in dynamic
     assert "libcuda" not in dynamic

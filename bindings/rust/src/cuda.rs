@@ -2,6 +2,10 @@
 
 use crate::error::Describe;
 
+extern "C" {
+    fn cuload_per_thread_flags(flags: u64) -> u64;
+}
+
 /// Per-thread mode's way to `cuGetProcAddress`, which takes the stream mode among its flags.
 macro_rules! wrapper {
     (
@@ -24,12 +28,10 @@ macro_rules! wrapper {
             $name: $name_type,
             $address: $address_type,
             $version: $version_type,
-            mut $flags: $flags_type
+            $flags: $flags_type
             $(, $more: $more_type)*
         ) -> CUresult {
-            if $flags & u64::from(CU_GET_PROC_ADDRESS_LEGACY_STREAM) == 0 {
-                $flags |= u64::from(CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
-            }
+            let $flags = super::super::cuload_per_thread_flags($flags);
             super::symbols::$symbol($name, $address, $version, $flags $(, $more)*)
         }
 

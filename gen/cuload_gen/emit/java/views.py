@@ -6,7 +6,12 @@ from itertools import pairwise
 
 from cuload_gen import ctext
 from cuload_gen.emit.java.syntax import INTEGERS, block, class_of, library_of, parameters, result_of
-from cuload_gen.model import Api, Binding, Constant, release_name
+from cuload_gen.model import Api, Binding, Constant
+from cuload_gen.versions import major_of, release_name
+
+INT_SIZE = 4
+# Larger constants are masks and versioned sizes, which read better in hexadecimal.
+LARGEST_DECIMAL = 0xFFFF
 
 # The driver's are in Cuload.java.
 PROBES = """\
@@ -34,10 +39,11 @@ def classes(api: Api) -> dict[str, str]:
 
     def view(name: str, summary: str, major: int, bindings: dict[str, Binding]) -> str:
         members = [f"private {name}() {{}}", values[major], has(api, bindings)]
-        if not ready.stem:
+        if not ready.stem:  # Only the driver's pair has a stem of its own.
             members.append(PROBES.format(library=library_of(api)))
         for plain, binding in sorted(bindings.items()):
-            deprecated = 0 < api.functions[binding.symbol].deprecated // 1000 <= major
+            since = api.functions[binding.symbol].deprecated
+            deprecated = since != 0 and major_of(since) <= major
             members.append(shared(plain, binding, deprecated))
         return f"/** {summary} */\n" + block(f"public final class {name}", members, "\n\n")
 
@@ -61,7 +67,7 @@ def classes(api: Api) -> dict[str, str]:
 
 def constants(api: Api, major: int) -> Iterator[str]:
     if api.library.ready.release_constant:
-        yield constant(api.library.ready.release_constant, api.majors[major], 4)
+        yield constant(api.library.ready.release_constant, api.majors[major], INT_SIZE)
     for macro in api.constants.values():
         if macro.text is not None:
             yield f"public static final String {macro.name} = {ctext.string(macro.text)};"
@@ -72,12 +78,13 @@ def constants(api: Api, major: int) -> Iterator[str]:
             yield constant(macro.name, macro.value if value is None else value, macro.type.size)
     for enum in api.enums.values():
         yield f"\n// {enum.name}"
-        yield from (constant(each.name, each.value_at(major), 4) for each in enum.values)
+        yield from (constant(each.name, each.value_at(major), INT_SIZE) for each in enum.values)
 
 
 def constant(name: str, value: int, size: int) -> str:
-    literal = (hex(value) if value >= 1 << 16 else str(value)) + "L" * (size == 8)
-    return f"public static final {INTEGERS[size]} {name} = {literal};"
+    digits = hex(value) if value > LARGEST_DECIMAL else str(value)
+    suffix = "L" if INTEGERS[size] == "long" else ""
+    return f"public static final {INTEGERS[size]} {name} = {digits}{suffix};"
 
 
 def moving(macro: Constant) -> str:
@@ -112,10 +119,12 @@ def has(api: Api, bindings: dict[str, Binding]) -> str:
 
 def method(api: Api, name: str, binding: Binding, deprecated: bool) -> str:
     function = api.functions[binding.symbol]
-    body = ["flags = Cuload.perThreadByDefault(flags);"] if binding.wrapper else []
+    body = []
+    if binding.wrapper:
+        body.append(f'flags = {library_of(api)}.own("per_thread_flags").call(flags);')
     body.append(f"return {class_of(api, 'Calls')}.{function.symbol}.call({function.c_args});")
     return (
         f"/** {{@code {function.prototype}}}, since release {release_name(function.since)}. */\n"
-        + "@Deprecated\n" * deprecated
+        + ("@Deprecated\n" if deprecated else "")
         + block(f"public static {result_of(function)} {name}({parameters(function)})", body)
     )

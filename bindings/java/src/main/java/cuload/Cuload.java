@@ -102,11 +102,4 @@ public final class Cuload {
     public static void setOptionValue(MemorySegment optionValues, long index, MemorySegment buffer) {
         Pointers.set(optionValues, Math.multiplyExact(index, ADDRESS.byteSize()), buffer);
     }
-
-    /** The flags of {@code cuGetProcAddress} in per-thread mode. */
-    static long perThreadByDefault(long flags) {
-        return (flags & Cuda.CU_GET_PROC_ADDRESS_LEGACY_STREAM) != 0
-                ? flags
-                : flags | Cuda.CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
-    }
 }
