@@ -31,7 +31,7 @@ def paths(api, record, in_rust="", in_c=""):
     """Each member at any depth, as the two languages reach it."""
     for member in record.members:
         name = rust.identifier(member.name) or "anonymous"
-        deeper = in_rust + f".{name}", in_c + f".{member.name}" * bool(member.name)
+        deeper = in_rust + f".{name}", (f"{in_c}.{member.name}" if member.name else in_c)
         if member.name:
             yield deeper
         inner = api.records.get(member.type.name)

@@ -40,10 +40,14 @@ def test_sizes_alignments_and_offsets_are_the_c_compilers(platform, tmp_path):
 @pytest.mark.parametrize("per_thread", [False, True])
 @pytest.mark.parametrize("major", api().majors)
 def test_names_and_values_are_those_of_the_header(platform, major, per_thread, tmp_path):
-    module = [f"cuda{major}"] * (major != api().newest_major) + ["per_thread"] * per_thread
-    flags = [f"-DCULOAD_CUDA_MAJOR={major}"] + ["-DCUDA_API_PER_THREAD_DEFAULT_STREAM"] * per_thread
+    module = [] if major == api().newest_major else [f"cuda{major}"]
+    flags, copy = [f"-DCULOAD_CUDA_MAJOR={major}"], "cuMemcpyHtoD_v2"
+    if per_thread:
+        module.append("per_thread")
+        flags.append("-DCUDA_API_PER_THREAD_DEFAULT_STREAM")
+        copy += "_ptds"
     facts = platform.cargo("run", "::".join(module) or "crate", "view").splitlines()
-    assert "cuMemcpyHtoD cuMemcpyHtoD_v2" + "_ptds" * per_thread in facts
+    assert f"cuMemcpyHtoD {copy}" in facts
     assert facts == platform.facts_in_c(tmp_path, flags)
 
 
@@ -62,7 +66,8 @@ def test_without_a_driver(platform):
 
 
 def test_path_need_not_be_ascii(platform, tmp_path):
-    folder = tmp_path / ("pilote é 中" + os.fsdecode(b"\xff") * (platform is LINUX))
+    not_utf8 = os.fsdecode(b"\xff") if platform is LINUX else ""
+    folder = tmp_path / f"pilote é 中{not_utf8}"
     folder.mkdir()
     platform.passes("load_from", FAKE=shutil.copy(platform.fake, folder))
 

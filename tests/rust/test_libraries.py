@@ -5,10 +5,10 @@ import re
 import pytest
 
 from cuload_gen import project
-from cuload_gen.model import release_name
+from cuload_gen.versions import major_of, release_name
 from headers.ready import RELEASES, nvidias
 from rust.cargo import CASES, LINUX, cargo, packaged, user
-from support import api, fenced, real_driver, real_library, run
+from support import ROOT, api, fenced, real_driver, real_library, run
 from targets import GLIBC, WINDOWS
 
 NAMES = [name for name in project.READY if name != project.DRIVER]
@@ -61,7 +61,7 @@ def test_field_ids_are_those_of_the_nvml_in_use(release, tmp_path):
     lines = [f"VALUE({name});" for name in fields]
     theirs, _ = ask_nvidias_header(LINUX, "nvml", release_name(release), lines, tmp_path)
     assert len(theirs) > 150
-    version = f"{release // 1000}.{api('nvml').library.branches[release]}.1"
+    version = f"{major_of(release)}.{api('nvml').library.branches[release]}.1"
     assert set(theirs) - set(facts_in_rust(LINUX, "nvml", "view", version)) == set()
 
 
@@ -73,6 +73,12 @@ def test_over_the_fakes(platform):
 
 def test_over_real_libraries():
     LINUX.passes("real_libraries", **real(nvrtc="12.9.86", nvjitlink="12.0.140", nvml="535"))
+
+
+def test_over_an_nvml_whose_process_entries_are_larger(tmp_path):
+    library, source = tmp_path / "libnvidia-ml.so.1", ROOT / "tests/libraries/processes.c"
+    run("cc", "-shared", "-fPIC", "-DLARGER_ENTRIES", source, "-o", library)
+    LINUX.passes("larger_entries", CULOAD_NVML=library)
 
 
 def test_without_the_libraries(platform):

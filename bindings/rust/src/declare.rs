@@ -1,4 +1,4 @@
-//! What each kind of declaration in the generated files comes to.
+//! The macros that the generated files are written in.
 
 /// Gives a library's module its generated declarations.
 macro_rules! generated {

@@ -1,7 +1,8 @@
 //! Which failure a loader's message belongs to.
 //!
-//! A loader gives a message to the first who asks with its code, so it must hear of every
-//! failure. A program may ignore a code, so each function asks before it returns one.
+//! The C loader keeps a message until it is asked for with the same code. If a program ignored
+//! that failure, the message would be blamed for a later one of the library's. So each function
+//! asks at once, and this module remembers the answer.
 
 use std::cell::Cell;
 use std::ffi::c_char;

@@ -1,6 +1,5 @@
 """The declarations of the crate cuload-sys, in the macros of bindings/rust/src/declare.rs."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import count, pairwise
 from textwrap import indent
@@ -54,7 +53,9 @@ CONSTANTS = {
     "long long": "c_ulonglong",
     "unsigned long": "c_ulonglong",
 }
-# Those that C does not reserve as well.
+# Those that stand for themselves in a literal.
+PLAIN_BYTES = set(range(ord(" "), ord("~") + 1)) - set(b'"\\')
+# Rust's keywords that C does not reserve as well.
 KEYWORDS = {
     *("abstract", "as", "async", "await", "become", "box", "crate", "dyn", "final", "fn", "gen"),
     *("impl", "in", "let", "loop", "macro", "match", "mod", "move", "mut", "override", "priv"),
@@ -154,20 +155,26 @@ def constant(api: Api, macro: Constant) -> str:
     elif macro.type.base.signed and number < 0:
         value = str(number)
     else:
-        kind, value = CONSTANTS.get(macro.type.name, kind), str(number % 256**macro.type.size)
+        as_unsigned = number % 256**macro.type.size
+        kind, value = CONSTANTS.get(macro.type.name, kind), str(as_unsigned)
     return f"pub const {macro.name}: {kind} = {value};"
 
 
 def string(text: str) -> str:
     """The crate's oldest Rust has no literal for a C string."""
-    escaped = re.sub(rb'[^ -~]|["\\]', lambda byte: b"\\x%02x" % byte[0][0], text.encode())
-    return f'unsafe {{ CStr::from_bytes_with_nul_unchecked(b"{escaped.decode()}\\0") }}'
+    escaped = "".join(
+        chr(byte) if byte in PLAIN_BYTES else f"\\x{byte:02x}" for byte in text.encode()
+    )
+    return f'unsafe {{ CStr::from_bytes_with_nul_unchecked(b"{escaped}\\0") }}'
 
 
 def moving(macro: Constant) -> str:
     """The library's own module defines the type."""
-    spans = (span for span in pairwise(macro.history) if macro.history[span[0]] != macro.value)
-    older = ", ".join(f"({start}..{end}, {macro.history[start]})" for start, end in spans)
+    older = ", ".join(
+        f"({start}..{end}, {macro.history[start]})"
+        for start, end in pairwise(macro.history)
+        if macro.history[start] != macro.value
+    )
     return f"Moving {{ older: &[{older}], newest: {macro.value} }}"
 
 
@@ -189,8 +196,9 @@ def typedef(api: Api, declaration: TypeDeclaration) -> str:
                 return f"enumeration!(#[must_use] {body});"
             return f"enumeration!({body});\nflags!({head});"
         case Record():
-            attribute = f"#[repr(align({declaration.align}))] " * declaration.over_aligned
-            head = f"{attribute}{declaration.keyword} {name}"
+            head = f"{declaration.keyword} {name}"
+            if declaration.over_aligned:
+                head = f"#[repr(align({declaration.align}))] {head}"
             return f"record!({braced(head, members(api, declaration))});"
 
 
