@@ -114,11 +114,17 @@ $(JAVA_BUILD)/direct: bindings/java/bench/direct.c $(BUILD)/libcuload.a
 	$(call link_example)
 
 BENCHES += bench-java
-bench-java: $(if $(HAS_JAVA),$(JAVA_BUILD)/bench.jar $(JAVA_BUILD)/direct) \
-        | $(DRIVERS_READY) $(LIBRARIES_READY)
+JAVA_REPORT = $(WITH_DRIVER) $(JAVA) -cp '$(JAR):$(JAVA_BUILD)/bench.jar:$(JAVA_TOOLS)/*' bench.Report
+.PHONY: bench-java-driver bench-java-nvrtc
 ifdef HAS_JAVA
-	$(WITH_DRIVER) CULOAD_NVRTC=$(call absolute,$(folder_nvrtc)/$(soname_nvrtc)) \
-	    $(JAVA) -cp '$(JAR):$(JAVA_BUILD)/bench.jar:$(JAVA_TOOLS)/*' bench.Report $(JAVA_BUILD)/direct
+bench-java: bench-java-driver bench-java-nvrtc
 else
+bench-java:
 	$(JAVA_SKIPPED)
 endif
+
+bench-java-driver: $(JAVA_BUILD)/bench.jar $(JAVA_BUILD)/direct | $(DRIVERS_READY)
+	$(JAVA_REPORT) $(JAVA_BUILD)/direct
+
+bench-java-nvrtc: $(JAVA_BUILD)/bench.jar | $(DRIVERS_READY) $(LIBRARIES_READY)
+	CULOAD_NVRTC=$(call absolute,$(folder_nvrtc)/$(soname_nvrtc)) $(JAVA_REPORT)

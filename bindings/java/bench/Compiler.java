@@ -81,6 +81,19 @@ public class Compiler {
         check(NVRTC.nvrtcGetPTX(program, ptxBuffer));
     }
 
+    /** As a program gets PTX. LWJGL's nvrtcGetPTX alone would overrun a buffer that is too small. */
+    @Benchmark
+    public void sizeThenPTX_cuload() {
+        nvrtcGetPTXSize_cuload();
+        nvrtcGetPTX_cuload();
+    }
+
+    @Benchmark
+    public void sizeThenPTX_lwjgl() {
+        nvrtcGetPTXSize_lwjgl();
+        nvrtcGetPTX_lwjgl();
+    }
+
     @Benchmark
     public void nvrtcGetLoweredName_cuload() {
         check(Nvrtc.nvrtcGetLoweredName(program, name, out));

@@ -5,7 +5,6 @@ import cuload.Nvrtc;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,12 +17,25 @@ import org.openjdk.jmh.runner.options.OptionsBuilder;
 import org.openjdk.jmh.runner.options.TimeValue;
 import org.openjdk.jmh.runner.options.VerboseMode;
 
-/** Prints the tables of {@code make bench-java}. Without the program of direct.c as its argument, only NVRTC's. */
+/** Prints the driver's tables if its argument is the program of direct.c, and with no argument NVRTC's. */
 public final class Report {
-    private static final int ROUNDS = 3;
+    private static final int ROUNDS = 2;
     private static final int FRESH_JVMS = 11;
-    private static final List<String> COMPILER =
-            List.of("nvrtcVersion", "nvrtcGetPTXSize", "nvrtcGetPTX", "nvrtcGetLoweredName", "createAndDestroy");
+    /** The bindings add some nanoseconds, which the noise of a longer call hides. */
+    private static final double LONGEST_COMPARED_NS = 100;
+    private static final List<String> COMPILER = List.of(
+            "nvrtcVersion", "nvrtcGetPTXSize", "nvrtcGetPTX", "sizeThenPTX", "nvrtcGetLoweredName", "createAndDestroy");
+
+    /** Nanoseconds for one call. */
+    private record Times(double c, double cuload, double lwjgl) {
+        Times least(Times other) {
+            return new Times(Math.min(c, other.c), Math.min(cuload, other.cuload), Math.min(lwjgl, other.lwjgl));
+        }
+
+        String overheadRatio() {
+            return c < LONGEST_COMPARED_NS ? "%.2f".formatted((cuload - c) / (lwjgl - c)) : "-";
+        }
+    }
 
     private Report() {}
 
@@ -41,13 +53,14 @@ public final class Report {
         if (args.length > 0) {
             calls(args[0], flags);
             firstCalls(flags);
+        } else {
+            compiler(flags);
         }
-        compiler(flags);
     }
 
     private static void compiler(List<String> flags) throws RunnerException {
         Path nvrtc = Nvrtc.path().orElseThrow();
-        String builtins = "libnvrtc-builtins.so." + Nvrtc.version() / 1000 + "." + Nvrtc.version() % 1000 / 10;
+        String builtins = "libnvrtc-builtins.so." + releaseName(Nvrtc.version());
         flags.add("-Dorg.lwjgl.cuda.toolkit.path=" + nvrtc.getParent().getParent());
         flags.add("-Dorg.lwjgl.cuda.nvrtc.libname=" + nvrtc);
         flags.add("-Dorg.lwjgl.cuda.nvrtc-builtins.libname=" + nvrtc.resolveSibling(builtins));
@@ -63,33 +76,34 @@ public final class Report {
         }
     }
 
+    /** 12040 as "12.4". */
+    private static String releaseName(int release) {
+        return release / 1000 + "." + release % 1000 / 10;
+    }
+
     private static void calls(String direct, List<String> flags) throws Exception {
         System.out.printf("%-24s %9s %9s %9s %14s%n", "Java, ns a call", "C", "cuload", "LWJGL", "overhead ratio");
-        Map<String, double[]> least = new LinkedHashMap<>();
+        Map<String, Times> least = new LinkedHashMap<>();
         for (int round = 0; round < ROUNDS; round++) {
             for (String line : output(List.of(direct))) {
-                String function = line.split(" ")[0];
-                double c = Double.parseDouble(line.split(" ")[1]);
-                double[] ns = {c, jmh(function + "_cuload", flags), jmh(function + "_lwjgl", flags)};
-                double[] before = least.computeIfAbsent(function, first -> ns);
-                Arrays.setAll(before, who -> Math.min(before[who], ns[who]));
+                String[] nameAndTime = line.split(" ");
+                String function = nameAndTime[0];
+                double c = Double.parseDouble(nameAndTime[1]);
+                Times times = new Times(c, jmh(function + "_cuload", flags), jmh(function + "_lwjgl", flags));
+                least.merge(function, times, Times::least);
             }
         }
-        least.forEach((function, ns) -> {
-            // The bindings add some nanoseconds, which a call of microseconds hides in its noise.
-            String ratio = ns[0] < 100 ? "%.2f".formatted((ns[1] - ns[0]) / (ns[2] - ns[0])) : "-";
-            System.out.printf("%-24s %9.1f %9.1f %9.1f %14s%n", function, ns[0], ns[1], ns[2], ratio);
-        });
+        least.forEach((function, times) -> System.out.printf("%-24s %9.1f %9.1f %9.1f %14s%n",
+                function, times.c, times.cuload, times.lwjgl, times.overheadRatio()));
         System.out.printf("cuDriverGetVersion by a bare downcall: %.1f critical, %.1f ordinary%n",
                 jmh("Floor.critical", flags), jmh("Floor.ordinary", flags));
     }
 
     private static double jmh(String benchmark, List<String> flags) throws RunnerException {
-        TimeValue iteration = TimeValue.milliseconds(50);
         var options = new OptionsBuilder().include(benchmark).verbosity(VerboseMode.SILENT)
                 .mode(Mode.AverageTime).timeUnit(TimeUnit.NANOSECONDS).shouldFailOnError(true)
-                .warmupIterations(6).warmupTime(iteration)
-                .measurementIterations(7).measurementTime(iteration)
+                .warmupIterations(6).warmupTime(TimeValue.milliseconds(50))
+                .measurementIterations(20).measurementTime(TimeValue.milliseconds(5))
                 .forks(1).jvmArgs(flags.toArray(String[]::new));
         return new Runner(options.build()).runSingle().getPrimaryResult().getStatistics().getMin();
     }
@@ -104,9 +118,9 @@ public final class Report {
         System.out.printf("%n%-24s %9s %9s %9s%n", "Java, ms in a fresh JVM", "cuload", "LWJGL", "ratio");
         List<String> rows = List.of("first call", "twenty functions");
         for (int row = 0; row < rows.size(); row++) {
-            double a = medianMilliseconds(ours, row);
-            double b = medianMilliseconds(theirs, row);
-            System.out.printf("%-24s %9.1f %9.1f %9.2f%n", rows.get(row), a, b, a / b);
+            double cuload = medianMilliseconds(ours, row);
+            double lwjgl = medianMilliseconds(theirs, row);
+            System.out.printf("%-24s %9.1f %9.1f %9.2f%n", rows.get(row), cuload, lwjgl, cuload / lwjgl);
         }
     }
 

@@ -1,5 +1,4 @@
-/* The calls of Calls.java, made from C straight into the driver. Prints each name and its least ns.
- */
+/* Makes the calls of Calls.java straight into the driver, and prints the least time of each. */
 #include <cuload.h>
 #include <math.h>
 #include <stdio.h>
