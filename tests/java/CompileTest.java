@@ -38,7 +38,10 @@ class CompileTest {
     }
 
     private String ptxOf(String source) {
-        long program = program(source);
+        return ptxOf(program(source));
+    }
+
+    private String ptxOf(long program) {
         check(nvrtcCompileProgram(program, 2, strings(arena, "-arch=compute_80", "-rdc=true")));
         check(nvrtcGetPTXSize(program, out));
         MemorySegment ptx = arena.allocate(out.get(JAVA_LONG, 0));
@@ -69,8 +72,27 @@ class CompileTest {
         MemorySegment cut = arena.allocateFrom(ptx.replace(".visible", "\0.visible"));
         MemorySegment whole = arena.allocateFrom(ptx + "\0\n");
         MemorySegment name = arena.allocateFrom("part");
-        assertRefused("is PTX with a NUL", () -> nvJitLinkAddData(linker, NVJITLINK_INPUT_PTX, cut, cut.byteSize(), name));
+        assertRefused("PTX with a NUL", () -> nvJitLinkAddData(linker, NVJITLINK_INPUT_PTX, cut, cut.byteSize(), name));
         check(nvJitLinkAddData(linker, NVJITLINK_INPUT_PTX, whole, whole.byteSize(), name));
+        check(nvJitLinkDestroy(arena.allocateFrom(JAVA_LONG, linker)));
+    }
+
+    @Test
+    void byteOrderMarkChangesNothing() {
+        String mark = "\ufeff";
+        MemorySegment name = arena.allocateFrom("a");
+        MemorySegment source = arena.allocateFrom(mark + "#include \"empty\"\n#include \"callee\"");
+        MemorySegment headers = strings(arena, "", mark + CALLEE).asReadOnly();
+        check(nvrtcCreateProgram(out, source, name, 2, headers, strings(arena, "empty", "callee")));
+        String ptx = ptxOf(out.get(JAVA_LONG, 0));
+        assertTrue(ptx.contains("twice"));
+
+        long linker = linker(CALLER);
+        MemorySegment cut = arena.allocateFrom(mark + ptx.replace(".visible", "\0.visible"));
+        assertRefused("PTX with a NUL", () -> nvJitLinkAddData(linker, NVJITLINK_INPUT_PTX, cut, cut.byteSize(), name));
+        MemorySegment marked = arena.allocateFrom(mark + ptx).asReadOnly();
+        check(nvJitLinkAddData(linker, NVJITLINK_INPUT_PTX, marked, marked.byteSize(), name));
+        check(nvJitLinkComplete(linker));
         check(nvJitLinkDestroy(arena.allocateFrom(JAVA_LONG, linker)));
     }
 

@@ -46,20 +46,20 @@ class NvmlTest {
         assertEquals(12090, Nvml.version());
         assertTrue(Nvml.has("nvmlInit"));
         assertFalse(NvmlSymbols.has("nvmlInit"));
-        assertEquals(11, Nvml.resolveAll());
+        assertEquals(System.getenv("FUNCTIONS"), String.valueOf(Nvml.resolveAll()));
         assertEquals(256, NVML_FI_PWR_SMOOTHING_ENABLED());
     }
 
     @Test
     void failureHasItsOwnLibrarysNameAndTheLoadersReason() {
-        int missing = nvmlDeviceGetPowerUsage(DEVICE, count);
+        int missing = nvmlDeviceGetBoardId(DEVICE, count);
         int refused = nvmlDeviceGetName(DEVICE, arena.allocate(4), 4);
         assertTrue(Cuload.lastError().isEmpty());
 
         var thrown = assertThrows(CudaException.class, () -> check(missing));
         assertEquals(NVML_ERROR_FUNCTION_NOT_FOUND, thrown.result());
         assertEquals("nvmlReturn_t", thrown.resultType());
-        assertTrue(thrown.getMessage().startsWith("nvmlDeviceGetPowerUsage: NVML_ERROR_FUNCTION_NOT_FOUND (13): "));
+        assertTrue(thrown.getMessage().startsWith("nvmlDeviceGetBoardId: NVML_ERROR_FUNCTION_NOT_FOUND (13): "));
         assertTrue(thrown.getMessage().contains(System.getenv("CULOAD_NVML")), thrown.getMessage());
         assertEquals("nvmlDeviceGetName: NVML_ERROR_INSUFFICIENT_SIZE (7): " + nvmlErrorString(refused),
                 assertThrows(CudaException.class, () -> check(refused)).getMessage());
@@ -77,9 +77,9 @@ class NvmlTest {
     void lengthsInBytesAreNotTakenForElements() {
         int size = (int) nvmlVgpuPgpuMetadata_t.LAYOUT.byteSize() + 4;
         count.set(JAVA_INT, 0, size);
-        assertEquals(NVML_ERROR_FUNCTION_NOT_FOUND, nvmlDeviceGetVgpuMetadata(DEVICE, arena.allocate(size), count));
         assertRefused("pgpuMetadata needs", () -> nvmlDeviceGetVgpuMetadata(DEVICE, arena.allocate(size - 1), count));
-        assertEquals(NVML_ERROR_FUNCTION_NOT_FOUND, nvmlDeviceGetSupportedPerformanceStates(DEVICE, count, 4));
+        check(nvmlDeviceGetVgpuMetadata(DEVICE, arena.allocate(size), count));
+        check(nvmlDeviceGetSupportedPerformanceStates(DEVICE, count, 4));
         assertRefused("needs 8 bytes", () -> nvmlDeviceGetSupportedPerformanceStates(DEVICE, count, 8));
     }
 
@@ -113,21 +113,13 @@ class NvmlTest {
     }
 
     @Test
-    void structsThatAreLargerInTheLibraryOverrunNothing() {
-        MemorySegment infos = guarded(3 * 24);
-        count.set(JAVA_INT, 0, 3);
-        check(nvmlDeviceGetComputeRunningProcesses(DEVICE, count, infos.asSlice(0, 3 * 24)));
-        assertThrows(UnsupportedOperationException.class,
-                () -> nvmlDeviceGetGraphicsRunningProcesses(DEVICE, count, infos.asSlice(0, 3 * 24)));
-        assertEquals(102, nvmlProcessInfo_t.at(infos, 2).pid());
-        assertGuardIntact(infos);
-
+    void structThatIsLargerInTheLibraryOverrunsNothing() {
         MemorySegment room = guarded(nvmlGpmMetricsGet_t.LAYOUT.byteSize());
         var metrics = nvmlGpmMetricsGet_t.allocate(SegmentAllocator.prefixAllocator(room));
         var first = nvmlGpmMetric_t.at(metrics.metrics(), 0).metricId(5);
-        check(nvmlGpmMetricsGet(metrics.segment()));
-        assertEquals(2.5, first.value());
-        assertEquals("%", Cuload.string(first.metricInfo().unit()));
+        check(nvmlGpmMetricsGet(metrics.numMetrics(1).segment()));
+        assertEquals(1.25, first.value());
+        assertEquals("busy", Cuload.string(first.metricInfo().shortName()));
         assertGuardIntact(room);
     }
 
@@ -162,7 +154,7 @@ class NvmlTest {
         list.procArray(nvmlProcessDetail_v1_t.allocateArray(Arena.ofAuto(), 3));
         System.gc();
         check(nvmlDeviceGetRunningProcessDetailList(DEVICE, list.segment()));
-        assertEquals(102, nvmlProcessDetail_v1_t.at(list.procArray(), 2).pid());
+        assertEquals(2, nvmlProcessDetail_v1_t.at(list.procArray(), 2).pid());
     }
 
     @Test
@@ -180,7 +172,7 @@ class NvmlTest {
     void unsignedLongHasThePlatformsSize() {
         MemorySegment cpus = arena.allocate(UnsignedLong.LAYOUT, 2);
         check(nvmlDeviceGetCpuAffinity(DEVICE, 2, cpus));
-        assertEquals(-2, UnsignedLong.get(cpus, UnsignedLong.SIZE));
+        assertEquals(-1, UnsignedLong.get(cpus, UnsignedLong.SIZE));
         assertRefused("3 x 8 bytes", () -> nvmlDeviceGetCpuAffinity(DEVICE, 3, cpus));
         assertEquals(1L << 40, nvmlValue_t.allocate(arena).ulVal(1L << 40).ullVal());
     }

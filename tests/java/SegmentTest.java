@@ -188,6 +188,18 @@ class SegmentTest {
     }
 
     @Test
+    void driverGetsPtxWithoutItsByteOrderMark() {
+        MemorySegment marked = arena.allocateFrom("\ufeff.version");
+        for (ToIntFunction<MemorySegment> load : List.<ToIntFunction<MemorySegment>>of(
+                image -> cuModuleLoadData(out, image),
+                image -> cuModuleLoadDataEx(out, image, 0, NULL, NULL),
+                image -> cuLibraryLoadData(out, image, NULL, NULL, 0, NULL, NULL, 0))) {
+            reaches(() -> load.applyAsInt(marked));
+            assertEquals(".version", Cuload.string(MemorySegment.ofAddress(Fake.word(8))));
+        }
+    }
+
+    @Test
     void pitchedCopiesMustFitTheirSegments() {
         CUDA_MEMCPY2D flat = CUDA_MEMCPY2D.allocate(arena)
                 .srcMemoryType(CU_MEMORYTYPE_HOST).srcXInBytes(1).srcY(1).srcPitch(10).WidthInBytes(4).Height(3);

@@ -58,13 +58,8 @@ def test_binding_works_after_trouble_at_its_first_call(trouble, tmp_path):
     folder = tmp_path / "later" if trouble == "folder" else tmp_path
     done = java(f"-Djava.io.tmpdir={folder}", *ON_CLASS_PATH, "Trouble", trouble, driver=FAKE)
     first = "0" if trouble == "interrupt" else "java.lang.UnsatisfiedLinkError"
-    assert done.stdout.split() == [
-        first,
-        first,
-        "true" if trouble == "interrupt" else "false",
-        "0",
-        "0",
-    ]
+    interrupted = "true" if trouble == "interrupt" else "false"
+    assert done.stdout.split() == [first, first, interrupted, "0", "0"]
 
 
 def test_no_driver():

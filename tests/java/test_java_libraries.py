@@ -34,7 +34,8 @@ def facts(*arguments, **options):
 
 @pytest.fixture(scope="module")
 def fake_nvml(tmp_path_factory):
-    return built(tmp_path_factory.mktemp("nvml") / "libnvidia-ml.so.1", HERE / "fake_nvml.c")
+    sources = [ROOT / "tests/python/fake_nvml.c", HERE / "fake_nvml.c"]
+    return built(tmp_path_factory.mktemp("nvml") / "libnvidia-ml.so.1", *sources)
 
 
 @pytest.mark.parametrize(("version", "release"), [("12.9.86", 12090), ("13.5.79", 13050)])
@@ -46,7 +47,15 @@ def test_real_libraries_compile_and_link(version, release):
 
 
 def test_nvml_over_a_fake(fake_nvml):
-    junit("NvmlTest", env={"CULOAD_NVML": fake_nvml, "NVML_VERSION": "12.575.57.08"})
+    functions = run("nm", "--dynamic", fake_nvml).stdout.count(" T nvml")
+    env = {"CULOAD_NVML": fake_nvml, "FAKE_NVML_VERSION": "12.575.57.08", "FUNCTIONS": functions}
+    junit("NvmlTest", env=env)
+
+
+def test_nvml_whose_process_entries_are_larger(tmp_path):
+    source = ROOT / "tests/libraries/processes.c"
+    library = built(tmp_path / "libnvidia-ml.so.1", "-DLARGER_ENTRIES", source)
+    junit("LargerEntriesTest", env={"CULOAD_NVML": library})
 
 
 def test_debians_nvml():
@@ -75,7 +84,7 @@ def test_every_struct_is_laid_out_as_nvidias():
 
 
 def test_every_constant_is_nvidias(fake_nvml):
-    env = {"CULOAD_NVML": fake_nvml, "NVML_VERSION": "13.595.1"}
+    env = {"CULOAD_NVML": fake_nvml, "FAKE_NVML_VERSION": "13.595.1"}
     said = facts("constants", *CLASSES.values(), env=env)
     for name, view in CLASSES.items():
         lines = re.findall(rf"(?m)^{view} (.*)", said)
@@ -88,7 +97,7 @@ def test_every_constant_is_nvidias(fake_nvml):
 
 @pytest.mark.parametrize(("version", "release"), [("12.560.35", "12.6"), ("12.575.57", "12.9")])
 def test_field_ids_are_those_of_the_library_in_use(version, release, fake_nvml):
-    said = facts("constants", "Nvml", env={"CULOAD_NVML": fake_nvml, "NVML_VERSION": version})
+    said = facts("constants", "Nvml", env={"CULOAD_NVML": fake_nvml, "FAKE_NVML_VERSION": version})
     declared = words_of(header_of("nvml", release))
     fields = re.findall(r"(\w+\((NVML_FI_(?!MAX)\w+), .*)", said)
     theirs = [line for line, field in fields if field in declared]

@@ -19,6 +19,7 @@ from cuload_gen.emit.java.syntax import (
     parameters,
     result_of,
     unsigned,
+    word_at,
 )
 from cuload_gen.meaning import Lifetime, Shape
 from cuload_gen.model import Api, Function, Kind, Param
@@ -46,20 +47,13 @@ def holder(api: Api, function: Function) -> str:
     members = [f'static final Entry ENTRY = new Entry({library_of(api)}, "{function.symbol}");']
     if any(p.rule and p.rule.lifetime is Lifetime.REGISTERED for p in function.params):
         members.append("static { Callbacks.registered = true; }")
-    words = [word(param) for param in function.params]
-    pointers = [p.name for p in function.params if java_type(p) == SEGMENT]
-    if all(words) and len(words) <= WORDS and len(pointers) <= SEGMENTS:
-        downcall = list(shared_call(api, function, words, pointers))
-    else:
-        layouts, values = (", ".join(each) for each in zip(*map(own, function.params), strict=True))
-        members.append(f"static final Signature OWN = Signature.of({layouts});")
-        invoke = f"(long) OWN.handle().invokeExact(ENTRY.address(), {values})"
-        rethrow = block(" catch (Throwable thrown)", ["throw Entry.unchecked(thrown);"])
-        downcall = [block("try", [returning(function, invoke)]) + rethrow]
+    downcall = [*without_marks(api, function), *downcalls(api, function)]
+    if needs_own_signature(function):
+        members.append(own_signature(function))
 
     explaining = [p for p in function.params if p.rule and (p.rule.log or p.rule.explains)]
     body = [*segments.checks(api, function), *roles.preconditions(api, function)]
-    body += (f"Logs.clear({param.name});" for param in explaining if param.name in pointers)
+    body += (f"Logs.clear({param.name});" for param in explaining if java_type(param) == SEGMENT)
     if plan := lifetimes.plan(api, function):
         members.append(method("direct", downcall))
         body += planned(api, function, plan)
@@ -79,7 +73,7 @@ def holder(api: Api, function: Function) -> str:
 
 def log(api: Api, param: Param) -> str:
     """The statement that adds to a failure what this parameter leads to."""
-    value = f"Checks.count({param.name}, 8)" if java_type(param) == SEGMENT else param.name
+    value = word_at(param.name) if java_type(param) == SEGMENT else param.name
     if not (param.rule and param.rule.log):
         return f"Logs.ofText({value})"
     text = api.functions[param.rule.log].params[-1].rule
@@ -113,24 +107,49 @@ def word(param: Param) -> str:
     return "" if param.type.kind in (Kind.FLOAT, Kind.RECORD) else param.name
 
 
-def shared_call(
-    api: Api, function: Function, words: list[str], pointers: list[str]
-) -> Iterator[str]:
-    def call(method: str, count: int, *held: str) -> str:
-        passed = ", ".join([padded(words, count), *held])
+def pointers(function: Function) -> list[str]:
+    return [param.name for param in function.params if java_type(param) == SEGMENT]
+
+
+def fits_words(function: Function) -> bool:
+    return len(function.params) <= WORDS and all(map(word, function.params))
+
+
+def needs_own_signature(function: Function) -> bool:
+    return not fits_words(function) or len(pointers(function)) > SEGMENTS
+
+
+def without_marks(api: Api, function: Function) -> Iterator[str]:
+    for param in function.params:
+        is_one_text = param.rule and param.rule.shape is not Shape.STRINGS
+        if is_one_text and segments.is_source(api, function, param):
+            yield f"{param.name} = Sources.withoutMark({param.name});"
+
+
+def downcalls(api: Api, function: Function) -> Iterator[str]:
+    """The ways to call the function, fastest first. The last has no condition."""
+
+    def shared(method: str, count: int, *held: str) -> str:
+        passed = ", ".join([padded([word(param) for param in function.params], count), *held])
         return returning(function, f"ENTRY.{method}({passed})")
 
-    stable = [f"Arenas.isStable({segment})" for segment in pointers]
-    if function.traits.never_blocks and len(words) <= CRITICAL_WORDS:
+    if not fits_words(function):
+        yield own_call(function)
+        return
+    held = pointers(function)
+    stable = [f"Arenas.isStable({segment})" for segment in held]
+    if function.traits.never_blocks and len(function.params) <= CRITICAL_WORDS:
         short = " && ".join([*not_slow(api, function), "Critical.allowed()", *stable])
-        yield f"if ({short}) {call('callCritical', CRITICAL_WORDS)}"
-    if not pointers:
-        yield call("call", WORDS)
+        yield f"if ({short}) {shared('callCritical', CRITICAL_WORDS)}"
+    if not held:
+        yield shared("call", WORDS)
         return
     if all(param.type.kind is not Kind.CALLBACK for param in function.params):
-        yield f"if ({' && '.join(['!Callbacks.registered', *stable])}) {call('call', WORDS)}"
-    unused = ["MemorySegment.NULL"] * (SEGMENTS - len(pointers))
-    yield call("callHolding", WORDS, *pointers, *unused)
+        yield f"if ({' && '.join(['!Callbacks.registered', *stable])}) {shared('call', WORDS)}"
+    if needs_own_signature(function):
+        yield own_call(function)
+    else:
+        yield shared("callHolding", WORDS, *held, *["MemorySegment.NULL"] * (SEGMENTS - len(held)))
 
 
 def not_slow(api: Api, function: Function) -> Iterator[str]:
@@ -143,9 +162,21 @@ def not_slow(api: Api, function: Function) -> Iterator[str]:
                 yield f"switch ({param.name}) {{ {cases} }}"
 
 
-def own(param: Param) -> tuple[str, str]:
-    """The layout and the value that the linker gets, in a signature of the function's own."""
-    java = java_type(param)
-    if java in BOXES:
-        return "JAVA_LONG", word(param)
-    return layout_of(java), param.name + ".segment()" * (param.type.kind is Kind.RECORD)
+def own_signature(function: Function) -> str:
+    """In a class of its own, so that only a call that needs the signature links it."""
+    types = (java_type(param) for param in function.params)
+    layouts = ", ".join("JAVA_LONG" if java in BOXES else layout_of(java) for java in types)
+    field = f"static final Signature SIGNATURE = Signature.of({layouts});"
+    return block("static final class Own", [field])
+
+
+def own_call(function: Function) -> str:
+    def value(param: Param) -> str:
+        if param.type.kind is Kind.RECORD:
+            return f"{param.name}.segment()"
+        return word(param) if java_type(param) in BOXES else param.name
+
+    values = ", ".join(map(value, function.params))
+    invoke = f"(long) Own.SIGNATURE.handle().invokeExact(ENTRY.address(), {values})"
+    rethrow = block(" catch (Throwable thrown)", ["throw Entry.unchecked(thrown);"])
+    return block("try", [returning(function, invoke)]) + rethrow

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from cuload_gen.effects import Role, Thing
 from cuload_gen.emit.java import members, roles, segments
 from cuload_gen.emit.java.members import points_at_pointers
-from cuload_gen.emit.java.syntax import block, class_of, length, size_of
+from cuload_gen.emit.java.syntax import block, class_of, length, size_of, word_at
 from cuload_gen.meaning import Direction, Lifetime, Rule, Shape
 from cuload_gen.model import Api, Function, Param
 
@@ -64,7 +64,7 @@ def ownership(api: Api, function: Function) -> Iterator[str]:
     elif subject.rule and subject.rule.destroys:
         givers = (each for each in api.functions.values() if registers_with_subject(api, each))
         if any(giver.params[0].type.name == subject.type.name for giver in givers):
-            handle = f"Checks.count({subject.name}, 8)" if subject.type.pointers else subject.name
+            handle = word_at(subject.name) if subject.type.pointers else subject.name
             yield f"Owners.destroys({owner}, {handle});"
 
 
@@ -84,10 +84,15 @@ def replacement(api: Api, function: Function, param: Param, rule: Rule) -> str:
         if members.has_kernel_params(api, record):
             many = f" * {length(rule.length)}" if rule.shape is Shape.ARRAY else ""
             return f"call.withSubstitutes({param.name}, {record.size}{many})"
-    if rule.grows or segments.is_untold(function, rule):
-        return spare(f"call, {what}, {param.name}", param.type.pointee.size, rule)
+    if rule.grows:
+        return f"Spare.forLarger(call, {what}, {param.name}, {param.type.pointee.size})"
+    if count := segments.untold_count(function, rule):
+        array = f"{param.name}, {rule.room}, {param.type.pointee.size}"
+        return f"Spare.forUntold(call, {what}, {array}, {count.name}, {size_of(count.type)})"
+    if rule.shape is Shape.STRINGS and segments.is_source(api, function, param):
+        return f"Sources.withoutMarks(call, {what}, {param.name}, {length(rule.length)})"
     if rule.code:
-        return f"Checks.code({what}, {param.name}, {length(rule.length)})"
+        return f"Sources.sized({what}, {param.name}, {length(rule.length)})"
     if rule.shape is Shape.IMAGE and rule.kept:
         rules = (p.rule for p in function.params if p.rule)
         options = next(r for r in rules if r.shape is Shape.OPTION_VALUES and not r.writes)
@@ -97,16 +102,6 @@ def replacement(api: Api, function: Function, param: Param, rule: Rule) -> str:
     if roles.role(api, function) is Role.ENQUEUE:
         return f"Streams.queuesCallback(call, {roles.stream(api, function)}, {param.name})"
     return f"Owners.destructor(call, {param.name})"
-
-
-def spare(subject: str, size: int, rule: Rule) -> str:
-    """A larger buffer for an output that the library may overrun."""
-    if not (rule.length and rule.length.count):
-        return f"Spare.forLarger({subject}, {size})"
-    count = f"{rule.length.count.name}, {size_of(rule.length.count.type)}"
-    if rule.grows:
-        return f"Spare.forLargerElements({subject}, {size}, {count})"
-    return f"Spare.forUntold({subject}, {rule.room}, {size}, {count})"
 
 
 def kernel_params(api: Api, function: Function, param: Param) -> str:

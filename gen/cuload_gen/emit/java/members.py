@@ -1,5 +1,5 @@
-"""The class Members: for each struct that points at anything, a method that tells a Call of it, and
-for a node's parameters another that has a ReadBack copy the driver's arrays."""
+"""The class Members. Each struct with pointers has a method that passes them to a Call. A node's
+parameters have a second one, which copies the driver's arrays through a ReadBack."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace

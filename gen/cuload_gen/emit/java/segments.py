@@ -12,12 +12,12 @@ from cuload_gen.emit.java.syntax import (
     padded,
     size_of,
 )
-from cuload_gen.meaning import Direction, Rule, Shape
+from cuload_gen.meaning import Count, Direction, Rule, Shape
 from cuload_gen.model import Api, Function, Param
 
 SCANS = {
     Shape.STRING: "Checks.string",
-    Shape.IMAGE: "Checks.image",
+    Shape.IMAGE: "Sources.checkImage",
     Shape.KERNEL_EXTRA: "Kernels.checkExtra",
 }
 SINGLE = (Shape.ONE, Shape.DRIVER_STRING, Shape.DRIVER_ARRAY)
@@ -75,7 +75,7 @@ def extent(api: Api, function: Function, param: Param, rule: Rule, subject: str)
         return f"{switch(f'Checks.version({subject})', sizes, size)}, 1"
     if rule.shape in SINGLE:
         return f"1, {size}"
-    if is_untold(function, rule):
+    if untold_count(function, rule):
         return f"0, {size}"
     if rule.length:
         in_bytes = rule.length.in_bytes or rule.shape is Shape.BYTES
@@ -88,7 +88,7 @@ def extent(api: Api, function: Function, param: Param, rule: Rule, subject: str)
         }
         return f"{switch(str(rule.selector), sizes, '0')}, {size}"
     # Bytes that are declared as a struct begin with one.
-    return f"{int(param.type.base.name in api.records)}, {size}"
+    return f"1, {size}" if param.type.base.name in api.records else f"0, {size}"
 
 
 def is_written(rule: Rule) -> bool:
@@ -97,12 +97,18 @@ def is_written(rule: Rule) -> bool:
     return rule.writes and not pinned and rule.shape is not Shape.ATTRIBUTES
 
 
-def is_untold(function: Function, rule: Rule) -> bool:
-    """Whether the library fills up to `room` elements, and only writes the length."""
+def is_source(api: Api, function: Function, param: Param) -> bool:
+    """Whether it may be text from a file."""
+    is_image = bool(param.rule and param.rule.shape is Shape.IMAGE)
+    return is_image or f"{function.name}_{param.name}" in api.effects.sources
+
+
+def untold_count(function: Function, rule: Rule) -> Count | None:
+    """The array's length, if the library only writes that, and fills up to `room` elements."""
     if not (rule.room and rule.length and rule.length.count):
-        return False
-    count = function.params[rule.length.count.position].rule
-    return bool(count and not count.reads)
+        return None
+    meaning = function.params[rule.length.count.position].rule
+    return rule.length.count if meaning and not meaning.reads else None
 
 
 def sizes_by_version(api: Api, param: Param) -> dict[int, int]:

@@ -8,11 +8,14 @@ from cuload_gen.model import Api, Function, Kind, Member, Param, Prototype, Type
 
 SEGMENT = "MemorySegment"
 INTEGERS = {0: "void", 1: "byte", 2: "short", 4: "int", 8: "long"}
+FLOATS = {4: "float", 8: "double"}
 BOXES = {"byte": "Byte", "short": "Short", "int": "Integer"}
 # Pointers that a program passes on and never follows.
 NUMBERS = (Shape.ADDRESS, Shape.USER_DATA)
 # What the shared signatures of Entry.java have room for.
-WORDS, CRITICAL_WORDS, SEGMENTS = 6, 4, 3
+WORDS = 6
+CRITICAL_WORDS = 4
+SEGMENTS = 3
 
 
 def library_of(api: Api) -> str:
@@ -30,7 +33,7 @@ def java_type(value: Param | Member) -> str:
         case Kind.RECORD:
             return value.type.name
         case Kind.FLOAT:
-            return "float" if value.type.size == 4 else "double"
+            return FLOATS[value.type.size]
         case Kind.POINTER if value.rule and value.rule.shape in NUMBERS:
             return "long"
         case Kind.POINTER | Kind.CALLBACK | Kind.ARRAY:
@@ -65,6 +68,11 @@ def parameters(prototype: Prototype) -> str:
 def unsigned(java: str, value: str) -> str:
     """A number of that Java type as a long, with the value that it has in C if it is unsigned."""
     return f"{BOXES[java]}.toUnsignedLong({value})" if java in BOXES else value
+
+
+def word_at(segment: str) -> str:
+    """The handle or address in a segment that has been checked, or 0 for NULL."""
+    return f"Checks.count({segment}, Long.BYTES)"
 
 
 def length(given: Length | None) -> str:

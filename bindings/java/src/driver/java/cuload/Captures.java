@@ -20,13 +20,14 @@ import java.util.function.BiPredicate;
 @SuppressWarnings("restricted")
 final class Captures {
     private static final Entry INFO = Driver.entry("cuStreamGetCaptureInfo_v2");
+    // The index of each of its outputs among the scratch words.
     private static final int STATUS = 0;
     private static final int GRAPH = 1;
     private static final int LAST_NODES = 2;
     private static final int LAST_NODE_COUNT = 3;
     private static final long NO_GRAPH = -1;
 
-    /** A capture that has failed no longer tells its graph. */
+    /** Each is recorded when it begins, since the driver does not give the graph of one that has failed. */
     private static final Map<Streams.Key, Capture> BY_FIRST_STREAM = new ConcurrentHashMap<>();
 
     /** {@code kept} lasts as long as the capture, and {@code undo} is for one that fails. */
@@ -80,7 +81,7 @@ final class Captures {
         }
     }
 
-    /** An action for when this context has ended. */
+    /** Gives the action that drops this context's captures, to run once it has ended. */
     static Runnable endingWith(long context) {
         return ending((key, capture) -> capture.context == context);
     }
@@ -140,14 +141,14 @@ final class Captures {
         return last;
     }
 
-    /** Apart from the last nodes, which the driver refuses to tell if their edges have data. */
+    /** Does not ask for the last nodes, which the driver refuses to give if their edges have data. */
     private static long graphOf(long stream) {
         MemorySegment words = Scratch.zeroed();
         INFO.callQuietly(stream, words.address(), 0, words.address() + GRAPH * Long.BYTES, 0, 0);
         return words.getAtIndex(JAVA_LONG, GRAPH);
     }
 
-    /** The words that the constants name; all 0 if the driver does not say. */
+    /** The outputs of cuStreamGetCaptureInfo, which are all 0 if it fails. */
     private static MemorySegment info(long stream) {
         MemorySegment words = Scratch.zeroed();
         long at = words.address();

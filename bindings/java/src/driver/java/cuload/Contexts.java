@@ -21,7 +21,7 @@ final class Contexts {
     private static final Entry RETAIN_PRIMARY = Driver.entry("cuDevicePrimaryCtxRetain");
     private static final Entry RELEASE_PRIMARY = Driver.entry("cuDevicePrimaryCtxRelease_v2");
 
-    /** By device, those that the program has retained. One that has failed cannot be retained to ask. */
+    /** The primary context of each device, noted when the program retains it: after a fault, retaining fails. */
     private static final Map<Integer, Long> PRIMARY = new ConcurrentHashMap<>();
     /** The device of each green context, which is part of that device's primary context. */
     private static final Map<Long, Integer> GREEN = new ConcurrentHashMap<>();
@@ -85,7 +85,7 @@ final class Contexts {
         mayEnd(call, contexts, () -> true);
     }
 
-    /** Its host functions still run afterwards, and its objects belong to the primary context. */
+    /** A green context's host functions still run afterwards, and its objects belong to the primary context. */
     static void destroysGreen(Call call, long green) {
         long context = ofGreen(green);
         Runnable captures = Captures.endingWith(context);
@@ -94,7 +94,7 @@ final class Contexts {
         call.onSuccess(captures);
     }
 
-    /** What is to be let go is found beforehand, since another thread may then get the same handles. */
+    /** Finds what to release before the call, since afterwards another thread may be given the same handles. */
     private static void mayEnd(Call call, List<Long> contexts, BooleanSupplier haveEnded) {
         List<Runnable> endings = new ArrayList<>();
         for (long context : contexts) {
@@ -119,7 +119,8 @@ final class Contexts {
 
     private static boolean isActive(int device) {
         MemorySegment out = Scratch.zeroed();
-        PRIMARY_STATE.callQuietly(device, out.address() + Long.BYTES, out.address(), 0, 0, 0);
+        long unusedFlags = out.address() + Long.BYTES;
+        PRIMARY_STATE.callQuietly(device, unusedFlags, out.address(), 0, 0, 0);
         return out.get(JAVA_INT, 0) != 0;
     }
 

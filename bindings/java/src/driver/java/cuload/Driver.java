@@ -9,6 +9,8 @@ import java.util.Objects;
 
 /** The binding's own calls of the driver, whose failures are never taken for the program's. */
 final class Driver {
+    private static final long NO_ANSWER = -1;
+
     private static final Entry EXCHANGE_CAPTURE_MODE = entry("cuThreadExchangeStreamCaptureMode");
     private static final Entry POINTER_ATTRIBUTES = entry("cuPointerGetAttributes");
     private static final Entry PUSH_CONTEXT = entry("cuCtxPushCurrent_v2");
@@ -41,14 +43,15 @@ final class Driver {
         return call(entry, handle, out.address()) == CUDA_SUCCESS ? out.get(JAVA_LONG, 0) : 0;
     }
 
-    /** An attribute of an address: 0 for memory that the driver does not know, or -1 for no answer. */
+    /** An attribute of an address: 0 for memory that the driver does not know, or NO_ANSWER. */
     static long attribute(int attribute, long address) {
         MemorySegment words = Scratch.zeroed();
-        long at = words.address();
-        words.setAtIndex(JAVA_LONG, 0, attribute);
-        words.setAtIndex(JAVA_LONG, 1, at + 2 * Long.BYTES);
-        boolean answered = POINTER_ATTRIBUTES.callQuietly(1, at, at + Long.BYTES, address, 0, 0) == CUDA_SUCCESS;
-        return answered ? words.getAtIndex(JAVA_LONG, 2) : -1;
+        MemorySegment pointers = words.asSlice(Long.BYTES);
+        MemorySegment value = words.asSlice(2 * Long.BYTES);
+        words.set(JAVA_INT, 0, attribute);
+        pointers.set(JAVA_LONG, 0, value.address());
+        int result = POINTER_ATTRIBUTES.callQuietly(1, words.address(), pointers.address(), address, 0, 0);
+        return result == CUDA_SUCCESS ? value.get(JAVA_LONG, 0) : NO_ANSWER;
     }
 
     /** Runs calls that would otherwise spoil a capture that some thread has begun. */

@@ -12,9 +12,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 /**
- * What the nodes of graphs use. A node does not tell its graph, so this goes by node, and asks the
- * driver for a graph's nodes when the graph is copied or destroyed. While no node uses anything,
- * it asks nothing.
+ * What the nodes of graphs use. The driver cannot say which graph a node is in, so the tables are by
+ * node, and the driver is asked for a graph's nodes when the graph is copied or destroyed. While the
+ * tables are empty, it is asked nothing.
  */
 @SuppressWarnings("restricted")
 final class Graphs {
@@ -66,7 +66,7 @@ final class Graphs {
         }
     }
 
-    /** The pointers that the call reads back become what the node was given, as if by their setters. */
+    /** Restores the segments that the node was given, for the pointers that the call reads back. */
     static void getsNode(Call call, long node, MemorySegment params, long size) {
         List<Kept> kept = keptByNode(node);
         if (kept.isEmpty()) {

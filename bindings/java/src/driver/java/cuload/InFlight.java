@@ -17,8 +17,8 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
- * What queued work still uses. An event follows each piece of work, and a daemon thread lets go
- * of what those that have passed were keeping. A host function in its place would stall the stream.
+ * What queued work still uses. An event is recorded after each piece of work, and a daemon thread
+ * releases what the work used once the event is done. Using a host function would stall the stream.
  */
 final class InFlight {
     private static final long POLL_NANOSECONDS = 10_000_000;
@@ -104,7 +104,7 @@ final class InFlight {
 
     /**
      * Waits for the work that keeps anything in one context, and destroys the events, which must not
-     * outlive that. Gives an action for if it has then ended.
+     * outlive that. Gives the action to run if the context then ends.
      */
     static Runnable drain(long handle) {
         Context context = BY_CONTEXT.get(handle);
@@ -180,7 +180,7 @@ final class InFlight {
         }
     }
 
-    /** One that is being drained does not hold up the others. */
+    /** Skips a context that is being drained, so that it does not hold up the others. */
     private static void poll(Context context) {
         if (!context.pending.isEmpty() && context.lock.tryLock()) {
             try {

@@ -30,7 +30,7 @@ public final class KernelParams {
     private static final long MARK = 0x6b65_726e_7061_7261L;
     private static final int TAIL = Integer.BYTES + Long.BYTES;
     private static final int ALIGNMENT = 16;
-    /** More than any packed segment has. One as large as it can be made has no last bytes to read. */
+    /** More than any packed segment has. The end of a bare address that was given a huge size cannot be read. */
     private static final long TOO_LARGE = 1 << 20;
 
     private ByteBuffer values = buffer(64);

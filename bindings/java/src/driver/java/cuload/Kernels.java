@@ -27,7 +27,7 @@ final class Kernels {
     static boolean check(String what, long kernel, MemorySegment params) {
         int[] sizes = Pointers.isBare(params) ? null : sizesOf(kernel);
         if (sizes == null || sizes == UNTOLD) {
-            return sizes == null;
+            return sizes != UNTOLD;
         }
         String fault = faultOf(params, sizes);
         if (fault == null) {
@@ -88,7 +88,7 @@ final class Kernels {
         return sizes == UNTOLD ? null : sizes;
     }
 
-    /** Before code is unloaded, since the driver gives its handles to the next. */
+    /** Called before code is unloaded, since the driver reuses its kernels' handles. */
     static void forget() {
         SIZES.clear();
     }
@@ -149,7 +149,7 @@ final class Kernels {
         return UNTOLD;
     }
 
-    /** A success that gives no size counts as such. */
+    /** A success that gives no size also counts as too old. */
     private static boolean isTooOld(int result) {
         return result == CUDA_SUCCESS
                 || result == Cuda.CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER

@@ -16,7 +16,7 @@ final class Placement {
     /** Null until the driver has said. */
     private static volatile Boolean stagesCopies;
 
-    /** It holds for as long as the scope lives. */
+    /** The memory type of an address, valid for as long as the scope lives. */
     private record Answer(WeakReference<MemorySegment.Scope> scope, long address, long memoryType) {}
 
     private Placement() {}
@@ -31,7 +31,7 @@ final class Placement {
         if (Registrations.cover(segment.address()) || !stagesCopies()) {
             return false;
         }
-        // The memory is pageable or the driver's. Only the latter gains from being kept, if it can be.
+        // The memory is pageable or the driver's. Only the driver's needs keeping, if its arena can be kept.
         return Arenas.isCloseable(segment) || memoryType(segment) == 0;
     }
 

@@ -20,7 +20,7 @@ final class Sinks {
 
     private static final int UNKNOWN = -1;
 
-    /** Among the last nodes of a capture, or UNKNOWN. Compared by identity, since handles are reused. */
+    /** An index among the last nodes of a capture, or UNKNOWN. Compared by identity, since handles are reused. */
     static final class Place {
         private final int index;
 

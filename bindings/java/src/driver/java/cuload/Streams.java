@@ -52,7 +52,7 @@ final class Streams {
             Captures.captures(call, stream);
         } else if (call.kept.getFirst() instanceof Stub stub) {
             Stub once = Callbacks.once(call, stub);
-            // In a context that has failed the driver skips these. Other callbacks it tells of that.
+            // Once a context has failed the driver skips host functions, though it still calls other callbacks.
             if (once.isA(CUhostFn.class)) {
                 call.onSuccess(() -> InFlight.watch(once, stream));
             }
@@ -90,7 +90,7 @@ final class Streams {
         Driver.besideCaptures(() -> Driver.call(SYNCHRONIZE, stream, 0));
     }
 
-    /** A reference does nothing for a closeable arena. */
+    /** Keeping a reference cannot stop an arena from being closed, so such memory does not count. */
     private static boolean needsKeeping(List<Kept> used) {
         for (Kept each : used) {
             if (each.canEnd() && !(each instanceof Kept.Memory memory && Arenas.isCloseable(memory.segment()))) {

@@ -10,8 +10,8 @@ import java.util.Map;
 import java.util.function.Consumer;
 
 /**
- * The nodes and edges that a graph has at one time, from which follows how an update pairs its nodes
- * with another graph's: the sinks in their order, and then the dependencies of each pair in theirs.
+ * A snapshot of a graph's nodes and edges. It predicts how an update pairs the nodes with those of
+ * another graph: first the sinks, in order, and then the dependencies of each pair, in order.
  */
 final class Topology {
     /** The first CUDA version that pairs nodes in that way. */

@@ -57,8 +57,9 @@ final class Arenas {
     }
 
     /**
-     * Whether this thread may use a segment and no other can free it. Unless this thread may, in a
-     * callback, a call can take its bare address, which spares the linker's holding its arena open.
+     * Whether this thread may use the segment and no other thread can free it. A call can then pass
+     * the bare address, which is faster than having the linker hold the arena open. The exception is
+     * a call that may run a callback, since that could close the arena.
      */
     static boolean isStable(MemorySegment segment) {
         if (segment.isAccessibleBy(NOBODY)) {
@@ -81,7 +82,7 @@ final class Arenas {
         MemorySegment.NULL.reinterpret(new Of(segment.scope()), unused -> action.run());
     }
 
-    /** Memory that is not in an arena, or not known to be, with that arena's lifetime. */
+    /** A segment for this address that has the given arena's lifetime. */
     static MemorySegment within(MemorySegment.Scope arena, long address, long size) {
         return MemorySegment.ofAddress(address).reinterpret(size, new Of(arena), null);
     }

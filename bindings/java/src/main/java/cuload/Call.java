@@ -13,9 +13,9 @@ import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 
 /**
- * One call that gives the library more than its own arguments, or for longer than it runs. Generated
- * code first says what the call is given. Another class, such as {@link Owners}, then says what
- * becomes of that. {@code what} is "function: parameter.member".
+ * One call whose arguments point at further memory, or stay in use after it returns. Generated code
+ * first lists what the library is given. Another class, such as {@link Owners}, then adds the actions
+ * that keep or release it. {@code what} is "function: parameter.member".
  */
 final class Call {
     /** What the library may use after the call. */
@@ -30,7 +30,8 @@ final class Call {
     /** By the address of a pointer in a struct, what the library gets in its place. Null while empty. */
     private Map<Long, MemorySegment> substitutes;
     private Runnable onFailure;
-    private Runnable atEnd;
+    /** That of {@link #temporaryFor}, or null. */
+    private Arena temporary;
     private int asSuccess = Library.SUCCESS;
 
     /** A pointer in a struct, through which the library reads {@code count} elements. */
@@ -98,6 +99,15 @@ final class Call {
         }
     }
 
+    /** Memory for the library to get in place of the program's segment, until the call ends. */
+    MemorySegment temporaryFor(String what, MemorySegment own, long size) {
+        uses(what, own);
+        if (temporary == null) {
+            temporary = Arena.ofConfined();
+        }
+        return temporary.allocate(size, Long.BYTES);
+    }
+
     void substitutes(long pointerAddress, MemorySegment value) {
         if (substitutes == null) {
             substitutes = new HashMap<>();
@@ -119,24 +129,19 @@ final class Call {
         onSuccess.add(action);
     }
 
-    /** Also if the call throws. */
+    /** The action also runs if the call throws. */
     void onFailure(Runnable action) {
         onFailure = action;
     }
 
-    /** After the other actions, whatever has happened. */
-    void atEnd(Runnable action) {
-        atEnd = action;
-    }
-
-    /** For the code that says that the binding has already done what the call is for. */
+    /** Turns this failure into success, where the binding has already done what the call is for. */
     void takeForSuccess(int result) {
         asSuccess = result;
     }
 
     /** Whether the library can simply be called. That spares a first call the linking of a lambda. */
     boolean isPlain() {
-        boolean acts = !onSuccess.isEmpty() || onFailure != null || atEnd != null;
+        boolean acts = !onSuccess.isEmpty() || onFailure != null || temporary != null;
         return held.isEmpty() && !acts && asSuccess == Library.SUCCESS;
     }
 
@@ -156,8 +161,8 @@ final class Call {
             if (!succeeded[0] && onFailure != null) {
                 onFailure.run();
             }
-            if (atEnd != null) {
-                atEnd.run();
+            if (temporary != null) {
+                temporary.close();
             }
             Reference.reachabilityFence(held);
         }

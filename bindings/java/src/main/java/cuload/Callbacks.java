@@ -17,8 +17,8 @@ final class Callbacks {
     private Callbacks() {}
 
     /**
-     * The arena is only one of those that retain the stub. An automatic one leaves the callback to
-     * the pointer, since it would never end if it kept a callback that refers to it.
+     * Makes a function pointer. The arena retains its stub, and so may the library. An automatic arena
+     * would never end if it kept a callback that refers to it, so there the returned segment keeps that.
      */
     static <T> MemorySegment allocate(Arena arena, Class<T> type, FunctionDescriptor descriptor, T callback) {
         MemorySegment lifetime = MemorySegment.NULL.reinterpret(arena, null);

@@ -4,7 +4,6 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 
@@ -13,9 +12,6 @@ import java.lang.foreign.MemorySegment;
  * NULL always passes, and is for the loader to judge. {@code what} is "function: parameter".
  */
 final class Checks {
-    /** That of the struct with which nvcc points at a fat binary. */
-    private static final int WRAPPER_SIZE = 24;
-
     private Checks() {}
 
     static void reads(String what, MemorySegment segment, long count, int size) {
@@ -34,8 +30,9 @@ final class Checks {
     }
 
     /**
-     * For text of a size that the library has told. Some releases count its NUL and write none.
-     * Others write one for a size of 0, so this gives false if there is no text, and no room for that.
+     * Checks a buffer for text whose size the library has reported, and writes the final NUL, which
+     * some releases leave out. Others write a NUL even for a size of 0. So for an empty buffer this
+     * gives false, and the library must not be called.
      */
     static boolean receivesText(String what, MemorySegment segment, long size) {
         writes(what, segment, size, 1);
@@ -54,7 +51,7 @@ final class Checks {
         return present(what, struct) && struct.byteSize() >= Integer.BYTES ? struct.get(JAVA_INT_UNALIGNED, 0) : 0;
     }
 
-    /** For the count of an array that lies in the same struct, whose size has been checked. */
+    /** Checks a struct's count against the length of the array beside it. The struct has been checked. */
     static void bounded(String what, MemorySegment struct, int offset, int most) {
         boolean isNull = struct.isNative() && struct.address() == 0;
         if (!isNull && Integer.compareUnsigned(struct.get(JAVA_INT_UNALIGNED, offset), most) > 0) {
@@ -62,7 +59,7 @@ final class Checks {
         }
     }
 
-    /** For a struct that ends in a count and the first 4 of so many bytes, whose size has been checked. */
+    /** Checks a struct that ends in a count of bytes and the first 4 of those. Its fixed part has been checked. */
     static void tail(String what, MemorySegment struct, int size) {
         if (struct.address() != 0) {
             int start = size - Integer.BYTES;
@@ -89,72 +86,25 @@ final class Checks {
         if (!present(what, segment)) {
             return;
         }
-        // Most strings fill their segment. But a bare address may have been given any size, and no last byte.
+        // Most strings fill their segment. But a bare address may have been given a size that is not all mapped.
         boolean isSizeReal = !Arenas.isGlobal(segment) && segment.byteSize() < Integer.MAX_VALUE;
         if (isSizeReal && segment.byteSize() > 0 && segment.get(JAVA_BYTE, segment.byteSize() - 1) == 0) {
             return;
         }
-        for (long i = 0; i < segment.byteSize(); i++) {
-            if (segment.get(JAVA_BYTE, i) == 0) {
-                return;
+        if (indexOfNul(segment) < 0) {
+            throw new IllegalArgumentException(
+                    what + " has no terminating NUL in its " + segment.byteSize() + " bytes");
+        }
+    }
+
+    /** -1 if there is none. */
+    static long indexOfNul(MemorySegment text) {
+        for (long i = 0; i < text.byteSize(); i++) {
+            if (text.get(JAVA_BYTE, i) == 0) {
+                return i;
             }
         }
-        throw new IllegalArgumentException(
-                what + " has no terminating NUL in its " + segment.byteSize() + " bytes");
-    }
-
-    /** A cubin or a fat binary says in its headers how long it is. PTX ends at a NUL. */
-    static void image(String what, MemorySegment segment) {
-        if (present(what, segment) && !isWholeBinary(what, segment)) {
-            string(what, segment);
-        }
-    }
-
-    /**
-     * An image that comes with its size, in a segment that has been checked for that. The driver
-     * reads text to a NUL whatever the size, so text that ends in none is given as a copy.
-     */
-    static MemorySegment code(String what, MemorySegment segment, long size) {
-        if (segment.address() == 0 || size == 0 || isWholeBinary(what, segment.asSlice(0, size))) {
-            return segment;
-        }
-        wholePtx(what, segment.asSlice(0, size));
-        boolean ends = segment.get(JAVA_BYTE, size - 1) == 0
-                || size < segment.byteSize() && segment.get(JAVA_BYTE, size) == 0;
-        return ends ? segment : Arena.ofAuto().allocate(size + 1, Long.BYTES).copyFrom(segment.asSlice(0, size));
-    }
-
-    /**
-     * PTX begins with a comment or a directive, and no binary input does. A linker stops at a NUL,
-     * and takes what came before it for the whole.
-     */
-    private static void wholePtx(String what, MemorySegment code) {
-        long first = skipBlanks(code, 0);
-        if (first == code.byteSize() || "/.#".indexOf(code.get(JAVA_BYTE, first)) < 0) {
-            return;
-        }
-        long nul = 0;
-        while (nul < code.byteSize() && code.get(JAVA_BYTE, nul) != 0) {
-            nul++;
-        }
-        if (skipBlanks(code, nul) < code.byteSize()) {
-            throw new IllegalArgumentException(what + " is PTX with a NUL at byte " + nul + ", before its end");
-        }
-    }
-
-    private static long skipBlanks(MemorySegment text, long from) {
-        long at = from;
-        while (at < text.byteSize() && "\0 \t\r\n".indexOf(text.get(JAVA_BYTE, at)) >= 0) {
-            at++;
-        }
-        return at;
-    }
-
-    /** Throws for a binary that is cut short. */
-    private static boolean isWholeBinary(String what, MemorySegment image) {
-        long size = Extents.ofImage(image);
-        reads(what, image, size == Extents.WRAPPER ? WRAPPER_SIZE : size, 1);
-        return size != 0;
+        return -1;
     }
 
     /** For a struct's view, which may lie on the heap and is never NULL. */

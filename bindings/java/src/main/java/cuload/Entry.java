@@ -13,15 +13,15 @@ import java.util.concurrent.atomic.AtomicReference;
  * On every 64-bit platform an integer or a pointer has a register or stack slot to itself, and a
  * function never sees the arguments beyond its own.
  *
- * <p>Entries are made in static initializers, and a class whose initializer throws is lost for
- * good. So where the {@code early} look-up fails, calls repeat it until there is a {@code late} one.
+ * <p>Entries are made in static initializers, and a class whose initializer throws can never be used.
+ * So if the look-up fails there, {@code early} is null, and each call tries again to fill {@code late}.
  */
 record Entry(Library library, String symbol, MemorySegment early, AtomicReference<MemorySegment> late) {
     Entry(Library library, String symbol) {
         this(library, symbol, tryToFind(library, symbol), new AtomicReference<>());
     }
 
-    /** For a function that is no loader's. */
+    /** For a function that does not belong to a loader. */
     Entry(String symbol, MemorySegment address) {
         this(null, symbol, address, null);
     }
@@ -112,7 +112,7 @@ record Entry(Library library, String symbol, MemorySegment early, AtomicReferenc
         return Cuload.string(MemorySegment.ofAddress(returned));
     }
 
-    /** A reason that was left with the loader would go to a later failure of the same code. */
+    /** Takes the loader's reason, or null. Left there, it would be blamed for a later failure with this code. */
     String takeReason(int result) {
         return text(library.own("take_error").call(result));
     }

@@ -13,12 +13,12 @@ import java.lang.foreign.SymbolLookup;
 
 /**
  * The functions of bindings/common/extent.h, which the jar's libcuload has and a plain build of
- * cuload lacks. Beside such a build they are taken from the jar. If that is for another platform,
- * every extent is 0.
+ * cuload lacks. If the program names such a build, they are still taken from the jar. Where the jar
+ * has no build for the platform, every extent is 0.
  */
 @SuppressWarnings("restricted")
 final class Extents {
-    /** CUB_IMAGE_WRAPPER */
+    /** CUB_IMAGE_WRAPPER: the image is nvcc's struct that points at a fat binary. */
     static final long WRAPPER = 1;
 
     private static final String IMAGE_SIZE = "cub_image_size";
@@ -27,7 +27,7 @@ final class Extents {
 
     private static volatile Functions found;
 
-    /** Both are null where there are none. */
+    /** Both are null if the jar has no build for this platform. */
     private record Functions(Entry imageSize, Entry copyExtent) {}
 
     private Extents() {}

@@ -10,7 +10,7 @@ import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * What a segment in automatic memory keeps, for as long as that segment or a slice is reachable.
+ * Keeps a struct's targets or a callback alive while a segment in an automatic arena, or a slice, is reachable.
  *
  * <p>A static table cannot do that: if anything in it referred back to the arena, the arena would
  * never end. So the segment gets the scope of a shared arena that nobody can close, and one of that

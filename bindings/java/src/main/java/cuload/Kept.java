@@ -15,7 +15,7 @@ sealed interface Kept permits Kept.Memory, Kept.Lasting, Stub {
         return address >= address() && address - address() < segment().byteSize();
     }
 
-    /** A pointer to this, which keeps it as the program's own did. */
+    /** A segment for this, which keeps it alive as the program's own segment did. */
     MemorySegment segment();
 
     default boolean canEnd() {
@@ -61,6 +61,6 @@ sealed interface Kept permits Kept.Memory, Kept.Lasting, Stub {
     /** Memory of any arena but the global one. {@code what} says where it was passed. */
     record Memory(String what, MemorySegment segment) implements Kept {}
 
-    /** Memory that no arena owns. A node has it only to give it back with its size. */
+    /** Memory that no arena owns. A node records it only so that reading it back gives its size. */
     record Lasting(MemorySegment segment) implements Kept {}
 }

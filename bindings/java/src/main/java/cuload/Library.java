@@ -15,10 +15,10 @@ enum Library {
     NVJITLINK("cuload_nvjitlink", "cuload.library.nvjitlink", "nvJitLinkResult"),
     NVML("cuload_nvml", "cuload.library.nvml", "nvmlReturn_t");
 
-    /** The same in each. */
+    /** Every library's code for success. */
     static final int SUCCESS = 0;
 
-    /** Of the loader's file and of its own functions. */
+    /** Begins the names of the loader's file and of its own functions. */
     final String stem;
     /** Names a build of the loader to use in place of the jar's. */
     final String property;
@@ -39,7 +39,7 @@ enum Library {
     synchronized SymbolLookup symbols() {
         if (symbols == null) {
             symbols = Native.open(this);
-            // Finding this after a failure could block, and so move a virtual thread away from its reason.
+            // Looked up later, this could block, and move a virtual thread off the native one that has its reason.
             own("take_error");
         }
         return symbols;

@@ -17,7 +17,7 @@ final class Owners {
     private static final Map<Handle, List<Kept>> KEPT = new ConcurrentHashMap<>();
     /** The context of each that ends with one. */
     private static final Map<Handle, Long> CONTEXTS = new ConcurrentHashMap<>();
-    /** For objects whose end nothing will tell. */
+    /** What is kept for objects whose destruction the binding cannot see. */
     private static final Queue<List<Kept>> FOR_GOOD = new ConcurrentLinkedQueue<>();
 
     private record Handle(String type, long value) {}
@@ -33,7 +33,7 @@ final class Owners {
                 FOR_GOOD.add(Kept.retainAll(call.kept));
                 return;
             }
-            // An object that another library ended may have had this handle.
+            // This drops the entry of an earlier object with the same handle, if other code destroyed that.
             keep(new Handle(type, handleOut.get(JAVA_LONG_UNALIGNED, 0)), call.kept);
         });
     }
@@ -52,7 +52,7 @@ final class Owners {
         call.onSuccess(() -> keep(new Handle(type, value), call.kept));
     }
 
-    /** An action for when this context has ended. */
+    /** Gives the action that releases this context's objects, to run once it has ended. */
     static Runnable endingWith(long context) {
         Map<Handle, List<Kept>> inContext = new HashMap<>();
         CONTEXTS.forEach((handle, its) -> {

@@ -21,7 +21,7 @@ final class Pointers {
 
     private Pointers() {}
 
-    /** The segment to use for new structs that have pointers. Only an arena's memory is theirs alone. */
+    /** Gives new structs with pointers a {@link Keeper} if they need one. A mere allocator may reuse its memory. */
     static MemorySegment allocated(SegmentAllocator allocator, MemorySegment structs) {
         return allocator instanceof Arena && Arenas.isAutomatic(structs) ? Keeper.give(structs) : structs;
     }
@@ -50,7 +50,7 @@ final class Pointers {
         slot.set(struct, value);
     }
 
-    /** The table lets go only when an arena ends, so it takes nothing with which that may never happen. */
+    /** The table releases a target only when the struct's arena ends. This refuses cases where it might never end. */
     private static void refuseLeak(MemorySegment struct, MemorySegment value) {
         if (Arenas.isBuffer(struct) && !isBare(value)) {
             throw new IllegalArgumentException("a pointer in a ByteBuffer cannot keep its target, since nothing tells"

@@ -1,6 +1,5 @@
 package cuload;
 
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -15,27 +14,8 @@ final class Spare {
         if (struct.address() == 0) {
             return struct;
         }
-        MemorySegment spare = allocate(call, what, struct, 2L * size).copyFrom(struct.asSlice(0, size));
+        MemorySegment spare = call.temporaryFor(what, struct, 2L * size).copyFrom(struct.asSlice(0, size));
         call.onSuccess(() -> struct.copyFrom(spare.asSlice(0, size)));
-        return spare;
-    }
-
-    /** For an array of such structs. If they are larger, all but the first are out of place, and are refused. */
-    static MemorySegment forLargerElements(
-            Call call, String what, MemorySegment array, int size, MemorySegment countInOut, int countSize) {
-        if (array.address() == 0) {
-            return array;
-        }
-        long room = Checks.count(countInOut, countSize);
-        MemorySegment spare = allocate(call, what, array, 2 * room * size);
-        call.onSuccess(() -> {
-            long filled = Math.min(room, Checks.count(countInOut, countSize)) * size;
-            if (filled > size && !isZero(spare.asSlice(filled, filled))) {
-                throw new UnsupportedOperationException(what + ": this release of the library has elements of more"
-                        + " than " + size + " bytes here, so they would be misread");
-            }
-            array.copyFrom(spare.asSlice(0, filled));
-        });
         return spare;
     }
 
@@ -45,23 +25,12 @@ final class Spare {
         if (array.address() == 0) {
             return array;
         }
-        MemorySegment spare = allocate(call, what, array, (long) room * size);
+        MemorySegment spare = call.temporaryFor(what, array, (long) room * size);
         call.onSuccess(() -> {
             long count = Checks.count(countOut, countSize);
             Checks.writes(what, array, count, size);
             array.copyFrom(spare.asSlice(0, count * size));
         });
         return spare;
-    }
-
-    private static boolean isZero(MemorySegment bytes) {
-        return bytes.mismatch(MemorySegment.ofArray(new byte[Math.toIntExact(bytes.byteSize())])) < 0;
-    }
-
-    private static MemorySegment allocate(Call call, String what, MemorySegment own, long size) {
-        call.uses(what, own);
-        Arena arena = Arena.ofConfined();
-        call.atEnd(arena::close);
-        return arena.allocate(size, Long.BYTES);
     }
 }

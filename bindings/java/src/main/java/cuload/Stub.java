@@ -27,7 +27,7 @@ final class Stub implements Kept {
     private final WeakReference<Object> target;
 
     private int references = 1;
-    /** These keep the code from being reused, but leave it to a {@link Keeper} to keep the object. */
+    /** Weak references keep the code from being reused. They do not keep the object: a {@link Keeper} does. */
     private int weakReferences;
     /** The target while there are references. */
     private Object kept;

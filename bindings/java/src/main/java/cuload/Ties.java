@@ -11,7 +11,7 @@ import java.util.WeakHashMap;
 
 /** Which automatic arenas keep which through the table of {@link Pointers}. A cycle would never end. */
 final class Ties {
-    /** The numbers count pointers. */
+    /** For each arena, the arenas that it keeps, and by how many pointers. */
     private static final Map<Scope, Map<Scope, Integer>> KEPT_BY = new WeakHashMap<>();
 
     private Ties() {}
