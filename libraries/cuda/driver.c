@@ -38,9 +38,13 @@ int cuload_driver_version(void) {
     return version;
 }
 
+/* A pair that is cut down to other functions does without this. */
+#if defined(CULOAD_WRAPPER_cuGetProcAddress_ptsz) ||                                               \
+    defined(CULOAD_WRAPPER_cuGetProcAddress_v2_ptsz)
 uint64_t cuload_per_thread_flags(uint64_t flags) {
     return CULOAD_PER_THREAD_BY_DEFAULT(flags);
 }
+#endif
 
 #define CUL_MAY_HAVE cul_is_entry_point_name
 static int cul_is_entry_point_name(const char *symbol) {
