@@ -19,13 +19,14 @@ $(RELEASE_CACHE)/gcc-%/ready:
 on_oldest_glibc = $(call need,qemu-$(1),apt install qemu-user) -L $(call sysroot_for,$(1)) \
     -E LD_LIBRARY_PATH=$(call sysroot_for,$(1))/lib64
 
-# Pythons, by tag and processor, as in python-cp314t-aarch64.
+# Pythons, by tag and processor, as in python-cp314t-aarch64. NVRTC needs a libstdc++, and this
+# machine's would not load on the oldest glibc.
 LATER_PYTHONS := cp312-x86_64 cp313-x86_64 cp314-x86_64 cp315-x86_64
-conda_python_cp311  := python=3.11
+conda_python_cp311  := python=3.11 libstdcxx
 conda_python_cp312  := python=3.12
 conda_python_cp313  := 'python=3.13.*=*_cp313'
 conda_python_cp314  := 'python=3.14.*=*_cp314'
-conda_python_cp314t := 'python=3.14.*=*_cp314t'
+conda_python_cp314t := 'python=3.14.*=*_cp314t' libstdcxx
 conda_python_cp315  := 'python=3.15.*=*_cp315'
 
 # A Python that is to run on the oldest glibc must not ask for a newer one.
