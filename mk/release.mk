@@ -22,8 +22,11 @@ release: release-needs $(if $(HAS_JAVA),,setup-java) ## Build and test all that 
 # What cannot be fetched into $(CACHE) is asked for first, and not after minutes of building.
 release-needs:
 	$(if $(filter x86_64,$(shell uname -m)),,$(error A release is made on x86-64 Linux))
-	@: $(MICROMAMBA) $(call need,cargo,install Rust from https://rustup.rs)
-	@: $(call need,qemu-aarch64,apt install qemu-user) $(call need,wine,apt install wine wine64)
+	@: $(MICROMAMBA)
+	@: $(call need,cargo,install Rust from https://rustup.rs)
+	@: $(call need,qemu-aarch64,apt install qemu-user)
+	@: $(call need,wine,apt install wine wine64)
+	@: $(call need,x86_64-w64-mingw32-gcc,apt install gcc-mingw-w64-x86-64)
 
 UNTESTED := $(BUILD)/untested
 deliver   = install -D -m 644 -t $(BUILD)/release $(1)
@@ -59,10 +62,12 @@ fakes-x86_64 fakes-aarch64: fakes-%: $(PAIR) $(READY_PAIRS) \
         | $(RELEASE_CACHE)/gcc-%/ready $(RELEASE_CACHE)/nvidia-%/ready
 	$(MAKE) -s BUILD=$(UNTESTED)/$@ CC=$(call gcc_for,$*) $(call fake_for,$(PY_DEVICE) $(PY_NVML),$*)
 
-# These two work on the wheel in $(UNTESTED)/$@, with one of the Pythons of tools/release/setup.mk.
-# The compiler's flags are that Python's and those of setup.py, as they are for `pip install .`.
+# Builds the sdist with the Python $(1), such as cp311-x86_64. The compiler's flags are that Python's
+# and those of setup.py, as they are for `pip install .`.
 build_wheel = env -u CFLAGS -u LDFLAGS $(RELEASE_TOOLS)/bin/python -m pip -q \
     --python $(RELEASE_CACHE)/python-$(1)/bin/python wheel --no-deps --no-cache-dir $(SDIST)
+
+# Tests the wheel in $(UNTESTED)/$@ with the Python $(1).
 check_wheel = CULOAD_DRIVER=$(call absolute,$(call fake_for,$(PY_DEVICE),$(processor))) \
     CULOAD_NVML=$(call absolute,$(call fake_for,$(PY_NVML),$(processor))) \
     PYTHONPATH=$(call absolute,$(RELEASE_CACHE)/nvidia-$(processor)) \
@@ -84,7 +89,8 @@ $(call wheels_for,x86_64): release-wheel-%-x86_64: fakes-x86_64 \
 $(call wheels_for,aarch64): release-wheel-%-aarch64: fakes-aarch64 \
         | $(RELEASE_CACHE)/python-%-x86_64/ready $(RELEASE_CACHE)/python-%-aarch64/ready
 
-# Every wheel is tested on the oldest glibc. These are also tested on this machine's.
+# Every wheel is tested on the oldest glibc, where pip refuses one whose tag asks for a newer.
+# These are also tested on this machine's.
 release-wheel-cp314t-x86_64: native_pythons = cp314t-x86_64
 release-wheel-cp311-x86_64: native_pythons = cp311-x86_64 $(LATER_PYTHONS)
 release-wheel-cp311-x86_64: | $(LATER_PYTHONS:%=$(RELEASE_CACHE)/python-%/ready)

@@ -12,7 +12,8 @@ PAIRS = f"cuload-pairs-{VERSION}"
 
 def make_release(folder, parts, **options):
     """Leaves out the generator, and the toolchains that only the other parts need."""
-    settings = (f"CACHE={CACHE}", f"RELEASE_PARTS={parts}", "GENERATE=true")
+    Path(folder, ".cache").symlink_to(CACHE)
+    settings = (f"RELEASE_PARTS={parts}", "GENERATE=true")
     left_out = ("--assume-old=release-needs", "--assume-old=setup-java")
     return run("make", "-C", folder, "release", *settings, *left_out, **options)
 
