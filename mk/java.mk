@@ -116,10 +116,10 @@ $(JAVA_BUILD)/direct: bindings/java/bench/direct.c $(BUILD)/libcuload.a
 BENCHES += bench-java
 JAVA_REPORT = $(WITH_DRIVER) $(JAVA) -cp '$(JAR):$(JAVA_BUILD)/bench.jar:$(JAVA_TOOLS)/*' bench.Report
 .PHONY: bench-java-driver bench-java-nvrtc
-ifdef HAS_JAVA
-bench-java: bench-java-driver bench-java-nvrtc
-else
 bench-java:
+ifdef HAS_JAVA
+	+@$(call in_turn,bench-java-driver bench-java-nvrtc)
+else
 	$(JAVA_SKIPPED)
 endif
 
