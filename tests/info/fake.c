@@ -10,15 +10,18 @@ static int setting(const char *name) {
     return value ? (int)strtol(value, NULL, 10) : 0;
 }
 
+static void split_version(const char *name, int *major, int *minor) {
+    *major = setting(name) / 1000;
+    *minor = setting(name) % 1000 / 10;
+}
+
 nvrtcResult nvrtcVersion(int *major, int *minor) {
-    *major = setting("FAKE_NVRTC") / 1000;
-    *minor = setting("FAKE_NVRTC") % 1000 / 10;
+    split_version("FAKE_NVRTC", major, minor);
     return NVRTC_SUCCESS;
 }
 
 nvJitLinkResult nvJitLinkVersion(unsigned *major, unsigned *minor) {
-    *major = (unsigned)setting("FAKE_NVJITLINK") / 1000;
-    *minor = (unsigned)setting("FAKE_NVJITLINK") % 1000 / 10;
+    split_version("FAKE_NVJITLINK", (int *)major, (int *)minor);
     return NVJITLINK_SUCCESS;
 }
 

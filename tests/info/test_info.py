@@ -273,6 +273,8 @@ def test_help_version_and_misuse(machine):
     )
     assert machine.run("--version").stdout == f"cuload-info {(ROOT / 'VERSION').read_text()}"
     assert machine.run("--require").returncode == 2
+    for word in ("--jason", "-x", "extra", "--json=1"):
+        assert f"unknown argument '{word}'" in machine.run("--missing", word).stderr
     assert "'--jsno'" in machine.run("--jsno").stderr
 
 

@@ -56,18 +56,20 @@ static bool ran_out_of_memory(const char *error) {
 }
 
 static Problem load_problem(const Report *report) {
-    const char *unset = driver_is_named() ? "Correct or unset CULOAD_DRIVER." : NULL;
+    const char *mend_setting = driver_is_named() ? "Correct or unset CULOAD_DRIVER." : NULL;
     const char *cause = text("The loader %s.", report->load_error);
     if (report->load_status == CUDA_ERROR_STUB_LIBRARY)
         return (Problem){"stub", cause,
-                         unset ? unset : install(report, "The stub is only for linking: install")};
+                         mend_setting ? mend_setting
+                                      : install(report, "The stub is only for linking: install")};
     if (report->load_status != CUDA_ERROR_NO_DEVICE) {
         if (report->memory_limit && ran_out_of_memory(report->load_error))
             return limit_problem(report, cause);
         return (Problem){"unusable_driver", cause,
-                         unset ? unset
-                               : install(report, "For this program's architecture and C library, "
-                                                 "reinstall")};
+                         mend_setting
+                             ? mend_setting
+                             : install(report, "For this program's architecture and C library, "
+                                               "reinstall")};
     }
     if (report->platform == ON_LINUX && report->kernel_module)
         return (Problem){"no_driver",
@@ -111,9 +113,9 @@ static const char *shadowed_wsl_library(const Report *report) {
 static bool devices_hidden(const Report *report) {
     const char *visible = report->visible_devices;
     if (!visible) return false;
-    if (*visible == 0 || *visible == '-') return true;
+    if (*visible == '\0' || *visible == '-') return true;
     /* A list that starts with device 0 shows it, unless the driver refuses the whole list. */
-    bool shows_first = *visible == '0' && (visible[1] == 0 || visible[1] == ',');
+    bool shows_first = *visible == '0' && (visible[1] == '\0' || visible[1] == ',');
     return report->may_have_gpu &&
            (!shows_first || report->init_status == CUDA_ERROR_INVALID_DEVICE);
 }

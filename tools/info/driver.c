@@ -11,7 +11,7 @@ static const EntryPoint entry_points[] = {
 /* In the form that nvidia-smi prints and CUDA_VISIBLE_DEVICES accepts. */
 static void format_uuid(char *out, const CUuuid *uuid) {
     out += sprintf(out, "GPU");
-    for (int i = 0; i < 16; i++) {
+    for (size_t i = 0; i < sizeof uuid->bytes; i++) {
         bool dash = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
         out += sprintf(out, "%s%02x", dash ? "-" : "", (unsigned char)uuid->bytes[i]);
     }

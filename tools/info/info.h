@@ -23,6 +23,13 @@
     for (const type *(item) = (list).items; (item) && (item) < (list).items + (list).count;        \
          (item)++)
 
+enum { EXIT_READY, EXIT_NOT_READY, EXIT_MISUSED, EXIT_TOO_OLD };
+
+/* Versions as CUDA numbers them: release 12.4 is 12040. */
+#define VERSION_OF(major, minor) ((major) * 1000 + (minor) * 10)
+#define MAJOR_OF(version) ((version) / 1000)
+#define MINOR_OF(version) ((version) % 1000 / 10)
+
 typedef struct {
     const char *place, *outcome, *detail;
     bool mapped;

@@ -2,11 +2,9 @@
 #include "info.h"
 
 #include <ctype.h>
+#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-
-enum { READY, NOT_READY, MISUSED, TOO_OLD };
 
 static const char help[] =
     "Usage: cuload-info [--json] [--missing] [--require VERSION]\n"
@@ -25,56 +23,85 @@ static const char help[] =
     "Exit status: 0 CUDA is ready; 1 it is not; 2 bad arguments or output error;\n"
     "3 CUDA works, but is older than --require.\n";
 
-static int misused(const char *complaint) {
+static _Noreturn void misused(const char *complaint) {
     fprintf(stderr, "cuload-info: %s\nTry cuload-info --help.\n", complaint);
-    return MISUSED;
+    exit(EXIT_MISUSED);
+}
+
+static _Noreturn void flush_and_exit(int status) {
+    if (fflush(stdout) == 0 && !ferror(stdout)) exit(status);
+    perror("cuload-info: cannot write the report");
+    exit(EXIT_MISUSED);
 }
 
 /* "12.4", "12" or "12.4.1" as the driver numbers it, without the update; 0 for anything else. */
 static int parse_version(const char *word) {
-    int parts[3] = {0};
-    for (int i = 0; i < 3 && isdigit((unsigned char)*word); i++) {
+    enum { MAJOR, MINOR, UPDATE, PARTS, LARGEST_PART = 99 };
+    int parts[PARTS] = {0};
+    for (int i = 0; i < PARTS && isdigit((unsigned char)*word); i++) {
         char *end;
         long part = strtol(word, &end, 10);
-        if (part > 99) return 0;
+        if (part > LARGEST_PART) return 0;
         parts[i] = (int)part;
-        if (*end != '.') return *end ? 0 : parts[0] * 1000 + parts[1] * 10;
+        if (*end == '\0') return VERSION_OF(parts[MAJOR], parts[MINOR]);
+        if (*end != '.') return 0;
         word = end + 1;
     }
     return 0;
 }
 
-static int flushed(int status) {
-    if (fflush(stdout) == 0 && !ferror(stdout)) return status;
-    perror("cuload-info: cannot write the report");
-    return MISUSED;
+static int required_version(const char *word) {
+    int version = parse_version(word);
+    if (!version) misused(text("--require takes a CUDA version such as 12.4, not '%s'", word));
+    return version;
+}
+
+typedef struct {
+    bool json, list_missing;
+    int required;
+} Options;
+
+static Options read_options(int argc, char **argv) {
+    enum { JSON = 256, MISSING, REQUIRE, VERSION };
+    static const struct option known[] = {{"json", no_argument, NULL, JSON},
+                                          {"missing", no_argument, NULL, MISSING},
+                                          {"require", required_argument, NULL, REQUIRE},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {"version", no_argument, NULL, VERSION},
+                                          {0}};
+    Options options = {0};
+    opterr = 0;
+    while (optind < argc) {
+        const char *word = argv[optind];
+        switch (getopt_long(argc, argv, "+:h", known, NULL)) {
+        case JSON:
+            options.json = true;
+            break;
+        case MISSING:
+            options.list_missing = true;
+            break;
+        case REQUIRE:
+            options.required = required_version(optarg);
+            break;
+        case ':':
+            misused("--require takes a CUDA version such as 12.4");
+        case 'h':
+            fputs(help, stdout);
+            flush_and_exit(EXIT_READY);
+        case VERSION:
+            puts("cuload-info " CULOAD_VERSION);
+            flush_and_exit(EXIT_READY);
+        default:
+            misused(text("unknown argument '%s'", word));
+        }
+    }
+    return options;
 }
 
 int main(int argc, char **argv) {
     static Report report;
-    bool json = false, missing = false;
-    for (int i = 1; i < argc; i++) {
-        const char *word = argv[i];
-        if (strcmp(word, "--json") == 0) {
-            json = true;
-        } else if (strcmp(word, "--missing") == 0) {
-            missing = true;
-        } else if (strcmp(word, "--require") == 0 || strncmp(word, "--require=", 10) == 0) {
-            const char *value = word[9] ? word + 10 : ++i < argc ? argv[i] : "";
-            report.required = parse_version(value);
-            if (!report.required)
-                return misused(
-                    text("--require takes a CUDA version such as 12.4, not '%s'", value));
-        } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
-            fputs(help, stdout);
-            return flushed(READY);
-        } else if (strcmp(word, "--version") == 0) {
-            puts("cuload-info " CULOAD_VERSION);
-            return flushed(READY);
-        } else {
-            return misused(text("unknown argument '%s'", word));
-        }
-    }
+    Options options = read_options(argc, argv);
+    report.required = options.required;
 
     disable_ptx_cache();
     inspect_libraries(&report); /* first, since it forks and the driver starts threads */
@@ -86,8 +113,11 @@ int main(int argc, char **argv) {
     inspect_system(&report); /* last, since cuInit may load the module and make the device files */
     find_mismatches(&report);
     report.problem = diagnose(&report);
-    (json ? print_json : print_text)(&report, missing);
+    if (options.json)
+        print_json(&report, options.list_missing);
+    else
+        print_text(&report, options.list_missing);
 
-    if (!report.problem.kind) return flushed(READY);
-    return flushed(strcmp(report.problem.kind, "driver_too_old") == 0 ? TOO_OLD : NOT_READY);
+    if (!report.problem.kind) flush_and_exit(EXIT_READY);
+    flush_and_exit(same(report.problem.kind, "driver_too_old") ? EXIT_TOO_OLD : EXIT_NOT_READY);
 }

@@ -5,7 +5,7 @@
 
 // NOLINTBEGIN(clang-analyzer-security.ArrayBound): a NUL ends any sequence
 
-/* The length of the well-formed UTF-8 sequence at `c`, or 0. */
+/* The length of the well-formed UTF-8 sequence at `c`, or 0. mblen would depend on the locale. */
 static int sequence_length(const unsigned char *c) {
     static const unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
     if (*c < 0x80) return 1;
@@ -26,8 +26,10 @@ static void string(const char *before, const char *value) {
     if (!value) return;
     for (const unsigned char *c = (const unsigned char *)value; *c;) {
         int length = sequence_length(c);
-        if (length == 0 || *c < 0x20)
-            printf("\\u%04x", length ? *c : 0xFFFD);
+        if (length == 0)
+            printf("\\ufffd");
+        else if (*c < ' ')
+            printf("\\u%04x", *c);
         else
             printf("%s%.*s", *c == '"' || *c == '\\' ? "\\" : "", length, (const char *)c);
         c += length ? length : 1;

@@ -1,13 +1,16 @@
 /* The report for people. */
 #include "info.h"
 
+#include <ctype.h>
 #include <stdio.h>
+
+enum { MEBIBYTE = 1 << 20 };
 
 /* Control characters are spelled out, so that a path cannot forge a line or drive the terminal. */
 static void row(const char *label, const char *value) {
     printf("%-15s", label);
     for (const unsigned char *c = (const unsigned char *)value; *c; c++)
-        printf(*c < 0x20 || *c == 0x7F ? "\\x%02x" : "%c", *c);
+        printf(iscntrl(*c) ? "\\x%02x" : "%c", *c);
     putchar('\n');
 }
 
@@ -29,7 +32,7 @@ static void print_driver(const Report *report, bool list_missing) {
             device->status
                 ? status_text(device->status)
                 : text("%s, compute capability %d.%d, %lu MiB, %s", device->name, device->major,
-                       device->minor, (unsigned long)(device->memory >> 20), device->uuid));
+                       device->minor, (unsigned long)(device->memory / MEBIBYTE), device->uuid));
     if (report->ptx.compiler.path) row("PTX compiler", library_text(&report->ptx.compiler));
     if (report->ptx.tried) row("Loading PTX", status_text(report->ptx.status));
     row("Entry points",

@@ -33,9 +33,10 @@ static const char *disabling_variable(void) {
 }
 
 static void try_ptx(Ptx *ptx, const Device *first) {
+    int architecture = first->major < 5 ? 30 : 50; /* PTX must not be newer than the device */
     const char *source = text(".version 6.3\n.target sm_%d\n.address_size 64\n"
                               ".visible .entry nothing() { ret; }\n",
-                              first->major < 5 ? 30 : 50);
+                              architecture);
     CUdevice device;
     CUcontext context;
     CUmodule module;

@@ -37,7 +37,8 @@ Library describe_library(const char *path) {
     const char *suffix = name ? strstr(name, ".so.") : NULL;
     const char *number = suffix ? suffix + strlen(".so.") : "";
     /* A driver branch has three digits, unlike the 1 of libcuda.so.1.1. */
-    return (Library){text("%s", path), file, strspn(number, "0123456789") >= 3 ? number : NULL};
+    bool is_release = strspn(number, "0123456789") >= 3;
+    return (Library){.path = text("%s", path), .file = file, .release = is_release ? number : NULL};
 }
 
 /* These are only looked at: loading a second driver could disturb the first. */
@@ -61,7 +62,7 @@ static void explain_bus_error(int number) {
         "cuload-info: a library of the driver is cut short, and crashes every program that loads "
         "it.\nReinstall NVIDIA's driver. LD_DEBUG=libs cuload-info names the file last.\n";
     (void)number;
-    _exit(write(STDERR_FILENO, words, sizeof words - 1) < 0 ? 2 : 1);
+    _exit(write(STDERR_FILENO, words, sizeof words - 1) < 0 ? EXIT_MISUSED : EXIT_NOT_READY);
 }
 #endif
 

@@ -41,7 +41,7 @@ static void inspect_device_files(Report *report) {
     glob(ROOT "/dev/dxg", GLOB_APPEND, NULL, &gpus);   /* WSL */
     glob(ROOT "/dev/nvmap", GLOB_APPEND, NULL, &gpus); /* Jetson */
     for (size_t i = 0; i < gpus.gl_pathc; i++)
-        closed += denied(gpus.gl_pathv[i]);
+        if (denied(gpus.gl_pathv[i])) closed++;
     report->may_have_gpu = gpus.gl_pathc > 0;
     /* Batch schedulers close some GPUs to a job on purpose: one that is open is enough. */
     if (closed > 0 && closed == gpus.gl_pathc) report->denied_file = text("%s", gpus.gl_pathv[0]);
