@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from cuload_gen.versions import release_name
 from support import api, real_driver, run
 from tracing import GET, PROGRAMS, RECORDER, compile_c, finding, python, trace
 
@@ -46,7 +47,7 @@ def test_newer_real_driver_answers_as_the_older_real_one_does():
 def test_symbols_are_those_that_every_driver_of_the_version_has(release):
     functions = api().functions_on("linux")
     code = "print(*(symbol for symbol in sys.argv[1:] if hasattr(cuda, symbol)))"
-    option = f"--pretend={release // 1000}.{release % 1000 // 10}"
+    option = f"--pretend={release_name(release)}"
     done = trace(option, *python(code), *(f.symbol for f in functions), driver=RECORDER)
     assert done.stdout.split() == [f.symbol for f in functions if api().assured(f) <= release]
 

@@ -47,8 +47,8 @@ EXPORT void la_activity(uintptr_t *cookie, unsigned flag) {
     restart_forget();
 }
 
-/* A linker that was run as a command has hidden its own name and arguments by now. So it joins by
- * the name of its object, and cannot be run again. */
+/* Under `ld.so PROGRAM`, the linker has by now removed its own name from the arguments. So such a
+ * process joins under the linker's file name, and cannot be restarted. */
 static void see_initial_object(const struct link_map *map) {
     phase = LOADING_PROGRAM;
     int linker_is_the_command = getauxval(AT_BASE) == 0;
@@ -63,12 +63,12 @@ EXPORT unsigned la_objopen(struct link_map *map, long namespace, uintptr_t *cook
     if (phase != RUNNING && namespace == MAIN_NAMESPACE) see_initial_object(map);
     if (!session) return 0;
 
-    int done = 1;
+    int failed = 0;
     if (is_named_as_driver(map))
-        done = object_edit(map, driver_take_over);
+        failed = !object_edit(map, driver_take_over);
     else if (namespace == MAIN_NAMESPACE && is_named_as_libc(map))
-        done = object_edit(map, libc_take_over);
-    if (!done) gap_note(GAP_LIBRARY, map->l_name);
+        failed = !object_edit(map, libc_take_over);
+    if (failed) gap_note(GAP_LIBRARY, map->l_name);
     return 0;
 }
 

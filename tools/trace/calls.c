@@ -15,7 +15,7 @@
 
 #include "format.h"
 
-/* This model costs nothing to reach, and allocates nothing in a signal handler. */
+/* The initial-exec model costs nothing to reach, and allocates nothing in a signal handler. */
 static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
     pid_t process, thread;
     trace_shard *shard;
@@ -81,7 +81,7 @@ static CUresult get_version(const struct arguments_cuDriverGetVersion *given) {
     return result;
 }
 
-/* What the spec does not know stays the driver's own. */
+/* Puts a wrapper in place of the address that cuGetProcAddress gave, if the spec knows it. */
 static CUresult swap_address(CUresult result, const char *name, void **address) {
     if (!name || !address) return result;
     /* cuload explains the driver's failure for too new a version, and that is no refusal. */
@@ -143,7 +143,8 @@ static CUresult perform(trace_driver *driver, int id, const void *arguments) {
 typedef struct {
     int id;
     trace_shard *shard;
-    int interrupted; /* its `calling`, where a callback or signal handler makes this call */
+    int is_selected;
+    int outer_call; /* the shard's `calling` before, as when a callback makes this call */
     uint64_t start, duration;
     CUresult result;
     int injected, failed;
@@ -178,14 +179,15 @@ static __attribute__((noinline)) void send(call *c) {
     record.result = (uint16_t)(result.next - arguments.next);
     record.refusal = (uint16_t)(refusal.next - result.next);
 
-    queue_send(&record, session->wait >= (c->failed ? WAIT_AFTER_FAILURE : WAIT_ALWAYS));
+    int wait = session->wait == WAIT_ALWAYS || (session->wait == WAIT_AFTER_FAILURE && c->failed);
+    queue_send(&record, wait);
 }
 
 static int is_shared(const trace_shard *shard) {
     return shard == &session->shards[SHARDS - 1];
 }
 
-/* A locked addition would be a tenth of the cost of a summary. */
+/* An atomic addition would be a tenth of what --summary costs, so only a shared shard gets one. */
 static void add(_Atomic uint64_t *sum, uint64_t more, int shared) {
     if (shared)
         *sum += more;
@@ -221,27 +223,27 @@ static void meet_self(void) {
 static void begin(call *c, int id, const void *arguments) {
     if (!self.thread) meet_self();
     c->id = id;
-    c->start = 0;
     c->shard = self.shard;
-    if (!session->selected[id]) return;
+    c->is_selected = session->selected[id] != 0;
+    if (!c->is_selected) return;
     if (session->recording) {
         c->described.fields = entry_points[id].fields;
         c->described.arguments = arguments;
         format_before(&c->described);
     }
-    c->interrupted = c->shard->calling;
-    if (!is_shared(c->shard)) c->shard->calling = id + 1;
+    c->outer_call = c->shard->calling;
+    if (!is_shared(c->shard)) c->shard->calling = CALLING_FIRST_ID + id;
     c->start = trace_now();
 }
 
 static void end(call *c) {
-    c->duration = c->start ? trace_now() - c->start : 0;
-    if (c->start && !is_shared(c->shard)) c->shard->calling = c->interrupted;
-    int is_answer = c->result == CUDA_ERROR_NOT_READY && trace_functions[c->id].query;
+    c->duration = c->is_selected ? trace_now() - c->start : 0;
+    if (c->is_selected && !is_shared(c->shard)) c->shard->calling = c->outer_call;
+    int is_answer = c->result == CUDA_ERROR_NOT_READY && trace_functions[c->id].is_query;
     c->failed = c->injected || (c->result != CUDA_SUCCESS && !is_answer);
     c->refusal = c->failed && !c->injected ? cuload_take_error(c->result) : NULL;
     if (session->counting) count(c);
-    if (session->recording && c->start && (c->failed || !session->only_failed)) send(c);
+    if (session->recording && c->is_selected && (c->failed || !session->only_failed)) send(c);
 }
 
 static CUresult trace(trace_driver *driver, int id, const void *arguments) {

@@ -7,13 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "text.h"
 #include "trace_facts.h"
 
 trace_driver drivers[DRIVERS];
 
 /* Tools that bundle libraries rename them as libcuda-HASH.so.1. */
 static int is_libcuda(const char *name) {
-    return strncmp(name, "libcuda.", 8) == 0 || strncmp(name, "libcuda-", 8) == 0;
+    return starts_with(name, "libcuda.") || starts_with(name, "libcuda-");
 }
 
 int is_named_as_driver(const struct link_map *map) {

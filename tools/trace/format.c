@@ -52,10 +52,14 @@ static int has_length(const trace_field *field) {
     return field->length.size || field->length.constant;
 }
 
+static int is_number(const trace_type *type) {
+    return type->kind != RECORD && type->kind != ARRAY && type->kind != BYTES;
+}
+
 void format_before(trace_call *call) {
     call->updated_count = 0;
     for (const trace_field *field = call->fields; field->name; field++) {
-        if (field->direction != INOUT || field->type->kind > ENUM || has_length(field)) continue;
+        if (field->direction != INOUT || !is_number(field->type) || has_length(field)) continue;
         const char *address = pointer_at((const char *)call->arguments + field->offset);
         uint64_t value = 0;
         if (call->updated_count == MOST_UPDATED || !fetch(&value, address, field->type->size, 0))
@@ -86,7 +90,7 @@ static uint64_t length_of(view v, const trace_field *field, const char *siblings
 
 static void put_address(text *out, uint64_t address) {
     put(out, address ? "0x" : "NULL");
-    put_digits(out, address, 16, 0);
+    if (address) put_digits(out, address, 16, 1);
 }
 
 void format_enum(text *out, const trace_type *type, uint32_t value) {
@@ -102,7 +106,7 @@ void format_enum(text *out, const trace_type *type, uint32_t value) {
 static void put_signed(text *out, uint64_t bits, size_t size) {
     uint64_t sign = (uint64_t)1 << (8 * size - 1);
     if (bits & sign) put_char(out, '-');
-    put_number(out, bits & sign ? 2 * sign - bits : bits);
+    put_number(out, bits & sign ? 2 * sign - bits : bits); /* the magnitude, in two's complement */
 }
 
 static void put_float(text *out, const char *bytes, size_t size) {
@@ -226,7 +230,8 @@ static int put_fields(view v, const trace_field *field, const char *siblings, in
     for (; field->name; field++) {
         if (chosen && chosen->offset == field->offset) continue;
         if (field->when.given) {
-            if (number_at(siblings + field->when.offset, 4) != field->when.value) continue;
+            uint64_t selector = number_at(siblings + field->when.offset, sizeof field->when.value);
+            if (selector != field->when.value) continue;
             chosen = field;
         }
         if (!*field->name) { /* an anonymous struct or union */
@@ -247,5 +252,7 @@ static int put_fields(view v, const trace_field *field, const char *siblings, in
 
 void format_arguments(text *out, const trace_call *call) {
     put_fields((view){out, call, call->succeeded}, call->fields, call->arguments, 0);
-    if (out->next == out->end) memset(out->end - 3, '.', 3);
+    if (out->next < out->end) return;
+    out->next -= strlen("..."); /* It was cut short. */
+    put(out, "...");
 }

@@ -15,7 +15,7 @@ typedef struct {
     int family;        /* the first entry point of the same name */
     int needs, branch; /* the version from which every driver has it, and that driver or 0 */
     int offered;       /* the version from which cuGetProcAddress hands it out */
-    int query;         /* whether CUDA_ERROR_NOT_READY is an answer */
+    int is_query;      /* whether CUDA_ERROR_NOT_READY is an answer */
 } trace_function;
 
 extern const trace_function trace_functions[FUNCTION_COUNT];
@@ -23,7 +23,8 @@ extern const trace_function trace_functions[FUNCTION_COUNT];
 /* The index of a symbol in trace_functions, or -1. */
 int function_id(const char *symbol);
 
-/* The arguments of printf for "%d.%d". */
+/* Versions as CUDA numbers them: release 12.4 is 12040. RELEASE gives the arguments of "%d.%d". */
+#define VERSION_OF(major, minor) ((major) * 1000 + (minor) * 10)
 #define RELEASE(version) (version) / 1000, (version) % 1000 / 10
 
 #endif

@@ -6,8 +6,8 @@
 #include <err.h>
 #include <stdlib.h>
 
-/* Nanoseconds for helpers that end because the program has, as those of Python's pools do. */
-enum { GRACE = 200000000 };
+/* How long to wait for helpers that end because the program has, as those of Python's pools do. */
+enum { GRACE = 200 * MILLISECOND };
 
 static void drain_or_nap(void) {
     if (!queue_drain(report_record, report_flush)) queue_nap();

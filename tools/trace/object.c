@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MOST_SEGMENTS = 64, HIDDEN_VERSION = 0x8000 };
+enum { MOST_SEGMENTS = 64, HIDDEN_VERSION = 0x8000, END_OF_CHAIN = 1 };
 
 /* The linker does not show an object's segments, so they come from its file. Returns how many. */
 static int read_segments(const struct link_map *map, Elf64_Phdr segments[MOST_SEGMENTS]) {
@@ -48,17 +48,25 @@ size_t object_tls_size(const struct link_map *map) {
     return 0;
 }
 
-/* Only a hash table tells. In the GNU kind, the symbols end with the chain that starts last. */
+/* Only the hash table has the count. In the GNU kind, the symbols end with the chain that starts
+ * last. */
 static size_t symbol_count(const struct link_map *map) {
-    const uint32_t *plain = address_in(map, DT_HASH), *gnu = address_in(map, DT_GNU_HASH);
-    if (!gnu) return plain ? plain[1] : 0;
-    uint32_t bucket_count = gnu[0], first_hashed = gnu[1], filter_size = gnu[2], last = 0;
-    const uint32_t *buckets = (const uint32_t *)((const Elf64_Addr *)(gnu + 4) + filter_size);
-    const uint32_t *chains = buckets + bucket_count;
-    for (uint32_t i = 0; i < bucket_count; i++)
+    const struct {
+        uint32_t bucket_count, symbol_count;
+    } *plain = address_in(map, DT_HASH);
+    const struct {
+        uint32_t bucket_count, first_hashed, filter_size, filter_shift;
+        Elf64_Addr filter[];
+    } *gnu = address_in(map, DT_GNU_HASH);
+    if (!gnu) return plain ? plain->symbol_count : 0;
+
+    const uint32_t *buckets = (const uint32_t *)(gnu->filter + gnu->filter_size);
+    const uint32_t *chains = buckets + gnu->bucket_count;
+    uint32_t last = 0;
+    for (uint32_t i = 0; i < gnu->bucket_count; i++)
         if (buckets[i] > last) last = buckets[i];
-    if (!last) return first_hashed;
-    while (!(chains[last - first_hashed] & 1))
+    if (!last) return gnu->first_hashed;
+    while (!(chains[last - gnu->first_hashed] & END_OF_CHAIN))
         last++;
     return last + 1;
 }

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "text.h"
 #include "trace_facts.h"
 
 static const char usage[] =
@@ -32,28 +33,29 @@ static const char usage[] =
 
 const char *injection_texts[MOST_INJECTIONS];
 
-/* A later pattern overrides an earlier one. Unless the very first excludes, nothing is selected
- * before it. */
+enum { NOT_SELECTED, SELECTED };
+
+/* Moves past `prefix` if the text starts with it. */
+static int skip(const char **text, const char *prefix) {
+    if (!starts_with(*text, prefix)) return 0;
+    *text += strlen(prefix);
+    return 1;
+}
+
+/* A later pattern overrides an earlier one. If the very first one excludes, it starts from every
+ * function; otherwise it starts from none. */
 static void select_functions(char *selected, char *patterns, int is_first) {
-    if (is_first) memset(selected, *patterns == '!', FUNCTION_COUNT);
-    for (char *pattern; (pattern = strsep(&patterns, ",")) != NULL;) {
-        int exclude = *pattern == '!', matched = 0;
-        pattern += exclude;
+    if (is_first) memset(selected, *patterns == '!' ? SELECTED : NOT_SELECTED, FUNCTION_COUNT);
+    for (const char *pattern; (pattern = strsep(&patterns, ",")) != NULL;) {
+        int excludes = skip(&pattern, "!"), matched = 0;
         for (int id = 0; id < FUNCTION_COUNT; id++) {
             const trace_function *f = &trace_functions[id];
             if (fnmatch(pattern, f->symbol, 0) != 0 && fnmatch(pattern, f->name, 0) != 0) continue;
-            selected[id] = (char)!exclude;
+            selected[id] = excludes ? NOT_SELECTED : SELECTED;
             matched = 1;
         }
         if (!matched) errx(EXIT_TRACER_FAILED, "no driver function matches '%s'", pattern);
     }
-}
-
-/* Moves past `prefix` if the text starts with it. */
-static int skip(const char **text, const char *prefix) {
-    if (strncmp(*text, prefix, strlen(prefix)) != 0) return 0;
-    *text += strlen(prefix);
-    return 1;
 }
 
 /* Moves past decimal digits. Returns 0 for none, or for too many. */
@@ -72,7 +74,7 @@ static int read_version(const char *given) {
     if (!major || major > 99 || !skip(&text, ".") || !isdigit((unsigned char)text[0]) || text[1])
         errx(EXIT_TRACER_FAILED, "--pretend takes a CUDA version such as 12.2, not '%s'", given);
 
-    int version = (int)major * 1000 + (text[0] - '0') * 10;
+    int version = VERSION_OF((int)major, text[0] - '0');
     int oldest = trace_functions[ID_cuDriverGetVersion].needs;
     if (version < oldest || version > NEWEST_RELEASE)
         errx(EXIT_TRACER_FAILED, "cannot pretend %s: the versions known are %d.%d to %d.%d", given,
@@ -161,8 +163,8 @@ char **options_read(int argc, char **argv) {
                                             {"version", no_argument, NULL, 'V'},
                                             {0}};
     const char *output = NULL, *json = NULL;
-    int lines = 0, filters = 0;
-    memset(session->selected, 1, FUNCTION_COUNT);
+    int lines = 0, has_filter = 0;
+    memset(session->selected, SELECTED, FUNCTION_COUNT);
     for (int option; (option = getopt_long(argc, argv, "+o:Ze:cj:lhV", options, NULL)) != -1;) {
         switch (option) {
         case 'o':
@@ -172,7 +174,8 @@ char **options_read(int argc, char **argv) {
             session->only_failed = 1;
             break;
         case 'e':
-            select_functions(session->selected, optarg, filters++ == 0);
+            select_functions(session->selected, optarg, !has_filter);
+            has_filter = 1;
             break;
         case 'c':
             session->counting = 1;

@@ -5,8 +5,14 @@
 
 #include <string.h>
 
-/* From this version a driver refuses to give addresses for a newer one. Before, it gave its own. */
-enum { FIRST_TO_REFUSE = 13000 };
+#include "text.h"
+
+/* isupper needs a table that our C library sets up only in the threads that it starts. */
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+/* Asked for a version newer than itself, a driver refuses. Before this one, it answered as for its
+ * own version. */
+enum { FIRST_TO_REFUSE = VERSION_OF(13, 0) };
 
 /* Exports that no header declares, and that old drivers have too. */
 static const char *const private_exports[] = {"cuEGLApiInit", "cuMemGetAttribute",
@@ -16,7 +22,7 @@ static const char *const private_exports[] = {"cuEGLApiInit", "cuMemGetAttribute
 static int is_from_the_future(const char *symbol) {
     for (size_t i = 0; i < sizeof private_exports / sizeof *private_exports; i++)
         if (strcmp(symbol, private_exports[i]) == 0) return 0;
-    return strncmp(symbol, "cu", 2) == 0 && symbol[2] >= 'A' && symbol[2] <= 'Z';
+    return starts_with(symbol, "cu") && strspn(symbol + strlen("cu"), CAPITALS) > 0;
 }
 
 int pretend_hides_symbol(const char *symbol) {
@@ -42,6 +48,6 @@ int pretend_request(const char **name, int *version) {
         else if (*version >= f->offered)
             *version = f->offered - 1;
     }
-    if (!exists) *name = "";
+    if (!exists) *name = ""; /* which the real driver does not find either */
     return 1;
 }

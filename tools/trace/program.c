@@ -12,6 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { EXIT_BY_SIGNAL = 128 }; /* plus its number, as a shell has it */
+enum { DESCRIPTORS_TO_CHECK = 1024 };
 enum { PATIENCE = 2 }; /* seconds that a reader has to take the rest of an interrupted trace */
 
 static pid_t child;
@@ -37,7 +39,7 @@ static void take_default_action(int number) {
 static _Noreturn void die_of(int number) {
     prctl(PR_SET_DUMPABLE, 0); /* or the launcher's core would replace the program's */
     take_default_action(number);
-    _exit(128 + number); /* the first process of a container cannot kill itself */
+    _exit(EXIT_BY_SIGNAL + number); /* the first process of a container cannot kill itself */
 }
 
 static void forward(int number, int from_kernel) {
@@ -54,8 +56,9 @@ static void forward(int number, int from_kernel) {
 
 /* A first Ctrl-C is for the program alone: the user may still be paging through the trace. */
 static int asks_to_end(int number, int from_kernel) {
-    static int interrupts;
-    return number == SIGTERM || (number == SIGINT && (!from_kernel || interrupts++));
+    static int ctrl_c_count;
+    if (number == SIGINT && from_kernel) return ++ctrl_c_count > 1;
+    return number == SIGTERM || number == SIGINT;
 }
 
 /* The launcher stops once the program has, which may first restore the terminal, or decline. It
@@ -71,19 +74,19 @@ static void follow_suspension(int number) {
 
 /* A thread, since whoever reads the trace may hold up the main one for ever. */
 static void *relay(void *unused) {
-    int ending = 0;
+    int ending_signal = 0;
     (void)unused;
-    while (!ending || !program_wait(0)) {
+    while (!ending_signal || !program_wait(0)) {
         siginfo_t about;
         int number = sigwaitinfo(&relayed, &about);
         if (number > 0 && number != SIGCHLD && about.si_pid != child) {
             forward(number, about.si_code == SI_KERNEL);
-            if (asks_to_end(number, about.si_code == SI_KERNEL)) ending = number;
+            if (asks_to_end(number, about.si_code == SI_KERNEL)) ending_signal = number;
         }
         follow_suspension(number);
     }
     sleep(PATIENCE);
-    die_of(ending);
+    die_of(ending_signal);
 }
 
 /* The terminal stops the launcher together with the program if either uses it out of turn. */
@@ -99,7 +102,7 @@ static void start_relay(void) {
 /* The far end of a pipe must see it close when the program closes it. The launcher's own
  * descriptors are those that close on exec. */
 static void close_inherited(void) {
-    for (int fd = 0; fd < 1024; fd++)
+    for (int fd = 0; fd < DESCRIPTORS_TO_CHECK; fd++)
         if (fd != STDERR_FILENO && fcntl(fd, F_GETFD) == 0) close(fd);
 }
 
@@ -126,7 +129,7 @@ void program_start(char **command) {
         sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
         execvp(command[0], command);
         error = errno;
-        _exit(write(failure[1], &error, sizeof error) < 0);
+        _exit(write(failure[1], &error, sizeof error) < 0 ? EXIT_TRACER_FAILED : EXIT_CANNOT_RUN);
     }
     close(failure[1]);
     if (read(failure[0], &error, sizeof error) > 0) {

@@ -13,8 +13,8 @@
 
 enum { HEADER_SIZE = offsetof(trace_record, text), BATCH_SIZE = LANE_SIZE / 4 };
 
-static void sleep_on(_Atomic uint32_t *word, uint32_t value, long milliseconds) {
-    struct timespec limit = {0, milliseconds * 1000000};
+static void sleep_on(_Atomic uint32_t *word, uint32_t value, long nanoseconds) {
+    struct timespec limit = {.tv_nsec = nanoseconds};
     syscall(SYS_futex, word, FUTEX_WAIT, value, &limit);
 }
 
@@ -47,8 +47,10 @@ static void copy_out(const trace_lane *lane, uint32_t position, void *to, size_t
     memcpy((char *)to + first, ring_of(lane), size - first);
 }
 
+/* The launcher holds its mutex for as long as it lives. */
 static int launcher_is_listening(void) {
-    int error = session->closed ? EBUSY : pthread_mutex_trylock(&session->launcher);
+    if (session->closed) return 0;
+    int error = pthread_mutex_trylock(&session->launcher);
     if (error != EBUSY) session->closed = 1;
     if (error == EOWNERDEAD) pthread_mutex_unlock(&session->launcher);
     return !session->closed;
@@ -57,19 +59,20 @@ static int launcher_is_listening(void) {
 static void wait_until_written(trace_lane *lane, uint32_t position) {
     for (;;) {
         uint32_t tail = lane->tail;
-        if ((int32_t)(tail - position) >= 0 || !launcher_is_listening()) return;
+        int is_written = (int32_t)(tail - position) >= 0; /* Positions wrap around. */
+        if (is_written || !launcher_is_listening()) return;
         session->bell = 1;
         wake(&session->bell);
-        sleep_on(&lane->tail, tail, 100);
+        sleep_on(&lane->tail, tail, 100L * MILLISECOND);
     }
 }
 
-/* Whoever holds a lane may be stopped, or be the very thread that a signal handler interrupted. */
+/* Never waits for one lane: its holder may be stopped, or be the thread that a signal handler has
+ * interrupted to make this call. */
 static trace_lane *take_lane(void) {
     for (;; sched_yield()) {
         for (trace_lane *lane = session->lanes; lane < session->lanes + LANES; lane++) {
-            /* A writer that was killed had not yet moved the head, so there is nothing to repair.
-             */
+            /* A writer that was killed had not yet moved the head: nothing needs repair. */
             int error = pthread_mutex_trylock(&lane->writer);
             if (error == EOWNERDEAD) error = pthread_mutex_consistent(&lane->writer);
             if (!error) return lane;
@@ -89,8 +92,11 @@ void queue_send(trace_record *record, int wait) {
             atomic_store_explicit(&lane->head, head + size, memory_order_release);
         }
         pthread_mutex_unlock(&lane->writer);
-        if (!fits || wait) wait_until_written(lane, head + size - (fits ? 0 : LANE_SIZE));
-        if (fits) return;
+        if (fits) {
+            if (wait) wait_until_written(lane, head + size);
+            return;
+        }
+        wait_until_written(lane, head + size - LANE_SIZE); /* which makes room */
     }
 }
 
@@ -153,12 +159,12 @@ int queue_drain(void (*write)(const trace_record *), void (*flush)(void)) {
     for (cursor *c = cursors; c < end; c++) {
         c->lane->tail = c->next;
         wake(&c->lane->tail);
-        more |= c->next != c->head;
+        if (c->next != c->head) more = 1;
     }
     return more;
 }
 
 void queue_nap(void) {
-    sleep_on(&session->bell, 0, 1);
+    sleep_on(&session->bell, 0, MILLISECOND);
     session->bell = 0;
 }

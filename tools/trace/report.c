@@ -49,8 +49,8 @@ static void open_output(output *o, const char *path) {
     o->path = path;
     o->shared = fd >= 0;
     if (!o->shared) fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    /* Never 0, 1 or 2, which the user may have closed. */
-    o->fd = fd < 0 ? fd : fcntl(fd, F_DUPFD_CLOEXEC, 3);
+    /* Never a standard descriptor, which the user may have closed. */
+    o->fd = fd < 0 ? fd : fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (path && o->fd < 0) err(EXIT_TRACER_FAILED, "cannot write %s", path);
     if (!o->shared) close(fd);
     if (o->fd >= 0) fstat(o->fd, &o->file);
@@ -94,10 +94,10 @@ static void add_text(output *o, const char *string) {
 }
 
 static void put_microseconds(text *out, uint64_t nanoseconds, int exact) {
-    put_number(out, nanoseconds / 1000);
+    put_number(out, nanoseconds / MICROSECOND);
     if (!exact) return;
     put_char(out, '.');
-    put_digits(out, nanoseconds % 1000, 10, 3);
+    put_digits(out, nanoseconds % MICROSECOND, 10, 3);
 }
 
 static text new_line(int32_t process, int32_t thread, int function) {
@@ -126,7 +126,7 @@ static void write_line(const trace_record *r) {
         put_char(&line, ')');
     }
     put(&line, " <");
-    put_microseconds(&line, r->duration, r->duration < 10000);
+    put_microseconds(&line, r->duration, r->duration < (uint64_t)10 * MICROSECOND);
     put(&line, " µs>\n");
     add_entry(&plain, line);
 }
@@ -144,7 +144,8 @@ static void put_member(text *out, const char *before, const char *value, size_t 
 
 static void write_event(const trace_record *r) {
     text event = new_entry(&timeline);
-    put(&event, events++ ? ",\n{\"name\":\"" : "\n{\"name\":\"");
+    if (events++ > 0) put_char(&event, ',');
+    put(&event, "\n{\"name\":\"");
     put(&event, trace_functions[r->function].symbol);
     put(&event, "\",\"ph\":\"X\",\"pid\":");
     put_number(&event, (uint32_t)r->process);
@@ -175,7 +176,8 @@ void report_open(const char *text_path, const char *timeline_path, int lines) {
  * elsewhere it is worth the time only where the program is about to complain. */
 trace_wait report_wait(void) {
     if (!writing_lines) return WAIT_NEVER;
-    return isatty(plain.fd) ? WAIT_ALWAYS : plain.shared ? WAIT_AFTER_FAILURE : WAIT_NEVER;
+    if (isatty(plain.fd)) return WAIT_ALWAYS;
+    return plain.shared ? WAIT_AFTER_FAILURE : WAIT_NEVER;
 }
 
 void report_begin(void) {
@@ -197,7 +199,7 @@ void report_flush(void) {
 void report_unfinished(void) {
     for (size_t i = 0; i < SHARDS && i < session->threads; i++) {
         const trace_shard *shard = &session->shards[i];
-        int function = shard->calling - 1;
+        int function = shard->calling - CALLING_FIRST_ID;
         if (function < 0 || function >= FUNCTION_COUNT) continue;
         text line = new_line(shard->process, shard->thread, function);
         put(&line, "...) had not returned\n");

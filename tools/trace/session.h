@@ -30,13 +30,14 @@ typedef struct {
     char text[ARGUMENTS_SIZE + RESULT_SIZE + REFUSAL_SIZE];
 } trace_record;
 
+enum { CACHE_LINE = 64 };
 enum { LANES = 32, LANE_SIZE = 1 << 19 };
 
 /* A ring of records. A writer that finds one lane taken uses the next. */
 typedef struct {
-    _Alignas(64) pthread_mutex_t writer;
-    _Atomic uint32_t head;              /* bytes queued, modulo 2^32 */
-    _Alignas(64) _Atomic uint32_t tail; /* bytes written out */
+    _Alignas(CACHE_LINE) pthread_mutex_t writer;
+    _Atomic uint32_t head;                      /* bytes queued, modulo 2^32 */
+    _Alignas(CACHE_LINE) _Atomic uint32_t tail; /* bytes written out */
 } trace_lane;
 
 typedef struct {
@@ -44,11 +45,12 @@ typedef struct {
 } trace_count;
 
 enum { SHARDS = 128 };
+enum { CALLING_NOTHING, CALLING_FIRST_ID };
 
 /* Each thread has a shard of its own while they last. The rest count in the last one. */
 typedef struct {
-    _Alignas(64) int32_t process, thread;
-    int calling; /* one more than the function that the thread is in, or 0 */
+    _Alignas(CACHE_LINE) int32_t process, thread;
+    int calling; /* CALLING_NOTHING, or CALLING_FIRST_ID plus the function that the thread is in */
     trace_count counts[FUNCTION_COUNT];
 } trace_shard;
 
@@ -101,8 +103,8 @@ typedef struct {
     _Atomic uint64_t gap_tickets[MOST_GAPS];
     trace_gap gaps[MOST_GAPS];
 
-    _Alignas(64) _Atomic uint64_t records;
-    _Alignas(64) _Atomic uint32_t bell;
+    _Alignas(CACHE_LINE) _Atomic uint64_t records;
+    _Alignas(CACHE_LINE) _Atomic uint32_t bell;
     trace_lane lanes[LANES];
     char queued[LANES][LANE_SIZE];
     trace_shard shards[SHARDS];
@@ -111,10 +113,13 @@ typedef struct {
 /* NULL in a process that could not join. */
 extern trace_session *session;
 
+/* In nanoseconds. */
+enum { MICROSECOND = 1000, MILLISECOND = 1000 * MICROSECOND, SECOND = 1000 * MILLISECOND };
+
 static inline uint64_t trace_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
 /* session.c */

@@ -70,7 +70,7 @@ static void write_library(const char *path) {
     free(partial);
 }
 
-/* Takes the text. */
+/* Frees `value`. */
 static void set_variable(const char *name, char *value) {
     if (!value || setenv(name, value, 1) != 0) err(EXIT_TRACER_FAILED, "cannot set %s", name);
     free(value);

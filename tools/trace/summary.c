@@ -78,11 +78,12 @@ static void add_to(row *sum, row more) {
 
 static int slowest_first(const void *a, const void *b) {
     uint64_t first = ((const row *)a)->nanoseconds, second = ((const row *)b)->nanoseconds;
-    return (first < second) - (first > second);
+    if (first == second) return 0;
+    return first > second ? -1 : 1;
 }
 
 static void write_row(const row *r) {
-    double time = (double)r->nanoseconds / 1000;
+    double time = (double)r->nanoseconds / MICROSECOND;
     report_print("%10" PRIu64 " %8" PRIu64 " %8" PRIu64 " %14.1f %12.3f  %s\n", r->calls, r->failed,
                  r->refused, time, r->calls ? time / (double)r->calls : 0, r->symbol);
 }

@@ -12,6 +12,10 @@ typedef struct {
     char *end;
 } text;
 
+static inline int starts_with(const char *string, const char *prefix) {
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
 static inline void put_bytes(text *out, const char *bytes, size_t size) {
     size_t room = (size_t)(out->end - out->next);
     if (size > room) size = room;

@@ -50,12 +50,13 @@ static int prepare_gpu(void) {
 }
 
 static long peak_kilobytes(pid_t process) {
+    static const char label[] = "VmHWM:";
     char line[256];
     long peak = 0;
     snprintf(line, sizeof line, "/proc/%d/status", process);
     FILE *status = fopen(line, "r");
     while (status && !peak && fgets(line, sizeof line, status))
-        if (strncmp(line, "VmHWM:", 6) == 0) peak = strtol(line + 6, NULL, 10);
+        if (strncmp(line, label, strlen(label)) == 0) peak = strtol(line + strlen(label), NULL, 10);
     if (status) fclose(status);
     return peak;
 }
