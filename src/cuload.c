@@ -1615,7 +1615,8 @@ const char *cuload_driver_path(void) {
 /* An entry point's slot, which fills on first use. */
 
 /* The name lies right behind its slot, in an object of its own: there is nothing to relocate at
- * start-up, and the linker can drop both with the function. */
+ * start-up, and the linker can drop both with the function. `cuload-gen needs` takes the names in a
+ * binary's writable data for the functions that it calls. */
 #define CUL_SLOT(symbol, assured) CUL_SLOT_AS(cul_slot_##symbol, #symbol, assured)
 /* NOLINTBEGIN(bugprone-macro-parentheses): these macros declare their arguments. */
 #define CUL_SLOT_AS(variable, text, assured)                                                       \
@@ -1629,9 +1630,9 @@ static void *cul_all_slots;
 
 /* The slot's address, looked up if need be, or NULL. */
 static CUL_COLD void *cul_try_fill(cul_slot *slot) {
-    int settled = cul_load(&cul_all_slots) != NULL;
+    int all_resolved = cul_load(&cul_all_slots) != NULL;
     void *address = cul_load(&slot->address);
-    if (address || settled) return address;
+    if (address || all_resolved) return address;
     address = cul_peek(cul_name(slot));
     if (address) cul_store(&slot->address, address);
     return address;
@@ -1644,7 +1645,8 @@ static CUL_COLD void *cul_try_fill(cul_slot *slot) {
 
 static CUL_UNUSED cul_status cul_fill(cul_slot *slot) {
     cul_status status = cul_ensure();
-    return status != CUL_SUCCESS || cul_try_fill(slot) ? status : CUL_LACK(slot);
+    if (status != CUL_SUCCESS || cul_try_fill(slot)) return status;
+    return CUL_LACK(slot);
 }
 
 /* Another symbol for a function, which only the vendor's header declares. */

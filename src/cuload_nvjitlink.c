@@ -1737,7 +1737,8 @@ const char *cuload_nvjitlink_path(void) {
 /* An entry point's slot, which fills on first use. */
 
 /* The name lies right behind its slot, in an object of its own: there is nothing to relocate at
- * start-up, and the linker can drop both with the function. */
+ * start-up, and the linker can drop both with the function. `cuload-gen needs` takes the names in a
+ * binary's writable data for the functions that it calls. */
 #define CUL_NVJITLINK_SLOT(symbol, assured) CUL_NVJITLINK_SLOT_AS(cul_nvjitlink_slot_##symbol, #symbol, assured)
 /* NOLINTBEGIN(bugprone-macro-parentheses): these macros declare their arguments. */
 #define CUL_NVJITLINK_SLOT_AS(variable, text, assured)                                                       \
@@ -1751,9 +1752,9 @@ static void *cul_nvjitlink_all_slots;
 
 /* The slot's address, looked up if need be, or NULL. */
 static CUL_NVJITLINK_COLD void *cul_nvjitlink_try_fill(cul_nvjitlink_slot *slot) {
-    int settled = cul_nvjitlink_load(&cul_nvjitlink_all_slots) != NULL;
+    int all_resolved = cul_nvjitlink_load(&cul_nvjitlink_all_slots) != NULL;
     void *address = cul_nvjitlink_load(&slot->address);
-    if (address || settled) return address;
+    if (address || all_resolved) return address;
     address = cul_nvjitlink_peek(cul_nvjitlink_name(slot));
     if (address) cul_nvjitlink_store(&slot->address, address);
     return address;
@@ -1766,7 +1767,8 @@ static CUL_NVJITLINK_COLD void *cul_nvjitlink_try_fill(cul_nvjitlink_slot *slot)
 
 static CUL_NVJITLINK_UNUSED cul_nvjitlink_status cul_nvjitlink_fill(cul_nvjitlink_slot *slot) {
     cul_nvjitlink_status status = cul_nvjitlink_ensure();
-    return status != CUL_NVJITLINK_SUCCESS || cul_nvjitlink_try_fill(slot) ? status : CUL_NVJITLINK_LACK(slot);
+    if (status != CUL_NVJITLINK_SUCCESS || cul_nvjitlink_try_fill(slot)) return status;
+    return CUL_NVJITLINK_LACK(slot);
 }
 
 /* Another symbol for a function, which only the vendor's header declares. */

@@ -1527,7 +1527,8 @@ const char *cuload_nvml_path(void) {
 /* An entry point's slot, which fills on first use. */
 
 /* The name lies right behind its slot, in an object of its own: there is nothing to relocate at
- * start-up, and the linker can drop both with the function. */
+ * start-up, and the linker can drop both with the function. `cuload-gen needs` takes the names in a
+ * binary's writable data for the functions that it calls. */
 #define CUL_NVML_SLOT(symbol, assured) CUL_NVML_SLOT_AS(cul_nvml_slot_##symbol, #symbol, assured)
 /* NOLINTBEGIN(bugprone-macro-parentheses): these macros declare their arguments. */
 #define CUL_NVML_SLOT_AS(variable, text, assured)                                                       \
@@ -1541,9 +1542,9 @@ static void *cul_nvml_all_slots;
 
 /* The slot's address, looked up if need be, or NULL. */
 static CUL_NVML_COLD void *cul_nvml_try_fill(cul_nvml_slot *slot) {
-    int settled = cul_nvml_load(&cul_nvml_all_slots) != NULL;
+    int all_resolved = cul_nvml_load(&cul_nvml_all_slots) != NULL;
     void *address = cul_nvml_load(&slot->address);
-    if (address || settled) return address;
+    if (address || all_resolved) return address;
     address = cul_nvml_peek(cul_nvml_name(slot));
     if (address) cul_nvml_store(&slot->address, address);
     return address;
@@ -1556,7 +1557,8 @@ static CUL_NVML_COLD void *cul_nvml_try_fill(cul_nvml_slot *slot) {
 
 static CUL_NVML_UNUSED cul_nvml_status cul_nvml_fill(cul_nvml_slot *slot) {
     cul_nvml_status status = cul_nvml_ensure();
-    return status != CUL_NVML_SUCCESS || cul_nvml_try_fill(slot) ? status : CUL_NVML_LACK(slot);
+    if (status != CUL_NVML_SUCCESS || cul_nvml_try_fill(slot)) return status;
+    return CUL_NVML_LACK(slot);
 }
 
 /* Another symbol for a function, which only the vendor's header declares. */

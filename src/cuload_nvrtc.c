@@ -1684,7 +1684,8 @@ const char *cuload_nvrtc_path(void) {
 /* An entry point's slot, which fills on first use. */
 
 /* The name lies right behind its slot, in an object of its own: there is nothing to relocate at
- * start-up, and the linker can drop both with the function. */
+ * start-up, and the linker can drop both with the function. `cuload-gen needs` takes the names in a
+ * binary's writable data for the functions that it calls. */
 #define CUL_NVRTC_SLOT(symbol, assured) CUL_NVRTC_SLOT_AS(cul_nvrtc_slot_##symbol, #symbol, assured)
 /* NOLINTBEGIN(bugprone-macro-parentheses): these macros declare their arguments. */
 #define CUL_NVRTC_SLOT_AS(variable, text, assured)                                                       \
@@ -1698,9 +1699,9 @@ static void *cul_nvrtc_all_slots;
 
 /* The slot's address, looked up if need be, or NULL. */
 static CUL_NVRTC_COLD void *cul_nvrtc_try_fill(cul_nvrtc_slot *slot) {
-    int settled = cul_nvrtc_load(&cul_nvrtc_all_slots) != NULL;
+    int all_resolved = cul_nvrtc_load(&cul_nvrtc_all_slots) != NULL;
     void *address = cul_nvrtc_load(&slot->address);
-    if (address || settled) return address;
+    if (address || all_resolved) return address;
     address = cul_nvrtc_peek(cul_nvrtc_name(slot));
     if (address) cul_nvrtc_store(&slot->address, address);
     return address;
@@ -1713,7 +1714,8 @@ static CUL_NVRTC_COLD void *cul_nvrtc_try_fill(cul_nvrtc_slot *slot) {
 
 static CUL_NVRTC_UNUSED cul_nvrtc_status cul_nvrtc_fill(cul_nvrtc_slot *slot) {
     cul_nvrtc_status status = cul_nvrtc_ensure();
-    return status != CUL_NVRTC_SUCCESS || cul_nvrtc_try_fill(slot) ? status : CUL_NVRTC_LACK(slot);
+    if (status != CUL_NVRTC_SUCCESS || cul_nvrtc_try_fill(slot)) return status;
+    return CUL_NVRTC_LACK(slot);
 }
 
 /* Another symbol for a function, which only the vendor's header declares. */
