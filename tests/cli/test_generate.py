@@ -110,14 +110,13 @@ def test_sources_keep_whatever_they_mention(gen, write):
     assert "cuLaunchKernel" not in Path("cuload.c").read_text()
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "#define CU(name) cu##name\nCU(MemFree)(0);",
-        "#include CALLS",
-        '#include "elsewhere.h"',
-    ],
-)
+def test_sources_keep_what_their_words_could_be_pasted_into(gen, write):
+    text = "#define CU(name) cu##name\nCU(MemFree)(0);"
+    answer = gen("generate", "-o", "out", "--used-by", write("a.c", text), "--json")
+    assert answer["symbols"] == ["cuDriverGetVersion", "cuMemFree_v2"]
+
+
+@pytest.mark.parametrize("text", ['asm("call cuInit");', "#include CALLS", '#include "absent.h"'])
 def test_sources_that_may_hide_a_call_keep_everything(gen, write, text):
     answer = gen("generate", "-o", "out", "--used-by", write("a.c", text), "--json")
     assert answer["symbols"] == list(support.api().functions)
@@ -210,7 +209,7 @@ def test_a_list_saved_elsewhere_reads_as_a_clean_one(gen, write, encoding):
         (
             "cuInit\n\ncuMemAloc",
             [],
-            "list:3: 'cuMemAloc' is no name of the driver API; nearest: cuMemAlloc",
+            "list:3: 'cuMemAloc' is no name of this API; nearest: cuMemAlloc",
         ),
         (b"cuInit\n\xff", [], "list:2: '\ufffd' is no name"),
         ("# none", [], "list: no entry point"),

@@ -60,11 +60,11 @@ def test_another_architecture_is_read_too(gen, build):
     assert required(gen("needs", "--json", build("a.o", "-c", compiler=compiler))) == CALLED
 
 
-def test_a_program_without_section_headers_is_read(gen, build):
+def test_a_program_without_section_headers_is_refused(gen, build):
     data = bytearray(Path(build("app", *SHARED)).read_bytes())
     data[40:48], data[60:64] = bytes(8), bytes(4)
     Path("app").write_bytes(data)
-    assert required(gen("needs", "--json", "app")) == CALLED
+    assert "no section headers" in gen("needs", "app", status=2).err
 
 
 @pytest.mark.parametrize("mode", ["rcs", "rcsT"])
@@ -91,7 +91,8 @@ def test_an_import_that_the_spec_lacks_fails_max(gen, build):
     ("look_up", "flags", "reason"),
     [
         ('dlsym(dlopen("libcuda.so.1", RTLD_NOW), name)', SHARED, "looks functions up by name"),
-        ("cuload_symbol(name)", SHARED, "looks functions up by name"),
+        ("dlsym(0, name)", [*SHARED, "-s"], "looks functions up by name"),
+        ("cuload_symbol(name)", [*SHARED, "-s"], "looks functions up by name"),
         ("cuGetProcAddress(name, 0, 0, 0, 0)", [*VENDORED, *COLLECT], "looks functions up by name"),
         ('cuload_symbol("cuGreenCtxGetId")', [*VENDORED, *COLLECT], "cuGreenCtxGetId (13.0)"),
         ("cuload_symbol(name)", [*VENDORED, *COLLECT], "looks functions up by name"),
@@ -133,14 +134,14 @@ def test_every_command_gives_one_version_for_a_function_ahead_of_its_toolkit(gen
 )
 def test_a_binary_that_holds_all_of_cuload_is_not_judged(gen, build, flags):
     said = gen("needs", build("app", BUILD / "libcuload.a", *flags), status=2)
-    assert "app: cannot be judged: it holds all" in said.err
+    assert "app holds all of its copy" in said.err
     assert "--gc-sections" in said.err
     assert not said.out
 
 
 @pytest.mark.parametrize("name", ["libcuload.so", "libcuload.a", "cuload.o"])
 def test_the_library_itself_is_not_judged(gen, name):
-    assert "holds all of cuload" in gen("needs", BUILD / name, status=2).err
+    assert "or all of cuload" in gen("needs", BUILD / name, status=2).err
 
 
 def test_a_program_that_exports_only_the_linkers_symbols_is_not_taken_for_the_library(gen, build):
@@ -158,13 +159,13 @@ def test_a_driver_is_not_judged(gen):
     assert "it is a driver" in gen("needs", real_driver("575"), status=2).err
 
 
-def test_a_cut_down_copy_is_judged_only_once_the_linker_has_dropped_the_rest(gen, write):
+def test_a_cut_down_copy_counts_whole_until_the_linker_has_dropped_the_rest(gen, write):
     gen("generate", "-o", ".", "--used-by", write("main.c", PROGRAM), "--prefix", "x_")
     sources = ["main.c", "cuload.c", "-O2", "-DCULOAD_CUDA_MAJOR=12", "-ldl"]
     run("cc", *sources, "-o", "whole")
     run("cc", *sources, *COLLECT, "-o", "small")
     run("cc", "-c", "main.c")
-    assert "cannot be judged" in gen("needs", "whole", status=2).err
+    assert "may hold unused calls" in gen("needs", "whole", "--max", "12.0", status=1).out
     assert gen("needs", "--json", "small")["cuda"] == "2.0"
     assert required(gen("needs", "--json", "main.o")) == CALLED
 
@@ -181,7 +182,7 @@ def test_a_binary_beside_sources_counts_as_any_other(gen, build, write):
     build("tree/libx.so.1", "-shared", "-fPIC")
     assert required(gen("needs", "--json", "tree")) == CALLED
     build("tree/whole", *VENDORED)
-    assert "tree/whole cannot be read" in gen("needs", "tree", "--max", "12.8", status=2).err
+    assert "tree/whole holds all" in gen("needs", "tree", "--max", "12.8", status=2).err
     gen("needs", "tree", "--max", "12.8", "--optional", "tree/whole")
 
 

@@ -40,10 +40,6 @@ def test_names_the_version_the_branch_and_the_calls_that_set_them(gen, write):
         f'auto s = R"x( )" \n{NEW} )x";',
         f"char c = '\"'; /* \" {NEW} */",
         f"int n = 1'000; /* ' {NEW} */",
-        f"#if 0\n{NEW};\n#endif\n",
-        f"#if 1\n#elif OTHER\n{NEW};\n#else\n{NEW};\n#endif\n",
-        f"#if defined(OTHER) && (CUDA_VERSION >= 99000)\n{NEW};\n#endif\n",
-        f"#if CULOAD_CUDA_MAJOR < 99\n#else\n{NEW};\n#endif\n",
         "#ifdef cuGreenCtxDestroy\n#undef cuGreenCtxDestroy\n#endif",
         f"#error {NEW}\n",
         f"table.{NEW}; table->{NEW};",
@@ -65,13 +61,14 @@ def test_what_is_not_a_call_does_not_count(needs, text):
         f"int n = 1'000; {NEW}; n = 2'000;",
         f"char c = '\"'; {NEW}; c = '\"';",
         f"#define DROP(g) /* a\n b */ \\\n {NEW}\n",
+        f"#if 0\n{NEW};\n#endif\n",
+        f"#if CUDA_VERSION >= 99000\n{NEW};\n#endif\n",
         f"#ifdef OTHER\n#else\n{NEW};\n#endif\n",
         f"#if A\nif (a) {{\n#else\nif (b) {{\n#endif\n{NEW}; }}",
         "cuGreen\\\nCtx\\ \nDestroy(g);",
         f'puts(ERROR"(code"); {NEW}; puts("(end)");',
         f"#ifndef A\n#define A\n#else\n{NEW};\n#endif\n",
-        f"#if 0 && EITHER\n{NEW};\n#endif\n",
-        f"#define CUDA_VERSION 99000\n#if CUDA_VERSION >= 99000\n{NEW};\n#endif\n",
+        f"c = u8'a'; {NEW}; c = u8'\"';",
         f"#define CUresult r=\nCUresult {NEW};",
         f"#define RUN(sizeof) sizeof({NEW})\n",
         "#pragma redefine_extname start cuGreenCtxDestroy",
@@ -92,7 +89,7 @@ def test_what_is_a_call_counts(needs, text):
         f"if (!{HAS}) other(); else {NEW};",
         f"if (a) b(); else if ({HAS}) {NEW};",
         f"if (!{HAS} || a) {{ puts(s); return 1; }} {NEW};",
-        f"if ({HAS} == 0) return; {NEW};",
+        f"if ({HAS}) {{ switch (c) {{ case 'a': {NEW}; }} }}",
         f"return {HAS} ? {NEW} : 0;",
         f"ok = {HAS} && {NEW} == 0;",
         f"return !{HAS} ? 1 : {NEW};",
@@ -109,7 +106,7 @@ def test_what_is_a_call_counts(needs, text):
         f"if (cuload_driver_version() >= 12040) {NEW};",
         f"\n#ifdef A\nif (!{HAS}) return; {NEW};\n#endif\n",
         f"if ({HAS}) {{\n#ifdef A\nreturn {NEW};\n#endif\n}}",
-        f"if (!(cuload_driver_version() >= 12040)) {{ std::cerr << s; return; }} {NEW};",
+        f"if (cuload_driver_version() < 12040) {{ std::cerr << s; return; }} {NEW};",
     ],
 )
 def test_a_guarded_call_is_optional(needs, text):
@@ -150,6 +147,12 @@ def test_a_guarded_call_is_optional(needs, text):
         f"if ({HAS}) {{\n#define LATER {NEW}\n}}",
         f"if (CULOAD_HAS(cuLibraryUnload)) {NEW};",
         f"if (cuload_driver_version() >= 12030) {NEW};",
+        f"if (!cuload_driver_version() >= 12040) {NEW};",
+        f"if (!cuload_driver_version() < 12040) return; {NEW};",
+        f"if (cuload_driver_version() >= 12040 - a) {NEW};",
+        f"if (!!{HAS}) return; {NEW};",
+        f"\n#define WHEN(x) if (x)\nif (!{HAS}) WHEN(a); else {NEW};",
+        f"\n#define TWO(x) a(); x\n#define APPLY(f, x) f(x)\nif ({HAS}) APPLY(TWO, {NEW});",
         f"\n#ifdef DEBUG\nif (!{HAS}) return;\n#endif\n{NEW};",
         f"\n#ifdef A\nif (!{HAS}) return;\n#else\n{NEW};\n#endif\n",
         f"\n#ifdef A\nif ({HAS})\n#endif\n{NEW};",
@@ -171,25 +174,32 @@ def test_an_entry_point_ahead_of_its_toolkit_guards_only_itself(needs):
 @pytest.mark.parametrize(
     ("name", "text", "reason", "waiver"),
     [
-        ("b.c", "#define CU(f) cu##f\nCU(Init)(0);", "b.c:2 may paste", "p/b.c"),
-        ("b.c", "#define V2(f) f##_v2\nV2(cuStreamGetCtx)();", "b.c:2 may paste", "b.c"),
-        ("b.c", "BOOST_PP_CAT(cuGreenCtx, Destroy)();", "b.c:1 may paste", "./p/b.c"),
-        ("b.c", "#define M(s, a, b) s a##b\nM({ x; }, cu, Init)(0);", "b.c:2 may paste", "b.c"),
+        ("b.c", "#define CU(f) cu##f\nCU(Init)(0);", "b.c may paste", "p/b.c"),
+        ("b.c", "#define V2(f) f##_v2\nV2(cuStreamGetCtx)();", "b.c may paste", "b.c"),
+        ("b.c", "BOOST_PP_CAT(cuGreenCtx, Destroy)();", "b.c may paste", "./p/b.c"),
+        ("b.c", "#define M(s, a, b) s a##b\nM({ x; }, cu, Init)(0);", "b.c may paste", "b.c"),
         ("b.c", '__asm__ volatile("nop;" "call cuInit");', "to the assembler", "b.c"),
         ("b.cpp", 'asm(R"(call cuInit)");', "to the assembler", "b.cpp"),
         ("b.c", '_Pragma("redefine_extname start cuInit")', "to the assembler", "b.c"),
-        ("b.c", "#define M(cuInit) cuInit(cu, Init)\nM(G_PASTE)(0);", "b.c:2 may paste", "b.c"),
-        ("b.c", "#if __has_include(<a/*b>)\n#endif\n/* */", "b.c:1 has a header's name", "b.c"),
+        ("b.c", "#define M(cuInit) cuInit(cu, Init)\nM(G_PASTE)(0);", "b.c may paste", "b.c"),
+        (
+            "b.c",
+            "#if __has_include(<a/*b>)\n#endif\n/* */",
+            "b.c may be misread (a header's name",
+            "b.c",
+        ),
         ("b.c", "#include <gpu/calls.h>", "not the system's (gpu/calls.h)", "gpu/*"),
         ("Makefile", "CFLAGS = -DDROP=cuGreenCtxDestroy", "Makefile has", "cuGreenCtxDestroy"),
         ("b.S", "jmp cuGreenCtxDestroy", "in a language that is not read", "cuGreenCtxDestroy"),
         ("b.c", "#include CALLS", "b.c:1 includes a file that a macro names", "b.c"),
         ("b.c", '#include "cuda_calls.h"', "not found (cuda_calls.h)", "cuda_calls.h"),
         ("b.c", '#include "gpu/cuda.h"', "not found (gpu/cuda.h)", "gpu/cuda.h"),
-        ("b.c", "cuGreen??/\nCtxDestroy(g);", "b.c has a trigraph", "b.c"),
-        ("b.cpp", 's = R"(a)\\\n" )";', "splits the end of a raw string", "b.cpp"),
-        ("b.c", "G_PASTE(c, uInit)(0);", "b.c:1 may paste", "b.c"),
-        ("b.c", f"/* {NEW}", "this comment never ends", "b.c"),
+        ("b.c", "cuGreen??/\nCtxDestroy(g);", "it has a trigraph", "b.c"),
+        ("b.cpp", 's = R"(a)\\\n" )";', "split the end of a raw string", "b.cpp"),
+        ("b.c", "G_PASTE(c, uInit)(0);", "b.c may paste", "b.c"),
+        ("b.c", f"/* {NEW}", "a comment never ends", "b.c"),
+        ("b.c", "if (a) <% b(); %>", "b.c:1 has a digraph", "b.c"),
+        ("b.a", "!<arch>\nnothing", "b.a cannot be read", "b.a"),
         ("b.c", "dlsym(h, name);", "b.c:1 looks functions up by name", "b.c"),
         ("b.c", 'SDL_LoadObject("libcuda.so.1");', "b.c:1 looks functions up by name", "b.c"),
         ("b.h", "\n#define GET(f) cuload_symbol(#f)", "b.h:2 looks functions up by name", "b.h"),
@@ -214,17 +224,16 @@ def test_what_cannot_be_seen_fails_max_until_it_is_waived(gen, write, name, text
 @pytest.mark.parametrize(
     "text",
     [
-        "#define UNIQUE(x) x##__LINE__\nint UNIQUE(a); f(cuDevice, cuModule);",
+        "#define UNIQUE(x) x##__LINE__\nint UNIQUE(a); cuMemAlloc(); CULOAD_HAS(cuMemAlloc);",
+        "f(cuDevice, cuModule);",
         "#define TIMED(x) int t##__LINE__; x\nTIMED(cuCtxGetDevice(&cuDevice));",
         "#define CALL(f, ...) f(__VA_ARGS__)\n#define TYPE(f) PFN_##f\nCALL(cuMemFree, 0);",
-        'dlsym(dlopen("libm.so.6", RTLD_NOW), "cos");',
+        'dlsym(libm, "cos");',
         'cuload_load("/opt/driver/libcuda.so.1");',
         'check(cuInit(0), "cuInit");',
         'asm volatile("mov.u32 %0, %laneid;" : "=r"(cuLane));',
-        '#if 0\n#include "gone.h"\n#endif',
         "#include <vector>\n#include <Windows.h>\n#include <nvrtc.h>\n#include <elf.h>",
         "#if __has_include(<sys/time.h>) /* for f */\n#endif",
-        "#define JOIN(a, b) a##b\n#define allocate cuMemAlloc\nallocate(); int JOIN(a, b);",
         "template <> ostream &operator<<<T>(ostream &, T);",
     ],
 )
@@ -245,7 +254,7 @@ def test_a_list_that_is_included_twice_is_judged_by_both_uses(gen, write):
     write("calls.def", "X(cu, GreenCtxDestroy)")
     uses = ["#define X(a, b) #b,", "#undef X\n#define X(a, b) a##b(g);"]
     write("a.c", "cuInit(0);\n" + "".join(f'{use}\n#include "calls.def"\n' for use in uses))
-    assert "calls.def:1 may paste" in gen("needs", "a.c", "--max", "12.0", status=2).err
+    assert "calls.def may paste" in gen("needs", "a.c", "--max", "12.0", status=2).err
 
 
 def test_max_does_not_pass_a_program_without_calls(gen, write):
@@ -254,7 +263,7 @@ def test_max_does_not_pass_a_program_without_calls(gen, write):
 
 
 def test_a_file_in_another_language_is_refused(gen, write):
-    assert "a.py: cannot be judged" in gen("needs", write("a.py", f"cu.{NEW}"), status=2).err
+    assert "a.py: holds no C" in gen("needs", write("a.py", f"cu.{NEW}"), status=2).err
 
 
 @pytest.mark.parametrize("name", ['"gpu.txt"', "<gpu.txt>", '"..\\Include\\GPU.txt"'])
@@ -274,7 +283,7 @@ def test_a_header_may_have_any_name(needs, write):
 def test_a_build_file_may_give_the_start_of_a_name(gen, write):
     write("p/a.c", "#define JOIN(a, b) a##b\n#define GPU(f) JOIN(API, f)\ncuInit(0); GPU(Init)(0);")
     write("p/CMakeLists.txt", "target_compile_definitions(a PRIVATE API=cu)")
-    assert "a.c:3 may paste" in gen("needs", "p", "--max", "12.0", status=2).err
+    assert "a.c may paste" in gen("needs", "p", "--max", "12.0", status=2).err
 
 
 @pytest.mark.parametrize(
@@ -288,9 +297,10 @@ def test_a_source_that_is_referred_to_is_read(gen, write, name, text):
     assert gen("needs", "--json", "p")["set_by"][0]["places"] == ["p/../lib/gpu.c:1"]
 
 
-def test_a_guard_out_of_sight_is_pointed_out_and_can_be_declared(needs):
+def test_a_guard_out_of_sight_can_be_declared(gen, needs):
     text = f"void g(void) {{ {NEW}; }}\nvoid f(void) {{ if (CULOAD_HAS(cuGreenCtxDestroy)) g(); }}"
-    assert "--optional cuGreenCtxDestroy" in needs(text)["notes"][0]
+    assert needs(text)["cuda"] == "12.4"
+    assert "see --optional" in gen("needs", "a.c", "--max", "12.0", status=1).err
     answer = needs(text, "--optional", "cuGreenCtxDestroy")
     assert (answer["cuda"], symbols(answer["optional"])) == (None, ["cuGreenCtxDestroy"])
 
@@ -313,7 +323,6 @@ def test_a_lower_major_version_is_offered_only_where_it_helps(gen, needs):
         ("", ["--cuda-major", "11", "--per-thread"], "cuStreamGetCaptureInfo_ptsz"),
         ("#define CULOAD_CUDA_MAJOR 12 // old", [], "cuStreamGetCaptureInfo_v2"),
         ("#define CUDA_API_PER_THREAD_DEFAULT_STREAM", [], "cuStreamGetCaptureInfo_v3_ptsz"),
-        ("#define CULOAD_EVERY_SYMBOL", [], "cuStreamGetCaptureInfo"),
         (
             "#ifndef CULOAD_CUDA_MAJOR\n#define CULOAD_CUDA_MAJOR 11\n#endif",
             [],
@@ -340,24 +349,32 @@ def test_names_bind_as_the_compiler_would_bind_them(needs, top, options, expecte
         "#define CULOAD_CUDA_MAJOR 12\n#undef CULOAD_CUDA_MAJOR\n#include <cuda.h>",
     ],
 )
-def test_a_setting_that_may_or_may_not_take_effect_counts_both_ways(needs, top):
+def test_a_major_version_that_may_not_take_effect_does_not_count(needs, top):
     answer = needs(f"{top}\ncuCtxCreate();")
-    assert symbols(answer["required"]) == ["cuCtxCreate_v4", "cuCtxCreate_v2"]
+    assert symbols(answer["required"]) == ["cuCtxCreate_v4"]
 
 
-def test_a_setting_in_a_header_holds_for_the_files_that_include_it(gen, write):
-    write("p/inc/config.h", "#ifndef G\n#define G\n#define CULOAD_CUDA_MAJOR 12\n#endif")
-    write("p/inc/gpu.h", "#include <cuda.h>\ncuMemAdvise();")
-    write("p/old.c", "#include <stdio.h>\n#include <config.h>\n#include <gpu.h>\ncuCtxCreate();")
-    assert symbols(gen("needs", "--json", "p")["required"]) == ["cuMemAdvise", "cuCtxCreate_v2"]
-    write("p/plain.cpp", "#include <gpu.h>")
-    required = symbols(gen("needs", "--json", "p")["required"])
-    assert required == ["cuMemAdvise_v2", "cuMemAdvise", "cuCtxCreate_v2"]
+@pytest.mark.parametrize("first", ["p/a.c", "p/gpu.h"])
+def test_a_major_version_counts_if_it_begins_every_source_or_every_includer(gen, write, first):
+    texts = {"p/a.c": '#include "gpu.h"\ncuCtxCreate();', "p/gpu.h": "#include <cuda.h>"}
+    texts[first] = f"#ifndef G\n#define G\n#define CULOAD_CUDA_MAJOR 12\n{texts[first]}\n#endif"
+    for name, text in texts.items():
+        write(name, text)
+    assert symbols(gen("needs", "--json", "p")["required"]) == ["cuCtxCreate_v2"]
+    write("p/plain.cpp", "#include <cuda.h>")
+    assert symbols(gen("needs", "--json", "p")["required"]) == ["cuCtxCreate_v4"]
+    assert gen("needs", "--json", "p", "--cuda-major", "11")["cuda"] == "3.2"
 
 
-def test_a_branch_for_a_newer_header_counts_only_at_that_major_version(needs):
-    text = f"cuInit(0);\n#if CUDA_VERSION >= 13000\n{NEW};\n#endif"
-    assert [needs(text, "--cuda-major", major)["cuda"] for major in (12, 13)] == ["2.0", "12.4"]
+def test_the_newest_binding_of_a_name_needs_the_most():
+    """So one major version and stream mode can stand for those of all the files."""
+    api = support.api()
+    for name, views in api.names.items():
+        need = {view: api.assured(api.functions[each.symbol]) for view, each in views.items()}
+        for (major, per_thread), version in need.items():
+            assert version <= need[min(major + 1, api.newest_major), per_thread], name
+            assert version <= need[major, True], name
+            assert name not in api.functions or api.assured(api.functions[name]) <= version, name
 
 
 def test_includes_beside_a_file_are_followed_even_in_a_circle(needs, write):
@@ -414,7 +431,7 @@ def test_an_unreadable_file_in_a_folder_matters_only_if_it_may_be_code(gen, writ
     Path("p/logo.png").symlink_to("logo.png")
     assert "skipped p/logo.png" in gen("needs", "p", "--max", "12.0").out
     Path("p/b.c").symlink_to("b.c")
-    assert "p/b.c cannot be read" in gen("needs", "p", "--max", "12.0", status=2).err
+    assert "p/b.c: Too many levels" in gen("needs", "p", status=2).err
 
 
 def test_a_file_past_the_limit_is_refused_unread(gen, write):
@@ -422,9 +439,9 @@ def test_a_file_past_the_limit_is_refused_unread(gen, write):
     assert "a.c: larger than the limit of 256 MB" in gen("needs", "a.c", status=2).err
 
 
-@pytest.mark.parametrize("opener", ["(", "{", "#if A\n", "#if (", f"if ({HAS}) {{"])
+@pytest.mark.parametrize("opener", ["(", "{", "#if A\n", "#if ("])
 def test_deep_nesting_is_read(needs, opener):
-    assert needs(f"{NEW};\n" + opener * 5000)["cuda"] == "12.4"
+    assert needs(f"{NEW};\nif ({HAS}) {{" + opener * 5000)["cuda"] == "12.4"
 
 
 @pytest.mark.parametrize("piece", ["#include <a>\n", "#define A b c d e f g h\n", HAS])
@@ -432,12 +449,11 @@ def test_a_file_that_is_too_dense_is_refused(gen, write, piece):
     assert "denser than the limit" in gen("needs", write("a.c", piece * 150_000), status=2).err
 
 
-def test_includes_nest_as_deep_as_a_compiler_allows(gen, write):
-    for depth in range(201):
+def test_includes_nest_to_any_depth(gen, write):
+    for depth in range(1000):
         write(f"{depth}.h", f'#include "{depth + 1}.h"')
-    write("201.h", NEW)
-    assert gen("needs", "--json", "1.h")["cuda"] == "12.4"
-    assert "nested more than 200 deep" in gen("needs", "0.h", status=2).err
+    write("1000.h", NEW)
+    assert gen("needs", "--json", "0.h")["cuda"] == "12.4"
 
 
 def test_only_the_first_places_of_a_call_are_kept(gen, needs):
@@ -448,13 +464,13 @@ def test_only_the_first_places_of_a_call_are_kept(gen, needs):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (f"\n/* {NEW}", [], "a.c:2: this comment never ends"),
+        (f"\n/* {NEW}", [], "a.c may be misread (a comment never ends)"),
         ("\n#define CULOAD_CUDA_MAJOR 10", [], "a.c:2: CULOAD_CUDA_MAJOR must be one of 11, 12"),
         ("", ["--max", "12.40"], "'12.40' is no CUDA version"),
         ("", ["--max", "12400"], "'12400' is no CUDA version"),
         ("", ["--max", "12.04"], "'12.04' is no CUDA version"),
         ("", ["--max", "twelve"], "'twelve' is no CUDA version"),
-        ("", ["--cuda-major", "9"], "must be one of 11, 12"),
+        ("", ["--cuda-major", "9"], "--cuda-major: CULOAD_CUDA_MAJOR must be one of 11, 12"),
         ("", ["--optional", "cuInti"], "nearest: cuInit"),
         ("", ["absent.c"], "absent.c: No such file"),
         ("", ["empty"], "empty: holds no C"),

@@ -35,50 +35,14 @@ OPENING = (
 )
 # The same for sources that nobody writes. These may be refused, but not slowly.
 DEGENERATE = [
-    *(
-        "#if A\n",
-        "#\n",
-        "#if CUDA_VERSION > $N\n#endif\n",
-        "#include <a$N.h>\n",
-        "#define A$N B$N\n",
-    ),
-    *("#define CULOAD_CUDA_MAJOR 12\n", "#define A(x) x##x ((((((((((((((((((((\n", "a$N\\\n"),
-    *(
-        "{",
-        "{}",
-        "(",
-        "/",
-        "/**/",
-        '""',
-        "'",
-        "\\\n",
-        "\n",
-        " ",
-        "a ",
-        "a$N ",
-        "c",
-        "cu ",
-        ".",
-        "?",
-        ":",
-    ),
-    *(
-        "cuInit ",
-        "CULOAD_HAS ",
-        "if ((CULOAD_HAS(cuInit)",
-        "if (CULOAD_HAS(cuInit)) {",
-        "case ",
-        "switch (",
-    ),
-    *(
-        "dlsym(",
-        'asm("',
-        "G_PASTE(a);cuInit,;",
-        "sizeof(",
-        "<",
-        "for(",
-        "cuload_driver_version()>$N?cuInit:",
-    ),
+    *("#if A\n", "#\n", "#include <a$N.h>\n", "#define A$N B$N\n"),
+    "#define CULOAD_CUDA_MAJOR 12\n",
+    *("#define A(x) x##x ((((((((((((((((((((\n", "#define A$N(x) f({x}, (x), a ? b : c)\n"),
+    *("{", "{}", "(", "/", "/**/", '""', "'", "\\\n", "a$N\\\n", "\n", " ", "a ", "a$N "),
+    *(".", "?", ":", "<", "case ", "switch (", "for(", "sizeof(", "dlsym(", 'asm("', "END ", "or "),
+    *("c", "cu ", "cuInit ", "G_PASTE(a);cuInit,;", "CULOAD_HAS ", "if ((CULOAD_HAS(cuInit)"),
+    *("if (CULOAD_HAS(cuInit)) {", "cuload_driver_version()>=$N?cuInit:"),
+    "if(" * 60 + "a&&(b)&&CULOAD_HAS(cuInit))",
 ]
 
 
@@ -115,7 +79,7 @@ def main(folder: Path) -> None:
         measure(f"10 MB: {title}", write(source, piece, 10 * MEGABYTE // size))
     for piece in DEGENERATE:
         pieces = 10 * MEGABYTE // len(piece.replace("$N", "100000"))
-        measure(f"10 MB of {piece!r}", write(source, piece, pieces, OPENING), repeats=1)
+        measure(f"10 MB of {piece[-30:]!r}", write(source, piece, pieces, OPENING), repeats=1)
     measure("A 2 MB cubin as an array", write(source, SHAPES["a byte array"], 2 * MEGABYTE // 12))
     measure(
         "1,000 #ifdefs around guards",

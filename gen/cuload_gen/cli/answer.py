@@ -9,7 +9,8 @@ from typing import Any
 
 from cuload_gen import project
 from cuload_gen.errors import InputError
-from cuload_gen.model import Api, Function, release_name
+from cuload_gen.model import Api, Function
+from cuload_gen.versions import minor_of, release_name, version_of
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def few(lines: list[str], most: int = 5) -> list[str]:
@@ -55,8 +56,8 @@ def parse_version(api: Api, text: str) -> int:
     if re.fullmatch(r"[1-9][0-9]{2,3}0", text):
         version = int(text)
     elif found := re.fullmatch(r"([1-9][0-9]?)(?:\.(0|[1-9][0-9]?)(?:\.[0-9]+)?)?", text):
-        version = int(found[1]) * 1000 + int(found[2] or 0) * 10
-    if not version or (version % 1000 > 90 and version not in api.toolkits):
+        version = version_of(int(found[1]), int(found[2] or 0))
+    if not version or (minor_of(version) > 9 and version not in api.toolkits):
         raise InputError(f"{text!r} is no CUDA version; write one such as 12.4")
     return version
 

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from cuload_gen import project
 from cuload_gen.cli.answer import Answer, parse_version, table
 from cuload_gen.errors import InputError
-from cuload_gen.model import Alias, Api, Constant, Declaration, Enumerator, Record, release_name
+from cuload_gen.model import Alias, Api, Constant, Declaration, Enumerator, Record
+from cuload_gen.versions import major_of, release_name
 
 Rows = list[dict[str, str]]
 TITLES = {
@@ -72,7 +73,7 @@ def rebound(api: Api, old: int, new: int) -> Rows:
     """The plain names that the old release had, and that now call another symbol."""
     if len(api.majors) == 1:
         return []
-    before, after = api.bindings(old // 1000), api.bindings(new // 1000)
+    before, after = api.bindings(major_of(old)), api.bindings(major_of(new))
     return [
         {
             "name": name,
@@ -98,7 +99,7 @@ def changed(api: Api, old: int, new: int) -> Rows:
                 found[name] = f"aligned to {each.align_at(major)}"
         return found
 
-    before, after = meanings(old // 1000), meanings(new // 1000)
+    before, after = meanings(major_of(old)), meanings(major_of(new))
     return [{"name": n, "old": before[n], "new": after[n]} for n in before if before[n] != after[n]]
 
 

@@ -3,17 +3,18 @@
 import re
 from argparse import Namespace
 from dataclasses import replace
-from itertools import product
 
 from cuload_gen import ctext, project
-from cuload_gen.cli import mentions, program, writing
+from cuload_gen.cli import mentions, writing
 from cuload_gen.cli.answer import Answer, counted, few
 from cuload_gen.cli.cut import cut, names_for
-from cuload_gen.cli.findings import Role
-from cuload_gen.cli.modes import EVERY_SYMBOL, Mode
-from cuload_gen.cli.scan import vocabulary
+from cuload_gen.cli.findings import Obstacle
+from cuload_gen.cli.program import Program
 from cuload_gen.emit import compat, header, loader
 from cuload_gen.model import Api
+
+# What hides no call that is linked to the pair.
+HARMLESS = (Obstacle.OWN_LOADER, Obstacle.RUNTIME, Obstacle.LIBRARY_HEADER)
 
 
 def run(options: Namespace) -> Answer:
@@ -21,10 +22,8 @@ def run(options: Namespace) -> Answer:
     api = project.load(options.library)
     is_driver = options.library == project.DRIVER
     whole, notes = len(api.functions), list[str]()
-    if (options.only or options.used_by) and is_driver:
-        api, notes = cut_driver(api, options)
-    elif options.only or options.used_by:
-        api = cut_by_words(api, options)
+    if options.only or options.used_by:
+        api, notes = cut_down(api, options, is_driver)
     files = header.emit(api) | loader.emit(api) | (compat.emit(api) if options.compat else {})
     symbols = [name for f in api.functions.values() for name in (f.symbol, *f.synonyms)]
     symbols += [f"__imp_{name}" for name in api.functions if api.library.ready.imported]
@@ -41,46 +40,37 @@ def run(options: Namespace) -> Answer:
     )
 
 
-def cut_driver(api: Api, options: Namespace) -> tuple[Api, list[str]]:
+def cut_down(api: Api, options: Namespace, is_driver: bool) -> tuple[Api, list[str]]:
     """With the notes on how that went."""
-    listed = writing.listed(options.only, vocabulary(api), "name of the driver API")
-    # The pair must serve whatever flags the sources are compiled with.
-    ways = product([0], [0, *api.majors], (False, True), (False, True))
-    used = program.read(api, options.used_by, frozenset(Mode(*way) for way in ways))
+    synonyms = {name: [f.symbol] for f in api.functions.values() for name in f.synonyms}
+    known = {*vocabulary(api), *synonyms}
+    listed = writing.listed(options.only, known)
+    program = Program(options.used_by)
+    words = listed | mentions.in_sources(program)
+    imports = mentions.in_binaries(program, {*api.functions, *synonyms})
     if doubts := [
         f"kept everything, since {sentence}; {obstacle.remedy}"
-        for (obstacle, _), sentence in used.obstacles.items()
-        if obstacle.hides_linked_calls
+        for (obstacle, _), sentence in program.findings.obstacles.items()
+        if obstacle not in HARMLESS
     ]:
         return api, few(doubts)
-    symbols = {use.name for use in used.uses if use.role is Role.CALL and not use.modes}
-    symbols |= listed & api.functions.keys() - api.names.keys()
-    if not used.words.isdisjoint(EVERY_SYMBOL):
-        symbols |= used.words & api.functions.keys()
-    names = listed | used.words | names_for(api, symbols)
-    if not symbols and not names & callable_names(api):
+
+    names = mentions.reached(words, known, synonyms)
+    symbols = mentions.reached(imports | (listed - api.names.keys()), api.functions, synonyms)
+    # A plain name is also the oldest symbol, which a program of the driver's must ask for.
+    if not is_driver or words & {"CULOAD_EVERY_SYMBOL", "__CUDA_API_VERSION_INTERNAL"}:
+        symbols |= names & api.functions.keys()
+    if not symbols and not names & {*api.names, *api.functions, *ctext.own_functions(api.library)}:
         raise writing.nothing_named(options)
-    return cut(api, names, symbols), used.notes
+    less = cut(api, names | names_for(api, symbols), symbols)
+    if not is_driver:  # Their headers' macros paste together the names of types and constants.
+        less = replace(api, functions=less.functions, names=less.names)
+    return less, program.findings.notes
 
 
-def cut_by_words(api: Api, options: Namespace) -> Api:
-    """Only functions are cut: a macro may paste together the name of any type or constant."""
-    leads_to = {
-        name: [function.symbol] for function in api.functions.values() for name in function.synonyms
-    }
-    known = {*vocabulary(api), *leads_to}
-    names = writing.listed(options.only, known)
-    names |= mentions.words(
-        options.used_by, {*api.functions, *leads_to}, lambda file: file.name in api.headers
-    )
-    used = mentions.reached(names, callable_names(api), leads_to)
-    if not used:
-        raise writing.nothing_named(options)
-    # A plain name is also the oldest symbol, which a program may have asked for.
-    symbols = used & api.functions.keys()
-    less = cut(api, used | names_for(api, symbols), symbols)
-    return replace(api, functions=less.functions, names=less.names)
-
-
-def callable_names(api: Api) -> set[str]:
-    return {*api.names, *api.functions, *ctext.own_functions(api.library)}
+def vocabulary(api: Api) -> set[str]:
+    """Every name that the API's header declares."""
+    names = {*api.names, *api.functions, *api.types, *api.enumerators, *api.constants}
+    names |= {function.pointer_type for function in api.functions.values()}
+    names |= {getattr(each, "tag", "") for each in api.types.values()} - {""}
+    return names | {*api.pointer_aliases, *ctext.own_functions(api.library)}

@@ -3,9 +3,12 @@
 import argparse
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 
 from cuload_gen import project
 from cuload_gen.cli import diff, generate, needs, show, wrap
+
+Adder = Callable[..., object]  # add_argument of one command
 
 
 def parser() -> argparse.ArgumentParser:
@@ -16,22 +19,38 @@ def parser() -> argparse.ArgumentParser:
     )
     top.add_argument("--version", action="version", version=f"cuload-gen {project.VERSION}")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
-    adders = {}
-    for module in (needs, generate, wrap, show, diff):
-        name = module.__name__.rpartition(".")[2]
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        command.set_defaults(run=module.run)
-        command.add_argument("--json", action="store_true", help="print the answer as JSON")
-        adders[name] = command.add_argument
-    for name in ("generate", "show", "diff"):
-        adders[name](
-            "--library",
-            choices=project.READY,
-            default=None if name == "show" else project.DRIVER,
-            help="which of the ready libraries",
-        )
 
-    add = adders["needs"]
+    def command(name: str, module: ModuleType) -> Adder:
+        each = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        each.set_defaults(run=module.run)
+        each.add_argument("--json", action="store_true", help="print the answer as JSON")
+        return each.add_argument
+
+    add_needs(command("needs", needs))
+
+    add = command("generate", generate)
+    add_library(add, project.DRIVER)
+    add_writing(add)
+    add("--compat", action="store_true", help="also write stand-ins such as cuda.h")
+
+    add_wrap(command("wrap", wrap))
+
+    add = command("show", show)
+    add_library(add, None)
+    add("name", metavar="NAME", help="a plain name or a symbol, such as cuCtxCreate")
+
+    add = command("diff", diff)
+    add_library(add, project.DRIVER)
+    add("old", metavar="OLD", help="a CUDA release, such as 12.4")
+    add("new", metavar="NEW", help="a later one")
+    return top
+
+
+def add_library(add: Adder, default: str | None) -> None:
+    add("--library", choices=project.READY, default=default, help="which of the ready libraries")
+
+
+def add_needs(add: Adder) -> None:
     add("paths", nargs="+", type=Path, metavar="PATH", help="a source, ELF file, archive or folder")
     add(
         "--max",
@@ -49,7 +68,8 @@ def parser() -> argparse.ArgumentParser:
         "calls; may be repeated",
     )
 
-    add = adders["wrap"]
+
+def add_wrap(add: Adder) -> None:
     recipes = ", ".join(project.RECIPES)
     add("descriptor", nargs="?", metavar="RECIPE|FILE", help=f"{recipes}, or a descriptor")
     add("--name", help="the NAME of cuload_NAME.h and cuload_NAME.c")
@@ -61,18 +81,10 @@ def parser() -> argparse.ArgumentParser:
     ]:
         text = f"{words}; may be repeated"
         add(flag, dest=name, type=kind, metavar=metavar, action="append", default=[], help=text)
-
-    add_writing(adders["wrap"])
-    add_writing(adders["generate"])
-    adders["generate"]("--compat", action="store_true", help="also write stand-ins such as cuda.h")
-
-    adders["show"]("name", metavar="NAME", help="a plain name or a symbol, such as cuCtxCreate")
-    adders["diff"]("old", metavar="OLD", help="a CUDA release, such as 12.4")
-    adders["diff"]("new", metavar="NEW", help="a later one")
-    return top
+    add_writing(add)
 
 
-def add_writing(add: Callable[..., object]) -> None:
+def add_writing(add: Adder) -> None:
     add("-o", "--output", required=True, type=Path, metavar="DIR", help="the folder to write to")
     add(
         "--only",

@@ -1,176 +1,144 @@
-"""Reads the paths that a user names: sources, binaries and folders of either."""
+"""The first pass over a program: what its files include and define, and signs of hidden calls."""
 
+import fnmatch
 import re
-import stat
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
-from enum import Enum, auto
-from itertools import chain
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
-from cuload_gen.cli.answer import counted
-from cuload_gen.cli.findings import Findings, Obstacle, Role, Use
-from cuload_gen.cli.macros import Macros
-from cuload_gen.cli.modes import Mode, Modes
-from cuload_gen.cli.preprocess import Preprocessor
-from cuload_gen.cli.scan import Scanner
-from cuload_gen.cli.source import Source
-from cuload_gen.cli.tree import Tree, identity, is_file, walk
-from cuload_gen.errors import InputError
+from cuload_gen.cli.findings import Findings, Obstacle
+from cuload_gen.cli.macros import NUMBER, Macros
+from cuload_gen.cli.source import HASH, SUSPECT, Source, word
+from cuload_gen.cli.tree import Kind, Tree, is_file, kind_by_name
 from cuload_gen.files import read_code
-from cuload_gen.model import Api
 
-
-class Kind(Enum):
-    UNIT = auto()
-    HEADER = auto()
-    BINARY = auto()
-    BUILD = auto()
-    FOREIGN = auto()
-
-
-NAMES = {
-    Kind.UNIT: ".c .cc .cpp .cxx .c++ .cu .cppm .ixx .hip .m .mm",
-    Kind.HEADER: ".h .hh .hpp .hxx .h++ .cuh .inc .inl .ipp .tcc .tpp .txx .cuinc .def",
-    Kind.BUILD: ".mk .am .ac .cmake .ninja .bazel .bzl .vcxproj .sh makefile gnumakefile "
-    "cmakelists.txt meson.build compile_commands.json setup.py build.rs",
-    Kind.FOREIGN: ".py .pyx .rs .java .kt .go .cs .jl .zig .d .f90 .s .asm",
-}
-KINDS = {name: kind for kind, names in NAMES.items() for name in names.split()}
-MAGIC = (b"\x7fELF", b"!<arch>\n", b"!<thin>\n")
-MAY_BE_BINARY = re.compile(r"[^.]*|.*\.(?:a|o|so[.\d]*)")
-# In a build file
+MAJOR, PER_THREAD = "CULOAD_CUDA_MAJOR", "CUDA_API_PER_THREAD_DEFAULT_STREAM"
+DIRECTIVE = re.compile(rf"{HASH}(\w*+)[ \t\v]*+((\w*+)(\([^()\n]*+\))?(.*))")
+# The start of a file that sets MAJOR before all but other macros and an include guard.
+SETS_MAJOR = re.compile(
+    r"(?:\s*+#ifndef (\w++)\s*+#define \1\b)?(?:\s*+#(?:define|pragma).*+){0,20}?"
+    rf"(?:\s*+#ifndef {MAJOR})?\s*+#\s*+define {MAJOR}\b"
+)
+# In a build file: a macro, with or without -D, and a source.
 DEFINITION = re.compile(r"""(-D\s*+|\b)(\w++)(\([\w, ]*+\))?=[\\"']*+(\w++)""")
-FILE_NAME = re.compile(r"(?<![\w./+-])/?([\w./+-]{1,200}\.[ch]\w{0,2})\b")
+SOURCE_NAME = re.compile(r"(?<![\w./+-])/?([\w./+-]{1,200}\.(?:c|cc|cpp|cxx|cu|h|hpp|cuh))\b")
 
+API_HEADER = re.compile(
+    r"(?:(?:.*/)?cuload(?:_nvrtc|_nvjitlink|_nvml)?|nvrtc|nvJitLink|nvml"
+    r"|cuda(?:D3D\d+|E?GL|Profiler|VDPAU|_runtime|_runtime_api)?(?:Typedefs)?)\.h"
+)
+# Those that need not be installed here: of C, POSIX, compilers, other systems and the toolkit.
+SYSTEM_HEADERS = """
+    assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp signal string
+    stdalign stdarg stdatomic stdbit stdbool stdckdint stddef stdint stdio stdlib stdnoreturn
+    tgmath threads time uchar wchar wctype alloca dirent dlfcn fcntl getopt libgen malloc memory
+    netdb poll pthread pwd sched semaphore spawn strings syslog termios unistd arpa/* linux/* net/*
+    netinet/* sys/* omp cpuid cxxabi *intrin arm_neon mach/* mach-o/* targetconditionals windows
+    winsock2 ws2tcpip winternl versionhelpers aclapi sddl conio direct io process tchar strsafe
+    psapi crtdbg d3d* dxgi* wrl wrl/* gl/* egl/* gles*/* opengl/* glut/* vulkan/* vdpau/* x11/*
+    builtin_types driver_types vector_types vector_functions device_launch_parameters cupti*
+    cuda_[fb]* cooperative_groups nvtx3/* nvtoolsext cublas* cufft* curand* cusolver* cusparse*
+"""
+SYSTEM_HEADER = re.compile("|".join(fnmatch.translate(f"{h}.h") for h in SYSTEM_HEADERS.split()))
 
-def read(api: Api, paths: list[Path], modes: Modes) -> Findings:
-    """With each source compiled in any of `modes`."""
-    program = Program(api)
-    for path in paths:
-        program.add(path)
-    program.read_other_languages(modes)
-    callers = program.read_sources(modes)
-    callers |= program.read_binaries()
-    if paths and not callers:
-        reasons = [*program.findings.obstacles.values(), *program.findings.notes]
-        raise InputError("\n".join(["cannot be judged: no file here is a caller", *reasons]))
-    return program.findings
+OTHER_SYMBOL = r'\([^,()]{1,99}+,\s*+"(?!cu)\w++"\)'  # To look up one such name hides nothing.
+SIGNS = {
+    rf"(?:{word('dlsym', 'dlvsym', 'GetProcAddress')})(?!{OTHER_SYMBOL})": Obstacle.OWN_LOADER,
+    r"cu(?:GetProcAddress|load_symbol\b|daGetDriverEntryPoint)": Obstacle.OWN_LOADER,
+    r'"(?<!cuload_load\(")[\w./]*?(?:libcuda\.so[.1]*|nvcuda(?:\.dll)?)"': Obstacle.OWN_LOADER,
+    r"<<<(?<!operator<<<)": Obstacle.RUNTIME,
+    r'cuda_runtime(?:_api)?\.h[">]': Obstacle.RUNTIME,
+    r"cuda(?<!\wcuda)(?:Malloc|Free|[GS]etDevice)\w*+\(": Obstacle.RUNTIME,
+    r"%[:>]": Obstacle.DIGRAPH,
+    r'(?:asm(?<![a-z]asm)|_Pragma)(?:\s*+\w{1,20}+){0,3}+\s*+\((?:\s*+\w*+"[^"]*+")*?\s*+\w*+'
+    rf'(?:{re.escape(SUSPECT)}|"cu)': Obstacle.ASSEMBLY,
+}
 
 
 class Program:
-    def __init__(self, api: Api) -> None:
-        self.api, self.tree, self.macros, self.findings = api, Tree(), Macros(api), Findings()
-        self.files: dict[Kind | None, list[str]] = defaultdict(list)
-        self.named: set[str] = set()  # singly, and not by their folder
+    def __init__(
+        self,
+        paths: list[Path],
+        names: Collection[str] = (),
+        is_vendors: Callable[[Path], bool] = lambda header: False,
+        folders: Iterable[Path] = (),
+    ) -> None:
+        """`names` are the entry points that macros may touch. A vendor's header is not read."""
+        self.findings, self.macros = Findings(), Macros(names)
+        self.tree = Tree(paths, folders, self.findings)
+        self.steps: dict[str, float] = {}  # taken so far, on each of the program's own sources
+        self.majors: dict[str, str] = {}  # each value that MAJOR is given, with a place
+        self.per_thread = False
+        # Whether some file that does not begin by setting MAJOR is a unit, or includes the API.
+        self.unit_lacks_major, self.includer_lacks_major = not self.tree.files[Kind.UNIT], False
+        for file in self.tree.files[Kind.OTHER]:
+            self.read_build_file(Path(file))
+        for file in self.tree.sources:
+            if not is_vendors(Path(file).resolve()) and (source := self.source(file)):
+                self.read(source)
 
-    def add(self, path: Path) -> None:
-        try:
-            if path.is_dir():
-                kinds = {self.add_found(file) for file in walk(path, self.unreadable)}
-                if kinds.isdisjoint([Kind.UNIT, Kind.HEADER, Kind.BINARY]):
-                    raise InputError(f"{path}: holds no C, C++ or CUDA source, ELF file or archive")
-                return
-            kind = Kind.BINARY if is_binary(path) else kind_by_name(path)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from None
-        if kind in (None, Kind.FOREIGN):
-            raise InputError(f"{path}: cannot be judged: it is not C, C++, CUDA, ELF or an archive")
-        self.named.add(str(path))
-        self.keep(str(path), kind)
-
-    def add_found(self, path: Path) -> Kind | None:
-        kind = kind_by_name(path)
-        try:
-            if stat.S_ISREG(path.stat().st_mode):
-                return self.keep(str(path), kind or (Kind.BINARY if is_binary(path) else None))
-        except OSError as error:
-            if kind or MAY_BE_BINARY.fullmatch(path.name):
-                self.unreadable(error)
-            else:
-                self.findings.note(f"skipped {path}: {error.strerror}")
-        return None
-
-    def keep(self, file: str, kind: Kind | None) -> Kind | None:
-        self.files[kind].append(file)
-        if kind is not Kind.BINARY:
-            self.tree.add(file)
-        return kind
-
-    def unreadable(self, error: OSError) -> None:
-        self.findings.obstruct(Obstacle.UNREADABLE, error.filename, detail=error.strerror or "")
-
-    @contextmanager
-    def reading(self, file: str) -> Iterator[None]:
-        """One bad file in a folder does not stop the scan of the others."""
-        try:
-            yield
-        except InputError as error:
-            if file in self.named:
-                raise
-            detail = str(error).removeprefix(f"{file}: ").partition("\n")[0]
-            self.findings.obstruct(Obstacle.UNREADABLE, file, detail=detail)
-
-    def read_other_languages(self, modes: Modes) -> None:
-        bound = frozenset(Mode(mode.forced) for mode in modes)
-        for kind in (Kind.BUILD, Kind.FOREIGN):
-            for file in self.files[kind]:
-                with self.reading(file):
-                    text = read_code(Path(file))
-                    for found in re.finditer(rf"\b{self.macros.stem}\w+", text):
-                        if found[0] in self.macros.names:
-                            self.findings.use(Use(found[0], Role.FOREIGN, bound), file)
-                    if kind is Kind.BUILD:
-                        self.read_build_file(Path(file).parent, text)
-
-    def read_build_file(self, folder: Path, text: str) -> None:
-        """It may define macros, with or without -D, and refer to sources that were not named."""
+    def read_build_file(self, path: Path) -> None:
+        text = read_code(path)
         for flag, name, parameters, body in set(DEFINITION.findall(text)):
-            if body in self.macros.names:
-                self.findings.words.add(body)
-            if flag or body in self.macros.starts:
-                self.macros.define(name, parameters, body, {body})
-        for path in sorted({folder / name for name in FILE_NAME.findall(text)}):
-            if (kind := kind_by_name(path)) in (Kind.UNIT, Kind.HEADER) and is_file(path):
-                self.files[kind].append(str(path))
+            if flag or body.startswith("cu"):
+                self.macros.define(name, parameters, body)
+        self.tree.reach(str(path.parent / name) for name in SOURCE_NAME.findall(text))
 
-    def read_sources(self, given: Modes) -> bool:
-        """Whether any is the program's own."""
-        reader = Preprocessor(self.api, self.tree, self.macros, self.findings)
-        for file in chain(self.files[Kind.UNIT], self.files[Kind.HEADER], reader.implementations):
-            with self.reading(file):
-                if kind_by_name(Path(file)) is Kind.UNIT or identity(file) not in reader.openings:
-                    reader.read(file)
-        self.macros.close()
-        scanner = Scanner(self.api, self.macros, self.findings)
-        for file, steps in reader.steps.items():
-            with self.reading(file):
-                source = Source(self.api, self.macros.stem, file, steps)
-                scanner.scan(source, reader.modes(file, given))
-        if reader.copies:
-            copies = f"{counted(len(reader.copies), 'file')}, such as {reader.copies[0]}"
-            self.findings.note(f"skipped what holds all of the API, not calls: {copies}")
-        return bool(reader.steps)
+    def source(self, path: str) -> Source | None:
+        """None for a file of cuload's or NVIDIA's, which names all of the API and calls none."""
+        text = read_code(Path(path))
+        top = text[:400].lower()
+        is_pair = "/* generated by cuload-gen " in top
+        if is_pair and " with wrap " in top and path.endswith(".h"):  # It leads to the library's.
+            text = "".join(f"#include <{h}>\n" for h in re.findall(r'\n#include "(.*)"', text))
+        elif is_pair or (API_HEADER.fullmatch(Path(path).name) and "nvidia corporation" in top):
+            self.findings.note("skipped the copies of cuload and of NVIDIA's headers")
+            return None
+        return Source(path, text, self.steps.get(path, 0))
 
-    def read_binaries(self) -> bool:
-        callers = False
-        for file in self.files[Kind.BINARY]:
-            with self.reading(file):
-                try:
-                    from cuload_gen.cli import binary  # All else needs only the standard library.
-                except ModuleNotFoundError:
-                    raise InputError(f"{file}: reading it needs `pip install pyelftools`") from None
-                callers |= binary.read(self.api, self.macros.stem, Path(file), self.findings)
-        return callers
+    def read(self, source: Source) -> None:
+        path, kind = source.path, kind_by_name(Path(source.path))
+        lacks_major = not SETS_MAJOR.match(source.code)
+        self.unit_lacks_major |= lacks_major and kind is Kind.UNIT
+        if source.oddity:
+            self.findings.obstruct(Obstacle.ODD, path, detail=source.oddity)
+        for sign, obstacle in SIGNS.items():
+            if found := re.search(sign, source.code):
+                self.findings.obstruct(obstacle, path, source.place(found.start()))
+        for found in source.matches(DIRECTIVE, source.code, steps=4):
+            directive, rest, name, parameters, body = found.groups("")
+            if directive in ("define", "undef") and name == MAJOR:
+                self.majors.setdefault(body.strip(), source.place(found.start(1)))
+            elif directive == "define":
+                source.spend(0 if NUMBER.fullmatch(body) else 15 + len(rest) // 3)
+                self.macros.define(name, parameters, body)
+                self.per_thread |= name == PER_THREAD
+            elif directive in ("include", "include_next", "import"):
+                source.spend(60)
+                if self.include(path, source.place(found.start(1)), rest) and lacks_major:
+                    self.includer_lacks_major = True
+        self.steps[path] = source.steps
+        if kind is Kind.HEADER:  # gpu.c beside gpu.h
+            self.tree.reach(path.rpartition(".")[0] + suffix for suffix in Kind.UNIT.value.split())
+
+    def include(self, includer: str, place: str, text: str) -> bool:
+        """Returns whether the header may be the API's."""
+        if not (found := re.match(r'"[^"]*"|<[^>\v]*>', text)):
+            self.findings.obstruct(Obstacle.COMPUTED_INCLUDE, includer, place)
+            return True
+        name = found[0][1:-1].encode("latin-1").decode().replace("\\", "/")
+        is_quoted = text.startswith('"')
+        if paths := self.tree.headers(includer, name, is_quoted):
+            self.tree.reach(paths)
+            return bool(API_HEADER.fullmatch(Path(name).name))
+        if not is_quoted and is_system_header(name):
+            return "cuda" in name or "cuload" in name
+        if not API_HEADER.fullmatch(name):
+            obstacle = Obstacle.ABSENT_HEADER if is_quoted else Obstacle.LIBRARY_HEADER
+            self.findings.obstruct(obstacle, name, place, name)
+        return True
 
 
-def kind_by_name(path: Path) -> Kind | None:
-    """A template such as config.h.in is of the kind that it becomes."""
-    name = path.name.lower().removesuffix(".in")
-    return KINDS.get(name) or KINDS.get(Path(name).suffix)
-
-
-def is_binary(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(8).startswith(MAGIC)
+def is_system_header(name: str) -> bool:
+    """C++'s own have neither a folder nor a suffix."""
+    is_known = name.isidentifier() or bool(SYSTEM_HEADER.match(name.lower()))
+    return is_known or is_file(f"/usr/include/{name}")

@@ -7,7 +7,8 @@ from typing import Any
 from cuload_gen import project
 from cuload_gen.cli.answer import Answer, family, table, with_driver
 from cuload_gen.meaning import Length, Rule
-from cuload_gen.model import PLATFORMS, Api, Function, release_name
+from cuload_gen.model import PLATFORMS, Api, Function
+from cuload_gen.versions import release_name
 
 
 def run(options: Namespace) -> Answer:
@@ -37,10 +38,9 @@ def run(options: Namespace) -> Answer:
 
 
 def library_of(name: str) -> str:
-    """The names of each library but the driver begin with its own."""
-    return next(
-        (n for n in project.READY[1:] if name.lower().lstrip("_").startswith(n)), project.DRIVER
-    )
+    """An entry point's name begins with that of its library, except in the driver."""
+    start = name.lower().lstrip("_")
+    return next((library for library in project.READY if start.startswith(library)), project.DRIVER)
 
 
 def facts(api: Api, function: Function) -> dict[str, Any]:
@@ -64,15 +64,10 @@ def facts(api: Api, function: Function) -> dict[str, Any]:
 
 def describe(api: Api, function: Function) -> list[str]:
     assured = api.assured(function)
-    comes_with_driver = bool(api.library.branches)
-    rows = [
-        (
-            "needs",
-            with_driver(assured)
-            if comes_with_driver
-            else f"{api.library.title} {release_name(assured)}",
-        )
-    ]
+    if api.library.branches:  # It comes with the driver.
+        rows = [("needs", with_driver(assured))]
+    else:
+        rows = [("needs", f"{api.library.title} {release_name(assured)}")]
     if function.deprecated:
         rows.append(("deprecated", f"in toolkit {release_name(function.deprecated)}"))
     if function.platforms != PLATFORMS:
@@ -102,4 +97,5 @@ def meaning(rule: Rule) -> str:
 def length(count: Length) -> str:
     if count.sibling is None:
         return str(count.constant)
-    return "*" * count.indirect + count.sibling + (f" - {count.less}" if count.less else "")
+    value = f"*{count.sibling}" if count.indirect else count.sibling
+    return f"{value} - {count.less}" if count.less else value

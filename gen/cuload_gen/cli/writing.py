@@ -18,14 +18,14 @@ def check_prefix(prefix: str | None) -> None:
         raise InputError(f"--prefix {prefix!r} cannot begin a C identifier; try mylib_")
 
 
-def listed(paths: list[Path], known: Collection[str], kind: str = "name of this API") -> set[str]:
+def listed(paths: list[Path], known: Collection[str]) -> set[str]:
     """Names apart by spaces, commas or lines. `#` starts a comment."""
     names = set()
     for path in paths:
         for number, line in enumerate(read_code(path).split("\n"), 1):
             for name in re.findall(r"[^\s,;]+", line.partition("#")[0]):
                 if name not in known:
-                    raise InputError(f"{path}:{number}: {unknown(name, kind, known)}")
+                    raise InputError(f"{path}:{number}: {unknown(name, 'name of this API', known)}")
                 names.add(name)
     return names
 
