@@ -89,7 +89,8 @@ ifdef HAS_JAVA
 	set -e; for suite in $(JAVA_GPU_SUITES); do \
 	    $(JAVA) -cp '$(JAR):$(JAVA_BUILD)/tests:$(JAVA_TOOLS)/*' \
 	    org.junit.platform.console.ConsoleLauncher execute --disable-banner $$suite; done
-	$(JAVA) -cp '$(JAR):$(JAVA_BUILD)/tests' Jit | tee /dev/stderr | grep -q ' draws .* W$$'
+	said=$$($(JAVA) -cp '$(JAR):$(JAVA_BUILD)/tests' Jit) && echo "$$said" && \
+	    echo "$$said" | grep -q ' draws .* W$$'
 else
 	$(JAVA_SKIPPED)
 endif
