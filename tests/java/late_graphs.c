@@ -36,10 +36,14 @@ static CUgraphNode add(CUgraph graph, const CUgraphNode *after, size_t count, wo
     return node;
 }
 
+/* What the capture's next node will depend on, or NULL. */
+static CUgraphNode last_captured(void) {
+    return capture->count ? &capture->nodes[capture->count - 1] : NULL;
+}
+
 void add_captured(work one) {
-    size_t count = capture->count > 0;
-    CUgraphNode last = &capture->nodes[capture->count - count];
-    add(capture, &last, count, one);
+    CUgraphNode last = last_captured();
+    add(capture, &last, last ? 1 : 0, one);
 }
 
 static CUgraph clone(CUgraph graph) {
@@ -116,8 +120,8 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *stat
     *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
     if (graph) *graph = capture;
     if (!last) return CUDA_SUCCESS;
-    *count = capture->count > 0;
-    node = &capture->nodes[capture->count - *count];
+    node = last_captured();
+    *count = node ? 1 : 0;
     *last = &node;
     return CUDA_SUCCESS;
 }

@@ -8,13 +8,15 @@
 #define FUNCTION ((CUfunction)80)
 #define KERNEL ((CUkernel)96)
 
-static size_t sizes[3], count;
+enum { PARAMETERS = 3 };
+
+static size_t sizes[PARAMETERS], count;
 static CUDA_KERNEL_NODE_PARAMS node;
 
 static CUresult load(const char *text) {
     sizes[0] = sizes[2] = sizeof(uint64_t);
     sizes[1] = strstr(text, ".u32 a") ? sizeof(uint32_t) : sizeof(uint64_t);
-    count = strstr(text, "trap") ? 0 : 3;
+    count = strstr(text, "trap") ? 0 : PARAMETERS;
     return CUDA_SUCCESS;
 }
 
@@ -45,7 +47,7 @@ static CUresult launch(void *const *params) {
 }
 
 static CUresult set_node(const CUDA_KERNEL_NODE_PARAMS *params) {
-    static uint64_t values[3];
+    static uint64_t values[PARAMETERS];
     static void *pointers[] = {&values[0], &values[1], &values[2]};
     for (size_t i = 0; i < count; i++)
         values[i] = argument(params->kernelParams, i);
