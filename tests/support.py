@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from cuload_gen import project
-from cuload_gen.model import release_name
+from cuload_gen.versions import release_name
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("BUILD", "build")

@@ -49,6 +49,8 @@ def test_a_pair_for_any_one_entry_point_builds_without_warnings(tmp_path, name):
     run("cc", *WARNINGS, "-std=c99", "-c", "cuload.c", cwd=tmp_path)
     symbols = {f.symbol for f in api.functions_on("linux")}
     own = {symbol for symbol in defined(BUILD / "cuload.o") if symbol.startswith("cuload_")}
+    if name != "cuGetProcAddress":
+        own.remove("cuload_per_thread_flags")
     assert defined(tmp_path / "cuload.o") == symbols | own
     assert len(symbols) <= 7
 

@@ -61,8 +61,12 @@ def test_what_is_not_a_call_does_not_count(needs, text):
         f"int n = 1'000; {NEW}; n = 2'000;",
         f"char c = '\"'; {NEW}; c = '\"';",
         f"#define DROP(g) /* a\n b */ \\\n {NEW}\n",
-        f"#if 0\n{NEW};\n#endif\n",
-        f"#if CUDA_VERSION >= 99000\n{NEW};\n#endif\n",
+        f"#if 0 || EITHER\n{NEW};\n#endif\n",
+        f"#if 0\n#elif OTHER\n{NEW};\n#endif\n",
+        f"#if 0\n#if 1\n#endif\n#endif\n{NEW};\n",
+        f"#if CUDA_VERSION >= 13000\n#else\n{NEW};\n#endif\n",
+        f"#if defined(OTHER) && CUDA_VERSION < 99000\n#else\n{NEW};\n#endif\n",
+        f"#define CUDA_VERSION 99000\n#if CUDA_VERSION >= 99000\n{NEW};\n#endif\n",
         f"#ifdef OTHER\n#else\n{NEW};\n#endif\n",
         f"#if A\nif (a) {{\n#else\nif (b) {{\n#endif\n{NEW}; }}",
         "cuGreen\\\nCtx\\ \nDestroy(g);",
@@ -364,6 +368,25 @@ def test_a_major_version_counts_if_it_begins_every_source_or_every_includer(gen,
     write("p/plain.cpp", "#include <cuda.h>")
     assert symbols(gen("needs", "--json", "p")["required"]) == ["cuCtxCreate_v4"]
     assert gen("needs", "--json", "p", "--cuda-major", "11")["cuda"] == "3.2"
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "#if 0 /* old */",
+        "#if 0\n#ifdef OTHER\n#endif",
+        "#if 1\n#elif OTHER\n#else",
+        "#if defined(OTHER) && (CUDA_VERSION >= 13000)",
+        "#if CULOAD_CUDA_MAJOR < 13\n#else",
+    ],
+)
+def test_a_branch_that_is_never_compiled_requires_nothing(needs, opening):
+    text = f"cuInit(0);\n{opening}\n{NEW};\n#endif"
+    assert needs(text, "--cuda-major", "12")["cuda"] == "2.0"
+
+
+def test_a_branch_for_a_newer_header_counts_at_that_major_version(needs):
+    assert needs(f"#if CUDA_VERSION >= 13000\n{NEW};\n#endif")["cuda"] == "12.4"
 
 
 def test_the_newest_binding_of_a_name_needs_the_most():

@@ -2,7 +2,7 @@
 
 import re
 
-from cuload_gen.model import release_name
+from cuload_gen.versions import release_name
 from support import CACHE, REAL, ROOT, api, real_headers, run
 
 INCLUDE = ROOT / "include"

@@ -6,7 +6,7 @@ import pytest
 
 from cuload_gen.extract import layout, merge, toolkits
 from cuload_gen.extract.release import read as read_release
-from cuload_gen.model import release_name
+from cuload_gen.versions import release_name
 from headers.questions import about_layouts, about_values, answers
 from headers.ready import RELEASES, functions_in, include, nvidias, preprocessed, stand_in
 from support import ROOT, api, run

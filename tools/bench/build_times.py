@@ -12,7 +12,7 @@ from measure import CC, best_seconds, cut_down, row, run
 
 from cuload_gen import project, rules, spec
 from cuload_gen.emit import compat, header, loader
-from cuload_gen.model import release_name
+from cuload_gen.versions import release_name
 
 SPEC, RULES = project.SPECS / "cuda.json", project.SPECS / "rules.toml"
 

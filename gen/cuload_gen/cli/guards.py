@@ -7,16 +7,18 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cuload_gen.cli.branches import Branches
 from cuload_gen.cli.macros import BREAKS, NO_LABEL
 from cuload_gen.cli.source import HASH, Source, brackets, word
 from cuload_gen.model import Api
 
+EVERY_VERSION = 10**9  # is promised to code that is never compiled
 BEHIND, AHEAD = 200, 1000  # the most characters that are read around a test
 TEST_OR_DIRECTIVE = re.compile(
     rf"{word('CULOAD_HAS')}\s*+\(\s*+(?P<name>\w++)\s*+\)"
     rf'|{word("cuload_has")}\s*+\(\s*+"(?P<symbol>\w++)"\s*+\)'
     rf"|{word('cuload_driver_version')}\s*+\(\s*+\)\s*+(?P<order>>=|<)\s*+(?P<version>[1-9]\d{{3,4}})"
-    rf"|{HASH}(?P<directive>\w*+).*"
+    rf"|{HASH}(?P<directive>\w*+)(?P<condition>.*)"
 )
 
 PARENS = brackets("(", ")", "{};#`")
@@ -63,12 +65,14 @@ class Guard(NamedTuple):
     name: str  # that it is known to have, however that is bound
 
 
-def guards(api: Api, source: Source) -> Iterator[Guard]:
+def guards(api: Api, source: Source, major: int) -> Iterator[Guard]:
     """What precedes a test is read back no further than `floor`, the last directive but an #if."""
     code, floor, counted, parentheses = source.code, 0, 0, 0
-    for test in source.matches(TEST_OR_DIRECTIVE, code, steps=1):
+    branches = Branches(major)
+    for test in source.matches(TEST_OR_DIRECTIVE, code, steps=2):
         if test["directive"] is not None:
             floor = floor if test["directive"].startswith("if") else test.end()
+            branches.follow(test["directive"], test["condition"], test.start())
             continue
         source.spend(20)
         at = test.start()
@@ -84,6 +88,7 @@ def guards(api: Api, source: Source) -> Iterator[Guard]:
                 yield Guard(*found.span("call"), *promise(api, test))
             elif found.lastgroup != "exit" or parentheses == 1:  # not in a macro's argument
                 yield Guard(found.end(), end_of_block(source, found.end()), *promise(api, test))
+    yield from (Guard(start, end, EVERY_VERSION, "") for start, end in branches.dead)
 
 
 def promise(api: Api, test: re.Match[str]) -> tuple[int, str]:

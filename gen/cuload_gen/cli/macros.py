@@ -18,7 +18,7 @@ BREAKS = "`"
 TESTS = ("CULOAD_HAS", "cuload_has", "cuload_driver_version")
 RELIED_ON = {
     *("if", "else", "switch", "return", "break", "continue", "goto", "throw"),
-    *("sizeof", "decltype", "typeof", "__typeof__", "CUresult", "CUDAAPI", *TESTS),
+    *("sizeof", "decltype", "typeof", "__typeof__", "CUresult", "CUDAAPI", "CUDA_VERSION", *TESTS),
 }
 # Those of common libraries, whose headers are not read.
 LIBRARY_PASTES = ("__CONCAT", "_CRT_CONCATENATE", "BOOST_JOIN", "BOOST_PP_CAT", "G_PASTE")

@@ -33,11 +33,12 @@ def scan(api: Api, paths: list[Path], major: int | None, per_thread: bool) -> Fi
     """`major` and `per_thread` are what the build's flags set."""
     program = Program(paths, {*api.names, *api.functions})
     findings, macros, marked = program.findings, program.macros, program.macros.marked()
-    bindings = api.bindings(newest_major(api, program, major), per_thread or program.per_thread)
+    major = newest_major(api, program, major)
+    bindings = api.bindings(major, per_thread or program.per_thread)
     symbols = {s: s for s in api.functions} | {name: b.symbol for name, b in bindings.items()}
     for source in filter(None, map(program.source, program.steps)):
         used = source.replace_words(marked)
-        scan_source(api, source, symbols, findings)
+        scan_source(api, source, major, symbols, findings)
         if used & macros.pasting and (used & macros.starting or macros.starts(source.code)):
             findings.obstruct(Obstacle.PASTING, source.path, detail=min(used & macros.pasting))
     for path in program.tree.files[Kind.OTHER]:
@@ -60,8 +61,10 @@ def newest_major(api: Api, program: Program, given: int | None) -> int:
     return max(majors)
 
 
-def scan_source(api: Api, source: Source, symbols: dict[str, str], findings: Findings) -> None:
-    coming, active = sorted(guards(api, source), reverse=True), list[Guard]()
+def scan_source(
+    api: Api, source: Source, major: int, symbols: dict[str, str], findings: Findings
+) -> None:
+    coming, active = sorted(guards(api, source, major), reverse=True), list[Guard]()
     for found in source.matches(MENTION, source.code, steps=2):
         name, role = meaning(found[1]) if found[1] else ("", None)
         if not role or name not in symbols:
