@@ -1,5 +1,6 @@
 """Holds the list of calls that never block to a real driver: `make test-gpu`."""
 
+import contextlib
 import ctypes
 import threading
 import time
@@ -32,6 +33,7 @@ def calls():
         "cuDeviceGetAttribute": (cu.CU_DEVICE_ATTRIBUTE_WARP_SIZE, 0),
         "cuPointerGetAttribute": (cu.CU_POINTER_ATTRIBUTE_MEMORY_TYPE, memory),
         "cuPointerGetAttributes": ([cu.CU_POINTER_ATTRIBUTE_RANGE_SIZE], memory),
+        "cuFuncGetAttribute": (cu.CU_FUNC_ATTRIBUTE_NUM_REGS, world.kernels.add),
         "cuThreadExchangeStreamCaptureMode": (0,),
         "cuGraphMemcpyNodeGetParams": (cu.cuGraphAddMemcpyNode(graph, [], copy, context),),
         "cuGraphHostNodeGetParams": (
@@ -97,3 +99,14 @@ def test_only_a_call_that_is_not_listed_waits_for_a_thread_that_waits_for_the_de
     for thread in threads:
         thread.join()
     assert (waiting, len(returned)) == ({"cuCtxGetFlags"}, len(calls))
+
+
+def test_a_question_about_a_function_that_is_not_loaded_yet_does_not_wait_for_the_device(calls):
+    module, (stream,) = cu.cuModuleLoadData(world.PTX), calls["cuStreamQuery"]
+    functions = cu.cuModuleEnumerateFunctions(cu.cuModuleGetFunctionCount(module), module)
+    gate = world.Gate(stream)
+    for attribute in cu.CUfunction_attribute:
+        with contextlib.suppress(cu.CudaError):
+            cu.cuFuncGetAttribute(attribute, functions[0])
+    assert not cu.cuStreamQuery(stream)
+    gate.open()
