@@ -5,6 +5,7 @@ import functools
 import importlib
 import importlib.metadata
 import importlib.util
+import itertools
 import platform
 import statistics
 import subprocess
@@ -15,7 +16,7 @@ from typing import Any
 
 import cases
 import cuload
-from world import ONE_THREAD, make_world, variables
+from world import ONE_THREAD, filled, make_world, variables
 
 ROUNDS, UNROLLED = 40, 10
 Timer = Callable[[int], float]
@@ -44,11 +45,11 @@ class Bench:
         for name, each in handles.items():
             self.theirs[name] = type(self.theirs[name])(int(each))
 
-    def c_timer(self, name: str, size: int = 0) -> Timer:
+    def c_timer(self, name: str, size: int = 0, checked: bool = True) -> Timer:
         addresses = [*map(int, self.handles.values()), *self.buffers]
         world = (ctypes.c_uint64 * len(addresses))(*addresses)
         timer = functools.partial(self.time_in_c, name.encode(), world, size)
-        assert timer(1) > 0, f"{name} fails from C"
+        assert not checked or timer(1) > 0, f"{name} fails from C"
         return timer
 
     def python_timers(self, statements: list[str]) -> list[Timer]:
@@ -106,18 +107,19 @@ def time_work(bench: Bench) -> None:
 
 
 LAUNCH = "cu.cuLaunchKernel(arrays, 1, 1, 1, 1, 1, 1, 0, {}, {})"
+ADDRESSES = "((a.data_ptr(), b.data_ptr(), c.data_ptr()), types)"
 
 
 def time_tensors(bench: Bench, torch: Any) -> None:
     """Three tensors as they are. The peer takes their addresses."""
     given = {name: torch.ones(64, device="cuda") for name in "abc"}
     given |= {"torch": torch, "current": torch.cuda.current_stream()}
+    given["offsets"] = itertools.cycle(range(32))
     bench.ours |= given
     bench.theirs |= given | {"types": (ctypes.c_void_p,) * 3}
-    addresses = "((a.data_ptr(), b.data_ptr(), c.data_ptr()), types), 0"
 
     def time(label: str, on: str, before: str = "", by_hand: str = "") -> None:
-        statements = [before + LAUNCH.format(on, each) for each in ("(a, b, c)", addresses)]
+        statements = [before + LAUNCH.format(on, each) for each in ("(a, b, c)", f"{ADDRESSES}, 0")]
         timers = [bench.c_timer(f"arrays on {on}"), *bench.python_timers(statements)]
         if by_hand:
             timers.append(python_timer(by_hand.format(statements[1]), bench.theirs))
@@ -126,6 +128,7 @@ def time_tensors(bench: Bench, torch: Any) -> None:
     stream, recorded = bench.handles["stream"], "{}; c.record_stream(current)"
     time("on their default stream", "0")
     time("one of them a new view each time", "0", "c = a.detach(); ", recorded)
+    time("one of them a slice at a new offset each time", "0", "c = a[next(offsets) :]; ", recorded)
     time("one of them allocated each time", "0", "c = torch.empty_like(a); ", recorded)
     with torch.cuda.stream(torch.cuda.ExternalStream(int(stream))):
         time("on a current stream of cuload's", "stream")
@@ -136,55 +139,97 @@ def time_tensors(bench: Bench, torch: Any) -> None:
     time("on another stream", "stream", by_hand=cases.WAIT_FOR_TENSORS + "; {}")
 
 
-def chain_over(kernel: Any, tensors: list[Any]) -> Any:
+def node_over(kernel: Any, tensor: Any) -> Any:
     cu: Any = cuload
-    graph, last = cu.cuGraphCreate(0), list[Any]()
+    return cu.CUDA_KERNEL_NODE_PARAMS(func=kernel, kernelParams=(tensor,) * 3, **ONE_THREAD)
+
+
+def chain_over(kernel: Any, tensors: list[Any]) -> Any:
+    graph, last = cuload.cuGraphCreate(0), list[Any]()
     for each in tensors:
-        node = cu.CUDA_KERNEL_NODE_PARAMS(func=kernel, kernelParams=(each,) * 3, **ONE_THREAD)
-        last = [cu.cuGraphAddKernelNode(graph, last, node)]
+        last = [cuload.cuGraphAddKernelNode(graph, last, node_over(kernel, each))]
     return graph
+
+
+def time_updates(bench: Bench, many: list[Any]) -> None:
+    """The executable graph was made from the world's `graph`. The peer's job is to keep `many`."""
+    kernel, first = bench.handles["arrays"], bench.handles["graph"]
+    update, label = "cu.cuGraphExecUpdate(executable, graph)", f"{len(many)} tensors, an update"
+    bench.use(kernel_node=cuload.cuGraphGetNodes(first)[0], other_graph=chain_over(kernel, many))
+    bench.ours["launch"] = node_over(kernel, many[0])
+    their_node = bench.theirs["cu"].CUDA_KERNEL_NODE_PARAMS()
+    bench.theirs["launch"] = filled(their_node, func=bench.theirs["arrays"], **ONE_THREAD)
+    change = (
+        f"launch.kernelParams = {{}}; cu.cuGraphKernelNodeSetParams(kernel_node, launch); {update}"
+    )
+    for name, statements in {
+        "from its own graph": [update],
+        "after a node has changed": [change.format(each) for each in ("a, b, c", ADDRESSES)],
+        "from each of two graphs": [f"cu.cuGraphExecUpdate(executable, other_graph); {update}"],
+    }.items():
+        timers = python_timer(statements[0], bench.ours), python_timer(statements[-1], bench.theirs)
+        print_beside_c(f"{label} {name}", [bench.c_timer(name), *timers], UNROLLED)
+
+    def with_new_graph(time_once: Callable[[], float]) -> Timer:
+        def timer(_count: int) -> float:
+            with chain_over(kernel, many) as graph:
+                bench.use(graph=graph)
+                return time_once()
+
+        return timer
+
+    def once(statement: str, names: dict[str, Any]) -> Callable[[], float]:
+        return functools.partial(timeit.Timer(statement, globals=names).timeit, 1)
+
+    each_once = [
+        lambda: bench.c_timer("from its own graph", checked=False)(1),
+        once(update, bench.ours),
+        once(update, bench.theirs),
+        once(f"{update}; kept = many[:]", bench.theirs),
+    ]
+    print_beside_c(f"{label} from a new graph", [*map(with_new_graph, each_once)], 1)
 
 
 def time_graphs(bench: Bench, torch: Any) -> None:
     """Each kernel has a tensor of its own. The rounds are short, to fit into the stream's queue."""
     for count in (100, 1000):
         many = [torch.ones(64, device="cuda") for _ in range(count)]
-        first, second = (chain_over(bench.handles["arrays"], many) for _ in range(2))
-        bench.use(executable=cuload.cuGraphInstantiate(first, 0))
+        graph = chain_over(bench.handles["arrays"], many)
+        bench.use(graph=graph, executable=cuload.cuGraphInstantiate(graph, 0))
         bench.theirs |= {"many": many, "addresses": [each.data_ptr() for each in many]}
         launch = cases.LAUNCHES["cuGraphLaunch"]
         unmoved = "assert [each.data_ptr() for each in many] == addresses"
         by_hand = python_timer(f"{unmoved}; {cases.WAIT_FOR_TENSORS}; {launch[0]}", bench.theirs)
         timers = [bench.c_timer("cuGraphLaunch"), *bench.python_timers(launch), by_hand]
-        print_beside_c(f"cuGraphLaunch, over {count} tensors", timers, UNROLLED)
-        for label, graph in (("its own", first), ("another", second)):
-            bench.use(graph=graph)
-            update = bench.python_timers(["cu.cuGraphExecUpdate(executable, graph)"])
-            timers = [bench.c_timer("cuGraphExecUpdate"), *update]
-            print_beside_c(
-                f"cuGraphExecUpdate from {label} graph, {count} tensors", timers, UNROLLED
-            )
+        print_beside_c(f"{count} tensors, cuGraphLaunch", timers, UNROLLED)
+        time_updates(bench, many)
 
 
 def time_cupy(bench: Bench, cupy: Any) -> None:
     """Three arrays as they are. The peer is CuPy's RawKernel."""
     source = 'extern "C" __global__ void arrays(float *a, float *b, float *c) {}'
     bench.theirs["raw"] = cupy.RawKernel(source, "arrays")
+    bench.theirs["done"] = cupy.cuda.Event(disable_timing=True)
 
     def make_arrays() -> None:
-        given = {name: cupy.ones(64, "f4") for name in "xyz"}
+        given = {name: cupy.ones(64, "f4") for name in "xyz"} | {"cupy": cupy}
         bench.ours |= given
         bench.theirs |= given
 
-    def time(label: str, on: str, before: str = "") -> None:
+    def time(label: str, on: str, before: str = "", by_hand: str = "") -> None:
         launches = LAUNCH.format(on, "(x, y, z)"), "raw((1,), (1,), (x, y, z))"
         timers = bench.python_timers([before + each for each in launches])
+        if by_hand:
+            timers.append(python_timer(f"{before}{launches[1]}; {by_hand}", bench.theirs))
         print_beside_c(f"3 CuPy arrays, {label}", [bench.c_timer(f"arrays on {on}"), *timers])
 
     stream = bench.handles["stream"]
     make_arrays()
     time("on their default stream", "0")
     time("one of them a new view each time", "0", "z = x.view(); ")
+    # Without knowing an array's stream, the peer's program must keep it until an event is done.
+    time("one of them allocated each time", "0", "z = cupy.empty(64, 'f4'); ", "done.record()")
+    make_arrays()
     with cupy.cuda.Stream.from_external(stream):
         time("on a current stream of cuload's", "stream")
     with cupy.cuda.Stream(non_blocking=True) as side:

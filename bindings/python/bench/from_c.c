@@ -12,7 +12,7 @@ typedef struct {
     CUdeviceptr pointer;
     CUmodule module;
     CUfunction three, four, sixteen, arrays;
-    CUgraph graph;
+    CUgraph graph, other_graph;
     CUgraphNode node, kernel_node;
     CUgraphExec executable, uploading;
     void *pageable, *pinned;
@@ -62,6 +62,7 @@ double time_calls(const char *name, const world *w, int copied, int count) {
     CUgraphExecUpdateResultInfo update;
     CUstreamCaptureStatus capture;
     CUDA_KERNEL_NODE_PARAMS launch = {w->four, 1, 1, 1, 1, 1, 1, .kernelParams = arguments}, read;
+    CUDA_KERNEL_NODE_PARAMS changed = {w->arrays, 1, 1, 1, 1, 1, 1, .kernelParams = addresses};
     CUlaunchConfig config = {1, 1, 1, 1, 1, 1, .hStream = w->stream};
     CUDA_MEMCPY2D no_rows = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
                              .srcDevice = pointer,
@@ -110,7 +111,11 @@ double time_calls(const char *name, const world *w, int copied, int count) {
     CALL(cuMemsetD32Async, pointer, 0, 16, w->stream)
     CALL(cuGraphLaunch, w->executable, w->stream)
     CASE("cuGraphLaunch, holding a buffer", cuGraphLaunch(w->uploading, w->stream))
-    CALL(cuGraphExecUpdate, w->executable, w->graph, &update)
+    CASE("from its own graph", cuGraphExecUpdate(w->executable, w->graph, &update))
+    CASE("after a node has changed", cuGraphKernelNodeSetParams(w->kernel_node, &changed) ||
+                                         cuGraphExecUpdate(w->executable, w->graph, &update))
+    CASE("from each of two graphs", cuGraphExecUpdate(w->executable, w->other_graph, &update) ||
+                                        cuGraphExecUpdate(w->executable, w->graph, &update))
     CASE("arrays on 0", cuLaunchKernel(w->arrays, 1, 1, 1, 1, 1, 1, 0, NULL, addresses, NULL))
     CASE("arrays on stream",
          cuLaunchKernel(w->arrays, 1, 1, 1, 1, 1, 1, 0, w->stream, addresses, NULL))

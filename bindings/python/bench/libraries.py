@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import gc
 import importlib
 import sys
 import threading
@@ -99,22 +100,31 @@ def time_getters(from_c: str, label: str) -> None:
     device = nvml.nvmlDeviceGetHandleByIndex(0)
     ours = {"m": nvml, "device": device}
     theirs = {"m": importlib.import_module("cuda.bindings.nvml"), "device": int(device)}
-    time_in_c = ctypes.CDLL(from_c).time_calls
+    time_in_c = ctypes.PyDLL(from_c).time_calls
     time_in_c.restype = ctypes.c_double
+    functions = ctypes.pythonapi.PyEval_SaveThread, ctypes.pythonapi.PyEval_RestoreThread
+    gil = (ctypes.c_void_p * 2)(*(ctypes.cast(each, ctypes.c_void_p) for each in functions))
+    empty_call = python_timer("gc.isenabled()", {"gc": gc})
     title = f"{nvml.nvmlDeviceGetName(device)}, {label}"
-    print("\nns, and ns more than from C", end="")
-    print(f"\n{title:48}{'C':>8}{'cuload':>8}{'peer':>8}{'ratio':>8}")
+    print("\nns, and ns more than from C. The floor is an empty call and a release of the GIL.")
+    print(f"{title:48}{'C':>8}{'cuload':>8}{'peer':>8}{'ratio':>8}{'GIL':>8}{'floor':>8}")
     for name, peer_name, arguments in GETTERS:
         in_c = functools.partial(time_in_c, name.encode(), ctypes.c_void_p(int(device)))
-        if in_c(1) < 0:
+        if in_c(None, 1) < 0:
             print(f"{name:48}not supported")
             continue
         timers = [
+            functools.partial(in_c, None),
+            functools.partial(in_c, gil),
             python_timer(f"m.{name}({arguments})", ours),
             python_timer(f"m.{peer_name}({arguments})", theirs),
+            empty_call,
         ]
-        c, own, peer = least([in_c, *timers], 1000 if in_c(10) < 1e-4 else 20)
-        print(f"{name:48}{c:8.0f}{own - c:8.0f}{peer - c:8.0f}{(peer - c) / max(own - c, 1):7.1f}x")
+        c, released, own, peer, empty = least(timers, 1000 if in_c(None, 10) < 1e-4 else 20)
+        print(
+            f"{name:48}{c:8.0f}{own - c:8.0f}{peer - c:8.0f}{(peer - c) / max(own - c, 1):7.1f}x"
+            f"{released - c:8.0f}{released - c + empty:8.0f}"
+        )
 
 
 def time_imports() -> None:

@@ -11,16 +11,26 @@ static double now(void) {
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
+/* PyEval_SaveThread and PyEval_RestoreThread. */
+typedef struct {
+    void *(*release)(void);
+    void (*retake)(void *thread);
+} gil_functions;
+
 #define TIME(function, ...)                                                                        \
     if (strcmp(name, #function) == 0) {                                                            \
         double start = now();                                                                      \
-        for (int i = 0; i < count; i++)                                                            \
-            if (function(__VA_ARGS__) != 0) return -1;                                             \
+        for (int i = 0; i < count; i++) {                                                          \
+            void *thread = gil ? gil->release() : NULL;                                            \
+            nvmlReturn_t status = function(__VA_ARGS__);                                           \
+            if (gil) gil->retake(thread);                                                          \
+            if (status != NVML_SUCCESS) return -1;                                                 \
+        }                                                                                          \
         return now() - start;                                                                      \
     }
 
-/* Seconds, or -1 for a failure. */
-double time_calls(const char *name, void *handle, int count) {
+/* Seconds, or -1 for a failure. With `gil`, each call is made without the caller's GIL. */
+double time_calls(const char *name, void *handle, const gil_functions *gil, int count) {
     unsigned number;
     int major, minor;
     char text[NVML_DEVICE_NAME_V2_BUFFER_SIZE];

@@ -49,6 +49,7 @@ def make_world() -> tuple[dict[str, Any], dict[str, Any]]:
         "module": module,
         **kernels,
         "graph": filling,
+        "other_graph": launching,
         "node": nodes[0],
         "kernel_node": kernel_node,
         "executable": cu.cuGraphInstantiate(launching, 0),
