@@ -64,20 +64,20 @@ def test_an_array_on_its_own_stream_costs_only_the_question_of_capture(kind):
 
 @pytest.mark.usefixtures("torch")
 @pytest.mark.parametrize("own", [True, False])
-def test_pytorch_is_told_once_of_its_own_memory_and_any_other_is_held(own):
+def test_pytorch_is_told_of_its_own_memory_and_any_other_is_held(own):
     library = world.Library(cu.CUstream(0))
     gate, tensor, storage = Gate(None), library.full(1, Tensor), Storage(own)
     watched = []
-    for _ in range(3):
+    for _ in range(100):
         view = Tensor(library, tensor.address)
         view.storage = storage
         watched.append(weakref.ref(view))
-        launch(kernels.add, None, view, view)
+        launch(kernels.affine, None, view, 1, 1)
     del view
-    assert len(storage.streams) == own
-    assert [each() is None for each in watched] == [own] * 3
+    assert 0 < len(storage.streams) < 50 if own else not storage.streams
+    assert [each() is None for each in watched] == [own] * 100
     gate.open()
-    assert read(tensor.address) == 8
+    assert read(tensor.address) == 101
 
 
 def test_holding_an_array_costs_no_event_unless_another_thread_could_capture_its_stream():

@@ -59,7 +59,7 @@ def captured(arrays, shape, chance):
 
 
 @pytest.mark.parametrize("make", [by_hand, captured, with_a_node_destroyed])
-def test_a_node_that_is_set_after_an_update_lets_go_of_no_other_than_its_twins_array(make):
+def test_a_node_that_is_set_after_an_update_lets_go_of_no_other_than_its_counterparts_array(make):
     chance, library, updates = random.Random(1), world.Library(cu.CUstream(0)), 0
     spare = cu.cuMemAlloc(SIZE)
     for _ in range(300):

@@ -97,6 +97,67 @@ def test_a_temporary_on_its_own_stream_is_reused_at_once(switching, words):
     assert read(words) == 40
 
 
+FAMILIAR = 100  # After this many launches cuload has remembered an array.
+
+
+@pytest.fixture(params=["PyTorch", "CuPy"])
+def family(request, torch, cupy):
+    """A function that makes an array, a stream, and what makes that stream current."""
+    if request.param == "CuPy":
+        stream = cupy.cuda.Stream(non_blocking=True)
+        return lambda value: cupy.full(COUNT, value, "i4"), stream, lambda: stream
+    stream = torch.cuda.Stream()
+    full = lambda value: torch.full((COUNT,), value, dtype=torch.int32, device="cuda")  # noqa: E731
+    return full, stream, lambda: torch.cuda.stream(stream)
+
+
+def test_a_familiar_array_is_kept_by_a_capture(family, words):
+    full, stream, under_it = family
+    with under_it():
+        array = full(1)
+        for _ in range(FAMILIAR):
+            launch(kernels.add, stream, words, array)
+        graph = world.capture(stream, lambda: launch(kernels.add, stream, words, array))  # noqa: F821
+        del array
+        other = full(9)
+        cu.cuGraphLaunch(cu.cuGraphInstantiate(graph, 0), stream)
+    assert (read(words), read(other)) == (FAMILIAR + 1, 9)
+
+
+def test_a_familiar_array_is_waited_for_once_another_stream_is_current(family, words):
+    full, stream, under_it = family
+    with under_it():
+        array, filling = full(0), full(7)
+        for _ in range(FAMILIAR):
+            launch(kernels.add, stream, words, array)
+    cu.cuCtxSynchronize()
+    world.delay(None, 20_000)
+    launch(kernels.add, None, array, filling)
+    launch(kernels.add, stream, words, array)
+    assert read(words) == 7
+
+
+def test_a_strided_view_of_a_familiar_array_is_refused(family, words):
+    full, stream, under_it = family
+    with under_it():
+        array = full(0)
+        for _ in range(FAMILIAR):
+            launch(kernels.add, stream, words, array[:])
+        with pytest.raises(ValueError, match="not C-contiguous"):
+            launch(kernels.add, stream, words, array[::2])
+
+
+def test_a_graph_is_refused_once_its_tensor_has_other_memory(torch, words, stream):
+    tensor = torch.ones(COUNT, dtype=torch.int32, device="cuda")
+    graph = world.capture(stream, lambda: launch(kernels.add, stream, words, tensor))
+    executable = cu.cuGraphInstantiate(graph, 0)
+    cu.cuGraphLaunch(executable, stream)
+    tensor.data = torch.ones_like(tensor)
+    with pytest.raises(ValueError, match="given other memory"):
+        cu.cuGraphLaunch(executable, stream)
+    assert read(words) == 1
+
+
 def test_a_strided_or_derived_array_of_cupys_is_held_as_well(cupy, words):
     derived = type("Derived", (cupy.ndarray,), {})
     home, current = (cupy.cuda.Stream(non_blocking=True) for _ in range(2))

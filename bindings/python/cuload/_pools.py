@@ -4,7 +4,6 @@ Whatever is in doubt gives False, and cuload then holds the array itself.
 """
 
 import sys
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -39,39 +38,32 @@ def owner_of(stream: int) -> object:
     return current if getattr(current, "_foreign_stream_ref", None) is None else None
 
 
-def _make_judge(kind: type, device: int, stream: int) -> Callable[[Any, Any], bool]:
-    """A function of a tensor and its storage, for the stream that is current now.
+def _torch_stream(kind: type, device: int, stream: int) -> Any:
+    """PyTorch's object for its current stream, if record_stream may be given that. Otherwise None.
 
-    A storage that cannot be resized is another library's memory, which PyTorch cannot hold back.
+    PyTorch must not be told of an ExternalStream, which may be gone when it frees the tensor.
     """
     torch = sys.modules.get("torch")
     if torch is None or not issubclass(kind, torch.Tensor):
-        return lambda _tensor, _storage: False
+        return None
     current = torch.cuda.current_stream(device)
-
-    def tell(tensor: Any, storage: Any) -> bool:
-        if not storage.resizable():
-            return False
-        tensor.record_stream(current)
-        return True
-
-    def ask(_tensor: Any, storage: Any) -> bool:
-        if storage.nbytes() < _WORTH_ASKING or not storage.resizable():
-            return False
-        return _torch_pools_on(storage.data_ptr(), stream)
-
-    # PyTorch must not be told of an ExternalStream, which may be gone when it frees the tensor.
     is_external = stream != _LEGACY_STREAM and current.stream_id == stream
-    return ask if is_external else tell
+    return None if is_external else current
 
 
-judge_of = lru_cache(256)(_make_judge)
+torch_stream = lru_cache(256)(_torch_stream)
 
 
-def _torch_pools_on(address: int, stream: int) -> bool:
-    """A snapshot is slow, so each segment takes only one. Some allocators give none."""
+def torch_pools_on(storage: Any, stream: int) -> bool:
+    """A snapshot of the allocator is slow, so each segment takes only one. Some give none."""
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(storage, torch.UntypedStorage):
+        return False
+    if storage.nbytes() < _WORTH_ASKING or not storage.resizable():
+        return False
     if len(_segment_streams) >= _MOST_SEGMENTS:
         _segment_streams.clear()
+    address = storage.data_ptr()
     try:
         allocation: Any = cuload.cuPointerGetAttribute(
             cuload.CU_POINTER_ATTRIBUTE_BUFFER_ID, address
@@ -90,24 +82,15 @@ def _segment_stream(address: int) -> int | None:
     return None
 
 
-def torch_inner(tensor: Any) -> tuple[int, tuple[int, ...]] | None:
-    """PyTorch's own object, and the C functions that read it. A subclass may have more state."""
-    torch = sys.modules.get("torch")
-    if torch is None or type(tensor) not in (torch.Tensor, torch.nn.Parameter):
-        return None
-    getters = _remembered_getters(torch._C.__file__)
-    return (tensor._cdata, getters) if getters else None
-
-
-def _getters(library: str) -> tuple[int, ...]:
+def torch_functions(tensor: Any) -> tuple[type, type, int, tuple[int, ...]] | None:
+    """PyTorch's two classes of tensor, this one's C++ object, and the C functions that read it."""
     import ctypes
 
-    names = ("get_data_ptr", "get_dtype", "is_contiguous")
+    torch = sys.modules["torch"]
+    names = ("get_data_ptr", "get_storage_offset", "get_dtype", "is_contiguous")
     try:
-        found = [ctypes.CDLL(library)[f"aoti_torch_{name}"] for name in names]
+        library = ctypes.CDLL(torch._C.__file__)
+        found = [ctypes.cast(library[f"aoti_torch_{name}"], ctypes.c_void_p) for name in names]
     except (AttributeError, OSError):
-        return ()
-    return tuple(ctypes.cast(each, ctypes.c_void_p).value or 0 for each in found)
-
-
-_remembered_getters = lru_cache(1)(_getters)
+        return None
+    return torch.Tensor, torch.nn.Parameter, tensor._cdata, tuple(each.value or 0 for each in found)

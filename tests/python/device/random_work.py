@@ -298,9 +298,13 @@ class Test:
 
     def update_exec(self):
         executable = self.random.choice(self.executables)
-        graph = executable.original
-        if graph not in self.graphs or uses_freed(graph) or self.random.random() < 0.5:
-            graph = self.new_graph([step.kind for step in executable.steps])
+        kinds = [step.kind for step in executable.steps]
+        alike = [each for each in self.graphs if [step.kind for step in each.steps] == kinds]
+        graph = self.random.choice([*alike, None])
+        if graph is None or uses_freed(graph):
+            graph = self.new_graph(kinds)
+            if len(self.graphs) < 6 and self.random.random() < 0.5:
+                self.graphs.append(graph)
         try:
             cu.cuGraphExecUpdate(executable.handle, graph.handle)
             executable.steps = list(graph.steps)
@@ -325,7 +329,7 @@ class Test:
             **{
                 self.instantiate: 4,
                 self.set_exec_node: 6,
-                self.update_exec: 2,
+                self.update_exec: 6,
                 self.launch_graph: 12,
             },
         }

@@ -188,7 +188,7 @@ def test_an_update_takes_over_what_the_other_graph_uses(stream, library, words):
 
 
 @pytest.mark.parametrize("index", range(3))
-def test_a_node_that_is_set_after_an_update_lets_go_of_what_its_twin_had(
+def test_a_node_that_is_set_after_an_update_lets_go_of_what_its_counterpart_had(
     stream, library, words, index
 ):
     def chain(arrays):
@@ -221,6 +221,90 @@ def test_an_update_from_the_first_graph_follows_the_changes_to_both(stream, libr
     assert [each() is None for each in watched] == [True, False, False, True]
     cu.cuGraphLaunch(executable, stream)
     assert read(words) == 320
+
+
+def one_node_graphs(stream, library, words, values):
+    """The graphs, their nodes, and weak references to their arrays."""
+    arrays = [library.full(value) for value in values]
+    graphs = [built(stream, words, each) for each in arrays]
+    return graphs, [cu.cuGraphGetNodes(each)[0] for each in graphs], [*map(weakref.ref, arrays)]
+
+
+def test_graphs_that_take_turns_in_updates_keep_their_arrays_for_each_launch(
+    stream, library, words
+):
+    graphs, _, watched = one_node_graphs(stream, library, words, (1, 20, 300))
+    executable = cu.cuGraphInstantiate(graphs[0], 0)
+    gate = Gate(stream)
+    for graph in graphs * 2:
+        cu.cuGraphExecUpdate(executable, graph)
+        cu.cuGraphLaunch(executable, stream)
+    for graph in graphs:
+        cu.cuGraphDestroy(graph)
+    assert all(each() for each in watched)
+    gate.open()
+    assert read(words) == 642
+    assert [each() is None for each in watched] == [True, True, False]
+
+
+@pytest.mark.parametrize("index", [0, 1])
+@pytest.mark.parametrize("in_use", [False, True])
+def test_a_change_to_a_graph_shows_in_its_next_update(stream, library, words, index, in_use):
+    graphs, nodes, watched = one_node_graphs(stream, library, words, (1, 20))
+    executable, new = cu.cuGraphInstantiate(graphs[0], 0), library.full(300)
+    for turn in (1, 0, index if in_use else 1 - index):
+        cu.cuGraphExecUpdate(executable, graphs[turn])
+    cu.cuGraphKernelNodeSetParams(nodes[index], kernel_node(kernels.add, words, new))
+    assert (watched[index]() is not None) == in_use
+    cu.cuGraphExecUpdate(executable, graphs[index])
+    cu.cuGraphDestroy(graphs[index])
+    alive = weakref.ref(new)
+    del new
+    cu.cuGraphLaunch(executable, stream)
+    assert (read(words), watched[index](), alive() is None) == (300, None, False)
+
+
+@pytest.mark.parametrize("index", [0, 1])
+def test_a_repeated_update_undoes_a_change_to_a_node(stream, library, words, index):
+    graphs, nodes, watched = one_node_graphs(stream, library, words, (1, 20))
+    executable, passing = cu.cuGraphInstantiate(graphs[0], 0), library.full(300)
+    alive = weakref.ref(passing)
+    cu.cuGraphExecUpdate(executable, graphs[index])
+    cu.cuGraphExecKernelNodeSetParams(
+        executable, nodes[0], kernel_node(kernels.add, words, passing)
+    )
+    del passing
+    cu.cuGraphExecUpdate(executable, graphs[index])
+    cu.cuGraphDestroy(graphs[index])
+    cu.cuGraphLaunch(executable, stream)
+    assert (read(words), alive(), watched[index]() is None) == ((1, 20)[index], None, False)
+
+
+def test_each_executable_graph_follows_the_changes_to_their_graph(stream, library, words):
+    (graph,), (node,), (old,) = one_node_graphs(stream, library, words, [1])
+    executables = [cu.cuGraphInstantiate(graph, 0) for _ in range(3)]
+    cu.cuGraphKernelNodeSetParams(node, kernel_node(kernels.add, words, library.full(20)))
+    for executable in executables:
+        assert old() is not None
+        cu.cuGraphExecUpdate(executable, graph)
+    cu.cuGraphDestroy(graph)
+    for executable in executables:
+        cu.cuGraphLaunch(executable, stream)
+    assert (read(words), old()) == (60, None)
+
+
+@pytest.mark.parametrize("replaced", [0, 1])
+def test_a_launch_waits_for_the_arrays_that_are_left(stream, library, words, replaced):
+    arrays = [library.full(1, world.ExchangeArray) for _ in range(2)]
+    graph = capture(stream, lambda: [launch(kernels.add, stream, words, x) for x in arrays])
+    executable, idle = cu.cuGraphInstantiate(graph, 0), kernel_node(kernels.affine, words, 1, 0)
+    cu.cuGraphExecKernelNodeSetParams(executable, cu.cuGraphGetNodes(graph)[replaced], idle)
+    cu.cuGraphLaunch(executable, stream)
+    cu.cuStreamSynchronize(stream)
+    world.delay(library.stream, 10_000)
+    cu.cuMemsetD32Async(arrays[1 - replaced], 20, world.COUNT, library.stream)
+    cu.cuGraphLaunch(executable, stream)
+    assert read(words) == 21
 
 
 def test_a_launch_looks_only_at_the_arrays_that_the_nodes_have_now(stream, library, words):

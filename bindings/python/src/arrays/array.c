@@ -7,7 +7,7 @@ typedef enum { UNKNOWN, EXCHANGE, CUPY, FROM_CUPY, INTERFACE } protocol;
 typedef struct {
     PyTypeObject *python; /* owned, so that no other class gets its address */
     protocol protocol;
-    bool always_writable;
+    bool is_torch;
     const void *table;
 } class_facts;
 
@@ -20,7 +20,7 @@ static int examine(PyTypeObject *python, class_facts *facts) {
     *facts = (class_facts){python, EXCHANGE, false, cup_exchange_table(python)};
     if (facts->table) {
         int torch = cup_is_torch_class(python);
-        facts->always_writable = torch > 0;
+        facts->is_torch = torch > 0;
         return torch < 0 ? -1 : 0;
     }
     bool exactly = false;
@@ -33,7 +33,7 @@ static int examine(PyTypeObject *python, class_facts *facts) {
     return 0;
 }
 
-static CUP_SELDOM int learn(PyTypeObject *python, class_facts *facts) {
+static CUP_APART int learn(PyTypeObject *python, class_facts *facts) {
     static size_t oldest;
     if (examine(python, facts) < 0) return -1;
     class_facts *entry = &recent[oldest++ % RECENT];
@@ -60,8 +60,8 @@ int cup_is_array_class(PyTypeObject *python) {
 
 /* JAX offers an old version of the interface, which says that its arrays are read-only but not when
  * they are ready, and none for some types. Its DLPack is the other way round. */
-static CUP_SELDOM int read_by_asking(PyObject *object, protocol protocol, cup_consumer *consumer,
-                                     cup_array *array) {
+static CUP_APART int read_by_asking(PyObject *object, protocol protocol, cup_consumer *consumer,
+                                    cup_array *array) {
     bool tells_stream = false;
     int found = cup_read_interface(object, array, &tells_stream);
     if (found < 0 || (found && (tells_stream || consumer->stream == CUP_NO_STREAM))) return found;
@@ -75,9 +75,10 @@ int cup_read_array(PyObject *object, cup_consumer *consumer, cup_array *array) {
     class_facts facts;
     *array = (cup_array){.device = -1};
     if (facts_of(Py_TYPE(object), &facts) < 0) return -1;
+    if (facts.is_torch && !cup_torch.plain) cup_meet_torch(object);
+    bool needs_flag = consumer->may_write && !facts.is_torch; /* no tensor is read-only */
     if (facts.protocol == EXCHANGE)
-        return cup_read_exchange(facts.table, object, consumer->may_write && !facts.always_writable,
-                                 consumer, array);
+        return cup_read_exchange(facts.table, object, needs_flag, consumer, array);
     if (facts.protocol == CUPY || facts.protocol == FROM_CUPY) array->follower = object;
     if (facts.protocol == CUPY) {
         int found = cup_read_cupy(object, consumer, array);
@@ -86,7 +87,7 @@ int cup_read_array(PyObject *object, cup_consumer *consumer, cup_array *array) {
     return read_by_asking(object, facts.protocol, consumer, array);
 }
 
-static CUP_SELDOM int stream_in_interface(PyObject *object, uint64_t *stream) {
+static CUP_APART int stream_in_interface(PyObject *object, uint64_t *stream) {
     cup_array array = {0};
     bool tells_stream;
     int found = cup_read_interface(object, &array, &tells_stream);
@@ -103,7 +104,7 @@ int cup_own_stream(PyObject *object, int device, cup_consumer *consumer, uint64_
     return stream_in_interface(object, stream);
 }
 
-int cup_check_unmoved(PyObject *tensor, uint64_t origin) {
+static CUP_APART int ask_if_unmoved(PyObject *tensor, uint64_t origin) {
     class_facts facts;
     uint64_t address;
     if (facts_of(Py_TYPE(tensor), &facts) < 0) return -1;
@@ -111,4 +112,12 @@ int cup_check_unmoved(PyObject *tensor, uint64_t origin) {
     if (cup_exchange_address(facts.table, tensor, &address) < 0) return -1;
     if (address == origin) return 0;
     return cup_fail(PyExc_ValueError, "it has been resized, or given other memory");
+}
+
+int cup_check_unmoved(PyObject *tensor, uint64_t origin) {
+    if (cup_is_plain_tensor_at(tensor, origin)) return 0;
+    Py_INCREF(tensor);
+    int failed = ask_if_unmoved(tensor, origin);
+    Py_DECREF(tensor);
+    return failed;
 }

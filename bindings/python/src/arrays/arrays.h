@@ -67,7 +67,8 @@ int cup_read_array(PyObject *object, cup_consumer *consumer, cup_array *array);
  * stream, or else 0. */
 int cup_own_stream(PyObject *object, int device, cup_consumer *consumer, uint64_t *stream);
 
-/* Refuses an array that is no longer at this address, if its class can tell that quickly. */
+/* Refuses an array that is no longer at this address, if its class can tell that quickly. It holds
+ * the array while any Python code runs. */
 int cup_check_unmoved(PyObject *tensor, uint64_t origin);
 
 /* For the readers below: the size of an array, as its axes are added from the innermost out. */
@@ -109,7 +110,11 @@ int cup_exchange_address(const void *table, PyObject *object, uint64_t *address)
 int cup_read_dlpack(PyObject *object, cup_consumer *consumer, cup_array *array);
 /* `*tells_stream` is false for the versions that do not say whether the data is ready. */
 int cup_read_interface(PyObject *object, cup_array *array, bool *tells_stream);
+/* CuPy's own class of array, once one has been read; or NULL. */
+extern PyTypeObject *cup_cupy_class;
 int cup_is_cupy_class(PyTypeObject *python, bool *exactly);
+/* The array that a view was taken from, or else the array itself. */
+PyObject *cup_cupy_base(PyObject *array);
 int cup_read_cupy(PyObject *object, cup_consumer *consumer, cup_array *array);
 int cup_cupy_stream(cup_consumer *consumer, uint64_t *stream);
 
@@ -138,30 +143,63 @@ int cup_refuse_lazy(PyObject *tensor, bool is_complex);
 /* For an array that is to be held: makes its memory, as it is now, the `keeper`. */
 int cup_keep_storage(cup_array *array);
 
+/* A plain tensor is of one of PyTorch's own two classes, since any other may have more state. All
+ * of this is NULL until cup_meet_torch has found that it can be used. */
+typedef struct {
+    PyTypeObject *plain, *parameter;
+    int32_t (*address)(void *const *tensor, uint64_t *answer);
+    int32_t (*offset)(void *const *tensor, int64_t *elements);
+    int32_t (*type)(void *const *tensor, int32_t *answer);
+    int32_t (*contiguous)(void *const *tensor, bool *answer);
+} cup_torch_functions;
+
+extern cup_torch_functions cup_torch;
+
+/* Takes any tensor of PyTorch's. Never fails. */
+void cup_meet_torch(PyObject *tensor);
+
+static inline bool cup_is_plain_tensor(PyObject *object) {
+    return Py_TYPE(object) == cup_torch.plain || Py_TYPE(object) == cup_torch.parameter;
+}
+
+/* Where a tensor's storage begins. For one that is not plain, where the tensor does. */
+uint64_t cup_storage_address(const cup_array *array);
+/* Runs no Python code. */
+bool cup_is_plain_tensor_at(PyObject *object, uint64_t address);
+
+/* What a launch needs to know of a contiguous array that it has been given before. */
+typedef struct {
+    uint64_t address;
+    int device; /* as in cup_array */
+    cup_element element;
+} cup_familiar;
+
 /* A contiguous tensor as it once was. PyTorch can confirm that in a fraction of the time that it
  * takes to describe the tensor again. */
 typedef struct {
-    void *inner; /* PyTorch's own object, or NULL if this cannot be confirmed */
-    const void *table;
-    uint64_t address;
-    int32_t type, device;
-    cup_element element;
+    const void *table; /* its exchange table, or NULL if this cannot be confirmed */
+    int32_t type;
+    cup_familiar array;
 } cup_snapshot;
 
 /* Never fails. */
 cup_snapshot cup_take_snapshot(const cup_array *array);
-/* For one with an `inner`, and only while the tensor has a weak reference, which keeps it from
- * swapping its `inner`. */
-bool cup_is_unchanged(const cup_snapshot *tensor);
+bool cup_is_unchanged(PyObject *tensor, const cup_snapshot *before);
 
 /* pools.c */
 
 /* For an array that its own stream has been given work on. Gives 1 if its library will not reuse
  * the memory before that is done, or 0 if the array has to be held. */
 int cup_entrust(cup_array *array);
-/* A tensor that is as it was when that gave 1, and whose own stream is the consumer's then as now.
- * So it needs neither waiting for nor holding. NULL, without an exception, for anything else. */
-const cup_snapshot *cup_recognize(const PyObject *object, cup_consumer *consumer);
+
+static inline bool cup_may_be_familiar(PyObject *object) {
+    return cup_is_plain_tensor(object) || Py_TYPE(object) == cup_cupy_class;
+}
+
+/* For an object that may be familiar: whether cup_entrust has given 1 for it, and its own stream is
+ * the consumer's now as it was then. If so, it needs neither waiting for nor holding. Never fails.
+ */
+bool cup_recognize(PyObject *object, cup_consumer *consumer, cup_familiar *found);
 
 /* dlpack.c: cuload's own memory */
 

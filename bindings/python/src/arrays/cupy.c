@@ -3,6 +3,7 @@
 
 #include "arrays.h"
 
+PyTypeObject *cup_cupy_class;
 static PyObject *get_current_stream;
 
 int cup_is_cupy_class(PyTypeObject *python, bool *exactly) {
@@ -18,6 +19,7 @@ int cup_is_cupy_class(PyTypeObject *python, bool *exactly) {
         cup_find_attribute(module, &cuda, &package) > 0 &&
         (get_current_stream || cup_find_attribute(package, &getter, &get_current_stream) > 0);
     *exactly = array_class == (PyObject *)python;
+    if (found && !cup_cupy_class) cup_cupy_class = (PyTypeObject *)Py_NewRef(array_class);
     Py_XDECREF(module);
     Py_XDECREF(array_class);
     Py_XDECREF(flag);
@@ -41,6 +43,14 @@ int cup_cupy_stream(cup_consumer *consumer, uint64_t *stream) {
     }
     *stream = consumer->cupy_stream;
     return 0;
+}
+
+PyObject *cup_cupy_base(PyObject *array) {
+    static cup_name name = {.text = "base"};
+    PyObject *base = cup_attribute(array, &name);
+    if (!base || Py_TYPE(base) == Py_TYPE(array)) return base;
+    Py_DECREF(base);
+    return Py_NewRef(array);
 }
 
 int cup_read_cupy(PyObject *object, cup_consumer *consumer, cup_array *array) {

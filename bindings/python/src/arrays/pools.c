@@ -16,7 +16,7 @@ typedef struct {
     cup_snapshot tensor;
 } answer;
 
-/* Borrowed; by the address of an array, or of a tensor's storage. */
+/* Borrowed; by the address of an array, or of the object that has its memory. */
 static cup_map answers;
 
 static void forget(answer *self) {
@@ -46,23 +46,30 @@ static answer *new_answer(PyObject *object) {
 }
 
 /* An object without weak references is asked about every time. */
-static void remember(PyObject *object, const cup_array *array, bool safe) {
+static void remember(PyObject *object, uint64_t address, uint64_t stream, bool safe) {
     answer *entry = cup_map_get(&answers, (uintptr_t)object);
     if (!entry) entry = new_answer(object);
     if (!entry) {
         PyErr_Clear();
         return;
     }
-    entry->address = array->origin;
-    entry->stream = array->stream;
+    entry->address = address;
+    entry->stream = stream;
     entry->safe = safe;
     entry->state = NO_SNAPSHOT;
 }
 
-static CUP_INLINE answer *recall(const PyObject *object, const cup_array *array) {
+static CUP_INLINE answer *recall(const PyObject *object, uint64_t address, uint64_t stream) {
     answer *entry = cup_map_get(&answers, (uintptr_t)object);
-    return entry && entry->address == array->origin && entry->stream == array->stream ? entry
-                                                                                      : NULL;
+    return entry && entry->address == address && entry->stream == stream ? entry : NULL;
+}
+
+/* Many arrays serve for only one call, so one in a few is remembered. Any array that keeps coming
+ * soon is. */
+static bool is_worth_remembering(void) {
+    enum { FEW = 8 };
+    static unsigned turn;
+    return cup_hash(++turn) % FEW == 0;
 }
 
 static int take_answer(PyObject *said) {
@@ -70,71 +77,90 @@ static int take_answer(PyObject *said) {
     return said ? said == Py_True : -1;
 }
 
-static int ask_cupy(const cup_array *array) {
-    static PyObject *ask;
-    if (!ask) ask = cup_helper("cuload._pools", "cupy_pools_on");
-    PyObject *stream = ask ? PyLong_FromUnsignedLongLong(array->stream) : NULL;
-    PyObject *said =
-        stream ? PyObject_CallFunctionObjArgs(ask, array->follower, stream, NULL) : NULL;
-    Py_XDECREF(stream);
+/* Calls a function of cuload._pools, which `*helper` remembers. */
+static int ask_helper(PyObject **helper, const char *name, PyObject *object, uint64_t stream) {
+    if (!*helper) *helper = cup_helper("cuload._pools", name);
+    PyObject *number = *helper ? PyLong_FromUnsignedLongLong(stream) : NULL;
+    PyObject *said = number ? PyObject_CallFunctionObjArgs(*helper, object, number, NULL) : NULL;
+    Py_XDECREF(number);
     return take_answer(said);
 }
 
-/* Borrowed: the function that answers for tensors of this class on this stream. */
-static PyObject *judge_of(const cup_array *array) {
+static int ask_cupy(const cup_array *array) {
+    static PyObject *ask;
+    return ask_helper(&ask, "cupy_pools_on", array->follower, array->stream);
+}
+
+/* The answer of cuload._pools.torch_stream, which is the same for most calls. */
+static PyObject *torch_stream_of(const cup_array *array) {
     static struct {
-        PyObject *judge, *of_class;
+        PyObject *answer, *of_class;
         uint64_t stream;
         int device;
     } last;
     PyObject *of_class = (PyObject *)Py_TYPE(array->tensor);
     if (last.of_class == of_class && last.stream == array->stream && last.device == array->device)
-        return last.judge;
-    PyObject *judge = cup_call_helper("cuload._pools", "judge_of", "(OiK)", of_class, array->device,
-                                      (unsigned long long)array->stream);
-    if (!judge) return NULL;
-    PyObject *old_judge = last.judge, *old_class = last.of_class;
-    last.judge = judge;
+        return Py_NewRef(last.answer);
+    PyObject *said = cup_call_helper("cuload._pools", "torch_stream", "(OiK)", of_class,
+                                     array->device, (unsigned long long)array->stream);
+    if (!said) return NULL;
+    PyObject *old_answer = last.answer, *old_class = last.of_class;
+    last.answer = Py_NewRef(said);
     last.of_class = Py_NewRef(of_class);
     last.stream = array->stream;
     last.device = array->device;
-    Py_XDECREF(old_judge);
+    Py_XDECREF(old_answer);
     Py_XDECREF(old_class);
-    return judge;
+    return said;
+}
+
+/* A storage that cannot be resized is another library's memory, which PyTorch cannot hold back. */
+static int tell_torch(const cup_array *array, PyObject *stream) {
+    static cup_name resizable = {.text = "resizable"}, record_stream = {.text = "record_stream"};
+    int is_torchs = take_answer(cup_call_method(array->keeper, &resizable, NULL));
+    if (is_torchs <= 0) return is_torchs;
+    return take_answer(cup_call_method(array->tensor, &record_stream, stream)) < 0 ? -1 : 1;
 }
 
 static int ask_torch(const cup_array *array) {
-    PyObject *judge = Py_XNewRef(judge_of(array));
-    PyObject *said =
-        judge ? PyObject_CallFunctionObjArgs(judge, array->tensor, array->keeper, NULL) : NULL;
-    Py_XDECREF(judge);
-    return take_answer(said);
+    static PyObject *ask;
+    PyObject *stream = torch_stream_of(array);
+    if (!stream) return -1;
+    int safe = stream == Py_None ? ask_helper(&ask, "torch_pools_on", array->keeper, array->stream)
+                                 : tell_torch(array, stream);
+    Py_DECREF(stream);
+    return safe;
 }
 
-/* All views of a tensor have its storage. */
-static int entrust_storage(cup_array *array) {
-    if (cup_keep_storage(array) < 0) return -1;
-    if (!array->keeper) return 0;
-    const answer *known = recall(array->keeper, array);
+/* Gives the answer for `owner`, which has the array's memory and is shared by all its views. Only
+ * a storage can be given other memory, so any other has an `address` of 0. */
+static int entrust_owner(const cup_array *array, PyObject *owner, uint64_t address) {
+    const answer *known = recall(owner, address, array->stream);
     if (known) return known->safe;
-    int safe = ask_torch(array);
-    if (safe >= 0) remember(array->keeper, array, safe);
+    int safe = array->tensor ? ask_torch(array) : ask_cupy(array);
+    if (safe >= 0 && is_worth_remembering()) remember(owner, address, array->stream, safe);
     return safe;
 }
 
-/* Many arrays are views that serve for one call, so only one in a few is worth remembering. */
-static CUP_SELDOM int entrust_anew(cup_array *array) {
-    enum { FEW = 8 };
-    static unsigned turn;
-    int safe = array->tensor ? entrust_storage(array) : ask_cupy(array);
-    if (safe >= 0 && cup_hash(++turn) % FEW == 0) remember(array->follower, array, safe);
+static CUP_APART int entrust_cupy(const cup_array *array) {
+    PyObject *base = cup_cupy_base(array->follower);
+    int safe = base ? entrust_owner(array, base, 0) : -1;
+    Py_XDECREF(base);
     return safe;
 }
 
-/* Taking it runs Python code, so the answer is looked up only afterwards. */
-static CUP_SELDOM int add_snapshot(const cup_array *array) {
+static CUP_APART int entrust_tensor(cup_array *array) {
+    if (cup_keep_storage(array) < 0) return -1;
+    int safe = array->keeper ? entrust_owner(array, array->keeper, cup_storage_address(array)) : 0;
+    if (safe >= 0 && is_worth_remembering())
+        remember(array->follower, array->origin, array->stream, safe);
+    return safe;
+}
+
+/* Taking it can run Python code, so the answer is looked up only afterwards. */
+static CUP_APART int add_snapshot(const cup_array *array) {
     cup_snapshot tensor = cup_take_snapshot(array);
-    answer *known = recall(array->follower, array);
+    answer *known = recall(array->follower, array->origin, array->stream);
     if (!known) return 1;
     known->tensor = tensor;
     known->state = TAKEN;
@@ -143,23 +169,50 @@ static CUP_SELDOM int add_snapshot(const cup_array *array) {
 
 int cup_entrust(cup_array *array) {
     if (!array->follower || !array->size) return 1;
-    const answer *known = recall(array->follower, array);
-    if (!known) return entrust_anew(array);
+    const answer *known = recall(array->follower, array->origin, array->stream);
+    if (!known) return array->tensor ? entrust_tensor(array) : entrust_cupy(array);
     return known->state == WANTED ? add_snapshot(array) : known->safe;
 }
 
-const cup_snapshot *cup_recognize(const PyObject *object, cup_consumer *consumer) {
+/* Recognizing */
+
+static answer *safe_answer(const PyObject *object, const cup_consumer *consumer) {
     answer *known = cup_map_get(&answers, (uintptr_t)object);
-    if (!known || !known->safe || known->stream != consumer->stream) return NULL;
-    const cup_snapshot *tensor = &known->tensor;
-    if (known->state == TAKEN && !tensor->inner) return NULL;
-    if (known->state != TAKEN || !cup_is_unchanged(tensor)) {
+    return known && known->safe && known->stream == consumer->stream ? known : NULL;
+}
+
+/* These two give what cup_read_array does. */
+static int recognize_tensor(PyObject *tensor, cup_consumer *consumer, cup_familiar *found) {
+    answer *known = safe_answer(tensor, consumer);
+    if (!known || (known->state == TAKEN && !known->tensor.table)) return 0;
+    if (known->state != TAKEN || !cup_is_unchanged(tensor, &known->tensor)) {
         known->state = WANTED;
-        return NULL;
+        return 0;
     }
+    *found = known->tensor.array;
     uint64_t current;
-    if (cup_exchange_stream(tensor->table, tensor->device, consumer, &current) == 0)
-        return current == known->stream ? tensor : NULL;
-    PyErr_Clear();
-    return NULL;
+    if (cup_exchange_stream(known->tensor.table, found->device, consumer, &current) < 0) return -1;
+    return current == consumer->stream;
+}
+
+static CUP_APART int recognize_cupy(PyObject *object, cup_consumer *consumer, cup_familiar *found) {
+    if (!safe_answer(object, consumer)) {
+        PyObject *base = cup_cupy_base(object);
+        if (!base) return -1;
+        bool safe = safe_answer(base, consumer) != NULL;
+        Py_DECREF(base);
+        if (!safe) return 0;
+    }
+    cup_array array = {.device = -1};
+    int read = cup_read_cupy(object, consumer, &array);
+    *found = (cup_familiar){array.address, array.device, array.element};
+    return read <= 0 ? read : array.stream == consumer->stream;
+}
+
+/* An error comes again when the array is read in the usual way. */
+bool cup_recognize(PyObject *object, cup_consumer *consumer, cup_familiar *found) {
+    int recognized = Py_TYPE(object) == cup_cupy_class ? recognize_cupy(object, consumer, found)
+                                                       : recognize_tensor(object, consumer, found);
+    if (recognized < 0) PyErr_Clear();
+    return recognized > 0;
 }

@@ -4,6 +4,8 @@
 
 /* Gives 1 and the result, or 0 if the object has no such method. */
 static int call_if_there(PyObject *object, cup_name *name, PyObject **result) {
+    if (cup_is_plain_tensor(object))
+        return (*result = cup_call_method(object, name, NULL)) ? 1 : -1;
     PyObject *method;
     int found = cup_find_attribute(object, name, &method);
     if (found <= 0) return found;
@@ -43,45 +45,64 @@ int cup_keep_storage(cup_array *array) {
     return call_if_there(array->tensor, &name, &array->keeper) < 0 ? -1 : 0;
 }
 
-/* Snapshots, by the C functions that PyTorch keeps stable. They take the address of `inner`. */
+/* Plain tensors, by the C functions that PyTorch keeps stable. Those take the address of a C++
+ * tensor, which is the first member of the Python object. */
 
-static struct {
-    int32_t (*address)(void *const *tensor, uint64_t *answer);
-    int32_t (*type)(void *const *tensor, int32_t *answer);
-    int32_t (*contiguous)(void *const *tensor, bool *answer);
-} ask;
+cup_torch_functions cup_torch;
 
-static void *find_inner(PyObject *tensor) {
-    PyObject *found = cup_call_helper("cuload._pools", "torch_inner", "(O)", tensor);
-    unsigned long long inner = 0, address, type, contiguous;
-    if (found && found != Py_None &&
-        PyArg_ParseTuple(found, "K(KKK)", &inner, &address, &type, &contiguous)) {
-        ask.address = (int32_t (*)(void *const *, uint64_t *))(uintptr_t)address;
-        ask.type = (int32_t (*)(void *const *, int32_t *))(uintptr_t)type;
-        ask.contiguous = (int32_t (*)(void *const *, bool *))(uintptr_t)contiguous;
-    }
+static void *const *cpp_tensor(const PyObject *tensor) {
+    return (void *const *)(tensor + 1);
+}
+
+void cup_meet_torch(PyObject *tensor) {
+    static bool met;
+    if (met) return;
+    met = true;
+    PyObject *found = cup_call_helper("cuload._pools", "torch_functions", "(O)", tensor);
+    PyObject *plain, *parameter;
+    unsigned long long first_member, address, offset, type, contiguous;
+    bool told = found && found != Py_None &&
+                PyArg_ParseTuple(found, "OOK(KKKK)", &plain, &parameter, &first_member, &address,
+                                 &offset, &type, &contiguous);
+    if (told && first_member == (uintptr_t)*cpp_tensor(tensor))
+        cup_torch = (cup_torch_functions){
+            .plain = (PyTypeObject *)Py_NewRef(plain),
+            .parameter = (PyTypeObject *)Py_NewRef(parameter),
+            .address = (int32_t (*)(void *const *, uint64_t *))(uintptr_t)address,
+            .offset = (int32_t (*)(void *const *, int64_t *))(uintptr_t)offset,
+            .type = (int32_t (*)(void *const *, int32_t *))(uintptr_t)type,
+            .contiguous = (int32_t (*)(void *const *, bool *))(uintptr_t)contiguous,
+        };
     Py_XDECREF(found);
     PyErr_Clear();
-    return ask.contiguous ? (void *)(uintptr_t)inner : NULL;
+}
+
+uint64_t cup_storage_address(const cup_array *array) {
+    int64_t elements = 0;
+    if (cup_is_plain_tensor(array->tensor)) cup_torch.offset(cpp_tensor(array->tensor), &elements);
+    return array->origin - (uint64_t)elements * (array->element.bits / CHAR_BIT);
+}
+
+bool cup_is_plain_tensor_at(PyObject *object, uint64_t address) {
+    uint64_t now;
+    return cup_is_plain_tensor(object) && cup_torch.address(cpp_tensor(object), &now) == 0 &&
+           now == address;
 }
 
 /* A complex tensor may be conjugated in name, which would not show. */
 cup_snapshot cup_take_snapshot(const cup_array *array) {
-    cup_snapshot made = {
-        .address = array->origin, .device = array->device, .element = array->element};
-    if (!array->tensor || array->element.kind == CUP_COMPLEXES) return made;
-    made.table = cup_exchange_table(Py_TYPE(array->tensor));
-    made.inner = made.table ? find_inner(array->tensor) : NULL;
-    if (made.inner && ask.type(&made.inner, &made.type) != 0) made.inner = NULL;
+    cup_snapshot made = {.array = {array->origin, array->device, array->element}};
+    bool plain = array->tensor && cup_is_plain_tensor(array->tensor);
+    if (plain && array->element.kind != CUP_COMPLEXES &&
+        cup_torch.type(cpp_tensor(array->tensor), &made.type) == 0)
+        made.table = cup_exchange_table(Py_TYPE(array->tensor));
     return made;
 }
 
-bool cup_is_unchanged(const cup_snapshot *tensor) {
-    void *const *inner = &tensor->inner;
-    uint64_t address;
+bool cup_is_unchanged(PyObject *tensor, const cup_snapshot *before) {
     int32_t type;
     bool contiguous;
-    return ask.address(inner, &address) == 0 && address == tensor->address &&
-           ask.type(inner, &type) == 0 && type == tensor->type &&
-           ask.contiguous(inner, &contiguous) == 0 && contiguous;
+    return cup_is_plain_tensor_at(tensor, before->array.address) &&
+           cup_torch.type(cpp_tensor(tensor), &type) == 0 && type == before->type &&
+           cup_torch.contiguous(cpp_tensor(tensor), &contiguous) == 0 && contiguous;
 }

@@ -33,17 +33,21 @@
 #ifdef _MSC_VER
 #  include <intrin.h>
 #  define CUP_INLINE __forceinline
-#  define CUP_SELDOM __declspec(noinline)
+#  define CUP_APART __declspec(noinline)
 #  define cup_lowest_bit(bits) ((unsigned)_tzcnt_u64(bits))
 #else
 #  define CUP_INLINE inline __attribute__((always_inline))
-#  define CUP_SELDOM __attribute__((noinline))
+#  define CUP_APART __attribute__((noinline))
 #  define cup_lowest_bit(bits) ((unsigned)__builtin_ctzll(bits))
 #endif
 
+/* cup_lowest_bit, which may be given 0. */
+#define cup_first_bit(bits) cup_lowest_bit((bits) | UINT64_C(1) << 63)
+
 /* Loops with `i` as the index of each bit that is set. */
 #define CUP_EACH_BIT(i, bits)                                                                      \
-    for (uint64_t rest = (bits), i; rest && ((i) = cup_lowest_bit(rest), true); rest &= rest - 1)
+    for (uint64_t rest = (bits), i = cup_first_bit(rest); rest;                                    \
+         rest &= rest - 1, (i) = cup_first_bit(rest))
 
 /* errors.c: these raise an exception, and always give -1 */
 
@@ -71,6 +75,8 @@ static inline bool cup_is_int(PyObject *object) {
 
 PyObject *cup_interned(cup_name *name);
 PyObject *cup_attribute(PyObject *owner, cup_name *name);
+/* `argument` may be NULL, for none. */
+PyObject *cup_call_method(PyObject *owner, cup_name *name, PyObject *argument);
 /* Gives 1 and sets `*found`, or gives 0 if there is no such attribute. */
 int cup_find_attribute(PyObject *owner, cup_name *name, PyObject **found);
 /* Consumes `number`, an int from 0 up. NULL is taken for a failure to make it. */
@@ -91,6 +97,15 @@ PyTypeObject *cup_make_class(const char *name, size_t size, unsigned flags, PyTy
                              PyTypeObject *base);
 /* A class whose instances only C makes. */
 PyTypeObject *cup_make_inner_class(const char *name, size_t size, destructor deallocate);
+/* Lets Python call a class without making a tuple of the arguments. `call` does what its tp_new and
+ * tp_init do. */
+void cup_set_fast_call(PyTypeObject *python,
+                       PyObject *(*call)(PyObject *, PyObject *const *, size_t, PyObject *));
+/* The number of arguments in such a call. The highest bit of what Python passes is a flag. */
+static inline Py_ssize_t cup_argument_count(size_t count_and_flag) {
+    return (Py_ssize_t)(count_and_flag & PY_SSIZE_T_MAX);
+}
+
 /* The last step of a destructor, for an object that the collector does not know. */
 void cup_deallocate(PyObject *self);
 
@@ -130,6 +145,8 @@ static inline uint64_t cup_pair_key(uint64_t first, uint64_t second) {
 }
 
 int cup_map_copy(cup_map *copy, const cup_map *map);
+/* Makes room for this many entries in all. */
+int cup_map_reserve(cup_map *map, size_t count);
 int cup_map_set(cup_map *map, uint64_t key, void *value);
 void cup_map_remove(cup_map *map, uint64_t key);
 
@@ -158,6 +175,11 @@ static inline PyObject *cup_for_any_thread(PyObject *made) {
     }
 #endif
     return made;
+}
+
+/* A zeroed object of an inner class, for any thread. */
+static inline void *cup_allocate(PyTypeObject *python) {
+    return cup_for_any_thread(PyType_GenericAlloc(python, 0));
 }
 
 /* The number of things that a wait in the library could be waiting for, and that need Python in

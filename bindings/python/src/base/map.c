@@ -11,8 +11,12 @@ int cup_map_copy(cup_map *copy, const cup_map *map) {
     return 0;
 }
 
-static int grow(cup_map *map) {
-    cup_map larger = {NULL, map->capacity ? 2 * map->capacity : 8, map->count};
+int cup_map_reserve(cup_map *map, size_t count) {
+    enum { SMALLEST = 8 };
+    if (2 * count <= map->capacity) return 0;
+    cup_map larger = {NULL, SMALLEST, map->count};
+    while (larger.capacity < 2 * count)
+        larger.capacity *= 2;
     larger.entries = calloc(larger.capacity, sizeof(cup_entry));
     if (!larger.entries) return cup_no_memory();
     for (size_t i = 0; i < map->capacity; i++)
@@ -23,7 +27,7 @@ static int grow(cup_map *map) {
 }
 
 int cup_map_set(cup_map *map, uint64_t key, void *value) {
-    if (2 * map->count >= map->capacity && grow(map) < 0) return -1;
+    if (2 * map->count >= map->capacity && cup_map_reserve(map, map->count + 1) < 0) return -1;
     cup_entry *entry = cup_map_entry(map, key);
     if (!entry->key) map->count++;
     *entry = (cup_entry){key, value};

@@ -11,6 +11,11 @@ PyObject *cup_attribute(PyObject *owner, cup_name *name) {
     return cup_interned(name) ? PyObject_GetAttr(owner, name->interned) : NULL;
 }
 
+PyObject *cup_call_method(PyObject *owner, cup_name *name, PyObject *argument) {
+    if (!cup_interned(name)) return NULL;
+    return PyObject_CallMethodObjArgs(owner, name->interned, argument, NULL);
+}
+
 int cup_find_attribute(PyObject *owner, cup_name *name, PyObject **found) {
     *found = cup_attribute(owner, name);
     if (*found) return 1;
@@ -88,6 +93,20 @@ PyTypeObject *cup_make_inner_class(const char *name, size_t size, destructor dea
     PyType_Slot slots[] = {CUP_SLOT(Py_tp_dealloc, deallocate), {0}};
     unsigned flags = Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION;
     return cup_make_class(name, size, flags, slots, NULL);
+}
+
+/* This sets tp_vectorcall, which the stable ABI of 3.11 hides. It has the same place in each
+ * release up to 3.14; a later one does without. */
+void cup_set_fast_call(PyTypeObject *python,
+                       PyObject *(*call)(PyObject *, PyObject *const *, size_t, PyObject *)) {
+#ifdef Py_LIMITED_API
+    enum { TP_NEW = 39, TP_VECTORCALL = 50, PYTHON_3_15 = 0x030F0000 };
+    void **words = (void **)python;
+    if (Py_Version < PYTHON_3_15 && words[TP_NEW] == PyType_GetSlot(python, Py_tp_new))
+        words[TP_VECTORCALL] = (void *)(uintptr_t)call;
+#else
+    python->tp_vectorcall = call;
+#endif
 }
 
 void cup_deallocate(PyObject *self) {

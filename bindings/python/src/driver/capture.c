@@ -1,6 +1,6 @@
 /* Stream capture, in which a call adds a node to a graph in place of doing its work. */
 
-#include "driver.h"
+#include "graphs.h"
 
 cup_map cup_captures;
 
@@ -52,8 +52,7 @@ static CUgraphNode added_node(CUstream stream, frontier before) {
 /* The node is made known, so that a later change to it replaces the loan. */
 static int keep_captured(CUstream stream, frontier before, cup_loan *loan) {
     CUgraphNode node = NULL;
-    if (cup_contents_of(cup_known(&cup_type_CUgraph, (uintptr_t)before.graph)))
-        CUP_WITHOUT_GIL(node = added_node(stream, before));
+    if (cup_find_contents(before.graph)) CUP_WITHOUT_GIL(node = added_node(stream, before));
     cup_handle *graph = cup_known(&cup_type_CUgraph, (uintptr_t)before.graph);
     /* A node that is captured again may well keep its old parameters. */
     if (!graph || cup_known(&cup_type_CUgraphNode, (uintptr_t)node)) node = NULL;
@@ -82,11 +81,11 @@ static const cup_field *graph_field(const cup_function *function) {
 static PyObject *know_graph(cup_call *call, CUgraph graph) {
     if (!graph) return Py_None;
     if (graph_field(call->function)) {
-        cup_note_reordering(cup_contents_of(cup_known(&cup_type_CUgraph, (uintptr_t)graph)));
+        cup_note_reordering(cup_find_contents(graph));
         return Py_None;
     }
     cup_handle *made = cup_new_known(&cup_type_CUgraph, (uintptr_t)graph);
-    return made && cup_add_contents(made) ? (PyObject *)made : NULL;
+    return made && cup_add_contents(made) == 0 ? (PyObject *)made : NULL;
 }
 
 /* A recapture has a callback, which the graph keeps. */
@@ -122,18 +121,18 @@ PyObject *cup_get_capture(cup_call *call) {
 /* The stream may still be writing arrays that were captured on it, which could not be asked until
  * now. */
 static int gate_own_arrays(cup_call *call, CUstream stream) {
-    uint64_t graph = cup_spare(&call->frame, graph_field(call->function))->bits;
-    cup_contents *contents = cup_contents_of(cup_known(&cup_type_CUgraph, graph));
+    CUgraph graph = cup_spare(&call->frame, graph_field(call->function))->pointer;
+    cup_contents *contents = cup_find_contents(graph);
     if (!contents || !cup_has_written_inputs(contents)) return 0;
     cup_loan *loan = cup_lend_to_node(call, NULL);
     if (!loan || cup_attach_gate(call, loan, stream) < 0) return -1;
-    return cup_keep_in_graph(cup_pointer(graph), NULL, loan);
+    return cup_keep_in_graph(graph, NULL, loan);
 }
 
 static int note_ending(CUstream stream) {
     frontier last;
     CUP_WITHOUT_GIL(last = frontier_of(stream));
-    cup_contents *contents = cup_contents_of(cup_known(&cup_type_CUgraph, (uintptr_t)last.graph));
+    cup_contents *contents = cup_find_contents(last.graph);
     if (!contents) return 0;
     size_t size = last.first ? last.count * sizeof(CUgraphNode) : 0;
     PyObject *ending = PyBytes_FromStringAndSize((const char *)last.nodes, (Py_ssize_t)size);

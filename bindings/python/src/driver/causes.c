@@ -25,7 +25,7 @@ void cup_init_causes(void) {
     cup_after_fork(note_fork);
 }
 
-static CUP_SELDOM PyObject *why_not_initialized(const cup_call *call) {
+static CUP_APART PyObject *why_not_initialized(const cup_call *call) {
     static cup_name not_yet = {.text = "call cuInit(0) first"};
     static cup_name in_child = {
         .text = "this process is a fork, and cannot use CUDA if its parent had begun to; start it "
@@ -37,7 +37,7 @@ static CUP_SELDOM PyObject *why_not_initialized(const cup_call *call) {
     return lasting(initializes ? &after_fork : &not_yet);
 }
 
-static CUP_SELDOM PyObject *why_no_context(void) {
+static CUP_APART PyObject *why_no_context(void) {
     static cup_name none = {.text = "this thread has no current context; give it one, as by "
                                     "cuCtxSetCurrent(cuDevicePrimaryCtxRetain(0))"};
     return cup_current_context() ? NULL : lasting(&none);
@@ -151,7 +151,7 @@ static PyObject *why_too_large(const launch *asked, const limits *most) {
     return NULL;
 }
 
-static CUP_SELDOM PyObject *why_no_launch(const cup_call *call) {
+static CUP_APART PyObject *why_no_launch(const cup_call *call) {
     launch asked;
     if (!read_launch(call, &asked) || !asked.function) return NULL;
     PyObject *text = why_empty("grid", asked.grid);
@@ -165,13 +165,13 @@ static CUP_SELDOM PyObject *why_no_launch(const cup_call *call) {
 
 /* By status */
 
-static CUP_SELDOM PyObject *why_invalid(const cup_call *call) {
+static CUP_APART PyObject *why_invalid(const cup_call *call) {
     const cup_function *function = call->function;
     bool may_launch = function->run == cup_enqueue || function->traits & CUP_FOR_NODE;
     return may_launch ? or_nothing(why_no_launch(call)) : NULL;
 }
 
-static CUP_SELDOM PyObject *why_rejected(cup_call *call, bool *is_log) {
+static CUP_APART PyObject *why_rejected(cup_call *call, bool *is_log) {
     PyObject *log = or_nothing(cup_log_of(call));
     *is_log = log != NULL;
     return log;

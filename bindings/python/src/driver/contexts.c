@@ -155,14 +155,15 @@ PyObject *cup_reset_primary(cup_call *call) {
 /* The handle of a primary context outlasts every reset. */
 PyObject *cup_retain_primary(cup_call *call) {
     cup_handle *context = (cup_handle *)cup_run(call);
-    if (context && context->bits && !context->known && cup_remember(context) < 0) Py_CLEAR(context);
+    bool is_new = context && context->bits && !cup_original(context)->known;
+    if (is_new && cup_remember(context) < 0) Py_CLEAR(context);
     return (PyObject *)context;
 }
 
 PyObject *cup_attach_context(cup_call *call) {
-    PyObject *context = cup_retain_primary(call);
-    if (context) ((cup_handle *)context)->numbers[CUP_REFERENCES]++;
-    return context;
+    PyObject *found = cup_retain_primary(call);
+    if (found) cup_original((cup_handle *)found)->numbers[CUP_REFERENCES]++;
+    return found;
 }
 
 PyObject *cup_detach_context(cup_call *call) {

@@ -30,13 +30,14 @@ enum { CUP_CALLBACK_FAILED = CUDA_ERROR_UNKNOWN };
 
 /* What a handle has in its `objects`, which depends on its type. */
 enum {
-    CUP_ARGUMENTS = 0, /* any but a kernel: the loan of the call that made it */
-    CUP_ARGTYPES = 0,  /* a kernel: as the program declared them */
-    CUP_SIGNATURE = 1, /* a kernel: a cup_signature, as bytes */
-    CUP_PTX = 1,       /* a module or library: a list of its text */
-    CUP_CONTENTS = 1,  /* an outermost graph, or an executable one */
-    CUP_MAPPING = 1,   /* a graphics resource: see mapped.c */
-    CUP_LANE = 1,      /* a stream */
+    CUP_ARGUMENTS = 0,  /* any but a kernel: the loan of the call that made it */
+    CUP_ARGTYPES = 0,   /* a kernel: as the program declared them */
+    CUP_SIGNATURE = 1,  /* a kernel: a cup_signature, as bytes */
+    CUP_PTX = 1,        /* a module or library: a list of its text */
+    CUP_CONTENTS = 1,   /* an outermost graph */
+    CUP_EXECUTABLE = 1, /* an executable graph */
+    CUP_MAPPING = 1,    /* a graphics resource: see mapped.c */
+    CUP_LANE = 1,       /* a stream */
 };
 
 /* And in its `numbers`. */
@@ -177,90 +178,17 @@ int cup_drain_lanes(CUcontext context);
 /* These go round a call that may end a context. `ended` is that context, or NULL. */
 void cup_freeze_lanes(void), cup_thaw_lanes(CUcontext ended);
 
-/* contents.c: what each graph uses */
-
-typedef struct {
-    PyObject ob_base;
-    cup_map loans;        /* owned; by the number of their node */
-    uint64_t checked;     /* cup_broken_loans, when none of these was broken */
-    bool holds_objects;   /* it has had more than handles */
-    bool has_loose_loans; /* some with objects are under no node */
-    bool locks_buffer;    /* as for cup_hold_until_done */
-    /* For pairing.c. An executable graph has the edition of the graph that it was made from. */
-    uint64_t edition; /* no other graph has it, and it changes when this one is reordered */
-    bool reordered;   /* nothing tells the order of its last nodes */
-    PyObject *ending; /* its last nodes as bytes, if it was captured; or NULL */
-    /* Of an executable graph. */
-    cup_map writing, movable; /* see inputs.c */
-    PyObject *order;  /* the cup_pairing_order of the graph that it was made from, or NULL */
-    PyObject *gates;  /* a set: those that no launch has passed */
-    PyObject *flight; /* a weak reference to the set that its last launch holds, or NULL */
-} cup_contents;
-
-/* The loans of all graphs of other libraries, each under a number that is no node. */
-extern cup_contents *cup_foreign_contents;
-extern uint64_t cup_last_edition;
-
-int cup_init_contents(void);
-/* Gives a graph or an executable graph its contents, which are borrowed. */
-cup_contents *cup_add_contents(cup_handle *graph);
-/* Borrowed: those of the outermost graph that has this graph or node. NULL without an exception if
- * another library made that, or `handle` is NULL. */
-static inline cup_contents *cup_contents_of(const cup_handle *handle) {
-    while (handle && handle->owner)
-        handle = handle->owner;
-    return handle ? (cup_contents *)handle->objects[CUP_CONTENTS] : NULL;
-}
-
-/* Refuses contents that use something which has been destroyed. They may be NULL. */
-int cup_check_contents(const cup_call *call, cup_contents *contents);
-/* A `node` of 0 is unknown. A `loan` of NULL removes the node's. */
-int cup_put_loan(cup_contents *contents, uint64_t node, cup_loan *loan);
-/* Stops at the first visit that fails. A visit may run any code. */
-int cup_each_loan(const cup_contents *contents,
-                  int (*visit)(uint64_t node, cup_loan *loan, void *argument), void *argument);
-/* Replaces all loans by those of `from`, which may be NULL. For an update, `order` is the
- * cup_pairing_order of that graph; otherwise it is NULL. */
-int cup_copy_loans(cup_contents *to, const cup_contents *from, PyObject *order);
-/* The same, quickly, for an update from the very graph and edition that `to` was made from. */
-int cup_copy_changes(cup_contents *to, const cup_contents *from);
-/* Keeps the contents as they are now until a launch on this stream is done. */
-int cup_note_launch(cup_contents *contents, CUstream stream);
-
-/* inputs.c: the arrays of a graph, at each launch */
-
-/* For the loans of an executable graph, which must leave before they go. None runs Python code. */
-int cup_add_inputs(cup_contents *contents, cup_loan *loan);
-void cup_remove_inputs(cup_contents *contents, cup_loan *loan);
-void cup_clear_inputs(cup_contents *contents);
-/* Whether another library's stream could be writing one of them. */
-bool cup_has_written_inputs(const cup_contents *contents);
-/* Also refuses a tensor that has moved. */
-int cup_wait_for_inputs(cup_call *call, const cup_contents *contents, CUstream stream);
-
-/* pairing.c: which nodes cuGraphExecUpdate takes for each other */
-
-PyObject *cup_reorder_graph(cup_call *call);
-
-/* For a graph whose last nodes may now be in another order. The contents may be NULL. */
-void cup_note_reordering(cup_contents *contents);
-/* The nodes of the call's graph as bytes, in the order in which they pair; or None if that is not
- * known. The scope holds them. */
-PyObject *cup_pairing_order(cup_call *call);
-
-/* graphs.c */
+/* graphs.c, executables.c, pairing.c: see graphs.h */
 
 PyObject *cup_add_node(cup_call *call), *cup_set_node(cup_call *call),
     *cup_get_node(cup_call *call), *cup_destroy_node(cup_call *call),
-    *cup_clone_graph(cup_call *call), *cup_instantiate(cup_call *call),
-    *cup_set_exec_node(cup_call *call), *cup_update_exec(cup_call *call),
-    *cup_launch_graph(cup_call *call);
+    *cup_clone_graph(cup_call *call), *cup_reorder_graph(cup_call *call),
+    *cup_instantiate(cup_call *call), *cup_set_exec_node(cup_call *call),
+    *cup_update_exec(cup_call *call), *cup_launch_graph(cup_call *call);
 
-/* What a node will use. The scope holds it. `capturing` is as for cup_attach_gates. */
-cup_loan *cup_lend_to_node(cup_call *call, CUstream capturing);
-/* Keeps a loan for as long as anything can launch the graph, or until the node gets another.
- * `node` is NULL if it is not known. */
-int cup_keep_in_graph(CUgraph graph, cup_handle *node, cup_loan *loan);
+int cup_init_contents(void), cup_init_executables(void);
+/* For a graph that was made here. */
+int cup_add_contents(cup_handle *graph);
 
 /* capture.c */
 
@@ -270,8 +198,6 @@ PyObject *cup_begin_capture(cup_call *call), *cup_get_capture(cup_call *call),
 /* The graphs of the captures that began here, by stream. None for a graph that the program gave. */
 extern cup_map cup_captures;
 
-/* Borrowed. NULL without an exception unless the stream is captured into a known graph. */
-cup_handle *cup_captured_graph(CUstream stream);
 /* cup_run, on a stream that is being captured. */
 PyObject *cup_run_captured(cup_call *call, CUstream stream);
 
@@ -417,6 +343,20 @@ static inline bool cup_takes(cup_element wanted, cup_element given) {
 
 static inline bool cup_is_aligned(uint64_t address, const cup_parameter *wanted) {
     return !(address & (wanted->align - 1U));
+}
+
+/* Most launches are given the arrays of an earlier one, on the same stream. Those have passed every
+ * check but the parameter's own. Gives false, without an exception, for anything else. */
+static CUP_INLINE bool cup_find_familiar(PyObject *object, cup_consumer *consumer,
+                                         const cup_parameter *wanted, cup_familiar *found) {
+    if (!cup_may_be_familiar(object)) return false;
+    bool may_be_pointer =
+        !wanted->exact && !cup_is_floating(wanted->kind) && wanted->size == sizeof(void *);
+    if (wanted->kind != CUP_ANY_POINTER && !may_be_pointer) return false;
+    consumer->wants_element = wanted->element.bits != 0;
+    if (!cup_recognize(object, consumer, found)) return false;
+    return !wanted->exact ||
+           (cup_takes(wanted->element, found->element) && cup_is_aligned(found->address, wanted));
 }
 
 /* Holds an array to what the compiler has told of its parameter. */

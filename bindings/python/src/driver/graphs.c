@@ -1,6 +1,6 @@
-/* Calls that build, change and launch graphs, each followed in the graph's contents. */
+/* Calls that build and change graphs. Each records in the graph's contents what its node uses. */
 
-#include "driver.h"
+#include "graphs.h"
 
 /* Lending */
 
@@ -58,7 +58,7 @@ static int keep_in_foreign_graph(CUgraph graph, cup_handle *node, cup_loan *loan
 }
 
 int cup_keep_in_graph(CUgraph graph, cup_handle *node, cup_loan *loan) {
-    cup_contents *contents = cup_contents_of(cup_known(&cup_type_CUgraph, (uintptr_t)graph));
+    cup_contents *contents = cup_find_contents(graph);
     if (contents) return cup_put_loan(contents, node ? node->bits : 0, loan);
     return keep_in_foreign_graph(graph, node, loan);
 }
@@ -117,8 +117,8 @@ static int adopt_moved_child(cup_call *call, cup_handle *node) {
 /* Nodes */
 
 /* A node is often given new numbers, but the same memory as before. */
-static cup_loan *lend_again(cup_call *call, const cup_contents *contents, uint64_t node) {
-    cup_loan *before = contents ? cup_map_get(&contents->loans, node) : NULL;
+cup_loan *cup_lend_again(cup_call *call, const cup_loans *loans, uint64_t node) {
+    cup_loan *before = loans ? cup_map_get(&loans->by_node, node) : NULL;
     if (!before || !cup_would_repeat(before, &call->scope) || child_graph(call, NULL))
         return lend_with_child(call, NULL);
     return cup_hold(&call->scope, Py_NewRef((PyObject *)before)) ? before : NULL;
@@ -142,9 +142,11 @@ PyObject *cup_add_node(cup_call *call) {
 PyObject *cup_set_node(cup_call *call) {
     cup_handle *node = cup_subject(call);
     bool has_graph = node && node->owner;
-    cup_loan *loan = lend_again(call, cup_contents_of(node), call->cells[0].bits);
+    const cup_contents *contents = cup_contents_of(node);
+    uint64_t bits = call->cells[0].bits;
+    cup_loan *loan = cup_lend_again(call, contents ? &contents->loans : NULL, bits);
     if (!loan) return NULL;
-    if (!has_graph && call->cells[0].bits && !cup_has_only_handles(loan))
+    if (!has_graph && bits && !cup_has_only_handles(loan))
         return PyErr_Format(PyExc_ValueError,
                             "%s: nothing would keep these objects alive, since the "
                             "node's graph is not known; take the node from cuGraphGetNodes",
@@ -161,11 +163,11 @@ PyObject *cup_set_node(cup_call *call) {
 static int find_loan(cup_call *call, const cup_handle *node) {
     const cup_contents *contents = cup_contents_of(node);
     for (; contents && node && !call->earlier; node = node->owner)
-        call->earlier = cup_map_get(&contents->loans, node->bits);
+        call->earlier = cup_map_get(&contents->loans.by_node, node->bits);
     if (call->earlier) return cup_hold(&call->scope, Py_NewRef((PyObject *)call->earlier)) ? 0 : -1;
     if (contents && !contents->has_loose_loans) return 0;
     if (!contents) contents = cup_foreign_contents;
-    if (!contents->loans.count) return 0;
+    if (!contents->loans.by_node.count) return 0;
     call->earlier = cup_lend(&call->scope, CUP_LEND_USES);
     if (!cup_hold(&call->scope, (PyObject *)call->earlier)) return -1;
     return cup_each_loan(contents, add_part, call->earlier);
@@ -207,7 +209,8 @@ typedef struct {
     cup_handle *original, *clone;
 } cloning;
 
-/* The node's twin becomes known. That of a node in an inner graph cannot be asked for. */
+/* The node's counterpart in the clone becomes known. That of a node in an inner graph cannot be
+ * asked for. */
 static int put_in_clone(uint64_t bits, cup_loan *loan, void *argument) {
     const cloning *pair = argument;
     const cup_handle *node = cup_known(&cup_type_CUgraphNode, bits);
@@ -215,9 +218,9 @@ static int put_in_clone(uint64_t bits, cup_loan *loan, void *argument) {
     CUgraphNode found = NULL;
     if (node && node->owner == pair->original)
         CUP_WITHOUT_GIL(cup_quietly(cuGraphNodeFindInClone(&found, cup_pointer(bits), clone)));
-    cup_handle *twin = cup_handle_from(&cup_type_CUgraphNode, (uintptr_t)found, pair->clone);
-    int failed = twin ? cup_keep_in_graph(clone, twin, loan) : -1;
-    Py_XDECREF((PyObject *)twin);
+    cup_handle *counterpart = cup_handle_from(&cup_type_CUgraphNode, (uintptr_t)found, pair->clone);
+    int failed = counterpart ? cup_keep_in_graph(clone, counterpart, loan) : -1;
+    Py_XDECREF((PyObject *)counterpart);
     return failed;
 }
 
@@ -228,79 +231,5 @@ PyObject *cup_clone_graph(cup_call *call) {
         (pair.clone && contents && cup_each_loan(contents, put_in_clone, &pair) < 0))
         return NULL;
     cup_note_reordering(cup_contents_of(pair.clone));
-    return cup_finish(call);
-}
-
-PyObject *cup_instantiate(cup_call *call) {
-    cup_contents *graph = cup_contents_of(cup_subject(call));
-    cup_handle *made;
-    if (cup_check_contents(call, graph) < 0 || cup_invoke_creator(call, &made) < 0) return NULL;
-    if (!made) return cup_finish(call);
-    cup_contents *contents = cup_add_contents(made);
-    if (!contents || cup_copy_loans(contents, graph, NULL) < 0) return NULL;
-    if (graph && !cup_subject(call)->owner) contents->edition = graph->edition;
-    contents->order = Py_XNewRef(cup_pairing_order(call));
-    return contents->order ? cup_finish(call) : NULL;
-}
-
-/* Borrowed. Another library's executable graph becomes known when it is first changed. */
-static cup_contents *contents_to_change(cup_call *call) {
-    cup_handle *known = cup_known(&cup_type_CUgraphExec, call->cells[0].bits);
-    cup_contents *contents = cup_contents_of(known);
-    if (!known) known = cup_new_known(&cup_type_CUgraphExec, call->cells[0].bits);
-    if (known && !contents) contents = cup_add_contents(known);
-    return contents && cup_hold(&call->scope, Py_NewRef((PyObject *)contents)) ? contents : NULL;
-}
-
-PyObject *cup_set_exec_node(cup_call *call) {
-    const cup_handle *known = cup_known(&cup_type_CUgraphExec, call->cells[0].bits);
-    cup_loan *loan = lend_again(call, cup_contents_of(known), call->cells[1].bits);
-    if (!loan || cup_invoke(call) < 0) return NULL;
-    if (call->status != CUDA_SUCCESS || !call->cells[0].bits) return cup_finish(call);
-    cup_contents *contents = contents_to_change(call);
-    if (!contents || cup_put_loan(contents, call->cells[1].bits, loan) < 0) return NULL;
-    return cup_finish(call);
-}
-
-static int take_over(cup_call *call, cup_contents *contents, const cup_handle *source) {
-    cup_contents *graph = cup_contents_of(source);
-    if (graph && !source->owner && graph->edition == contents->edition)
-        return cup_copy_changes(contents, graph);
-    PyObject *order = graph && graph->loans.count ? cup_pairing_order(call) : Py_None;
-    return order ? cup_copy_loans(contents, graph, order) : -1;
-}
-
-PyObject *cup_update_exec(cup_call *call) {
-    const cup_field *field = cup_field_of_type(call->function->fields, &cup_type_CUgraph);
-    const cup_handle *graph = cup_handle_of(&call->frame, field);
-    if (cup_check_contents(call, cup_contents_of(graph)) < 0 || cup_invoke(call) < 0) return NULL;
-    if (call->status != CUDA_SUCCESS || !call->cells[0].bits) return cup_finish(call);
-    cup_contents *contents = contents_to_change(call);
-    return !contents || take_over(call, contents, graph) < 0 ? NULL : cup_finish(call);
-}
-
-static int pass_gates(cup_call *call, const cup_contents *contents, CUstream stream) {
-    const cup_note *gates = cup_hold(&call->scope, PySequence_Tuple(contents->gates));
-    for (Py_ssize_t i = 0; gates && i < PyTuple_Size(gates->object); i++)
-        if (cup_pass_gate(call, PyTuple_GetItem(gates->object, i), stream) < 0) return -1;
-    if (!gates || cup_invoke(call) < 0) return -1;
-    for (Py_ssize_t i = 0; call->status == CUDA_SUCCESS && i < PyTuple_Size(gates->object); i++)
-        if (PySet_Discard(contents->gates, PyTuple_GetItem(gates->object, i)) < 0) return -1;
-    return 0;
-}
-
-PyObject *cup_launch_graph(cup_call *call) {
-    cup_contents *contents = cup_contents_of(cup_subject(call));
-    if (cup_check_contents(call, contents) < 0) return NULL;
-    CUstream stream = cup_stream_of(call);
-    cup_note_dependency(stream); /* on its last launch, or by its nodes */
-    if (!contents || !contents->holds_objects) return cup_run(call);
-    if (cup_is_capturing(stream))
-        return PyErr_Format(PyExc_ValueError, "cuGraphLaunch: a graph that uses Python's objects "
-                                              "cannot be captured; add it as a child graph");
-    if (cup_wait_for_inputs(call, contents, stream) < 0) return NULL;
-    if (PySet_Size(contents->gates) ? pass_gates(call, contents, stream) < 0 : cup_invoke(call) < 0)
-        return NULL;
-    if (call->status == CUDA_SUCCESS && cup_note_launch(contents, stream) < 0) return NULL;
     return cup_finish(call);
 }

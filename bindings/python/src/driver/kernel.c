@@ -36,15 +36,15 @@ static int signature_for(const cup_frame *frame, const cup_field *field,
 
 typedef cup_argument cell;
 
-static Py_ssize_t as_pointer(PyObject *object, const cup_parameter *wanted) {
+static CUP_INLINE Py_ssize_t as_pointer(PyObject *object, const cup_parameter *wanted) {
     if (wanted->kind == CUP_ANY_POINTER) return sizeof(void *);
     if (cup_wants_struct(wanted)) return cup_refuse_for_struct(object);
     return cup_is_floating(wanted->kind) ? cup_expected("a float", object)
                                          : (Py_ssize_t)sizeof(void *);
 }
 
-static inline Py_ssize_t as_handle(cup_call *call, PyObject *handle, const cup_parameter *wanted,
-                                   cell *room) {
+static CUP_INLINE Py_ssize_t as_handle(cup_call *call, PyObject *handle,
+                                       const cup_parameter *wanted, cell *room) {
     if (cup_pass_reference(call, ((cup_handle *)handle)->type, handle, room->words) < 0) return -1;
     return as_pointer(handle, wanted);
 }
@@ -179,8 +179,8 @@ static Py_ssize_t try_scalar(cup_scope *scope, PyObject *object, const cup_param
     return size;
 }
 
-static Py_ssize_t as_memory_or_number(cup_call *call, PyObject *object, const cup_parameter *wanted,
-                                      cell *room) {
+static CUP_APART Py_ssize_t as_memory_or_number(cup_call *call, PyObject *object,
+                                                const cup_parameter *wanted, cell *room) {
     const cup_use *before = call->scope.uses;
     call->consumer.wants_element = wanted->element.bits != 0;
     int found = cup_pass_memory(call, object, wanted->writes, room->words);
@@ -192,8 +192,8 @@ static Py_ssize_t as_memory_or_number(cup_call *call, PyObject *object, const cu
 }
 
 /* For a parameter that is no pointer. A tensor on the host that has no axes is a number. */
-static CUP_SELDOM Py_ssize_t as_item(cup_call *call, PyObject *object, const cup_parameter *wanted,
-                                     cell *room) {
+static CUP_APART Py_ssize_t as_item(cup_call *call, PyObject *object, const cup_parameter *wanted,
+                                    cell *room) {
     cup_array array = {0};
     int found = has_no_axes(object) ? cup_read_array(object, &(cup_consumer){0}, &array) : 0;
     Py_XDECREF(array.keeper);
@@ -210,8 +210,8 @@ static bool wants_number(const cup_parameter *wanted) {
     return wanted->exact || cup_is_floating(wanted->kind) || wanted->size != sizeof(void *);
 }
 
-static Py_ssize_t convert_object(cup_call *call, PyObject *object, const cup_parameter *wanted,
-                                 cell *room, void **value) {
+static CUP_APART Py_ssize_t convert_object(cup_call *call, PyObject *object,
+                                           const cup_parameter *wanted, cell *room, void **value) {
     int is_array = cup_is_array_class(Py_TYPE(object));
     if (is_array < 0) return -1;
     if (is_array && wants_number(wanted)) return as_item(call, object, wanted, room);
@@ -237,8 +237,9 @@ static Py_ssize_t convert_object(cup_call *call, PyObject *object, const cup_par
 }
 
 /* `room` is zeroed. */
-static inline Py_ssize_t convert_argument(cup_call *call, PyObject *object,
-                                          const cup_parameter *wanted, cell *room, void **value) {
+static CUP_INLINE Py_ssize_t convert_argument(cup_call *call, PyObject *object,
+                                              const cup_parameter *wanted, cell *room,
+                                              void **value) {
     PyTypeObject *given = Py_TYPE(object);
     *value = room;
     if (given == &PyLong_Type || given == &PyFloat_Type) return as_number(object, wanted, room);
@@ -282,7 +283,7 @@ static padded *hold_padded(cup_scope *scope) {
     return (padded *)PyByteArray_AsString(note->object);
 }
 
-static void **pass_unchecked(cup_call *call, PyObject *arguments, Py_ssize_t count) {
+static CUP_APART void **pass_unchecked(cup_call *call, PyObject *arguments, Py_ssize_t count) {
     padded *room = hold_padded(&call->scope);
     Py_ssize_t used = 0;
     for (Py_ssize_t i = 0; i < count && room; i++) {
@@ -316,12 +317,43 @@ int cup_pass_argument(cup_call *call, PyObject *object, const cup_parameter *wan
     return pass_one(call, object, wanted, room, value);
 }
 
+/* What a launch has found out for the device of its last familiar array. */
+typedef struct {
+    bool asked;
+    int device;
+    bool is_own; /* the work goes to that device's primary context, and is not captured */
+} destination;
+
+/* A familiar array needs neither waiting for nor holding, unless a graph is to keep it. */
+static CUP_APART bool pass_familiar(cup_call *call, PyObject *object, const cup_parameter *wanted,
+                                    cup_argument *room, destination *to) {
+    cup_familiar array;
+    if (call->function->run != cup_enqueue ||
+        !cup_find_familiar(object, cup_consumer_of(call, false), wanted, &array))
+        return false;
+    if (!to->asked || array.device != to->device) {
+        bool in_primary = array.device < 0 || !cup_has_many_contexts() ||
+                          cup_was_primary(array.device, cup_current_context());
+        bool is_own = in_primary && !cup_is_capturing(cup_stream_of(call));
+        *to = (destination){true, array.device, is_own};
+    }
+    if (to->is_own) room->words[0] = array.address;
+    return to->is_own;
+}
+
 static void **pass_checked(cup_call *call, PyObject *arguments, const cup_signature *wanted) {
-    cell *cells = cup_room(&call->scope, wanted->count, sizeof(cell) + sizeof(void *), 16);
+    cell *cells =
+        cup_take_room(&call->scope, wanted->count * (sizeof(cell) + sizeof(void *)), sizeof(cell));
     if (!cells) return NULL;
     void **pointers = (void **)(cells + wanted->count);
+    destination to = {0};
     for (int i = 0; i < wanted->count; i++) {
         PyObject *object = PyTuple_GetItem(arguments, i);
+        cells[i] = (cell){{0}};
+        pointers[i] = &cells[i];
+        if (cup_may_be_familiar(object) &&
+            pass_familiar(call, object, &wanted->parameters[i], &cells[i], &to))
+            continue;
         if (pass_one(call, object, &wanted->parameters[i], &cells[i], &pointers[i]) == 0) continue;
         cup_blame("element %d", i);
         return NULL;

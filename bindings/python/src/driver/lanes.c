@@ -72,7 +72,7 @@ static cup_lane *add_lane(CUstream stream) {
     unsigned long long context_id = cup_context_id(identity.context);
     cup_handle *known = cup_known(&cup_type_CUstream, (uintptr_t)stream);
     if (by_handle(known)) return by_handle(known); /* another thread was faster */
-    cup_lane *made = (cup_lane *)cup_for_any_thread(PyType_GenericAlloc(lane_class, 0));
+    cup_lane *made = cup_allocate(lane_class);
     if (!made) return NULL;
     made->stream = identity;
     made->context_id = context_id;

@@ -30,7 +30,7 @@ static CUP_INLINE int pass_number(cup_call *call, int index, PyObject *number) {
     return cup_to_bits(call->function->fields[index].type, number, &call->cells[index].bits);
 }
 
-static CUP_SELDOM int pass_axes(cup_call *call, int first, PyObject *sequence) {
+static CUP_APART int pass_axes(cup_call *call, int first, PyObject *sequence) {
     PyObject *axes = cup_as_tuple(sequence);
     if (!axes) return -1;
     Py_ssize_t count = Py_SIZE(axes);
@@ -50,7 +50,7 @@ static CUP_INLINE int pass_shape(cup_call *call, int first, PyObject *shape) {
 }
 
 /* Beyond 48 KiB a kernel has to ask. If that is refused, so is the launch, with the reason. */
-static CUP_SELDOM void allow_shared(kernel *self, uint64_t bytes) {
+static CUP_APART void allow_shared(kernel *self, uint64_t bytes) {
     const CUfunction_attribute limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
     CUfunction function = cup_pointer(self->function->bits);
     int allowed = 0;
@@ -71,8 +71,8 @@ static int pass_keyword(cup_call *call, PyObject *name, PyObject *value, bool *h
     return cup_fail(PyExc_TypeError, "the only keywords are stream and shared");
 }
 
-static CUP_SELDOM int pass_keywords(kernel *self, cup_call *call, PyObject *names,
-                                    PyObject *const *values, bool *has_stream) {
+static CUP_APART int pass_keywords(kernel *self, cup_call *call, PyObject *names,
+                                   PyObject *const *values, bool *has_stream) {
     for (Py_ssize_t i = 0; i < Py_SIZE(names); i++) {
         PyObject *name = PyTuple_GetItem(names, i);
         if (pass_keyword(call, name, values[i], has_stream) < 0) return cup_blame("%U", name);
@@ -83,7 +83,7 @@ static CUP_SELDOM int pass_keywords(kernel *self, cup_call *call, PyObject *name
 
 /* The place */
 
-static CUP_SELDOM int enter_context(const kernel *self, CUcontext current) {
+static CUP_APART int enter_context(const kernel *self, CUcontext current) {
     if (cup_lasting_context(current) == cup_lasting_context(self->context)) return 0;
     if (current)
         return cup_fail(PyExc_ValueError,
@@ -116,7 +116,7 @@ static int choose_stream(const kernel *self, cup_call *call, PyObject *const *ar
 }
 
 /* -1 for memory that every device reaches. */
-static CUP_SELDOM int device_of(uint64_t address) {
+static CUP_APART int device_of(uint64_t address) {
     CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                    CU_POINTER_ATTRIBUTE_IS_MANAGED,
                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
@@ -126,7 +126,7 @@ static CUP_SELDOM int device_of(uint64_t address) {
     return type == CU_MEMORYTYPE_DEVICE && !managed ? device : -1;
 }
 
-static CUP_SELDOM int check_devices(const kernel *self, const cup_call *call) {
+static CUP_APART int check_devices(const kernel *self, const cup_call *call) {
     for (const cup_use *use = call->scope.uses; use; use = use->next) {
         const cup_array *array = &use->memory;
         if (array->device == self->device || array->on_host || !array->size) continue;
@@ -140,28 +140,24 @@ static CUP_SELDOM int check_devices(const kernel *self, const cup_call *call) {
 
 /* The launch */
 
-static CUP_SELDOM int refuse_count(const kernel *self, Py_ssize_t count) {
+static CUP_APART int refuse_count(const kernel *self, Py_ssize_t count) {
     int wanted = self->signature->count;
     return cup_fail(PyExc_TypeError, "takes a grid, a block and %d more argument%s, not %zd in all",
                     wanted, wanted == 1 ? "" : "s", count);
 }
 
-static CUP_SELDOM int refuse_unloaded(const kernel *self) {
+static CUP_APART int refuse_unloaded(const kernel *self) {
     if (cup_is_alive(self->function)) return -1;
     return cup_fail(PyExc_ValueError, "its module has been unloaded, or its context destroyed");
 }
 
-/* Most launches are given the tensors of an earlier one, on the same stream. Those have passed
- * every check that does not depend on the kernel. */
 static CUP_INLINE bool pass_familiar(const kernel *self, cup_call *call, PyObject *object,
                                      const cup_parameter *wanted, cup_argument *room) {
-    if (wanted->kind != CUP_ANY_POINTER) return false;
-    const cup_snapshot *tensor = cup_recognize(object, &call->consumer);
-    if (!tensor || tensor->device != self->device || !cup_takes(wanted->element, tensor->element) ||
-        !cup_is_aligned(tensor->address, wanted))
-        return false;
-    room->words[0] = tensor->address;
-    return true;
+    cup_familiar array;
+    if (!cup_find_familiar(object, &call->consumer, wanted, &array)) return false;
+    bool on_its_device = array.device < 0 ? !cup_has_many_contexts() : array.device == self->device;
+    if (on_its_device) room->words[0] = array.address;
+    return on_its_device;
 }
 
 static CUP_INLINE int pass_arguments(const kernel *self, cup_call *call, PyObject *const *arguments,
@@ -250,12 +246,10 @@ static CUP_INLINE PyObject *launch(kernel *self, PyObject *const *arguments, Py_
 
 /* The class */
 
-/* The highest bit of the count is a flag. */
 static PyObject *kernel_vectorcall(PyObject *self, PyObject *const *arguments, size_t count,
                                    PyObject *keywords) {
     PyObject *result;
-    CUP_LOCKED(
-        result = launch((kernel *)self, arguments, (Py_ssize_t)(count & PY_SSIZE_T_MAX), keywords));
+    CUP_LOCKED(result = launch((kernel *)self, arguments, cup_argument_count(count), keywords));
     return result;
 }
 

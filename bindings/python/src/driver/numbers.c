@@ -14,7 +14,7 @@ static int out_of_range(long long least, unsigned long long most) {
 }
 
 /* The upper word of an __int128 has the sign and the range. */
-static CUP_SELDOM int convert_wide(PyObject *number, const cup_parameter *wanted, uint64_t *words) {
+static CUP_APART int convert_wide(PyObject *number, const cup_parameter *wanted, uint64_t *words) {
     PyObject *upper = PyObject_CallMethod(number, "__rshift__", "i", 64);
     if (!upper) return -1;
     words[0] = PyLong_AsUnsignedLongLongMask(number);
@@ -26,24 +26,29 @@ static CUP_SELDOM int convert_wide(PyObject *number, const cup_parameter *wanted
                     wanted->kind == CUP_SIGNED ? "an" : "an unsigned");
 }
 
+static CUP_APART int refuse_unknown_sign(PyObject *number) {
+    return cup_fail(PyExc_TypeError,
+                    "%S fits only if the parameter is unsigned, which its PTX does not tell; %s",
+                    number, remedy);
+}
+
 static int convert_int(PyObject *number, const cup_parameter *wanted, uint64_t *bits) {
     if (wanted->size > sizeof *bits) return convert_wide(number, wanted, bits);
-    int overflow;
-    long long value = PyLong_AsLongLongAndOverflow(number, &overflow);
-    uint64_t all = UINT64_MAX >> (64 - 8 * wanted->size), half = all / 2;
+    uint64_t most_unsigned = UINT64_MAX >> CHAR_BIT * (sizeof *bits - wanted->size);
+    uint64_t most_signed = most_unsigned / 2, most = most_unsigned;
+    if (wanted->kind == CUP_SIGNED) most = most_signed;
+    if (wanted->kind == CUP_BOOL) most = 1;
     bool takes_negative = wanted->kind == CUP_SIGNED || wanted->kind == CUP_EITHER_SIGN ||
                           wanted->kind == CUP_UNKNOWN_SIGN;
-    long long least = takes_negative ? -(long long)half - 1 : 0;
-    uint64_t most = wanted->kind == CUP_BOOL ? 1 : wanted->kind == CUP_SIGNED ? half : all;
+    long long least = takes_negative ? -(long long)most_signed - 1 : 0;
+    int overflow;
+    long long value = PyLong_AsLongLongAndOverflow(number, &overflow);
     *bits = overflow > 0 ? PyLong_AsUnsignedLongLong(number) : (uint64_t)value;
     if (overflow < 0 || (overflow > 0 && PyErr_Occurred())) return out_of_range(least, most);
     if (!overflow && value < 0) return value >= least ? 0 : out_of_range(least, most);
     if (*bits > most) return out_of_range(least, most);
-    if (*bits <= half || wanted->kind != CUP_UNKNOWN_SIGN) return 0;
-    return cup_fail(PyExc_TypeError,
-                    "%S fits only if the parameter is unsigned, which its PTX does "
-                    "not tell; %s",
-                    number, remedy);
+    bool needs_sign = *bits > most_signed && wanted->kind == CUP_UNKNOWN_SIGN;
+    return needs_sign ? refuse_unknown_sign(number) : 0;
 }
 
 static int convert_whole(PyObject *number, double value, const cup_parameter *wanted,
@@ -59,7 +64,7 @@ static int convert_whole(PyObject *number, double value, const cup_parameter *wa
 /* Floating-point numbers */
 
 /* Rounds to nearest, and ties to even, into 16 bits of which this many are the fraction. */
-static int to_16_bits(double value, int fraction_bits, uint16_t *bits) {
+static CUP_APART int to_16_bits(double value, int fraction_bits, uint16_t *bits) {
     int bias = (1 << (14 - fraction_bits)) - 1, infinity = (2 * bias + 1) << fraction_bits;
     int sign = signbit(value) ? 0x8000 : 0, magnitude = infinity;
     if (isnan(value)) {
@@ -107,7 +112,7 @@ static int read_number(PyObject *number, double *real, double *imaginary) {
     return 0;
 }
 
-int cup_convert_number(PyObject *number, const cup_parameter *wanted, void *room) {
+static CUP_APART int convert_any(PyObject *number, const cup_parameter *wanted, void *room) {
     if (cup_wants_struct(wanted)) return cup_refuse_for_struct(number);
     if (wanted->kind == CUP_UNKNOWN)
         return cup_fail(PyExc_TypeError,
@@ -115,7 +120,6 @@ int cup_convert_number(PyObject *number, const cup_parameter *wanted, void *room
                         "could arrive as the wrong bits; %s",
                         remedy);
     bool floating = cup_is_floating(wanted->kind);
-    if (!floating && Py_TYPE(number) == &PyLong_Type) return convert_int(number, wanted, room);
     if (!floating && PyIndex_Check(number)) {
         PyObject *whole = PyNumber_Index(number);
         int failed = whole ? convert_int(whole, wanted, room) : -1;
@@ -134,6 +138,14 @@ int cup_convert_number(PyObject *number, const cup_parameter *wanted, void *room
     if (imaginary != 0) return cup_fail(PyExc_TypeError, "expected a real number, not %R", number);
     return floating ? store_real(real, wanted->kind, wanted->size, room)
                     : convert_whole(number, real, wanted, room);
+}
+
+int cup_convert_number(PyObject *number, const cup_parameter *wanted, void *room) {
+    bool wants_int = wanted->kind != CUP_UNKNOWN && !cup_is_floating(wanted->kind);
+    if (wants_int && Py_TYPE(number) == &PyLong_Type) return convert_int(number, wanted, room);
+    if (wanted->kind == CUP_REAL && Py_TYPE(number) == &PyFloat_Type)
+        return store_real(PyFloat_AsDouble(number), CUP_REAL, wanted->size, room);
+    return convert_any(number, wanted, room);
 }
 
 /* Sized scalars */

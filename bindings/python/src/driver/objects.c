@@ -47,7 +47,7 @@ int cup_invoke_creator(cup_call *call, cup_handle **made) {
     cup_handle *given =
         owner < 0 ? NULL : cup_handle_of(&call->frame, &call->function->fields[owner]);
     if (given && given->known) cup_set_owner(handle, given);
-    if (result->type == &cup_type_CUgraph && !cup_add_contents(handle)) return -1;
+    if (result->type == &cup_type_CUgraph && cup_add_contents(handle) < 0) return -1;
     return keep_arguments(call, handle);
 }
 

@@ -1,11 +1,11 @@
-/* After cuGraphExecUpdate, a node is still named by its twin in the first graph. The driver pairs
- * the graphs' sinks, the nodes on which none depends, in order; and then the dependencies of each
- * pair.
+/* After cuGraphExecUpdate, a node is still named by its counterpart in the first graph. The driver
+ * pairs the graphs' sinks, the nodes on which none depends, in order; and then the dependencies of
+ * each pair.
  *
  * It does not show the order of the sinks. That is the order of their making, or for a capture that
  * of the stream's dependencies at the end. Once an edge has been removed it is not known. */
 
-#include "driver.h"
+#include "graphs.h"
 
 typedef struct {
     CUgraph graph;
@@ -47,12 +47,17 @@ static bool visit_sinks(walk *self) {
     return self->count == sinks;
 }
 
+static bool ask_dependencies(CUgraphNode node, CUgraphNode *found, size_t *count) {
+    return cup_quietly(cuGraphNodeGetDependencies(node, found, count)) == CUDA_SUCCESS;
+}
+
+/* Most nodes have few dependencies, and need only one question. */
 static bool visit_dependencies(walk *self, CUgraphNode node) {
-    size_t count = 0;
-    if (cup_quietly(cuGraphNodeGetDependencies(node, NULL, &count)) != CUDA_SUCCESS ||
-        count > self->node_count ||
-        (count &&
-         cup_quietly(cuGraphNodeGetDependencies(node, self->scratch, &count)) != CUDA_SUCCESS))
+    enum { FEW = 4 };
+    size_t room = self->node_count < FEW ? self->node_count : FEW, count = room;
+    if (!ask_dependencies(node, self->scratch, &count)) return false;
+    if (count >= room && (!ask_dependencies(node, NULL, &count) || count > self->node_count ||
+                          !ask_dependencies(node, self->scratch, &count)))
         return false;
     for (size_t i = 0; i < count; i++)
         visit(self, self->scratch[i]);
@@ -75,9 +80,7 @@ static bool visit_all(walk *self) {
     return told && self->count == self->node_count;
 }
 
-PyObject *cup_pairing_order(cup_call *call) {
-    const cup_field *field = cup_field_of_type(call->function->fields, &cup_type_CUgraph);
-    const cup_handle *graph = cup_handle_of(&call->frame, field);
+PyObject *cup_pairing_order(cup_call *call, const cup_handle *graph) {
     if (!graph) return Py_None;
     bool told, in_turn = cup_take_turn(&call->scope);
     const cup_contents *contents = graph->owner ? NULL : cup_contents_of(graph);
@@ -98,10 +101,18 @@ PyObject *cup_pairing_order(cup_call *call) {
     return cup_hold(&call->scope, order) ? order : NULL;
 }
 
-void cup_note_reordering(cup_contents *contents) {
-    if (!contents) return;
-    contents->reordered = true;
-    contents->edition = ++cup_last_edition;
+int cup_pair(cup_holdings *holdings, PyObject *order, PyObject *first_order) {
+    bool known = first_order && first_order != Py_None && order != Py_None &&
+                 PyBytes_Size(first_order) == PyBytes_Size(order);
+    holdings->pairing = known ? CUP_PAIRED_NODES : CUP_UNPAIRED_NODES;
+    if (!known) return 0;
+    const CUgraphNode *nodes = (const CUgraphNode *)PyBytes_AsString(order);
+    const CUgraphNode *counterparts = (const CUgraphNode *)PyBytes_AsString(first_order);
+    size_t count = (size_t)PyBytes_Size(order) / sizeof(CUgraphNode);
+    int failed = cup_map_reserve(&holdings->counterparts, count);
+    for (size_t i = 0; i < count && !failed; i++)
+        failed = cup_map_set(&holdings->counterparts, (uintptr_t)nodes[i], counterparts[i]);
+    return failed;
 }
 
 PyObject *cup_reorder_graph(cup_call *call) {

@@ -12,7 +12,7 @@ bool cup_takes_other(cup_element wanted, cup_element given) {
     return given.kind == (wanted.kind == CUP_FLOAT_PAIRS ? CUP_FLOATS : wanted.kind);
 }
 
-static CUP_SELDOM int refuse_element(cup_element wanted, cup_element given) {
+static CUP_APART int refuse_element(cup_element wanted, cup_element given) {
     if (wanted.kind == CUP_ANY_INTS) wanted.kind = CUP_INTS;
     if (wanted.kind == CUP_FLOAT_PAIRS) wanted.kind = CUP_FLOATS;
     PyObject *expected = cup_element_name(wanted);

@@ -17,14 +17,14 @@ static inline bool is_only_thread(void) {
 
 static CUP_INLINE bool take_arguments(cup_cell *cells, PyObject *const *arguments,
                                       const cup_function *function) {
-    CUP_EACH_BIT(i, function->handles) {
+    CUP_EACH_FIELD(i, function->handles) {
         const cup_field *field = &function->fields[i];
         const cup_handle *handle = (cup_handle *)arguments[field->given];
         if (Py_TYPE(arguments[field->given]) != field->type->python) return false;
         if (handle->source || handle->ended) return false;
         cells[i].bits = handle->bits;
     }
-    CUP_EACH_BIT(i, function->numbers) {
+    CUP_EACH_FIELD(i, function->numbers) {
         const cup_type *type = function->fields[i].type;
         PyObject *number = arguments[function->fields[i].given];
         if (Py_TYPE(number) != &PyLong_Type && Py_TYPE(number) != type->python) return false;
@@ -38,11 +38,11 @@ static CUP_INLINE bool take_arguments(cup_cell *cells, PyObject *const *argument
 
 static CUP_INLINE void point_at_outputs(cup_cell *cells, void *room, const cup_function *function) {
     cup_cell *spares = cells + CUP_MOST_PARAMETERS;
-    CUP_EACH_BIT(i, function->pointing) {
+    CUP_EACH_FIELD(i, function->pointing) {
         spares[i].bits = 0;
         cells[i].pointer = &spares[i];
     }
-    CUP_EACH_BIT(i, function->outputs) {
+    CUP_EACH_FIELD(i, function->outputs) {
         const cup_field *field = &function->fields[i];
         bool is_text = field->shape == CUP_TEXT;
         cells[i].pointer = memset(room, 0, is_text ? field->extent : field->type->size);
@@ -54,7 +54,7 @@ static CUP_INLINE void point_at_outputs(cup_cell *cells, void *room, const cup_f
 
 static CUP_INLINE void count_users(PyObject *const *arguments, const cup_function *function,
                                    int change) {
-    CUP_EACH_BIT(i, function->handles) {
+    CUP_EACH_FIELD(i, function->handles) {
         ((cup_handle *)arguments[function->fields[i].given])->users += (uint32_t)change;
     }
 }

@@ -30,15 +30,26 @@ static uint64_t size_at(const cup_frame *frame, const cup_field *field, size_t i
     return variant->array ? CUP_TEXT_SIZE : variant->type->size;
 }
 
+/* The library is given `value`. */
+typedef struct {
+    const cup_variant *variant;
+    uint64_t size;
+    uint64_t value[];
+} described;
+
 /* Room to spare, in case the library writes a value wider than it is known to be. */
-static void *room_for(const cup_frame *frame, const cup_field *field, size_t index) {
+static CUP_INLINE void *room_for(const cup_frame *frame, const cup_field *field, size_t index) {
     const cup_variant *variant =
         cup_find_variant(field->type, cup_selector_at(frame, field, index));
     uint64_t size = variant ? size_at(frame, field, index, variant) : 0;
     if (!variant || cup_check_capacity(size) < 0) return NULL;
     if (field->shape == CUP_ATTRIBUTE && field->length >= 0)
         cup_set_sibling(frame, field->length, size);
-    return cup_room(&frame->call->scope, size + variant->type->size + 8, 1, 8);
+    size_t bytes = size + variant->type->size + CUP_WORD;
+    described *room = cup_take_room(&frame->call->scope, sizeof *room + bytes, CUP_WORD);
+    if (!room) return NULL;
+    *room = (described){variant, size};
+    return memset(room->value, 0, bytes);
 }
 
 int cup_pass_attribute(cup_frame *frame, const cup_field *field, PyObject *object) {
@@ -57,7 +68,7 @@ int cup_reserve_attributes(cup_frame *frame, const cup_field *field) {
     if (field->shape == CUP_ATTRIBUTE)
         return (*cup_place(frame, field) = room_for(frame, field, 0)) ? 0 : -1;
     size_t count = cup_sibling(frame, field->length);
-    void **values = (void **)cup_room(&frame->call->scope, count, sizeof(void *), 8);
+    void **values = (void **)cup_take_room(&frame->call->scope, count * sizeof(void *), CUP_WORD);
     *cup_place(frame, field) = (void *)values;
     for (size_t i = 0; i < count && values; i++) {
         values[i] = room_for(frame, field, i);
@@ -66,24 +77,21 @@ int cup_reserve_attributes(cup_frame *frame, const cup_field *field) {
     return values ? 0 : -1;
 }
 
-static PyObject *load_attribute(const cup_frame *frame, const cup_field *field, size_t index,
-                                const void *value) {
-    const cup_variant *variant =
-        cup_find_variant(field->type, cup_selector_at(frame, field, index));
-    if (!variant) return NULL;
+static CUP_INLINE PyObject *load_attribute(const cup_frame *frame, const char *value) {
+    const described *room = (const described *)(value - offsetof(described, value));
+    const cup_variant *variant = room->variant;
     if (!variant->array) return cup_load(frame->call, variant->type, value);
-    uint64_t size = size_at(frame, field, index, variant);
-    if (variant->type->kind == CUP_BYTE) return cup_load_text(value, size);
-    return cup_load_all(frame->call, variant->type, value, size / variant->type->size);
+    if (variant->type->kind == CUP_BYTE) return cup_load_text(value, room->size);
+    return cup_load_all(frame->call, variant->type, value, room->size / variant->type->size);
 }
 
 PyObject *cup_load_attributes(const cup_frame *frame, const cup_field *field) {
     void *at = *cup_place(frame, field);
-    if (field->shape == CUP_ATTRIBUTE) return load_attribute(frame, field, 0, at);
+    if (field->shape == CUP_ATTRIBUTE) return load_attribute(frame, at);
     size_t count = cup_sibling(frame, field->length);
     PyObject *list = PyList_New((Py_ssize_t)count);
     for (size_t i = 0; i < count && list; i++) {
-        PyObject *value = load_attribute(frame, field, i, ((void **)at)[i]);
+        PyObject *value = load_attribute(frame, ((void **)at)[i]);
         if (!value || PyList_SetItem(list, (Py_ssize_t)i, value) < 0) Py_CLEAR(list);
     }
     return list;

@@ -103,12 +103,7 @@ int cup_invoke_in_turn(const cup_call *call) {
 }
 
 int cup_reserve_outputs(cup_call *call) {
-    const cup_function *function = call->function;
-    CUP_EACH_BIT(i, function->outputs) {
-        if (cup_reserve(&call->frame, &function->fields[i]) < 0)
-            return cup_blame_field(function, &function->fields[i]);
-    }
-    return 0;
+    return reserve_outputs(call, call->function);
 }
 
 void cup_expect_waits_for_host(void) {
@@ -128,34 +123,11 @@ int cup_count_then_fill(cup_call *call, const cup_function *function) {
 
 /* Results */
 
-/* After a failure only what holds no pointer is read, since the library may have left anything. */
-static bool survives_failure(const cup_field *field) {
-    if (field->shape != CUP_CELL && field->shape != CUP_ONE) return field->shape == CUP_TEXT;
-    return field->type->kind != CUP_C_STRING && !field->type->links;
-}
-
-PyObject *cup_all_results(const cup_call *call) {
-    unsigned returned = call->function->returned;
-    Py_ssize_t count = 0;
-    for (unsigned rest = returned; rest; rest &= rest - 1)
-        count++;
-    PyObject *tuple = PyTuple_New(count);
-    count = 0;
-    CUP_EACH_BIT(i, returned) {
-        const cup_field *field = &call->function->fields[i];
-        if (!tuple) break;
-        bool readable = call->status == 0 || survives_failure(field);
-        PyObject *value = readable ? result_at(call, call->function, i) : Py_NewRef(Py_None);
-        if (!value || PyTuple_SetItem(tuple, count++, value) < 0) Py_CLEAR(tuple);
-    }
-    return tuple;
-}
-
 PyObject *cup_finish_failure(cup_call *call) {
     const cup_function *function = call->function;
     if (function->traits & CUP_QUERY && call->status == function->library->not_ready)
         Py_RETURN_FALSE;
-    PyObject *outputs = function->returned ? cup_all_results(call) : NULL;
+    PyObject *outputs = function->returned ? all_results(call, function) : NULL;
     if (outputs || !function->returned) cup_raise_failure(call, outputs);
     Py_XDECREF(outputs);
     return NULL;

@@ -132,7 +132,7 @@ static inline void cup_note_unlocked(cup_scope *scope, cup_handle *owner) {
 static CUP_INLINE int cup_claim(cup_scope *scope, cup_handle *handle) {
     if (!cup_is_alive(handle)) return cup_refuse_ended(handle);
     if (scope->claim_count == scope->claim_capacity && cup_grow_claims(scope) < 0) return -1;
-    if (handle->is_twin) handle = handle->owner;
+    handle = cup_original(handle);
     scope->claims[scope->claim_count++] = (cup_handle *)Py_NewRef((PyObject *)handle);
     for (handle->users++; handle->owner; handle->users++)
         handle = handle->owner;
@@ -230,6 +230,17 @@ static CUP_INLINE void cup_end_call(cup_call *call) {
     else
         cup_drop_claims(&call->scope);
     Py_XDECREF(call->reason);
+}
+
+/* The object for a handle that a call gives. Only a call that creates one gives the object that
+ * `with` takes. */
+static CUP_INLINE PyObject *cup_handle_result(const cup_call *call, cup_type *type, uint64_t bits) {
+    cup_handle *handle = cup_known(type, bits);
+    if (handle && (!call->owner || handle->owner == call->owner))
+        Py_INCREF((PyObject *)handle);
+    else
+        handle = cup_handle_from(type, bits, call->owner);
+    return (PyObject *)(call->function->undo ? handle : cup_as_found(handle));
 }
 
 /* Calls the library and sets `status`. Gives -1 only if that was not reached. */

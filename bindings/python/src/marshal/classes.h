@@ -22,6 +22,21 @@ static inline cup_type *cup_type_of(PyTypeObject *python) {
     return type;
 }
 
+/* Without a GIL, an object's memory belongs to the heap of one thread. */
+#ifdef Py_GIL_DISABLED
+#  define CUP_REUSES_OBJECTS false
+#else
+#  define CUP_REUSES_OBJECTS true
+#endif
+
+/* Gives the memory of an object that has gone to a new one: PyObject_Init, without its two calls.
+ */
+static inline void *cup_revive(PyObject *gone, PyTypeObject *python) {
+    Py_SET_TYPE(gone, (PyTypeObject *)Py_NewRef((PyObject *)python));
+    Py_SET_REFCNT(gone, 1);
+    return gone;
+}
+
 /* enum.c */
 
 extern PyTypeObject *cup_enum_class;
@@ -67,6 +82,11 @@ int cup_init_handles(PyObject *module), cup_make_handle(cup_type *type);
 cup_handle *cup_new_handle(cup_type *type, uint64_t bits, cup_handle *owner);
 /* The same, with a source. */
 cup_handle *cup_stand_for(cup_type *type, uint64_t bits, PyObject *source, uint64_t base);
+
+/* Borrowed: the handle itself, unless it is a twin. */
+static inline cup_handle *cup_original(cup_handle *handle) {
+    return handle->is_twin ? handle->owner : handle;
+}
 
 /* Whether this is host memory that the library has pointed at, and of which no more is known. */
 static inline bool cup_is_bare_address(PyObject *object) {
@@ -125,9 +145,6 @@ cup_handle *cup_twin_of(cup_handle *made);
 static inline cup_handle *cup_as_found(cup_handle *handle) {
     return handle && handle->undo ? cup_twin_of(handle) : handle;
 }
-
-/* The same for all handles in a call's result, which nothing else refers to yet. */
-PyObject *cup_all_as_found(PyObject *result);
 
 /* struct.c: the class. member.c: reading and assigning its members. repr.c: showing them. */
 
@@ -235,8 +252,11 @@ extern PyObject *cup_zero, *cup_one;
 /* False, without an exception, for an int that needs a closer look. */
 static inline bool cup_take_int(const cup_type *type, PyObject *number, uint64_t *bits) {
     int overflow = 0;
-    long long value = number == cup_one;
-    if (!value && number != cup_zero) value = PyLong_AsLongLongAndOverflow(number, &overflow);
+    long long value = 0;
+    if (number == cup_one)
+        value = 1;
+    else if (number != cup_zero)
+        value = PyLong_AsLongLongAndOverflow(number, &overflow);
     *bits = (uint64_t)value;
     return !overflow && value >= type->least && value <= type->most;
 }

@@ -8,26 +8,15 @@ static uint64_t bits_of(PyObject *handle) {
     return ((cup_handle *)handle)->bits;
 }
 
-/* The memory of handles that have gone. Without a GIL, it belongs to the heap of one thread. */
-#ifdef Py_GIL_DISABLED
-enum { MOST_SPARE = 0 };
-#else
+/* The memory of handles that have gone. */
 enum { MOST_SPARE = 64 };
-#endif
-static PyObject *spare[MOST_SPARE + 1];
+static PyObject *spare[MOST_SPARE];
 static int spare_count;
-
-/* PyObject_Init, without its two calls. */
-static inline cup_handle *revive(PyObject *gone, PyTypeObject *python) {
-    Py_SET_TYPE(gone, (PyTypeObject *)Py_NewRef((PyObject *)python));
-    Py_SET_REFCNT(gone, 1);
-    return (cup_handle *)gone;
-}
 
 static CUP_INLINE cup_handle *new_handle(cup_type *type, uint64_t bits, cup_handle *owner) {
     PyTypeObject *python = type->python ? type->python : cup_handle_class;
-    cup_handle *handle =
-        spare_count ? revive(spare[--spare_count], python) : PyObject_GC_New(cup_handle, python);
+    cup_handle *handle = spare_count ? cup_revive(spare[--spare_count], python)
+                                     : PyObject_GC_New(cup_handle, python);
     if (!handle) return NULL;
     static const cup_handle blank;
     memcpy(&handle->bits, &blank.bits, sizeof blank - offsetof(cup_handle, bits));
@@ -66,7 +55,7 @@ static void handle_dealloc(PyObject *self) {
     Py_XDECREF(handle->objects[0]);
     Py_XDECREF(handle->objects[1]);
     Py_XDECREF((PyObject *)handle->owner);
-    if (spare_count < MOST_SPARE)
+    if (CUP_REUSES_OBJECTS && spare_count < MOST_SPARE)
         spare[spare_count++] = self;
     else
         PyObject_GC_Del(self);
@@ -89,22 +78,29 @@ static CUP_INLINE cup_handle *convert(cup_type *type, PyObject *value) {
     return by_number(type, bits);
 }
 
-static PyObject *handle_new(PyTypeObject *python, PyObject *arguments, PyObject *keywords) {
+/* `value` is None if there are no arguments. */
+static CUP_INLINE PyObject *construct(PyTypeObject *python, PyObject *value, bool has_more) {
     cup_type *type = cup_type_of(python);
     if (!type) return NULL;
-    Py_ssize_t count = Py_SIZE(arguments);
-    if (count > 1 || (keywords && PyDict_Size(keywords)))
+    if (has_more)
         return PyErr_Format(PyExc_TypeError, "%s() takes at most one argument, by position",
                             cup_short_name(type));
     cup_handle *handle;
-    CUP_LOCKED(handle = convert(type, count ? PyTuple_GetItem(arguments, 0) : Py_None));
+    CUP_LOCKED(handle = convert(type, value));
     return (PyObject *)handle;
 }
 
-/* The one that it would inherit checks the arguments again. */
-static int handle_init(PyObject *self, PyObject *arguments, PyObject *keywords) {
-    (void)self, (void)arguments, (void)keywords;
-    return 0;
+static PyObject *handle_new(PyTypeObject *python, PyObject *arguments, PyObject *keywords) {
+    Py_ssize_t count = Py_SIZE(arguments);
+    return construct(python, count ? PyTuple_GetItem(arguments, 0) : Py_None,
+                     count > 1 || (keywords && PyDict_Size(keywords)));
+}
+
+static PyObject *handle_fast_call(PyObject *python, PyObject *const *arguments, size_t given,
+                                  PyObject *keywords) {
+    Py_ssize_t count = cup_argument_count(given);
+    return construct((PyTypeObject *)python, count ? arguments[0] : Py_None,
+                     count > 1 || (keywords && Py_SIZE(keywords)));
 }
 
 static PyObject *handle_int(PyObject *self) {
@@ -197,7 +193,6 @@ int cup_init_handles(PyObject *module) {
     };
     PyType_Slot slots[] = {
         CUP_SLOT(Py_tp_new, handle_new),
-        CUP_SLOT(Py_tp_init, handle_init),
         CUP_SLOT(Py_tp_dealloc, handle_dealloc),
         CUP_SLOT(Py_tp_traverse, handle_traverse),
         CUP_SLOT(Py_tp_repr, handle_repr),
@@ -216,13 +211,17 @@ int cup_init_handles(PyObject *module) {
 }
 
 int cup_make_handle(cup_type *type) {
-    PyType_Slot slots[6] = {CUP_SLOT(Py_tp_dealloc, handle_dealloc)}, *next = slots + 1;
+    enum { MOST_SLOTS = 5 };
+    PyType_Slot slots[MOST_SLOTS + 1] = {CUP_SLOT(Py_tp_dealloc, handle_dealloc)},
+                                   *next = slots + 1;
     if (type->methods) *next++ = (PyType_Slot){Py_tp_methods, type->methods};
     if (type->attributes) *next++ = (PyType_Slot){Py_tp_getset, type->attributes};
     if (type->kind == CUP_POINTER) {
         *next++ = (PyType_Slot)CUP_SLOT(Py_nb_add, pointer_add);
         *next = (PyType_Slot)CUP_SLOT(Py_nb_subtract, pointer_subtract);
     }
-    return cup_register(
-        type, cup_make_class(type->name, 0, Py_TPFLAGS_IMMUTABLETYPE, slots, cup_handle_class));
+    PyTypeObject *python =
+        cup_make_class(type->name, 0, Py_TPFLAGS_IMMUTABLETYPE, slots, cup_handle_class);
+    if (python) cup_set_fast_call(python, handle_fast_call);
+    return cup_register(type, python);
 }

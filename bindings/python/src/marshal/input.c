@@ -60,9 +60,8 @@ static int pass_handles(cup_call *call, const cup_type *type, unsigned char *byt
         if (!slots[i]) continue;
         uint64_t *place = (uint64_t *)bytes + i;
         cup_handle *handle = cup_handle_in(slots[i], place);
-        if (!handle || cup_is_bare_address(slots[i]) ||
-            cup_is_idle(type->extents, bytes, i * sizeof *place, NULL))
-            continue;
+        if (!handle || cup_is_bare_address(slots[i])) continue;
+        if (type->extents && cup_is_idle(type->extents, bytes, i * sizeof *place, NULL)) continue;
         Py_INCREF((PyObject *)handle);
         int failed = cup_pass_reference(call, handle->type, (PyObject *)handle, place);
         Py_DECREF((PyObject *)handle);
@@ -147,7 +146,7 @@ static CUP_INLINE int pass_element(const cup_frame *frame, const cup_field *fiel
     return field->flags & CUP_WRITES ? cup_write_back_later(frame->call, object, at) : 0;
 }
 
-static int pass_one(cup_frame *frame, const cup_field *field, PyObject *object) {
+static CUP_APART int pass_one(cup_frame *frame, const cup_field *field, PyObject *object) {
     cup_scope *scope = &frame->call->scope;
     const cup_type *type = field->type;
     void *copy = field->flags & CUP_GROWS ? cup_room(scope, 2, type->size, type->align)
@@ -157,7 +156,7 @@ static int pass_one(cup_frame *frame, const cup_field *field, PyObject *object) 
 }
 
 /* A list of numbers needs no snapshot, since nothing of it is kept. */
-static int pass_numbers(cup_frame *frame, const cup_field *field, PyObject *list) {
+static CUP_APART int pass_numbers(cup_frame *frame, const cup_field *field, PyObject *list) {
     cup_type *type = field->type;
     Py_ssize_t count = Py_SIZE(list);
     if (settle_length(frame, field, (size_t)count) < 0) return -1;
@@ -173,9 +172,7 @@ static int pass_numbers(cup_frame *frame, const cup_field *field, PyObject *list
     return 0;
 }
 
-static int pass_array(cup_frame *frame, const cup_field *field, PyObject *object) {
-    if (Py_TYPE(object) == &PyList_Type && Py_SIZE(object) && field->type->kind < CUP_C_STRING)
-        return pass_numbers(frame, field, object);
+static CUP_APART int pass_array(cup_frame *frame, const cup_field *field, PyObject *object) {
     PyObject *elements = cup_hold_array(frame, field, object);
     if (!elements) return -1;
     Py_ssize_t count = Py_SIZE(elements);
@@ -204,7 +201,7 @@ static int pass_bytes(cup_frame *frame, const cup_field *field, PyObject *object
     return cup_check_length(use->memory.size, needed);
 }
 
-static int pass_pitched(cup_frame *frame, const cup_field *field, PyObject *object) {
+static CUP_APART int pass_pitched(cup_frame *frame, const cup_field *field, PyObject *object) {
     uint64_t needed = 0;
     if (cup_is_idle(frame->extents, frame->bytes, field->offset, &needed)) return 0;
     if (cup_is_bare_address(object)) {
@@ -214,7 +211,7 @@ static int pass_pitched(cup_frame *frame, const cup_field *field, PyObject *obje
     return needed == 0 && object == Py_None ? 0 : pass_bytes(frame, field, object, needed);
 }
 
-static int pass_string(cup_frame *frame, const cup_field *field, PyObject *object) {
+static CUP_APART int pass_string(cup_frame *frame, const cup_field *field, PyObject *object) {
     char *text = cup_hold_string(&frame->call->scope, object);
     if (text && field->flags & CUP_SOURCE) cup_skip_mark(&text);
     if (text && field->flags & CUP_CODE_FILE && cup_check_code_file(text) < 0) return -1;
@@ -222,6 +219,7 @@ static int pass_string(cup_frame *frame, const cup_field *field, PyObject *objec
     return text ? 0 : -1;
 }
 
+/* The shapes are kept apart, so that none pays for the registers that another needs. */
 int cup_pass(cup_frame *frame, const cup_field *field) {
     PyObject *object = cup_given(frame, field);
     bool absent = object == Py_None && field->flags & CUP_OPTIONAL;
@@ -229,6 +227,8 @@ int cup_pass(cup_frame *frame, const cup_field *field) {
     case CUP_ONE:
         return absent ? 0 : pass_one(frame, field, object);
     case CUP_ARRAY:
+        if (Py_TYPE(object) == &PyList_Type && Py_SIZE(object) && field->type->kind < CUP_C_STRING)
+            return pass_numbers(frame, field, object);
         return absent ? 0 : pass_array(frame, field, object);
     case CUP_BYTES:
         return pass_bytes(frame, field, object,

@@ -8,15 +8,30 @@
 
 PyTypeObject *cup_struct_class;
 
-static cup_struct *allocate(cup_type *type) {
-    cup_struct *self = (cup_struct *)PyType_GenericAlloc(type->python, 0);
-    if (self) self->type = type;
+/* The bytes behind an object. */
+static size_t room_for(const cup_type *type) {
+    size_t slack = type->align > CUP_WORD ? type->align : 0;
+    size_t memory = cup_slot_count(type) * sizeof(PyObject *) + slack + type->size;
+    size_t views = type->traits & CUP_NESTS ? type->count * sizeof(PyObject *) : 0;
+    size_t larger = memory > views ? memory : views;
+    return (larger + CUP_WORD - 1) / CUP_WORD * CUP_WORD;
+}
+
+/* Only an object that can refer to others is shown to the collector. */
+static CUP_INLINE cup_struct *allocate(cup_type *type, bool is_view) {
+    cup_struct *self = type->spare ? cup_revive(type->spare, type->python)
+                                   : PyObject_GC_New(cup_struct, type->python);
+    if (!self) return NULL;
+    type->spare = NULL;
+    *self = (cup_struct){self->ob_base, .type = type};
+    memset(self + 1, 0, room_for(type));
+    if (is_view || type->traits & CUP_SLOTS) PyObject_GC_Track(self);
     return self;
 }
 
 static cup_struct *view_into(cup_struct *owner, cup_type *type, unsigned char *bytes,
                              PyObject **slots) {
-    cup_struct *view = allocate(type);
+    cup_struct *view = allocate(type, true);
     if (!view) return NULL;
     view->owner = Py_NewRef(owner->owner ? owner->owner : (PyObject *)owner);
     view->bytes = bytes;
@@ -26,12 +41,12 @@ static cup_struct *view_into(cup_struct *owner, cup_type *type, unsigned char *b
 }
 
 cup_struct *cup_struct_from(cup_type *type, const void *bytes) {
-    cup_struct *self = allocate(type);
+    cup_struct *self = allocate(type, false);
     if (!self) return NULL;
     PyObject **slots = (PyObject **)(self + 1);
     unsigned char *room = (unsigned char *)(slots + cup_slot_count(type));
     self->slots = type->traits & CUP_SLOTS ? slots : NULL;
-    self->bytes = room + (-(uintptr_t)room & (type->align - 1U));
+    self->bytes = cup_aligned(room, type->align);
     if (bytes)
         memcpy(self->bytes, bytes, type->size);
     else
@@ -127,7 +142,7 @@ static PyObject *struct_new(PyTypeObject *python, PyObject *arguments, PyObject 
 /* The references in the room behind an object. */
 static size_t reference_count(const cup_struct *self) {
     if (self->views) return self->type->count;
-    return self->owner || !self->type ? 0 : cup_slot_count(self->type);
+    return self->owner ? 0 : cup_slot_count(self->type);
 }
 
 static int struct_traverse(PyObject *object, visitproc visit, void *arg) {
@@ -150,11 +165,17 @@ static int struct_clear(PyObject *object) {
 }
 
 static void struct_dealloc(PyObject *object) {
+    cup_struct *self = (cup_struct *)object;
     PyTypeObject *python = Py_TYPE(object);
-    PyObject_GC_UnTrack(object);
-    struct_clear(object);
-    Py_XDECREF(((cup_struct *)object)->owner);
-    PyObject_GC_Del(object);
+    if (self->owner || self->slots) PyObject_GC_UnTrack(object);
+    PyObject **references = (PyObject **)(self + 1);
+    for (PyObject **end = references + reference_count(self); references < end; references++)
+        Py_XDECREF(*references);
+    Py_XDECREF(self->owner);
+    if (CUP_REUSES_OBJECTS && !self->type->spare)
+        self->type->spare = object;
+    else
+        PyObject_GC_Del(object);
     Py_DECREF((PyObject *)python);
 }
 
@@ -251,10 +272,6 @@ int cup_make_struct(cup_type *type) {
             (PyGetSetDef){type->fields[i].name, cup_get_member, cup_set_member, NULL, field};
     }
     PyType_Slot slots[] = {{Py_tp_getset, members}, CUP_SLOT(Py_tp_dealloc, struct_dealloc), {0}};
-    size_t slack = type->align > 8 ? type->align : 0;
-    size_t memory = cup_slot_count(type) * sizeof(void *) + slack + type->size;
-    size_t views = type->traits & CUP_NESTS ? type->count * sizeof(void *) : 0;
-    size_t size = sizeof(cup_struct) + (memory > views ? memory : views);
-    return cup_register(type, cup_make_class(type->name, (size + 7) & ~(size_t)7,
+    return cup_register(type, cup_make_class(type->name, sizeof(cup_struct) + room_for(type),
                                              Py_TPFLAGS_IMMUTABLETYPE, slots, cup_struct_class));
 }

@@ -13,7 +13,10 @@ typedef struct cup_handle cup_handle;
 typedef struct cup_library cup_library;
 typedef struct cup_function cup_function;
 
-enum { CUP_MOST_PARAMETERS = 16 };
+enum { CUP_MOST_PARAMETERS = 16, CUP_MOST_RESULTS = 8 };
+
+/* The alignment that suits any number or pointer. */
+enum { CUP_WORD = 8 };
 
 /* One argument in C. Narrow values lie at its start: every platform of CUDA is little-endian. */
 typedef union {
@@ -175,6 +178,7 @@ struct cup_type {
     PyMethodDef *methods;
     PyGetSetDef *attributes;
 
+    PyObject *spare;    /* the memory of a struct that has gone, or NULL */
     PyObject **members; /* one for each enumerator */
     cup_map by_name;    /* the fields of a struct, by their interned names */
     cup_map known;      /* the live handles that the binding keeps track of */
@@ -192,11 +196,10 @@ enum {
     CUP_FILLS_ANY = 256, /* it has an output with CUP_FILLS, perhaps within a struct */
     CUP_SETS_LOCALE = 512, /* it may leave the process or the thread with another locale */
     CUP_UNDOES = 1024,     /* it is the `undo` of some function */
-    CUP_FINDS = 2048,      /* it may return a handle that a call with an `undo` has made */
-    CUP_OPENS = 4096,      /* for these three, see libraries/session.c */
-    CUP_CLOSES = 8192,
-    CUP_NEEDS_OPEN = 16384, /* it gives handles that the last close would leave dangling */
-    CUP_SHARES = 32768,     /* it has an `undo`, but look-ups may have given its result before */
+    CUP_OPENS = 2048,      /* for these three, see libraries/session.c */
+    CUP_CLOSES = 4096,
+    CUP_NEEDS_OPEN = 8192, /* it gives handles that the last close would leave dangling */
+    CUP_SHARES = 16384,    /* it has an `undo`, but look-ups may have given its result before */
 };
 
 enum { CUP_ON_NO_STREAM = -1, CUP_ON_DEFAULT_STREAM = -2 };

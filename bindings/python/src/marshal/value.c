@@ -70,7 +70,8 @@ PyObject *cup_from_bits(const cup_call *call, cup_type *type, uint64_t bits) {
     switch (type->kind) {
     case CUP_HANDLE:
     case CUP_POINTER:
-        return (PyObject *)cup_handle_from(type, bits, call ? call->owner : NULL);
+        return call ? cup_handle_result(call, type, bits)
+                    : (PyObject *)cup_handle_from(type, bits, NULL);
     case CUP_ENUM:
         return cup_enum_from(type, (long long)bits);
     case CUP_FLOAT:
@@ -89,14 +90,16 @@ PyObject *cup_load(const cup_call *call, cup_type *type, const void *at) {
     if (call && call->earlier && type->kind == CUP_POINTER &&
         cup_recall_handle(call, type, bits, &recalled) < 0)
         return NULL;
-    return recalled ? (PyObject *)recalled : cup_from_bits(call, type, bits);
+    return recalled ? (PyObject *)cup_as_found(recalled) : cup_from_bits(call, type, bits);
 }
 
 PyObject *cup_load_all(const cup_call *call, cup_type *type, const void *at, size_t count) {
     if (type->kind == CUP_BYTE) return PyBytes_FromStringAndSize(at, (Py_ssize_t)count);
+    bool are_handles = call && type->kind == CUP_HANDLE;
     PyObject *list = PyList_New((Py_ssize_t)count);
     for (size_t i = 0; i < count && list; i++) {
-        PyObject *element = cup_load(call, type, (const char *)at + i * type->size);
+        PyObject *element = are_handles ? cup_handle_result(call, type, ((const uint64_t *)at)[i])
+                                        : cup_load(call, type, (const char *)at + i * type->size);
         if (!element || PyList_SetItem(list, (Py_ssize_t)i, element) < 0) Py_CLEAR(list);
     }
     return list;

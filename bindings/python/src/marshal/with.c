@@ -27,20 +27,6 @@ cup_handle *cup_twin_of(cup_handle *made) {
     return twin;
 }
 
-PyObject *cup_all_as_found(PyObject *result) {
-    bool is_list = Py_TYPE(result) == &PyList_Type;
-    if (!is_list && Py_TYPE(result) != &PyTuple_Type)
-        return PyObject_TypeCheck(result, cup_handle_class)
-                   ? (PyObject *)cup_as_found((cup_handle *)result)
-                   : result;
-    for (Py_ssize_t i = 0; result && i < Py_SIZE(result); i++) {
-        PyObject *item = cup_all_as_found(PySequence_GetItem(result, i));
-        if (!item || (is_list ? PyList_SetItem : PyTuple_SetItem)(result, i, item) < 0)
-            Py_CLEAR(result);
-    }
-    return result;
-}
-
 /* Folds the twins that the program has dropped into the latest of them, or one that retains at
  * every turn and never releases would grow the list for ever. */
 static int fold_dropped(uint64_t number) {
@@ -109,8 +95,7 @@ void cup_note_undone(const cup_call *call) {
         return;
     }
     if (Py_TYPE(call->frame.given[0]) != call->function->fields->type->python) return;
-    cup_handle *subject = (cup_handle *)call->frame.given[0];
-    (subject->is_twin ? subject->owner : subject)->undo = NULL;
+    cup_original((cup_handle *)call->frame.given[0])->undo = NULL;
 }
 
 static int check_entry(const cup_handle *handle) {

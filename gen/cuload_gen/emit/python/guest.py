@@ -16,6 +16,7 @@ def opening(api: Api) -> str:
     library = api.library
     text = f"{library.status.texts[0]}(code)" if library.status.texts else '""'
     return f"""\
+#define CUP_CONSTANT_TABLES
 #include "base/base.h"
 
 #define {library.own("CULOAD_EVERY_SYMBOL")}

@@ -299,13 +299,6 @@ def undo(api: Api, function: Function, how: Plan) -> Undo | None:
     return Undo(symbol, next(given) if others else -1)
 
 
-def finds(api: Api, how: Plan) -> bool:
-    """Whether a result may be a handle that another call made. Only the driver looks those up."""
-    results = (f for f in how.fields if f.returned)
-    found = any(is_reference(f.base) or f.shape in ("ATTRIBUTE", "ATTRIBUTES") for f in results)
-    return found and not names.is_guest(api)
-
-
 def callback_fields(api: Api, callback: Callback) -> list[Field]:
     """`given` says which the Python callable gets: text arrives as a str, without its length."""
     fields = _fields(api, callback.name, callback.params)

@@ -18,6 +18,7 @@ from cuload_gen.emit.python.type_tables import (
 from cuload_gen.model import ADDRESS, Api, Function, Kind, Param, release_name
 
 DRIVER_OPENING = f"""\
+#define CUP_CONSTANT_TABLES
 #include "driver/driver.h"
 #include "marshal/entry.h"
 
@@ -44,6 +45,7 @@ def tables(api: Api, plans: Mapping[str, Plan]) -> str:
     functions = names.functions(api)
     targets = {name: names.function_of(api, name) for pair in functions.values() for name in pair}
     most = max(len(how.fields) for how in plans.values())
+    most_results = max(sum(field.returned for field in how.fields) for how in plans.values())
     legacy_first = sorted(targets.items(), key=lambda item: item[0] != item[1].legacy_symbol)
     rows = (
         (
@@ -55,6 +57,7 @@ def tables(api: Api, plans: Mapping[str, Plan]) -> str:
     parts = [
         ctext.BANNER + (guest.opening(api) if names.is_guest(api) else DRIVER_OPENING),
         f'_Static_assert({most} <= CUP_MOST_PARAMETERS, "a call needs more cells");',
+        f'_Static_assert({most_results} <= CUP_MOST_RESULTS, "a call has too many results");',
         *type_tables(api),
         listing("cup_constant cup_constants", constant_rows(api)),
         "\n".join(f"extern const cup_function cup_function_{name};" for name in targets),
@@ -142,8 +145,13 @@ def way_in(api: Api, function: Function, how: Plan) -> str:
     """A copy of its own adds to the module's size, so it is for short calls and frequent ones."""
     if names.is_guest(api):
         return "enter_getter" if guest.is_getter(api, function, how) else "guest.enter"
-    frequent = function.name in api.effects.frequent
-    return "cup_enter_own_copy" if function.traits.never_blocks or frequent else "cup_enter"
+    only_asks = (
+        not how.role
+        and any(field.returned for field in how.fields)
+        and all(field.shape in ("VALUE", "CELL") for field in how.fields)
+    )
+    short = function.traits.never_blocks or only_asks
+    return "cup_enter_own_copy" if short or function.name in api.effects.frequent else "cup_enter"
 
 
 def entry(api: Api, name: str, function: Function, how: Plan) -> str:
@@ -185,7 +193,6 @@ def entry(api: Api, name: str, function: Function, how: Plan) -> str:
         "FILLS_ANY": guest.fills(api, function),
         "FOR_NODE": how.role in plan.NODE_ROLES,
         "UNDOES": function.name in api.effects.undone_by.values(),
-        "FINDS": plan.finds(api, how),
         "SHARES": how.role in (Role.RETAIN_PRIMARY, Role.END_CAPTURE),
         **session,
     }
