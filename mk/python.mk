@@ -13,6 +13,7 @@ PY_COMPILE  = $(COMPILE) $(PY_FLAGS) -fPIC -fvisibility=hidden -fno-plt -c -o $@
 PY_HEADERS := $(wildcard bindings/python/src/*/*.h bindings/common/*.h) $(PAIR)
 PY_FAKE    := $(PY)/fake/libcuda.so.1
 PY_NVML    := $(PY)/nvml/libnvidia-ml.so.1
+PY_NVML535 := $(PY)/nvml-535/libnvidia-ml.so.1
 PY_DEVICE  := $(PY)/simulator/libcuda.so.1
 
 $(PY)/tables.c $(PY)/wrappers.c: $(PY)/generated.stamp ;
@@ -56,8 +57,11 @@ $(PY_FAKE) $(PY_DEVICE): $(PY)/fake_defaults.o
 	    -o $@ $(filter %.c %.o,$^)
 
 $(PY_NVML): tests/python/fake_nvml.c $(call pair_of,nvml)
+$(PY_NVML535): tests/libraries/processes.c
+$(PY_NVML535): FAKE_KIND := -DLARGER_ENTRIES
+$(PY_NVML) $(PY_NVML535):
 	@mkdir -p $(@D)
-	$(COMPILE) -O1 -fPIC -shared -Wl,-soname,$(@F) -o $@ $<
+	$(COMPILE) -O1 $(FAKE_KIND) -fPIC -shared -Wl,-soname,$(@F) -o $@ $(filter tests/%.c,$^)
 
 # Python without the GIL, from conda-forge. Without micromamba its test is listed as skipped.
 PY_FREE := $(if $(shell command -v micromamba),$(CACHE)/python-free/ready)
@@ -113,7 +117,7 @@ lint-python: $(PY_PACKAGE) | $(LINT_READY)
 	    $(addprefix $(PY)/cuload/,_compile.py _compile_source.py _compile_types.py)
 
 ifneq ($(wildcard $(PY_INCLUDE)/Python.h),)
-PYTEST_NEEDS += $(PY_PACKAGE) $(PY_FAKE) $(PY_NVML) $(PY_DEVICE) $(PY_FREE)
+PYTEST_NEEDS += $(PY_PACKAGE) $(PY_FAKE) $(PY_NVML) $(PY_NVML535) $(PY_DEVICE) $(PY_FREE)
 GPU_TESTS    += test-gpu-python
 BENCHES      += bench-python bench-python-libraries
 TIDY_NEEDS   += $(BUILD)/gen/entry_points.inc

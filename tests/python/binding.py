@@ -12,6 +12,7 @@ INSTALLED = os.environ.get("CULOAD_INSTALLED")
 FOLDER = Path(INSTALLED or BUILD / "python")
 FAKE = BUILD / "python/fake/libcuda.so.1"
 FAKE_NVML = BUILD / "python/nvml/libnvidia-ml.so.1"
+FAKE_NVML_535 = BUILD / "python/nvml-535/libnvidia-ml.so.1"
 SIMULATOR = BUILD / "python/simulator/libcuda.so.1"
 SIMULATED = os.environ.get("CULOAD_DRIVER") == str(SIMULATOR)
 BUILT = (FOLDER / "cuload/_core.abi3.so").exists()

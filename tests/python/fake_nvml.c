@@ -12,7 +12,6 @@
 
 unsigned fake_count;  /* of each list */
 unsigned fake_rises;  /* how many more calls find a list longer by one */
-unsigned fake_stride; /* of the processes, if that is not their size */
 unsigned fake_alive;  /* event sets, samples and instances */
 unsigned fake_inits;  /* that have not been shut down */
 _Atomic unsigned fake_waiting;
@@ -133,13 +132,8 @@ nvmlReturn_t nvmlDeviceGetSupportedPerformanceStates(nvmlDevice_t device, nvmlPs
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *infoCount,
                                                      nvmlProcessInfo_t *infos) {
     if (!count_into(infoCount)) return NVML_ERROR_INSUFFICIENT_SIZE;
-    size_t stride = fake_stride ? fake_stride : sizeof *infos;
-    for (unsigned i = 0; i < fake_count; i++) {
-        nvmlProcessInfo_t each = {0};
-        each.pid = 100 + i;
-        each.usedGpuMemory = i;
-        memcpy(memset((char *)infos + i * stride, 0, stride), &each, sizeof each);
-    }
+    for (unsigned i = 0; i < fake_count; i++)
+        infos[i] = (nvmlProcessInfo_t){.pid = 100 + i, .usedGpuMemory = i};
     return NVML_SUCCESS;
 }
 

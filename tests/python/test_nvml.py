@@ -7,14 +7,14 @@ import threading
 
 import pytest
 
-from python.binding import FAKE_NVML, cu, python, soon
+from python.binding import FAKE_NVML, FAKE_NVML_535, cu, python, soon
 from support import REAL, api, real_library, run
 
 
 class Fake:
     def __init__(self):
         vars(self)["library"] = ctypes.CDLL(str(FAKE_NVML))
-        self.count = self.rises = self.stride = self.alive = self.waiting = 0
+        self.count = self.rises = self.alive = self.waiting = 0
 
     def __getattr__(self, name):
         return ctypes.c_uint.in_dll(self.library, f"fake_{name}").value
@@ -89,11 +89,14 @@ def test_count_then_fill_gives_the_whole_list(nvml, device, fake, count, rises):
     assert [each.pid for each in details.procArray] == list(range(200, 200 + fake.count))
 
 
-@pytest.mark.parametrize("count", [1, 2, 3, 4, 50])
-def test_the_larger_process_entries_of_535_are_read_in_their_places(nvml, device, fake, count):
-    fake.count, fake.stride = count, 32
-    found = nvml.nvmlDeviceGetComputeRunningProcesses(device)
-    assert [(p.pid, p.usedGpuMemory) for p in found] == [(100 + i, i) for i in range(count)]
+def test_the_larger_process_entries_of_535_are_read_in_their_places():
+    script = """
+from cuload import nvml
+found = nvml.nvmlDeviceGetComputeRunningProcesses(nvml.nvmlDevice_t(8))
+print([(each.pid, each.computeInstanceId) for each in found])
+"""
+    said = python("-c", script, env={"CULOAD_NVML": FAKE_NVML_535}).stdout
+    assert said == "[(100, 0), (101, 1), (102, 2)]\n"
 
 
 def test_lists_within_an_array_of_structs_are_filled(nvml, device, fake):

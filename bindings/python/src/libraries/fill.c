@@ -3,13 +3,13 @@
 
 #include "libraries.h"
 
-enum { MOST_TRIES = 32, EXACT_TRIES = 3, UNWRITTEN = 0xA5 };
+enum { MOST_TRIES = 32, EXACT_TRIES = 3 };
 
 typedef struct output {
     struct output *next;
     cup_frame frame;
     const cup_field *field;
-    uint64_t capacity, count;
+    uint64_t capacity;
 } output;
 
 static int find_outputs(const cup_frame *frame, output **found) {
@@ -17,7 +17,7 @@ static int find_outputs(const cup_frame *frame, output **found) {
         if (field->flags & CUP_FILLS) {
             output *each = cup_room(&frame->call->scope, 1, sizeof *each, 8);
             if (!each) return -1;
-            *each = (output){*found, *frame, field, field->extent, 0};
+            *each = (output){*found, *frame, field, field->extent};
             *found = each;
         } else if (field->type->links && !cup_is_in_place(field) && *cup_place(frame, field)) {
             cup_frame inner = {.fields = field->type->fields,
@@ -34,27 +34,24 @@ static int find_outputs(const cup_frame *frame, output **found) {
 /* NULL asks for the count. */
 static int offer_room(const output *each) {
     const cup_field *field = each->field;
-    size_t size = each->capacity * field->type->size;
-    bool grows = field->flags & CUP_GROWS;
-    unsigned char *room = NULL;
+    void *room = NULL;
     if (each->capacity) {
         if (cup_check_capacity(each->capacity) < 0) return -1;
-        room = cup_room(&each->frame.call->scope, grows ? 2 : 1, size, 8);
+        room = cup_room(&each->frame.call->scope, each->capacity, field->type->size, CUP_WORD);
         if (!room) return -1;
-        if (grows) memset(room + size, UNWRITTEN, size);
     }
     *cup_place(&each->frame, field) = room;
     cup_set_sibling(&each->frame, field->length, each->capacity);
     return 0;
 }
 
-/* Whether to call again. Room to spare comes late, since it hides how far the library wrote. */
+/* Whether to call again. A list that keeps growing is given room to spare. */
 static bool enlarge(output *outputs, bool too_small, int tries) {
     bool enlarged = false;
     for (output *each = outputs; each; each = each->next) {
-        each->count = cup_sibling(&each->frame, each->field->length);
-        if (each->count <= each->capacity) continue;
-        each->capacity = tries < EXACT_TRIES ? each->count : 2 * each->count;
+        uint64_t count = cup_sibling(&each->frame, each->field->length);
+        if (count <= each->capacity) continue;
+        each->capacity = tries < EXACT_TRIES ? count : 2 * count;
         enlarged = true;
     }
     for (output *each = outputs; each && too_small && !enlarged; each = each->next)
@@ -62,23 +59,9 @@ static bool enlarge(output *outputs, bool too_small, int tries) {
     return enlarged || too_small;
 }
 
-/* The last byte that the library wrote shows how large its elements are. Ours are their start. */
-static void close_gaps(const output *each) {
-    unsigned char *room = *cup_place(&each->frame, each->field);
-    const cup_type *type = each->field->type;
-    size_t own = each->capacity * type->size, end = 2 * own, stride = type->size;
-    while (end && room[end - 1] == (end > own ? UNWRITTEN : 0))
-        end--;
-    while (stride * each->count < end)
-        stride += type->align;
-    for (size_t i = 1; i < each->count && stride > type->size; i++)
-        memmove(room + i * type->size, room + i * stride, type->size);
-}
-
 static void conclude(const output *each) {
     static uint64_t empty;
     cup_call *call = each->frame.call;
-    if (each->field->flags & CUP_GROWS && each->count > 1) close_gaps(each);
     if (!each->capacity) *cup_place(&each->frame, each->field) = &empty;
     if (each->frame.bytes == call->frame.bytes)
         cup_spare(&call->frame, each->field)->bits = each->capacity;

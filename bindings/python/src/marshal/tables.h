@@ -64,7 +64,7 @@ enum {
     CUP_ONCE = 8,        /* a callback that runs once, unless a graph captures it */
     CUP_UNWANTED = 16,   /* an output that its argument, if that is false, says to leave out */
     CUP_FILLS = 32,      /* an output whose `length` the library gives if it has too little room */
-    CUP_GROWS = 64,      /* a struct that some releases make larger, by up to its own size */
+    CUP_GROWS = 64,      /* ONE struct that some releases make larger, by up to its own size */
     CUP_IN_BYTES = 128,  /* its `length` counts bytes, not elements */
     CUP_SOURCE = 256,    /* source code, or an image that may be PTX */
     CUP_CODE_FILE = 512, /* the name of a file with such an image */
