@@ -59,13 +59,21 @@ def test_headers_and_name_expressions(nvrtc):
         assert len(nvrtc.nvrtcGetCUBIN(program)) == nvrtc.nvrtcGetCUBINSize(program) > 0
 
 
-def test_a_byte_order_mark_changes_nothing(nvrtc, nvjitlink):
+def test_a_byte_order_mark_changes_nothing(nvrtc, nvjitlink, tmp_path, monkeypatch):
     mark = "\ufeff"
     with nvrtc.nvrtcCreateProgram(mark + '#include "a"', None, [mark + SOURCE], ["a"]) as program:
         nvrtc.nvrtcCompileProgram(program, ["-arch=compute_80"])
         ptx = nvrtc.nvrtcGetPTX(program)
     with nvjitlink.nvJitLinkCreate(["-arch=sm_80"]) as link:
         nvjitlink.nvJitLinkAddData(link, nvjitlink.NVJITLINK_INPUT_PTX, mark + ptx, "a")
+        nvjitlink.nvJitLinkComplete(link)
+        assert b"twice" in nvjitlink.nvJitLinkGetLinkedCubin(link)
+    file = tmp_path / "a.ptx"
+    file.write_text(ptx, "utf-8-sig")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with nvjitlink.nvJitLinkCreate(["-arch=sm_80"]) as link:
+        nvjitlink.nvJitLinkAddFile(link, nvjitlink.NVJITLINK_INPUT_PTX, file)
+        assert [*tmp_path.iterdir()] == [file]
         nvjitlink.nvJitLinkComplete(link)
         assert b"twice" in nvjitlink.nvJitLinkGetLinkedCubin(link)
 

@@ -10,10 +10,10 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter): the header decides these. */
 
-unsigned fake_count;  /* of each list */
-unsigned fake_rises;  /* how many more calls find a list longer by one */
-unsigned fake_alive;  /* event sets, samples and instances */
-unsigned fake_inits;  /* that have not been shut down */
+unsigned fake_count; /* of each list */
+unsigned fake_rises; /* how many more calls find a list longer by one */
+unsigned fake_alive; /* event sets, samples and instances */
+unsigned fake_inits; /* that have not been shut down */
 _Atomic unsigned fake_waiting;
 
 static char objects[4096];

@@ -141,6 +141,16 @@ def test_numbers_go_by_the_types_that_nvcc_declares(stream, tmp_path):
     assert list(values) == [6**5] * COUNT
 
 
+def test_a_file_of_ptx_may_begin_with_a_byte_order_mark(tmp_path):
+    file = tmp_path / "k.ptx"
+    file.write_text(PTX, "utf-8-sig")
+    with cu.cuLinkCreate([], []) as link:
+        cu.cuLinkAddFile(link, cu.CU_JIT_INPUT_PTX, file, [], [])
+    assert cu.cuModuleGetFunction(cu.cuModuleLoad(file), "affine")
+    library = cu.cuLibraryLoadFromFile(file, *[[]] * 4)
+    assert cu.cuKernelGetFunction(cu.cuLibraryGetKernel(library, "affine"))
+
+
 def test_a_graph_keeps_a_temporary_buffer(stream, words):
     source = array.array("I", line(7, 1))
     alive = weakref.ref(source)

@@ -77,10 +77,9 @@ class Module:
 
 
 def _text(what: str, given: str) -> str:
-    """Some editors begin a file with a byte order mark."""
     if not isinstance(given, str):
         raise TypeError(f"{what}: expected a str, not {type(given).__name__}")
-    return given.removeprefix("\ufeff")
+    return given
 
 
 def _list(what: str, given: "Iterable[str]") -> list[str]:

@@ -4,11 +4,9 @@ They come from the kernel's PTX, from its C++ name, and from what the program de
 """
 
 import functools
-import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 # The same letters as in src/driver/driver.h.
@@ -171,21 +169,6 @@ def _from_class(given: Any) -> Type:
 _COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.S)
 _ENTRY = re.compile(rb"\.entry\s+([\w$%]+)\s*\(([^)]*)\)")
 _SCALAR = re.compile(rb"\s*\.param\s*\.([fus])(8|16|32|64)\b[^[]*")
-
-
-def text_of_file(name: bytes) -> bytes | None:
-    """What a file of PTX holds, now that the driver has loaded it. None for a binary."""
-    path = Path(os.fsdecode(name))
-    if not path.is_file():
-        return None
-    with path.open("rb") as file:
-        start = file.read(16)
-        return None if b"\0" in start else start + file.read()
-
-
-def image_in_file(name: bytes) -> bytes | None:
-    path = Path(os.fsdecode(name))
-    return path.read_bytes() if path.is_file() else None
 
 
 def _from_ptx(name: bytes, image: list[Any] | None) -> list[Type]:

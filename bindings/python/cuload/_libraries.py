@@ -8,8 +8,6 @@ from cuload._names import provide_lazily
 
 # Within a wheel's folder below site-packages/nvidia.
 _INNER = (r"bin\x86_64", "bin") if sys.platform == "win32" else ("lib",)
-# Of a cubin, a fat binary and an archive.
-_BINARY_STARTS = (b"\x7fELF", b"\x50\xed\x55\xba", b"!<ar")
 
 
 def wheel_folders() -> list[str]:
@@ -25,18 +23,6 @@ def wheel_folders() -> list[str]:
             continue
         found += [f"{top}{os.sep}{wheel}{os.sep}{inner}" for wheel in wheels for inner in _INNER]
     return found
-
-
-def code_in_file(name: bytes) -> bytes:
-    """Nothing for a binary, which may be large, or for a pipe, which can be read only once."""
-    if not os.path.isfile(name):  # noqa: PTH113
-        return b""
-    try:
-        with open(name, "rb") as file:  # noqa: PTH123
-            start = file.read(4)
-            return b"" if start in _BINARY_STARTS else start + file.read()
-    except OSError:
-        return b""
 
 
 def prefer_wheels(guest: ModuleType) -> None:

@@ -56,4 +56,4 @@ def provide(module: dict[str, object], *, per_thread: bool) -> None:
 
 def _imported_from_c() -> None:
     """Never called. Tools that freeze a program find its modules by their import statements."""
-    from cuload import _kernel_types, _peers, _pools  # noqa: F401
+    from cuload import _files, _kernel_types, _peers, _pools  # noqa: F401

@@ -42,7 +42,7 @@ static PyObject *loaded_text(const cup_call *call) {
     enum { SOURCE = 1 };
     void *source = call->cells[SOURCE].pointer;
     if (call->function->fields[SOURCE].shape == CUP_STRING)
-        return cup_call_helper("cuload._kernel_types", "text_of_file", "(y)", source);
+        return cup_call_helper("cuload._files", "text_in", "(y)", source);
     const cup_note *image = call->scope.notes;
     while (image->data != source)
         image = image->next;

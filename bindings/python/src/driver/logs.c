@@ -65,8 +65,7 @@ static PyObject *log_of_source(cup_call *call) {
     enum { SOURCE = 1 };
     const char *source = call->cells[SOURCE].pointer;
     if (call->function->fields[SOURCE].shape != CUP_STRING) return log_of_image(call, source);
-    return log_of_bytes(call,
-                        cup_call_helper("cuload._kernel_types", "image_in_file", "(y)", source));
+    return log_of_bytes(call, cup_call_helper("cuload._files", "image_in", "(y)", source));
 }
 
 static PyObject *log_of_claims(cup_call *call) {

@@ -330,10 +330,11 @@ static inline bool cup_is_active(const cup_frame *frame, const cup_field *field)
 /* source.c: for a field with CUP_SOURCE or CUP_CODE_FILE */
 
 /* Moves past a byte order mark. */
-void cup_skip_mark(char **source);
-/* Refuses a file of PTX with a NUL inside. One that cannot be read is for the library to judge. */
-int cup_check_code_file(const char *name);
-/* Has the field's `custom` pass an image, without such a mark. Refuses PTX with a NUL inside. */
+void cup_skip_bom(char **source);
+/* cup_hold_string, for the name of a file of code. Refuses PTX with a NUL inside. For PTX with a
+ * byte order mark, it gives the name of a copy without one. */
+char *cup_hold_code_file(cup_scope *scope, PyObject *path);
+/* Has the field's `custom` pass an image, with the same two precautions. */
 int cup_pass_code(cup_frame *frame, const cup_field *field, PyObject *object);
 
 /* extent.c */

@@ -142,7 +142,7 @@ int cup_store(cup_call *call, cup_type *type, PyObject *object, void *at) {
 static CUP_INLINE int pass_element(const cup_frame *frame, const cup_field *field, PyObject *object,
                                    void *at) {
     if (store(frame->call, field->type, object, at) < 0) return -1;
-    if (field->flags & CUP_SOURCE) cup_skip_mark((char **)at);
+    if (field->flags & CUP_SOURCE) cup_skip_bom((char **)at);
     return field->flags & CUP_WRITES ? cup_write_back_later(frame->call, object, at) : 0;
 }
 
@@ -212,9 +212,10 @@ static CUP_APART int pass_pitched(cup_frame *frame, const cup_field *field, PyOb
 }
 
 static CUP_APART int pass_string(cup_frame *frame, const cup_field *field, PyObject *object) {
-    char *text = cup_hold_string(&frame->call->scope, object);
-    if (text && field->flags & CUP_SOURCE) cup_skip_mark(&text);
-    if (text && field->flags & CUP_CODE_FILE && cup_check_code_file(text) < 0) return -1;
+    cup_scope *scope = &frame->call->scope;
+    char *text = field->flags & CUP_CODE_FILE ? cup_hold_code_file(scope, object)
+                                              : cup_hold_string(scope, object);
+    if (text && field->flags & CUP_SOURCE) cup_skip_bom(&text);
     *cup_place(frame, field) = text;
     return text ? 0 : -1;
 }

@@ -4,13 +4,13 @@
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
-static size_t mark_size(const char *text, size_t size) {
-    size_t mark = strlen(BYTE_ORDER_MARK);
-    return size >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
+static size_t bom_size(const char *text, size_t size) {
+    size_t bom = strlen(BYTE_ORDER_MARK);
+    return size >= bom && memcmp(text, BYTE_ORDER_MARK, bom) == 0 ? bom : 0;
 }
 
-void cup_skip_mark(char **source) {
-    *source += mark_size(*source, strlen(*source));
+void cup_skip_bom(char **source) {
+    *source += bom_size(*source, strlen(*source));
 }
 
 /* Gives the first byte that is neither white space nor NUL, or `end`. */
@@ -23,25 +23,32 @@ static const char *skip_blanks(const char *at, const char *end) {
 /* PTX begins with a comment or a directive, and no binary input does. The libraries stop at a NUL,
  * and take what came before it for the whole. */
 static int check_ptx(const char *code, size_t size) {
-    const char *end = code + size, *first = skip_blanks(code + mark_size(code, size), end);
+    const char *end = code + size, *first = skip_blanks(code + bom_size(code, size), end);
     const char *nul = first < end && strchr("/.#", *first) ? memchr(code, 0, size) : NULL;
     if (!nul || skip_blanks(nul, end) == end) return 0;
     return cup_fail(PyExc_ValueError, "this PTX has a NUL at byte %zd, before its end", nul - code);
 }
 
-int cup_check_code_file(const char *name) {
-    PyObject *code = cup_call_helper("cuload._libraries", "code_in_file", "(y)", name);
-    int failed = code ? check_ptx(PyBytes_AsString(code), (size_t)PyBytes_Size(code)) : -1;
-    Py_XDECREF(code);
-    return failed;
+char *cup_hold_code_file(cup_scope *scope, PyObject *path) {
+    char *name = cup_hold_string(scope, path);
+    const cup_note *text =
+        name ? cup_hold(scope, cup_call_helper("cuload._files", "text_in", "(y)", name)) : NULL;
+    if (!text || text->object == Py_None) return text ? name : NULL;
+    const char *code = PyBytes_AsString(text->object);
+    size_t size = (size_t)PyBytes_Size(text->object);
+    if (check_ptx(code, size) < 0) return NULL;
+    if (!bom_size(code, size)) return name;
+    const cup_note *copy = cup_hold(
+        scope, cup_call_helper("cuload._files", "CopyWithoutBom", "(yO)", name, text->object));
+    return copy ? cup_hold_string(scope, copy->object) : NULL;
 }
 
-/* Spaces take the place of a mark, so that a size which the program gave still holds. */
-static PyObject *without_mark(PyObject *object, const char *code, size_t size) {
-    size_t mark = mark_size(code, size);
-    if (!mark) return Py_NewRef(object);
+/* Spaces take the place of a byte order mark, so that a size which the program gave still holds. */
+static PyObject *without_bom(PyObject *object, const char *code, size_t size) {
+    size_t bom = bom_size(code, size);
+    if (!bom) return Py_NewRef(object);
     PyObject *copy = PyBytes_FromStringAndSize(code, (Py_ssize_t)size);
-    if (copy) memset(PyBytes_AsString(copy), ' ', mark);
+    if (copy) memset(PyBytes_AsString(copy), ' ', bom);
     return copy;
 }
 
@@ -54,7 +61,7 @@ int cup_pass_code(cup_frame *frame, const cup_field *field, PyObject *object) {
         uint64_t size = (uint64_t)view.len;
         uint64_t used = is_sized ? cup_sibling(frame, field->length) : size;
         if (check_ptx(view.buf, used < size ? used : size) == 0)
-            clean = without_mark(bytes, view.buf, size);
+            clean = without_bom(bytes, view.buf, size);
         PyBuffer_Release(&view);
     }
     int failed = clean ? field->custom->pass(frame, field, clean) : -1;
