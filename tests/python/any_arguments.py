@@ -139,7 +139,8 @@ def main():
         renamed = each.symbol == each.name and hasattr(cu, f"{each.name}_v1")
         entry, how = getattr(cu, each.symbol + "_v1" * renamed), plans[each.legacy_symbol]
         accepted = try_out(entry, how.arguments, (0, 0, 0, 12345))
-        never += [each.symbol] * (not accepted)
+        if not accepted:
+            never.append(each.symbol)
         total += accepted
         results = (12345,) if how.role in KEEPING or may_keep(how.fields) else (0, 12345)
         before, blocks = references(), sys.getallocatedblocks()

@@ -158,7 +158,7 @@ CUresult cuEventQuery(CUevent event) {
 
 CUresult cuMemAllocHost_v2(void **memory, size_t size) {
     if (fake_result || size > 1 << 24) return CUDA_ERROR_OUT_OF_MEMORY;
-    *memory = calloc(size + !size, 1);
+    *memory = calloc(size ? size : 1, 1);
     return CUDA_SUCCESS;
 }
 

@@ -16,6 +16,8 @@ def calls(arguments: dict[str, list[str]]) -> Cases:
     }
 
 
+FAILING_CALL = "cu.cuDeviceGet(99)"
+
 # These copies are of no bytes, since a real one varies by more than a binding costs: see COPIES.
 CALLS = calls(
     {
@@ -55,8 +57,8 @@ CALLS = calls(
         "cu.cuEventDestroy(cu.cuEventCreate(2)[1])",
     ],
     "A failing call, caught": [
-        "try: cu.cuDeviceGet(99)\nexcept cu.CudaError: pass",
-        "try:\n status, _ = cu.cuDeviceGet(99)\n if status: raise RuntimeError(status)\n"
+        f"try: {FAILING_CALL}\nexcept cu.CudaError: pass",
+        f"try:\n status, _ = {FAILING_CALL}\n if status: raise RuntimeError(status)\n"
         "except RuntimeError: pass",
     ],
 }
@@ -94,7 +96,7 @@ OBJECTS = {
 UNCHECKED_FAILURE = {
     "A failing call, beside the peer's unchecked": [
         CALLS["A failing call, caught"][0],
-        "cu.cuDeviceGet(99)",
+        FAILING_CALL,
     ]
 }
 

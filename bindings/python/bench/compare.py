@@ -55,7 +55,7 @@ class Bench:
     def python_timers(self, statements: list[str]) -> list[Timer]:
         """The peer's status is looked at once, where the statement is only a call."""
         theirs = statements[-1]
-        if theirs.startswith("cu.cu") and "99" not in theirs:
+        if theirs.startswith("cu.cu") and theirs != cases.FAILING_CALL:
             assert eval(theirs, self.theirs)[0] == 0, f"{theirs} fails"
         return [python_timer(statements[0], self.ours), python_timer(theirs, self.theirs)]
 
@@ -78,7 +78,8 @@ def time_overheads(bench: Bench) -> None:
     ).items():
         timers = bench.python_timers(statements)
         from_c = [] if name in cases.OBJECTS else [bench.c_timer(name)]
-        own, peer, c, *_ = *measure([*timers, *from_c], 2000, min), 0.0
+        own, peer, *in_c = measure([*timers, *from_c], 2000, min)
+        c = in_c[0] if in_c else 0
         ratios[name] = (peer - c) / max(own - c, 1)
         print(f"{name:52}{c:8.0f}{own - c:8.0f}{peer - c:8.0f}{ratios[name]:7.1f}x")
     for label, names in (("calls", cases.CALLS | cases.GRAPHS), ("all", ratios)):

@@ -46,15 +46,18 @@ double time_calls(const char *name, const world *w, int copied, int count) {
     CUdeviceptr base, pointer = w->pointer;
     CUgraphNode nodes[8];
     CUtensorMap map;
-    CUDA_MEMSET_NODE_PARAMS fill = {pointer, 0, 1, 4, 16, 1}, got;
+    CUDA_MEMSET_NODE_PARAMS fill = {pointer, .value = 1, .elementSize = 4, .width = 16,
+                                    .height = 1},
+                            got;
     CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                    CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
                                    CU_POINTER_ATTRIBUTE_RANGE_SIZE};
     void *answers[] = {&flags, &base, &size}, *arguments[16];
     cuuint64_t sizes[] = {64, 64}, strides[] = {256};
     cuuint32_t box[] = {8, 8}, steps[] = {1, 1};
+    void *in_turn[] = {&pointer, &scale, &n};
     for (int i = 0; i < 16; i++)
-        arguments[i] = i % 3 == 0 ? (void *)&pointer : i % 3 == 1 ? (void *)&scale : (void *)&n;
+        arguments[i] = in_turn[i % 3];
     void *addresses[] = {&pointer, &pointer, &pointer};
     CUevent event;
     CUfunction function;
@@ -97,7 +100,8 @@ double time_calls(const char *name, const world *w, int copied, int count) {
     CALL(cuStreamGetCaptureInfo, w->stream, &capture, NULL, &graph, NULL, NULL, NULL)
     CALL(cuModuleGetFunction, &function, w->module, "three")
     CALL(cuMemcpy2DAsync, &no_rows, w->stream)
-    CASE("An event, made and destroyed", cuEventCreate(&event, 2) || cuEventDestroy(event))
+    CASE("An event, made and destroyed",
+         cuEventCreate(&event, CU_EVENT_DISABLE_TIMING) || cuEventDestroy(event))
     CASE("A failing call, caught", cuDeviceGet(&number, 99) == CUDA_SUCCESS)
     CASE("A failing call, beside the peer's unchecked", cuDeviceGet(&number, 99) == CUDA_SUCCESS)
     CASE("A graph, made with a kernel node and destroyed",

@@ -72,7 +72,10 @@ def variables(cu: Any, handles: dict[str, Any]) -> dict[str, Any]:
         names[f"{kernel}_types"] = tuple(type for _, type in PARAMETERS[:count])
     arguments = names["four_values"] if ours else (names["four_values"], names["four_types"])
     wide, narrow = (int, int) if ours else (cu.cuuint64_t, cu.cuuint32_t)
-    asked = [cu.CUpointer_attribute(value) for value in (2, 3, 12)]
+    asked = [
+        getattr(cu.CUpointer_attribute, f"CU_POINTER_ATTRIBUTE_{name}")
+        for name in ("MEMORY_TYPE", "DEVICE_POINTER", "RANGE_SIZE")
+    ]
     modes = ("Interleave", "Swizzle", "L2promotion", "FloatOOBfill")
     on_device = cu.CUmemorytype.CU_MEMORYTYPE_DEVICE
     sides = {f"{side}MemoryType": on_device for side in ("src", "dst")}

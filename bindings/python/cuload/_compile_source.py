@@ -24,7 +24,7 @@ class Output(NamedTuple):
 
 
 class Source:
-    """Files that it includes may change or go, so `compile` settles all that it can."""
+    """Included files may change or go later, so `compile` finds out every kernel that it can."""
 
     def __init__(
         self, text: str, name: str, headers: dict[str, str], options: list[str], device: int
@@ -38,14 +38,15 @@ class Source:
         self._types: dict[str, list[Exact]] = {}  # by symbol
 
     def compile(self, instantiations: list[str]) -> Output:
-        """One pass is enough if it has foreseen every kernel."""
+        """Compiles once if it has guessed the name of every kernel, and otherwise again."""
         self._instantiations = instantiations
         likely = [*types.likely_kernels(self._text), *instantiations]
         # An error in the source must not come with those that it caused in the questions.
         output = self._learn(likely) or self._run(self._text, instantiations, self._options)
         if missed := [each for each in output.entries if each not in self._types]:
             output = self._learn([*self._symbols, *self._guesses(missed)]) or output
-        if [*map(_with_cpp14, self._options)] != self._options:
+        asked_in_newer_cpp = [*map(_with_cpp14, self._options)] != self._options
+        if asked_in_newer_cpp:
             output = self._run(self._text, instantiations, self._options)
         self._entries = output.entries
         self._symbols |= {each: output.lowered[each] for each in instantiations}
@@ -81,7 +82,9 @@ class Source:
         except nvrtc.NvrtcError as error:
             rest, taken = _unblamed(names, error.log), types.taken_names(error.log) - self._taken
             self._taken |= taken
-            return self._learn(names if taken else rest) if taken or rest != names else None
+            if taken:
+                return self._learn(names)
+            return self._learn(rest) if rest != names else None
         self._symbols, self._types = {}, {}
         for name in names:
             symbol, answer = (output.lowered[each] for each in types.questions(name))
@@ -137,11 +140,16 @@ def _unblamed(names: list[str], log: str) -> list[str]:
     return [name for name in names if "".join(types.questions(name)[0].split()) not in said]
 
 
+def _major_and_minor(version: int) -> tuple[int, int]:
+    """12040 as (12, 4)."""
+    return version // 1000, version % 1000 // 10
+
+
 def load(image: bytes | str) -> cu.CUmodule:
     try:
         return cu.cuModuleLoadData(image)
     except cu.CudaError as error:
-        ours, drivers = nvrtc.nvrtcVersion(), divmod(cu.driver_version() // 10, 100)
+        ours, drivers = nvrtc.nvrtcVersion(), _major_and_minor(cu.driver_version())
         if ours > drivers:
             error.add_note(
                 f"NVRTC {ours[0]}.{ours[1]} is newer than the driver, which is for CUDA "
@@ -154,7 +162,7 @@ def load(image: bytes | str) -> cu.CUmodule:
 
 
 def _with_cpp14(option: str) -> str:
-    """The questions need it."""
+    """The questions about types need C++14."""
     return re.sub(r"^(--?std=c\+\+)(03|11)$", r"\g<1>14", option)
 
 

@@ -5,14 +5,28 @@ template, and NVRTC tells the mangled name of that.
 """
 
 import re
+import struct
 from collections.abc import Collection, Iterator
 
 from cuload import _kernel_types as kinds
 from cuload._kernel_types import Exact
 
 # The elements that a pointer takes: DLPack's numbers, and two from src/driver/driver.h.
-_INTS, _UINTS, _FLOATS, _BFLOATS, _COMPLEXES, _BOOLS, _E4M3, _E5M2 = 0, 1, 2, 4, 5, 6, 10, 12
-_ANY_INTS, _FLOAT_PAIRS = 253, 254
+_INTS = 0
+_UINTS = 1
+_FLOATS = 2
+_BFLOATS = 4
+_COMPLEXES = 5
+_BOOLS = 6
+_E4M3 = 10
+_E5M2 = 12
+_ANY_INTS = 253
+_FLOAT_PAIRS = 254
+
+# The number of a type, from its lowest byte: its kind; the kind and the bits of its elements;
+# whether the kernel may write those; their alignment; and its own size.
+_CODE = struct.Struct("<BBBBHH")
+_MOST_ALIGN = 128  # that fits the byte of a cup_parameter
 
 # A name with $ gets a prefix, so that it is none of the source's.
 _GENERAL = """
@@ -142,14 +156,14 @@ def read_answer(lowered: str) -> list[Exact]:
 
 
 def _decode(code: int) -> Exact:
-    kind, element, bits, writes = (code & 0xFFFFFFFF).to_bytes(4, "little")
-    align, size = code >> 32 & 0xFFFF, code >> 48
+    kind, element, bits, writes, align, size = _CODE.unpack(code.to_bytes(_CODE.size, "little"))
     if chr(kind) == kinds.POINTER:
         if (element, bits) == (_ANY_INTS, 128):
             bits = 0  # no array has such elements
-        return Exact(kinds.POINTER, size, bool(writes), min(align, 128), element, bits)
+        return Exact(kinds.POINTER, size, bool(writes), min(align, _MOST_ALIGN), element, bits)
     # A class that looks like a number may have more members.
-    is_number = 8 * size == (2 * bits if element == _FLOAT_PAIRS else bits)
+    number_bits = 2 * bits if element == _FLOAT_PAIRS else bits
+    is_number = 8 * size == number_bits
     return Exact(chr(kind) if is_number else kinds.UNKNOWN, size)
 
 

@@ -17,6 +17,7 @@ _FLOATING = (REAL, BFLOAT, COMPLEX)
 # A kind and a size. A size of 0 is not known.
 Type: TypeAlias = tuple[str, int]
 _NOTHING: Type = UNKNOWN, 0
+_A_POINTER: Type = POINTER, 8
 _LONG = 4 if sys.platform == "win32" else 8
 
 
@@ -77,7 +78,7 @@ def parameters(
     # A name tells more than PTX, which has no signs, pointers or classes.
     for told in (_from_ptx(name, image), _from_name(name)) if name else ():
         if len(told) == len(types):
-            types = [new if _fits(new, old) else old for new, old in zip(told, types, strict=True)]
+            types = _refined(types, told)
     if argtypes is None or declared is None:
         return types
     if len(declared) != len(types):
@@ -85,11 +86,16 @@ def parameters(
     for index, (new, old) in enumerate(zip(declared, types, strict=True)):
         if new != _NOTHING and not _agrees(new, old):
             raise TypeError(f"element {index}: {argtypes[index]!r} is not the kernel's {_say(old)}")
-    return [new if _fits(new, old) else old for new, old in zip(declared, types, strict=True)]
+    return _refined(types, declared)
+
+
+def _refined(types: list[Type], told: list[Type]) -> list[Type]:
+    return [new if _fits(new, old) else old for new, old in zip(told, types, strict=True)]
 
 
 def _fits(new: Type, old: Type) -> bool:
-    return new[0] != UNKNOWN and new[1] == old[1]
+    (kind, size), (_, old_size) = new, old
+    return kind != UNKNOWN and size == old_size
 
 
 def _agrees(declared: Type, known: Type) -> bool:
@@ -97,13 +103,15 @@ def _agrees(declared: Type, known: Type) -> bool:
     (kind, size), (known_kind, known_size) = declared, known
     vague = known_kind == UNKNOWN or (size == 2 and known_kind in (EITHER_SIGN, UNKNOWN_SIGN))
     floating = kind in _FLOATING or known_kind in _FLOATING
-    return size == known_size and (vague or kind in (known_kind, UNKNOWN) or not floating)
+    kinds_agree = vague or kind in (known_kind, UNKNOWN) or not floating
+    return size == known_size and kinds_agree
 
 
 def _say(type: Type) -> str:
     kind, size = type
-    what = "parameter" if kind == UNKNOWN else "float" if kind in _FLOATING else "integer"
-    return f"{what} of {size} bytes"
+    if kind == UNKNOWN:
+        return f"parameter of {size} bytes"
+    return f"{'float' if kind in _FLOATING else 'integer'} of {size} bytes"
 
 
 # Names of types
@@ -112,7 +120,7 @@ def _say(type: Type) -> str:
 def _named(text: str, names: dict[str, Type]) -> Type:
     text = " ".join(re.sub(r"\b(const|volatile|restrict|__restrict(__)?)\b", " ", text).split())
     if text.endswith("*"):
-        return POINTER, 8
+        return _A_POINTER
     text = re.sub(r"^(cuda::)?(std|thrust)::([\w:]*::)?", "", text)
     return names.get(text, _NOTHING)
 
@@ -138,7 +146,7 @@ def _from_ctypes(given: Any) -> Type | None:
     if not ctypes or not isinstance(given, type):
         return None
     if issubclass(given, ctypes._Pointer):
-        return POINTER, 8
+        return _A_POINTER
     if issubclass(given, ctypes.Structure | ctypes.Union | ctypes.Array):
         return UNKNOWN, ctypes.sizeof(given)
     if not issubclass(given, ctypes._SimpleCData):
@@ -154,7 +162,7 @@ def _from_class(given: Any) -> Type:
     from cuload._core import Handle, Struct
 
     if isinstance(given, type) and issubclass(given, Handle):
-        return POINTER, 8
+        return _A_POINTER
     if isinstance(given, type) and issubclass(given, Struct):
         return UNKNOWN, len(bytes(given()))
     if getattr(given, "names", None):

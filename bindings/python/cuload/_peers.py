@@ -25,7 +25,10 @@ _OWNERS = {
 def address_of(given: Any, kind: str) -> tuple[int, bool] | None:
     """The number of a handle of this kind, and whether the object is what keeps that alive."""
     read = _remembered_reader(given.__class__, kind)
-    return None if read is None else (int(read(given)), read is not int)
+    if read is None:
+        return None
+    is_mere_number = read is int
+    return int(read(given)), not is_mere_number
 
 
 def _reader(given: type, kind: str) -> Callable[[Any], Any] | None:

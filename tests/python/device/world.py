@@ -94,6 +94,8 @@ def copy_node(**sides):
 
 # The library
 
+ON_CUDA, UNSIGNED = 2, 1  # as DLPack numbers them
+
 
 class Memory:
     def __init__(self, library, address):
@@ -138,12 +140,13 @@ class Described(Memory):
     def __init__(self, library, address):
         super().__init__(library, address)
         shape = (ctypes.c_int64 * 1)(COUNT)
-        self.managed = Managed(1, 1, tensor=Tensor(address, 2, 0, 1, 1, 32, 1, shape))
+        tensor = Tensor(address, ON_CUDA, rank=1, kind=UNSIGNED, bits=32, lanes=1, shape=shape)
+        self.managed = Managed(major=1, minor=1, tensor=tensor)
 
 
 class DLPackArray(Described):
     def __dlpack_device__(self):
-        return 2, 0
+        return ON_CUDA, 0
 
     def __dlpack__(self, *, stream, max_version):
         if stream not in (None, self.stream):
@@ -190,7 +193,8 @@ class Exchanged(Described):
     def __init_subclass__(cls):
         """A table has one current stream at a time, so each library needs a class of its own."""
         functions = (ctypes.cast(each, ctypes.c_void_p) for each in cls._functions)
-        cls._table = (ctypes.c_void_p * 7)(1 | 3 << 32, None, *functions)
+        version_1_3 = 1 | 3 << 32
+        cls._table = (ctypes.c_void_p * 7)(version_1_3, None, *functions)
         cls.__dlpack_c_exchange_api__ = _new_capsule(ctypes.addressof(cls._table), cls._label, None)
 
 

@@ -62,7 +62,7 @@ static void destroy(kind what, graph *doomed) {
     unmake(what, doomed);
 }
 
-static node *twin_in(const graph *copy, CUgraphNode original) {
+static node *counterpart_in(const graph *copy, CUgraphNode original) {
     for (int i = 0; i < copy->count; i++)
         if (copy->nodes[i]->original == checked(NODE, original)) return copy->nodes[i];
     return NULL;
@@ -82,7 +82,7 @@ CUresult cuGraphClone(CUgraph *made, CUgraph from) {
 
 CUresult cuGraphNodeFindInClone(CUgraphNode *found, CUgraphNode original, CUgraph clone) {
     ENTER;
-    *found = (CUgraphNode)twin_in(checked(GRAPH, clone), original);
+    *found = (CUgraphNode)counterpart_in(checked(GRAPH, clone), original);
     return *found ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
@@ -163,14 +163,14 @@ static CUresult set_kernel(node *to, const CUDA_KERNEL_NODE_PARAMS_v2 *given) {
 }
 
 static CUresult set_copy(node *to, const CUDA_MEMCPY3D *given) {
-    bool up = given->dstMemoryType != CU_MEMORYTYPE_HOST;
-    bool down = given->srcMemoryType != CU_MEMORYTYPE_HOST;
+    bool to_device = given->dstMemoryType != CU_MEMORYTYPE_HOST;
+    bool from_device = given->srcMemoryType != CU_MEMORYTYPE_HOST;
     to->copy = *given;
     to->job = (work){COPY,
-                     up,
-                     down,
-                     up ? (void *)given->dstDevice : given->dstHost,
-                     down ? (void *)given->srcDevice : given->srcHost,
+                     to_device,
+                     from_device,
+                     .to = to_device ? (void *)given->dstDevice : given->dstHost,
+                     .from = from_device ? (void *)given->srcDevice : given->srcHost,
                      .size = given->WidthInBytes};
     return CUDA_SUCCESS;
 }
@@ -200,8 +200,8 @@ static CUresult set_child(node *to, CUgraph given) {
 #define SETS_IN_EXEC(symbol, set, ...)                                                             \
     CUresult symbol(CUgraphExec in, CUgraphNode handle, __VA_ARGS__) {                             \
         ENTER;                                                                                     \
-        node *twin = twin_in(checked(EXEC, in), handle);                                           \
-        return twin ? set(twin, given) : CUDA_ERROR_INVALID_VALUE;                                 \
+        node *counterpart = counterpart_in(checked(EXEC, in), handle);                             \
+        return counterpart ? set(counterpart, given) : CUDA_ERROR_INVALID_VALUE;                   \
     }
 
 ADDS(cuGraphAddKernelNode_v2, set_kernel, const CUDA_KERNEL_NODE_PARAMS_v2 *given)

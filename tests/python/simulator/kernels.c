@@ -11,10 +11,11 @@ typedef struct {
     int shared;
 } kernel;
 
+enum { DEFAULT_SHARED = 48 << 10 };
 enum { AFFINE, ADD, HOLD, KERNELS };
-static const kernel kernels[KERNELS] = {{"affine", 3, {8, 4, 4}, 48 << 10},
-                                        {"add", 2, {8, 8}, 48 << 10},
-                                        {"hold", 2, {8, 8}, 48 << 10}};
+static const kernel kernels[KERNELS] = {{"affine", 3, {8, 4, 4}, DEFAULT_SHARED},
+                                        {"add", 2, {8, 8}, DEFAULT_SHARED},
+                                        {"hold", 2, {8, 8}, DEFAULT_SHARED}};
 
 /* A module is its own copy of the table, and a function is an entry of that. */
 CUmodule new_module(void) {
@@ -112,7 +113,8 @@ CUresult cuLaunchHostFunc(CUstream target, CUhostFn function, void *data) {
 
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream target) {
     ENTER;
-    return submit(target, (work){FILL, true, .to = (void *)to, .size = 4 * count, .value = value});
+    return submit(target, (work){FILL, .to_device = true, .to = (void *)to, .size = 4 * count,
+                                 .value = value});
 }
 
 CUresult cuMemsetD32_v2(CUdeviceptr to, unsigned value, size_t count) {
@@ -121,17 +123,20 @@ CUresult cuMemsetD32_v2(CUdeviceptr to, unsigned value, size_t count) {
 
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t size, CUstream target) {
     ENTER;
-    return submit(target, (work){COPY, true, false, (void *)to, from, .size = size});
+    return submit(target,
+                  (work){COPY, .to_device = true, .to = (void *)to, .from = from, .size = size});
 }
 
 CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size, CUstream target) {
     ENTER;
-    return submit(target, (work){COPY, false, true, to, (void *)from, .size = size});
+    return submit(target,
+                  (work){COPY, .from_device = true, .to = to, .from = (void *)from, .size = size});
 }
 
 CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream target) {
     ENTER;
-    return submit(target, (work){COPY, true, true, (void *)to, (void *)from, .size = size});
+    return submit(target, (work){COPY, .to_device = true, .from_device = true, .to = (void *)to,
+                                 .from = (void *)from, .size = size});
 }
 
 CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size) {

@@ -129,7 +129,8 @@ static void push_wait(stream *to, stream *awaited, uint64_t position) {
 }
 
 stream *stream_of(CUstream handle) {
-    return (uintptr_t)handle <= 2 ? &legacy : *(stream **)checked(STREAM, handle);
+    bool is_default = !handle || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
+    return is_default ? &legacy : *(stream **)checked(STREAM, handle);
 }
 
 CUresult submit(CUstream handle, work job) {

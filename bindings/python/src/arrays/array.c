@@ -73,7 +73,7 @@ static CUP_APART int read_by_asking(PyObject *object, protocol protocol, cup_con
 
 int cup_read_array(PyObject *object, cup_consumer *consumer, cup_array *array) {
     class_facts facts;
-    *array = (cup_array){.device = -1};
+    *array = (cup_array){.device = CUP_UNKNOWN_DEVICE};
     if (facts_of(Py_TYPE(object), &facts) < 0) return -1;
     if (facts.is_torch && !cup_torch.plain) cup_meet_torch(object);
     bool needs_flag = consumer->may_write && !facts.is_torch; /* no tensor is read-only */

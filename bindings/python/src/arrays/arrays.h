@@ -26,17 +26,21 @@ typedef struct {
     uint8_t bits; /* 0 if nothing is known */
 } cup_element;
 
+/* The size behind a mere pointer, which passes every check. */
+#define CUP_UNKNOWN_SIZE UINT64_MAX
+enum { CUP_UNKNOWN_DEVICE = -1 };
+
 typedef struct {
     uint64_t address;
     uint64_t size;   /* from the address to the end of the last element */
     uint64_t stream; /* its own, which the consumer must wait for; or CUP_NO_STREAM */
-    int device;      /* or -1 if that is not known */
+    int device;      /* or CUP_UNKNOWN_DEVICE */
     bool on_host, readonly, dense;
     cup_element element; /* may be left out unless the consumer `wants_element` */
     PyObject *keeper;    /* owned, or NULL: what must live besides the array itself */
-    PyObject *follower;  /* borrowed, or NULL: an array whose `stream` is just the current one */
-    PyObject *tensor;    /* borrowed, or NULL: an array that can be given other memory */
-    uint64_t origin;     /* where that was */
+    PyObject *follower;  /* borrowed: the array, if its `stream` is the current one; or NULL */
+    PyObject *tensor;    /* borrowed: the array, if it can be given other memory; or NULL */
+    uint64_t origin;     /* the address of `tensor` when it was read */
 } cup_array;
 
 /* Who is asking. One serves for all the arrays of a call. */
@@ -91,7 +95,8 @@ static inline int cup_set_layout(cup_array *array, cup_layout layout) {
     bool empty = layout.dense_size == 0;
     if (layout.dense_size < 0 || (!empty && !(layout.reach >= 0 && layout.reach < 0x1p63)))
         return cup_fail(PyExc_ValueError, "the array has an impossible shape");
-    array->size = empty ? 0 : (uint64_t)(int64_t)(layout.reach + 0.875); /* whole bytes */
+    const double seven_bits = 0.875; /* rounds up to whole bytes */
+    array->size = empty ? 0 : (uint64_t)(int64_t)(layout.reach + seven_bits);
     array->dense = layout.dense || empty;
     if (array->address || empty) return 0;
     return cup_fail(PyExc_ValueError, "the array has no memory of its own");

@@ -2,7 +2,7 @@
 
 #include "arrays.h"
 
-enum { MAJOR = 1 };
+enum { MAJOR = 1, NEWEST_MINOR = 1 };
 enum { ON_CPU = 1, ON_CUDA = 2, IN_PINNED = 3, IN_MANAGED = 13 };
 enum { READ_ONLY = 1, COPIED = 2 };
 
@@ -51,7 +51,7 @@ static int check_place(int place) {
 }
 
 static inline int read_tensor(const tensor *given, cup_array *array) {
-    double element = given->bits * given->lanes / 8.0;
+    double element = given->bits * given->lanes / (double)CHAR_BIT;
     cup_layout layout = cup_one_element(element);
     for (int i = given->rank; i-- > 0;) {
         double stride = given->strides ? (double)given->strides[i] * element : layout.dense_size;
@@ -91,8 +91,8 @@ const void *cup_exchange_table(PyTypeObject *python) {
 /* The imaginary part of a conjugated tensor is negated. It is strided unless it has one element. */
 static int check_resolved(PyObject *object, const tensor *described, const cup_array *array) {
     bool is_complex = described->kind == CUP_COMPLEXES;
-    bool may_be_part =
-        described->kind == CUP_FLOATS && (!array->dense || 8 * array->size == described->bits);
+    bool may_be_part = described->kind == CUP_FLOATS &&
+                       (!array->dense || CHAR_BIT * array->size == described->bits);
     return is_complex || may_be_part ? cup_refuse_lazy(object, is_complex) : 0;
 }
 
@@ -160,7 +160,7 @@ static PyObject *ask_capsule(PyObject *method, uint64_t stream) {
     PyObject *none = PyTuple_New(0), *capsule = NULL;
     PyObject *keywords = Py_BuildValue(
         "{sN s(ii)}", "stream", stream ? PyLong_FromUnsignedLongLong(stream) : Py_NewRef(Py_None),
-        "max_version", MAJOR, 1);
+        "max_version", MAJOR, NEWEST_MINOR);
     if (none && keywords) {
         capsule = PyObject_Call(method, none, keywords);
         if (!capsule && PyErr_ExceptionMatches(PyExc_TypeError)) {
@@ -244,9 +244,17 @@ PyObject *cup_export_pinned(PyObject *owner, void *address, int64_t size, bool w
     if (!made) return PyErr_NoMemory();
     made->length = size;
     made->stride = 1;
-    tensor bytes = {address, place, 0, 1, CUP_UINTS, 8, 1, &made->length, &made->stride, 0};
+    tensor bytes = {.data = address,
+                    .place = place,
+                    .rank = 1,
+                    .kind = CUP_UINTS,
+                    .bits = CHAR_BIT,
+                    .lanes = 1,
+                    .shape = &made->length,
+                    .strides = &made->stride};
     if (with_version)
-        made->versioned = (versioned){MAJOR, 0, owner, release_versioned, 0, bytes};
+        made->versioned = (versioned){
+            .major = MAJOR, .owner = owner, .release = release_versioned, .tensor = bytes};
     else
         made->unversioned = (unversioned){bytes, owner, release_unversioned};
     PyObject *capsule =

@@ -11,8 +11,8 @@ cup_element cup_element_from_text(const char *text, size_t size) {
     text += strspn(text, "<>|=");
     const char *letter = *text && !big_endian ? strchr(letters, *text) : NULL;
     if (*text == 'V' && size > LARGEST) return (cup_element){0};
-    if (!letter || size > LARGEST) return (cup_element){CUP_NO_NUMBERS, 8};
-    return (cup_element){(uint8_t)(letter - letters), (uint8_t)(8 * size)};
+    if (!letter || size > LARGEST) return (cup_element){CUP_NO_NUMBERS, CHAR_BIT};
+    return (cup_element){(uint8_t)(letter - letters), (uint8_t)(CHAR_BIT * size)};
 }
 
 static int read_dtype(PyObject *dtype, cup_element *element) {

@@ -203,7 +203,7 @@ static CUP_APART int recognize_cupy(PyObject *object, cup_consumer *consumer, cu
         Py_DECREF(base);
         if (!safe) return 0;
     }
-    cup_array array = {.device = -1};
+    cup_array array = {.device = CUP_UNKNOWN_DEVICE};
     int read = cup_read_cupy(object, consumer, &array);
     *found = (cup_familiar){array.address, array.device, array.element};
     return read <= 0 ? read : array.stream == consumer->stream;

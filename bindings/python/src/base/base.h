@@ -30,6 +30,7 @@
 #define Py_RETURN_FALSE return Py_NewRef(Py_False)
 #define Py_RETURN_NOTIMPLEMENTED return Py_NewRef(Py_NotImplemented)
 
+/* CUP_APART keeps a function out of line, so that its callers stay small. */
 #ifdef _MSC_VER
 #  include <intrin.h>
 #  define CUP_INLINE __forceinline
@@ -152,9 +153,8 @@ void cup_map_remove(cup_map *map, uint64_t key);
 
 /* threads.c */
 
-/* Where there is no GIL, one lock stands for it among cuload's own code. Like the GIL, it is given
- * up while its thread waits. Whatever Python calls takes it, if it touches anything that changes.
- */
+/* Where there is no GIL, one lock takes its place in cuload's own code. Like the GIL, it is given
+ * up while its thread waits. Each function that Python calls takes it before using shared state. */
 #ifdef Py_GIL_DISABLED
 extern PyObject *cup_lock;
 #  define CUP_LOCKED(statement)                                                                    \
@@ -182,9 +182,9 @@ static inline void *cup_allocate(PyTypeObject *python) {
     return cup_for_any_thread(PyType_GenericAlloc(python, 0));
 }
 
-/* The number of things that a wait in the library could be waiting for, and that need Python in
- * turn: callbacks that it holds, and other threads inside it. While there is none, a call that
- * keeps the GIL cannot deadlock, even if it does block. */
+/* Counts what a blocked call could be waiting for that needs the GIL: callbacks that the library
+ * holds, and other threads that are inside it. While this is 0, a call that keeps the GIL cannot
+ * deadlock, even if it does block. */
 extern size_t cup_hazards;
 
 static inline bool cup_may_keep_gil(void) {
@@ -232,7 +232,7 @@ void cup_leave_python(PyGILState_STATE state);
 /* Above zero while this thread runs a callback for the library. */
 extern _Thread_local int cup_inside_callback;
 
-/* Comes before the first. */
+/* Comes before the library is given its first callback. */
 int cup_expect_callbacks(void);
 void cup_enter_callback(void), cup_leave_callback(void);
 /* For the janitor. */

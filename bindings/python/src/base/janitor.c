@@ -62,7 +62,8 @@ void cup_let_go_of_rest(void) {
 }
 
 static bool tidy(void) {
-    bool more = janitor.awake = janitor.chore() || cup_has_running_callbacks();
+    bool more = janitor.chore() || cup_has_running_callbacks();
+    janitor.awake = more;
     cup_collect_for_callbacks();
     cup_let_go_of_rest();
     return more;

@@ -1,5 +1,5 @@
 /* The way into Python for other threads. One that asks for the GIL while Python shuts down is
- * killed or hangs, so a gate is shut before that. */
+ * killed or hangs, so the entrance is shut before that. */
 
 #include "base.h"
 
@@ -17,10 +17,10 @@ static struct {
     PyThread_type_lock lock;
     int inside;
     bool shut;
-} gate;
+} entrance;
 
 /* Always held. Waiting for it is the portable way to sleep. */
-static PyThread_type_lock pillow;
+static PyThread_type_lock never_free;
 
 void cup_after_fork(void (*reset)(void)) {
 #ifdef _WIN32
@@ -52,38 +52,38 @@ int cup_after_fork_in_python(PyMethodDef *reset) {
 
 void cup_pause(void) {
     enum { MICROSECONDS = 20 };
-    CUP_WITHOUT_GIL(PyThread_acquire_lock_timed(pillow, MICROSECONDS, 0));
+    CUP_WITHOUT_GIL(PyThread_acquire_lock_timed(never_free, MICROSECONDS, 0));
 }
 
 bool cup_enter_python(PyGILState_STATE *state) {
-    PyThread_acquire_lock(gate.lock, WAIT_LOCK);
-    bool open = !gate.shut;
-    if (open) gate.inside++;
-    PyThread_release_lock(gate.lock);
+    PyThread_acquire_lock(entrance.lock, WAIT_LOCK);
+    bool open = !entrance.shut;
+    if (open) entrance.inside++;
+    PyThread_release_lock(entrance.lock);
     if (open) *state = PyGILState_Ensure();
     return open;
 }
 
 void cup_leave_python(PyGILState_STATE state) {
     PyGILState_Release(state);
-    PyThread_acquire_lock(gate.lock, WAIT_LOCK);
-    gate.inside--;
-    PyThread_release_lock(gate.lock);
+    PyThread_acquire_lock(entrance.lock, WAIT_LOCK);
+    entrance.inside--;
+    PyThread_release_lock(entrance.lock);
 }
 
 /* Also for the child of a fork, which has none of the threads that were inside. */
-static void new_gate(void) {
-    gate.lock = PyThread_allocate_lock();
-    gate.inside = 0;
+static void new_entrance(void) {
+    entrance.lock = PyThread_allocate_lock();
+    entrance.inside = 0;
 }
 
-static PyObject *shut_gate(PyObject *self, PyObject *unused) {
+static PyObject *shut_entrance(PyObject *self, PyObject *unused) {
     (void)self, (void)unused;
     do {
-        PyThread_acquire_lock(gate.lock, WAIT_LOCK);
-        gate.shut = true;
-        bool empty = gate.inside <= 0;
-        PyThread_release_lock(gate.lock);
+        PyThread_acquire_lock(entrance.lock, WAIT_LOCK);
+        entrance.shut = true;
+        bool empty = entrance.inside <= 0;
+        PyThread_release_lock(entrance.lock);
         if (empty) Py_RETURN_NONE;
         CUP_LOCKED(cup_pause());
     } while (PyErr_CheckSignals() == 0);
@@ -91,16 +91,16 @@ static PyObject *shut_gate(PyObject *self, PyObject *unused) {
 }
 
 int cup_init_threads(void) {
-    static PyMethodDef at_exit = {"wait_for_callbacks", shut_gate, METH_NOARGS, NULL};
+    static PyMethodDef at_exit = {"wait_for_callbacks", shut_entrance, METH_NOARGS, NULL};
 #ifdef Py_GIL_DISABLED
     cup_lock = PyList_New(0);
     if (!cup_lock) return -1;
 #endif
-    new_gate();
-    cup_after_fork(new_gate);
-    pillow = PyThread_allocate_lock();
-    if (!gate.lock || !pillow) return cup_no_memory();
-    PyThread_acquire_lock(pillow, WAIT_LOCK);
+    new_entrance();
+    cup_after_fork(new_entrance);
+    never_free = PyThread_allocate_lock();
+    if (!entrance.lock || !never_free) return cup_no_memory();
+    PyThread_acquire_lock(never_free, WAIT_LOCK);
     PyObject *atexit = PyImport_ImportModule("atexit");
     PyObject *done =
         atexit ? PyObject_CallMethod(atexit, "register", "N", PyCFunction_New(&at_exit, NULL))

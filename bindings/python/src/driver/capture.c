@@ -4,6 +4,7 @@
 
 cup_map cup_captures;
 
+/* A thread's key is odd, which the address of a stream is not. */
 static uint64_t key_of(CUstream stream) {
     return stream == CU_STREAM_PER_THREAD ? PyThread_get_thread_ident() | 1 : (uintptr_t)stream;
 }

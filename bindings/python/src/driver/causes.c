@@ -47,12 +47,12 @@ static CUP_APART PyObject *why_no_context(void) {
 
 typedef struct {
     void *function;
-    unsigned grid[3], block[3], shared;
+    unsigned grid[CUP_AXES], block[CUP_AXES], shared;
 } launch;
 
 typedef struct {
-    int grid[3], block[3], shared;             /* the device's most */
-    int threads, registers, declared, allowed; /* the kernel's; the last two are shared memory */
+    int grid[CUP_AXES], block[CUP_AXES], shared; /* the device's most */
+    int threads, registers, declared, allowed;   /* the kernel's; the last two are shared memory */
 } limits;
 
 #define SHAPE_OF(from)                                                                             \
@@ -63,7 +63,9 @@ static bool read_struct(const cup_call *call, const cup_field *field, launch *fo
     const void *given = *cup_place(&call->frame, field);
     if (!given) return false;
     if (field->type == &cup_type_CUlaunchConfig) {
-        *found = (launch){call->cells[1].pointer, SHAPE_OF((const CUlaunchConfig *)given)};
+        enum { FUNCTION_AFTER_CONFIG = 1 };
+        *found = (launch){call->cells[FUNCTION_AFTER_CONFIG].pointer,
+                          SHAPE_OF((const CUlaunchConfig *)given)};
         return true;
     }
     if (field->type == &cup_type_CUgraphNodeParams) {
@@ -85,10 +87,10 @@ static bool read_launch(const cup_call *call, launch *found) {
         if (field->shape == CUP_ONE && read_struct(call, field, found)) return true;
         if (field->custom != &cup_kernel_params) continue;
         const cup_cell *cells = call->cells;
-        *found = (launch){cells[0].pointer, .shared = (unsigned)cells[7].bits};
-        for (int i = 0; i < 3; i++) {
-            found->grid[i] = (unsigned)cells[1 + i].bits;
-            found->block[i] = (unsigned)cells[4 + i].bits;
+        *found = (launch){cells[CUP_FUNCTION].pointer, .shared = (unsigned)cells[CUP_SHARED].bits};
+        for (int i = 0; i < CUP_AXES; i++) {
+            found->grid[i] = (unsigned)cells[CUP_GRID + i].bits;
+            found->block[i] = (unsigned)cells[CUP_BLOCK + i].bits;
         }
         return true;
     }
@@ -99,7 +101,7 @@ static bool read_launch(const cup_call *call, launch *found) {
 static bool ask_limits(void *function, bool is_kernel, limits *most) {
     CUdevice device;
     int failed = cuCtxGetDevice(&device);
-    for (int i = 0; i < 3 && !failed; i++)
+    for (int i = 0; i < CUP_AXES && !failed; i++)
         failed =
             cuDeviceGetAttribute(&most->grid[i], CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + i, device) ||
             cuDeviceGetAttribute(&most->block[i], CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + i, device);
@@ -121,7 +123,7 @@ static PyObject *why_empty(const char *what, const unsigned *axes) {
 }
 
 static PyObject *why_too_long(const char *what, const unsigned *axes, const int *most) {
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < CUP_AXES; i++)
         if (axes[i] > (unsigned)most[i])
             return PyUnicode_FromFormat("the %s is %u along %c, but the device allows %d", what,
                                         axes[i], 'x' + i, most[i]);

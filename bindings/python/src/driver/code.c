@@ -39,9 +39,8 @@ const cup_custom cup_image = {.pass = pass_image};
 
 /* The PTX that a call has loaded, or None for a binary. */
 static PyObject *loaded_text(const cup_call *call) {
-    enum { SOURCE = 1 };
-    void *source = call->cells[SOURCE].pointer;
-    if (call->function->fields[SOURCE].shape == CUP_STRING)
+    void *source = call->cells[CUP_CODE].pointer;
+    if (call->function->fields[CUP_CODE].shape == CUP_STRING)
         return cup_call_helper("cuload._files", "text_in", "(y)", source);
     const cup_note *image = call->scope.notes;
     while (image->data != source)

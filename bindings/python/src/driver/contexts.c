@@ -17,6 +17,8 @@ uint64_t cup_lasting_context(CUcontext context) {
 }
 
 unsigned cup_context_count;
+/* The count once the program has made a context of its own. */
+#define UNCOUNTABLE UINT_MAX
 
 /* Each device has a primary context. */
 void cup_count_contexts(void) {
@@ -138,7 +140,7 @@ static PyObject *end_context(cup_call *call, CUcontext context, cup_handle *itse
 }
 
 PyObject *cup_create_context(cup_call *call) {
-    cup_context_count = UINT_MAX;
+    cup_context_count = UNCOUNTABLE;
     return cup_create(call);
 }
 
@@ -239,12 +241,12 @@ PyObject *cup_release_primary(cup_call *call) {
 PyObject *cup_create_green(cup_call *call) {
     enum { DEVICE = 2 };
     cup_handle *green;
-    cup_context_count = UINT_MAX;
+    cup_context_count = UNCOUNTABLE;
     if (cup_invoke_creator(call, &green) < 0) return NULL;
-    if (green) green->numbers[CUP_DEVICE] = call->cells[DEVICE].bits;
-    if (green)
-        green->numbers[CUP_CONTEXT] =
-            (uintptr_t)cup_primary_context((CUdevice)green->numbers[CUP_DEVICE]);
+    if (!green) return cup_finish(call);
+    green->numbers[CUP_DEVICE] = call->cells[DEVICE].bits;
+    green->numbers[CUP_CONTEXT] =
+        (uintptr_t)cup_primary_context((CUdevice)call->cells[DEVICE].bits);
     return cup_finish(call);
 }
 

@@ -102,7 +102,7 @@ CUcontext cup_current_context(void);
 /* The context whose end frees what was made in this one: itself, or a green context's primary one.
  */
 uint64_t cup_lasting_context(CUcontext context);
-/* How many there can be, or 0 until they are counted. */
+/* How many contexts there can be, or 0 until they are counted. */
 extern unsigned cup_context_count;
 void cup_count_contexts(void);
 
@@ -142,8 +142,8 @@ bool cup_is_own_stream(const cup_array *array, CUstream stream);
 int cup_wait_for_arrays(const cup_call *call, CUstream stream);
 /* The other way: makes their streams wait for what this one has been given. */
 int cup_make_arrays_wait(const cup_call *call, CUstream stream);
-/* As cup_wait_for_arrays for a graph, whose first launch does the waiting: each gate that it has to
- * pass is attached to the loan. `capturing` is NULL for a node that is added by hand. */
+/* cup_wait_for_arrays for a graph. A gate is a point in another stream that the graph's first
+ * launch must wait for, and is attached to the loan. `capturing` is NULL outside a capture. */
 int cup_attach_gates(const cup_call *call, cup_loan *loan, CUstream capturing);
 /* Attaches a gate for all that this stream has been given so far. */
 int cup_attach_gate(const cup_call *call, cup_loan *loan, CUstream stream);
@@ -166,10 +166,10 @@ PyObject *cup_finish_any_wait(cup_call *call);
 extern size_t cup_held_count, cup_locks;
 
 int cup_init_lanes(void);
-/* Keeps the needed uses until the stream has done all that it has been given; if it cannot, it
- * waits for that. NULL is taken for a failure to make them. A buffer that is locked is let go as
- * soon as the program can know that the stream is done; `locks_buffer` says that they have one
- * within. */
+/* Keeps the needed uses until the stream has done all that it has been given. If it cannot, or if
+ * `uses` is NULL because of an exception, it waits for the stream instead. A buffer that cannot be
+ * resized meanwhile ("locked") is let go as soon as the program can know that the stream is done.
+ * `locks_buffer` says that the object of some use holds such a buffer. */
 int cup_hold_until_done(CUstream stream, cup_use *uses, bool locks_buffer);
 /* Comes before a stream is captured, or is destroyed `for_good`. */
 void cup_catch_up(CUstream stream, bool for_good);
@@ -251,6 +251,9 @@ int cup_recall_map(const cup_call *call, const void *bytes, PyObject **found);
 PyObject *cup_load_module(cup_call *call), *cup_load_library(cup_call *call);
 
 extern const cup_custom cup_image, cup_options;
+
+/* The parameter of a call that loads code which has the image, or the name of its file. */
+enum { CUP_CODE = 1 };
 
 /* Notes where the compiler or linker has been told to write its errors. */
 int cup_keep_log(cup_scope *scope, char *log, size_t size);
@@ -363,6 +366,18 @@ static CUP_INLINE bool cup_find_familiar(PyObject *object, cup_consumer *consume
 int cup_check_pointee(cup_use *use, const cup_parameter *wanted);
 
 /* launch.c: the class of cuload.compile's kernels */
+
+/* The cells of a call of cuLaunchKernel. */
+enum { CUP_AXES = 3 };
+enum {
+    CUP_FUNCTION,
+    CUP_GRID,
+    CUP_BLOCK = CUP_GRID + CUP_AXES,
+    CUP_SHARED = CUP_BLOCK + CUP_AXES,
+    CUP_STREAM,
+    CUP_PARAMS,
+    CUP_EXTRA,
+};
 
 int cup_init_launch(PyObject *module);
 

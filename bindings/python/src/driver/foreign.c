@@ -97,8 +97,9 @@ static CUP_INLINE int locate(cup_use *use, PyObject *object, cup_consumer *consu
     if (found > 0) return check_reachable(&use->memory, object);
     cup_handle *pointer = NULL;
     if (!found) found = wrap_peer(&cup_type_CUdeviceptr, object, &pointer);
-    /* Nothing is known of what lies behind a pointer. */
-    if (pointer) use->memory = (cup_array){pointer->bits, UINT64_MAX, .device = -1, .dense = true};
+    if (pointer)
+        use->memory = (cup_array){pointer->bits, CUP_UNKNOWN_SIZE, .device = CUP_UNKNOWN_DEVICE,
+                                  .dense = true};
     use->unneeded = !pointer || !pointer->source;
     Py_XDECREF((PyObject *)pointer);
     return found;
@@ -113,7 +114,7 @@ static cup_handle *wrap_address(cup_type *type, PyObject *object, bool explicit)
     (void)type;
     cup_type *pointer = &cup_type_CUdeviceptr;
     if (Py_TYPE(object) == pointer->python) return (cup_handle *)Py_NewRef(object);
-    cup_use use = {.memory.device = -1};
+    cup_use use = {.memory.device = CUP_UNKNOWN_DEVICE};
     cup_consumer nobody = {0};
     int found = locate(&use, object, &nobody);
     cup_end_use(&use);

@@ -34,8 +34,6 @@ static int signature_for(const cup_frame *frame, const cup_field *field,
 /* One argument. Each of these gives its size, having stored it in `room` or pointed `*value` at it.
  */
 
-typedef cup_argument cell;
-
 static CUP_INLINE Py_ssize_t as_pointer(PyObject *object, const cup_parameter *wanted) {
     if (wanted->kind == CUP_ANY_POINTER) return sizeof(void *);
     if (cup_wants_struct(wanted)) return cup_refuse_for_struct(object);
@@ -44,25 +42,26 @@ static CUP_INLINE Py_ssize_t as_pointer(PyObject *object, const cup_parameter *w
 }
 
 static CUP_INLINE Py_ssize_t as_handle(cup_call *call, PyObject *handle,
-                                       const cup_parameter *wanted, cell *room) {
+                                       const cup_parameter *wanted, cup_argument *room) {
     if (cup_pass_reference(call, ((cup_handle *)handle)->type, handle, room->words) < 0) return -1;
     return as_pointer(handle, wanted);
 }
 
-static Py_ssize_t as_number(PyObject *number, const cup_parameter *wanted, cell *room) {
+static Py_ssize_t as_number(PyObject *number, const cup_parameter *wanted, cup_argument *room) {
     return cup_convert_number(number, wanted, room) < 0 ? -1 : (Py_ssize_t)wanted->size;
 }
 
-static Py_ssize_t as_bytes(cup_scope *scope, const Py_buffer *view, cell *room, void **value) {
+static Py_ssize_t as_bytes(cup_scope *scope, const Py_buffer *view, cup_argument *room,
+                           void **value) {
     if (view->len > CUP_MOST_BYTES)
         return cup_fail(PyExc_ValueError, "is more than any kernel takes");
-    *value = (size_t)view->len <= sizeof *room ? room : cup_room(scope, view->len, 1, 16);
+    *value = (size_t)view->len <= sizeof *room ? room : cup_room(scope, view->len, 1, sizeof *room);
     if (!*value) return -1;
     memcpy(*value, view->buf, view->len);
     return view->len;
 }
 
-static Py_ssize_t as_raw(cup_scope *scope, PyObject *object, cell *room, void **value) {
+static Py_ssize_t as_raw(cup_scope *scope, PyObject *object, cup_argument *room, void **value) {
     Py_buffer view;
     if (cup_get_buffer(object, &view, false) < 0) return -1;
     Py_ssize_t size = as_bytes(scope, &view, room, value);
@@ -71,7 +70,7 @@ static Py_ssize_t as_raw(cup_scope *scope, PyObject *object, cell *room, void **
 }
 
 /* The scalars of ctypes are no numbers, but have one as their value. */
-static Py_ssize_t as_value(PyObject *scalar, const cup_parameter *wanted, cell *room) {
+static Py_ssize_t as_value(PyObject *scalar, const cup_parameter *wanted, cup_argument *room) {
     static cup_name name = {.text = "value"};
     PyObject *number = PyNumber_Check(scalar) ? Py_NewRef(scalar) : cup_attribute(scalar, &name);
     if (!number) return -1;
@@ -83,20 +82,11 @@ static Py_ssize_t as_value(PyObject *scalar, const cup_parameter *wanted, cell *
 
 /* A complex number is a struct in C. */
 static Py_ssize_t as_struct(cup_scope *scope, PyObject *object, const cup_parameter *wanted,
-                            cell *room, void **value) {
+                            cup_argument *room, void **value) {
     if (!wanted->exact || wanted->kind == CUP_UNKNOWN || wanted->kind == CUP_COMPLEX)
         return as_raw(scope, object, room, value);
     return cup_expected(
         wanted->kind == CUP_ANY_POINTER ? "a device array or a pointer" : "a number", object);
-}
-
-/* The names of a struct's members stand between colons. */
-static bool is_big_endian(const char *format) {
-    for (bool in_name = false; *format; format++) {
-        if (*format == ':') in_name = !in_name;
-        if (!in_name && (*format == '>' || *format == '!')) return true;
-    }
-    return false;
 }
 
 static bool has_attribute(PyObject *object, cup_name *name) {
@@ -112,7 +102,8 @@ static bool is_struct(PyObject *scalar, const char *format, size_t size) {
     static cup_name fields = {.text = "_fields_"};
     if (*format == 'B')
         return size > 1 || (!PyNumber_Check(scalar) && has_attribute(scalar, &fields));
-    return *format == 'T' || (*format >= '1' && *format <= '9' && strchr(format, 'x'));
+    bool is_padding = *format >= '1' && *format <= '9' && strchr(format, 'x');
+    return *format == 'T' || is_padding;
 }
 
 /* NumPy's own scalars, whose classes are static, are spared the search. */
@@ -124,9 +115,9 @@ static bool is_masked(PyObject *scalar) {
 
 /* A scalar or a struct of NumPy's or ctypes'. `format` is "" for a number of some other type. */
 static Py_ssize_t as_scalar(cup_scope *scope, PyObject *scalar, const char *format, size_t size,
-                            const cup_parameter *wanted, cell *room, void **value) {
+                            const cup_parameter *wanted, cup_argument *room, void **value) {
     format += strspn(format, "@=<");
-    if (is_big_endian(format))
+    if (cup_format_has(format, ">!"))
         return cup_fail(PyExc_ValueError, "is big-endian, which a GPU is not");
     if (is_masked(scalar))
         return cup_fail(PyExc_TypeError, "a masked array may have no value; pass array.filled()");
@@ -158,7 +149,7 @@ enum { NOT_A_SCALAR = -2 };
 
 /* NumPy shows a scalar of a type that it does not know, such as bfloat16, as a row of bytes. */
 static Py_ssize_t try_scalar(cup_scope *scope, PyObject *object, const cup_parameter *wanted,
-                             cell *room, void **value) {
+                             cup_argument *room, void **value) {
     Py_buffer view;
     bool described = PyObject_GetBuffer(object, &view, PyBUF_RECORDS_RO) == 0;
     if (!described) PyErr_Clear();
@@ -180,7 +171,7 @@ static Py_ssize_t try_scalar(cup_scope *scope, PyObject *object, const cup_param
 }
 
 static CUP_APART Py_ssize_t as_memory_or_number(cup_call *call, PyObject *object,
-                                                const cup_parameter *wanted, cell *room) {
+                                                const cup_parameter *wanted, cup_argument *room) {
     const cup_use *before = call->scope.uses;
     call->consumer.wants_element = wanted->element.bits != 0;
     int found = cup_pass_memory(call, object, wanted->writes, room->words);
@@ -193,7 +184,7 @@ static CUP_APART Py_ssize_t as_memory_or_number(cup_call *call, PyObject *object
 
 /* For a parameter that is no pointer. A tensor on the host that has no axes is a number. */
 static CUP_APART Py_ssize_t as_item(cup_call *call, PyObject *object, const cup_parameter *wanted,
-                                    cell *room) {
+                                    cup_argument *room) {
     cup_array array = {0};
     int found = has_no_axes(object) ? cup_read_array(object, &(cup_consumer){0}, &array) : 0;
     Py_XDECREF(array.keeper);
@@ -211,7 +202,8 @@ static bool wants_number(const cup_parameter *wanted) {
 }
 
 static CUP_APART Py_ssize_t convert_object(cup_call *call, PyObject *object,
-                                           const cup_parameter *wanted, cell *room, void **value) {
+                                           const cup_parameter *wanted, cup_argument *room,
+                                           void **value) {
     int is_array = cup_is_array_class(Py_TYPE(object));
     if (is_array < 0) return -1;
     if (is_array && wants_number(wanted)) return as_item(call, object, wanted, room);
@@ -238,7 +230,7 @@ static CUP_APART Py_ssize_t convert_object(cup_call *call, PyObject *object,
 
 /* `room` is zeroed. */
 static CUP_INLINE Py_ssize_t convert_argument(cup_call *call, PyObject *object,
-                                              const cup_parameter *wanted, cell *room,
+                                              const cup_parameter *wanted, cup_argument *room,
                                               void **value) {
     PyTypeObject *given = Py_TYPE(object);
     *value = room;
@@ -287,7 +279,7 @@ static CUP_APART void **pass_unchecked(cup_call *call, PyObject *arguments, Py_s
     padded *room = hold_padded(&call->scope);
     Py_ssize_t used = 0;
     for (Py_ssize_t i = 0; i < count && room; i++) {
-        cell one = {{0}};
+        cup_argument one = {{0}};
         void *value;
         Py_ssize_t size = convert_argument(call, PyTuple_GetItem(arguments, i),
                                            &(cup_parameter){.kind = CUP_UNKNOWN}, &one, &value);
@@ -304,7 +296,7 @@ static CUP_APART void **pass_unchecked(cup_call *call, PyObject *arguments, Py_s
 }
 
 static CUP_INLINE int pass_one(cup_call *call, PyObject *object, const cup_parameter *wanted,
-                               cell *room, void **value) {
+                               cup_argument *room, void **value) {
     Py_ssize_t size = convert_argument(call, object, wanted, room, value);
     if (size == wanted->size) return 0;
     if (size < 0) return -1;
@@ -342,19 +334,20 @@ static CUP_APART bool pass_familiar(cup_call *call, PyObject *object, const cup_
 }
 
 static void **pass_checked(cup_call *call, PyObject *arguments, const cup_signature *wanted) {
-    cell *cells =
-        cup_take_room(&call->scope, wanted->count * (sizeof(cell) + sizeof(void *)), sizeof(cell));
-    if (!cells) return NULL;
-    void **pointers = (void **)(cells + wanted->count);
+    cup_argument *rooms =
+        cup_take_room(&call->scope, wanted->count * (sizeof(cup_argument) + sizeof(void *)),
+                      sizeof(cup_argument));
+    if (!rooms) return NULL;
+    void **pointers = (void **)(rooms + wanted->count);
     destination to = {0};
     for (int i = 0; i < wanted->count; i++) {
         PyObject *object = PyTuple_GetItem(arguments, i);
-        cells[i] = (cell){{0}};
-        pointers[i] = &cells[i];
+        rooms[i] = (cup_argument){{0}};
+        pointers[i] = &rooms[i];
         if (cup_may_be_familiar(object) &&
-            pass_familiar(call, object, &wanted->parameters[i], &cells[i], &to))
+            pass_familiar(call, object, &wanted->parameters[i], &rooms[i], &to))
             continue;
-        if (pass_one(call, object, &wanted->parameters[i], &cells[i], &pointers[i]) == 0) continue;
+        if (pass_one(call, object, &wanted->parameters[i], &rooms[i], &pointers[i]) == 0) continue;
         cup_blame("element %d", i);
         return NULL;
     }
@@ -430,13 +423,11 @@ static int pass_extra(cup_frame *frame, const cup_field *field, PyObject *object
     cup_use *packed = cup_use_buffer(&frame->call->scope, object, false);
     if (!packed || cup_check_length(packed->memory.size, wanted->end) < 0) return -1;
     packed->unneeded = true;
-    void **extra = (void **)cup_room(&frame->call->scope, 5, sizeof(void *), 8);
-    if (!extra) return -1;
-    extra[0] = CU_LAUNCH_PARAM_BUFFER_POINTER;
-    extra[1] = packed->view.buf;
-    extra[2] = CU_LAUNCH_PARAM_BUFFER_SIZE;
-    extra[3] = (void *)&packed->view.len;
-    *cup_place(frame, field) = (void *)extra;
+    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, packed->view.buf, CU_LAUNCH_PARAM_BUFFER_SIZE,
+                     &packed->view.len, CU_LAUNCH_PARAM_END};
+    void *room = cup_take_room(&frame->call->scope, sizeof extra, CUP_WORD);
+    if (!room) return -1;
+    *cup_place(frame, field) = memcpy(room, (void *)extra, sizeof extra);
     return 0;
 }
 

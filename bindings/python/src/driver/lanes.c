@@ -15,10 +15,11 @@ uint64_t cup_serial;
 size_t cup_held_count;
 
 static struct {
-    cup_map lanes;  /* owned */
-    int polling;    /* threads that are using the events of a lane */
-    int freezing;   /* threads that may be ending a context, and with it those events */
-    int unanswered; /* the janitor's rounds since it asked the main thread to mark, or 0 */
+    cup_map lanes; /* owned */
+    int polling;   /* threads that are using the events of a lane */
+    int freezing;  /* threads that may be ending a context, and with it those events */
+    bool asked;    /* the janitor has asked the main thread to mark, and it has not yet */
+    int waited;    /* the janitor's rounds since then */
 } all;
 
 /* A main thread that has not answered for this many rounds is waiting, and so begins no capture. It
@@ -41,6 +42,7 @@ int cup_each_lane(void (*visit)(cup_lane *, void *), void *argument) {
 
 /* Finding a stream's lane */
 
+/* It is odd, so it is neither 0 nor the address of a lane. */
 static uint64_t key_of(const cup_identity *stream) {
     return (stream->id << 1 ^ (uintptr_t)stream->context << 16 ^ stream->thread) | 1;
 }
@@ -136,7 +138,8 @@ static int hold_anew(cup_lane *self, cup_use *use) {
     return cup_map_set(&self->by_object, (uintptr_t)use->object, item);
 }
 
-/* A large temporary should not wait for the janitor twice. */
+/* Gives false if the uses could not be held. A large array is marked at once: with a late mark its
+ * memory would come back a round of the janitor later. */
 static bool hold_in(cup_lane *self, CUstream stream, cup_use *uses, bool locks_buffer) {
     enum { LARGE = 1 << 20 };
     bool urgent = !self->own || (!cup_has_unmarked(self) && !cup_is_only_thread());
@@ -216,7 +219,7 @@ static void poll_lane(cup_lane *self, bool as_janitor) {
     if (!self->oldest || !begin_polling(self)) return;
     if (as_janitor && cup_context_id(self->stream.context) == self->context_id)
         CUP_BRIEFLY(cup_quietly(cuCtxSetCurrent(self->stream.context)));
-    if (!as_janitor || all.unanswered > PATIENCE) cup_mark_late(self);
+    if (!as_janitor || all.waited == PATIENCE) cup_mark_late(self);
     uint64_t done = cup_find_done(self);
     end_polling(self);
     cup_let_go_up_to(self, done);
@@ -235,7 +238,8 @@ static void mark_lane(cup_lane *self, void *unused) {
 
 static void mark_all(void) {
     if (!cup_inside_callback && cup_each_lane(mark_lane, NULL) < 0) PyErr_WriteUnraisable(NULL);
-    all.unanswered = 0;
+    all.asked = false;
+    all.waited = 0;
 }
 
 static int on_main_thread(void *unused) {
@@ -286,8 +290,8 @@ static bool tidy(void) {
     CUP_BRIEFLY(prepare_janitor());
     bool unmarked = false;
     if (cup_each_lane(tidy_lane, &unmarked) < 0) PyErr_WriteUnraisable(NULL);
-    if (all.unanswered && all.unanswered <= PATIENCE) all.unanswered++;
-    if (unmarked && !all.unanswered) all.unanswered = Py_AddPendingCall(on_main_thread, NULL) == 0;
+    if (all.asked && all.waited < PATIENCE) all.waited++;
+    if (unmarked && !all.asked) all.asked = Py_AddPendingCall(on_main_thread, NULL) == 0;
     return all.lanes.count != 0;
 }
 
@@ -310,8 +314,8 @@ static void drain_lane(cup_lane *self, void *argument) {
 /* A callback cannot wait: the stream may be waiting for it. Nor can a thread that froze the lanes.
  */
 int cup_drain_lanes(CUcontext context) {
-    draining wanted = {cup_serial, context,
-                       !cup_inside_callback && !frozen_here && all.lanes.count};
+    bool can_wait = !cup_inside_callback && !frozen_here;
+    draining wanted = {cup_serial, context, .pending = can_wait && all.lanes.count};
     while (wanted.pending) {
         wanted.pending = false;
         if (cup_each_lane(drain_lane, &wanted) < 0 || PyErr_CheckSignals() < 0) return -1;

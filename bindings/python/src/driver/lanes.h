@@ -2,11 +2,11 @@
  * behind all of the lane's uses up to some number. A use is let go when the program waits for the
  * stream, or else when the janitor finds its mark done.
  *
- * An event costs a sixth of a launch, so where it can, one late mark serves all the calls of a few
- * milliseconds. That needs a stream that is sure to last: one that was made here, or one that the
- * lane keeps alive. And the driver can crash if one thread touches a stream while another begins or
- * ends a capture of it, as any library may. So the program must have only its main thread, which
- * then does the marking between two of its own steps. Otherwise each call marks for itself.
+ * An event costs a sixth of a launch. So one "late" mark serves all the calls of a few
+ * milliseconds if both of these hold; otherwise each call makes its own.
+ * - The stream is sure to last: it was made here, or the lane keeps it alive.
+ * - The program has only its main thread, which then marks between two of its own steps. The driver
+ *   can crash if one thread touches a stream while another begins or ends a capture of it.
  *
  * lanes.c has the uses, marks.c the events, and waits.c the calls that wait. */
 

@@ -21,8 +21,8 @@ typedef struct {
     uint64_t most_shared; /* that the driver is known to allow */
 } kernel;
 
-/* The parameters of cuLaunchKernel. */
-enum { FUNCTION, GRID, BLOCK = 4, SHARED = 7, STREAM, PARAMS, EXTRA };
+/* A kernel is called with these before its own arguments. */
+enum { GIVEN_GRID, GIVEN_BLOCK, SHAPES };
 
 /* The shape */
 
@@ -35,7 +35,7 @@ static CUP_APART int pass_axes(cup_call *call, int first, PyObject *sequence) {
     if (!axes) return -1;
     Py_ssize_t count = Py_SIZE(axes);
     int failed = 0;
-    if (count < 1 || count > 3)
+    if (count < 1 || count > CUP_AXES)
         failed = cup_fail(PyExc_ValueError, "must have one to three axes, not %zd", count);
     for (int i = 0; i < count && !failed; i++)
         failed = pass_number(call, first + i, PyTuple_GetItem(axes, i));
@@ -64,10 +64,10 @@ static CUP_APART void allow_shared(kernel *self, uint64_t bytes) {
 static int pass_keyword(cup_call *call, PyObject *name, PyObject *value, bool *has_stream) {
     if (PyUnicode_CompareWithASCIIString(name, "stream") == 0) {
         *has_stream = value != Py_None;
-        return cup_pass_reference(call, &cup_type_CUstream, value, &call->cells[STREAM].bits);
+        return cup_pass_reference(call, &cup_type_CUstream, value, &call->cells[CUP_STREAM].bits);
     }
     if (PyUnicode_CompareWithASCIIString(name, "shared") == 0)
-        return pass_number(call, SHARED, value);
+        return pass_number(call, CUP_SHARED, value);
     return cup_fail(PyExc_TypeError, "the only keywords are stream and shared");
 }
 
@@ -77,7 +77,8 @@ static CUP_APART int pass_keywords(kernel *self, cup_call *call, PyObject *names
         PyObject *name = PyTuple_GetItem(names, i);
         if (pass_keyword(call, name, values[i], has_stream) < 0) return cup_blame("%U", name);
     }
-    if (call->cells[SHARED].bits > self->most_shared) allow_shared(self, call->cells[SHARED].bits);
+    if (call->cells[CUP_SHARED].bits > self->most_shared)
+        allow_shared(self, call->cells[CUP_SHARED].bits);
     return 0;
 }
 
@@ -94,10 +95,10 @@ static CUP_APART int enter_context(const kernel *self, CUcontext current) {
     return 0;
 }
 
-/* Of the arrays' streams, one that is being captured; or else the first, the legacy stream aside.
- */
+/* Chooses among the arrays' streams: one that is being captured, or else the first that is not the
+ * legacy stream. */
 static int choose_stream(const kernel *self, cup_call *call, PyObject *const *arguments) {
-    uint64_t *chosen = &call->cells[STREAM].bits;
+    uint64_t *chosen = &call->cells[CUP_STREAM].bits;
     const PyTypeObject *asked = NULL; /* a class whose arrays all have the same stream */
     for (int i = 0; i < self->signature->count; i++) {
         if (self->signature->parameters[i].kind != CUP_ANY_POINTER) continue;
@@ -122,7 +123,8 @@ static CUP_APART int device_of(uint64_t address) {
                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
     int type = 0, managed = 0, device = -1;
     void *answers[] = {&type, &managed, &device};
-    CUP_BRIEFLY(cup_quietly(cuPointerGetAttributes(3, asked, answers, address)));
+    CUP_BRIEFLY(
+        cup_quietly(cuPointerGetAttributes(sizeof asked / sizeof *asked, asked, answers, address)));
     return type == CU_MEMORYTYPE_DEVICE && !managed ? device : -1;
 }
 
@@ -163,10 +165,11 @@ static CUP_INLINE bool pass_familiar(const kernel *self, cup_call *call, PyObjec
 static CUP_INLINE int pass_arguments(const kernel *self, cup_call *call, PyObject *const *arguments,
                                      bool may_recognize) {
     int count = self->signature->count;
-    cup_argument *rooms = cup_take_room(&call->scope, count * (sizeof *rooms + sizeof(void *)), 16);
+    cup_argument *rooms =
+        cup_take_room(&call->scope, count * (sizeof *rooms + sizeof(void *)), sizeof *rooms);
     if (!rooms) return -1;
     void **values = (void **)(rooms + count);
-    call->cells[PARAMS].pointer = (void *)values;
+    call->cells[CUP_PARAMS].pointer = (void *)values;
     for (int i = 0; i < count; i++) {
         const cup_parameter *wanted = &self->signature->parameters[i];
         rooms[i] = (cup_argument){{0}};
@@ -181,10 +184,10 @@ static CUP_INLINE int pass_arguments(const kernel *self, cup_call *call, PyObjec
 /* All but the kernel's own arguments. `given` is the grid and the block. */
 static CUP_INLINE int pass_shapes(const kernel *self, cup_call *call, PyObject *const *given) {
     cup_cell *cells = call->cells;
-    cells[FUNCTION].bits = self->function->bits;
-    cells[SHARED].bits = cells[STREAM].bits = cells[EXTRA].bits = 0;
-    if (pass_shape(call, GRID, given[0]) < 0) return cup_blame("grid");
-    return pass_shape(call, BLOCK, given[1]) < 0 ? cup_blame("block") : 0;
+    cells[CUP_FUNCTION].bits = self->function->bits;
+    cells[CUP_SHARED].bits = cells[CUP_STREAM].bits = cells[CUP_EXTRA].bits = 0;
+    if (pass_shape(call, CUP_GRID, given[GIVEN_GRID]) < 0) return cup_blame("grid");
+    return pass_shape(call, CUP_BLOCK, given[GIVEN_BLOCK]) < 0 ? cup_blame("block") : 0;
 }
 
 typedef struct {
@@ -194,36 +197,37 @@ typedef struct {
 
 static CUP_INLINE int pass_all(kernel *self, cup_call *call, PyObject *const *arguments,
                                Py_ssize_t count, PyObject *keywords, destination *to) {
-    if (count != 2 + self->signature->count) return refuse_count(self, count);
+    if (count != SHAPES + self->signature->count) return refuse_count(self, count);
     if (cup_claim(&call->scope, self->function) < 0) return refuse_unloaded(self);
     CUcontext current = cup_current_context();
     if (current != self->context && enter_context(self, current) < 0) return -1;
     if (pass_shapes(self, call, arguments) < 0) return -1;
     if (keywords && pass_keywords(self, call, keywords, arguments + count, &to->named) < 0)
         return -1;
-    if (!to->named && choose_stream(self, call, arguments + 2) < 0) return -1;
-    void *stream = call->cells[STREAM].pointer;
+    if (!to->named && choose_stream(self, call, arguments + SHAPES) < 0) return -1;
+    void *stream = call->cells[CUP_STREAM].pointer;
     to->stream = stream ? stream : CU_STREAM_LEGACY;
     to->captured = to->stream != CU_STREAM_LEGACY && cup_is_capturing(to->stream);
     call->consumer.stream = (uintptr_t)to->stream;
     bool may_recognize = !to->captured && self->in_primary && current == self->context;
-    if (pass_arguments(self, call, arguments + 2, may_recognize) < 0) return -1;
+    if (pass_arguments(self, call, arguments + SHAPES, may_recognize) < 0) return -1;
     return call->scope.uses ? check_devices(self, call) : 0;
 }
 
-/* cup_run, without its tables: after the driver, each further function is a miss in the cache. */
+/* cup_run in line. The driver has just filled the processor's cache, so each call is slow. */
 static CUP_INLINE PyObject *run_plainly(cup_call *call) {
     const cup_cell *c = call->cells;
     CUP_WITHOUT_GIL(call->status = cuLaunchKernel(
-                        c[FUNCTION].pointer, c[GRID].bits, c[GRID + 1].bits, c[GRID + 2].bits,
-                        c[BLOCK].bits, c[BLOCK + 1].bits, c[BLOCK + 2].bits, c[SHARED].bits,
-                        c[STREAM].pointer, c[PARAMS].pointer, NULL));
+                        c[CUP_FUNCTION].pointer, c[CUP_GRID].bits, c[CUP_GRID + 1].bits,
+                        c[CUP_GRID + 2].bits, c[CUP_BLOCK].bits, c[CUP_BLOCK + 1].bits,
+                        c[CUP_BLOCK + 2].bits, c[CUP_SHARED].bits, c[CUP_STREAM].pointer,
+                        c[CUP_PARAMS].pointer, NULL));
     if (call->status == CUDA_SUCCESS) Py_RETURN_NONE;
     call->reason = cup_take_reason(&cup_driver, call->status);
     return PyErr_Occurred() ? NULL : cup_finish(call);
 }
 
-/* A program that names no stream cannot be expected to wait for it. */
+/* A program that names no stream cannot wait for it, so the arrays' other streams are made to. */
 static CUP_INLINE PyObject *run(cup_call *call, destination to) {
     if (to.captured) return cup_run_captured(call, to.stream);
     if (cup_only_enqueues(call)) return run_plainly(call);

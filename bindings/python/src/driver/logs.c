@@ -44,7 +44,8 @@ static void load_with_log(const void *image, char *log) {
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     void *values[] = {log, cup_pointer(CUP_LOG_SIZE)};
     CUmodule module;
-    if (cup_quietly(cuModuleLoadDataEx(&module, image, 2, options, values)) == CUDA_SUCCESS)
+    if (cup_quietly(cuModuleLoadDataEx(&module, image, sizeof options / sizeof *options, options,
+                                       values)) == CUDA_SUCCESS)
         cup_quietly(cuModuleUnload(module));
 }
 
@@ -62,9 +63,8 @@ static PyObject *log_of_bytes(cup_call *call, PyObject *bytes) {
 }
 
 static PyObject *log_of_source(cup_call *call) {
-    enum { SOURCE = 1 };
-    const char *source = call->cells[SOURCE].pointer;
-    if (call->function->fields[SOURCE].shape != CUP_STRING) return log_of_image(call, source);
+    const char *source = call->cells[CUP_CODE].pointer;
+    if (call->function->fields[CUP_CODE].shape != CUP_STRING) return log_of_image(call, source);
     return log_of_bytes(call, cup_call_helper("cuload._files", "image_in", "(y)", source));
 }
 

@@ -104,12 +104,15 @@ static bool keep(cup_lane *self, cup_mark mark, bool recorded) {
     }
     if (!push(&self->pending, mark)) return false;
     if (mark.serial > self->marked) self->marked = mark.serial;
-    self->locks += mark.unlocks;
-    cup_locks += mark.unlocks;
+    if (mark.unlocks) {
+        self->locks++;
+        cup_locks++;
+    }
     return true;
 }
 
-/* The last mark moves along, so that events do not pile up. The first stays, so that one ends. */
+/* The last mark is recorded again, so that events do not pile up. The first never is, so that some
+ * mark is sure to be done even if the stream never rests. */
 bool cup_mark_now(cup_lane *self, CUstream stream, bool unlocks) {
     size_t count = self->pending.count;
     bool moves = count > 1 && !self->pending.marks[count - 1].unlocks;
@@ -132,7 +135,8 @@ void cup_mark_late(cup_lane *self) {
 
 /* Asking */
 
-/* Most often all are done. Otherwise the rest is halved, since each question gives up the GIL. */
+/* Most often all are done. Otherwise this is a binary search, since each question gives up the GIL.
+ */
 uint64_t cup_find_done(const cup_lane *self) {
     if (cup_context_id(self->stream.context) != self->context_id) return self->latest;
     uint64_t serial = 0;
@@ -159,8 +163,10 @@ void cup_forget_marks(cup_lane *self, uint64_t serial) {
             self->pending.marks[left++] = mark;
             continue;
         }
-        self->locks -= mark.unlocks;
-        cup_locks -= mark.unlocks;
+        if (mark.unlocks) {
+            self->locks--;
+            cup_locks--;
+        }
         push(&self->spare, mark);
     }
     self->pending.count = left;

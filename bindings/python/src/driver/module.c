@@ -95,7 +95,7 @@ static int start(PyObject *module) {
         PyModule_AddStringConstant(module, "__version__", cup_version) < 0 ||
         cup_init_threads() < 0 || cup_init_classes(module) < 0 || cup_init_lanes() < 0 ||
         cup_init_contents() < 0 || cup_init_executables() < 0 || cup_init_host_memory(module) < 0 ||
-        cup_offer_host(module, &cup_handle_adapter, &cup_image) < 0 || cup_init_launch(module) < 0;
+        cup_offer_core(module, &cup_handle_adapter, &cup_image) < 0 || cup_init_launch(module) < 0;
     return failed ? -1 : 0;
 }
 

@@ -65,8 +65,10 @@ static int convert_whole(PyObject *number, double value, const cup_parameter *wa
 
 /* Rounds to nearest, and ties to even, into 16 bits of which this many are the fraction. */
 static CUP_APART int to_16_bits(double value, int fraction_bits, uint16_t *bits) {
-    int bias = (1 << (14 - fraction_bits)) - 1, infinity = (2 * bias + 1) << fraction_bits;
-    int sign = signbit(value) ? 0x8000 : 0, magnitude = infinity;
+    enum { SIGN_BIT = 15 };
+    int exponent_bits = SIGN_BIT - fraction_bits, bias = (1 << (exponent_bits - 1)) - 1;
+    int infinity = ((1 << exponent_bits) - 1) << fraction_bits;
+    int sign = signbit(value) ? 1 << SIGN_BIT : 0, magnitude = infinity;
     if (isnan(value)) {
         magnitude |= 1 << (fraction_bits - 1);
     } else if (!isinf(value)) {
@@ -84,16 +86,15 @@ static CUP_APART int to_16_bits(double value, int fraction_bits, uint16_t *bits)
 
 static int store_real(double value, cup_parameter_kind kind, unsigned size, void *room) {
     enum { FRACTION_OF_HALF = 10, FRACTION_OF_BFLOAT = 7 };
-    if (size == 2)
+    if (size == sizeof(uint16_t))
         return to_16_bits(value, kind == CUP_BFLOAT ? FRACTION_OF_BFLOAT : FRACTION_OF_HALF, room);
-    uint64_t bits;
-    if (size == 8) {
-        memcpy(room, &value, 8);
-    } else if (cup_narrow_float(value, &bits) == 0) {
-        memcpy(room, &bits, 4);
-    } else {
-        return -1;
+    if (size == sizeof(double)) {
+        memcpy(room, &value, sizeof(double));
+        return 0;
     }
+    uint64_t bits;
+    if (cup_narrow_float(value, &bits) < 0) return -1;
+    memcpy(room, &bits, sizeof(float));
     return 0;
 }
 
@@ -174,7 +175,7 @@ int cup_fits_as_it_is(const char *format, size_t size, const cup_parameter *want
         return *format == 'Z';
     case CUP_REAL:
     case CUP_BFLOAT:
-        if (size == 2 && (is_signed || is_unsigned))
+        if (size == sizeof(uint16_t) && (is_signed || is_unsigned))
             return cup_fail(PyExc_TypeError, "a 16-bit integer could be this parameter's value or "
                                              "its bits: pass an int, or bytes");
         return wanted->kind == CUP_REAL && is_one_of(format, "efd");

@@ -36,7 +36,8 @@ static int check_option_lengths(const option_list *list) {
                 if (list->values[i].bits > said) said = list->values[i].bits;
             }
         }
-        if (has_array ? has_length && said <= shortest : said == 0) continue;
+        bool agree = has_array ? has_length && said <= shortest : said == 0;
+        if (agree) continue;
         PyObject *array = cup_enum_from(list->selector, measured[pair].array);
         PyObject *length = cup_enum_from(list->selector, measured[pair].length);
         if (array && length)
@@ -61,13 +62,16 @@ static int pass_option(cup_frame *frame, const cup_variant *variant, PyObject *o
     }
     cup_note *held = cup_hold(&frame->call->scope, cup_as_tuple(object));
     *length = held ? (size_t)PyTuple_Size(held->object) : 0;
-    cup_cell *cells = value->pointer = held ? cup_room(&frame->call->scope, *length, 8, 8) : NULL;
+    cup_cell *cells = held ? cup_room(&frame->call->scope, *length, sizeof *cells, CUP_WORD) : NULL;
+    value->pointer = cells;
     for (size_t i = 0; i < *length && cells; i++) {
         PyObject *element = PyTuple_GetItem(held->object, (Py_ssize_t)i);
-        bool string = variant->type->kind == CUP_C_STRING;
-        if (string) cells[i].pointer = cup_hold_string(&frame->call->scope, element);
-        if (string ? !cells[i].pointer : cup_to_bits(variant->type, element, &cells[i].bits) < 0)
+        if (variant->type->kind == CUP_C_STRING) {
+            cells[i].pointer = cup_hold_string(&frame->call->scope, element);
+            if (!cells[i].pointer) return -1;
+        } else if (cup_to_bits(variant->type, element, &cells[i].bits) < 0) {
             return -1;
+        }
     }
     return cells ? 0 : -1;
 }
@@ -85,7 +89,9 @@ static int update_options(cup_note *note, bool succeeded) {
     return 0;
 }
 
-/* The list has room for two more values. */
+/* The log and its size. Every list has room for their values. */
+enum { LOG_OPTIONS = 2 };
+
 static int ask_for_log(cup_frame *frame, const cup_field *field, const option_list *list) {
     cup_scope *scope = &frame->call->scope;
     size_t count = list->count;
@@ -94,7 +100,7 @@ static int ask_for_log(cup_frame *frame, const cup_field *field, const option_li
             return cup_keep_log(scope, list->values[i].pointer, list->lengths[i]);
     /* The options of one input would take the place of its linker's. */
     if (!frame->call->function->returned) return 0;
-    unsigned *options = cup_room(scope, count + 2, sizeof *options, 8);
+    unsigned *options = cup_room(scope, count + LOG_OPTIONS, sizeof *options, CUP_WORD);
     char *log = options ? cup_take_room(scope, CUP_LOG_SIZE, 1) : NULL;
     if (!log) return -1;
     if (count) memcpy(options, list->options, count * sizeof *options);
@@ -105,7 +111,7 @@ static int ask_for_log(cup_frame *frame, const cup_field *field, const option_li
     list->values[count + 1].bits = CUP_LOG_SIZE;
     *cup_place(frame, &frame->fields[field->selector]) = options;
     *cup_place(frame, field) = list->values;
-    cup_set_sibling(frame, field->length, count + 2);
+    cup_set_sibling(frame, field->length, count + LOG_OPTIONS);
     return cup_keep_log(scope, log, CUP_LOG_SIZE);
 }
 
@@ -113,11 +119,12 @@ static int pass_options(cup_frame *frame, const cup_field *field, PyObject *obje
     PyObject *given = cup_hold_array(frame, field, object);
     if (!given) return -1;
     size_t count = (size_t)PyTuple_Size(given);
-    option_list *list = cup_room(&frame->call->scope, 1, sizeof *list, 8);
+    option_list *list = cup_room(&frame->call->scope, 1, sizeof *list, CUP_WORD);
     if (!list) return -1;
-    *list = (option_list){field->type, count, *cup_place(frame, &frame->fields[field->selector]),
-                          cup_room(&frame->call->scope, count + 2, sizeof(cup_cell), 8),
-                          cup_room(&frame->call->scope, count, sizeof(size_t), 8)};
+    *list = (option_list){
+        field->type, count, *cup_place(frame, &frame->fields[field->selector]),
+        cup_room(&frame->call->scope, count + LOG_OPTIONS, sizeof(cup_cell), CUP_WORD),
+        cup_room(&frame->call->scope, count, sizeof(size_t), CUP_WORD)};
     if (!list->values || !list->lengths) return -1;
     if (count) *cup_place(frame, field) = list->values;
     for (size_t i = 0; i < count; i++) {

@@ -17,7 +17,8 @@ static pinned_range range_of(uint64_t address) {
                                    CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
                                    CU_POINTER_ATTRIBUTE_RANGE_SIZE};
     void *answers[] = {&range.on_device, &range.start, &range.size};
-    CUP_BRIEFLY(cup_quietly(cuPointerGetAttributes(3, asked, answers, address)));
+    CUP_BRIEFLY(
+        cup_quietly(cuPointerGetAttributes(sizeof asked / sizeof *asked, asked, answers, address)));
     return range;
 }
 
@@ -38,10 +39,11 @@ int cup_claim_registration(cup_scope *scope, uint64_t address) {
 }
 
 PyObject *cup_allocate_pinned(cup_call *call) {
+    enum { SIZE = 1 };
     if (cup_invoke(call) < 0) return NULL;
     if (call->status != CUDA_SUCCESS) return cup_finish(call);
     uint64_t address = cup_spare(&call->frame, call->function->fields)->bits;
-    return (PyObject *)cup_new_host_memory(address, cup_sibling(&call->frame, 1));
+    return (PyObject *)cup_new_host_memory(address, cup_sibling(&call->frame, SIZE));
 }
 
 PyObject *cup_register_pinned(cup_call *call) {

@@ -46,7 +46,7 @@ static uint64_t reach_of(const cup_call *call) {
         cup_field_of_type(call->function->fields, &cup_type_CUtensorMapInterleave);
     unsigned bits = bits_of((CUtensorMapDataType)cells[TYPE].bits);
     if (!bits || !lengths || *cup_place(&call->frame, interleave)) return UNMEASURED;
-    double reach = (double)lengths[0] * bits / 8;
+    double reach = (double)lengths[0] * bits / CHAR_BIT;
     for (size_t i = 1; i < cells[RANK].bits; i++)
         reach += ((double)lengths[i] - 1) * (double)strides[i - 1];
     return reach >= 0 && reach < 0x1p63 ? (uint64_t)reach : (uint64_t)INT64_MAX;
@@ -105,7 +105,8 @@ int cup_pass_map(cup_call *call, const cup_struct *map) {
 int cup_recall_map(const cup_call *call, const void *bytes, PyObject **found) {
     cup_handle *pointer;
     *found = NULL;
-    if (cup_recall_handle(call, &cup_type_CUdeviceptr, cup_read_unsigned(bytes, 8), &pointer) < 0)
+    if (cup_recall_handle(call, &cup_type_CUdeviceptr, cup_read_unsigned(bytes, sizeof(void *)),
+                          &pointer) < 0)
         return -1;
     if (!pointer) return 0;
     cup_struct *map = cup_struct_from(&cup_type_CUtensorMap, bytes);

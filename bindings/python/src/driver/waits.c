@@ -5,8 +5,8 @@
 
 #include "lanes.h"
 
-/* As CUP_AWAITED, for all streams that were not made here. The legacy stream is one, and any other
- * may wait for it. */
+/* One CUP_AWAITED for all streams that were not made here. The legacy stream is among those, and
+ * any stream may wait for that one. */
 static uint64_t awaited_by_others;
 
 void cup_note_dependency(CUstream stream) {
@@ -48,7 +48,8 @@ PyObject *cup_finish_any_wait(cup_call *call) {
  * stream that was not made here cannot even be told from the others. */
 static uint64_t awaited_by(CUstream stream) {
     const cup_handle *known = cup_known(&cup_type_CUstream, (uintptr_t)stream);
-    if (stream == CU_STREAM_LEGACY || (!known && cuload_driver_version() < 12000))
+    enum { FIRST_WITH_STREAM_IDS = 12000 };
+    if (stream == CU_STREAM_LEGACY || (!known && cuload_driver_version() < FIRST_WITH_STREAM_IDS))
         return UINT64_MAX;
     uint64_t own = known ? known->numbers[CUP_AWAITED] : 0;
     return own > awaited_by_others ? own : awaited_by_others;
@@ -98,7 +99,8 @@ static void let_go_in_context(cup_lane *self, void *argument) {
 }
 
 PyObject *cup_await_context(cup_call *call) {
-    finished done = {cup_serial, call->function->count ? call->cells[0].pointer : NULL};
+    bool names_context = call->function->count > 0;
+    finished done = {cup_serial, names_context ? call->cells[0].pointer : NULL};
     if (!done.context) done.context = cup_current_context();
     if (cup_invoke(call) < 0) return NULL;
     cup_drop_claims(&call->scope);

@@ -15,7 +15,7 @@ typedef struct output {
 static int find_outputs(const cup_frame *frame, output **found) {
     for (const cup_field *field = frame->fields; field->name; field++) {
         if (field->flags & CUP_FILLS) {
-            output *each = cup_room(&frame->call->scope, 1, sizeof *each, 8);
+            output *each = cup_room(&frame->call->scope, 1, sizeof *each, CUP_WORD);
             if (!each) return -1;
             *each = (output){*found, *frame, field, field->extent};
             *found = each;

@@ -5,14 +5,14 @@
 
 enum { GETTER_ROOM = 256 }; /* for its one struct or text, if it has one */
 
-/* A getter may take milliseconds, but holds up nobody if Python has no other thread. The stable ABI
- * cannot say so in less time than it takes to release the GIL. Every release has begun a thread's
- * state with these members; if one does not, the last of them will not match. */
+/* A getter may take milliseconds, so it keeps the GIL only if Python has no other thread. Asking
+ * that through the stable ABI takes longer than releasing the GIL, so this reads the first members
+ * of PyThreadState. If a Python release moves them, `interpreter` will not match. */
 static inline bool is_only_thread(void) {
     const struct {
         const void *previous, *next, *interpreter;
     } *state = (const void *)PyThreadState_Get();
-    return !state->previous && !state->next && state->interpreter == host->interpreter;
+    return !state->previous && !state->next && state->interpreter == core->interpreter;
 }
 
 static CUP_INLINE bool take_arguments(cup_cell *cells, PyObject *const *arguments,
@@ -83,8 +83,8 @@ static CUP_INLINE PyObject *enter_getter(PyObject *const *arguments, Py_ssize_t 
     const cup_field *field = &function->fields[index];
     const void *output = call.cells[index].pointer;
     if (call.status != 0 || function->returned != 1U << index)
-        return host->conclude(&call, function, arguments);
-    if (field->shape == CUP_TEXT) return host->load_text(function, output, field->extent);
-    if (field->type->kind != CUP_INTEGER) return host->load(NULL, field->type, output);
+        return core->conclude(&call, function, arguments);
+    if (field->shape == CUP_TEXT) return core->load_text(function, output, field->extent);
+    if (field->type->kind != CUP_INTEGER) return core->load(NULL, field->type, output);
     return cup_from_integer(field->type, cup_read_bits(field->type, output));
 }

@@ -6,7 +6,7 @@
 
 #include "libraries.h"
 
-static const cup_host *host;
+static const cup_core *core;
 static cup_guest guest;
 
 extern cup_type CUP_STATUS_TYPE;
@@ -15,17 +15,17 @@ extern const char *cup_first_folders;
 /* The tables cannot point into another module, so they have these. */
 
 static inline PyObject *run_by_rules(cup_call *call) {
-    return host->run_by_rules(call);
+    return core->run_by_rules(call);
 }
 
 static inline int pass_code(cup_frame *frame, const cup_field *field, PyObject *object) {
-    return host->pass_code(frame, field, object);
+    return core->pass_code(frame, field, object);
 }
 
 const cup_custom cup_image = {.pass = pass_code};
 
 uint64_t cup_run_callback(cup_type *type, cup_cell *cells) {
-    return host->run_callback(type, cells);
+    return core->run_callback(type, cells);
 }
 
 #include "getter.h"
@@ -53,8 +53,8 @@ static int execute(PyObject *module) {
     guest.library.loader = (cup_loader){load,         CUP_OWN(resolve_all), CUP_OWN(version),
                                         CUP_OWN(has), CUP_OWN(path),        CUP_OWN(last_error)};
     guest.first_folders = &cup_first_folders;
-    host = PyCapsule_Import(CUP_HOST_CAPSULE, 0);
-    return host ? host->adopt(module, &guest) : -1;
+    core = PyCapsule_Import(CUP_CORE_CAPSULE, 0);
+    return core ? core->adopt(module, &guest) : -1;
 }
 
 static PyObject *define_module(const char *name) {

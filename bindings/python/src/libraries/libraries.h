@@ -1,6 +1,6 @@
 /* The libraries beside the driver. Each is an extension module of its own, so that a program pays
  * only for those that it imports. Such a guest has nothing but its tables, its loader and guest.h.
- * All else is in cuload._core, their host. This layer stands on marshal/. */
+ * All else is in cuload._core. This layer stands on marshal/. */
 
 #ifndef CUP_LIBRARIES_H
 #define CUP_LIBRARIES_H
@@ -24,12 +24,13 @@ typedef struct {
     const char **first_folders; /* see CUL_FIRST_FOLDERS in libraries/toolkit_choice.c */
     cup_session session;
 
-    /* Set by the host. */
+    /* Set by core.c. */
     cup_way_in *enter;
     bool has_short_way;   /* see getter.h */
-    PyObject *on_success; /* see watch() in host.c */
+    PyObject *on_success; /* see watch() in core.c */
 } cup_guest;
 
+/* What cuload._core does for a guest. */
 typedef struct {
     int (*adopt)(PyObject *module, cup_guest *guest);
     PyObject *(*run_by_rules)(cup_call *call);
@@ -42,14 +43,14 @@ typedef struct {
     PyObject *(*conclude)(cup_call *call, const cup_function *function, PyObject *const *arguments);
     PyObject *(*load)(const cup_call *call, cup_type *type, const void *at);
     PyObject *(*load_text)(const cup_function *function, const char *text, size_t capacity);
-} cup_host;
+} cup_core;
 
-#define CUP_HOST_CAPSULE "cuload._core._host"
+#define CUP_CORE_CAPSULE "cuload._core._for_guests"
 
-/* host.c */
+/* core.c */
 
 /* Guests take handles and images of code as the driver does. */
-int cup_offer_host(PyObject *module, const cup_adapter *handles, const cup_custom *image);
+int cup_offer_core(PyObject *module, const cup_adapter *handles, const cup_custom *image);
 
 /* run.c: for a function that destroys, has a log, or has an output of a size to find out */
 

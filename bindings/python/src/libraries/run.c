@@ -27,8 +27,8 @@ static int ask_and_restore_thread_locale(const cup_call *call) {
 #endif
 }
 
-/* The process has one too. A call that begins during another would
- * see the library's locale, so the first saves it and the last restores it. */
+/* The process has a locale too. A call that begins during another would see the library's locale,
+ * so the first saves it and the last restores it. */
 static int ask_and_restore_locale(const cup_call *call) {
     static int under_way;
     static char *saved;

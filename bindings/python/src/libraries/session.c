@@ -17,7 +17,7 @@ static bool end_handles(cup_type *type) {
     for (size_t i = 0; i < type->known.capacity; i++) {
         /* Another entry may move into the place of one that has gone. */
         for (cup_handle *handle; (handle = type->known.entries[i].value) != NULL;) {
-            in_use |= handle->users > 0;
+            if (handle->users) in_use = true;
             cup_end(handle);
         }
     }
@@ -31,7 +31,7 @@ static void note_close(cup_session *session, const cup_library *library) {
     bool in_use = false;
     session->ends++;
     for (cup_type *const *type = library->types; *type; type++)
-        in_use |= end_handles(*type);
+        if (end_handles(*type)) in_use = true;
     if (!session->is_held || in_use) return;
     session->is_held = false;
     invoke_bare(session->close);
@@ -54,6 +54,7 @@ int cup_note_in_session(const cup_call *call, unsigned ends_before) {
     if (function->traits & CUP_OPENS) session->opened++;
     if (function->traits & CUP_CLOSES) note_close(session, function->library);
     if (!(function->traits & CUP_NEEDS_OPEN)) return 0;
+    /* Holding lets other threads run, so the count is compared again after it. */
     if (session->ends == ends_before && hold(session) < 0) return -1;
     if (session->ends == ends_before) return 0;
     return cup_fail(PyExc_RuntimeError, "%s: another thread has called %s meanwhile",

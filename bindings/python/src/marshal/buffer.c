@@ -2,23 +2,23 @@
 
 #include "call.h"
 
-/* Whether a format of the struct module has an `O` outside the names of its members. */
-static bool names_objects(const char *format) {
+/* The names of members stand between colons. */
+bool cup_format_has(const char *format, const char *letters) {
     for (bool in_name = false; format && *format; format++) {
-        if (*format == 'O' && !in_name) return true;
         if (*format == ':') in_name = !in_name;
+        if (!in_name && strchr(letters, *format)) return true;
     }
     return false;
 }
 
-/* The format is asked for apart, since that takes time and NumPy has none for dates. */
+/* The format is asked for separately, since that takes time and NumPy has none for dates. */
 static bool holds_objects(PyObject *object) {
     Py_buffer view;
     if (PyObject_GetBuffer(object, &view, PyBUF_RECORDS_RO) < 0) {
         PyErr_Clear();
         return false;
     }
-    bool found = names_objects(view.format);
+    bool found = cup_format_has(view.format, "O");
     PyBuffer_Release(&view);
     return found;
 }

@@ -81,7 +81,7 @@ void *cup_room(cup_scope *scope, size_t count, size_t size, size_t align);
 
 /* Consumes `object`. NULL is taken for a failure to make it. */
 static inline cup_note *cup_hold(cup_scope *scope, PyObject *object) {
-    cup_note *note = object ? cup_take_room(scope, sizeof *note, 8) : NULL;
+    cup_note *note = object ? cup_take_room(scope, sizeof *note, CUP_WORD) : NULL;
     if (!note) {
         Py_XDECREF(object);
         return NULL;
@@ -102,11 +102,11 @@ char *cup_hold_string(cup_scope *scope, PyObject *object);
 
 static inline cup_use *cup_add_use(cup_scope *scope, cup_use_kind kind, PyObject *object,
                                    const void *place) {
-    cup_use *use = cup_take_room(scope, sizeof *use, 8);
+    cup_use *use = cup_take_room(scope, sizeof *use, CUP_WORD);
     if (!use) return NULL;
     use->next = scope->uses;
     use->object = Py_NewRef(object);
-    use->memory = (cup_array){.device = -1};
+    use->memory = (cup_array){.device = CUP_UNKNOWN_DEVICE};
     use->view.obj = NULL;
     use->place = place;
     use->kind = kind;

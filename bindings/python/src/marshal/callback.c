@@ -44,7 +44,7 @@ static int convert_answer(const cup_type *type, PyObject *answer, uint64_t *resu
     *result = 0;
     if (type->traits & CUP_CANCELS) {
         int cancels = PyObject_IsTrue(answer);
-        *result = cancels > 0;
+        if (cancels > 0) *result = 1;
         return cancels < 0 ? -1 : 0;
     }
     bool silent = !type->result || (type->result->kind == CUP_ENUM && answer == Py_None);
@@ -77,12 +77,17 @@ static int call_python(cup_type *type, cup_cell *cells, PyObject *callable, PyOb
 /* A callback without user data runs during its call. The thread's state holds a list for it: the
  * callable, then what it raised, which the call raises in turn. */
 static const char during_call[] = "cuload.callback";
+enum { RAISED = CALLABLE + 1 };
+
+static bool has_raised(PyObject *state) {
+    return PyList_Size(state) > RAISED;
+}
 
 static uint64_t run_during_call(cup_type *type, cup_cell *cells) {
     uint64_t result = type->failure;
     PyObject *state = Py_XNewRef(PyDict_GetItemString(PyThreadState_GetDict(), during_call));
-    if (state && PyList_Check(state) && PyList_Size(state) == 1 &&
-        call_python(type, cells, PyList_GetItem(state, 0), NULL, &result) < 0) {
+    if (state && PyList_Check(state) && !has_raised(state) &&
+        call_python(type, cells, PyList_GetItem(state, CALLABLE), NULL, &result) < 0) {
         PyObject *kind, *error, *traceback;
         PyErr_Fetch(&kind, &error, &traceback);
         PyErr_NormalizeException(&kind, &error, &traceback);
@@ -144,8 +149,8 @@ uint64_t cup_run_callback(cup_type *type, cup_cell *cells) {
 static int after_during_call(cup_note *note, bool succeeded) {
     (void)succeeded;
     if (PyDict_SetItemString(PyThreadState_GetDict(), during_call, note->data) < 0) return -1;
-    if (PyList_Size(note->object) == 1) return 0;
-    PyObject *error = PyList_GetItem(note->object, 1);
+    if (!has_raised(note->object)) return 0;
+    PyObject *error = PyList_GetItem(note->object, RAISED);
     PyErr_SetObject((PyObject *)Py_TYPE(error), error);
     return -1;
 }

@@ -46,10 +46,13 @@ PyObject *cup_enum_from(cup_type *type, long long value);
 
 /* handle.c: the class. registry.c: which handles are alive.
  *
- * A handle that the binding saw being made is "known": the registry holds it until it ends. So
- * are the handles that it owns. Its twins (see with.c) have its number, and it as their owner. Any
- * other is just a number.
+ * A handle is "known" if the binding saw it being made, or if a known handle owns it. The registry
+ * holds a known handle until it "ends", which is when the library destroys it or its owner. A
+ * "twin" (see with.c) is a second object for a handle, and has the first as its owner. Any other
+ * handle is just a number.
  */
+
+enum { CUP_HANDLE_PLACES = 2 };
 
 struct cup_handle {
     PyObject ob_base;
@@ -71,8 +74,8 @@ struct cup_handle {
     cup_handle *twin; /* the one that look-ups give, while this is known; owned, or NULL */
 
     /* For the library's own code, which names these places. The objects go when it ends. */
-    PyObject *objects[2];
-    uint64_t numbers[2];
+    PyObject *objects[CUP_HANDLE_PLACES];
+    uint64_t numbers[CUP_HANDLE_PLACES];
 };
 
 extern PyTypeObject *cup_handle_class;
@@ -246,7 +249,7 @@ static inline PyObject *cup_from_integer(const cup_type *type, uint64_t bits) {
     return PyLong_FromUnsignedLongLong(bits);
 }
 
-/* Most flags and dimensions are one of these, which are known faster than they are read. */
+/* Most flags and dimensions are 0 or 1. Comparing with these is faster than reading an int. */
 extern PyObject *cup_zero, *cup_one;
 
 /* False, without an exception, for an int that needs a closer look. */
@@ -278,29 +281,27 @@ static inline int cup_narrow_float(double value, uint64_t *bits) {
 
 /* Each width has a load of its own: a wider one would stall behind the library's store. */
 static inline uint64_t cup_read_unsigned(const void *at, size_t size) {
-    uint64_t bits = 0;
-    if (size == 4) {
-        uint32_t word;
-        memcpy(&word, at, 4);
-        bits = word;
-    } else if (size == 8) {
-        memcpy(&bits, at, 8);
-    } else {
-        bits = ((const uint8_t *)at)[0] | (size == 2 ? ((const uint8_t *)at)[1] << 8 : 0);
-    }
-    return bits;
+    uint64_t wide;
+    uint32_t word;
+    uint16_t half;
+    if (size == sizeof word) return *(uint32_t *)memcpy(&word, at, sizeof word);
+    if (size == sizeof wide) return *(uint64_t *)memcpy(&wide, at, sizeof wide);
+    if (size == sizeof half) return *(uint16_t *)memcpy(&half, at, sizeof half);
+    return *(const uint8_t *)at;
 }
 
+/* A signed number is extended to 64 bits. */
 static inline uint64_t cup_read_bits(const cup_type *type, const void *at) {
     uint64_t sign = type->least < 0 ? (uint64_t)type->most + 1 : 0;
     return (cup_read_unsigned(at, type->size) ^ sign) - sign;
 }
 
+/* A constant size spares the call of memcpy. */
 static inline void cup_write_bits(const cup_type *type, void *at, uint64_t bits) {
-    if (type->size == 8)
-        memcpy(at, &bits, 8);
-    else if (type->size == 4)
-        memcpy(at, &bits, 4);
+    if (type->size == sizeof(uint64_t))
+        memcpy(at, &bits, sizeof(uint64_t));
+    else if (type->size == sizeof(uint32_t))
+        memcpy(at, &bits, sizeof(uint32_t));
     else
         memcpy(at, &bits, type->size);
 }
@@ -314,6 +315,8 @@ static CUP_INLINE int cup_store_number(cup_type *type, PyObject *object, void *a
 
 /* buffer.c: host memory, which is a contiguous buffer or an array on the host */
 
+/* Whether a format of the struct module, which may be NULL, has one of these letters. */
+bool cup_format_has(const char *format, const char *letters);
 int cup_get_buffer(PyObject *object, Py_buffer *view, bool writable);
 int cup_check_length(uint64_t available, uint64_t needed);
 /* Always -1. */

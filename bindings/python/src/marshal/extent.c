@@ -82,15 +82,14 @@ bool cup_is_idle(const cup_extent *extents, const unsigned char *bytes, size_t o
     return idle;
 }
 
-/* A pointer that does not say what lies behind it has the largest size. */
 int cup_measure(cup_call *call) {
-    uint64_t size = UINT64_MAX;
+    uint64_t size = CUP_UNKNOWN_SIZE;
     for (cup_use *use = call->scope.uses; use; use = use->next) {
         uint64_t own = use->memory.size;
-        if (own == UINT64_MAX) continue;
+        if (own == CUP_UNKNOWN_SIZE) continue;
         if (!use->memory.dense)
             return cup_fail(PyExc_ValueError, "must be given, since the array is not C-contiguous");
-        if (size != UINT64_MAX && own != size)
+        if (size != CUP_UNKNOWN_SIZE && own != size)
             return cup_fail(PyExc_ValueError,
                             "must be given, since one side has %llu bytes and "
                             "the other %llu",
@@ -98,7 +97,7 @@ int cup_measure(cup_call *call) {
         size = own;
         if (use->kind == CUP_HOST_BYTES) use->unneeded = size == 0;
     }
-    if (size == UINT64_MAX)
+    if (size == CUP_UNKNOWN_SIZE)
         return cup_fail(PyExc_TypeError, "must be given, since no argument is a buffer or array");
     const cup_field *count = &call->function->fields[call->function->measured];
     if (size > (uint64_t)count->type->most) return cup_fail(PyExc_OverflowError, "too many bytes");

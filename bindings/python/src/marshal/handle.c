@@ -52,8 +52,8 @@ static void handle_dealloc(PyObject *self) {
     if (handle->source) PyObject_GC_UnTrack(self);
     Py_XDECREF(handle->source);
     Py_XDECREF(handle->undo_with);
-    Py_XDECREF(handle->objects[0]);
-    Py_XDECREF(handle->objects[1]);
+    for (int i = 0; i < CUP_HANDLE_PLACES; i++)
+        Py_XDECREF(handle->objects[i]);
     Py_XDECREF((PyObject *)handle->owner);
     if (CUP_REUSES_OBJECTS && spare_count < MOST_SPARE)
         spare[spare_count++] = self;
@@ -111,9 +111,8 @@ static int handle_bool(PyObject *self) {
     return bits_of(self) != 0;
 }
 
-/* The low bits of an address are all alike. */
 static Py_hash_t handle_hash(PyObject *self) {
-    return (Py_hash_t)((bits_of(self) ^ bits_of(self) >> 8) & (uint64_t)PY_SSIZE_T_MAX);
+    return (Py_hash_t)cup_hash(bits_of(self));
 }
 
 static PyObject *handle_compare(PyObject *self, PyObject *other, int operation) {
@@ -124,7 +123,7 @@ static PyObject *handle_compare(PyObject *self, PyObject *other, int operation) 
 }
 
 static PyObject *handle_repr(PyObject *self) {
-    char digits[20];
+    char digits[sizeof "ffffffffffffffff"];
     snprintf(digits, sizeof digits, "%llx", (unsigned long long)bits_of(self));
     return PyUnicode_FromFormat("%s(0x%s)", cup_short_name(((cup_handle *)self)->type), digits);
 }
@@ -164,9 +163,10 @@ static PyObject *moved(PyObject *pointer, PyObject *offset, bool backwards) {
     if (!PyLong_Check(offset) && !cup_is_index(offset)) Py_RETURN_NOTIMPLEMENTED;
     long long step = PyLong_AsLongLong(offset);
     if (step == -1 && PyErr_Occurred()) return NULL;
-    uint64_t from = bits_of(pointer),
-             to = backwards ? from - (uint64_t)step : from + (uint64_t)step;
-    if (step != 0 && (to < from) != ((step < 0) != backwards))
+    uint64_t from = bits_of(pointer);
+    uint64_t to = backwards ? from - (uint64_t)step : from + (uint64_t)step;
+    bool goes_down = backwards ? step > 0 : step < 0;
+    if (goes_down ? to > from : to < from)
         return PyErr_Format(PyExc_OverflowError, "the address would leave the range of 64 bits");
     cup_handle *result;
     CUP_LOCKED(result = pointer_at((cup_handle *)pointer, to));

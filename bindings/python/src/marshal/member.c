@@ -151,7 +151,7 @@ static int set_elements(cup_struct *self, const cup_field *field, PyObject *valu
     cup_open(&scope);
     size_t size = field->type->size;
     cup_note *held = cup_hold(&scope, cup_as_tuple(value));
-    unsigned char *draft = held ? cup_room(&scope, field->extent, size, 8) : NULL;
+    unsigned char *draft = held ? cup_room(&scope, field->extent, size, CUP_WORD) : NULL;
     Py_ssize_t count = draft ? PyTuple_Size(held->object) : 0;
     int failed = draft ? check_fit(count, field->extent) : -1;
     for (Py_ssize_t i = 0; i < count && !failed; i++)

@@ -12,7 +12,7 @@ static uint64_t array_length(const cup_frame *frame, const cup_field *field) {
     uint64_t length = cup_sibling(frame, field->length);
     if (field->divisor < 0) return length;
     uint64_t divisor = cup_sibling(frame, field->divisor);
-    return divisor ? length / divisor + (length % divisor != 0) : 0;
+    return divisor && length ? (length - 1) / divisor + 1 : 0; /* rounded up */
 }
 
 int cup_reserve(cup_frame *frame, const cup_field *field) {
@@ -33,10 +33,8 @@ int cup_reserve(cup_frame *frame, const cup_field *field) {
         break;
     case CUP_ARRAY: {
         int wanted = field->flags & CUP_UNWANTED ? PyObject_IsTrue(cup_given(frame, field)) : 1;
-        if (wanted)
-            count = field->extent ? field->extent : array_length(frame, field);
-        else
-            count = 0;
+        count = field->extent ? field->extent : array_length(frame, field);
+        if (!wanted) count = 0;
         if (wanted < 0 || cup_check_capacity(count) < 0) return -1;
         if (count == 0 && field->flags & CUP_OPTIONAL) return 0;
         break;
@@ -204,7 +202,7 @@ static int write_back(cup_note *note, bool succeeded) {
 }
 
 int cup_write_back_later(cup_call *call, PyObject *object, const void *copy) {
-    written *what = cup_room(&call->scope, 1, sizeof *what, 8);
+    written *what = cup_room(&call->scope, 1, sizeof *what, CUP_WORD);
     cup_note *note = what ? cup_hold(&call->scope, Py_NewRef(object)) : NULL;
     if (!note) return -1;
     *what = (written){call, copy};

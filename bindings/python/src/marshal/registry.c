@@ -38,13 +38,16 @@ void cup_end(cup_handle *handle) {
         cup_map_remove(&handle->type->known, handle->bits);
     unlink_from_owner(handle);
     if (!known) Py_INCREF((PyObject *)handle);
-    PyObject *first = handle->objects[0], *second = handle->objects[1];
-    handle->objects[0] = handle->objects[1] = NULL;
+    PyObject *objects[CUP_HANDLE_PLACES];
+    for (int i = 0; i < CUP_HANDLE_PLACES; i++) {
+        objects[i] = handle->objects[i];
+        handle->objects[i] = NULL;
+    }
     Py_CLEAR(handle->twin);
     while (handle->first_owned)
         cup_end(handle->first_owned);
-    cup_let_go(first);
-    cup_let_go(second);
+    for (int i = 0; i < CUP_HANDLE_PLACES; i++)
+        cup_let_go(objects[i]);
     Py_DECREF((PyObject *)handle);
 }
 
@@ -64,10 +67,11 @@ cup_handle *cup_new_known(cup_type *type, uint64_t bits) {
 
 /* An owned pointer is never known, since it may have the address of what it points into. */
 cup_handle *cup_handle_from(cup_type *type, uint64_t bits, cup_handle *owner) {
-    cup_handle *found =
-        owner && owner->type == type && owner->bits == bits ? owner : cup_known(type, bits);
-    if (found && (!owner || !found->owner || found->owner == owner || found == owner))
-        return (cup_handle *)Py_NewRef((PyObject *)found);
+    if (owner && owner->type == type && owner->bits == bits)
+        return (cup_handle *)Py_NewRef((PyObject *)owner);
+    cup_handle *found = cup_known(type, bits);
+    bool has_other_owner = found && owner && found->owner && found->owner != owner;
+    if (found && !has_other_owner) return (cup_handle *)Py_NewRef((PyObject *)found);
     cup_handle *handle = cup_new_handle(type, bits, bits ? owner : NULL);
     bool tracked = handle && handle->owner && handle->owner->known && type->kind == CUP_HANDLE;
     if (handle && bits && type->traits & CUP_TRACKED) tracked = true;

@@ -52,14 +52,13 @@ static PyObject *describe(cup_struct *self) {
     uint64_t hidden = hidden_members(self);
     for (int i = 0; i < self->type->count && members; i++) {
         const cup_field *field = &self->type->fields[i];
-        if ((hidden & cup_bit_of(self, field) && field->shape != CUP_ARM) || is_blank(self, field))
-            continue;
+        bool is_hidden = hidden & cup_bit_of(self, field) && field->shape != CUP_ARM;
+        if (is_hidden || is_blank(self, field)) continue;
         PyObject *value = shown_value(self, field), *before = members;
         bool buffer = field->shape == CUP_PITCHED; /* whose own repr may be of any length */
-        members = value ? PyUnicode_FromFormat(buffer ? "%U%s%s=<a buffer>" : "%U%s%s=%R", before,
-                                               PyUnicode_GetLength(before) ? ", " : "", field->name,
-                                               value)
-                        : NULL;
+        const char *format = buffer ? "%U%s%s=<a buffer>" : "%U%s%s=%R";
+        const char *comma = PyUnicode_GetLength(before) ? ", " : "";
+        members = value ? PyUnicode_FromFormat(format, before, comma, field->name, value) : NULL;
         Py_XDECREF(value);
         Py_DECREF(before);
     }

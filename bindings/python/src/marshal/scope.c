@@ -27,7 +27,7 @@ char *cup_hold_string(cup_scope *scope, PyObject *object) {
     return PyBytes_AsString(encoded);
 }
 
-/* A memoryview is held through a twin, so that its owner may release it at any time. */
+/* A memoryview is held through a second view, so that its owner may release it at any time. */
 int cup_hold_view(cup_use *use, PyObject *object, bool writable) {
     PyObject *exporter = PyMemoryView_Check(object)
                              ? cup_for_any_thread(PyMemoryView_FromObject(object))
@@ -64,7 +64,7 @@ void cup_end_uses(cup_scope *scope) {
 }
 
 int cup_grow_claims(cup_scope *scope) {
-    void *more = cup_take_room(scope, 2 * scope->claim_capacity * sizeof(cup_handle *), 8);
+    void *more = cup_take_room(scope, 2 * scope->claim_capacity * sizeof(cup_handle *), CUP_WORD);
     if (!more) return -1;
     scope->claims = (cup_handle **)memcpy(more, (void *)scope->claims,
                                           scope->claim_count * sizeof(cup_handle *));
@@ -79,11 +79,11 @@ int cup_settle(cup_scope *scope, bool succeeded) {
         if (!note->after) continue;
         PyObject *type, *value, *traceback;
         PyErr_Fetch(&type, &value, &traceback);
-        failed |= note->after(note, succeeded);
+        if (note->after(note, succeeded) < 0) failed = -1;
         note->after = NULL;
         if (type) PyErr_Restore(type, value, traceback);
     }
-    return failed ? -1 : 0;
+    return failed;
 }
 
 void cup_close(cup_scope *scope) {

@@ -58,18 +58,19 @@ typedef enum {
 } cup_shape;
 
 enum {
-    CUP_READS = 1,
-    CUP_WRITES = 2,
-    CUP_OPTIONAL = 4,
-    CUP_ONCE = 8,        /* a callback that runs once, unless a graph captures it */
-    CUP_UNWANTED = 16,   /* an output that its argument, if that is false, says to leave out */
-    CUP_FILLS = 32,      /* an output whose `length` the library gives if it has too little room */
-    CUP_GROWS = 64,      /* ONE struct that some releases make larger, by up to its own size */
-    CUP_IN_BYTES = 128,  /* its `length` counts bytes, not elements */
-    CUP_SOURCE = 256,    /* source code, or an image that may be PTX */
-    CUP_CODE_FILE = 512, /* the name of a file with such an image */
-    CUP_HAS_TAIL =
-        1024 /* BYTES with a struct, which ends in a count and the first 4 of so many bytes */
+    CUP_READS = 1 << 0,
+    CUP_WRITES = 1 << 1,
+    CUP_OPTIONAL = 1 << 2,
+    CUP_ONCE = 1 << 3,     /* a callback that runs once, unless a graph captures it */
+    CUP_UNWANTED = 1 << 4, /* an output that its argument, if that is false, says to leave out */
+    CUP_FILLS = 1 << 5, /* an output whose `length` the library gives if it has too little room */
+    CUP_GROWS = 1 << 6, /* ONE struct, of which some releases write up to twice the size */
+    CUP_IN_BYTES = 1 << 7,  /* its `length` counts bytes, not elements */
+    CUP_SOURCE = 1 << 8,    /* source code, or an image that may be PTX */
+    CUP_CODE_FILE = 1 << 9, /* the name of a file with such an image */
+    /* BYTES with a struct that ends in a count and an array of 4 bytes. The array really has as
+     * many bytes as the count says. */
+    CUP_HAS_TAIL = 1 << 10,
 };
 
 /* A shape that only one library has. */
@@ -142,13 +143,13 @@ typedef struct {
 } cup_adapter;
 
 enum {
-    CUP_SLOTS = 1,     /* a struct that has a link, a handle or an address */
-    CUP_NESTS = 2,     /* a struct that has a struct as a member */
-    CUP_LENT = 4,      /* a handle that a loan keeps */
-    CUP_UNLOCKED = 8,  /* a handle that, with all it owns, only one thread may use at a time */
-    CUP_TRACKED = 16,  /* a handle that is known from when the library first gives it */
-    CUP_CANCELS = 32,  /* a callback whose true answer ends the call, and must then be kept to */
-    CUP_CHARACTER = 64 /* a byte whose arrays in a struct are text */
+    CUP_SLOTS = 1 << 0,    /* a struct that has a link, a handle or an address */
+    CUP_NESTS = 1 << 1,    /* a struct that has a struct as a member */
+    CUP_LENT = 1 << 2,     /* a handle that a loan keeps */
+    CUP_UNLOCKED = 1 << 3, /* a handle that, with all it owns, only one thread may use at a time */
+    CUP_TRACKED = 1 << 4,  /* a handle that is known from when the library first gives it */
+    CUP_CANCELS = 1 << 5, /* a callback whose true answer ends the call, and must then be kept to */
+    CUP_CHARACTER = 1 << 6 /* a byte whose arrays in a struct are text */
 };
 
 struct cup_type {
@@ -185,21 +186,21 @@ struct cup_type {
 };
 
 enum {
-    CUP_NEVER_BLOCKS = 1,
-    CUP_QUERY = 2,          /* the library's `not_ready` is an answer */
-    CUP_KEEPS = 4,          /* the library goes on using the call's own memory */
-    CUP_WAITS_FOR_HOST = 8, /* afterwards the device may be waiting for the program */
-    CUP_SIBLINGS = 16,      /* the results have the same owner as `owner` has */
-    CUP_PER_THREAD = 32,
-    CUP_DESTROYS = 64,   /* its subject is gone afterwards; memory is freed, not merely unpinned */
-    CUP_FOR_NODE = 128,  /* its arguments are for a node of a graph, not for a stream */
-    CUP_FILLS_ANY = 256, /* it has an output with CUP_FILLS, perhaps within a struct */
-    CUP_SETS_LOCALE = 512, /* it may leave the process or the thread with another locale */
-    CUP_UNDOES = 1024,     /* it is the `undo` of some function */
-    CUP_OPENS = 2048,      /* for these three, see libraries/session.c */
-    CUP_CLOSES = 4096,
-    CUP_NEEDS_OPEN = 8192, /* it gives handles that the last close would leave dangling */
-    CUP_SHARES = 16384,    /* it has an `undo`, but look-ups may have given its result before */
+    CUP_NEVER_BLOCKS = 1 << 0,
+    CUP_QUERY = 1 << 1,          /* the library's `not_ready` is an answer */
+    CUP_KEEPS = 1 << 2,          /* the library goes on using the call's own memory */
+    CUP_WAITS_FOR_HOST = 1 << 3, /* afterwards the device may be waiting for the program */
+    CUP_SIBLINGS = 1 << 4,       /* the results have the same owner as `owner` has */
+    CUP_PER_THREAD = 1 << 5,
+    CUP_DESTROYS = 1 << 6,    /* its subject is gone afterwards, and not merely unpinned */
+    CUP_FOR_NODE = 1 << 7,    /* its arguments are for a node of a graph, not for a stream */
+    CUP_FILLS_ANY = 1 << 8,   /* it has an output with CUP_FILLS, perhaps within a struct */
+    CUP_SETS_LOCALE = 1 << 9, /* it may leave the process or the thread with another locale */
+    CUP_UNDOES = 1 << 10,     /* it is the `undo` of some function */
+    CUP_OPENS = 1 << 11,      /* for these three, see libraries/session.c */
+    CUP_CLOSES = 1 << 12,
+    CUP_NEEDS_OPEN = 1 << 13, /* it gives handles that the last close would leave dangling */
+    CUP_SHARES = 1 << 14,     /* it has an `undo`, but look-ups may have given its result before */
 };
 
 enum { CUP_ON_NO_STREAM = -1, CUP_ON_DEFAULT_STREAM = -2 };
@@ -233,7 +234,7 @@ struct cup_function {
     uint8_t count, required, arity;
     int8_t filled;            /* the count of a count-then-fill call, or -1 */
     int8_t owner;             /* the field whose handle owns those that are returned, or -1 */
-    int8_t stream;            /* the field that has the stream for its arguments, or as below */
+    int8_t stream;            /* the field that has the stream for its arguments, or CUP_ON_... */
     int8_t measured;          /* the number of bytes that the objects may give instead, or -1 */
     int8_t undo_with;         /* the Python argument that `undo` takes too, or -1 */
     const cup_function *undo; /* destroys the first handle that it returns, or NULL */
@@ -248,7 +249,7 @@ struct cup_function {
 
 typedef struct {
     const char *name;
-    const cup_function *by_mode[2]; /* legacy, per-thread */
+    const cup_function *legacy, *per_thread;
 } cup_function_name;
 
 typedef struct {

@@ -60,7 +60,8 @@ static int define_all(PyObject *names, const cup_library *library, bool per_thre
         if (cup_define(names, each->name, value) < 0) return -1;
     }
     for (const cup_function_name *each = library->function_names; each->name; each++) {
-        PyObject *function = function_object(each->by_mode[per_thread], module_name);
+        PyObject *function =
+            function_object(per_thread ? each->per_thread : each->legacy, module_name);
         if (cup_define(names, each->name, function) < 0) return -1;
     }
     return 0;

@@ -10,14 +10,17 @@ static int convert_integer(const cup_type *type, PyObject *object, uint64_t *bit
     if (!number) return -1;
     int overflow;
     long long value = PyLong_AsLongLongAndOverflow(number, &overflow);
-    bool whole = type->size == 8 && type->least == 0; /* its range is beyond long long */
-    *bits = overflow > 0 && whole ? PyLong_AsUnsignedLongLong(number) : (uint64_t)value;
+    bool is_uint64 = type->size == sizeof(uint64_t) && type->least == 0;
+    bool fits = !overflow && value >= type->least && value <= type->most;
+    *bits = (uint64_t)value;
+    if (is_uint64 && overflow > 0) {
+        *bits = PyLong_AsUnsignedLongLong(number);
+        fits = !PyErr_Occurred();
+    }
     Py_DECREF(number);
-    if (overflow ? overflow > 0 && whole && !PyErr_Occurred()
-                 : value >= type->least && value <= type->most)
-        return 0;
+    if (fits) return 0;
     return cup_fail(PyExc_OverflowError, "must be from %lld to %llu", type->least,
-                    whole ? ULLONG_MAX : (unsigned long long)type->most);
+                    is_uint64 ? ULLONG_MAX : (unsigned long long)type->most);
 }
 
 static int convert_float(const cup_type *type, PyObject *object, uint64_t *bits) {

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from cuload_gen.effects import SIZES, Extent
+from cuload_gen.emit.python.plan import WORD
 from cuload_gen.model import Api, Function, Kind, Member, Param, Record
 
 
@@ -17,7 +18,7 @@ class Place(NamedTuple):
 
 
 def of_function(api: Api, function: Function) -> list[str]:
-    places = {param.name: Place(8 * i, param) for i, param in enumerate(function.params)}
+    places = {param.name: Place(WORD * i, param) for i, param in enumerate(function.params)}
     return [_row(each, "", places) for each in api.effects.extents.get(function.symbol, ())]
 
 

@@ -9,7 +9,7 @@ from cuload_gen.emit.python.type_tables import is_destroyed, label, listing
 from cuload_gen.meaning import Rule
 from cuload_gen.model import Api, Base, Function, Kind
 
-GETTER_ROOM = 256
+GETTER_ROOM = 256  # as in getter.h
 
 
 def opening(api: Api) -> str:

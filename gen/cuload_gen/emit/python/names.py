@@ -30,7 +30,7 @@ UNSUPPORTED_ERROR = "NotSupportedError"
 
 
 def python_name(name: str) -> str:
-    return name + "_" * keyword.iskeyword(name)
+    return f"{name}_" if keyword.iskeyword(name) else name
 
 
 def of_thing(api: Api, thing: Thing) -> list[str]:

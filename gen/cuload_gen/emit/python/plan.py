@@ -13,6 +13,7 @@ from cuload_gen.model import ADDRESS, Api, Base, Callback, Function, Kind, Membe
 
 Slot = Param | Member
 
+WORD = 8  # The size of a call's cells, and of the part of a struct that one slot stands for.
 ON_NO_STREAM, ON_DEFAULT_STREAM = -1, -2
 NODE_ROLES = (Role.ADD_NODE, Role.SET_NODE, Role.SET_EXEC_NODE)
 # The roles whose arguments are used on the default stream, or by a graph, which has none yet.
@@ -22,7 +23,7 @@ KEEPING_ROLES = (Role.CREATE, Role.CREATE_IN_CONTEXT, Role.LOAD_LIBRARY)
 
 
 class Field(NamedTuple):
-    """As `cup_field`. `shape` may also be one of the driver's own: see `tables.CUSTOM`."""
+    """As `cup_field`. `shape` may also be one of the driver's own: see `type_tables.CUSTOM`."""
 
     name: str
     shape: str
@@ -238,7 +239,7 @@ def _plan(api: Api, function: Function) -> Plan:
     for i, field in enumerate(fields):
         is_output = field.shape == "CELL" or i not in order or guest
         fields[i] = field._replace(
-            offset=8 * i,
+            offset=WORD * i,
             given=arguments.index(i) if i in arguments else -1,
             returned=field.writes and is_output and i not in unreturned,
             unwanted=i in unwanted,
@@ -304,7 +305,9 @@ def callback_fields(api: Api, callback: Callback) -> list[Field]:
     fields = _fields(api, callback.name, callback.params)
     fields = [f._replace(shape="TEXT") if f.shape == "BYTES" else f for f in fields]
     lengths = {field.counter for field in fields}
-    return [f._replace(offset=8 * i, given=-1 if i in lengths else i) for i, f in enumerate(fields)]
+    return [
+        f._replace(offset=WORD * i, given=-1 if i in lengths else i) for i, f in enumerate(fields)
+    ]
 
 
 def in_unions(api: Api, record: Record) -> Iterator[str]:
@@ -336,7 +339,7 @@ def member_fields(api: Api, record: Record) -> list[Field]:
         field = field._replace(
             offset=member.offset,
             link=link,
-            given=member.offset // 8 if has_slots else -1,
+            given=member.offset // WORD if has_slots else -1,
             optional=field.optional or field.shape == "ONE",
         )
         if status := api.effects.statuses.get(f"{record.name}.{member.name}"):

@@ -150,7 +150,8 @@ def input_type(api: Api, field: Field) -> str:
     # Per-thread mode has these stubs too, and takes a NULL stream in more places.
     stream = field.in_place and is_stream(api, field.base)
     if (field.optional or stream) and not text.endswith(("None", "object", "_Address")):
-        text += " | Literal[0]" * (field.base.kind is Kind.HANDLE and field.in_place) + " | None"
+        takes_zero = field.base.kind is Kind.HANDLE and field.in_place
+        text += " | Literal[0] | None" if takes_zero else " | None"
     return text
 
 

@@ -1,5 +1,6 @@
 """tables.c: the types, constants and entry points as src/marshal/tables.h lays them out."""
 
+import ctypes
 from collections.abc import Iterator, Mapping
 
 from cuload_gen import ctext, project
@@ -50,7 +51,7 @@ def tables(api: Api, plans: Mapping[str, Plan]) -> str:
     rows = (
         (
             ctext.on_platform(targets[legacy]),
-            f'"{name}", {{&cup_function_{legacy}, &cup_function_{per_thread}}}',
+            f'"{name}", &cup_function_{legacy}, &cup_function_{per_thread}',
         )
         for name, (legacy, per_thread) in functions.items()
     )
@@ -76,7 +77,7 @@ def constant_rows(api: Api) -> Iterator[tuple[str, str]]:
     for name, base in names.constants(api).items():
         constant = api.constants[name]
         text = "NULL" if constant.text is None else ctext.string(constant.text)
-        value = constant.value - 2**64 if constant.value >= 2**63 else constant.value
+        value = ctypes.c_longlong(constant.value).value
         yield "", f'"{name}", &{label(base)}, {value}, {text}'
 
 
@@ -154,6 +155,33 @@ def way_in(api: Api, function: Function, how: Plan) -> str:
     return "cup_enter_own_copy" if short or function.name in api.effects.frequent else "cup_enter"
 
 
+def runner(api: Api, function: Function, how: Plan) -> str:
+    """The function's `run`."""
+    if not names.is_guest(api):
+        return f"cup_{how.role}" if how.role else "NULL"
+    in_session = any(guest.session_traits(api, function, how).values())
+    return "run_by_rules" if in_session or guest.has_rules(api, function, how) else "NULL"
+
+
+def traits(api: Api, function: Function, how: Plan) -> dict[str, bool]:
+    ends = how.role in (Role.DESTROY, Role.FREE_PINNED) and function.name not in api.effects.unpins
+    return {
+        "NEVER_BLOCKS": function.traits.never_blocks,
+        "QUERY": function.traits.query,
+        "KEEPS": how.keeps,
+        "WAITS_FOR_HOST": function.name in api.effects.waits_for_host,
+        "SIBLINGS": function.name in api.effects.siblings,
+        "PER_THREAD": function.per_thread,
+        "DESTROYS": ends or guest.destroys(api, function),
+        "SETS_LOCALE": function.name in api.effects.sets_locale,
+        "FILLS_ANY": guest.fills(api, function),
+        "FOR_NODE": how.role in plan.NODE_ROLES,
+        "UNDOES": function.name in api.effects.undone_by.values(),
+        "SHARES": how.role in (Role.RETAIN_PRIMARY, Role.END_CAPTURE),
+        **guest.session_traits(api, function, how),
+    }
+
+
 def entry(api: Api, name: str, function: Function, how: Plan) -> str:
     """`name` is the function's symbol, or a wrapper of it."""
     legacy = api.functions[function.legacy_symbol]
@@ -169,44 +197,18 @@ def entry(api: Api, name: str, function: Function, how: Plan) -> str:
     call = f"{callee}({arguments})"
     if function.result != api.status:
         call = f"(*(const char **)c[{len(function.params)}].pointer = {call}, 0)"
-    session = guest.session_traits(api, function, how)
-    library, run = "cup_driver", f"cup_{how.role}" if how.role else "NULL"
-    if names.is_guest(api):
-        library = "guest.library"
-        run = (
-            "run_by_rules"
-            if guest.has_rules(api, function, how) or any(session.values())
-            else "NULL"
-        )
-    traits = {
-        "NEVER_BLOCKS": function.traits.never_blocks,
-        "QUERY": function.traits.query,
-        "KEEPS": how.keeps,
-        "WAITS_FOR_HOST": function.name in api.effects.waits_for_host,
-        "SIBLINGS": function.name in api.effects.siblings,
-        "PER_THREAD": function.per_thread,
-        "DESTROYS": guest.destroys(api, function)
-        or (
-            how.role in (Role.DESTROY, Role.FREE_PINNED) and function.name not in api.effects.unpins
-        ),
-        "SETS_LOCALE": function.name in api.effects.sets_locale,
-        "FILLS_ANY": guest.fills(api, function),
-        "FOR_NODE": how.role in plan.NODE_ROLES,
-        "UNDOES": function.name in api.effects.undone_by.values(),
-        "SHARES": how.role in (Role.RETAIN_PRIMARY, Role.END_CAPTURE),
-        **session,
-    }
+    library = "guest.library" if names.is_guest(api) else "cup_driver"
     return (
         f"{before}CUP_ENTRY({name}, {way_in(api, function, how)}, {call})\n"
         f'const cup_function cup_function_{name} = {{.name = "{function.name}",\n'
-        f"    .library = &{library}, .run = {run},\n"
+        f"    .library = &{library}, .run = {runner(api, function, how)},\n"
         f"    {companions(api, function, how)},\n"
         f"    .is_plain = {PLAIN_WHEN.get(how.role, 'NULL')}, .is_slow = {slow_pointer},\n"
         f"    .fields = fields_{legacy.symbol}, .extents = {extents_pointer}, "
         f".count = {len(how.fields)}, .required = {how.required}, .arity = {len(how.arguments)},\n"
         f"    {field_sets(how)},\n"
         f"    .filled = {how.filled}, .owner = {how.owner}, .stream = {how.stream},\n"
-        f"    .measured = {how.measured}, .traits = {flags(traits)},\n"
+        f"    .measured = {how.measured}, .traits = {flags(traits(api, function, how))},\n"
         f"    .invoke = invoke_{name}, .state = &state_{name},\n"
         f'    .method = CUP_METHOD({name}, "{function.symbol}",\n'
         f"        {ctext.string(doc(api, function, how))})}};\n"

@@ -9,6 +9,8 @@ from cuload_gen.errors import InputError
 from cuload_gen.meaning import Direction, Variant
 from cuload_gen.model import ADDRESS, BUILTINS, Api, Base, Callback, Kind, Record
 
+ENUM_SIZE = 4
+MOST_MEMBERS = 64  # A set of them has a bit for each.
 # The shapes that are particular to the driver, each with its `cup_custom`.
 CUSTOM = {
     "IMAGE": "cup_image",
@@ -67,14 +69,14 @@ def listing(declaration: str, rows: Iterable[tuple[str, str]]) -> str:
 
 
 def bits(chosen: Iterable[bool]) -> str:
-    return hex(sum(each << i for i, each in enumerate(chosen)))
+    return hex(sum(1 << i for i, each in enumerate(chosen) if each))
 
 
 def label(base: Base) -> str:
     if base.name in NAMED:
         return f"cup_type_{NAMED[base.name]}"
     if base.kind is Kind.INTEGER:
-        return f"cup_type_{'u' * (not base.signed)}int{8 * base.size}"
+        return f"cup_type_{'int' if base.signed else 'uint'}{8 * base.size}"
     return f"cup_type_{base.name}"
 
 
@@ -92,7 +94,7 @@ def enum_table(api: Api, base: Base, variants: Sequence[Variant]) -> tuple[str, 
     name, values = base.name, api.enums[base.name].values
     rows = (("", f'"{each.name}", {each.value}') for each in values)
     before = "static " + listing(f"cup_enumerator enumerators_{name}", rows) + "\n"
-    facts = f".kind = CUP_ENUM, {bounds(4, base.signed)}, .count = {len(values)}"
+    facts = f".kind = CUP_ENUM, {bounds(ENUM_SIZE, base.signed)}, .count = {len(values)}"
     facts += f", .enumerators = enumerators_{name}"
     if variants:
         rows = (("", variant(api, each)) for each in variants)
@@ -112,8 +114,8 @@ def struct_table(api: Api, record: Record) -> tuple[str, str]:
     facts += f".links = {bits(field.link for field in fields)}, "
     facts += f".with_slots = {bits(field.given >= 0 for field in fields)}, "
     members, overlapping = list(api.fields(record)), set(plan.in_unions(api, record))
-    if len(members) > 64:
-        raise InputError(f"{name}: the Python binding has room for only 64 members")
+    if len(members) > MOST_MEMBERS:
+        raise InputError(f"{name}: the Python binding has room for only {MOST_MEMBERS} members")
     facts += f".overlapping = {bits(member.name in overlapping for member in members)}, "
     facts += f".fillers = {bits(member.filler for member in members)}, "
     facts += f".extents = {pointer}, .stamp = {stamp(api, record):#x}, .traits = {flags(traits)}"
@@ -142,7 +144,7 @@ def scalar_facts(api: Api, base: Base, name: str) -> str:
     if base is names.STRING:
         return ".kind = CUP_C_STRING"
     if base.kind is Kind.FLOAT:
-        return ".kind = CUP_FLOAT, .least = 1"
+        return ".kind = CUP_FLOAT, .least = 1, .most = 0"  # No int is taken as it is.
     if base.name == "unsigned long":
         return ".kind = CUP_INTEGER, .most = sizeof(long) == 8 ? INT64_MAX : UINT32_MAX"
     traits = {
@@ -178,8 +180,8 @@ def type_table(api: Api, base: Base, variants: Sequence[Variant]) -> str:
 
 
 def variant(api: Api, each: Variant) -> str:
-    flags = f"{each.array}, {each.direction is not Direction.IN}".lower()
-    return f"&{label(names.variant_type(api, each.type))}, {each.enumerator}, {flags}"
+    array, writes = str(each.array).lower(), str(each.direction is not Direction.IN).lower()
+    return f"&{label(names.variant_type(api, each.type))}, {each.enumerator}, {array}, {writes}"
 
 
 def field_row(f: Field) -> str:

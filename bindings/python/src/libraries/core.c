@@ -126,13 +126,20 @@ static int adopt(PyObject *module, cup_guest *guest) {
                                                          : PyModule_AddFunctions(module, functions);
 }
 
-int cup_offer_host(PyObject *module, const cup_adapter *handles, const cup_custom *image) {
-    static cup_host host;
-    host = (cup_host){
-        adopt,    cup_run_by_rules, cup_run_callback, pass_code, PyInterpreterState_Get(),
-        conclude, cup_load,         load_text};
+int cup_offer_core(PyObject *module, const cup_adapter *handles, const cup_custom *image) {
+    static cup_core core;
+    core = (cup_core){
+        .adopt = adopt,
+        .run_by_rules = cup_run_by_rules,
+        .run_callback = cup_run_callback,
+        .pass_code = pass_code,
+        .interpreter = PyInterpreterState_Get(),
+        .conclude = conclude,
+        .load = cup_load,
+        .load_text = load_text,
+    };
     handle_adapter = handles;
     any_image = image;
-    return cup_define(PyModule_GetDict(module), "_host",
-                      PyCapsule_New(&host, CUP_HOST_CAPSULE, NULL));
+    return cup_define(PyModule_GetDict(module), "_for_guests",
+                      PyCapsule_New(&core, CUP_CORE_CAPSULE, NULL));
 }
