@@ -20,6 +20,7 @@ from support import api
 _peers = importlib.import_module("cuload._peers")
 
 SEED, CALLS = map(int, sys.argv[1:] or (1, 60))
+FAILURE = 12345  # a status that no driver has
 REFUSALS = (TypeError, ValueError, OverflowError, BufferError, cu.CudaError)
 KEEPING = {role for role in Role if role.startswith(("create", "load", "allocate", "register"))}
 KEEPING |= {Role.ADD_NODE, Role.SET_NODE, Role.SET_EXEC_NODE, Role.INSTANTIATE}
@@ -137,12 +138,13 @@ def main():
     never, total = [], 0
     for each in functions:
         renamed = each.symbol == each.name and hasattr(cu, f"{each.name}_v1")
-        entry, how = getattr(cu, each.symbol + "_v1" * renamed), plans[each.legacy_symbol]
-        accepted = try_out(entry, how.arguments, (0, 0, 0, 12345))
+        entry = getattr(cu, f"{each.symbol}_v1" if renamed else each.symbol)
+        how = plans[each.legacy_symbol]
+        accepted = try_out(entry, how.arguments, (0, 0, 0, FAILURE))
         if not accepted:
             never.append(each.symbol)
         total += accepted
-        results = (12345,) if how.role in KEEPING or may_keep(how.fields) else (0, 12345)
+        results = (FAILURE,) if how.role in KEEPING or may_keep(how.fields) else (0, FAILURE)
         before, blocks = references(), sys.getallocatedblocks()
         try_out(entry, how.arguments, results)
         # A release lets go of what earlier calls kept. Caches explain a few blocks.

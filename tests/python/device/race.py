@@ -89,6 +89,34 @@ def shared_work(choose, affine, words):
         choose(steps)()
 
 
+def shared_updates(choose, affine, words):
+    """Two graphs of one node each take turns in updating an executable graph."""
+    name, node = choose(("left", "right")), cu.CUDA_KERNEL_NODE_PARAMS(func=affine, **ONE_BLOCK)
+    node.kernelParams = Array(words), 1, 1
+
+    def new_graph():
+        graph = cu.cuGraphCreate(0)
+        cu.cuGraphAddKernelNode(graph, [], node)
+        return graph
+
+    def instantiate():
+        return cu.cuGraphInstantiate(shared[name], 0)
+
+    def its_node():
+        return cu.cuGraphGetNodes(shared[name])[0]
+
+    steps = (
+        lambda: replace(name, new_graph, cu.cuGraphDestroy),
+        lambda: replace("updated", instantiate, cu.cuGraphExecDestroy),
+        lambda: cu.cuGraphKernelNodeSetParams(its_node(), node),
+        lambda: cu.cuGraphExecKernelNodeSetParams(shared["updated"], its_node(), node),
+        lambda: cu.cuGraphLaunch(shared["updated"], shared["stream"]),
+        *[lambda: cu.cuGraphExecUpdate(shared["updated"], shared[name])] * 3,
+    )
+    with contextlib.suppress(KeyError, ValueError, RuntimeError):
+        choose(steps)()
+
+
 def work(seed):
     start.wait()
     cu.cuInit(0)
@@ -104,6 +132,7 @@ def work(seed):
         own_work(affine, stream, words, seed * ROUNDS + turn)
         for _ in range(10):
             shared_work(choose, affine, scratch)
+            shared_updates(choose, affine, scratch)
         if turn % 50 == seed:
             gc.collect()
 
