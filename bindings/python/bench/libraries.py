@@ -113,7 +113,7 @@ def time_getters(from_c: str, label: str) -> None:
         if in_c(None, 1) < 0:
             print(f"{name:48}not supported")
             continue
-        timers = [
+        timers: list[Timer] = [
             functools.partial(in_c, None),
             functools.partial(in_c, gil),
             python_timer(f"m.{name}({arguments})", ours),

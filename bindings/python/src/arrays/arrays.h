@@ -121,6 +121,8 @@ int cup_is_cupy_class(PyTypeObject *python, bool *exactly);
 /* The array that a view was taken from, or else the array itself. */
 PyObject *cup_cupy_base(PyObject *array);
 int cup_read_cupy(PyObject *object, cup_consumer *consumer, cup_array *array);
+/* The same, without the size. */
+int cup_locate_cupy(PyObject *object, cup_consumer *consumer, cup_array *array);
 int cup_cupy_stream(cup_consumer *consumer, uint64_t *stream);
 
 static inline int cup_exchange_stream(const void *table, int device, cup_consumer *consumer,

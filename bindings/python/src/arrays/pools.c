@@ -176,15 +176,14 @@ int cup_entrust(cup_array *array) {
 
 /* Recognizing */
 
-static answer *safe_answer(const PyObject *object, const cup_consumer *consumer) {
-    answer *known = cup_map_get(&answers, (uintptr_t)object);
-    return known && known->safe && known->stream == consumer->stream ? known : NULL;
+static bool is_safe_for(const answer *known, const cup_consumer *consumer) {
+    return known && known->safe && known->stream == consumer->stream;
 }
 
 /* These two give what cup_read_array does. */
 static int recognize_tensor(PyObject *tensor, cup_consumer *consumer, cup_familiar *found) {
-    answer *known = safe_answer(tensor, consumer);
-    if (!known || (known->state == TAKEN && !known->tensor.table)) return 0;
+    answer *known = cup_map_get(&answers, (uintptr_t)tensor);
+    if (!is_safe_for(known, consumer) || (known->state == TAKEN && !known->tensor.table)) return 0;
     if (known->state != TAKEN || !cup_is_unchanged(tensor, &known->tensor)) {
         known->state = WANTED;
         return 0;
@@ -196,15 +195,16 @@ static int recognize_tensor(PyObject *tensor, cup_consumer *consumer, cup_famili
 }
 
 static CUP_APART int recognize_cupy(PyObject *object, cup_consumer *consumer, cup_familiar *found) {
-    if (!safe_answer(object, consumer)) {
+    const answer *known = cup_map_get(&answers, (uintptr_t)object);
+    if (!known) {
         PyObject *base = cup_cupy_base(object);
         if (!base) return -1;
-        bool safe = safe_answer(base, consumer) != NULL;
-        Py_DECREF(base);
-        if (!safe) return 0;
+        known = cup_map_get(&answers, (uintptr_t)base);
+        Py_DECREF(base); /* the view has it too, so its answer stays */
     }
+    if (!is_safe_for(known, consumer)) return 0;
     cup_array array = {.device = CUP_UNKNOWN_DEVICE};
-    int read = cup_read_cupy(object, consumer, &array);
+    int read = cup_locate_cupy(object, consumer, &array);
     *found = (cup_familiar){array.address, array.device, array.element};
     return read <= 0 ? read : array.stream == consumer->stream;
 }

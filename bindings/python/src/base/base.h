@@ -46,9 +46,11 @@
 #define cup_first_bit(bits) cup_lowest_bit((bits) | UINT64_C(1) << 63)
 
 /* Loops with `i` as the index of each bit that is set. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `i` is being declared. */
 #define CUP_EACH_BIT(i, bits)                                                                      \
     for (uint64_t rest = (bits), i = cup_first_bit(rest); rest;                                    \
-         rest &= rest - 1, (i) = cup_first_bit(rest))
+         rest &= rest - 1, i = cup_first_bit(rest))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* errors.c: these raise an exception, and always give -1 */
 
