@@ -103,12 +103,12 @@ CUL_UNTYPED_ALIAS(cuMemPrefetchAsync_v2_ptsz, (CUdeviceptr, size_t, struct cul_a
 
 /* What the library's descriptor says. */
 typedef CUresult cul_status;
-#define CUL_SUCCESS ((cul_status)0)
-#define CUL_NO_LIBRARY ((cul_status)CUDA_ERROR_NO_DEVICE)
-#define CUL_NO_FUNCTION ((cul_status)CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER)
-#define CUL_ONLY_A_STUB ((cul_status)CUDA_ERROR_STUB_LIBRARY)
-#define CUL_UNUSABLE_FILE ((cul_status)CUDA_ERROR_SHARED_OBJECT_INIT_FAILED)
-#define CUL_BAD_ARGUMENT ((cul_status)CUDA_ERROR_INVALID_VALUE)
+#define CUL_SUCCESS ((cul_status)(0))
+#define CUL_NO_LIBRARY ((cul_status)(CUDA_ERROR_NO_DEVICE))
+#define CUL_NO_FUNCTION ((cul_status)(CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER))
+#define CUL_ONLY_A_STUB ((cul_status)(CUDA_ERROR_STUB_LIBRARY))
+#define CUL_UNUSABLE_FILE ((cul_status)(CUDA_ERROR_SHARED_OBJECT_INIT_FAILED))
+#define CUL_BAD_ARGUMENT ((cul_status)(CUDA_ERROR_INVALID_VALUE))
 #define CUL_TITLE "CUDA driver"
 #define CUL_A_TITLE "a CUDA driver"
 #define CUL_NOUN "driver"
@@ -1020,6 +1020,7 @@ static void cul_open_companions(void *library, const char *place) {
  *   CUL_VISIT_FIRST(visit, context)      search.c   visits what comes before the installed files
  *   CUL_PRIVATE_EXPORT                   search.c   names an export that no header declares
  *   CUL_JUDGE(library)                   search.c   says whether an open file is the library
+ *   CUL_RESEMBLES(library)               search.c   or whether it may be, if no symbol is given
  *   CUL_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
  *   CUL_FIND(library, symbol)            search.c   gives a symbol's address in an open file
  *   CUL_LACK(slot)                       entry.c    fails a call whose symbol is missing
@@ -1366,6 +1367,10 @@ static int cul_has_private_export(void *library) {
     return *CUL_PRIVATE_EXPORT && cul_symbol(library, CUL_PRIVATE_EXPORT);
 }
 
+#ifndef CUL_RESEMBLES
+#  define CUL_RESEMBLES(library) 1
+#endif
+
 #ifndef CUL_JUDGE
 /* Whether the file is one of those that the descriptor names, whatever it is called on disk. */
 static CUL_COLD int cul_answers_to_its_name(void *library) {
@@ -1380,6 +1385,7 @@ static CUL_COLD cul_outcome cul_judge(void *library) {
     if (!cul_has_private_export(library)) {
         if (cul_symbol(library, "cuload_load")) return CUL_ITSELF;
         if (*CUL_WITNESS && !CUL_FIND(library, CUL_WITNESS)) return CUL_UNUSABLE;
+        if (!*CUL_WITNESS && !CUL_RESEMBLES(library)) return CUL_UNUSABLE;
     }
     if (cul_may_be_stub(library) && cul_is_stub(cul_path(library, buffer))) return CUL_STUB;
     return CUL_EXACT && !cul_answers_to_its_name(library) ? CUL_OTHER_ABI : CUL_ACCEPTED;

@@ -97,12 +97,12 @@ struct cul_nvjitlink_any;
 
 /* What the library's descriptor says. */
 typedef nvJitLinkResult cul_nvjitlink_status;
-#define CUL_NVJITLINK_SUCCESS ((cul_nvjitlink_status)0)
-#define CUL_NVJITLINK_NO_LIBRARY ((cul_nvjitlink_status)NVJITLINK_ERROR_INTERNAL)
-#define CUL_NVJITLINK_NO_FUNCTION ((cul_nvjitlink_status)NVJITLINK_ERROR_INTERNAL)
-#define CUL_NVJITLINK_ONLY_A_STUB ((cul_nvjitlink_status)NVJITLINK_ERROR_INTERNAL)
-#define CUL_NVJITLINK_UNUSABLE_FILE ((cul_nvjitlink_status)NVJITLINK_ERROR_INTERNAL)
-#define CUL_NVJITLINK_BAD_ARGUMENT ((cul_nvjitlink_status)NVJITLINK_ERROR_INVALID_INPUT)
+#define CUL_NVJITLINK_SUCCESS ((cul_nvjitlink_status)(0))
+#define CUL_NVJITLINK_NO_LIBRARY ((cul_nvjitlink_status)(NVJITLINK_ERROR_INTERNAL))
+#define CUL_NVJITLINK_NO_FUNCTION ((cul_nvjitlink_status)(NVJITLINK_ERROR_INTERNAL))
+#define CUL_NVJITLINK_ONLY_A_STUB ((cul_nvjitlink_status)(NVJITLINK_ERROR_INTERNAL))
+#define CUL_NVJITLINK_UNUSABLE_FILE ((cul_nvjitlink_status)(NVJITLINK_ERROR_INTERNAL))
+#define CUL_NVJITLINK_BAD_ARGUMENT ((cul_nvjitlink_status)(NVJITLINK_ERROR_INVALID_INPUT))
 #define CUL_NVJITLINK_TITLE "nvJitLink"
 #define CUL_NVJITLINK_A_TITLE "nvJitLink"
 #define CUL_NVJITLINK_NOUN "library"
@@ -1027,6 +1027,7 @@ static void cul_nvjitlink_open_companions(void *library, const char *place) {
  *   CUL_NVJITLINK_VISIT_FIRST(visit, context)      search.c   visits what comes before the installed files
  *   CUL_NVJITLINK_PRIVATE_EXPORT                   search.c   names an export that no header declares
  *   CUL_NVJITLINK_JUDGE(library)                   search.c   says whether an open file is the library
+ *   CUL_NVJITLINK_RESEMBLES(library)               search.c   or whether it may be, if no symbol is given
  *   CUL_NVJITLINK_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
  *   CUL_NVJITLINK_FIND(library, symbol)            search.c   gives a symbol's address in an open file
  *   CUL_NVJITLINK_LACK(slot)                       entry.c    fails a call whose symbol is missing
@@ -1488,6 +1489,10 @@ static int cul_nvjitlink_has_private_export(void *library) {
     return *CUL_NVJITLINK_PRIVATE_EXPORT && cul_nvjitlink_symbol(library, CUL_NVJITLINK_PRIVATE_EXPORT);
 }
 
+#ifndef CUL_NVJITLINK_RESEMBLES
+#  define CUL_NVJITLINK_RESEMBLES(library) 1
+#endif
+
 #ifndef CUL_NVJITLINK_JUDGE
 /* Whether the file is one of those that the descriptor names, whatever it is called on disk. */
 static CUL_NVJITLINK_COLD int cul_nvjitlink_answers_to_its_name(void *library) {
@@ -1502,6 +1507,7 @@ static CUL_NVJITLINK_COLD cul_nvjitlink_outcome cul_nvjitlink_judge(void *librar
     if (!cul_nvjitlink_has_private_export(library)) {
         if (cul_nvjitlink_symbol(library, "cuload_nvjitlink_load")) return CUL_NVJITLINK_ITSELF;
         if (*CUL_NVJITLINK_WITNESS && !CUL_NVJITLINK_FIND(library, CUL_NVJITLINK_WITNESS)) return CUL_NVJITLINK_UNUSABLE;
+        if (!*CUL_NVJITLINK_WITNESS && !CUL_NVJITLINK_RESEMBLES(library)) return CUL_NVJITLINK_UNUSABLE;
     }
     if (cul_nvjitlink_may_be_stub(library) && cul_nvjitlink_is_stub(cul_nvjitlink_path(library, buffer))) return CUL_NVJITLINK_STUB;
     return CUL_NVJITLINK_EXACT && !cul_nvjitlink_answers_to_its_name(library) ? CUL_NVJITLINK_OTHER_ABI : CUL_NVJITLINK_ACCEPTED;

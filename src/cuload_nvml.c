@@ -97,12 +97,12 @@ struct cul_nvml_any;
 
 /* What the library's descriptor says. */
 typedef nvmlReturn_t cul_nvml_status;
-#define CUL_NVML_SUCCESS ((cul_nvml_status)0)
-#define CUL_NVML_NO_LIBRARY ((cul_nvml_status)NVML_ERROR_LIBRARY_NOT_FOUND)
-#define CUL_NVML_NO_FUNCTION ((cul_nvml_status)NVML_ERROR_FUNCTION_NOT_FOUND)
-#define CUL_NVML_ONLY_A_STUB ((cul_nvml_status)NVML_ERROR_LIBRARY_NOT_FOUND)
-#define CUL_NVML_UNUSABLE_FILE ((cul_nvml_status)NVML_ERROR_LIBRARY_NOT_FOUND)
-#define CUL_NVML_BAD_ARGUMENT ((cul_nvml_status)NVML_ERROR_INVALID_ARGUMENT)
+#define CUL_NVML_SUCCESS ((cul_nvml_status)(0))
+#define CUL_NVML_NO_LIBRARY ((cul_nvml_status)(NVML_ERROR_LIBRARY_NOT_FOUND))
+#define CUL_NVML_NO_FUNCTION ((cul_nvml_status)(NVML_ERROR_FUNCTION_NOT_FOUND))
+#define CUL_NVML_ONLY_A_STUB ((cul_nvml_status)(NVML_ERROR_LIBRARY_NOT_FOUND))
+#define CUL_NVML_UNUSABLE_FILE ((cul_nvml_status)(NVML_ERROR_LIBRARY_NOT_FOUND))
+#define CUL_NVML_BAD_ARGUMENT ((cul_nvml_status)(NVML_ERROR_INVALID_ARGUMENT))
 #define CUL_NVML_TITLE "NVML"
 #define CUL_NVML_A_TITLE "NVML"
 #define CUL_NVML_NOUN "library"
@@ -1014,6 +1014,7 @@ static void cul_nvml_open_companions(void *library, const char *place) {
  *   CUL_NVML_VISIT_FIRST(visit, context)      search.c   visits what comes before the installed files
  *   CUL_NVML_PRIVATE_EXPORT                   search.c   names an export that no header declares
  *   CUL_NVML_JUDGE(library)                   search.c   says whether an open file is the library
+ *   CUL_NVML_RESEMBLES(library)               search.c   or whether it may be, if no symbol is given
  *   CUL_NVML_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
  *   CUL_NVML_FIND(library, symbol)            search.c   gives a symbol's address in an open file
  *   CUL_NVML_LACK(slot)                       entry.c    fails a call whose symbol is missing
@@ -1278,6 +1279,10 @@ static int cul_nvml_has_private_export(void *library) {
     return *CUL_NVML_PRIVATE_EXPORT && cul_nvml_symbol(library, CUL_NVML_PRIVATE_EXPORT);
 }
 
+#ifndef CUL_NVML_RESEMBLES
+#  define CUL_NVML_RESEMBLES(library) 1
+#endif
+
 #ifndef CUL_NVML_JUDGE
 /* Whether the file is one of those that the descriptor names, whatever it is called on disk. */
 static CUL_NVML_COLD int cul_nvml_answers_to_its_name(void *library) {
@@ -1292,6 +1297,7 @@ static CUL_NVML_COLD cul_nvml_outcome cul_nvml_judge(void *library) {
     if (!cul_nvml_has_private_export(library)) {
         if (cul_nvml_symbol(library, "cuload_nvml_load")) return CUL_NVML_ITSELF;
         if (*CUL_NVML_WITNESS && !CUL_NVML_FIND(library, CUL_NVML_WITNESS)) return CUL_NVML_UNUSABLE;
+        if (!*CUL_NVML_WITNESS && !CUL_NVML_RESEMBLES(library)) return CUL_NVML_UNUSABLE;
     }
     if (cul_nvml_may_be_stub(library) && cul_nvml_is_stub(cul_nvml_path(library, buffer))) return CUL_NVML_STUB;
     return CUL_NVML_EXACT && !cul_nvml_answers_to_its_name(library) ? CUL_NVML_OTHER_ABI : CUL_NVML_ACCEPTED;

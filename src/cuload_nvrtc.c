@@ -97,12 +97,12 @@ struct cul_nvrtc_any;
 
 /* What the library's descriptor says. */
 typedef nvrtcResult cul_nvrtc_status;
-#define CUL_NVRTC_SUCCESS ((cul_nvrtc_status)0)
-#define CUL_NVRTC_NO_LIBRARY ((cul_nvrtc_status)NVRTC_ERROR_INTERNAL_ERROR)
-#define CUL_NVRTC_NO_FUNCTION ((cul_nvrtc_status)NVRTC_ERROR_INTERNAL_ERROR)
-#define CUL_NVRTC_ONLY_A_STUB ((cul_nvrtc_status)NVRTC_ERROR_INTERNAL_ERROR)
-#define CUL_NVRTC_UNUSABLE_FILE ((cul_nvrtc_status)NVRTC_ERROR_INTERNAL_ERROR)
-#define CUL_NVRTC_BAD_ARGUMENT ((cul_nvrtc_status)NVRTC_ERROR_INVALID_INPUT)
+#define CUL_NVRTC_SUCCESS ((cul_nvrtc_status)(0))
+#define CUL_NVRTC_NO_LIBRARY ((cul_nvrtc_status)(NVRTC_ERROR_INTERNAL_ERROR))
+#define CUL_NVRTC_NO_FUNCTION ((cul_nvrtc_status)(NVRTC_ERROR_INTERNAL_ERROR))
+#define CUL_NVRTC_ONLY_A_STUB ((cul_nvrtc_status)(NVRTC_ERROR_INTERNAL_ERROR))
+#define CUL_NVRTC_UNUSABLE_FILE ((cul_nvrtc_status)(NVRTC_ERROR_INTERNAL_ERROR))
+#define CUL_NVRTC_BAD_ARGUMENT ((cul_nvrtc_status)(NVRTC_ERROR_INVALID_INPUT))
 #define CUL_NVRTC_TITLE "NVRTC"
 #define CUL_NVRTC_A_TITLE "NVRTC"
 #define CUL_NVRTC_NOUN "library"
@@ -1020,6 +1020,7 @@ static void cul_nvrtc_open_companions(void *library, const char *place) {
  *   CUL_NVRTC_VISIT_FIRST(visit, context)      search.c   visits what comes before the installed files
  *   CUL_NVRTC_PRIVATE_EXPORT                   search.c   names an export that no header declares
  *   CUL_NVRTC_JUDGE(library)                   search.c   says whether an open file is the library
+ *   CUL_NVRTC_RESEMBLES(library)               search.c   or whether it may be, if no symbol is given
  *   CUL_NVRTC_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
  *   CUL_NVRTC_FIND(library, symbol)            search.c   gives a symbol's address in an open file
  *   CUL_NVRTC_LACK(slot)                       entry.c    fails a call whose symbol is missing
@@ -1435,6 +1436,10 @@ static int cul_nvrtc_has_private_export(void *library) {
     return *CUL_NVRTC_PRIVATE_EXPORT && cul_nvrtc_symbol(library, CUL_NVRTC_PRIVATE_EXPORT);
 }
 
+#ifndef CUL_NVRTC_RESEMBLES
+#  define CUL_NVRTC_RESEMBLES(library) 1
+#endif
+
 #ifndef CUL_NVRTC_JUDGE
 /* Whether the file is one of those that the descriptor names, whatever it is called on disk. */
 static CUL_NVRTC_COLD int cul_nvrtc_answers_to_its_name(void *library) {
@@ -1449,6 +1454,7 @@ static CUL_NVRTC_COLD cul_nvrtc_outcome cul_nvrtc_judge(void *library) {
     if (!cul_nvrtc_has_private_export(library)) {
         if (cul_nvrtc_symbol(library, "cuload_nvrtc_load")) return CUL_NVRTC_ITSELF;
         if (*CUL_NVRTC_WITNESS && !CUL_NVRTC_FIND(library, CUL_NVRTC_WITNESS)) return CUL_NVRTC_UNUSABLE;
+        if (!*CUL_NVRTC_WITNESS && !CUL_NVRTC_RESEMBLES(library)) return CUL_NVRTC_UNUSABLE;
     }
     if (cul_nvrtc_may_be_stub(library) && cul_nvrtc_is_stub(cul_nvrtc_path(library, buffer))) return CUL_NVRTC_STUB;
     return CUL_NVRTC_EXACT && !cul_nvrtc_answers_to_its_name(library) ? CUL_NVRTC_OTHER_ABI : CUL_NVRTC_ACCEPTED;

@@ -33,8 +33,8 @@ class Status:
 
     type: str = ""
     no_library: str = ""
-    no_function: str = ""
-    only_a_stub: str = ""  # these three are `no_library` unless given
+    no_function: str = ""  # these four are `no_library` unless given
+    only_a_stub: str = ""
     unusable_file: str = ""
     bad_argument: str = ""
     names: tuple[str, ...] = ()  # functions that give a code's name
@@ -129,6 +129,7 @@ class Library:
     recognise: Recognition = Recognition()
     status: Status = Status()
     results: Mapping[str, str] = field(default_factory=dict)
+    results_by_type: Mapping[str, str] = field(default_factory=dict)
     ready: Ready = field(default_factory=Ready)
     extract: Extraction = field(default_factory=Extraction)
 

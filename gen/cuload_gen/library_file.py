@@ -14,9 +14,11 @@ FORMAT = 1
 
 IDENTIFIER = r"[A-Za-z_]\w*"
 FILE = (r"[\w.+{}:*-]+", "a file's name, without a folder")
-CODE = (rf"{IDENTIFIER}|-?[1-9]\d*", "the name of a failure code, or a number other than 0")
 WORDS = (r"[\w ,.'()/+-]{1,100}", "a few plain words")
-POSIX_FOLDER = (rf"(/|\${IDENTIFIER}(/|$))[^:;\0]*", "a folder that begins with / or a $VARIABLE")
+POSIX_FOLDER = (
+    rf"(/|\${IDENTIFIER}(/|$))[^:;$\0]*",
+    "a folder that begins with / or a $VARIABLE, and has no other $",
+)
 WINDOWS_FOLDER = (
     rf"([A-Za-z]:|System32|<program>|\${IDENTIFIER})(\\[^;*\0]*)?",
     r"a folder that begins with a drive, System32, <program> or a $VARIABLE",
@@ -37,8 +39,9 @@ FORMS = {
     "windows.folders": WINDOWS_FOLDER,
     "symbol": (IDENTIFIER, "a function's name"),
     "type": (rf"{IDENTIFIER}( {IDENTIFIER})*", "a type's name"),
-    **dict.fromkeys(Status().codes, CODE),
 }
+# These hold C expressions, which the compiler checks. An integer needs no quotes there.
+EXPRESSIONS = (*Status().codes, "results", "results_by_type")
 # The names that these would give to variables and functions are taken.
 RESERVED = ("debug", "driver", "no_checks", "shared")
 
@@ -87,9 +90,8 @@ def _with(source: Source, entries: Mapping[str, Any], base: Library) -> Library:
     """`base` with these entries, once they are known to agree with each other."""
     library: Library = _filled(source, "", entries, base)
     status = library.status
-    given = [status.type, status.no_library, status.no_function]
-    if status != Status() and not all(given):
-        raise source.error("", "status", "needs all three of type, no_library and no_function")
+    if status != Status() and not (status.type and status.no_library):
+        raise source.error("", "status", "needs both type and no_library")
     for platform, places in library.places.items():
         if places.rivals and not library.recognise.exact:
             raise source.error(platform, "rivals", "needs exact = true in [recognise]")
@@ -107,12 +109,28 @@ def complete(library: Library, origin: str) -> Library:
 
 
 def checked(key: str, text: str, table: str = "") -> str:
+    if key == "folders" and re.search(r"\$\{?ORIGIN\b", text):
+        raise Fault(
+            "only the linker knows $ORIGIN. To find a library beside the program, link with "
+            "-Wl,-rpath,'$ORIGIN/lib', or on Windows write <program>"
+        )
     form, wanted = FORMS.get(f"{table}.{key}") or FORMS.get(key) or (r"[^\n\r\0]+", "one line")
     if not text or not re.fullmatch(form, text, re.ASCII):
         raise Fault(f"expected {wanted}, found {text!r}")
     if key == "name" and text in RESERVED:
         raise Fault(f"cuload has a use of its own for the name {text!r}")
+    if key == "files" and not _is_loadable(text):
+        raise Fault(
+            f"expected the whole name of a shared library, such as libz.so.1 or zlib1.dll, found "
+            f"{text!r}. On Linux, ldconfig -p lists those that are installed"
+        )
     return text
+
+
+def _is_loadable(file: str) -> bool:
+    """False for what only a linker takes, such as png, libpng.a and png.lib."""
+    has_extension = bool(re.search(r"\.[A-Za-z]", file))
+    return has_extension and not file.lower().endswith((".a", ".lib"))
 
 
 def _shipped(name: str, folder: Path) -> Library:
@@ -150,5 +168,7 @@ def _filled(source: Source, table: str, entries: Mapping[str, Any], base: Any) -
 def _value(hint: Any, value: Any, table: str, key: str) -> Any:
     if get_origin(hint) is tuple:
         return tuple(_value(str, item, table, key) for item in expect(value, list))
+    if key in EXPRESSIONS and type(value) is int:
+        return str(value)
     expect(value, hint)
     return checked(key, value, table) if hint is str else value

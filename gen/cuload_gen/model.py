@@ -182,7 +182,8 @@ class WrappedFunction(Function):
     label: str  # its name to the linker
     attributes: str
     outcome: Outcome
-    repeatable_in: tuple[str, ...]  # the languages, "c" and "c++", that can declare it again
+    is_cpp_only: bool  # whether the header hides it from C
+    cpp_signature: Signature | None = None  # where C++ is shown other types than C is
     is_macro: bool = False  # whether the header makes its name a macro too
 
     @property
@@ -192,6 +193,11 @@ class WrappedFunction(Function):
     @property
     def signature(self) -> Signature:
         return Signature(self.result, self.params, attributes=self.attributes)
+
+    @property
+    def result_name(self) -> str:
+        """The type that it returns, as the header spells it. Any typedef of void is "void"."""
+        return "void" if self.outcome is Outcome.NOTHING else self.result.declare()
 
 
 @dataclass(frozen=True)

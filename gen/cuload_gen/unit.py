@@ -109,7 +109,7 @@ def descriptor(api: Api) -> str:
         "CUL_ANY_FUNCTION": library.recognise.symbol or next(iter(api.functions)),
         "CUL_STUB_TEXT": library.recognise.stub,
     }
-    macros = {name: f"(({own_type}){code})" for name, code in codes.items()}
+    macros = {name: f"(({own_type})({code}))" for name, code in codes.items()}
     macros |= {name: ctext.string(text) for name, text in texts.items()}
     macros["CUL_EXACT"] = str(int(library.recognise.exact))
     macros |= {f"CUL_OF_{p.name.upper()}_SETTING": ctext.string(p.setting) for p in library.peers}

@@ -41,7 +41,8 @@ static CUL_COLD void cul_abort(const cul_slot *slot) {
 #  pragma GCC diagnostic ignored "-Wpragmas"
 #  pragma GCC diagnostic ignored "-Wunknown-warning-option"
 #  pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-/* Each of these objects to a second declaration that says less than the first. */
+/* Each of these objects to the second declaration in CUL_AS_DECLARED. */
+#  pragma GCC diagnostic ignored "-Wnested-externs"
 #  pragma GCC diagnostic ignored "-Wredundant-decls"
 #  pragma GCC diagnostic ignored "-Wattributes"
 #  pragma GCC diagnostic ignored "-Winconsistent-dllimport"
@@ -59,33 +60,40 @@ static CUL_COLD void cul_abort(const cul_slot *slot) {
 #  define CUL_IMPORTED
 #endif
 
-/* To declare a function again is an error if the header has changed it, and none if these flags
- * leave it out of the header. */
+/* CUL_AS_DECLARED fails to compile if the header gives the function another type. It passes if
+ * these flags leave the function out of the header. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): these are declarations. */
-#define CUL_AS_DECLARED(name) CUL_EXTERN CUL_IMPORTED cul_type_##name name
 #ifdef __cplusplus
-#  define CUL_AS_DECLARED_IN_C(name) struct cul_unchecked
+/* A second declaration would have to repeat the header's noexcept, so C++ uses overloads. The
+ * placeholder overloads the header's function. Then the template cannot deduce its type, and the
+ * call compiles only if the header's function has `type`. The template accepts the placeholder
+ * alone. */
+typedef void cul_placeholder(struct cul_unused *);
+#  define CUL_AS_DECLARED(name, type)                                                              \
+      namespace cul_placeholder_##name {                                                           \
+          cul_placeholder name;                                                                    \
+      }                                                                                            \
+      namespace cul_as_declared_##name {                                                           \
+          using namespace cul_placeholder_##name;                                                  \
+          char cul_wrap_again_if_this_fails(type *);                                               \
+          template<class cul_T> char cul_wrap_again_if_this_fails(cul_T *);                        \
+          enum { cul_checked = sizeof cul_wrap_again_if_this_fails(name) };                        \
+      }                                                                                            \
+      struct cul_unused
 #  ifndef _Bool
 #    define _Bool bool
 #  endif
 #else
-#  define CUL_AS_DECLARED_IN_C(name) extern CUL_IMPORTED cul_type_##name name
+/* At file scope, a second declaration would make this file define an inline function. */
+#  define CUL_AS_DECLARED(name, type)                                                              \
+      static inline CUL_UNUSED void cul_as_declared_##name(void) {                                 \
+          extern CUL_IMPORTED type name;                                                           \
+      }                                                                                            \
+      struct cul_unused
 #endif
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #include "forwarders.inc"
-
-/* What the headers declare may lie in a library that this one needs, as most of ncurses's data lies
- * in libtinfo. */
-#include "declared.inc"
-#define CUL_IS_DECLARED cul_is_declared
-
-static int cul_is_declared(const char *symbol) {
-    for (size_t row = 0; row < sizeof cul_declared / sizeof *cul_declared; row++)
-        CUL_EACH (name, cul_declared[row])
-            if (strcmp(name, symbol) == 0) return 1;
-    return 0;
-}
 
 #if defined(__GNUC__) || defined(__clang__)
 #  pragma GCC diagnostic pop

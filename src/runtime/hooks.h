@@ -6,6 +6,7 @@
  *   CUL_VISIT_FIRST(visit, context)      search.c   visits what comes before the installed files
  *   CUL_PRIVATE_EXPORT                   search.c   names an export that no header declares
  *   CUL_JUDGE(library)                   search.c   says whether an open file is the library
+ *   CUL_RESEMBLES(library)               search.c   or whether it may be, if no symbol is given
  *   CUL_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
  *   CUL_FIND(library, symbol)            search.c   gives a symbol's address in an open file
  *   CUL_LACK(slot)                       entry.c    fails a call whose symbol is missing

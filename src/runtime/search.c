@@ -26,6 +26,10 @@ static int cul_has_private_export(void *library) {
     return *CUL_PRIVATE_EXPORT && cul_symbol(library, CUL_PRIVATE_EXPORT);
 }
 
+#ifndef CUL_RESEMBLES
+#  define CUL_RESEMBLES(library) 1
+#endif
+
 #ifndef CUL_JUDGE
 /* Whether the file is one of those that the descriptor names, whatever it is called on disk. */
 static CUL_COLD int cul_answers_to_its_name(void *library) {
@@ -40,6 +44,7 @@ static CUL_COLD cul_outcome cul_judge(void *library) {
     if (!cul_has_private_export(library)) {
         if (cul_symbol(library, "cuload_load")) return CUL_ITSELF;
         if (*CUL_WITNESS && !CUL_FIND(library, CUL_WITNESS)) return CUL_UNUSABLE;
+        if (!*CUL_WITNESS && !CUL_RESEMBLES(library)) return CUL_UNUSABLE;
     }
     if (cul_may_be_stub(library) && cul_is_stub(cul_path(library, buffer))) return CUL_STUB;
     return CUL_EXACT && !cul_answers_to_its_name(library) ? CUL_OTHER_ABI : CUL_ACCEPTED;

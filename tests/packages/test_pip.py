@@ -67,7 +67,7 @@ def test_pip_builds_a_wheel_that_needs_no_checkout(consumer, repository, origin)
         "-o",
         "z",
     ]
-    assert 'pip install ".[wrap]"' in run(*wrap, check=False).stderr
+    assert 'pip install "libclang>=18,<19"' in run(*wrap, check=False).stderr
     Path("borrowed").mkdir()
     Path("borrowed/clang").symlink_to(Path(clang.__file__).parent)
     run(*wrap, env={"PYTHONPATH": consumer / "borrowed"})

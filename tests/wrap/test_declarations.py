@@ -240,15 +240,3 @@ def test_object_file_and_list_cut_the_pair_too(tmp_path):
     cuts = ["--used-by", tmp_path / "main.o", "--only", tmp_path / "list"]
     answer = json.loads(wrap(*EVERY, "-o", tmp_path, *cuts, "--json").stdout)
     assert sorted(answer["symbols"]) == ["every_helper", "every_labelled", "every_old"]
-
-
-@pytest.mark.parametrize("compiler", ["gcc -xc", "g++ -xc++", "clang++ -xc++"])
-def test_pair_does_not_compile_against_a_header_that_has_changed(compiler, tmp_path):
-    need(compiler.split()[0], "install the packages of .ci/packages")
-    start = '#include <stdbool.h>\n#ifdef __cplusplus\nextern "C"\n#endif\n'
-    (tmp_path / "my.h").write_text(start + "int twice(int n, bool negate);")
-    wrap("--name", "my", "--header", "my.h", "--library", "libmy.so", "-o", ".", cwd=tmp_path)
-    command = [*compiler.split(), *WARNINGS, "-fsyntax-only", tmp_path / "cuload_my.c"]
-    run(*command)
-    (tmp_path / "my.h").write_text(start + "long twice(long n, bool negate);")
-    assert "previous declaration" in run(*command, check=False).stderr

@@ -1,26 +1,29 @@
 """Write a lazy loader for any C library, from its headers."""
 
 from argparse import Namespace
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 from cuload_gen import library_file, project
 from cuload_gen.cli import mentions, writing
-from cuload_gen.cli.answer import Answer, counted
+from cuload_gen.cli.answer import Answer, counted, few
 from cuload_gen.emit import wrapped
 from cuload_gen.errors import InputError
 from cuload_gen.library import Library, Places
+from cuload_gen.model import Api, WrappedFunction
 from cuload_gen.rules_file import Fault
 
 # Where Windows would look for a DLL that is linked, less the working directory.
 WINDOWS_FOLDERS = ("<program>", "System32", "$PATH")
+MOST_TYPES = 10  # in the list of the functions that abort
 
 
 def run(options: Namespace) -> Answer:
     try:
         from cuload_gen.wrap.read import read
     except ModuleNotFoundError:
-        raise InputError('wrap needs libclang: install cuload with pip install ".[wrap]"') from None
+        raise InputError('wrap needs libclang: pip install "libclang>=18,<19"') from None
     writing.check_prefix(options.prefix)
     folders = list(options.include)
     for folder in folders:
@@ -47,17 +50,37 @@ def run(options: Namespace) -> Answer:
     if options.prefix and (kept := [n for n, f in api.functions.items() if f.exported_as != n]):
         notes.append(f"no prefix for what has an assembler name: {', '.join(kept)}")
 
-    files = wrapped.emit(api, options.prefix or "")
+    files = wrapped.emit(api, reading.api, options.prefix or "")
     renamed = [name for name, function in api.functions.items() if function.exported_as == name]
     writing.write(api, files, renamed, words_of(options), options)
     count = counted(len(api.functions), "function")
     of = f" of {len(reading.api.functions)}" if api is not reading.api else ""
     lines = [f"Wrote {', '.join(files)} in {options.output}: {count}{of}."]
+    aborting = [f for f in wrapped.functions_of(api) if wrapped.aborts(api, f)]
+    if aborting:
+        lines += about_aborts(api, aborting)
     if unforwardable:
         lines.append(f"These cannot be forwarded; {library.own('cuload_symbol')} finds them:")
         lines += [f"  {name} ({reason})" for name, reason in unforwardable.items()]
     data = {"files": list(files), "symbols": list(api.functions), "notes": notes}
+    data |= {"aborting": [function.symbol for function in aborting]}
     return Answer(data | {"unforwardable": unforwardable}, [*lines, *map("Note: {}".format, notes)])
+
+
+def about_aborts(api: Api, aborting: list[WrappedFunction]) -> list[str]:
+    """Groups the functions by the type that they return, as [results_by_type] would."""
+    remedy = f"Test {api.library.own('cuload_load')} first, or give results in a descriptor."
+    if len(aborting) == len(api.functions):
+        return [f"Without the library, any call aborts. {remedy}"]
+    by_type = defaultdict(list)
+    for function in aborting:
+        by_type[function.result_name].append(function.symbol)
+    commonest = sorted(by_type, key=lambda type_: -len(by_type[type_]))
+    rows = [f"{type_}: {', '.join(few(by_type[type_]))}" for type_ in commonest]
+    return [
+        f"Without the library, {counted(len(aborting), 'function')} would abort. {remedy}",
+        *(f"  {row}" for row in few(rows, MOST_TYPES)),
+    ]
 
 
 def located(name: str, folders: list[Path]) -> str:

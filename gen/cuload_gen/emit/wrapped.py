@@ -6,22 +6,26 @@ from textwrap import fill, wrap
 from cuload_gen import ctext, project, unit
 from cuload_gen.model import Api, Outcome, WrappedFunction
 
-ONLY_FOR_READY_PAIRS = ("by_value_gcc.c", "checks.c", "describers.c", "source.inc")
+ONLY_FOR_READY_PAIRS = ("by_value_gcc.c", "checks.c", "describers.c")
 
 
-def emit(api: Api, prefix: str = "") -> dict[str, str]:
-    functions = [f for f in api.functions.values() if isinstance(f, WrappedFunction)]
+def emit(api: Api, whole: Api, prefix: str) -> dict[str, str]:
+    """`whole` is `api` before it was cut down."""
     stem = api.library.stem
-    return {f"{stem}.h": header(api, functions), f"{stem}.c": source(api, functions, prefix)}
+    return {f"{stem}.h": header(api), f"{stem}.c": source(api, whole, prefix)}
 
 
-def header(api: Api, functions: list[WrappedFunction]) -> str:
+def functions_of(api: Api) -> list[WrappedFunction]:
+    return [f for f in api.functions.values() if isinstance(f, WrappedFunction)]
+
+
+def header(api: Api) -> str:
     library = api.library
     pieces = {
         "vendor.inc": vendor(api),
         "wrapped.inc": "\n".join(
             f"#define {library.own('CULOAD_WRAPPER_')}{f.symbol} ~, {ctext.string(f.label)}"
-            for f in functions
+            for f in functions_of(api)
             if f.label != f.symbol
         ),
     }
@@ -30,13 +34,16 @@ def header(api: Api, functions: list[WrappedFunction]) -> str:
     return ctext.BANNER + ctext.stitch(library, project.RUNTIME / "wrapped_header.h", pieces)
 
 
-def source(api: Api, functions: list[WrappedFunction], prefix: str) -> str:
-    library = api.library
+def source(api: Api, whole: Api, prefix: str) -> str:
+    library, functions = api.library, functions_of(api)
     entries = [same_version(api), *(entry(api, f, prefix) for f in functions)]
-    forwarders = {"forwarders.inc": "\n".join(entries), "declared.inc": declared(api)}
+    forwarders = {"forwarders.inc": "\n".join(entries)}
+    # An older release may lack every function that was kept, and must still be recognised.
+    names = {"declared.inc": declared(api if library.recognise.symbol else whole)}
     symbols = {symbol_of(f, prefix): f"{library.own('CUL_ENTRY')}({f.symbol})" for f in functions}
     pieces = dict.fromkeys(ONLY_FOR_READY_PAIRS, "")
     pieces |= unit.for_windows(library, symbols, imported=True)
+    pieces["source.inc"] = ctext.part(library, project.RUNTIME / "declared.c", names)
     pieces["entries.inc"] = ctext.part(library, project.RUNTIME / "forward.c", forwarders)
     # The vendor's macros come with the pair's header, and all that follows is the loader's code.
     before, include, loader = unit.source(api, pieces).partition(f'#include "{library.stem}.h"\n')
@@ -108,23 +115,38 @@ def entry(api: Api, function: WrappedFunction, prefix: str) -> str:
 
 
 def as_declared(api: Api, function: WrappedFunction) -> list[str]:
-    """Declares the function again, so that the compiler objects if the header has changed it."""
-    name = function.symbol
-    if "c" not in function.repeatable_in:
+    """Makes the compiler object if the header has changed the function."""
+    own, name = api.library.own, function.symbol
+    if function.is_cpp_only:
         return []
-    macro = "CUL_AS_DECLARED" if "c++" in function.repeatable_in else "CUL_AS_DECLARED_IN_C"
-    check = f"{api.library.own(macro)}({name});\n"
-    return without([name] if function.is_macro else [], check).splitlines()
+
+    def check(type_: str) -> str:
+        return f"{own('CUL_AS_DECLARED')}({name}, {type_});\n"
+
+    text = check(own("cul_type_") + name)
+    if function.cpp_signature:
+        cpp_type = own("cul_cpp_type_") + name
+        typedef = f"typedef {function.cpp_signature.declare(cpp_type)};\n"
+        text = f"#ifdef __cplusplus\n{typedef}{check(cpp_type)}#else\n{text}#endif\n"
+    return without([name] if function.is_macro else [], text).splitlines()
 
 
 def call(function: WrappedFunction, target: str) -> str:
-    is_void = function.result.declare() == "void" or function.outcome is Outcome.NOTHING
+    is_void = function.result_name == "void"
     return f"{'' if is_void else 'return '}{target}({function.c_args});"
+
+
+def aborts(api: Api, function: WrappedFunction) -> bool:
+    """Whether a call has nothing to return when the library or the function is missing."""
+    is_given = function.symbol in api.library.results or function.symbol in api.describers
+    return not is_given and function.outcome is not Outcome.STATUS
 
 
 def otherwise(api: Api, function: WrappedFunction) -> str:
     """What a call does when the library or the function is missing."""
     own, value = api.library.own, api.library.results.get(function.symbol)
+    if aborts(api, function):
+        return f"{own('CUL_ABORT')}({function.symbol});"
     if value and function.outcome is Outcome.NOTHING:
         return f"{{ {value}; return; }}"
     if value:
@@ -132,6 +154,4 @@ def otherwise(api: Api, function: WrappedFunction) -> str:
     if function.symbol in api.describers:
         table = unit.table_for(api, function)
         return own(f'return cul_describe(&{table}, {function.c_args}, "unknown error");')
-    if function.outcome is Outcome.STATUS:
-        return own("return CUL_FAILURE;")
-    return f"{own('CUL_ABORT')}({function.symbol});"
+    return own("return CUL_FAILURE;")

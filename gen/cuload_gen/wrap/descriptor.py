@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from clang.cindex import CursorKind, TranslationUnit, TypeKind
@@ -12,6 +13,7 @@ from cuload_gen.model import Outcome, WrappedFunction
 from cuload_gen.wrap.headers import MAIN, Headers
 
 PLACEHOLDER = re.compile(r"\{(?P<macro>\w+)(?::0(?P<digits>\d))?\}")
+ZERO_IS_SUCCESS = "0 means success in [status]; for a type where it does not, use [results_by_type]"
 
 
 class Question(NamedTuple):
@@ -101,11 +103,45 @@ def _reading(library: Library) -> object:
     return library.headers, library.own_headers, library.defines, library.status.type
 
 
-def status_enum(headers: Headers, functions: dict[str, WrappedFunction]) -> model.Enum | None:
-    """Checks the descriptor's functions and codes. Returns the status type if that is an enum."""
-    library = headers.library
+def results(library: Library, functions: dict[str, WrappedFunction]) -> dict[str, Question]:
+    """By function, the expression that the descriptor gives it to return."""
     _check_names(library, functions)
-    if not library.status.type and not library.results:
+    describers = {*library.status.names, *library.status.texts}
+    given = {}
+    for type_, value in library.results_by_type.items():
+        for name in _returning(type_, library, functions):
+            if name not in describers:
+                given[name] = Question("results_by_type", type_, value)
+    given |= {name: Question("results", name, value) for name, value in library.results.items()}
+    return {
+        name: entry._replace(text=_typed(entry.text, functions[name]))
+        for name, entry in given.items()
+    }
+
+
+def _returning(type_: str, library: Library, functions: dict[str, WrappedFunction]) -> list[str]:
+    """Goes by spelling, since a typedef of int may have a meaning that int has not."""
+    types = {n: f.result_name for n, f in functions.items() if f.outcome is not Outcome.NEVER}
+    names = [name for name in types if types[name].replace(" ", "") == type_.replace(" ", "")]
+    if not names:
+        cause = "no function returns this type"
+        if nearest := get_close_matches(type_, set(types.values())):
+            cause += f"; nearest: {', '.join(nearest)}"
+        raise library_file.mistake(library, "results_by_type", type_, cause)
+    return names
+
+
+def _typed(value: str, function: WrappedFunction) -> str:
+    """C++ would not take a bare number for an enum."""
+    return f"({function.result_name}){value}" if re.fullmatch(r"-?\d+", value) else value
+
+
+def status_enum(
+    headers: Headers, functions: dict[str, WrappedFunction], given: dict[str, Question]
+) -> model.Enum | None:
+    """Checks the codes and the `given` results. Returns the status type if that is an enum."""
+    library = headers.library
+    if not library.status.type and not given:
         return None
     status = library.status_type
     questions = [
@@ -115,13 +151,13 @@ def status_enum(headers: Headers, functions: dict[str, WrappedFunction]) -> mode
     ]
     for key, code in library.status.codes.items():
         if code:
-            line = f'_Static_assert((cul_status)({code}) != 0, "0 means success");'
+            line = f'_Static_assert((cul_status)({code}) != 0, "{ZERO_IS_SUCCESS}");'
             questions.append(Question("status", key, line))
-    for name, value in library.results.items():
-        function = functions[name]
+    for name, entry in given.items():
+        function, value = functions[name], entry.text
         body = f"{value};" if function.outcome is Outcome.NOTHING else f"return {value};"
         line = f"{function.signature.declare(f'cul_probe_{name}')} {{ {body} }}"
-        questions.append(Question("results", name, line))
+        questions.append(entry._replace(text=line))
     cursors = _ask(headers, questions).cursor.get_children()
     type_ = next(c for c in cursors if c.spelling == "cul_status").type.get_canonical()
     if type_.kind == TypeKind.ENUM:

@@ -12,13 +12,13 @@ from clang.cindex import (
     AvailabilityKind,
     Cursor,
     CursorKind,
-    ExceptionSpecificationKind,
     LinkageKind,
     TranslationUnit,
     Type,
     TypeKind,
 )
 
+from cuload_gen import c_types
 from cuload_gen.c_types import Base, Kind, Param, Signature
 from cuload_gen.extract.uses import ARRAYS, Uses, unqualified
 from cuload_gen.model import PLATFORMS, Outcome, WrappedFunction
@@ -29,6 +29,11 @@ from cuload_gen.wrap.headers import Headers, file_of
 WORD = re.compile(r"[A-Za-z_]\w*")
 PROSE = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'\\?"'""", re.DOTALL)
 SCOPES = (CursorKind.LINKAGE_SPEC, CursorKind.UNEXPOSED_DECL, CursorKind.NAMESPACE)
+KEYWORDS = {
+    CursorKind.STRUCT_DECL: "struct ",
+    CursorKind.UNION_DECL: "union ",
+    CursorKind.ENUM_DECL: "enum ",
+}
 CPP_SYMBOLS = ("_Z", "?")  # how mangled names begin, with GCC and with MSVC
 
 
@@ -66,30 +71,42 @@ def add(found: Declared, headers: Headers, unit: TranslationUnit, own: Container
         # A library's header may declare again what is the C library's, or another library's.
         if not all(file_of(cursor) in own for cursor in cursors):
             continue
-        cursors = [cursor for cursor in cursors if _is_exported(cursor, is_c)]
-        if cursors and name in found.functions:
-            found.functions[name] = _with_cpp(found.functions[name], cursors[-1])
-        if not cursors or cursors[-1].mangled_name in labels:
+        exported = [cursor for cursor in cursors if _is_exported(cursor, is_c)]
+        if name in found.functions and cursors[-1].kind == CursorKind.FUNCTION_DECL:
+            # C++ exports none of these if the header leaves extern "C" to its users.
+            found.functions[name] = _with_cpp(found.functions[name], (exported or cursors)[-1])
+        if not exported or exported[-1].mangled_name in labels:
             continue
         try:
-            _check_prototype(cursors[-1], contents(cursors[-1].location.file.name))
-            function = _function(cursors, headers.library.status.type, is_c)
+            _check_prototype(exported[-1], contents(exported[-1].location.file.name))
+            function = _function(exported, headers.library.status.type, is_c)
         except Unforwardable as reason:
             found.unforwardable.setdefault(name, str(reason))
             continue
-        found.functions[name] = replace(function, is_macro=name in macros)
+        found.functions[name] = function
         found.unforwardable.pop(name, None)
         labels.add(function.label)
+    for name in macros & found.functions.keys():
+        found.functions[name] = replace(found.functions[name], is_macro=True)
 
 
 def _with_cpp(function: WrappedFunction, cursor: Cursor) -> WrappedFunction:
-    """Notes whether C++ too would let the function be declared again as C has it."""
+    """Notes the function's type in C++, if that is not spelled as it is in C."""
     with suppress(Unforwardable):
-        same = _renamed(Uses(_spelled).signature(cursor.type, cursor)).declare("")
-        plain = cursor.exception_specification_kind == ExceptionSpecificationKind.NONE
-        if plain and same.replace("bool", "_Bool") == function.signature.declare(""):
-            return replace(function, repeatable_in=(*function.repeatable_in, "c++"))
+        signature = _renamed(Uses(_spelled).signature(cursor.type, cursor))
+        params = map(_with_noexcept, signature.params, cursor.get_arguments())
+        signature = replace(signature, params=tuple(params))
+        if signature.declare("") != function.signature.declare(""):
+            return replace(function, cpp_signature=signature)
     return function
+
+
+def _with_noexcept(param: Param, cursor: Cursor) -> Param:
+    """A callback's noexcept is part of its type, and only libclang's own spelling has it."""
+    spelling = cursor.type.spelling
+    if not re.search(r"\b(noexcept|throw)\b", spelling):
+        return param
+    return Param("", c_types.Type(spelling, Base(spelling, Kind.OPAQUE, 0)))
 
 
 def _check_prototype(cursor: Cursor, header: bytes) -> None:
@@ -164,8 +181,7 @@ def _function(cursors: list[Cursor], status: str, is_c: bool) -> WrappedFunction
         params=signature.params,
         attributes=signature.attributes,
         outcome=_outcome(cursor, signature, printed, status),
-        # To declare an inline function again would be to define it here.
-        repeatable_in=("c",) if is_c and not cursor.get_definition() else (),
+        is_cpp_only=not is_c,
     )
 
 
@@ -184,9 +200,14 @@ def _outcome(cursor: Cursor, signature: Signature, printed: str, status: str) ->
 
 
 def _spelled(type_: Type, cursor: Cursor) -> str:
-    spelling = unqualified(type_.spelling)
+    is_reference = type_.kind == TypeKind.LVALUEREFERENCE  # Its const is the target's.
+    spelling = type_.spelling if is_reference else unqualified(type_.spelling)
     if re.search(r"\((unnamed|anonymous)", spelling):
         raise Unforwardable("uses a type that has no name")
+    # In C++ libclang drops the keyword, without which a function of that name would hide the type.
+    keyword = KEYWORDS.get(type_.get_declaration().kind, "")
+    if type_.kind in (TypeKind.RECORD, TypeKind.ENUM) and not spelling.startswith(keyword):
+        return keyword + spelling
     return re.sub(r"^typeof\b", "__typeof__", spelling)
 
 

@@ -56,7 +56,9 @@ def read(library: Library, folders: tuple[Path, ...]) -> Reading:
             raise InputError(f"cannot wrap {name}: the loader's own names begin like that")
 
     library, versions = descriptor.chosen(headers)
-    enum = descriptor.status_enum(replace(headers, library=library), found.functions)
+    results = descriptor.results(library, found.functions)
+    enum = descriptor.status_enum(replace(headers, library=library), found.functions, results)
+    library = replace(library, results={name: entry.text for name, entry in results.items()})
     api = Api(
         library,
         toolkits=(0,),
