@@ -2,7 +2,9 @@
 #include "info.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { MEBIBYTE = 1 << 20 };
 
@@ -14,11 +16,34 @@ static void row(const char *label, const char *value) {
     putchar('\n');
 }
 
-static void print_search(const Report *report) {
+static bool starts_with(const char *string, const char *prefix) {
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+/* For a bare name, the system's loader may have more to say, such as that a dependency is gone. */
+static bool found_nothing(const Attempt *attempt) {
+    const char *detail = attempt->detail;
+    return same(detail, "not found") ||
+           (starts_with(detail, attempt->place) && strstr(detail, strerror(ENOENT)));
+}
+
+static void print_attempts(const Report *report) {
+    int empty = 0;
     EACH (Attempt, attempt, report->search)
-        row(attempt == report->search.items ? "Search" : "",
-            text("%s%s: %s", attempt->place, attempt->mapped ? " (already loaded)" : "",
-                 attempt->detail));
+        if (found_nothing(attempt)) empty++;
+    if (empty) row("Search", text("nothing at %d of the places tried (--json lists them)", empty));
+
+    const char *label = empty ? "" : "Search";
+    EACH (Attempt, attempt, report->search) {
+        if (found_nothing(attempt)) continue;
+        row(label, text("%s%s: %s", attempt->place, attempt->mapped ? " (already loaded)" : "",
+                        attempt->detail));
+        label = "";
+    }
+}
+
+static void print_search(const Report *report) {
+    print_attempts(report);
     row("Driver", report->driver.path ? library_text(&report->driver) : "none");
     if (report->driver.path) row("CUDA version", version_text(report->version));
     EACH (Library, other, report->others)
@@ -43,9 +68,13 @@ static void print_driver(const Report *report, bool list_missing) {
             text("%s (CUDA %s)", entry->symbol, version_text(entry->since)));
 }
 
-static void print_extra(const Extra *extra) {
+/* Without a driver, the places where the others were sought would only bury the problem. */
+static void print_extra(const Extra *extra, bool has_driver) {
     const Library *library = &extra->library;
-    if (!library->path)
+    if (!library->path && !has_driver &&
+        starts_with(extra->error, text("no %s found", extra->title)))
+        row(extra->title, "not found");
+    else if (!library->path)
         row(extra->title, text("none: %s", extra->error));
     else if (extra->error)
         row(extra->title, text("%s: %s", library->path, extra->error));
@@ -69,7 +98,7 @@ void print_text(const Report *report, bool list_missing) {
         row("Environment", text("CUDA_VISIBLE_DEVICES=%s", report->visible_devices));
     if (report->driver.path) print_driver(report, list_missing);
     for (int i = 0; i < EXTRA_COUNT; i++)
-        print_extra(&report->extras[i]);
+        print_extra(&report->extras[i], report->driver.path != NULL);
     putchar('\n');
     EACH (Problem, warning, report->warnings) {
         print_problem("Warning", warning);
