@@ -7,7 +7,7 @@ include tools/release/setup.mk
 WHEEL_TAGS     := cp311 cp314t
 wheels_for      = $(WHEEL_TAGS:%=release-wheel-%-$(1))
 RELEASE_WHEELS := $(call wheels_for,x86_64) $(call wheels_for,aarch64)
-RELEASE_PARTS  := release-pairs release-sdist $(RELEASE_WHEELS) release-crate release-jar
+RELEASE_PARTS  := release-pairs release-sdist $(RELEASE_WHEELS) release-crate release-jar release-info
 
 # The parts are made afresh in a build folder of their own, and only a whole release leaves it.
 RELEASE_BUILD := $(BUILD)/releasing
@@ -43,6 +43,43 @@ release-pairs: $(PAIR) $(READY_PAIRS) $(PY_NVML) \
 	$(call deliver,$(PAIRS_ARCHIVE))
 
 TIDY_FLAGS += -Iinclude/compat-nvml
+
+# ---------------------------------------------------------------------- cuload-info, ready to run
+
+LINUX_INFOS := release-info-linux-x86_64 release-info-linux-aarch64
+INFO_FOLDER  = cuload-info-$(VERSION)-$(@:release-info-%=%)
+
+.PHONY: release-info $(LINUX_INFOS) release-info-windows-x64
+release-info: $(LINUX_INFOS) release-info-windows-x64
+$(LINUX_INFOS) release-info-windows-x64: $(INFO_NEEDS) $(READY_PAIRS)
+
+# Fills $(INFO_FOLDER), and builds a fake driver beside it, with the compiler $(1) and the flags $(2).
+define build_info
+rm -rf $(UNTESTED)/$(INFO_FOLDER)*
+install -D -m 644 -t $(UNTESTED)/$(INFO_FOLDER) LICENSE
+$(1) $(WARNINGS) -Iinclude $(INFO_FLAGS) -Os -s -o $(UNTESTED)/$(INFO_FOLDER)/cuload-info \
+    $(INFO_SOURCES) $(filter %.c,$(READY_PAIRS)) $(2)
+$(1) -Iinclude -fPIC -shared -o $(UNTESTED)/$(INFO_FOLDER).fake tests/loader/fake.c $(2)
+chmod a=rX,u+w $(UNTESTED)/$(INFO_FOLDER) $(UNTESTED)/$(INFO_FOLDER)/*
+touch -d @$(COMMIT_TIME) $(UNTESTED)/$(INFO_FOLDER) $(UNTESTED)/$(INFO_FOLDER)/*
+endef
+
+check_info = tests/release/check-info $(UNTESTED)/$(INFO_FOLDER).$(1) $(UNTESTED)/$(INFO_FOLDER).fake
+
+$(LINUX_INFOS): release-info-linux-%: | $(RELEASE_CACHE)/gcc-%/ready
+	$(call build_info,$(call gcc_for,$*),-ldl)
+	tar -czf $(UNTESTED)/$(INFO_FOLDER).tar.gz --sort name --owner 0 --group 0 --numeric-owner \
+	    -C $(UNTESTED) $(INFO_FOLDER)
+	$(call check_info,tar.gz) $(call on_oldest_glibc,$*)
+	$(if $(filter x86_64,$*),$(call check_info,tar.gz))
+	$(call deliver,$(UNTESTED)/$(INFO_FOLDER).tar.gz)
+
+release-info-windows-x64:
+	$(call build_info,$(cc_windows),-Xlinker --no-insert-timestamp)
+	TZ=UTC $(PYTHON) -m zipfile -c $(UNTESTED)/$(INFO_FOLDER).zip $(UNTESTED)/$(INFO_FOLDER)
+	WINEPREFIX=$(call absolute,$(UNTESTED)/wine) WINEDEBUG=-all \
+	    WINEDLLOVERRIDES=mscoree,mshtml,winemenubuilder.exe= $(call check_info,zip) wine
+	$(call deliver,$(UNTESTED)/$(INFO_FOLDER).zip)
 
 # -------------------------------------------------------------------------- The Python packages
 
