@@ -13,8 +13,9 @@ $(TRACE_TABLES): $(MODEL) $(call emitters,trace)
 	$(GENERATE) $(@D) trace && touch $@
 
 TRACE_SHARED   := functions gaps queue session
-TRACE_LIBRARY  := $(TRACE_SHARED) audit calls cuload drivers format inject libc object pretend restart
-TRACE_LAUNCHER := $(TRACE_SHARED) main options program report stage summary
+TRACE_LIBRARY  := $(TRACE_SHARED) audit calls cuload drivers format inject libc misses object \
+    pretend restart
+TRACE_LAUNCHER := $(TRACE_SHARED) main options program report stage summary witness
 
 $(TRACE)/cuload.o: $(PAIR) | $(TRACE_TABLES)
 	$(TRACE_COMPILE) -c -o $@ src/cuload.c
@@ -23,6 +24,9 @@ $(TRACE)/%.o: tools/trace/%.c $(TRACE_NEEDS)
 	$(TRACE_COMPILE) -c -o $@ $<
 
 $(TRACE)/cuload.o $(TRACE)/calls.o: TRACE_COMPILE += -g0
+
+# Whatever CFLAGS says, hook_dlsym must end in a tail call.
+$(TRACE)/libc.o: TRACE_COMPILE += -O2 -foptimize-sibling-calls
 
 $(TRACE)/library.so: $(TRACE_LIBRARY:%=$(TRACE)/%.o)
 	$(TRACE_COMPILE) -shared -Wl,-z,now,--strip-debug $(LDFLAGS) -o $@ $^ $(LDLIBS)

@@ -13,6 +13,7 @@ import time
 
 import pytest
 
+from support import need, run
 from tracing import TRACER, calls, finding, python, start, summary
 
 
@@ -31,6 +32,66 @@ def test_signal_to_the_launcher_reaches_the_program(name):
         tracer.send_signal(signal.Signals[f"SIG{name}"])
         assert summary(tracer.stderr.read())["cuInit"] == (1, 1, 0)
     assert tracer.returncode == 9
+
+
+def counting(name, first=""):
+    """A program that prints a line for each such signal, and ends when they have stopped coming."""
+    return python(f"""
+        {first}
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIG{name}])
+        cuda.cuInit(0)
+        time.sleep(0.1)
+        print(flush=True)
+        patience = 20
+        while signal.sigtimedwait([signal.SIG{name}], patience):
+            patience = 0.5
+            print("signal", flush=True)
+    """)
+
+
+@pytest.mark.parametrize(
+    ("name", "first"), [("TERM", ""), ("CONT", ""), ("RTMIN", ""), ("TERM", "os.setpgrp()")]
+)
+def test_signal_to_the_group_arrives_once_and_hides_no_later_one(name, first):
+    with start(*counting(name, first), process_group=0) as tracer:
+        tracer.stdout.readline()
+        for send in (os.killpg, os.kill, os.killpg, os.killpg, os.kill):
+            send(tracer.pid, signal.Signals[f"SIG{name}"])
+            assert tracer.stdout.readline() == "signal\n"
+            time.sleep(0.1)
+        assert (tracer.stdout.read(), tracer.wait()) == ("", 0)
+
+
+@pytest.mark.parametrize("first", ["", "os.setpgrp()"])
+def test_signal_from_timeout_arrives_once(first):
+    """timeout signals its child and then its group, when its alarm goes off."""
+    command = "timeout", "60", TRACER, "-Z", *counting("TERM", first)
+    options = {"env": os.environ | finding(), "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **options) as timeout:
+        timeout.stdout.readline()
+        timeout.send_signal(signal.SIGALRM)
+        assert (timeout.stdout.read(), timeout.wait()) == ("signal\n", 124)
+
+
+def test_signals_still_arrive_if_the_group_was_stopped_and_only_the_launcher_continued():
+    with start(*counting("TERM"), process_group=0) as tracer:
+        tracer.stdout.readline()
+        os.killpg(tracer.pid, signal.SIGSTOP)
+        os.waitid(os.P_PID, tracer.pid, os.WSTOPPED)
+        tracer.send_signal(signal.SIGCONT)
+        tracer.terminate()
+        assert (tracer.stdout.read(), tracer.wait()) == ("signal\n", 0)
+
+
+@pytest.mark.parametrize("how", [[], ["--full"]])
+def test_only_the_launcher_goes_by_its_name_and_it_leaves_no_process(how):
+    with start(*counting("TERM"), process_group=0) as tracer:
+        tracer.stdout.readline()
+        pgrep = need("pgrep", "apt install procps"), f"--pgroup={tracer.pid}"
+        assert run(*pgrep, *how, TRACER.name).stdout == f"{tracer.pid}\n"
+        tracer.terminate()
+        tracer.wait()
+    assert run(*pgrep, check=False).stdout == ""
 
 
 @contextlib.contextmanager

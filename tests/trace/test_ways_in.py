@@ -129,8 +129,9 @@ def test_call_that_a_shim_under_the_drivers_name_passes_on_counts_once(tmp_path)
 def test_cuload_under_the_drivers_name_is_not_the_one_traced(tmp_path):
     shutil.copy(BUILD / "libcuload.so.1", tmp_path / "libcuda.so.1")
     env = {"LD_LIBRARY_PATH": tmp_path, "CULOAD_DRIVER": DRIVER}
-    lines = calls(trace(*python("cuda.cuInit(0), cuda.cuMemFree_v2(1)"), env=env).stderr)
-    assert [line for line in lines if "cuDriverGetVersion" not in line] == [INIT]
+    done = trace("-c", *python("cuda.cuInit(0), cuda.cuMemFree_v2(1)"), env=env)
+    counts = summary(done.stderr)
+    assert (counts["cuInit"], "cuMemFree_v2" in counts) == ((1, 0, 0), False)
 
 
 def test_program_finds_the_drivers_own_file_behind_its_functions():
@@ -163,7 +164,7 @@ assert get('cuFromTheFuture')() == cuda.cuFromTheFuture() == 42
 assert c_int.in_dll(cuda, 'cudbgSessionId').value == 77
 assert get('cuMemFree') is None
 """
-    said = trace("-e", "!cuGetProcAddress", *python(GET + code)).stderr
+    said = trace("-e", "!cuGetProcAddress,!cuMemFree", *python(GET + code)).stderr
     assert said.count("\n") == 1
     assert doubts(said) == [
         "the program asked for cuFromTheFuture, which this tracer does not know"

@@ -75,18 +75,26 @@ void calls_start(void) {
     cuload_load_with(forwarder, NULL);
 }
 
+int calls_in_driver(void) {
+    return self.driver != NULL;
+}
+
 static CUresult get_version(const struct arguments_cuDriverGetVersion *given) {
     CUresult result = check_cuDriverGetVersion(given);
     if (result == CUDA_SUCCESS) *given->driverVersion = pretend_version(*given->driverVersion);
     return result;
 }
 
-/* Puts a wrapper in place of the address that cuGetProcAddress gave, if the spec knows it. */
-static CUresult swap_address(CUresult result, const char *name, void **address) {
+/* Puts a wrapper in place of the address that cuGetProcAddress gave, or notes that it gave none. */
+static CUresult swap_address(CUresult result, const char *name, int version, void **address) {
     if (!name || !address) return result;
     /* cuload explains the driver's failure for too new a version, and that is no refusal. */
     cuload_take_error(result);
-    if (result != CUDA_SUCCESS || !*address) return result;
+    if (result != CUDA_SUCCESS || !*address) {
+        int id = function_for_request(name, version);
+        if (id >= 0 && !self.driver->own[id]) miss_note(id);
+        return result;
+    }
     any_function wrapper = wrapper_for((any_function)(uintptr_t)*address);
     if (wrapper)
         *address = (void *)(uintptr_t)wrapper;
@@ -96,13 +104,17 @@ static CUresult swap_address(CUresult result, const char *name, void **address) 
 }
 
 static CUresult get_address(struct arguments_cuGetProcAddress given) {
-    if (!pretend_request(&given.symbol, &given.cudaVersion)) return CUDA_ERROR_INVALID_VALUE;
-    return swap_address(check_cuGetProcAddress(&given), given.symbol, given.pfn);
+    struct arguments_cuGetProcAddress passed = given;
+    int accepted = pretend_request(&passed.symbol, &passed.cudaVersion);
+    CUresult result = accepted ? check_cuGetProcAddress(&passed) : CUDA_ERROR_INVALID_VALUE;
+    return swap_address(result, given.symbol, given.cudaVersion, given.pfn);
 }
 
 static CUresult get_address_v2(struct arguments_cuGetProcAddress_v2 given) {
-    if (!pretend_request(&given.symbol, &given.cudaVersion)) return CUDA_ERROR_INVALID_VALUE;
-    return swap_address(check_cuGetProcAddress_v2(&given), given.symbol, given.pfn);
+    struct arguments_cuGetProcAddress_v2 passed = given;
+    int accepted = pretend_request(&passed.symbol, &passed.cudaVersion);
+    CUresult result = accepted ? check_cuGetProcAddress_v2(&passed) : CUDA_ERROR_INVALID_VALUE;
+    return swap_address(result, given.symbol, given.cudaVersion, given.pfn);
 }
 
 /* cuload describes codes that the driver does not know, and the program must not see that. */
@@ -164,7 +176,7 @@ static __attribute__((noinline)) void send(call *c) {
     record.process = self.process;
     record.thread = self.thread;
     record.function = (uint16_t)c->id;
-    record.injected = (uint16_t)c->injected;
+    record.kind = c->injected ? RECORD_INJECTED : RECORD_CALL;
 
     c->described.succeeded = c->result == CUDA_SUCCESS;
     text arguments = {record.text, record.text + ARGUMENTS_SIZE};
@@ -178,9 +190,7 @@ static __attribute__((noinline)) void send(call *c) {
     record.arguments = (uint16_t)(arguments.next - record.text);
     record.result = (uint16_t)(result.next - arguments.next);
     record.refusal = (uint16_t)(refusal.next - result.next);
-
-    int wait = session->wait == WAIT_ALWAYS || (session->wait == WAIT_AFTER_FAILURE && c->failed);
-    queue_send(&record, wait);
+    queue_send(&record, c->failed);
 }
 
 static int is_shared(const trace_shard *shard) {

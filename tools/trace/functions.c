@@ -18,3 +18,15 @@ int function_id(const char *symbol) {
         bsearch(symbol, trace_functions, FUNCTION_COUNT, sizeof *found, compare);
     return found ? (int)(found - trace_functions) : -1;
 }
+
+/* The symbols of a name are in the order of their versions, each before its per-thread twin. */
+int function_for_request(const char *name, int version) {
+    int chosen = -1;
+    for (int id = 0; id < FUNCTION_COUNT; id++) {
+        const trace_function *f = &trace_functions[id];
+        if (strcmp(f->name, name) != 0) continue;
+        if (chosen < 0 || (f->offered <= version && f->offered > trace_functions[chosen].offered))
+            chosen = id;
+    }
+    return chosen;
+}

@@ -23,6 +23,10 @@ extern const trace_function trace_functions[FUNCTION_COUNT];
 /* The index of a symbol in trace_functions, or -1. */
 int function_id(const char *symbol);
 
+/* The entry point that cuGetProcAddress is asked for: the name's newest as of `version`, or else
+ * its oldest. -1 for an unknown name. */
+int function_for_request(const char *name, int version);
+
 /* Versions as CUDA numbers them: release 12.4 is 12040. RELEASE gives the arguments of "%d.%d". */
 #define VERSION_OF(major, minor) ((major) * 1000 + (minor) * 10)
 #define RELEASE(version) (version) / 1000, (version) % 1000 / 10

@@ -5,6 +5,8 @@
 
 #include "session.h"
 
+#include <signal.h>
+
 /* As env and timeout have them. */
 enum { EXIT_TRACER_FAILED = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
@@ -35,7 +37,26 @@ int program_wait(int block);
 /* Ends the launcher as the program ended. */
 _Noreturn void program_mirror_exit(int instead_of_success);
 
+/* witness.c */
+
+/* Starts the witness of signals to the process group. Every signal must be blocked. */
+void witness_start(char **command);
+void witness_stop(void);
+
+/* Whether a signal that the launcher has taken came to its whole group. Ask this of each, once. */
+int witness_saw(const siginfo_t *signal);
+
 /* report.c */
+
+/* A framework looks up hundreds of functions that it may never call. */
+enum { MOST_MISSES_LISTED = 8 };
+
+typedef struct {
+    char text[64];
+} release_name;
+
+/* Such as "CUDA 12.8 (driver 570)". */
+release_name release_needed(const trace_function *f);
 
 /* Opens the files, but leaves them as they are until report_begin. Either may be NULL: the text
  * then goes to standard error, and there is no timeline. */
@@ -45,6 +66,9 @@ void report_begin(void);
 void report_record(const trace_record *record);
 void report_flush(void);
 void report_unfinished(void);
+
+/* How many functions that the driver lacks have had a line. */
+int report_misses_shown(void);
 
 /* Adds to the text. */
 __attribute__((format(printf, 1, 2))) void report_print(const char *format, ...);
@@ -56,6 +80,9 @@ int report_end(void);
 
 /* `outlived` is whether processes were still running when the trace ended. */
 void summary_write(int outlived);
+
+/* Without a summary: lists the functions that the driver lacked, unless each has had a line. */
+void summary_write_unshown_misses(void);
 
 /* Without a summary: says on standard error what may be missing. */
 void summary_warn(int outlived);

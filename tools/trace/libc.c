@@ -1,5 +1,6 @@
 /* Stands between the program and a few functions of its C library: those that start a program, to
- * notice one that then goes untraced, and dladdr, to which a wrapper must look like the driver. */
+ * notice one that then goes untraced; dladdr, to which a wrapper must look like the driver; and
+ * dlsym, to notice what the driver lacks. */
 
 #define _GNU_SOURCE
 #include "library.h"
@@ -23,6 +24,7 @@ static struct {
     int (*system)(const char *);
     FILE *(*popen)(const char *, const char *);
     int (*dladdr1)(const void *, Dl_info *, void **, int);
+    void *(*dlsym)(void *, const char *);
     int (*register_atfork)(any_function, any_function, any_function, void *);
 } real;
 
@@ -140,6 +142,12 @@ static int hook_dladdr(const void *address, Dl_info *about) {
     return describe(address, about, NULL, 0);
 }
 
+/* dlsym takes its scope from its return address, so this must end in a tail call: see trace.mk. */
+static void *hook_dlsym(void *handle, const char *symbol) {
+    miss_check_dlsym(real.dlsym, handle, symbol);
+    return real.dlsym(handle, symbol);
+}
+
 static const struct {
     const char *symbol;
     void *real;        /* where to keep the C library's own, if it is needed */
@@ -148,6 +156,7 @@ static const struct {
     {"__register_atfork", &real.register_atfork, NULL},
     {"dladdr", NULL, (any_function)hook_dladdr},
     {"dladdr1", &real.dladdr1, (any_function)describe},
+    {"dlsym", &real.dlsym, (any_function)hook_dlsym},
     {"execl", NULL, (any_function)hook_execl},
     {"execle", NULL, (any_function)hook_execle},
     {"execlp", NULL, (any_function)hook_execlp},
@@ -163,7 +172,7 @@ static const struct {
     {"system", &real.system, (any_function)hook_system},
 };
 
-/* Before glibc 2.34, dladdr is in libdl. */
+/* Before glibc 2.34, dladdr and dlsym are in libdl. */
 int is_named_as_libc(const struct link_map *map) {
     const char *soname = object_soname(map);
     return strcmp(soname, "libc.so.6") == 0 || strcmp(soname, "libdl.so.2") == 0;

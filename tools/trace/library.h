@@ -74,6 +74,17 @@ extern const any_function wrappers[FUNCTION_COUNT][DRIVERS];
 
 void calls_start(void);
 
+/* Whether this thread is in a call to a driver. */
+int calls_in_driver(void);
+
+/* misses.c */
+
+/* The program has looked up a function that the driver lacks. */
+void miss_note(int id);
+
+/* Sees a call of dlsym before it is made. */
+void miss_check_dlsym(void *(*real_dlsym)(void *, const char *), void *handle, const char *symbol);
+
 /* pretend.c */
 
 int pretend_hides_symbol(const char *symbol);

@@ -50,7 +50,10 @@ int main(int argc, char **argv) {
     int outlived = follow();
 
     report_unfinished();
-    if (session->counting) summary_write(outlived);
+    if (session->counting)
+        summary_write(outlived);
+    else
+        summary_write_unshown_misses();
     int written = report_end();
     if (session->dropped) warnx("some calls are not shown: the program overwrote their queue");
     if (!session->counting) summary_warn(outlived);

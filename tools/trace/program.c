@@ -42,15 +42,16 @@ static _Noreturn void die_of(int number) {
     _exit(EXIT_BY_SIGNAL + number); /* the first process of a container cannot kill itself */
 }
 
-static void forward(int number, int from_kernel) {
-    /* A terminal signals the whole foreground group, but on hanging up only the session leader. */
-    int hangup = (number == SIGHUP || number == SIGCONT) && getsid(0) == getpid();
-    int to_group = from_kernel && number != SIGALRM && !hangup;
+static void forward(int number, int to_group, int from_kernel) {
+    if (from_kernel && number == SIGXCPU) return; /* that is about the launcher's own time */
+    pid_t group = getpgid(child);
     /* Untraced, the group that the program has made would be the one that the launcher leads. */
-    int own_group = getpgid(child) == child && getpgrp() == getpid();
+    int own_group = group == child && getpgrp() == getpid();
+    /* A terminal means the group alone. `timeout` also means its child, wherever that has gone. */
+    int is_settled = to_group && (group == getpgrp() || from_kernel);
     if (own_group && (to_group || number == SIGCONT))
         kill(-child, number);
-    else if (!to_group)
+    else if (!is_settled)
         kill(child, number);
 }
 
@@ -79,8 +80,10 @@ static void *relay(void *unused) {
     while (!ending_signal || !program_wait(0)) {
         siginfo_t about;
         int number = sigwaitinfo(&relayed, &about);
-        if (number > 0 && number != SIGCHLD && about.si_pid != child) {
-            forward(number, about.si_code == SI_KERNEL);
+        int is_relayed = number > 0 && number != SIGCHLD;
+        int to_group = is_relayed && witness_saw(&about);
+        if (is_relayed && about.si_pid != child) {
+            forward(number, to_group, about.si_code == SI_KERNEL);
             if (asks_to_end(number, about.si_code == SI_KERNEL)) ending_signal = number;
         }
         follow_suspension(number);
@@ -138,6 +141,7 @@ void program_start(char **command) {
     }
     close(failure[0]);
     close_inherited();
+    witness_start(command);
     start_relay();
 }
 
@@ -147,6 +151,7 @@ int program_wait(int block) {
 
 void program_mirror_exit(int instead_of_success) {
     int status = 0;
+    witness_stop();
     waitpid(child, &status, 0);
     if (WIFSIGNALED(status)) die_of(WTERMSIG(status));
     exit(status ? WEXITSTATUS(status) : instead_of_success);

@@ -80,7 +80,8 @@ static trace_lane *take_lane(void) {
     }
 }
 
-void queue_send(trace_record *record, int wait) {
+void queue_send(trace_record *record, int is_failure) {
+    int wait = session->wait == WAIT_ALWAYS || (session->wait == WAIT_AFTER_FAILURE && is_failure);
     uint32_t size = size_of(record);
     while (!session->closed) {
         trace_lane *lane = take_lane();

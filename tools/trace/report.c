@@ -26,6 +26,7 @@ typedef struct {
 
 static output plain, timeline;
 static int writing_lines;
+static int misses_shown;
 static uint64_t events;
 
 static int same_file(const struct stat *a, const struct stat *b) {
@@ -110,16 +111,16 @@ static text new_line(int32_t process, int32_t thread, int function) {
     }
     put(&line, "] ");
     put(&line, trace_functions[function].symbol);
-    put_char(&line, '(');
     return line;
 }
 
 static void write_line(const trace_record *r) {
     text line = new_line(r->process, r->thread, r->function);
+    put_char(&line, '(');
     put_bytes(&line, r->text, r->arguments);
     put(&line, ") = ");
     put_bytes(&line, r->text + r->arguments, r->result);
-    if (r->injected) put(&line, " (injected)");
+    if (r->kind == RECORD_INJECTED) put(&line, " (injected)");
     if (r->refusal) {
         put(&line, " (refused: ");
         put_bytes(&line, r->text + r->arguments + r->result, r->refusal);
@@ -129,6 +130,27 @@ static void write_line(const trace_record *r) {
     put_microseconds(&line, r->duration, r->duration < (uint64_t)10 * MICROSECOND);
     put(&line, " µs>\n");
     add_entry(&plain, line);
+}
+
+release_name release_needed(const trace_function *f) {
+    release_name name;
+    int length = sprintf(name.text, "CUDA %d.%d", RELEASE(f->needs));
+    if (f->branch) sprintf(name.text + length, " (driver %d)", f->branch);
+    return name;
+}
+
+static void write_miss(const trace_record *r) {
+    if (!writing_lines || misses_shown == MOST_MISSES_LISTED) return;
+    misses_shown++;
+    text line = new_line(r->process, r->thread, r->function);
+    put(&line, " was looked up, and the driver lacks it: needs ");
+    put(&line, release_needed(&trace_functions[r->function]).text);
+    put_char(&line, '\n');
+    add_entry(&plain, line);
+}
+
+int report_misses_shown(void) {
+    return misses_shown;
 }
 
 /* The texts of a record are printable ASCII. */
@@ -159,7 +181,7 @@ static void write_event(const trace_record *r) {
     put_member(&event, ",\"result\":", r->text + r->arguments, r->result);
     if (r->refusal)
         put_member(&event, ",\"refused\":", r->text + r->arguments + r->result, r->refusal);
-    if (r->injected) put(&event, ",\"injected\":true");
+    if (r->kind == RECORD_INJECTED) put(&event, ",\"injected\":true");
     put(&event, "}}");
     add_entry(&timeline, event);
 }
@@ -187,6 +209,10 @@ void report_begin(void) {
 }
 
 void report_record(const trace_record *record) {
+    if (record->kind == RECORD_MISS) {
+        write_miss(record);
+        return;
+    }
     if (writing_lines) write_line(record);
     if (timeline.path) write_event(record);
 }
@@ -202,7 +228,7 @@ void report_unfinished(void) {
         int function = shard->calling - CALLING_FIRST_ID;
         if (function < 0 || function >= FUNCTION_COUNT) continue;
         text line = new_line(shard->process, shard->thread, function);
-        put(&line, "...) had not returned\n");
+        put(&line, "(...) had not returned\n");
         add_entry(&plain, line);
     }
 }

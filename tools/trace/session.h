@@ -21,11 +21,17 @@
 
 enum { ARGUMENTS_SIZE = 2048, RESULT_SIZE = 64, REFUSAL_SIZE = 512 };
 
+typedef enum {
+    RECORD_CALL,
+    RECORD_INJECTED, /* a call that --inject made fail */
+    RECORD_MISS,     /* the first look-up of a function that the driver lacks; it has no texts */
+} trace_record_kind;
+
 typedef struct {
     uint64_t order;           /* among all records */
     uint64_t start, duration; /* in nanoseconds */
     int32_t process, thread;
-    uint16_t function, injected;
+    uint16_t function, kind;
     uint16_t arguments, result, refusal; /* the lengths of the texts, which lie end to end */
     char text[ARGUMENTS_SIZE + RESULT_SIZE + REFUSAL_SIZE];
 } trace_record;
@@ -98,6 +104,10 @@ typedef struct {
     _Atomic uint64_t dropped, threads;
     pthread_mutex_t launcher; /* held for as long as it lives */
 
+    /* Look-ups of functions that the driver lacks, numbered from 1. */
+    _Atomic uint64_t misses;
+    _Atomic uint64_t last_miss[FUNCTION_COUNT]; /* or 0 */
+
     _Atomic int gaps_overflowed;
     _Atomic uint64_t gaps_opened;
     _Atomic uint64_t gap_tickets[MOST_GAPS];
@@ -133,8 +143,8 @@ int session_has_others(void);
 
 /* queue.c */
 
-/* Waits while the queue is full, and with `wait` until the launcher has written the record. */
-void queue_send(trace_record *record, int wait);
+/* Waits while the queue is full, and as session->wait says until the record has been written. */
+void queue_send(trace_record *record, int is_failure);
 
 /* Passes some records to `write`, then calls `flush`. Returns whether more are queued. */
 int queue_drain(void (*write)(const trace_record *), void (*flush)(void));

@@ -1,4 +1,5 @@
-/* What the launcher says at the end: the table of calls, and what may be missing from the trace. */
+/* What the launcher says at the end: the table of calls, what the driver lacked, and what may be
+ * missing from the trace. */
 
 #define _GNU_SOURCE
 #include "launcher.h"
@@ -114,12 +115,57 @@ static const trace_function *write_table(void) {
     return newest;
 }
 
-static void write_need(const trace_function *newest, int complete) {
-    char branch[32] = "";
-    if (newest->branch) snprintf(branch, sizeof branch, " (driver %d)", newest->branch);
-    report_print("Oldest driver for %s: CUDA %d.%d%s, for %s\n",
-                 complete ? "this run" : "the calls seen", RELEASE(newest->needs), branch,
+static void write_need(const char *purpose, const trace_function *newest) {
+    report_print("Oldest driver for %s: %s, for %s\n", purpose, release_needed(newest).text,
                  newest->symbol);
+}
+
+/* The selected functions that were looked up in vain, in the order of their last look-ups. */
+typedef struct {
+    int count, ids[FUNCTION_COUNT];
+} misses;
+
+static int earliest_first(const void *a, const void *b) {
+    uint64_t first = session->last_miss[*(const int *)a];
+    uint64_t second = session->last_miss[*(const int *)b];
+    if (first == second) return 0;
+    return first < second ? -1 : 1;
+}
+
+static misses find_misses(void) {
+    misses all = {0};
+    for (int id = 0; id < FUNCTION_COUNT; id++)
+        if (session->last_miss[id] && session->selected[id]) all.ids[all.count++] = id;
+    qsort(all.ids, (size_t)all.count, sizeof *all.ids, earliest_first);
+    return all;
+}
+
+/* Probes come at the start of a program, and the call that it cannot do without comes last. */
+static void write_misses(const misses *all) {
+    if (!all->count) return;
+    int unlisted = all->count > MOST_MISSES_LISTED ? all->count - MOST_MISSES_LISTED : 0;
+    report_print(
+        "The driver lacks %d function%s that the program looked up, to call or to probe:\n",
+        all->count, all->count == 1 ? "" : "s");
+    if (unlisted) report_print("    ... %d looked up earlier (-e chooses among them)\n", unlisted);
+    for (int i = unlisted; i < all->count; i++) {
+        const trace_function *f = &trace_functions[all->ids[i]];
+        report_print("    %s needs %s\n", f->symbol, release_needed(f).text);
+    }
+}
+
+void summary_write_unshown_misses(void) {
+    misses all = find_misses();
+    if (all.count > report_misses_shown()) write_misses(&all);
+}
+
+/* Returns the newest function that was looked up in vain, or NULL for none. */
+static const trace_function *newest_miss(void) {
+    const trace_function *newest = NULL;
+    for (int id = 0; id < FUNCTION_COUNT; id++)
+        if (session->last_miss[id] && (!newest || trace_functions[id].needs > newest->needs))
+            newest = &trace_functions[id];
+    return newest;
 }
 
 static const char *why_no_call(void) {
@@ -133,12 +179,16 @@ static void write_doubt(const char *text) {
 void summary_write(int outlived) {
     doubts all;
     find_doubts(&all, outlived);
-    const trace_function *newest = write_table();
+    const trace_function *newest = write_table(), *missed = newest_miss();
+    misses lacking = find_misses();
+    write_misses(&lacking);
     each_doubt(&all, write_doubt);
+    int complete = !all.count && !all.has_more && !missed;
     if (newest)
-        write_need(newest, !all.count && !all.has_more);
+        write_need(complete ? "this run" : "the calls seen", newest);
     else
         report_print("No call to the driver was seen%s.\n", why_no_call());
+    if (missed) write_need("the failed look-ups", missed);
 }
 
 static void warn_of_doubt(const char *text) {

@@ -1,0 +1,30 @@
+/* Notices look-ups of functions that the driver lacks. A program's call of such a function fails
+ * in the program's own loader, so the look-up is all that the tracer can see of it. */
+
+#define _GNU_SOURCE
+#include "library.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+void miss_note(int id) {
+    uint64_t earlier = atomic_exchange(&session->last_miss[id], ++session->misses);
+    if (earlier || !session->recording || !session->selected[id]) return;
+    trace_record record = {
+        .process = getpid(), .thread = gettid(), .function = (uint16_t)id, .kind = RECORD_MISS};
+    queue_send(&record, 1);
+}
+
+static int a_driver_lacks(int id) {
+    for (int n = 0; n < DRIVERS; n++)
+        if (drivers[n].is_open && !drivers[n].own[id]) return 1;
+    return 0;
+}
+
+void miss_check_dlsym(void *(*real_dlsym)(void *, const char *), void *handle, const char *symbol) {
+    int id = function_id(symbol);
+    if (id < 0 || !a_driver_lacks(id) || calls_in_driver()) return;
+    /* The handle may be that of another library, which has the function. The two special handles
+     * cannot be tried from here, since what they mean depends on the caller. */
+    if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || !real_dlsym(handle, symbol)) miss_note(id);
+}
