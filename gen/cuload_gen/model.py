@@ -18,7 +18,6 @@ from cuload_gen.effects import Effects
 from cuload_gen.library import Library
 from cuload_gen.meaning import Check, Rule, Stamp, Traits
 from cuload_gen.versions import major_of
-from cuload_gen.versions import release_name as release_name
 
 PLATFORMS = ("linux", "windows")
 

@@ -16,7 +16,8 @@ from cuload_gen.emit.python.type_tables import (
     listing,
     type_tables,
 )
-from cuload_gen.model import ADDRESS, Api, Function, Kind, Param, release_name
+from cuload_gen.model import ADDRESS, Api, Function, Kind, Param
+from cuload_gen.versions import release_name
 
 DRIVER_OPENING = f"""\
 #define CUP_CONSTANT_TABLES
