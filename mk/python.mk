@@ -114,7 +114,8 @@ bench-python-libraries: wheel $(PY)/libraries_from_c.so | $(PY_PEER) $(PY_NVRTC)
 lint-python: $(PY_PACKAGE) | $(LINT_READY)
 	MYPYPATH=$(PY) $(VENV)/bin/mypy $(wildcard examples/*.py) bindings/python/bench \
 	    $(addprefix $(PY)/cuload/,_names.py _libraries.py _files.py _kernel_types.py _peers.py) \
-	    $(addprefix $(PY)/cuload/,_pools.py _compile.py _compile_source.py _compile_types.py)
+	    $(addprefix $(PY)/cuload/,_pools.py _compile.py _compile_source.py _compile_types.py) \
+	    $(PY)/cuload/_compile_headers.py
 
 ifneq ($(wildcard $(PY_INCLUDE)/Python.h),)
 PYTEST_NEEDS += $(PY_PACKAGE) $(PY_FAKE) $(PY_NVML) $(PY_NVML535) $(PY_DEVICE) $(PY_FREE)

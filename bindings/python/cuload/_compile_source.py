@@ -1,16 +1,14 @@
 """A source as NVRTC is given it: with options for the device, and with CUDA's headers."""
 
-import os
 import re
-import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import cuload as cu
+from cuload import _compile_headers, nvrtc
 from cuload import _compile_types as types
-from cuload import nvrtc
 from cuload._kernel_types import Exact
 
 _ARCHITECTURE = "(?:-arch|--gpu-architecture)"
@@ -30,7 +28,9 @@ class Source:
         self, text: str, name: str, headers: dict[str, str], options: list[str], device: int
     ) -> None:
         self._text, self._name, self._headers = text, name, headers
-        self._options = _completed(options, device)
+        self._major = nvrtc.nvrtcVersion()[0]
+        self._folders = _compile_headers.find(Path(nvrtc.path() or ""), self._major)
+        self._options = _completed(options, self._folders, device)
         self._instantiations: list[str] = []
         self._taken: set[str] = set()
         self._entries: dict[str, str] = {}
@@ -124,7 +124,12 @@ class Source:
         with nvrtc.nvrtcCreateProgram(text, self._name, [*headers.values()], [*headers]) as program:
             for each in expressions:
                 nvrtc.nvrtcAddNameExpression(program, each)
-            nvrtc.nvrtcCompileProgram(program, options)
+            try:
+                nvrtc.nvrtcCompileProgram(program, options)
+            except nvrtc.NvrtcError as error:
+                if remedy := _compile_headers.remedy(error.log, self._folders, self._major):
+                    error.add_note(remedy)
+                raise
             ptx = nvrtc.nvrtcGetPTX(program)
             return Output(
                 nvrtc.nvrtcGetCUBIN(program) or ptx,
@@ -170,11 +175,11 @@ def _without_machine_code(option: str) -> str:
     return re.sub(rf"^({_ARCHITECTURE}=)sm_", r"\1compute_", option)
 
 
-def _completed(options: list[str], device: int) -> list[str]:
+def _completed(options: list[str], folders: list[Path], device: int) -> list[str]:
     def lacks(flag: str) -> bool:
         return not any(re.match(rf"{flag}\b", each) for each in options)
 
-    added = [f"-I{folder}" for folder in _include_folders()]
+    added = [f"-I{folder}" for folder in folders]
     if lacks(_ARCHITECTURE):
         added.append(f"-arch={_architecture(device)}")
     if lacks("--?std"):
@@ -197,31 +202,3 @@ def _architecture(device: int) -> str:
         )
     best = max(each for each in known if each <= wanted)
     return f"sm_{best}" if best == wanted else f"compute_{best}"
-
-
-def _include_folders() -> list[Path]:
-    """The first of CUDA's headers that is found, with those that belong beside them."""
-    found = next((each for each in _places() if os.access(each / "cuda_fp16.h", os.R_OK)), None)
-    if found is None:
-        return []
-    folders = [found, found / "cccl"]
-    if found.parent.name == "cuda_runtime":
-        folders += [found.parent.parent / wheel / "include" for wheel in ("cuda_cccl", "cuda_nvcc")]
-    return [each for each in folders if each.is_dir()]
-
-
-def _places() -> Iterator[Path]:
-    """Those of NVRTC's own installation come first."""
-    major = nvrtc.nvrtcVersion()[0]
-    wheel = "cuda_runtime" if major < 13 else f"cu{major}"
-    for folder in Path(nvrtc.path() or "").resolve().parents[1:3]:
-        yield folder / "include"
-        yield folder / wheel / "include"
-    for site in map(Path, sys.path):
-        if site.is_absolute():
-            yield site / "nvidia" / wheel / "include"
-    for name in ("CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"):
-        root = Path(os.environ.get(name, ""))
-        if root.is_absolute():
-            yield from (root / "include", *root.glob("targets/*/include"), root / "Library/include")
-    yield from map(Path, ("/usr/local/cuda/include", "/opt/cuda/include"))
