@@ -57,6 +57,27 @@ print(cu.driver_path(), cu.resolve_all() > 600)
     ]
 
 
+def test_a_name_stands_for_the_symbol_that_it_calls(tmp_path):
+    symbols = "cuInit cuDriverGetVersion cuCtxCreate cuCtxCreate_v2 cuMemcpyHtoD_v2 "
+    symbols += "nvmlInit_v2 nvmlErrorString nvmlDeviceGetCount"
+    source = "".join(f"int {each}(void) {{ return 0; }}\n" for each in symbols.split())
+    (tmp_path / "old.c").write_text(source)
+    run("cc", "-shared", "-fPIC", "-o", "old.so", "old.c", cwd=tmp_path)
+    script = """
+import cuload as cu
+from cuload import nvml, per_thread
+for module in (cu, per_thread, nvml):
+    for name in module.__all__:
+        if name.startswith(("cu", "nvml")) and type(getattr(module, name)) is type(len):
+            assert module.has(name) == module.has(getattr(module, name)), name
+assert not cu.has("cuCtxCreate") and cu.has("cuCtxCreate_v1") and cu.has("cuCtxCreate_v2")
+assert cu.has("cuMemcpyHtoD") and not per_thread.has("cuMemcpyHtoD")
+assert not per_thread.has("cuMemcpyHtoD_v2") and not cu.has("cuMemcpyHtoD_v2_ptds")
+assert not nvml.has("nvmlDeviceGetCount") and nvml.has("nvmlDeviceGetCount_v1")
+"""
+    python("-c", script, driver=tmp_path / "old.so", env={"CULOAD_NVML": tmp_path / "old.so"})
+
+
 def test_a_failure_to_load_can_be_the_first_thing_that_happens():
     said = python("-c", "import cuload; cuload.load('/absent.so')", driver=None, check=False).stderr
     assert "CudaError: load: CUDA_ERROR_SHARED_OBJECT_INIT_FAILED (303)" in said

@@ -50,6 +50,8 @@ def provide(module: dict[str, object], *, per_thread: bool) -> None:
         return _core.api(per_thread) | {"Module": _compile.Module}
 
     own = {name: value for name, value in vars(_core).items() if name[0] != "_" and name != "api"}
+    if per_thread:
+        own["has"] = _core._has_per_thread
     module["__version__"] = _core.__version__
     provide_lazily(module, own, api)
 

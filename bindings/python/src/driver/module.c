@@ -72,6 +72,8 @@ static PyMethodDef functions[] = {
      "driver_version()\n--\n\nSuch as 12040 for 12.4, or 0 without a driver. Never calls cuInit."},
     {"driver_path", cup_loader_path, METH_NOARGS,
      "driver_path()\n--\n\nThe driver's file, or None without one."},
+    {"_has_per_thread", cup_loader_has_per_thread, METH_O,
+     "_has_per_thread(function, /)\n--\n\nAs cuload.has, for the names of cuload.per_thread."},
     {"host_view", host_view, METH_VARARGS,
      "host_view(address, size, /)\n--\n\nA memoryview of host memory, on the caller's word alone."},
     {"address_of", address_of, METH_O,

@@ -300,6 +300,7 @@ int cup_add_loader_functions(PyObject *module, const cup_library *library);
 /* Modules differ in their names for these. */
 PyObject *cup_loader_version(PyObject *module, PyObject *unused);
 PyObject *cup_loader_path(PyObject *module, PyObject *unused);
+PyObject *cup_loader_has_per_thread(PyObject *module, PyObject *wanted);
 
 /* input.c: what the library reads */
 
@@ -346,6 +347,8 @@ int cup_check_extents(const cup_extent *extents, const unsigned char *bytes, con
 int cup_measure(cup_call *call);
 /* Always -1. */
 int cup_refuse_unmeasured(void);
+/* Behind the extent's pointer. 0 if it does not apply, is unmeasured, or has many pointers. */
+uint64_t cup_bytes_touched(const cup_extent *extent, const unsigned char *bytes);
 /* Whether the pointer at `offset` has extents, none of which applies. `*needed` may be NULL. */
 bool cup_is_idle(const cup_extent *extents, const unsigned char *bytes, size_t offset,
                  uint64_t *needed);

@@ -49,16 +49,35 @@ PyObject *cup_loader_path(PyObject *module, PyObject *unused) {
     return path ? PyUnicode_DecodeFSDefault(path) : Py_NewRef(Py_None);
 }
 
-/* The name of an entry point's function is its symbol. */
-static PyObject *has(PyObject *module, PyObject *wanted) {
-    const cup_loader *loader = &library_of(module)->loader;
-    PyObject *name =
-        PyCFunction_Check(wanted) ? PyObject_GetAttrString(wanted, "__name__") : Py_NewRef(wanted);
-    const char *symbol = NULL;
-    if (name && PyArg_Parse(name, "s:has", &symbol)) without_gil(loader->version);
-    PyObject *answer = symbol ? PyBool_FromLong(loader->has(symbol)) : NULL;
+/* The symbol that a name of the module calls. Any other name stands for itself. */
+static const char *symbol_of(const cup_library *library, const char *name, bool per_thread) {
+    for (const cup_function_name *each = library->function_names; each->name; each++)
+        if (strcmp(each->name, name) == 0)
+            return (per_thread ? each->per_thread : each->legacy)->method.ml_name;
+    return name;
+}
+
+/* The name of an entry point's function is already its symbol. */
+static PyObject *ask_for(const cup_library *library, PyObject *wanted, bool per_thread) {
+    bool is_function = PyCFunction_Check(wanted);
+    PyObject *name = is_function ? PyObject_GetAttrString(wanted, "__name__") : Py_NewRef(wanted);
+    PyObject *answer = NULL;
+    const char *text;
+    if (name && PyArg_Parse(name, "s:has", &text)) {
+        without_gil(library->loader.version);
+        const char *symbol = is_function ? text : symbol_of(library, text, per_thread);
+        answer = PyBool_FromLong(library->loader.has(symbol));
+    }
     Py_XDECREF(name);
     return answer;
+}
+
+static PyObject *has(PyObject *module, PyObject *wanted) {
+    return ask_for(library_of(module), wanted, false);
+}
+
+PyObject *cup_loader_has_per_thread(PyObject *module, PyObject *wanted) {
+    return ask_for(library_of(module), wanted, true);
 }
 
 static PyObject *last_error(PyObject *module, PyObject *unused) {
@@ -75,8 +94,7 @@ int cup_add_loader_functions(PyObject *module, const cup_library *library) {
         {"resolve_all", resolve_all, METH_NOARGS,
          "resolve_all()\n--\n\nLooks up every entry point now, and says how many the library has."},
         {"has", has, METH_O,
-         "has(function, /)\n--\n\nWhether the library has a function, or an export of exactly a "
-         "name."},
+         "has(function, /)\n--\n\nWhether the library has a function, which may be given by name."},
         {"last_error", last_error, METH_NOARGS,
          "last_error()\n--\n\nWhy the loader last failed a call on this thread."},
         {0},
