@@ -77,6 +77,7 @@ class Fake:
     capture = _variable("fake_capture", ctypes.c_size_t)
     context = _variable("fake_context", ctypes.c_size_t)
     mapped = _variable("fake_mapped", ctypes.c_size_t)
+    allocated = _variable("fake_allocated", ctypes.c_size_t)
     hook = _variable("fake_hook", ctypes.c_size_t)
     symbol = _variable("fake_symbol", ctypes.c_char_p)
     _seen_size = _variable("fake_seen_size", ctypes.c_size_t)
@@ -85,7 +86,7 @@ class Fake:
         cu.load(FAKE)
         self.library = ctypes.CDLL(str(FAKE))
         self.result = self.is_old = self.nodes = self.capture = self.hook = self._seen_size = 0
-        self.symbol, self.retains, self.context = None, 1, 0xC0
+        self.symbol, self.retains, self.context, self.allocated = None, 1, 0xC0, 0
 
     def arguments(self, count):
         """Of the last call that fake.c has no behaviour for."""

@@ -185,12 +185,18 @@ CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *c) {
     return fake_result;
 }
 
+enum { ALLOCATION_ALIGNMENT = 4096 };
+size_t fake_allocated; /* the size of every allocation, or 0 to tell of none */
+
 /* The top byte of an address is its device. */
 CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr pointer) {
     if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) *(unsigned *)value = CU_MEMORYTYPE_DEVICE;
     if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) *(int *)value = (int)(pointer >> 56);
     if (attribute == CU_POINTER_ATTRIBUTE_CONTEXT) cuCtxGetCurrent(value);
     if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER) *(CUdeviceptr *)value = pointer;
+    if (attribute == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR && fake_allocated)
+        *(CUdeviceptr *)value = pointer - pointer % ALLOCATION_ALIGNMENT;
+    if (attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE) *(size_t *)value = fake_allocated;
     return fake_result;
 }
 

@@ -99,6 +99,7 @@ def test_the_loaders_explanation_goes_only_with_its_own_failure(fake):
     with pytest.raises(cu.CudaError, match="hEvent must not be NULL") as caught:
         cu.cuEventSynchronize(None)
     assert caught.value.explanation == cu.last_error()
+    assert str(caught.value).count("cuEventSynchronize") == 1
     fake.result = caught.value.code
     with pytest.raises(cu.CudaError) as caught:
         cu.cuEventSynchronize(cu.CUevent(1))
@@ -156,6 +157,16 @@ def test_handles_are_typed_hashable_numbers():
             cu.cuStreamSynchronize(wrong)
     with pytest.raises(TypeError):
         cu.CUstream(cu.CUevent(1))
+
+
+def test_an_int_for_a_handle_is_refused_with_the_remedy():
+    for name, use in (
+        ("CUstream", cu.cuStreamSynchronize),
+        ("CUevent", cu.cuEventQuery),
+        ("CUstream", lambda number: cu.CUlaunchConfig(hStream=number)),
+    ):
+        with pytest.raises(TypeError, match=rf"not int; pass the object itself, or {name}\(n\)"):
+            use(0x1234)
 
 
 def test_nothing_that_is_an_address_in_this_process_can_be_pickled():

@@ -62,8 +62,10 @@ def test_arguments_of_the_wrong_sort_are_refused(fake):
     ):
         with pytest.raises(TypeError, match=f"only: parameter {index + 1}: {said}"):
             only(1, 1, *right[:index], wrong, *right[index + 1 :])
-    with pytest.raises(TypeError, match="only: takes a grid, a block and 3 more arguments, not 4"):
+    with pytest.raises(TypeError, match=r"only: takes 3 arguments after the grid .* but got 2"):
         only(1, 1, *right[:2])
+    with pytest.raises(TypeError, match="only: a launch begins with a grid and a block"):
+        only(1)
     assert fake.seen() == b""
 
 
@@ -109,7 +111,7 @@ def test_every_protocol_tells_its_elements(fake):
     only, library = kernel("const float *a"), world.Library(0)
     pinned = numpy.zeros(4, "u4")
     for given in (kind(library, ADDRESS) for kind in world.ARRAYS):
-        with pytest.raises(TypeError, match="expected an array of float32, not of uint32"):
+        with pytest.raises(TypeError, match="array of float32, not of uint32; convert it first"):
             only(1, 1, given)
         only(1, 1, cu.CUdeviceptr(given))
         assert fake.seen() == struct.pack("P", ADDRESS)
@@ -128,7 +130,7 @@ def test_whatever_else_would_give_a_wrong_result_is_refused(fake):
     for read_only in (frozen, exchanged, cu.CUdeviceptr(frozen)):
         with pytest.raises(TypeError, match="read-only, but the kernel's pointer is not to const"):
             only(1, 1, read_only, plain)
-    with pytest.raises(ValueError, match="not C-contiguous"):
+    with pytest.raises(ValueError, match="not C-contiguous; make a contiguous copy"):
         only(1, 1, plain, array("<f4", strides=(8,)))
     with pytest.raises(ValueError, match="does not start at a multiple of 16 bytes"):
         only(1, 1, array("<f4", ADDRESS + 4), plain)
@@ -338,6 +340,12 @@ def test_errors_and_warnings_are_the_sources_own(compiler):
     assert "cuload" not in str(raised.value)
     log = cu.compile("__global__ void idle() { int unused; }", options=PTX).log
     assert log.count("warning") == 1
+
+
+@pytest.mark.parametrize("header", ["stdint.h", "cstdint"])
+def test_a_header_of_the_c_library_leads_to_cudas_own(compiler, header):
+    with pytest.raises(compiler.NvrtcError, match=r"NVRTC has no C .* <cuda/std/cstdint>"):
+        cu.compile(f"#include <{header}>", options=PTX)
 
 
 @pytest.mark.parametrize(

@@ -257,3 +257,14 @@ def test_every_way_to_launch_says_what_does_not_fit(module, words):
         (cu.cuLaunchKernel, kernel, *shape.values(), 0, None, arguments),
     ):
         assert "the block has 2048 threads" in explanation(*call)
+
+
+def test_a_copy_beyond_an_allocation_is_explained(module):
+    with cu.cuMemAlloc(16) as small:
+        said = explanation(cu.cuMemcpyHtoD, small, bytes(64))
+    assert said == "dstDevice: needs 64 bytes, but its allocation ends after 16"
+
+
+@pytest.mark.parametrize("header", ["cooperative_groups.h", "mma.h", "cuda/std/cstdint"])
+def test_headers_beyond_the_runtimes_wheel_are_found(header):
+    assert "only" in cu.compile(f"#include <{header}>\n__global__ void only() {{}}")

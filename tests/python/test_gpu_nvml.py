@@ -13,14 +13,13 @@ from cuload import nvml
 cu.cuInit(0)
 cu.cuCtxSetCurrent(cu.cuDevicePrimaryCtxRetain(0))
 nvml.nvmlInit()
-name = f"GPU-{uuid.UUID(bytes=cu.cuDeviceGetUuid(0).bytes)}"
-device = nvml.nvmlDeviceGetHandleByUUID(name)
+device = nvml.nvmlDeviceGetHandleByUUID(f"GPU-{uuid.UUID(bytes=cu.cuDeviceGetUuid(0).bytes)}")
 """
 
 
 def test_its_answers_agree_with_the_driver_and_with_each_other():
     script = """
-assert nvml.nvmlDeviceGetUUID(device) == name
+assert nvml.nvmlDeviceGetUUID(device).replace("-", "") == "GPU" + cu.cuDeviceGetUuid(0).bytes.hex()
 assert nvml.nvmlDeviceGetName(device) == cu.cuDeviceGetName(0)
 assert nvml.nvmlSystemGetCudaDriverVersion_v2() == cu.driver_version()
 assert nvml.nvmlDeviceGetPciInfo(device).busId.lower().endswith(cu.cuDeviceGetPCIBusId(0).lower())

@@ -1,7 +1,9 @@
 """What users of other bindings expect: `with`, help(), hex(), iteration and sizes left out."""
 
 import ctypes
+from types import SimpleNamespace
 
+import numpy
 import pytest
 
 from python.binding import SIMULATOR, DeviceArray, cu, kernel, launch, python
@@ -208,8 +210,36 @@ def test_a_size_that_is_in_doubt_must_be_given(fake):
         cu.cuMemcpyHtoD(DeviceArray(64), b"abc")
     with pytest.raises(TypeError, match="ByteCount: must be given, since no argument"):
         cu.cuMemcpyDtoD(64, cu.cuMemAlloc(8))
-    with pytest.raises(TypeError, match="lacks the argument 'hStream'"):
+    with pytest.raises(TypeError, match=r"lacks the argument 'hStream'$"):
         cu.cuMemcpyHtoDAsync(64, b"abc")
+
+
+def test_a_stream_may_take_the_place_of_the_size(fake):
+    for stream in (cu.CUstream(0x70), SimpleNamespace(__cuda_stream__=lambda: (0, 0x70))):
+        cu.cuMemcpyDtoDAsync(64, DeviceArray(128), stream)
+        assert fake.arguments(4) == [64, 128, 16, 0x70]
+    for size_or_stream in (0, 16, None, numpy.int64(16)):
+        with pytest.raises(TypeError, match=r"to leave out ByteCount, .* as in hStream="):
+            cu.cuMemcpyDtoDAsync(64, DeviceArray(128), size_or_stream)
+
+
+def test_an_overrun_that_the_driver_refuses_is_explained(fake):
+    start, kind = 0x7000, cu.CU_MEMORYTYPE_DEVICE
+    rows = cu.CUDA_MEMCPY2D(
+        dstMemoryType=kind, dstDevice=start, dstPitch=32, WidthInBytes=8, Height=2
+    )
+    fake.result, fake.allocated = cu.CUDA_ERROR_INVALID_VALUE, 16
+    for call, said in (
+        (lambda: cu.cuMemcpyDtoD(start, start, 64), "needs 64 bytes, but its .* ends after 16$"),
+        (lambda: cu.cuMemsetD32(start + 4, 0, 4), "dstDevice: needs 16 bytes, .* after 12$"),
+        (lambda: cu.cuMemcpy2D(rows), "dstDevice: needs 40 bytes"),
+    ):
+        with pytest.raises(cu.CudaError, match=said):
+            call()
+    for address, size in ((start, 16), (start + 32, 64)):
+        with pytest.raises(cu.CudaError) as caught:
+            cu.cuMemsetD8(address, 0, size)
+        assert caught.value.explanation == ""
 
 
 def test_a_union_shows_the_member_that_was_set():
@@ -226,5 +256,6 @@ def test_help_has_the_prototype_the_release_and_a_link():
     text = cu.cuCtxGetDevice_v2.__doc__
     assert text.startswith("CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx);")
     assert "Needs CUDA driver 13.0 (branch 580) or later.\nhttps://docs.nvidia.com/" in text
+    assert "Needs CUDA driver 3.2 or later." in cu.cuMemcpyHtoDAsync.__doc__
     for function in api().functions_on("linux"):
         assert "https://" in getattr(cu, function.symbol).__doc__

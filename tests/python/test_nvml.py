@@ -246,11 +246,14 @@ def test_a_getter_takes_and_refuses_what_any_function_does(nvml, device, fake):
     assert nvml.nvmlDeviceGetHandleByIndex(index=False) == device
     with pytest.raises(OverflowError, match="index: must be from 0"):
         nvml.nvmlDeviceGetHandleByIndex(2**32)
-    with pytest.raises(TypeError, match="expected nvmlDevice_t, not int"):
-        nvml.nvmlDeviceGetName(int(device))
+    for number in (0, 1, int(device)):
+        with pytest.raises(TypeError, match="expected nvmlDevice_t, not int"):
+            nvml.nvmlDeviceGetName(number)
     with pytest.raises(TypeError, match="expected nvmlClockType_t, not nvmlReturn_t"):
         nvml.nvmlDeviceGetClockInfo(device, nvml.NVML_SUCCESS)
-    with pytest.raises(nvml.NvmlError, match=r"nvmlDeviceGetClockInfo: not in .*libnvidia"):
+    with pytest.raises(
+        nvml.NvmlError, match=r"^nvmlDeviceGetClockInfo: \S+ \(13\): not in .*libnvidia"
+    ):
         nvml.nvmlDeviceGetClockInfo(device, 0)
 
 
@@ -304,7 +307,7 @@ for use in (nvmlInit, lambda: nvml.NVML_FI_PWR_SMOOTHING_ENABLED):
 def test_a_real_library_gives_its_own_failure(version):
     script = "from cuload import nvml; nvml.nvmlDeviceGetCount()"
     said = python("-c", script, env={"CULOAD_NVML": real_library("nvml", version)}, check=False)
-    assert "nvmlDeviceGetCount: NVML_ERROR_UNINITIALIZED (1): Uninitialized" in said.stderr
+    assert "nvmlDeviceGetCount: NVML_ERROR_UNINITIALIZED (1): call nvmlInit() first" in said.stderr
 
 
 def test_every_function_can_be_called(tmp_path):

@@ -11,6 +11,7 @@ def driver(graph: cu.CUgraph, node: cu.CUgraphNode, host: bytearray) -> None:
     with cu.cuStreamCreate(0) as stream, cu.cuMemAlloc(8) as memory, cu.cuEventCreate(0) as event:
         cu.cuMemcpyHtoD(memory, numpy.zeros(2))
         cu.cuMemcpyHtoDAsync(memory + 4, host, hStream=stream)
+        cu.cuMemcpyHtoDAsync(memory, host, stream)
         cu.cuMemcpyDtoHAsync(host, 64, 8, None)
         cu.cuGraphAddEmptyNode(graph, [node])
         print(hex(stream), [cu.cuCtxGetLimit(limit) for limit in cu.CUlimit], len(cu.CUlimit))
@@ -23,6 +24,7 @@ def driver(graph: cu.CUgraph, node: cu.CUgraphNode, host: bytearray) -> None:
         cu.cuMemcpyHtoD(memory, [1, 2], 8)  # wrong
         cu.cuMemcpyDtoH(memory, host, 8)  # wrong
         cu.cuMemcpyHtoDAsync(memory, host)  # wrong
+        cu.cuMemcpyHtoDAsync(memory, host, 0)  # wrong
         cu.CUlaunchConfig(attrs=[stream])  # wrong
 
 

@@ -165,12 +165,40 @@ static CUP_APART PyObject *why_no_launch(const cup_call *call) {
     return known && most.threads ? why_too_large(&asked, &most) : NULL;
 }
 
+/* Copies and memsets */
+
+/* `bytes` is the call's cells, or a struct that it was given. */
+static PyObject *why_overrun(const cup_extent *extents, const unsigned char *bytes) {
+    for (const cup_extent *extent = extents; extent && extent->name; extent++) {
+        uint64_t needed = cup_bytes_touched(extent, bytes);
+        if (!needed) continue;
+        uint64_t address = cup_read_unsigned(bytes + extent->offset, sizeof(CUdeviceptr));
+        uint64_t left = cup_bytes_allocated_from(address);
+        if (left && left < needed)
+            return PyUnicode_FromFormat("%s: needs %llu bytes, but its allocation ends after %llu",
+                                        extent->name, (unsigned long long)needed,
+                                        (unsigned long long)left);
+    }
+    return NULL;
+}
+
+static PyObject *why_any_overrun(const cup_call *call) {
+    PyObject *text = why_overrun(call->function->extents, call->frame.bytes);
+    for (const cup_field *field = call->function->fields; field->name && !text; field++) {
+        bool is_read = field->shape == CUP_ONE && field->flags & CUP_READS;
+        const unsigned char *given = is_read ? *cup_place(&call->frame, field) : NULL;
+        if (given) text = why_overrun(field->type->extents, given);
+    }
+    return text;
+}
+
 /* By status */
 
 static CUP_APART PyObject *why_invalid(const cup_call *call) {
     const cup_function *function = call->function;
     bool may_launch = function->run == cup_enqueue || function->traits & CUP_FOR_NODE;
-    return may_launch ? or_nothing(why_no_launch(call)) : NULL;
+    PyObject *text = may_launch ? or_nothing(why_no_launch(call)) : NULL;
+    return text ? text : or_nothing(why_any_overrun(call));
 }
 
 static CUP_APART PyObject *why_rejected(cup_call *call, bool *is_log) {

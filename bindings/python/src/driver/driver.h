@@ -208,6 +208,8 @@ PyObject *cup_allocate_pinned(cup_call *call), *cup_register_pinned(cup_call *ca
 
 /* Whether these bytes are pinned, and if so where the device reaches them. */
 bool cup_find_pinned(uint64_t address, uint64_t size, uint64_t *on_device);
+/* From an address to the end of its allocation, or 0 if the driver knows of none. */
+uint64_t cup_bytes_allocated_from(uint64_t address);
 /* Claims the registration that these bytes lie in, if there is one. */
 int cup_claim_registration(cup_scope *scope, uint64_t address);
 

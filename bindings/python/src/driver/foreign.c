@@ -106,8 +106,9 @@ static CUP_INLINE int locate(cup_use *use, PyObject *object, cup_consumer *consu
 }
 
 static int refuse_strided(void) {
-    return cup_fail(PyExc_ValueError, "the array is not C-contiguous; to pass its address all the "
-                                      "same, write CUdeviceptr(array)");
+    return cup_fail(PyExc_ValueError,
+                    "the array is not C-contiguous; make a contiguous copy, or pass "
+                    "CUdeviceptr(array) if you allow for its strides yourself");
 }
 
 static cup_handle *wrap_address(cup_type *type, PyObject *object, bool explicit) {

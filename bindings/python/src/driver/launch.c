@@ -144,8 +144,10 @@ static CUP_APART int check_devices(const kernel *self, const cup_call *call) {
 
 static CUP_APART int refuse_count(const kernel *self, Py_ssize_t count) {
     int wanted = self->signature->count;
-    return cup_fail(PyExc_TypeError, "takes a grid, a block and %d more argument%s, not %zd in all",
-                    wanted, wanted == 1 ? "" : "s", count);
+    if (count < SHAPES) return cup_fail(PyExc_TypeError, "a launch begins with a grid and a block");
+    return cup_fail(PyExc_TypeError,
+                    "takes %d argument%s after the grid and the block, but got %zd", wanted,
+                    wanted == 1 ? "" : "s", count - SHAPES);
 }
 
 static CUP_APART int refuse_unloaded(const kernel *self) {

@@ -31,6 +31,12 @@ bool cup_find_pinned(uint64_t address, uint64_t size, uint64_t *on_device) {
     return range.on_device && range.on_device + size <= range.start + range.size;
 }
 
+uint64_t cup_bytes_allocated_from(uint64_t address) {
+    pinned_range range = range_of(address);
+    uint64_t offset = address - range.start;
+    return offset < range.size ? range.size - offset : 0;
+}
+
 int cup_claim_registration(cup_scope *scope, uint64_t address) {
     if (!has_registered) return 0;
     cup_handle *known = cup_known(&cup_type_address, address);

@@ -19,8 +19,8 @@ static CUP_APART int refuse_element(cup_element wanted, cup_element given) {
     PyObject *found = expected ? cup_element_name(given) : NULL;
     if (found)
         cup_fail(PyExc_TypeError,
-                 "expected an array of %U, not of %U; to pass its address all the same, write "
-                 "CUdeviceptr(array)",
+                 "expected an array of %U, not of %U; convert it first, or pass "
+                 "CUdeviceptr(array) if the kernel is meant to reinterpret its bytes",
                  expected, found);
     Py_XDECREF(expected);
     Py_XDECREF(found);

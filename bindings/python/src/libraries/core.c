@@ -117,6 +117,7 @@ static int adopt(PyObject *module, cup_guest *guest) {
         (*type)->library = library;
         if ((*type)->kind == CUP_HANDLE) (*type)->adapter = handle_adapter;
     }
+    if (guest->session.open) library->explain = cup_explain_session;
     set_way_in(guest, cup_enter);
     if (cup_make_error(library, guest->error_name, module) < 0) return -1;
     if (library->unsupported &&

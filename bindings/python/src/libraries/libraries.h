@@ -12,6 +12,7 @@ typedef PyObject *cup_way_in(PyObject *const *arguments, Py_ssize_t count, PyObj
 
 typedef struct {
     const cup_function *open, *close; /* NULL for a library that has none */
+    int not_open;                     /* the code of a call that comes before `open` */
     unsigned opened;                  /* by the program, and not closed yet */
     unsigned ends;                    /* how often that has come to zero */
     bool is_held;                     /* the binding has opened it too */
@@ -60,6 +61,8 @@ PyObject *cup_run_by_rules(cup_call *call);
 
 /* For a call that has succeeded, with the session's `ends` from when it began. */
 int cup_note_in_session(const cup_call *call, unsigned ends_before);
+/* The `explain` of a library that has a session. */
+PyObject *cup_explain_session(cup_call *call, bool *is_log);
 
 /* fill.c */
 

@@ -60,3 +60,12 @@ int cup_note_in_session(const cup_call *call, unsigned ends_before) {
     return cup_fail(PyExc_RuntimeError, "%s: another thread has called %s meanwhile",
                     function->name, session->close->name);
 }
+
+PyObject *cup_explain_session(cup_call *call, bool *is_log) {
+    const cup_session *session = &((cup_guest *)call->function->library)->session;
+    *is_log = false;
+    if (call->status != session->not_open || call->function->traits & CUP_OPENS) return NULL;
+    PyObject *cause = PyUnicode_FromFormat("call %s() first", session->open->name);
+    if (!cause) PyErr_Clear();
+    return cause;
+}

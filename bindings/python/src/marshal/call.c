@@ -15,6 +15,27 @@ static const cup_field *field_named(const cup_function *function, PyObject *name
     return NULL;
 }
 
+/* For a call that lacks an argument. If that is a stream which follows a byte count, and what
+ * stands in the count's place cannot be one, then it is the count that was left out. */
+static CUP_APART int bind_without(const cup_function *function, const cup_field *lacked,
+                                  Py_ssize_t count, PyObject **bound) {
+    const cup_field *bytes = function->measured < 0 ? NULL : &function->fields[function->measured];
+    if (!bytes || lacked->given < bytes->given || count <= bytes->given)
+        return cup_fail(PyExc_TypeError, "%s() lacks the argument '%s'", function->name,
+                        lacked->name);
+    PyObject *given = bound[bytes->given];
+    bool is_last_stream = lacked - function->fields == function->stream &&
+                          lacked->given == bytes->given + 1 && lacked->given == function->arity - 1;
+    if (!is_last_stream || given == Py_None || cup_is_index(given))
+        return cup_fail(PyExc_TypeError,
+                        "%s() lacks the argument '%s'; to leave out %s, name what follows it, as "
+                        "in %s=...",
+                        function->name, lacked->name, bytes->name, lacked->name);
+    bound[lacked->given] = given;
+    bound[bytes->given] = Py_None;
+    return 0;
+}
+
 /* Puts keywords in their places, and defaults in those of optional arguments that are absent. */
 int cup_bind(const cup_function *function, PyObject *const *arguments, Py_ssize_t count,
              PyObject *keywords, PyObject **bound) {
@@ -37,8 +58,7 @@ int cup_bind(const cup_function *function, PyObject *const *arguments, Py_ssize_
     for (const cup_field *field = function->fields; count < function->required && field->name;
          field++)
         if (field->given >= 0 && field->given < function->required && !bound[field->given])
-            return cup_fail(PyExc_TypeError, "%s() lacks the argument '%s'", function->name,
-                            field->name);
+            return bind_without(function, field, count, bound);
     CUP_EACH_BIT(i, function->omissible) {
         const cup_field *field = &function->fields[i];
         if (!bound[field->given]) bound[field->given] = default_of(field);

@@ -82,14 +82,22 @@ PyObject *cup_take_reason(const cup_library *library, int status) {
     return reason ? cup_load_text(reason, strlen(reason)) : NULL;
 }
 
+/* The loader begins its reasons with the function's name, which the message has already. */
+static PyObject *without_name(PyObject *reason, const char *function) {
+    return PyObject_CallMethod(reason, "removeprefix", "N", PyUnicode_FromFormat("%s: ", function));
+}
+
 static PyObject *describe(const cup_library *library, const char *function, int status,
                           PyObject *reason) {
     /* Loading can fail before anything has asked for the types. */
     if (!library->status->python && cup_make_enum(library->status) < 0) return NULL;
     const char *name = "unknown error", *text = "";
     CUP_BRIEFLY(library->describe(status, &name, &text));
+    PyObject *said = reason ? without_name(reason, function) : NULL;
+    if (reason && !said) return NULL;
     PyObject *message = PyUnicode_FromFormat("%s: %s (%d)%s%V", function, name, status,
-                                             reason || *text ? ": " : "", reason, text);
+                                             said || *text ? ": " : "", said, text);
+    Py_XDECREF(said);
     if (!message) return NULL;
     return Py_BuildValue("NssN(N)", cup_enum_from(library->status, status), name, function,
                          reason ? Py_NewRef(reason) : PyUnicode_FromString(""), message);

@@ -68,6 +68,11 @@ int cup_check_extents(const cup_extent *extents, const unsigned char *bytes, con
     return 0;
 }
 
+uint64_t cup_bytes_touched(const cup_extent *extent, const unsigned char *bytes) {
+    if (extent->each || extent->unmeasured || !applies(extent, bytes)) return 0;
+    return reach(extent, bytes, value_of(extent->width, bytes, 1));
+}
+
 bool cup_is_idle(const cup_extent *extents, const unsigned char *bytes, size_t offset,
                  uint64_t *needed) {
     bool idle = false;

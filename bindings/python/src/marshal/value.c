@@ -32,7 +32,15 @@ static int convert_float(const cup_type *type, PyObject *object, uint64_t *bits)
     return 0;
 }
 
-/* An int stands for any address, but for no handle other than NULL. */
+static int refuse_int(const cup_type *type, PyObject *object) {
+    const char *name = cup_short_name(type);
+    if (Py_TYPE(object) != &PyLong_Type) return cup_expected(name, object);
+    return cup_fail(PyExc_TypeError,
+                    "expected %s, not int; pass the object itself, or %s(n) if n is its address",
+                    name, name);
+}
+
+/* An int stands for any address, but for no handle, unless the type takes 0 for NULL. */
 int cup_refer(cup_type *type, PyObject *object, uint64_t *bits, cup_handle **handle) {
     *handle = NULL;
     *bits = 0;
@@ -45,8 +53,8 @@ int cup_refer(cup_type *type, PyObject *object, uint64_t *bits, cup_handle **han
     } else if (type->kind != CUP_HANDLE) {
         return convert_integer(type, object, bits);
     } else {
-        bool null = Py_TYPE(object) == &PyLong_Type && PyObject_Not(object);
-        return null ? 0 : cup_expected(cup_short_name(type), object);
+        bool null = Py_TYPE(object) == &PyLong_Type && cup_take_int(type, object, bits);
+        return null ? 0 : refuse_int(type, object);
     }
     *bits = (*handle)->bits;
     return 0;

@@ -56,9 +56,10 @@ def _session(api: Api) -> str:
         return "0"
     bare = {f.name for f in api.functions.values() if not f.params}
     (opener,), (closer,) = bare & api.effects.opens, bare & api.effects.closes
-    return ", ".join(
-        f".{member} = &cup_function_{names.bound(api, name, False)}"
-        for member, name in (("open", opener), ("close", closer))
+    (not_open,) = (code.name for code in api.codes if code.name.endswith("_UNINITIALIZED"))
+    return (
+        f".open = &cup_function_{names.bound(api, opener)}, "
+        f".close = &cup_function_{names.bound(api, closer)}, .not_open = {not_open}"
     )
 
 

@@ -18,6 +18,11 @@ def is_guest(api: Api) -> bool:
     return api.library.name != project.DRIVER
 
 
+def takes_zero_for_null(api: Api) -> bool:
+    """In C, 0 is the default stream. Beside the driver it is more likely the index of a device."""
+    return not is_guest(api)
+
+
 def module(api: Api) -> str:
     return f"cuload.{api.library.name}" if is_guest(api) else "cuload"
 

@@ -150,7 +150,8 @@ def input_type(api: Api, field: Field) -> str:
     # Per-thread mode has these stubs too, and takes a NULL stream in more places.
     stream = field.in_place and is_stream(api, field.base)
     if (field.optional or stream) and not text.endswith(("None", "object", "_Address")):
-        takes_zero = field.base.kind is Kind.HANDLE and field.in_place
+        is_handle = field.base.kind is Kind.HANDLE and field.in_place
+        takes_zero = is_handle and names.takes_zero_for_null(api)
         text += " | Literal[0] | None" if takes_zero else " | None"
     return text
 
@@ -186,8 +187,13 @@ def a_function(api: Api, name: str, function: Function, how: Plan) -> list[str]:
     whole = f"def {name}({', '.join(arguments)}){ending}"
     if not count or how.default(count):
         return [whole]
-    arguments[count.given] = "*"
-    return ["@overload", whole, "@overload", f"def {name}({', '.join(arguments)}){ending}"]
+    before, after = arguments[: count.given], arguments[count.given + 1 :]
+    without_count = [[*before, "*", *after]]
+    last = how.arguments[-1]
+    if len(after) == 1 and is_stream(api, last.base):
+        without_count.append([*before, f"{last.name}: {taken(api, last.base)}", "/"])
+    forms = [whole, *(f"def {name}({', '.join(each)}){ending}" for each in without_count)]
+    return [line for form in forms for line in ("@overload", form)]
 
 
 def member_type(field: Field) -> str:

@@ -248,12 +248,12 @@ def doc(api: Api, function: Function, how: Plan) -> str:
 
 
 def needs(api: Api, function: Function) -> str:
-    """The spec does not tell how far back a function of its oldest release goes."""
-    library, release = api.library, max(api.assured(function), api.toolkits[0])
+    """A function that is dated to the spec's oldest release may go further back."""
+    library, release = api.library, api.assured(function)
     text = f"{library.title.removeprefix('a ')} {release_name(release)}"
     if release in library.branches:
         text += f" (branch {library.branches[release]})"
-    text = f"Needs {text} or later" if release > api.toolkits[0] else f"In {text} and later"
+    text = f"In {text} and later" if release == api.toolkits[0] else f"Needs {text} or later"
     if function.dropped:
         text += f"; the header of {release_name(function.dropped)} no longer has it"
     return text + "."

@@ -10,6 +10,9 @@ from cuload_gen.meaning import Direction, Variant
 from cuload_gen.model import ADDRESS, BUILTINS, Api, Base, Callback, Kind, Record
 
 ENUM_SIZE = 4
+# The ints that a type takes as they are.
+NO_INTS = ".least = 1, .most = 0"
+ONLY_ZERO = ".least = 0, .most = 0"
 MOST_MEMBERS = 64  # A set of them has a bit for each.
 # The shapes that are particular to the driver, each with its `cup_custom`.
 CUSTOM = {
@@ -144,7 +147,7 @@ def scalar_facts(api: Api, base: Base, name: str) -> str:
     if base is names.STRING:
         return ".kind = CUP_C_STRING"
     if base.kind is Kind.FLOAT:
-        return ".kind = CUP_FLOAT, .least = 1, .most = 0"  # No int is taken as it is.
+        return f".kind = CUP_FLOAT, {NO_INTS}"
     if base.name == "unsigned long":
         return ".kind = CUP_INTEGER, .most = sizeof(long) == 8 ? INT64_MAX : UINT32_MAX"
     traits = {
@@ -154,7 +157,8 @@ def scalar_facts(api: Api, base: Base, name: str) -> str:
         "CHARACTER": base is names.CHARACTER,
     }
     if base.kind is Kind.HANDLE:
-        return f".kind = CUP_HANDLE, .traits = {flags(traits)}"
+        ints = ONLY_ZERO if names.takes_zero_for_null(api) else NO_INTS
+        return f".kind = CUP_HANDLE, {ints}, .traits = {flags(traits)}"
     kinds = {ADDRESS: "ADDRESS", names.BYTE: "BYTE", names.CHARACTER: "BYTE"}
     kind = "POINTER" if base.kind is Kind.DEVICE_POINTER else kinds.get(base, "INTEGER")
     return f".kind = CUP_{kind}, {bounds(base.size, base.signed)}, .traits = {flags(traits)}"
