@@ -3414,7 +3414,7 @@ CULOAD_API uint64_t cuload_per_thread_flags(uint64_t flags);
 extern "C" {
 #endif
 
-/* A stand-in of compat/ declares no more than NVIDIA's header of its name, since programs have
+/* A compat header declares no more than NVIDIA's header of its name, since programs have
  * uses of their own for the other parts' names. */
 #ifdef CULOAD_ONLY
 #  define CULOAD_WANTS(part) (CULOAD_ONLY == CULOAD_PART_##part)
@@ -3899,7 +3899,7 @@ CULOAD_API CUresult cuD3D11CtxCreate(CUcontext *pCtx, CUdevice *pCudaDevice, uns
 
 #endif
 
-/* Likewise, a stand-in declares the symbols of one stream mode only. */
+/* Likewise, a compat header declares the symbols of one stream mode only. */
 #if !defined(CULOAD_ONLY) || defined(CULOAD_EVERY_SYMBOL) ||                                       \
     !defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
 #ifdef CULOAD_PENDING_LEGACY_CUDA

@@ -27,20 +27,25 @@ int cuload_version(void) {
 }
 
 /* In drivers 535.43 to 535.86 alone, the _v3 lists of processes have entries of 32 bytes, which
- * would overrun the caller's array. Their _v2 is what _v3 is in every other driver. They are known
- * by a function that came with the larger entries, and one that came when those were withdrawn. */
-static int cul_has_larger_entries(void *library) {
-    return !cul_symbol(library, "nvmlDeviceGetRunningProcessDetailList") &&
+ * overrun an array of any other release's 24. Nothing tells which size the caller has, so those
+ * functions count as missing, as they are in 535.98. Such a driver is known by a function that came
+ * with the larger entries, and one that came when they were withdrawn. */
+static CUL_COLD int cul_has_larger_entries(void *library, const char *symbol) {
+    return strstr(symbol, "RunningProcesses_v3") &&
+           !cul_symbol(library, "nvmlDeviceGetRunningProcessDetailList") &&
            cul_symbol(library, "nvmlDeviceGetConfComputeMemSizeInfo");
 }
 
 #define CUL_FIND cul_find_as_declared
 static CUL_COLD void *cul_find_as_declared(void *library, const char *symbol) {
-    if (strstr(symbol, "RunningProcesses_v3") && cul_has_larger_entries(library)) {
-        char v2[CUL_MESSAGE_SIZE];
-        snprintf(v2, sizeof v2, "%.*s2", (int)strlen(symbol) - 1, symbol);
-        void *address = cul_symbol(library, v2);
-        if (address) return address;
-    }
-    return cul_symbol(library, symbol);
+    return cul_has_larger_entries(library, symbol) ? NULL : cul_symbol(library, symbol);
+}
+
+#undef CUL_LACK
+#define CUL_LACK cul_explain_lack
+static cul_status cul_explain_lack(const cul_slot *slot) {
+    if (!cul_file() || !cul_has_larger_entries(cul_load(&cul_library), cul_name(slot)))
+        return cul_name_releases(slot);
+    return cul_fail(CUL_NO_FUNCTION, "%s: this driver's entries have another size: call _v2",
+                    cul_name(slot));
 }

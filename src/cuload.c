@@ -943,13 +943,13 @@ static CUL_NOT_INLINED int cul_open_beside(const char *file) {
     const char *slash = strrchr(file, '/');
     if (!slash) return 0;
     const char *suffix = strstr(slash, ".so.");
-    const char *own_then_any[] = {suffix ? suffix + strlen(".so.") : "", ""};
+    const char *own_release = suffix ? suffix + strlen(".so.") : "";
     size_t folder = (size_t)(slash - file);
     int any = 0;
     CUL_EACH (stem, CUL_COMPANIONS) {
         int found = 0;
-        for (size_t i = 0; i < 2 && !found; i++) {
-            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, own_then_any[i]);
+        for (int tries = 0; tries < 2 && !found; tries++) {
+            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, tries == 0 ? own_release : "");
             found = cul_each_match(file, folder, pattern, cul_open_companion, reason);
         }
         any |= found;
@@ -1010,6 +1010,16 @@ static void cul_open_companions(void *library, const char *place) {
 
 #endif
 
+/* ----------------------------------------- release.h ------------------------------------------ */
+
+/* Release 12.4 is the number 12040. cuload's tools use these too. */
+
+#define CUL_RELEASE(major, minor) ((int)(major) * 1000 + (int)(minor) * 10)
+#define CUL_MAJOR(release) ((release) / 1000)
+
+/* The arguments of "%d.%d". */
+#define CUL_PARTS(release) CUL_MAJOR(release), (release) % 1000 / 10
+
 /* ------------------------------------------ hooks.h ------------------------------------------- */
 
 /* What a library's own C may use of the runtime, which mostly follows it, and what it may replace.
@@ -1066,16 +1076,12 @@ typedef struct {
     size_t element;
 } cul_mistake;
 
-/* Release 12.4 is the number 12040. CUL_PARTS gives the arguments of "%d.%d". */
-#define CUL_RELEASE(major, minor) ((int)(major) * 1000 + (int)(minor) * 10)
-#define CUL_MAJOR(release) ((release) / 1000)
-#define CUL_PARTS(release) CUL_MAJOR(release), (release) % 1000 / 10
-
 /* A function of the library that returns its status, given the types of its parameters. */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is in parentheses already. */
 #define CUL_FUNCTION(address, types) ((cul_status(*) types)(uintptr_t)(address))
 
 static int cul_has_private_export(void *library);
+static const char *cul_file(void);
 static const char *cul_origin(void);
 static void *cul_address(const char *symbol);
 static void *cul_peek(const char *symbol);

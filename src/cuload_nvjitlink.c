@@ -950,13 +950,13 @@ static CUL_NVJITLINK_NOT_INLINED int cul_nvjitlink_open_beside(const char *file)
     const char *slash = strrchr(file, '/');
     if (!slash) return 0;
     const char *suffix = strstr(slash, ".so.");
-    const char *own_then_any[] = {suffix ? suffix + strlen(".so.") : "", ""};
+    const char *own_release = suffix ? suffix + strlen(".so.") : "";
     size_t folder = (size_t)(slash - file);
     int any = 0;
     CUL_NVJITLINK_EACH (stem, CUL_NVJITLINK_COMPANIONS) {
         int found = 0;
-        for (size_t i = 0; i < 2 && !found; i++) {
-            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, own_then_any[i]);
+        for (int tries = 0; tries < 2 && !found; tries++) {
+            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, tries == 0 ? own_release : "");
             found = cul_nvjitlink_each_match(file, folder, pattern, cul_nvjitlink_open_companion, reason);
         }
         any |= found;
@@ -1017,6 +1017,16 @@ static void cul_nvjitlink_open_companions(void *library, const char *place) {
 
 #endif
 
+/* ----------------------------------------- release.h ------------------------------------------ */
+
+/* Release 12.4 is the number 12040. cuload's tools use these too. */
+
+#define CUL_NVJITLINK_RELEASE(major, minor) ((int)(major) * 1000 + (int)(minor) * 10)
+#define CUL_NVJITLINK_MAJOR(release) ((release) / 1000)
+
+/* The arguments of "%d.%d". */
+#define CUL_NVJITLINK_PARTS(release) CUL_NVJITLINK_MAJOR(release), (release) % 1000 / 10
+
 /* ------------------------------------------ hooks.h ------------------------------------------- */
 
 /* What a library's own C may use of the runtime, which mostly follows it, and what it may replace.
@@ -1073,16 +1083,12 @@ typedef struct {
     size_t element;
 } cul_nvjitlink_mistake;
 
-/* Release 12.4 is the number 12040. CUL_NVJITLINK_PARTS gives the arguments of "%d.%d". */
-#define CUL_NVJITLINK_RELEASE(major, minor) ((int)(major) * 1000 + (int)(minor) * 10)
-#define CUL_NVJITLINK_MAJOR(release) ((release) / 1000)
-#define CUL_NVJITLINK_PARTS(release) CUL_NVJITLINK_MAJOR(release), (release) % 1000 / 10
-
 /* A function of the library that returns its status, given the types of its parameters. */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is in parentheses already. */
 #define CUL_NVJITLINK_FUNCTION(address, types) ((cul_nvjitlink_status(*) types)(uintptr_t)(address))
 
 static int cul_nvjitlink_has_private_export(void *library);
+static const char *cul_nvjitlink_file(void);
 static const char *cul_nvjitlink_origin(void);
 static void *cul_nvjitlink_address(const char *symbol);
 static void *cul_nvjitlink_peek(const char *symbol);

@@ -937,13 +937,13 @@ static CUL_NVML_NOT_INLINED int cul_nvml_open_beside(const char *file) {
     const char *slash = strrchr(file, '/');
     if (!slash) return 0;
     const char *suffix = strstr(slash, ".so.");
-    const char *own_then_any[] = {suffix ? suffix + strlen(".so.") : "", ""};
+    const char *own_release = suffix ? suffix + strlen(".so.") : "";
     size_t folder = (size_t)(slash - file);
     int any = 0;
     CUL_NVML_EACH (stem, CUL_NVML_COMPANIONS) {
         int found = 0;
-        for (size_t i = 0; i < 2 && !found; i++) {
-            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, own_then_any[i]);
+        for (int tries = 0; tries < 2 && !found; tries++) {
+            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, tries == 0 ? own_release : "");
             found = cul_nvml_each_match(file, folder, pattern, cul_nvml_open_companion, reason);
         }
         any |= found;
@@ -1004,6 +1004,16 @@ static void cul_nvml_open_companions(void *library, const char *place) {
 
 #endif
 
+/* ----------------------------------------- release.h ------------------------------------------ */
+
+/* Release 12.4 is the number 12040. cuload's tools use these too. */
+
+#define CUL_NVML_RELEASE(major, minor) ((int)(major) * 1000 + (int)(minor) * 10)
+#define CUL_NVML_MAJOR(release) ((release) / 1000)
+
+/* The arguments of "%d.%d". */
+#define CUL_NVML_PARTS(release) CUL_NVML_MAJOR(release), (release) % 1000 / 10
+
 /* ------------------------------------------ hooks.h ------------------------------------------- */
 
 /* What a library's own C may use of the runtime, which mostly follows it, and what it may replace.
@@ -1060,16 +1070,12 @@ typedef struct {
     size_t element;
 } cul_nvml_mistake;
 
-/* Release 12.4 is the number 12040. CUL_NVML_PARTS gives the arguments of "%d.%d". */
-#define CUL_NVML_RELEASE(major, minor) ((int)(major) * 1000 + (int)(minor) * 10)
-#define CUL_NVML_MAJOR(release) ((release) / 1000)
-#define CUL_NVML_PARTS(release) CUL_NVML_MAJOR(release), (release) % 1000 / 10
-
 /* A function of the library that returns its status, given the types of its parameters. */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is in parentheses already. */
 #define CUL_NVML_FUNCTION(address, types) ((cul_nvml_status(*) types)(uintptr_t)(address))
 
 static int cul_nvml_has_private_export(void *library);
+static const char *cul_nvml_file(void);
 static const char *cul_nvml_origin(void);
 static void *cul_nvml_address(const char *symbol);
 static void *cul_nvml_peek(const char *symbol);
@@ -1231,22 +1237,27 @@ int cuload_nvml_version(void) {
 }
 
 /* In drivers 535.43 to 535.86 alone, the _v3 lists of processes have entries of 32 bytes, which
- * would overrun the caller's array. Their _v2 is what _v3 is in every other driver. They are known
- * by a function that came with the larger entries, and one that came when those were withdrawn. */
-static int cul_nvml_has_larger_entries(void *library) {
-    return !cul_nvml_symbol(library, "nvmlDeviceGetRunningProcessDetailList") &&
+ * overrun an array of any other release's 24. Nothing tells which size the caller has, so those
+ * functions count as missing, as they are in 535.98. Such a driver is known by a function that came
+ * with the larger entries, and one that came when they were withdrawn. */
+static CUL_NVML_COLD int cul_nvml_has_larger_entries(void *library, const char *symbol) {
+    return strstr(symbol, "RunningProcesses_v3") &&
+           !cul_nvml_symbol(library, "nvmlDeviceGetRunningProcessDetailList") &&
            cul_nvml_symbol(library, "nvmlDeviceGetConfComputeMemSizeInfo");
 }
 
 #define CUL_NVML_FIND cul_nvml_find_as_declared
 static CUL_NVML_COLD void *cul_nvml_find_as_declared(void *library, const char *symbol) {
-    if (strstr(symbol, "RunningProcesses_v3") && cul_nvml_has_larger_entries(library)) {
-        char v2[CUL_NVML_MESSAGE_SIZE];
-        snprintf(v2, sizeof v2, "%.*s2", (int)strlen(symbol) - 1, symbol);
-        void *address = cul_nvml_symbol(library, v2);
-        if (address) return address;
-    }
-    return cul_nvml_symbol(library, symbol);
+    return cul_nvml_has_larger_entries(library, symbol) ? NULL : cul_nvml_symbol(library, symbol);
+}
+
+#undef CUL_NVML_LACK
+#define CUL_NVML_LACK cul_nvml_explain_lack
+static cul_nvml_status cul_nvml_explain_lack(const cul_nvml_slot *slot) {
+    if (!cul_nvml_file() || !cul_nvml_has_larger_entries(cul_nvml_load(&cul_nvml_library), cul_nvml_name(slot)))
+        return cul_nvml_name_releases(slot);
+    return cul_nvml_fail(CUL_NVML_NO_FUNCTION, "%s: this driver's entries have another size: call _v2",
+                    cul_nvml_name(slot));
 }
 
 /* ------------------------------------------ search.c ------------------------------------------ */

@@ -15,13 +15,13 @@ static CUL_NOT_INLINED int cul_open_beside(const char *file) {
     const char *slash = strrchr(file, '/');
     if (!slash) return 0;
     const char *suffix = strstr(slash, ".so.");
-    const char *own_then_any[] = {suffix ? suffix + strlen(".so.") : "", ""};
+    const char *own_release = suffix ? suffix + strlen(".so.") : "";
     size_t folder = (size_t)(slash - file);
     int any = 0;
     CUL_EACH (stem, CUL_COMPANIONS) {
         int found = 0;
-        for (size_t i = 0; i < 2 && !found; i++) {
-            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, own_then_any[i]);
+        for (int tries = 0; tries < 2 && !found; tries++) {
+            snprintf(pattern, sizeof pattern, "/%s%.99s*", stem, tries == 0 ? own_release : "");
             found = cul_each_match(file, folder, pattern, cul_open_companion, reason);
         }
         any |= found;

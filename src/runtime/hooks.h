@@ -52,16 +52,12 @@ typedef struct {
     size_t element;
 } cul_mistake;
 
-/* Release 12.4 is the number 12040. CUL_PARTS gives the arguments of "%d.%d". */
-#define CUL_RELEASE(major, minor) ((int)(major) * 1000 + (int)(minor) * 10)
-#define CUL_MAJOR(release) ((release) / 1000)
-#define CUL_PARTS(release) CUL_MAJOR(release), (release) % 1000 / 10
-
 /* A function of the library that returns its status, given the types of its parameters. */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is in parentheses already. */
 #define CUL_FUNCTION(address, types) ((cul_status(*) types)(uintptr_t)(address))
 
 static int cul_has_private_export(void *library);
+static const char *cul_file(void);
 static const char *cul_origin(void);
 static void *cul_address(const char *symbol);
 static void *cul_peek(const char *symbol);

@@ -71,6 +71,7 @@
 #  include "platform_posix.c"
 #endif
 
+#include "release.h"
 #include "hooks.h"
 #include "failure.c"
 #include "source.inc"

@@ -52,12 +52,6 @@ def test_nvml_over_a_fake(fake_nvml):
     junit("NvmlTest", env=env)
 
 
-def test_nvml_whose_process_entries_are_larger(tmp_path):
-    source = ROOT / "tests/libraries/processes.c"
-    library = built(tmp_path / "libnvidia-ml.so.1", "-DLARGER_ENTRIES", source)
-    junit("LargerEntriesTest", env={"CULOAD_NVML": library})
-
-
 def test_debians_nvml():
     junit("RealNvmlTest", env={"CULOAD_NVML": real_library("nvml", "550")})
 

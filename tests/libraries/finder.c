@@ -35,7 +35,7 @@ static int newest_abi(void) {
     return nvmlDeviceGetComputeRunningProcesses_v3((nvmlDevice_t)&count, &count, NULL);
 }
 
-/* Each process as "pid:memory", in each of the three lists. */
+/* The status of each of the three lists, and each process as "pid:memory". */
 static int processes(void) {
     nvmlReturn_t (*const lists[])(nvmlDevice_t, unsigned *, nvmlProcessInfo_t *) = {
         nvmlDeviceGetComputeRunningProcesses, nvmlDeviceGetGraphicsRunningProcesses,
@@ -43,8 +43,9 @@ static int processes(void) {
     for (size_t kind = 0; kind < sizeof lists / sizeof *lists; kind++) {
         nvmlProcessInfo_t found[3];
         unsigned count = 3;
-        if (lists[kind]((nvmlDevice_t)found, &count, found) != NVML_SUCCESS) return 0;
-        for (unsigned i = 0; i < count; i++)
+        nvmlReturn_t status = lists[kind]((nvmlDevice_t)found, &count, found);
+        printf("%d ", status);
+        for (unsigned i = 0; status == NVML_SUCCESS && i < count; i++)
             printf("%u:%u ", found[i].pid, (unsigned)found[i].usedGpuMemory);
     }
     return text("end");

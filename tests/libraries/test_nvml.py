@@ -59,10 +59,24 @@ def test_field_ids_that_moved_have_the_value_of_the_library_in_use(machine):
         assert machine.ask(*commands) == right, version
 
 
-@on(GLIBC, ASAN)
-@pytest.mark.parametrize(("release", "abi"), [("BEFORE_535", 3), ("LARGER_ENTRIES", 2), ("NOW", 3)])
-def test_process_entries_have_the_declared_size_in_every_release(machine, release, abi):
+def listing_processes(machine, release):
     file = machine.root / "libnvidia-ml.so.1"
     run("cc", "-shared", "-fPIC", f"-D{release}", ROOT / "tests/libraries/processes.c", "-o", file)
-    one_list = f"100:{abi} 101:{abi} 102:{abi} "
-    assert machine.ask("nvml.processes", CULOAD_NVML=file) == [f"{3 * one_list}end"]
+    return file
+
+
+@on(GLIBC, ASAN)
+@pytest.mark.parametrize("release", ["BEFORE_535", "NOW"])
+def test_process_lists_of_the_declared_size_are_called(machine, release):
+    (said,) = machine.ask("nvml.processes", CULOAD_NVML=listing_processes(machine, release))
+    assert said == 3 * "0 100:3 101:3 102:3 " + "end"
+
+
+@on(GLIBC, ASAN)
+def test_process_lists_with_larger_entries_count_as_missing(machine):
+    has = "nvml.has nvmlDeviceGetComputeRunningProcesses"
+    commands = ["nvml.processes", "nvml.error", f"{has}_v3", f"{has}_v2"]
+    file = listing_processes(machine, "LARGER_ENTRIES")
+    statuses, reason, *exist = machine.ask(*commands, CULOAD_NVML=file)
+    assert (statuses, exist) == ("13 13 13 end", [0, 1])
+    assert reason.endswith("_v3: this driver's entries have another size: call _v2")

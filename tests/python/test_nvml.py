@@ -89,11 +89,16 @@ def test_count_then_fill_gives_the_whole_list(nvml, device, fake, count, rises):
     assert [each.pid for each in details.procArray] == list(range(200, 200 + fake.count))
 
 
-def test_the_larger_process_entries_of_535_are_read_in_their_places():
+def test_the_larger_process_entries_of_535_are_refused_with_a_remedy_that_works():
     script = """
 from cuload import nvml
-found = nvml.nvmlDeviceGetComputeRunningProcesses(nvml.nvmlDevice_t(8))
-print([(each.pid, each.computeInstanceId) for each in found])
+device = nvml.nvmlDevice_t(8)
+try:
+    nvml.nvmlDeviceGetComputeRunningProcesses(device)
+except nvml.NvmlError as error:
+    assert "call _v2" in str(error)
+    found = nvml.nvmlDeviceGetComputeRunningProcesses_v2(device)
+    print([(each.pid, each.computeInstanceId) for each in found])
 """
     said = python("-c", script, env={"CULOAD_NVML": FAKE_NVML_535}).stdout
     assert said == "[(100, 0), (101, 1), (102, 2)]\n"

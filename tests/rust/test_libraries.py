@@ -8,7 +8,7 @@ from cuload_gen import project
 from cuload_gen.versions import major_of, release_name
 from headers.ready import RELEASES, nvidias
 from rust.cargo import CASES, LINUX, cargo, packaged, user
-from support import ROOT, api, fenced, real_driver, real_library, run
+from support import api, fenced, real_driver, real_library, run
 from targets import GLIBC, WINDOWS
 
 NAMES = [name for name in project.READY if name != project.DRIVER]
@@ -73,12 +73,6 @@ def test_over_the_fakes(platform):
 
 def test_over_real_libraries():
     LINUX.passes("real_libraries", **real(nvrtc="12.9.86", nvjitlink="12.0.140", nvml="535"))
-
-
-def test_over_an_nvml_whose_process_entries_are_larger(tmp_path):
-    library, source = tmp_path / "libnvidia-ml.so.1", ROOT / "tests/libraries/processes.c"
-    run("cc", "-shared", "-fPIC", "-DLARGER_ENTRIES", source, "-o", library)
-    LINUX.passes("larger_entries", CULOAD_NVML=library)
 
 
 def test_without_the_libraries(platform):

@@ -6,6 +6,7 @@
 #ifndef CULOAD_CUDA_MAJOR
 #  define CULOAD_CUDA_MAJOR 11
 #endif
+#include "../../src/runtime/release.h"
 #include "cuload.h"
 
 #include <stdbool.h>
@@ -24,11 +25,6 @@
          (item)++)
 
 enum { EXIT_READY, EXIT_NOT_READY, EXIT_MISUSED, EXIT_TOO_OLD };
-
-/* Versions as CUDA numbers them: release 12.4 is 12040. */
-#define VERSION_OF(major, minor) ((major) * 1000 + (minor) * 10)
-#define MAJOR_OF(version) ((version) / 1000)
-#define MINOR_OF(version) ((version) % 1000 / 10)
 
 typedef struct {
     const char *place, *outcome, *detail;

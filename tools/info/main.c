@@ -43,7 +43,7 @@ static int parse_version(const char *word) {
         long part = strtol(word, &end, 10);
         if (part > LARGEST_PART) return 0;
         parts[i] = (int)part;
-        if (*end == '\0') return VERSION_OF(parts[MAJOR], parts[MINOR]);
+        if (*end == '\0') return CUL_RELEASE(parts[MAJOR], parts[MINOR]);
         if (*end != '.') return 0;
         word = end + 1;
     }

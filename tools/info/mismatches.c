@@ -53,7 +53,7 @@ static bool too_new(const Report *report, const Extra *extra) {
 static void compare_nvrtc(Report *report) {
     const Extra *nvrtc = &report->extras[NVRTC];
     if (!too_new(report, nvrtc)) return;
-    bool cubins_run = MAJOR_OF(nvrtc->version) == MAJOR_OF(report->version);
+    bool cubins_run = CUL_MAJOR(nvrtc->version) == CUL_MAJOR(report->version);
     const char *driver = version_text(report->version);
     const char *cause = text("%s is newer than the driver (CUDA %s), which refuses its PTX%s.",
                              titled(nvrtc), driver, cubins_run ? "" : " and cannot run its cubins");
@@ -64,10 +64,10 @@ static void compare_nvrtc(Report *report) {
 }
 
 static void compare_nvjitlink(Report *report) {
-    enum { FIRST_NVJITLINK = VERSION_OF(12, 0) };
+    enum { FIRST_NVJITLINK = CUL_RELEASE(12, 0) };
     const Extra *nvrtc = &report->extras[NVRTC], *linker = &report->extras[NVJITLINK];
     if (!nvrtc->version || !linker->version) return;
-    bool same_major = MAJOR_OF(linker->version) == MAJOR_OF(nvrtc->version);
+    bool same_major = CUL_MAJOR(linker->version) == CUL_MAJOR(nvrtc->version);
     if (same_major && linker->version >= nvrtc->version) return;
 
     /* A linker to match would not exist, or would be too new for the driver as well. */
@@ -77,7 +77,7 @@ static void compare_nvjitlink(Report *report) {
         nvrtc_must_go
             ? replace(nvrtc, text("NVRTC %s", version_text(linker->version)))
             : replace(linker, text("nvJitLink %s or a later %d", version_text(nvrtc->version),
-                                   MAJOR_OF(nvrtc->version)));
+                                   CUL_MAJOR(nvrtc->version)));
     const char *cause =
         linker->version < nvrtc->version
             ? text("%s is older than %s, and may refuse its PTX and LTO-IR.", titled(linker),

@@ -28,7 +28,7 @@ const char *text(const char *format, ...) {
 }
 
 const char *version_text(int version) {
-    return text("%d.%d", MAJOR_OF(version), MINOR_OF(version));
+    return text("%d.%d", CUL_PARTS(version));
 }
 
 const char *status_text(CUresult status) {

@@ -3,6 +3,8 @@
 #ifndef FUNCTIONS_H
 #define FUNCTIONS_H
 
+#include "../../src/runtime/release.h"
+
 enum {
 #define FUNCTION(symbol, ...) ID_##symbol,
 #include "trace_functions.inc"
@@ -26,9 +28,5 @@ int function_id(const char *symbol);
 /* The entry point that cuGetProcAddress is asked for: the name's newest as of `version`, or else
  * its oldest. -1 for an unknown name. */
 int function_for_request(const char *name, int version);
-
-/* Versions as CUDA numbers them: release 12.4 is 12040. RELEASE gives the arguments of "%d.%d". */
-#define VERSION_OF(major, minor) ((major) * 1000 + (minor) * 10)
-#define RELEASE(version) (version) / 1000, (version) % 1000 / 10
 
 #endif

@@ -34,7 +34,7 @@ static void warn_of_unused_injections(void) {
 static int pretence_held(void) {
     if (!session->older_driver) return 1;
     warnx("cannot pretend %d.%d: the driver is only CUDA %d.%d, and the program saw that",
-          RELEASE(session->pretended), RELEASE(session->older_driver));
+          CUL_PARTS(session->pretended), CUL_PARTS(session->older_driver));
     return 0;
 }
 

@@ -74,11 +74,11 @@ static int read_version(const char *given) {
     if (!major || major > 99 || !skip(&text, ".") || !isdigit((unsigned char)text[0]) || text[1])
         errx(EXIT_TRACER_FAILED, "--pretend takes a CUDA version such as 12.2, not '%s'", given);
 
-    int version = VERSION_OF((int)major, text[0] - '0');
+    int version = CUL_RELEASE((int)major, text[0] - '0');
     int oldest = trace_functions[ID_cuDriverGetVersion].needs;
     if (version < oldest || version > NEWEST_RELEASE)
         errx(EXIT_TRACER_FAILED, "cannot pretend %s: the versions known are %d.%d to %d.%d", given,
-             RELEASE(oldest), RELEASE(NEWEST_RELEASE));
+             CUL_PARTS(oldest), CUL_PARTS(NEWEST_RELEASE));
     return version;
 }
 

@@ -12,7 +12,7 @@
 
 /* Asked for a version newer than itself, a driver refuses. Before this one, it answered as for its
  * own version. */
-enum { FIRST_TO_REFUSE = VERSION_OF(13, 0) };
+enum { FIRST_TO_REFUSE = CUL_RELEASE(13, 0) };
 
 /* Exports that no header declares, and that old drivers have too. */
 static const char *const private_exports[] = {"cuEGLApiInit", "cuMemGetAttribute",

@@ -134,7 +134,7 @@ static void write_line(const trace_record *r) {
 
 release_name release_needed(const trace_function *f) {
     release_name name;
-    int length = sprintf(name.text, "CUDA %d.%d", RELEASE(f->needs));
+    int length = sprintf(name.text, "CUDA %d.%d", CUL_PARTS(f->needs));
     if (f->branch) sprintf(name.text + length, " (driver %d)", f->branch);
     return name;
 }

@@ -52,7 +52,7 @@ static void find_doubts(doubts *all, int outlived) {
     if (outlived) doubt(all, "some processes were still running when the program ended");
     if (session->newer_driver)
         doubt(all, "the driver is CUDA %d.%d, and this tracer knows the functions of %d.%d",
-              RELEASE(session->newer_driver), RELEASE(NEWEST_RELEASE));
+              CUL_PARTS(session->newer_driver), CUL_PARTS(NEWEST_RELEASE));
     for (int i = 0; i < MOST_GAPS; i++) {
         const trace_gap *gap = gap_at(i);
         if (gap) doubt_gap(all, gap);
