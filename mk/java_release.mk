@@ -1,6 +1,6 @@
 # `make release-jar`: the jar of mk/java.mk, with loaders for every platform that has CUDA.
 
-RELEASE_JAR := $(BUILD)/release/cuload-$(VERSION).jar
+RELEASE_JAR := $(BUILD)/untested/cuload-$(VERSION).jar
 JAR_GLIBC   := 2.17
 JAR_EXTRAS  := $(JAVA_BUILD)/release
 
@@ -45,3 +45,4 @@ $(CACHE)/jdk-windows:
 release-jar: $(RELEASE_JAR) $(JAVA_BUILD)/tests.stamp $(FAKE_PARTS) | $(VENV_READY) $(OTHER_JDKS)
 	@: $(call builds,windows)
 	ZIG=$(call absolute,$(ZIG)) $(PYTEST) tests/java/released_jar.py
+	$(call deliver,$<)

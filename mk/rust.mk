@@ -38,8 +38,8 @@ GPU_TESTS += $(if $(HAS_CARGO),test-gpu-rust,skip-rust)
 .PHONY: release-crate
 release-crate: $(RUST_SOURCES) | $(VENV_READY) $(LIBRARIES_READY)
 	$(CARGO) package -q --allow-dirty --no-verify
-	install -D -m 644 -t $(BUILD)/release $(BUILD)/rust/package/cuload-sys-$(VERSION).crate
 	$(PYTEST) tests/rust/released_crate.py
+	$(call deliver,$(BUILD)/rust/package/cuload-sys-$(VERSION).crate)
 
 skip-rust:
 	$(call skipped,Skipping Rust: install it from https://rustup.rs)

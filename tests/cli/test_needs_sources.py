@@ -503,3 +503,31 @@ def test_only_the_first_places_of_a_call_are_kept(gen, needs):
 def test_bad_input_gets_its_place_and_cause(gen, write, text, options, message):
     Path("empty").mkdir()
     assert message in gen("needs", write("a.c", text), *options, status=2).err
+
+
+LOWER, TIMED = "#define CULOAD_CUDA_MAJOR 12\n", "cuEventElapsedTime(&t, a, b);"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.c": "#include <cuda_backend.h>\ncuInit(0);"},
+        {"a.c": "#include <cublas_utils.h>\ncuInit(0);"},
+        {"a.c": '#include "u/cuda.h"\ncuInit(0);', "u/cuda.h": f"// NVIDIA CORPORATION\n{NEW};"},
+        {"a.c": TIMED, "old.c": f'{LOWER}#include "cuload.h"'},
+        {"a.c": f'{LOWER}#include "cuload.h"\n{TIMED}', "Makefile": "X = -DCULOAD_CUDA_MAJOR=13"},
+        {"a.c": f'{LOWER}#include <cuda.h>\n#include "cuload.h"\n{TIMED}'},
+        {"a.c": "cuInit(0);", "b.ccm": f"{NEW};"},
+    ],
+)
+def test_what_only_looks_like_a_vendors_file_or_an_old_build_does_not_pass(gen, write, files):
+    for name, text in files.items():
+        write(f"p/{name}", text)
+    status = 1 if len(files) > 1 or TIMED in files["a.c"] else 2
+    assert "--max 12.2" in gen("needs", "p", "--max", "12.2", status=status).err
+
+
+def test_standard_headers_hide_nothing_and_may_precede_the_major_version(needs):
+    top = f'#include <stdio.h>\n#include <vector>\n{LOWER}#include "math.h"\n#include "cuload.h"\n'
+    answer = needs(f"{top}{TIMED} if ((CULOAD_HAS(cuGreenCtxDestroy))) {NEW};")
+    assert (answer["cuda"], answer["unseen"], answer["notes"]) == ("2.0", [], [])

@@ -36,7 +36,9 @@ def test_get_proc_address_confirms_each_version_and_stream_variant(branch, tmp_p
     source, oracle = Path(__file__).with_name("oracle.c"), tmp_path / "oracle"
     run("cc", f"-I{ROOT}/include", source, BUILD / "libcuload.a", "-ldl", "-o", oracle)
     functions = api().functions_on("linux")
-    questions = "".join(f"{f.symbol} {f.name} {f.since} {1 + f.per_thread}\n" for f in functions)
+    questions = "".join(
+        f"{f.symbol} {f.name} {f.since} {2 if f.per_thread else 1}\n" for f in functions
+    )
 
     lines = run(oracle, input=questions, env={"CULOAD_DRIVER": real_driver(branch)}).stdout
     answers = dict(line.split(" ", 1) for line in lines.splitlines())

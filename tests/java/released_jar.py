@@ -15,7 +15,7 @@ from java.jvm import java, junit, own_launcher
 from support import BUILD, CACHE, ROOT, api, lacking, need, run
 from targets import WINE, windows_machine
 
-JAR = BUILD / f"release/cuload-{project.VERSION}.jar"
+JAR = BUILD / f"untested/cuload-{project.VERSION}.jar"
 STEMS = [api(name).library.stem for name in project.READY]
 
 

@@ -11,7 +11,7 @@ from support import BUILD, api, real_library
 
 @pytest.fixture
 def crate(tmp_path):
-    return unpacked(BUILD / f"release/{CRATE}.crate", tmp_path)
+    return unpacked(BUILD / f"rust/package/{CRATE}.crate", tmp_path)
 
 
 def test_crate_holds_only_what_builds_it(crate):

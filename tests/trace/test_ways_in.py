@@ -180,7 +180,9 @@ def test_code_that_the_driver_cannot_name_stays_unnamed():
 def test_real_driver_has_the_same_symbols_and_each_address_is_swapped(name):
     driver = real_driver(name)
     listed = run("nm", "-D", "--defined-only", "--just-symbols", driver).stdout.split()
-    functions = [(f.symbol, f.name, f.since, 1 + f.per_thread) for f in api().functions.values()]
+    functions = [
+        (f.symbol, f.name, f.since, 2 if f.per_thread else 1) for f in api().functions.values()
+    ]
     code = """
 import json
 listed, functions = json.load(sys.stdin)

@@ -42,6 +42,7 @@ FORMS = [
     (negated, re.compile(rf"(?s).+{before}\s*+"), re.compile(rf"\s*+{after}"))
     for negated, before, after in [
         (False, IF_ALL, ALL + BRANCH),
+        (False, rf"{IF_ALL}\s*+\(", rf"\)\s*+{ALL}{BRANCH}"),
         (False, rf"(?:{EXPRESSION}|&&)", rf"&&(?P<call>{CALL})"),
         (False, EXPRESSION, rf"\?(?P<call>{CALL})"),
         (True, EXPRESSION, rf"(?:\|\||\?[\w\s-]*+:)(?P<call>{CALL})"),

@@ -52,13 +52,17 @@ def scan(api: Api, paths: list[Path], major: int | None, per_thread: bool) -> Fi
 def newest_major(api: Api, program: Program, given: int | None) -> int:
     """Of those that any file may be compiled with. A name never needs more at an older one."""
     known = {str(major): major for major in api.majors}
-    for text, place in {str(given): "--cuda-major", **program.majors}.items():
+    places = {str(given): "--cuda-major"} | program.majors | program.built_majors
+    for text, place in places.items():
         if text.isdigit() and text not in known:
             raise InputError(f"{place}: {MAJOR} must be one of {', '.join(known)}")
     majors = [known.get(text, api.newest_major) for text in program.majors]
     if given or not majors or (program.unit_lacks_major and program.includer_lacks_major):
         majors.append(given or api.newest_major)
-    return max(majors)
+    newest = max(majors + [known.get(text, api.newest_major) for text in program.built_majors])
+    if any(known.get(text, newest) < newest for text in program.majors) and not given:
+        program.findings.note(f"some file may miss the {MAJOR} that is defined: give --cuda-major")
+    return newest
 
 
 def scan_source(

@@ -18,7 +18,7 @@ is_file = os.path.isfile  # Unlike that of a Path, it does not fail on a name th
 class Kind(Enum):
     """With the suffixes and names that tell it."""
 
-    UNIT = ".c .cc .cpp .cxx .c++ .cu .cppm .ixx .hip .m .mm"
+    UNIT = ".c .cc .cpp .cxx .c++ .cp .cu .cppm .ccm .cxxm .c++m .ixx .hip .m .mm"
     HEADER = ".h .hh .hpp .hxx .h++ .cuh .inc .inl .ipp .tcc .tpp .txx .cuinc .def"
     OTHER = """.mk .am .ac .cmake .ninja .bazel .bzl .vcxproj .sh .py .pyx .rs .java .kt .go .cs .jl
     .zig .d .f90 .s .asm makefile gnumakefile cmakelists.txt meson.build compile_commands.json"""
