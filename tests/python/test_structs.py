@@ -2,6 +2,7 @@ import copy
 import ctypes
 import gc
 import pickle
+import sys
 import weakref
 
 import pytest
@@ -130,3 +131,20 @@ def test_a_handle_counts_where_an_idle_arm_has_a_pointer(kind, arm, member, crea
     getattr(cu, destroy)(handle)
     with pytest.raises(ValueError, match="has been"):
         cu.cuGraphAddNode(cu.CUgraph(64), [], None, node)
+
+
+def test_a_struct_that_is_collected_while_another_is_made_leaks_nothing():
+    def churn():
+        for _ in range(2000):
+            cycle = [cu.CUuuid()]
+            cycle.append(cycle)
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    thresholds = gc.get_threshold()
+    gc.set_threshold(10)
+    try:
+        before = churn()
+        assert churn() - before < 50
+    finally:
+        gc.set_threshold(*thresholds)

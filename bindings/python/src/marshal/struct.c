@@ -19,10 +19,11 @@ static size_t room_for(const cup_type *type) {
 
 /* Only an object that can refer to others is shown to the collector. */
 static CUP_INLINE cup_struct *allocate(cup_type *type, bool is_view) {
-    cup_struct *self = type->spare ? cup_revive(type->spare, type->python)
-                                   : PyObject_GC_New(cup_struct, type->python);
+    PyObject *spare = type->spare;
+    type->spare = NULL; /* first, since a collection may leave another */
+    cup_struct *self =
+        spare ? cup_revive(spare, type->python) : PyObject_GC_New(cup_struct, type->python);
     if (!self) return NULL;
-    type->spare = NULL;
     *self = (cup_struct){self->ob_base, .type = type};
     memset(self + 1, 0, room_for(type));
     if (is_view || type->traits & CUP_SLOTS) PyObject_GC_Track(self);
