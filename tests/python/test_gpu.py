@@ -295,7 +295,8 @@ def test_no_3d_copy_goes_beyond_what_was_measured():
         except cu.CudaError:
             continue
         assert len(room.rstrip(b"\0")) == needed, copy
-        copied += bool(needed)
+        if needed:
+            copied += 1
     assert copied > 50
 
 

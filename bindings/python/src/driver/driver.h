@@ -301,6 +301,12 @@ static inline bool cup_wants_struct(const cup_parameter *wanted) {
     return wanted->kind == CUP_UNKNOWN && wanted->exact;
 }
 
+/* Where the compiler has not told the type, an integer of a pointer's size may be one. */
+static inline bool cup_may_be_pointer(const cup_parameter *wanted) {
+    if (wanted->kind == CUP_ANY_POINTER) return true;
+    return !wanted->exact && !cup_is_floating(wanted->kind) && wanted->size == sizeof(void *);
+}
+
 static inline int cup_refuse_for_struct(PyObject *given) {
     return cup_expected("a struct of ctypes or NumPy, or its bytes", given);
 }
@@ -330,6 +336,19 @@ typedef struct {
     uint64_t words[2];
 } cup_argument;
 
+/* A kernel's kernelParams, in which each pointer has a zeroed cup_argument of its own. */
+static CUP_INLINE void **cup_room_for_arguments(cup_scope *scope, int count) {
+    cup_argument *rooms =
+        cup_take_room(scope, count * (sizeof *rooms + sizeof(void *)), sizeof *rooms);
+    if (!rooms) return NULL;
+    void **values = (void **)(rooms + count);
+    for (int i = 0; i < count; i++) {
+        rooms[i] = (cup_argument){{0}};
+        values[i] = &rooms[i];
+    }
+    return values;
+}
+
 /* Points `*value` at the argument's bytes, which are in `room` if they fit. That starts as zeros.
  */
 int cup_pass_argument(cup_call *call, PyObject *object, const cup_parameter *wanted,
@@ -354,10 +373,7 @@ static inline bool cup_is_aligned(uint64_t address, const cup_parameter *wanted)
  * check but the parameter's own. Gives false, without an exception, for anything else. */
 static CUP_INLINE bool cup_find_familiar(PyObject *object, cup_consumer *consumer,
                                          const cup_parameter *wanted, cup_familiar *found) {
-    if (!cup_may_be_familiar(object)) return false;
-    bool may_be_pointer =
-        !wanted->exact && !cup_is_floating(wanted->kind) && wanted->size == sizeof(void *);
-    if (wanted->kind != CUP_ANY_POINTER && !may_be_pointer) return false;
+    if (!cup_may_be_familiar(object) || !cup_may_be_pointer(wanted)) return false;
     consumer->wants_element = wanted->element.bits != 0;
     if (!cup_recognize(object, consumer, found)) return false;
     return !wanted->exact ||

@@ -139,9 +139,9 @@ static bool has_no_axes(PyObject *object) {
 
 static bool may_be_pointee(const Py_buffer *scalar, const cup_parameter *wanted) {
     uint64_t on_device;
-    bool may_be_pointer =
+    bool has_room_for_address =
         wanted->size == 0 || (wanted->size == sizeof(void *) && !cup_is_floating(wanted->kind));
-    return may_be_pointer && !scalar->readonly &&
+    return has_room_for_address && !scalar->readonly &&
            cup_find_pinned((uintptr_t)scalar->buf, 1, &on_device);
 }
 
@@ -197,8 +197,7 @@ static CUP_APART Py_ssize_t as_item(cup_call *call, PyObject *object, const cup_
 }
 
 static bool wants_number(const cup_parameter *wanted) {
-    if (wanted->kind == CUP_ANY_POINTER || wanted->kind == CUP_UNKNOWN) return false;
-    return wanted->exact || cup_is_floating(wanted->kind) || wanted->size != sizeof(void *);
+    return wanted->kind != CUP_UNKNOWN && !cup_may_be_pointer(wanted);
 }
 
 static CUP_APART Py_ssize_t convert_object(cup_call *call, PyObject *object,
@@ -314,44 +313,42 @@ typedef struct {
     bool asked;
     int device;
     bool is_own; /* the work goes to that device's primary context, and is not captured */
-} destination;
+} stream_check;
 
-/* A familiar array needs neither waiting for nor holding, unless a graph is to keep it. */
-static CUP_APART bool pass_familiar(cup_call *call, PyObject *object, const cup_parameter *wanted,
-                                    cup_argument *room, destination *to) {
+/* A familiar array needs neither waiting for nor holding, unless a graph is to keep it. Only its
+ * stream is in question here, and order.c takes that of an unknown device to be in this context. */
+static CUP_APART bool pass_on_own_stream(cup_call *call, PyObject *object,
+                                         const cup_parameter *wanted, cup_argument *room,
+                                         stream_check *last) {
     cup_familiar array;
     if (call->function->run != cup_enqueue ||
         !cup_find_familiar(object, cup_consumer_of(call, false), wanted, &array))
         return false;
-    if (!to->asked || array.device != to->device) {
+    if (!last->asked || array.device != last->device) {
         bool in_primary = array.device < 0 || !cup_has_many_contexts() ||
                           cup_was_primary(array.device, cup_current_context());
         bool is_own = in_primary && !cup_is_capturing(cup_stream_of(call));
-        *to = (destination){true, array.device, is_own};
+        *last = (stream_check){true, array.device, is_own};
     }
-    if (to->is_own) room->words[0] = array.address;
-    return to->is_own;
+    if (last->is_own) room->words[0] = array.address;
+    return last->is_own;
 }
 
-static void **pass_checked(cup_call *call, PyObject *arguments, const cup_signature *wanted) {
-    cup_argument *rooms =
-        cup_take_room(&call->scope, wanted->count * (sizeof(cup_argument) + sizeof(void *)),
-                      sizeof(cup_argument));
-    if (!rooms) return NULL;
-    void **pointers = (void **)(rooms + wanted->count);
-    destination to = {0};
-    for (int i = 0; i < wanted->count; i++) {
+static void **pass_checked(cup_call *call, PyObject *arguments, const cup_signature *signature) {
+    void **values = cup_room_for_arguments(&call->scope, signature->count);
+    if (!values) return NULL;
+    stream_check last = {0};
+    for (int i = 0; i < signature->count; i++) {
         PyObject *object = PyTuple_GetItem(arguments, i);
-        rooms[i] = (cup_argument){{0}};
-        pointers[i] = &rooms[i];
+        const cup_parameter *wanted = &signature->parameters[i];
         if (cup_may_be_familiar(object) &&
-            pass_familiar(call, object, &wanted->parameters[i], &rooms[i], &to))
+            pass_on_own_stream(call, object, wanted, values[i], &last))
             continue;
-        if (pass_one(call, object, &wanted->parameters[i], &rooms[i], &pointers[i]) == 0) continue;
+        if (pass_one(call, object, wanted, values[i], &values[i]) == 0) continue;
         cup_blame("element %d", i);
         return NULL;
     }
-    return pointers;
+    return values;
 }
 
 /* Bytes or an array would be taken apart into numbers, which nobody means. */

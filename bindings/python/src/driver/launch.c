@@ -155,8 +155,9 @@ static CUP_APART int refuse_unloaded(const kernel *self) {
     return cup_fail(PyExc_ValueError, "its module has been unloaded, or its context destroyed");
 }
 
-static CUP_INLINE bool pass_familiar(const kernel *self, cup_call *call, PyObject *object,
-                                     const cup_parameter *wanted, cup_argument *room) {
+/* A familiar array skips check_devices. So if its device is unknown, there must be no other. */
+static CUP_INLINE bool pass_on_own_device(const kernel *self, cup_call *call, PyObject *object,
+                                          const cup_parameter *wanted, cup_argument *room) {
     cup_familiar array;
     if (!cup_find_familiar(object, &call->consumer, wanted, &array)) return false;
     bool on_its_device = array.device < 0 ? !cup_has_many_contexts() : array.device == self->device;
@@ -167,17 +168,14 @@ static CUP_INLINE bool pass_familiar(const kernel *self, cup_call *call, PyObjec
 static CUP_INLINE int pass_arguments(const kernel *self, cup_call *call, PyObject *const *arguments,
                                      bool may_recognize) {
     int count = self->signature->count;
-    cup_argument *rooms =
-        cup_take_room(&call->scope, count * (sizeof *rooms + sizeof(void *)), sizeof *rooms);
-    if (!rooms) return -1;
-    void **values = (void **)(rooms + count);
+    void **values = cup_room_for_arguments(&call->scope, count);
+    if (!values) return -1;
     call->cells[CUP_PARAMS].pointer = (void *)values;
     for (int i = 0; i < count; i++) {
         const cup_parameter *wanted = &self->signature->parameters[i];
-        rooms[i] = (cup_argument){{0}};
-        values[i] = &rooms[i];
-        if (may_recognize && pass_familiar(self, call, arguments[i], wanted, &rooms[i])) continue;
-        if (cup_pass_argument(call, arguments[i], wanted, &rooms[i], &values[i]) < 0)
+        if (may_recognize && pass_on_own_device(self, call, arguments[i], wanted, values[i]))
+            continue;
+        if (cup_pass_argument(call, arguments[i], wanted, values[i], &values[i]) < 0)
             return cup_blame("parameter %d", i + 1);
     }
     return 0;
