@@ -71,11 +71,12 @@ def test_a_byte_order_mark_changes_nothing(nvrtc, nvjitlink, tmp_path, monkeypat
     file = tmp_path / "a.ptx"
     file.write_text(ptx, "utf-8-sig")
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    with nvjitlink.nvJitLinkCreate(["-arch=sm_80"]) as link:
-        nvjitlink.nvJitLinkAddFile(link, nvjitlink.NVJITLINK_INPUT_PTX, file)
-        assert [*tmp_path.iterdir()] == [file]
-        nvjitlink.nvJitLinkComplete(link)
-        assert b"twice" in nvjitlink.nvJitLinkGetLinkedCubin(link)
+    for kind in (nvjitlink.NVJITLINK_INPUT_PTX, nvjitlink.NVJITLINK_INPUT_ANY):
+        with nvjitlink.nvJitLinkCreate(["-arch=sm_80"]) as link:
+            nvjitlink.nvJitLinkAddFile(link, kind, file)
+            assert [*tmp_path.iterdir()] == [file]
+            nvjitlink.nvJitLinkComplete(link)
+            assert b"twice" in nvjitlink.nvJitLinkGetLinkedCubin(link)
 
 
 def test_a_nul_is_refused_inside_ptx_only(nvrtc, nvjitlink, program, tmp_path):

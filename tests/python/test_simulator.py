@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from python.binding import SIMULATOR, python
 from support import ROOT
 
@@ -13,9 +15,10 @@ def test_lifetimes_order_and_threads():
     assert re.search(r"(?m)^\d+ passed in", said), said
 
 
-def test_the_calls_that_cuload_adds():
-    counting = ROOT / "tests/python/counting.py"
-    said = python("-m", "pytest", "-q", counting, driver=SIMULATOR, cwd=ROOT).stdout
+@pytest.mark.parametrize("name", ["counting.py", "interleaving.py"])
+def test_what_only_the_simulator_shows(name):
+    file = ROOT / "tests/python" / name
+    said = python("-m", "pytest", "-q", file, driver=SIMULATOR, cwd=ROOT).stdout
     assert re.search(r"(?m)^\d+ passed in", said), said
 
 
@@ -42,6 +45,30 @@ for stream in (cu.cuStreamCreate(1), cu.cuStreamCreate(1)):
 cu.cuDevicePrimaryCtxReset(0)
 """
     assert python("-c", script, driver=SIMULATOR).stdout == "finalized\n" * 2
+
+
+def test_ptx_with_a_byte_order_mark_is_read_once_and_leaves_no_file(tmp_path):
+    script = """
+import os, sys, tempfile, cuload as cu
+file, tempfile.tempdir = sys.argv[1:]
+opened = []
+sys.addaudithook(lambda event, given: event == "open" and opened.append(str(given[0])))
+cu.cuInit(0)
+cu.cuCtxSetCurrent(cu.cuDevicePrimaryCtxRetain(0))
+cu.cuModuleLoad(file)
+print(len([name for name in opened if name.endswith(".ptx") or name.startswith("/proc")]))
+descriptors = os.listdir("/proc/self/fd")
+cu.cuLibraryUnload(cu.cuLibraryLoadFromFile(file, [], [], [], []))
+print(os.listdir("/proc/self/fd") == descriptors, flush=True)
+cu.cuLibraryLoadFromFile(file, [], [], [], [])
+os._exit(0)
+"""
+    file = tmp_path / "k.ptx"
+    file.write_text(".version 8.0", "utf-8-sig")
+    for preface in ("", "import os; del os.memfd_create"):
+        said = python("-c", preface + script, file, tmp_path, driver=SIMULATOR).stdout
+        assert said == "2\nTrue\n"  # The file was opened to be read, and its copy to be written.
+        assert [*tmp_path.iterdir()] == [file]
 
 
 def test_a_copy_that_is_done_does_not_keep_its_context():

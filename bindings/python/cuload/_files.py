@@ -1,7 +1,7 @@
 """Files of code that a library is given by name. Pipes are left alone, as they can be read once."""
 
-import codecs
 import os
+import sys
 from pathlib import Path
 
 # Of a cubin, a fat binary and an archive.
@@ -26,18 +26,30 @@ def text_in(name: bytes) -> bytes | None:
         return None
 
 
-class CopyWithoutBom:
-    """A temporary file for as long as this lasts. It has the same name, for the library's logs."""
+class Copy:
+    """A file with this text, for as long as this object lasts.
 
-    def __init__(self, name: bytes, text: bytes) -> None:
-        import shutil
+    It is in no folder, so nothing is left however the process ends. Windows has no such files.
+    """
+
+    def __init__(self, text: bytes) -> None:
         import tempfile
         import weakref
 
-        folder = tempfile.mkdtemp(prefix="cuload-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        self._path = Path(folder, Path(os.fsdecode(name)).name)
-        self._path.write_bytes(text.removeprefix(codecs.BOM_UTF8))
+        if sys.platform == "win32":
+            descriptor, self._path = tempfile.mkstemp(".ptx", "cuload-")
+            os.close(descriptor)
+            weakref.finalize(self, os.remove, self._path)
+        else:
+            if hasattr(os, "memfd_create"):
+                descriptor = os.memfd_create("cuload")
+            else:
+                descriptor, name = tempfile.mkstemp()
+                Path(name).unlink()
+            # The library may still want the file while Python exits.
+            weakref.finalize(self, os.close, descriptor).atexit = False
+            self._path = f"/proc/self/fd/{descriptor}"
+        Path(self._path).write_bytes(text)
 
     def __fspath__(self) -> str:
-        return str(self._path)
+        return self._path

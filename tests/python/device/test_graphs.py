@@ -373,6 +373,26 @@ def test_a_node_of_no_known_graph_takes_no_objects(library, words):
         cu.cuGraphKernelNodeSetParams(node, kernel_node(kernels.add, words, library.full(1)))
 
 
+def test_an_array_may_change_its_class_within_its_library(stream, library, words):
+    array = library.full(7, world.ExchangeArray)
+    graph, original = built(stream, words, array), type(array)
+    executable = cu.cuGraphInstantiate(graph, 0)
+    cu.cuGraphLaunch(executable, stream)
+    array.__class__ = type("OfAnotherLibrary", (original,), {})
+    with pytest.raises(ValueError, match="an array of the graph: it has been given the class of"):
+        cu.cuGraphLaunch(executable, stream)
+    array.__class__ = type("Parameter", (original,), {})
+    del array.__class__.__dlpack_c_exchange_api__
+    cu.cuGraphLaunch(executable, stream)
+    assert read(words) == 14
+    (node,) = cu.cuGraphGetNodes(graph)
+    cu.cuGraphKernelNodeSetParams(node, kernel_node(kernels.add, words, words))
+    cu.cuGraphExecUpdate(executable, graph)
+    del array
+    cu.cuGraphLaunch(executable, stream)
+    assert read(words) == 28
+
+
 def test_a_graph_whose_array_has_moved_is_refused(stream, library, words):
     first, second = (library.full(7, world.ExchangeArray) for _ in range(2))
     work = lambda: [launch(kernels.add, stream, words, each) for each in (first, second)]  # noqa: E731

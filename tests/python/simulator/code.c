@@ -52,6 +52,16 @@ CUresult cuModuleLoad(CUmodule *made, const char *name) {
     return load(made, compile_file(name, (error_log){0}));
 }
 
+CUresult cuLibraryLoadFromFile(CUlibrary *made, const char *name, CUjit_option *options,
+                               void **values, unsigned count, CUlibraryOption *library_options,
+                               void **library_values, unsigned library_count) {
+    return load((CUmodule *)made, compile_file(name, log_in(count, options, values)));
+}
+
+CUresult cuLibraryUnload(CUlibrary library) {
+    return cuModuleUnload((CUmodule)library);
+}
+
 CUresult cuLinkCreate_v2(unsigned count, CUjit_option *options, void **values, CUlinkState *made) {
     ENTER;
     *made = make(LINK, sizeof(error_log));

@@ -39,9 +39,19 @@ long simulator_calls(void) {
     return calls;
 }
 
+static _Thread_local void (*interlude)(void);
+
+/* Has the function run once, within this thread's next call. */
+void simulator_before_next_call(void (*function)(void)) {
+    interlude = function;
+}
+
 void enter(void) {
     if (is_device) crash("the driver was called on its own thread");
     calls++;
+    void (*function)(void) = interlude;
+    interlude = NULL;
+    if (function) function();
     pthread_mutex_lock(&lock);
 }
 

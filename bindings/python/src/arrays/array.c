@@ -79,7 +79,10 @@ int cup_read_array(PyObject *object, cup_consumer *consumer, cup_array *array) {
     bool needs_flag = consumer->may_write && !facts.is_torch; /* no tensor is read-only */
     if (facts.protocol == EXCHANGE)
         return cup_read_exchange(facts.table, object, needs_flag, consumer, array);
-    if (facts.protocol == CUPY || facts.protocol == FROM_CUPY) array->follower = object;
+    if (facts.protocol == CUPY || facts.protocol == FROM_CUPY) {
+        array->follower = object;
+        array->family = facts.python;
+    }
     if (facts.protocol == CUPY) {
         int found = cup_read_cupy(object, consumer, array);
         if (found) return found;
@@ -104,20 +107,22 @@ int cup_own_stream(PyObject *object, int device, cup_consumer *consumer, uint64_
     return stream_in_interface(object, stream);
 }
 
-static CUP_APART int ask_if_unmoved(PyObject *tensor, uint64_t origin) {
+static CUP_APART int ask_if_unmoved(PyObject *tensor, uint64_t origin, const void *family) {
     class_facts facts;
     uint64_t address;
     if (facts_of(Py_TYPE(tensor), &facts) < 0) return -1;
+    if (family && facts.table != family)
+        return cup_fail(PyExc_ValueError, "it has been given the class of another library");
     if (facts.protocol != EXCHANGE) return 0;
     if (cup_exchange_address(facts.table, tensor, &address) < 0) return -1;
     if (address == origin) return 0;
     return cup_fail(PyExc_ValueError, "it has been resized, or given other memory");
 }
 
-int cup_check_unmoved(PyObject *tensor, uint64_t origin) {
+int cup_check_unmoved(PyObject *tensor, uint64_t origin, const void *family) {
     if (cup_is_plain_tensor_at(tensor, origin)) return 0;
     Py_INCREF(tensor);
-    int failed = ask_if_unmoved(tensor, origin);
+    int failed = ask_if_unmoved(tensor, origin, family);
     Py_DECREF(tensor);
     return failed;
 }

@@ -41,6 +41,9 @@ typedef struct {
     PyObject *follower;  /* borrowed: the array, if its `stream` is the current one; or NULL */
     PyObject *tensor;    /* borrowed: the array, if it can be given other memory; or NULL */
     uint64_t origin;     /* the address of `tensor` when it was read */
+    /* What tells the current stream: the exchange table, or else the class, that the array had when
+     * it was read. NULL if there is neither. It is only ever compared. */
+    const void *family;
 } cup_array;
 
 /* Who is asking. One serves for all the arrays of a call. */
@@ -71,9 +74,9 @@ int cup_read_array(PyObject *object, cup_consumer *consumer, cup_array *array);
  * stream, or else 0. */
 int cup_own_stream(PyObject *object, int device, cup_consumer *consumer, uint64_t *stream);
 
-/* Refuses an array that is no longer at this address, if its class can tell that quickly. It holds
- * the array while any Python code runs. */
-int cup_check_unmoved(PyObject *tensor, uint64_t origin);
+/* Refuses an array that is no longer at this address, if its class can tell that quickly, or no
+ * longer of this family. It holds the array while any Python code runs. */
+int cup_check_unmoved(PyObject *tensor, uint64_t origin, const void *family);
 
 /* For the readers below: the size of an array, as its axes are added from the innermost out. */
 typedef struct {

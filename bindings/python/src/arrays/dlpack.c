@@ -123,6 +123,7 @@ int cup_read_exchange(const void *offered, PyObject *object, bool needs_flag,
     }
     if (check_resolved(object, &described, array) < 0) return -1;
     array->tensor = object;
+    array->family = table;
     array->origin = array->address;
     if (array->on_host || consumer->stream == CUP_NO_STREAM) return 1;
     array->follower = object;

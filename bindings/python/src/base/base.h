@@ -62,6 +62,16 @@ int cup_blame(const char *format, ...);
 
 /* objects.c */
 
+/* Before Python 3.12, to make a container can start a collection, which runs any code and lets
+ * other threads in. None starts in this statement, which must run no Python code itself. */
+#define CUP_WITHOUT_COLLECTING(statement)                                                          \
+    do {                                                                                           \
+        enum { PYTHON_3_12 = 0x030C0000 };                                                         \
+        bool cup_was_enabled = Py_Version < PYTHON_3_12 && PyGC_Disable();                         \
+        statement;                                                                                 \
+        if (cup_was_enabled) PyGC_Enable();                                                        \
+    } while (0)
+
 /* ISO C does not convert between pointers to functions and to data; Python's slots need it. */
 #define CUP_SLOT(slot, function) {slot, (void *)(uintptr_t)(function)}
 
@@ -93,7 +103,7 @@ int cup_define(PyObject *names, const char *name, PyObject *value);
 PyObject *cup_helper(const char *module, const char *function);
 /* Calls it, with arguments as for Py_BuildValue. */
 PyObject *cup_call_helper(const char *module, const char *function, const char *format, ...);
-/* Appends to `*list`, which is made if it is NULL. */
+/* Appends to `*list`, which is made if it is NULL. Runs no Python code. */
 int cup_append(PyObject **list, PyObject *item);
 
 PyTypeObject *cup_make_class(const char *name, size_t size, unsigned flags, PyType_Slot *slots,

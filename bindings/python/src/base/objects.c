@@ -72,15 +72,8 @@ PyObject *cup_call_helper(const char *module, const char *function, const char *
 }
 
 int cup_append(PyObject **list, PyObject *item) {
-    if (*list) return PyList_Append(*list, item);
-    PyObject *made = PyList_New(0);
-    if (!made) return -1;
-    /* Making it can run the collector, and so another thread. */
-    if (*list)
-        Py_DECREF(made);
-    else
-        *list = made;
-    return PyList_Append(*list, item);
+    if (!*list) CUP_WITHOUT_COLLECTING(*list = PyList_New(0));
+    return *list ? PyList_Append(*list, item) : -1;
 }
 
 PyTypeObject *cup_make_class(const char *name, size_t size, unsigned flags, PyType_Slot *slots,

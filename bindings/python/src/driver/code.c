@@ -37,15 +37,13 @@ static int pass_image(cup_frame *frame, const cup_field *field, PyObject *object
 
 const cup_custom cup_image = {.pass = pass_image};
 
-/* The PTX that a call has loaded, or None for a binary. */
+/* The PTX that a call has loaded, from memory or from a file, or None for a binary. */
 static PyObject *loaded_text(const cup_call *call) {
-    void *source = call->cells[CUP_CODE].pointer;
-    if (call->function->fields[CUP_CODE].shape == CUP_STRING)
-        return cup_call_helper("cuload._files", "text_in", "(y)", source);
-    const cup_note *image = call->scope.notes;
-    while (image->data != source)
-        image = image->next;
-    return Py_NewRef(binary_size(image->object) ? Py_None : image->object);
+    const cup_note *code = call->scope.notes;
+    while (code->data != call->cells[CUP_CODE].pointer)
+        code = code->next;
+    bool is_text = code->object != Py_None && !binary_size(code->object);
+    return Py_NewRef(is_text ? code->object : Py_None);
 }
 
 /* The text is read only if a kernel is launched. */

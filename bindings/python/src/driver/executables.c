@@ -73,14 +73,16 @@ static int retire(const cup_executable *self, PyObject *object) {
     return failed ? -1 : 0;
 }
 
-/* Launches share a flight until it has something retired, which must not wait for later ones. */
+/* Launches share a flight until it has something retired, which must not wait for later ones. It
+ * runs no Python code, so no update comes between a launch and its flight. */
 static PyObject *next_flight(cup_executable *self) {
     PyObject *flight = last_flight(self);
     if (!flight || (flight != Py_None && PySet_Size(flight) == 1)) return flight;
     Py_DECREF(flight);
-    flight = cup_for_any_thread(PySet_New(NULL));
-    bool filled = flight && PySet_Add(flight, (PyObject *)self) == 0;
-    PyObject *weak = filled ? PyWeakref_NewRef(flight, NULL) : NULL;
+    PyObject *weak = NULL;
+    CUP_WITHOUT_COLLECTING(flight = cup_for_any_thread(PySet_New(NULL)));
+    if (flight && PySet_Add(flight, (PyObject *)self) == 0)
+        CUP_WITHOUT_COLLECTING(weak = PyWeakref_NewRef(flight, NULL));
     if (weak) cup_set_slot(&self->flight, weak);
     if (!weak) Py_CLEAR(flight);
     Py_XDECREF(weak);
@@ -110,7 +112,7 @@ static int catch_up(cup_executable *self) {
 
 /* Fills new holdings. An inner graph has no contents of its own, so nothing can link to it. */
 static int copy(cup_executable *self, cup_holdings *holdings, const cup_handle *graph) {
-    cup_contents *contents = cup_contents_of(graph);
+    cup_contents *contents = graph ? cup_contents_of(graph) : NULL;
     if (!contents) return 0;
     if (cup_copy_loans(holdings, contents) < 0) return -1;
     if (!graph->owner) cup_link(holdings, contents, self);
@@ -129,7 +131,8 @@ static int take_over(cup_call *call, cup_executable *self, const cup_handle *gra
     if (!cup_hold(&call->scope, (PyObject *)holdings)) return -1;
     if (!is_first && cup_contents_of(graph)) {
         /* Once the first graph has gone, the program cannot name a node. */
-        PyObject *order = cup_is_alive(self->first) ? cup_pairing_order(call, graph) : Py_None;
+        bool first_has_gone = self->first && !cup_is_alive(self->first);
+        PyObject *order = first_has_gone ? Py_None : cup_pairing_order(call, graph);
         if (!order || cup_pair(holdings, order, self->order) < 0) return -1;
     }
     if (copy(self, holdings, graph) < 0) return -1;
@@ -181,41 +184,67 @@ PyObject *cup_update_exec(cup_call *call) {
     return !self || take_over(call, self, graph) < 0 ? NULL : cup_finish(call);
 }
 
-/* cup_invoke, after the stream has been made to wait for each gate of the set. */
-static int invoke_behind_gates(cup_call *call, PyObject *waiting, CUstream stream) {
-    if (!PySet_Size(waiting)) return cup_invoke(call);
-    const cup_note *gates = cup_hold(&call->scope, PySequence_Tuple(waiting));
-    for (Py_ssize_t i = 0; gates && i < PyTuple_Size(gates->object); i++)
-        if (cup_pass_gate(call, PyTuple_GetItem(gates->object, i), stream) < 0) return -1;
-    if (!gates || cup_invoke(call) < 0) return -1;
-    for (Py_ssize_t i = 0; call->status == CUDA_SUCCESS && i < PyTuple_Size(gates->object); i++)
-        if (PySet_Discard(waiting, PyTuple_GetItem(gates->object, i)) < 0) return -1;
+/* Launching */
+
+/* What the stream has been made to wait for. The scope holds both objects. */
+typedef struct {
+    cup_holdings *holdings;
+    uint64_t replacements; /* as the holdings had them beforehand */
+    PyObject *gates;       /* a tuple, or NULL */
+} readiness;
+
+static bool is_ready_for(const readiness *ready, const cup_holdings *holdings) {
+    return ready->holdings == holdings && ready->replacements == holdings->replacements;
+}
+
+static int pass_gates(cup_call *call, CUstream stream, readiness *ready) {
+    if (!PySet_Size(ready->holdings->gates)) return 0;
+    ready->gates = PySequence_Tuple(ready->holdings->gates);
+    if (!cup_hold(&call->scope, ready->gates)) return -1;
+    for (Py_ssize_t i = 0; i < PyTuple_Size(ready->gates); i++)
+        if (cup_pass_gate(call, PyTuple_GetItem(ready->gates, i), stream) < 0) return -1;
     return 0;
 }
 
-static int hold_for_launch(cup_executable *self, CUstream stream, bool locks_buffer) {
+/* Any code can run meanwhile, and so the executable graph can be updated. */
+static int get_ready(cup_call *call, cup_holdings *holdings, CUstream stream, readiness *ready) {
+    bool is_again = ready->holdings != NULL;
+    *ready = (readiness){holdings, holdings->replacements, NULL};
+    if (!cup_hold(&call->scope, Py_NewRef((PyObject *)holdings))) return -1;
+    if (is_again) {
+        cup_end_uses(&call->scope);
+        if (PyErr_CheckSignals() < 0) return -1;
+    }
+    if (cup_is_capturing(stream))
+        return cup_fail(PyExc_ValueError, "cuGraphLaunch: a graph that uses Python's objects "
+                                          "cannot be captured; add it as a child graph");
+    return cup_wait_for_inputs(call, holdings, stream) < 0 ? -1 : pass_gates(call, stream, ready);
+}
+
+static int note_launch(cup_executable *self, CUstream stream, const readiness *ready) {
     PyObject *flight = next_flight(self);
     cup_use use = {.object = flight};
-    int failed = cup_hold_until_done(stream, flight ? &use : NULL, locks_buffer);
+    int failed = cup_hold_until_done(stream, flight ? &use : NULL, ready->holdings->locks_buffer);
     Py_XDECREF(flight);
+    for (Py_ssize_t i = 0; !failed && ready->gates && i < PyTuple_Size(ready->gates); i++)
+        if (PySet_Discard(ready->holdings->gates, PyTuple_GetItem(ready->gates, i)) < 0) return -1;
     return failed;
 }
 
 PyObject *cup_launch_graph(cup_call *call) {
-    cup_executable *self = executable_of(cup_subject(call));
-    cup_holdings *holdings = self ? self->holdings : NULL;
-    if (holdings && cup_check_loans(call, &holdings->loans) < 0) return NULL;
     CUstream stream = cup_stream_of(call);
-    cup_note_dependency(stream); /* on its last launch, or by its nodes */
-    if (!holdings || !holdings->holds_objects) return cup_run(call);
-    if (!cup_hold(&call->scope, Py_NewRef((PyObject *)holdings))) return NULL;
-    if (cup_is_capturing(stream))
-        return PyErr_Format(PyExc_ValueError, "cuGraphLaunch: a graph that uses Python's objects "
-                                              "cannot be captured; add it as a child graph");
-    if (cup_wait_for_inputs(call, holdings, stream) < 0 ||
-        invoke_behind_gates(call, holdings->gates, stream) < 0)
-        return NULL;
-    if (call->status == CUDA_SUCCESS && hold_for_launch(self, stream, holdings->locks_buffer) < 0)
-        return NULL;
+    cup_executable *self = NULL;
+    readiness ready = {0};
+    for (;;) {
+        cup_await_turn(&call->scope);
+        if (!self) self = executable_of(cup_subject(call));
+        if (self && cup_check_loans(call, &self->holdings->loans) < 0) return NULL;
+        cup_note_dependency(stream); /* on its last launch, or by its nodes */
+        if (!self || !self->holdings->holds_objects) return cup_run(call);
+        if (is_ready_for(&ready, self->holdings)) break;
+        if (get_ready(call, self->holdings, stream, &ready) < 0) return NULL;
+    }
+    if (cup_invoke(call) < 0) return NULL;
+    if (call->status == CUDA_SUCCESS && note_launch(self, stream, &ready) < 0) return NULL;
     return cup_finish(call);
 }

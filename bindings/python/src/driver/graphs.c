@@ -92,7 +92,9 @@ static int add_part(uint64_t node, cup_loan *loan, void *parent) {
 /* The node gets a copy of its child graph, and so shares all of that graph's loans. */
 static cup_loan *lend_with_child(cup_call *call, const cup_handle *parent) {
     cup_loan *loan = cup_lend_to_node(call, NULL);
-    cup_contents *child = loan ? cup_contents_of(child_graph(call, parent)) : NULL;
+    if (!loan || !child_graph(call, parent)) return loan;
+    cup_await_turn(&call->scope);
+    cup_contents *child = cup_contents_of(child_graph(call, parent));
     if (!child) return loan;
     if (cup_check_contents(call, child) < 0) return NULL;
     return moves_child(call) || cup_each_loan(child, add_part, loan) == 0 ? loan : NULL;
@@ -188,12 +190,14 @@ static int list_nodes(PyObject *list, cup_handle *handle) {
 
 /* The nodes of any graph inside it go too. */
 PyObject *cup_destroy_node(cup_call *call) {
+    const cup_note *nodes = cup_hold(&call->scope, PyList_New(0));
+    if (!nodes) return NULL;
+    cup_await_turn(&call->scope);
     cup_handle *node = cup_subject(call);
     cup_contents *contents = cup_contents_of(node);
     if (!contents) return cup_destroy(call);
     cup_note_reordering(contents);
-    const cup_note *nodes = cup_hold(&call->scope, PyList_New(0));
-    if (!nodes || !cup_hold(&call->scope, Py_NewRef((PyObject *)contents)) ||
+    if (!cup_hold(&call->scope, Py_NewRef((PyObject *)contents)) ||
         list_nodes(nodes->object, node) < 0 || cup_invoke_destroyer(call, node) < 0)
         return NULL;
     for (Py_ssize_t i = 0; call->status == CUDA_SUCCESS && i < PyList_Size(nodes->object); i++)

@@ -7,6 +7,9 @@
  * Holdings stay linked to the graph that they were copied from, and note which nodes change. So a
  * later update from that graph costs only as much as has changed.
  *
+ * The records follow the driver's own order of calls. So from reading them to a call, and from the
+ * call to changing them, no Python code runs: see cup_await_turn.
+ *
  * graphs.c and capture.c have the calls on graphs, and executables.c those on executable graphs. */
 
 #ifndef CUP_GRAPHS_H
@@ -48,6 +51,7 @@ typedef enum { CUP_SAME_NODES, CUP_PAIRED_NODES, CUP_UNPAIRED_NODES } cup_pairin
 struct cup_holdings {
     PyObject ob_base;
     cup_loans loans;
+    uint64_t replacements;    /* how often a node has been given another loan */
     bool holds_objects;       /* it has had more than handles */
     bool locks_buffer;        /* as for cup_hold_until_done */
     cup_map writing, movable; /* see inputs.c */
@@ -98,7 +102,7 @@ int cup_each_loan(const cup_contents *contents,
 /* For a graph whose last nodes may now be in another order. The contents may be NULL. */
 void cup_note_reordering(cup_contents *contents);
 
-/* holdings.c. Only cup_new_holdings can run Python code. */
+/* holdings.c. None of these runs Python code. */
 
 int cup_init_holdings(void);
 cup_holdings *cup_new_holdings(void);
@@ -124,13 +128,14 @@ void cup_remove_inputs(cup_holdings *holdings, cup_loan *loan);
 void cup_clear_inputs(cup_holdings *holdings);
 /* Whether another library's stream could be writing one of them. */
 bool cup_has_written_inputs(const cup_contents *contents);
-/* Also refuses a tensor that has moved. */
+/* Also refuses a tensor that has moved. It can run any Python code. */
 int cup_wait_for_inputs(cup_call *call, cup_holdings *holdings, CUstream stream);
 
 /* pairing.c: which nodes cuGraphExecUpdate takes for each other */
 
 /* The nodes of a graph as bytes, in the order in which they pair; or None if that is not known.
- * `graph` may be NULL. The scope holds the result. */
+ * `graph` may be NULL. The scope holds the result. It releases the GIL, but takes the call's turn
+ * meanwhile, so no other thread changes the call's graphs. */
 PyObject *cup_pairing_order(cup_call *call, const cup_handle *graph);
 /* Sets the `pairing` of new holdings, from the orders of their graph and their executable graph. */
 int cup_pair(cup_holdings *holdings, PyObject *order, PyObject *first_order);

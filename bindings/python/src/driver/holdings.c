@@ -28,7 +28,7 @@ cup_holdings *cup_new_holdings(void) {
     cup_holdings *self = cup_allocate(holdings_class);
     if (!self) return NULL;
     self->loans.checked = cup_broken_loans;
-    self->gates = PySet_New(NULL);
+    CUP_WITHOUT_COLLECTING(self->gates = PySet_New(NULL));
     if (!self->gates) Py_CLEAR(self);
     return self;
 }
@@ -52,6 +52,7 @@ int cup_replace_loan(cup_holdings *self, uint64_t node, cup_loan *loan, PyObject
     cup_loan *old = cup_map_get(loans, node);
     *replaced = NULL;
     if (old == loan) return 0;
+    self->replacements++;
     if (!loan)
         cup_map_remove(loans, node);
     else if (cup_map_set(loans, node, Py_NewRef((PyObject *)loan)) < 0 ||

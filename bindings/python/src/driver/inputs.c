@@ -7,8 +7,9 @@
 typedef struct {
     size_t count;
     const cup_use *sample; /* NULL from when that use has left until another is found */
-    PyObject *tensor;      /* these two are the same for all uses of a group in `movable` */
+    PyObject *tensor;      /* these three are the same for all uses of a group in `movable` */
     uint64_t origin;
+    const void *family;
 } group;
 
 typedef int change(cup_map *groups, uint64_t key, const cup_use *use);
@@ -18,7 +19,8 @@ static int join(cup_map *groups, uint64_t key, const cup_use *use) {
     if (!found) {
         found = PyMem_Malloc(sizeof *found);
         if (!found) return cup_no_memory();
-        *found = (group){.tensor = use->memory.tensor, .origin = use->memory.origin};
+        const cup_array *array = &use->memory;
+        *found = (group){.tensor = array->tensor, .origin = array->origin, .family = array->family};
         if (cup_map_set(groups, key, found) < 0) {
             PyMem_Free(found);
             return -1;
@@ -50,13 +52,19 @@ static bool may_be_written(const cup_use *use) {
     return use->kind == CUP_DEVICE_BYTES && array->size && !array->on_host && !array->readonly;
 }
 
-/* All arrays of a class that follows its library's current stream have the same. */
+/* The keys. A use leaves by those that it joined by, so they have only what was noted when it was
+ * lent. All arrays of a family that follows its library's current stream have the same writer. */
 static uint64_t writer_of(const cup_use *use) {
     const cup_array *array = &use->memory;
     bool is_part = Py_TYPE(use->object) == cup_type_CUdeviceptr.python;
     const void *writer = is_part ? ((cup_handle *)use->object)->source : use->object;
-    if (array->follower) writer = Py_TYPE(array->follower);
+    if (array->follower) writer = array->family;
     return cup_pair_key((uintptr_t)writer, (uint64_t)array->device);
+}
+
+static uint64_t place_of(const cup_array *array) {
+    uint64_t tensor = cup_pair_key((uintptr_t)array->tensor, (uintptr_t)array->family);
+    return cup_pair_key(tensor, array->origin);
 }
 
 typedef struct {
@@ -70,8 +78,8 @@ static int change_groups(cup_loan *loan, void *argument) {
         const cup_array *array = &use->memory;
         if (may_be_written(use) && how->apply(&how->holdings->writing, writer_of(use), use) < 0)
             return -1;
-        uint64_t place = cup_pair_key((uintptr_t)array->tensor, array->origin);
-        if (array->tensor && array->size && how->apply(&how->holdings->movable, place, use) < 0)
+        if (array->tensor && array->size &&
+            how->apply(&how->holdings->movable, place_of(array), use) < 0)
             return -1;
     }
     return 0;
@@ -125,7 +133,7 @@ bool cup_has_written_inputs(const cup_contents *contents) {
 static int check_unmoved(const cup_map *movable) {
     for (size_t i = 0; i < movable->capacity; i++) {
         const group *each = movable->entries[i].value;
-        if (each && cup_check_unmoved(each->tensor, each->origin) < 0) return -1;
+        if (each && cup_check_unmoved(each->tensor, each->origin, each->family) < 0) return -1;
     }
     return 0;
 }

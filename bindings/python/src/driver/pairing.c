@@ -116,6 +116,7 @@ int cup_pair(cup_holdings *holdings, PyObject *order, PyObject *first_order) {
 }
 
 PyObject *cup_reorder_graph(cup_call *call) {
+    cup_await_turn(&call->scope);
     bool on_stream = call->function->stream >= 0;
     const cup_handle *graph =
         on_stream ? cup_captured_graph(cup_stream_of(call)) : cup_subject(call);

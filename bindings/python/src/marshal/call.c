@@ -100,12 +100,16 @@ static void set_taken(const cup_scope *scope, bool taken) {
         scope->unlocked[i]->taken = taken;
 }
 
-/* All are taken at once, so two threads cannot each wait for what the other has. A callback does
- * not wait: the thread that has them may be waiting for it. */
+/* A callback does not wait: the thread that has them may be waiting for it. */
+void cup_await_turn(const cup_scope *scope) {
+    while (!is_turn(scope) && !cup_inside_callback)
+        cup_pause();
+}
+
+/* All are taken at once, so two threads cannot each wait for what the other has. */
 bool cup_take_turn(const cup_scope *scope) {
     if (cup_inside_callback) return false;
-    while (!is_turn(scope))
-        cup_pause();
+    cup_await_turn(scope);
     set_taken(scope, true);
     return true;
 }

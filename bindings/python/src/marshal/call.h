@@ -245,8 +245,11 @@ static CUP_INLINE PyObject *cup_handle_result(const cup_call *call, cup_type *ty
 
 /* Calls the library and sets `status`. Gives -1 only if that was not reached. */
 int cup_invoke(cup_call *call);
-/* Waits until no other thread has the scope's CUP_UNLOCKED handles. If it gives true, this one has
- * them until it ends its turn. */
+/* Waits until no other thread has the scope's CUP_UNLOCKED handles. What is read of them next still
+ * holds when cup_invoke reaches the library, and what is recorded after that is in the library's
+ * order, so long as this thread runs no Python code and keeps the GIL in between. */
+void cup_await_turn(const cup_scope *scope);
+/* The same. If it gives true, this thread has those handles until it ends its turn. */
 bool cup_take_turn(const cup_scope *scope);
 void cup_end_turn(const cup_scope *scope);
 /* cup_invoke, with `handle` ended if that succeeds. `handle` may be NULL. */
@@ -333,7 +336,8 @@ static inline bool cup_is_active(const cup_frame *frame, const cup_field *field)
 /* Moves past a byte order mark. */
 void cup_skip_bom(char **source);
 /* cup_hold_string, for the name of a file of code. Refuses PTX with a NUL inside. For PTX with a
- * byte order mark, it gives the name of a copy without one. */
+ * byte order mark, it gives the name of a copy without one. The note whose `data` is the name has
+ * the file's text, or None if it is no text. */
 char *cup_hold_code_file(cup_scope *scope, PyObject *path);
 /* Has the field's `custom` pass an image, with the same two precautions. */
 int cup_pass_code(cup_frame *frame, const cup_field *field, PyObject *object);

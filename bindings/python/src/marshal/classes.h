@@ -81,7 +81,7 @@ struct cup_handle {
 extern PyTypeObject *cup_handle_class;
 
 int cup_init_handles(PyObject *module), cup_make_handle(cup_type *type);
-/* A new object that is not known. `owner` may be NULL. */
+/* A new object that is not known. `owner` may be NULL. Runs no Python code. */
 cup_handle *cup_new_handle(cup_type *type, uint64_t bits, cup_handle *owner);
 /* The same, with a source. */
 cup_handle *cup_stand_for(cup_type *type, uint64_t bits, PyObject *source, uint64_t base);

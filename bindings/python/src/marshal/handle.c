@@ -15,8 +15,11 @@ static int spare_count;
 
 static CUP_INLINE cup_handle *new_handle(cup_type *type, uint64_t bits, cup_handle *owner) {
     PyTypeObject *python = type->python ? type->python : cup_handle_class;
-    cup_handle *handle = spare_count ? cup_revive(spare[--spare_count], python)
-                                     : PyObject_GC_New(cup_handle, python);
+    cup_handle *handle;
+    if (spare_count)
+        handle = cup_revive(spare[--spare_count], python);
+    else
+        CUP_WITHOUT_COLLECTING(handle = PyObject_GC_New(cup_handle, python));
     if (!handle) return NULL;
     static const cup_handle blank;
     memcpy(&handle->bits, &blank.bits, sizeof blank - offsetof(cup_handle, bits));

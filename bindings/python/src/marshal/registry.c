@@ -1,5 +1,5 @@
-/* Which handles are alive. Making or dropping an object can run any Python code, so the tables are
- * whole whenever that happens here. */
+/* Which handles are alive. Dropping an object can run any Python code, so the tables are whole
+ * whenever that happens here. */
 
 #include "classes.h"
 

@@ -29,18 +29,29 @@ static int check_ptx(const char *code, size_t size) {
     return cup_fail(PyExc_ValueError, "this PTX has a NUL at byte %zd, before its end", nul - code);
 }
 
+/* Takes the mark off the note's text, and gives the name of a file with the rest. */
+static char *hold_copy_without_bom(cup_scope *scope, cup_note *text, size_t bom) {
+    PyObject *rest = PySequence_GetSlice(text->object, (Py_ssize_t)bom, PY_SSIZE_T_MAX);
+    if (!rest) return NULL;
+    Py_DECREF(text->object);
+    text->object = rest;
+    const cup_note *copy = cup_hold(scope, cup_call_helper("cuload._files", "Copy", "(O)", rest));
+    return copy ? cup_hold_string(scope, copy->object) : NULL;
+}
+
 char *cup_hold_code_file(cup_scope *scope, PyObject *path) {
     char *name = cup_hold_string(scope, path);
-    const cup_note *text =
+    cup_note *text =
         name ? cup_hold(scope, cup_call_helper("cuload._files", "text_in", "(y)", name)) : NULL;
-    if (!text || text->object == Py_None) return text ? name : NULL;
-    const char *code = PyBytes_AsString(text->object);
-    size_t size = (size_t)PyBytes_Size(text->object);
-    if (check_ptx(code, size) < 0) return NULL;
-    if (!bom_size(code, size)) return name;
-    const cup_note *copy = cup_hold(
-        scope, cup_call_helper("cuload._files", "CopyWithoutBom", "(yO)", name, text->object));
-    return copy ? cup_hold_string(scope, copy->object) : NULL;
+    if (!text) return NULL;
+    if (text->object != Py_None) {
+        const char *code = PyBytes_AsString(text->object);
+        size_t size = (size_t)PyBytes_Size(text->object), bom = bom_size(code, size);
+        if (check_ptx(code, size) < 0) return NULL;
+        if (bom) name = hold_copy_without_bom(scope, text, bom);
+    }
+    text->data = name;
+    return name;
 }
 
 /* Spaces take the place of a byte order mark, so that a size which the program gave still holds. */
