@@ -645,12 +645,12 @@ static CUL_NVML_UNUSED int cul_nvml_each_mapped(const char *files, cul_nvml_visi
 /* These begin every list of folders: a stub or a broken file ends the system's own search early. */
 #define CUL_NVML_USUAL_FOLDERS "/usr" CUL_NVML_MULTIARCH ":/usr/lib64:/usr/lib"
 
-/* -------------------------------------- link_map_name.c --------------------------------------- */
+/* ----------------------------------------- link_map.c ----------------------------------------- */
 
-/* Reading the path of an open library.
+/* Reading the dynamic linker's record of an open library.
  *
  * Another thread's dlopen may have written it, under the dynamic linker's lock. ThreadSanitizer
- * cannot see that lock and would report a race, so it is told that these bytes are safe to read. */
+ * cannot see that lock and would report a race, so it is kept from watching these reads. */
 
 #ifdef __has_feature
 #  define CUL_NVML_HAS_FEATURE(name) __has_feature(name)
@@ -659,11 +659,14 @@ static CUL_NVML_UNUSED int cul_nvml_each_mapped(const char *files, cul_nvml_visi
 #endif
 
 #if defined(__SANITIZE_THREAD__) || CUL_NVML_HAS_FEATURE(thread_sanitizer)
+#  define CUL_NVML_UNWATCHED __attribute__((no_sanitize("thread")))
+
 void cul_nvml_allow_race(const char *file, int line, const void *start, size_t size,
                     const char *why) __asm__("AnnotateBenignRaceSized");
 
-/* The sanitizer watches strlen, and without `volatile` the compiler would call that. */
-static __attribute__((no_sanitize("thread"))) const char *cul_nvml_name_in(struct link_map *map) {
+/* Others will read the name too. The sanitizer watches strlen, which without `volatile` the
+ * compiler would call. */
+static CUL_NVML_UNWATCHED const char *cul_nvml_name_in(struct link_map *map) {
     const volatile char *end = map->l_name;
     while (*end++)
         continue;
@@ -671,21 +674,22 @@ static __attribute__((no_sanitize("thread"))) const char *cul_nvml_name_in(struc
     return map->l_name;
 }
 #else
+#  define CUL_NVML_UNWATCHED
 #  define cul_nvml_name_in(map) (map)->l_name
 #endif
+
+/* The value of an entry of the dynamic section, or 0. */
+static CUL_NVML_UNWATCHED uintptr_t cul_nvml_dynamic(const struct link_map *map, long tag) {
+    const ElfW(Dyn) *entry = map->l_ld;
+    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
+        entry++;
+    return entry->d_tag == tag ? entry->d_un.d_ptr : 0;
+}
 
 static CUL_NVML_COLD const char *cul_nvml_path(void *library, char *buffer) {
     struct link_map *map;
     (void)buffer;
     return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_nvml_name_in(map) : "";
-}
-
-/* The value of an entry of the dynamic section, or 0. */
-static uintptr_t cul_nvml_dynamic(const struct link_map *map, long tag) {
-    const ElfW(Dyn) *entry = map->l_ld;
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-        entry++;
-    return entry->d_tag == tag ? entry->d_un.d_ptr : 0;
 }
 
 /* A library's code lies between its _init and its _fini. */
@@ -696,7 +700,7 @@ static CUL_NVML_UNUSED int cul_nvml_may_be_stub(void *library) {
     return !start || end < start + CUL_NVML_STUB_LIMIT;
 }
 
-static CUL_NVML_COLD int cul_nvml_goes_by(void *library, const char *name) {
+static CUL_NVML_COLD CUL_NVML_UNWATCHED int cul_nvml_goes_by(void *library, const char *name) {
     struct link_map *map;
     if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
     uintptr_t strings = cul_nvml_dynamic(map, DT_STRTAB);

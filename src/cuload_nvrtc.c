@@ -651,12 +651,12 @@ static CUL_NVRTC_UNUSED int cul_nvrtc_each_mapped(const char *files, cul_nvrtc_v
 /* These begin every list of folders: a stub or a broken file ends the system's own search early. */
 #define CUL_NVRTC_USUAL_FOLDERS "/usr" CUL_NVRTC_MULTIARCH ":/usr/lib64:/usr/lib"
 
-/* -------------------------------------- link_map_name.c --------------------------------------- */
+/* ----------------------------------------- link_map.c ----------------------------------------- */
 
-/* Reading the path of an open library.
+/* Reading the dynamic linker's record of an open library.
  *
  * Another thread's dlopen may have written it, under the dynamic linker's lock. ThreadSanitizer
- * cannot see that lock and would report a race, so it is told that these bytes are safe to read. */
+ * cannot see that lock and would report a race, so it is kept from watching these reads. */
 
 #ifdef __has_feature
 #  define CUL_NVRTC_HAS_FEATURE(name) __has_feature(name)
@@ -665,11 +665,14 @@ static CUL_NVRTC_UNUSED int cul_nvrtc_each_mapped(const char *files, cul_nvrtc_v
 #endif
 
 #if defined(__SANITIZE_THREAD__) || CUL_NVRTC_HAS_FEATURE(thread_sanitizer)
+#  define CUL_NVRTC_UNWATCHED __attribute__((no_sanitize("thread")))
+
 void cul_nvrtc_allow_race(const char *file, int line, const void *start, size_t size,
                     const char *why) __asm__("AnnotateBenignRaceSized");
 
-/* The sanitizer watches strlen, and without `volatile` the compiler would call that. */
-static __attribute__((no_sanitize("thread"))) const char *cul_nvrtc_name_in(struct link_map *map) {
+/* Others will read the name too. The sanitizer watches strlen, which without `volatile` the
+ * compiler would call. */
+static CUL_NVRTC_UNWATCHED const char *cul_nvrtc_name_in(struct link_map *map) {
     const volatile char *end = map->l_name;
     while (*end++)
         continue;
@@ -677,21 +680,22 @@ static __attribute__((no_sanitize("thread"))) const char *cul_nvrtc_name_in(stru
     return map->l_name;
 }
 #else
+#  define CUL_NVRTC_UNWATCHED
 #  define cul_nvrtc_name_in(map) (map)->l_name
 #endif
+
+/* The value of an entry of the dynamic section, or 0. */
+static CUL_NVRTC_UNWATCHED uintptr_t cul_nvrtc_dynamic(const struct link_map *map, long tag) {
+    const ElfW(Dyn) *entry = map->l_ld;
+    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
+        entry++;
+    return entry->d_tag == tag ? entry->d_un.d_ptr : 0;
+}
 
 static CUL_NVRTC_COLD const char *cul_nvrtc_path(void *library, char *buffer) {
     struct link_map *map;
     (void)buffer;
     return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_nvrtc_name_in(map) : "";
-}
-
-/* The value of an entry of the dynamic section, or 0. */
-static uintptr_t cul_nvrtc_dynamic(const struct link_map *map, long tag) {
-    const ElfW(Dyn) *entry = map->l_ld;
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-        entry++;
-    return entry->d_tag == tag ? entry->d_un.d_ptr : 0;
 }
 
 /* A library's code lies between its _init and its _fini. */
@@ -702,7 +706,7 @@ static CUL_NVRTC_UNUSED int cul_nvrtc_may_be_stub(void *library) {
     return !start || end < start + CUL_NVRTC_STUB_LIMIT;
 }
 
-static CUL_NVRTC_COLD int cul_nvrtc_goes_by(void *library, const char *name) {
+static CUL_NVRTC_COLD CUL_NVRTC_UNWATCHED int cul_nvrtc_goes_by(void *library, const char *name) {
     struct link_map *map;
     if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
     uintptr_t strings = cul_nvrtc_dynamic(map, DT_STRTAB);

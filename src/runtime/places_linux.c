@@ -12,20 +12,12 @@
 /* These begin every list of folders: a stub or a broken file ends the system's own search early. */
 #define CUL_USUAL_FOLDERS "/usr" CUL_MULTIARCH ":/usr/lib64:/usr/lib"
 
-#include "link_map_name.c"
+#include "link_map.c"
 
 static CUL_COLD const char *cul_path(void *library, char *buffer) {
     struct link_map *map;
     (void)buffer;
     return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? cul_name_in(map) : "";
-}
-
-/* The value of an entry of the dynamic section, or 0. */
-static uintptr_t cul_dynamic(const struct link_map *map, long tag) {
-    const ElfW(Dyn) *entry = map->l_ld;
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-        entry++;
-    return entry->d_tag == tag ? entry->d_un.d_ptr : 0;
 }
 
 /* A library's code lies between its _init and its _fini. */
@@ -36,7 +28,7 @@ static CUL_UNUSED int cul_may_be_stub(void *library) {
     return !start || end < start + CUL_STUB_LIMIT;
 }
 
-static CUL_COLD int cul_goes_by(void *library, const char *name) {
+static CUL_COLD CUL_UNWATCHED int cul_goes_by(void *library, const char *name) {
     struct link_map *map;
     if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 0;
     uintptr_t strings = cul_dynamic(map, DT_STRTAB);

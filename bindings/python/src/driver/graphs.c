@@ -210,6 +210,7 @@ PyObject *cup_destroy_node(cup_call *call) {
 /* Whole graphs */
 
 typedef struct {
+    const cup_scope *scope;
     cup_handle *original, *clone;
 } cloning;
 
@@ -217,11 +218,13 @@ typedef struct {
  * asked for. */
 static int put_in_clone(uint64_t bits, cup_loan *loan, void *argument) {
     const cloning *pair = argument;
+    bool in_turn = cup_take_turn(pair->scope);
     const cup_handle *node = cup_known(&cup_type_CUgraphNode, bits);
     CUgraph clone = cup_pointer(pair->clone->bits);
     CUgraphNode found = NULL;
     if (node && node->owner == pair->original)
         CUP_WITHOUT_GIL(cup_quietly(cuGraphNodeFindInClone(&found, cup_pointer(bits), clone)));
+    if (in_turn) cup_end_turn(pair->scope);
     cup_handle *counterpart = cup_handle_from(&cup_type_CUgraphNode, (uintptr_t)found, pair->clone);
     int failed = counterpart ? cup_keep_in_graph(clone, counterpart, loan) : -1;
     Py_XDECREF((PyObject *)counterpart);
@@ -229,7 +232,7 @@ static int put_in_clone(uint64_t bits, cup_loan *loan, void *argument) {
 }
 
 PyObject *cup_clone_graph(cup_call *call) {
-    cloning pair = {.original = cup_subject(call)};
+    cloning pair = {.scope = &call->scope, .original = cup_subject(call)};
     cup_contents *contents = cup_contents_of(pair.original);
     if (cup_check_contents(call, contents) < 0 || cup_invoke_creator(call, &pair.clone) < 0 ||
         (pair.clone && contents && cup_each_loan(contents, put_in_clone, &pair) < 0))
