@@ -35,3 +35,8 @@ def write(gen):
         return name
 
     return to_file
+
+
+@pytest.fixture
+def needs(gen, write):
+    return lambda text, *options: gen("needs", "--json", write("a.c", text), *options)

@@ -60,7 +60,8 @@ def generation(work: Path) -> None:
 
         return emit_all
 
-    emitters = sorted(path.stem for path in Path(header.__file__).parent.glob("[a-z]*"))
+    every = {path.stem for path in Path(header.__file__).parent.glob("[a-z]*")}
+    emitters = sorted(every - {"wrapped"})  # which needs a user's headers
     command = [sys.executable, "-m", "cuload_gen.build", str(work / "all")]
     pair, everything = best_seconds(
         3, lambda: run(*command, "header", "loader", "compat"), lambda: run(*command, *emitters)
