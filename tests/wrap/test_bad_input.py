@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cuload_gen import cli
-from support import WARNINGS, run
+from support import WARNINGS, need, run
 from targets import library_path
 
 HEADER = """\
@@ -243,6 +243,8 @@ def test_programs_own_header_is_read_though_the_library_has_one_of_that_name(wra
 
 @pytest.mark.parametrize("language", ["c", "c++"])
 def test_macros_named_like_the_runtimes_words_break_nothing_and_stay(language, wrap, tmp_path):
+    if language == "c++":
+        need("g++", "apt install g++")
     words = ["status", "name", "path", "symbol", "address", "slot", "cold", "noreturn"]
     macros = "".join(f"#define {word} {n}\n" for n, word in enumerate(words, 1))
     header = f'#ifdef __cplusplus\nextern "C" {{\n#endif\n{HEADER}#ifdef __cplusplus\n}}\n#endif\n'

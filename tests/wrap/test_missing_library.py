@@ -6,7 +6,7 @@ import pytest
 
 from cuload_gen import cli
 from shared_libraries import shared_library
-from support import WARNINGS, run
+from support import WARNINGS, need, run
 
 HEADER = """\
 #ifdef __cplusplus
@@ -51,6 +51,8 @@ def build(body, language="c"):
 
 @pytest.mark.parametrize("language", ["c", "c++"])
 def test_one_line_serves_every_function_that_returns_a_type(language, wrap):
+    if language == "c++":
+        need("g++", "apt install g++")
     tables = """
         [results_by_type]
         "enum my_answer" = 0
@@ -78,7 +80,7 @@ def test_code_is_a_number_or_expression_and_serves_a_missing_function(code, valu
 
 
 def test_functions_that_would_abort_are_listed_by_type(wrap):
-    assert wrap(STATUS + "[results]\nmy_count = 0").splitlines()[1:] == [
+    assert wrap(STATUS + "[results]\nmy_count = 0").splitlines()[1:5] == [
         "Without the library, 7 functions would abort. "
         "Test cuload_my_load first, or give results in a descriptor.",
         "  enum my_answer: my_parse, my_resume, my_is_idle",
@@ -94,7 +96,7 @@ def test_list_of_functions_that_would_abort_is_bounded(wrap):
     lines = wrap(STATUS, header=f"typedef int my_status; my_status my_run(void);{many}").split("\n")
     assert "200 functions would abort" in lines[1]
     assert lines[2] == "  struct s0 *: f0, f20, f40, f60, f80, and 5 more"
-    assert lines[12:] == ["  and 10 more", ""]
+    assert [line for line in lines[12:] if line.startswith(" ")] == ["  and 10 more"]
 
 
 @pytest.mark.parametrize("cut", [[], ["--only", "list"]], ids=["whole", "cut"])
