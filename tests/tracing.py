@@ -1,10 +1,12 @@
 """What the tests of cuload-trace share."""
 
+import contextlib
 import os
 import re
 import subprocess
 import sys
 import textwrap
+import threading
 
 from support import BUILD, ROOT, lacking, need, run
 
@@ -12,6 +14,7 @@ TRACER = BUILD / "cuload-trace"
 PROGRAMS = BUILD / "trace"
 DRIVER = PROGRAMS / "driver" / "libcuda.so.1"
 RECORDER = BUILD / "fake" / "libcuda.so.1"
+TIME_LIMIT = 120
 LINE = re.compile(r"\[(\d+(?:/\d+)?)\] (cu\w+\(.*\) = .*) <(\d+(?:\.\d{3})?) µs>")
 
 NO_CALL = "cuload-trace: no call was seen: no traced process loaded a driver\n"
@@ -51,13 +54,22 @@ def finding(driver=DRIVER):
 
 
 def trace(*arguments, driver=DRIVER, env=None, **options):
-    return run(TRACER, *arguments, env=finding(driver) | (env or {}), timeout=120, **options)
+    return run(TRACER, *arguments, env=finding(driver) | (env or {}), timeout=TIME_LIMIT, **options)
 
 
+@contextlib.contextmanager
 def start(*arguments, env=None, **options):
+    """A running tracer. One that hangs is killed, so that its test fails and the others go on."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     environment = os.environ | finding() | {name: str(v) for name, v in (env or {}).items()}
-    return subprocess.Popen([TRACER, *arguments], env=environment, **pipes | options)
+    tracer = subprocess.Popen([TRACER, *arguments], env=environment, **pipes | options)
+    watchdog = threading.Timer(TIME_LIMIT, tracer.kill)
+    watchdog.start()
+    try:
+        with tracer:
+            yield tracer
+    finally:
+        watchdog.cancel()
 
 
 def calls(text):

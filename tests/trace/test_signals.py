@@ -83,6 +83,61 @@ def test_signals_still_arrive_if_the_group_was_stopped_and_only_the_launcher_con
         assert (tracer.stdout.read(), tracer.wait()) == ("signal\n", 0)
 
 
+def slow_down(tracer):
+    """Makes the launcher take a second over its next signal, by stopping the witness."""
+    run(need("pkill", "apt install procps"), "-STOP", f"--parent={tracer.pid}", "signal-witness")
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_program_that_ends_when_asked_to_stop_ends_the_launcher(send):
+    code = """
+        signal.signal(signal.SIGTSTP, lambda *_: os._exit(9))
+        if os.fork() == 0:  # The launcher waits a moment for this helper.
+            os.setsid()
+            time.sleep(0.1)
+            print(flush=True)
+            time.sleep(2)
+            os._exit(0)
+        time.sleep(20)
+    """
+    with start(*python(code), process_group=0) as tracer:
+        tracer.stdout.readline()
+        send(tracer.pid, signal.SIGTSTP)
+        assert tracer.wait() == 9
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_stop_that_is_cancelled_at_once_stops_nothing(send):
+    with start(*counting("TERM"), process_group=0) as tracer:
+        tracer.stdout.readline()
+        slow_down(tracer)
+        send(tracer.pid, signal.SIGTSTP)
+        time.sleep(0.1)
+        send(tracer.pid, signal.SIGCONT)
+        time.sleep(0.2)
+        tracer.terminate()
+        assert (tracer.wait(), tracer.stdout.read()) == (0, "signal\n")
+
+
+@pytest.mark.parametrize("ending", ["", "signal.sigwait([signal.SIGTSTP]); time.sleep(0.2)"])
+def test_launcher_that_its_reader_holds_up_stops_without_the_program(ending):
+    code = f"""
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTSTP])
+        for _ in range(3000):
+            cuda.cuInit(0)
+        os.close(1)
+        {ending}
+    """
+    with start(*python(code), process_group=0) as tracer:
+        tracer.stdout.read()
+        time.sleep(0.2)
+        os.killpg(tracer.pid, signal.SIGTSTP)
+        change = os.waitid(os.P_PID, tracer.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        assert change.si_status == signal.SIGTSTP
+        os.killpg(tracer.pid, signal.SIGCONT)
+        assert (len(calls(tracer.stderr.read())), tracer.wait()) == (3000, 0)
+
+
 @pytest.mark.parametrize("how", [[], ["--full"]])
 def test_only_the_launcher_goes_by_its_name_and_it_leaves_no_process(how):
     with start(*counting("TERM"), process_group=0) as tracer:

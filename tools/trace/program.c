@@ -62,15 +62,24 @@ static int asks_to_end(int number, int from_kernel) {
     return number == SIGTERM || number == SIGINT;
 }
 
+/* Each of SIGTSTP and SIGCONT cancels the other. Sending the earlier would discard the later. */
+static int is_cancelled(int number) {
+    sigset_t pending;
+    sigpending(&pending);
+    if (number == SIGTSTP) return sigismember(&pending, SIGCONT);
+    return number == SIGCONT && sigismember(&pending, SIGTSTP);
+}
+
 /* The launcher stops once the program has, which may first restore the terminal, or decline. It
  * does not follow a stop that was sent to the program alone, since nobody would continue it. */
 static void follow_suspension(int number) {
     static int asked;
     if (number == SIGTSTP || number == SIGCONT) asked = number == SIGTSTP;
-    if (asked && child_has(WSTOPPED | WNOHANG | (number == SIGTSTP ? WEXITED : 0))) {
-        asked = 0;
-        take_default_action(SIGTSTP);
-    }
+    if (!asked || !child_has(WSTOPPED | WEXITED | WNOHANG)) return;
+    asked = 0;
+    /* If the program has ended, so will the launcher, unless a stopped pager holds it up. */
+    if (program_wait(0)) sleep(PATIENCE);
+    if (!is_cancelled(SIGTSTP)) take_default_action(SIGTSTP);
 }
 
 /* A thread, since whoever reads the trace may hold up the main one for ever. */
@@ -82,6 +91,7 @@ static void *relay(void *unused) {
         int number = sigwaitinfo(&relayed, &about);
         int is_relayed = number > 0 && number != SIGCHLD;
         int to_group = is_relayed && witness_saw(&about);
+        if (is_cancelled(number)) continue;
         if (is_relayed && about.si_pid != child) {
             forward(number, to_group, about.si_code == SI_KERNEL);
             if (asks_to_end(number, about.si_code == SI_KERNEL)) ending_signal = number;
