@@ -2,6 +2,8 @@
 #ifndef EVERY_H
 #define EVERY_H
 
+#define EVERY_MAJOR 1
+
 #include "every_part.h"
 
 #include <setjmp.h>

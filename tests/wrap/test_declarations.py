@@ -106,11 +106,18 @@ def test_every_call_gives_what_it_gives_linked(compiler, library, plain, tmp_pat
     assert output(tmp_path / "wrapped", library) == linked
 
 
-def test_function_that_only_cpp_sees_is_served_by_the_file_compiled_as_c(library, plain, tmp_path):
+def test_function_that_only_cpp_sees_is_served_to_headers_of_one_version(library, tmp_path):
     cpp = need("g++", "apt install g++")
-    run("cc", *WARNINGS, f"-I{HERE}", "-c", plain / "cuload_every.c", "-o", tmp_path / "pair.o")
+    header = Path(shutil.copy(HERE / "every.h", tmp_path))
+    names = "--name", "every", "--header", header, "--library", "libevery.so.{EVERY_MAJOR}"
+    wrap(*names, "-I", HERE, "-o", tmp_path)
+    build = "cc", *WARNINGS, f"-I{HERE}", "-c", tmp_path / "cuload_every.c", "-o"
+    run(*build, tmp_path / "pair.o")
     run(cpp, "-xc++", CALLER, "-xnone", tmp_path / "pair.o", "-ldl", "-o", tmp_path / "wrapped")
     assert "EVERY_RED), out) = 15.000" in output(tmp_path / "wrapped", library)
+
+    header.write_text(header.read_text().replace("EVERY_MAJOR 1", "EVERY_MAJOR 2"))
+    assert "wrap again" in run(*build, tmp_path / "outdated.o", check=False).stderr
 
 
 def test_same_on_windows_whose_header_says_dllimport(tmp_path):
@@ -147,6 +154,7 @@ def test_what_cannot_be_forwarded_is_listed_and_nothing_of_the_c_library_is_wrap
         "every_counter": "data",
         "every_mark": "returns twice",
         "every_reveal": "passes a struct that is not defined",
+        "every_for_cpp": "declared only for C++, and --library has no {VERSION}",
     }
     assert "every_in_part" in answer["symbols"]
     assert [name for name in answer["symbols"] if not name.startswith("every_")] == []

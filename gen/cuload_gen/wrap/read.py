@@ -46,6 +46,9 @@ def read(library: Library, folders: tuple[Path, ...]) -> Reading:
         notes.append(f"left out as other libraries' headers: {names}; --header adds one")
     if not own:
         notes.append("own_headers matches no header" if library.own_headers else NOT_THE_C_LIBRARY)
+    library, versions = descriptor.chosen(headers)
+    if not versions:
+        _drop_cpp_only(found)
     if not found.functions:
         raise InputError(
             f"{', '.join(library.headers)}: no function there can be wrapped"
@@ -55,7 +58,6 @@ def read(library: Library, folders: tuple[Path, ...]) -> Reading:
         if OWN_NAME.match(name):
             raise InputError(f"cannot wrap {name}: the loader's own names begin like that")
 
-    library, versions = descriptor.chosen(headers)
     results = descriptor.results(library, found.functions)
     enum = descriptor.status_enum(replace(headers, library=library), found.functions, results)
     library = replace(library, results={name: entry.text for name, entry in results.items()})
@@ -74,6 +76,14 @@ def read(library: Library, folders: tuple[Path, ...]) -> Reading:
         clashing_macros=clashes(library, found.macros),
     )
     return Reading(api, own, _with_macros(found.bodies, own), notes)
+
+
+def _drop_cpp_only(found: functions.Declared) -> None:
+    """C cannot see whether such a function has changed, so the headers' version has to tell."""
+    for name, function in list(found.functions.items()):
+        if function.is_cpp_only:
+            del found.functions[name]
+            found.unforwardable[name] = "declared only for C++, and --library has no {VERSION}"
 
 
 def _with_macros(bodies: defaultdict[str, set[str]], files: list[Path]) -> dict[str, set[str]]:
