@@ -1,5 +1,4 @@
 import cuload.Cuda;
-import java.io.File;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.function.IntSupplier;
@@ -12,9 +11,12 @@ public final class Trouble {
         if (args[0].equals("interrupt")) {
             Thread.currentThread().interrupt();
         }
+        if (args[0].equals("library")) {
+            System.setProperty("cuload.library", "/no/such/library");
+        }
         callTwo();
         System.out.println(Thread.interrupted());
-        new File(System.getProperty("java.io.tmpdir")).mkdir();
+        System.clearProperty("cuload.library");
         callTwo();
     }
 

@@ -53,10 +53,9 @@ def test_short_call_that_blocks_holds_up_nothing(late_driver):
     junit("BlockingTest", driver=late_driver, env={"LATE_DRIVER": "1"})
 
 
-@pytest.mark.parametrize("trouble", ["interrupt", "folder"])
-def test_binding_works_after_trouble_at_its_first_call(trouble, tmp_path):
-    folder = tmp_path / "later" if trouble == "folder" else tmp_path
-    done = java(f"-Djava.io.tmpdir={folder}", *ON_CLASS_PATH, "Trouble", trouble, driver=FAKE)
+@pytest.mark.parametrize("trouble", ["interrupt", "library"])
+def test_binding_works_after_trouble_at_its_first_call(trouble):
+    done = java(*ON_CLASS_PATH, "Trouble", trouble, driver=FAKE)
     first = "0" if trouble == "interrupt" else "java.lang.UnsatisfiedLinkError"
     interrupted = "true" if trouble == "interrupt" else "false"
     assert done.stdout.split() == [first, first, interrupted, "0", "0"]
@@ -124,6 +123,10 @@ def test_concurrent_jvms_unpack_the_library_and_leave_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_jar_needs_no_temporary_folder():
+    assert "/no/such/driver" in example("-Djava.io.tmpdir=/no/such/folder").stdout
+
+
 def test_plain_library_loads_images_on_a_platform_that_the_jar_lacks():
     flags = ["-Dos.name=Other", f"-Dcuload.library={BUILD}/libcuload.so.1"]
     assert java(*flags, *ON_CLASS_PATH, "Trouble", "none", driver=FAKE).stdout.split()[-1] == "0"
@@ -132,7 +135,6 @@ def test_plain_library_loads_images_on_a_platform_that_the_jar_lacks():
 @pytest.mark.parametrize(
     ("flag", "cause"),
     [
-        ("-Djava.io.tmpdir=/no/such/folder", "/no/such/folder"),
         ("-Dcuload.library=/no/such/library", "/no/such/library"),
         ("-Dos.name=Other", "no libcuload for Other-"),
         ("-Dos.name=Windows 11", "no libcuload for Windows-"),

@@ -3,11 +3,7 @@ package cuload;
 import static java.lang.foreign.MemorySegment.NULL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import java.io.File;
 import java.io.IOException;
-import java.io.InputStream;
-import java.lang.foreign.Arena;
-import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 
@@ -16,14 +12,12 @@ import java.lang.foreign.SymbolLookup;
  * cuload lacks. If the program names such a build, they are still taken from the jar. Where the jar
  * has no build for the platform, every extent is 0.
  */
-@SuppressWarnings("restricted")
 final class Extents {
     /** CUB_IMAGE_WRAPPER: the image is nvcc's struct that points at a fat binary. */
     static final long WRAPPER = 1;
 
     private static final String IMAGE_SIZE = "cub_image_size";
     private static final String COPY_EXTENT = "cub_copy_extent";
-    private static final long MFD_CLOEXEC = 1;
 
     private static volatile Functions found;
 
@@ -79,28 +73,11 @@ final class Extents {
     }
 
     private static SymbolLookup fromJar() {
-        try (InputStream library = Native.bundled(Library.CUDA)) {
-            if (library == null) {
-                return null;
-            }
-            return Native.IS_WINDOWS ? Native.throughTemporaryFile(library) : throughFileInMemory(library);
+        try {
+            return Native.fromJar(Library.CUDA);
         } catch (IOException | IllegalArgumentException cause) {
             throw Native.linkError(cause, "let -Dcuload.library name a copy of the "
                     + System.mapLibraryName(Library.CUDA.stem) + " that is in the jar");
-        }
-    }
-
-    /**
-     * Those who name a library may have no folder to run one from. The file stays open, or the next
-     * library to be loaded by the same name would be taken for this one.
-     */
-    private static SymbolLookup throughFileInMemory(InputStream library) throws IOException {
-        try (Arena arena = Arena.ofConfined()) {
-            Entry create = entry(Linker.nativeLinker().defaultLookup(), "memfd_create");
-            int descriptor = (int) create.call(arena.allocateFrom("cuload").address(), MFD_CLOEXEC, 0, 0, 0, 0);
-            String file = "/proc/self/fd/" + descriptor;
-            Native.write(library, new File(file));
-            return SymbolLookup.libraryLookup(file, Arena.global());
         }
     }
 

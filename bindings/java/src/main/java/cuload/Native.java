@@ -6,6 +6,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.lang.foreign.Arena;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
@@ -30,27 +32,15 @@ final class Native {
     private static final String PREFIX = "libcuload-";
     /** Ends the name of a temporary DLL that has been loaded. */
     private static final String LOADED = ".loaded";
+    private static final long MFD_CLOEXEC = 1;
 
     private Native() {}
 
-    /** The jar's build for this platform, or null if it has none. */
-    static InputStream bundled(Library library) throws IOException {
-        // Through the class, the JDK's own modules would be searched first.
-        return Native.class.getModule()
-                .getResourceAsStream("cuload/" + PLATFORM + "/" + System.mapLibraryName(library.stem));
-    }
-
-    /** Not through a channel, which fails on an interrupted thread. */
-    static void write(InputStream loader, File file) throws IOException {
-        try (OutputStream copy = new FileOutputStream(file)) {
-            loader.transferTo(copy);
-        }
-    }
-
     static SymbolLookup open(Library library) {
         String own = System.getProperty(library.property);
+        SymbolLookup opened;
         try {
-            return own == null ? fromJar(library) : SymbolLookup.libraryLookup(Path.of(own), Arena.global());
+            opened = own == null ? fromJar(library) : SymbolLookup.libraryLookup(Path.of(own), Arena.global());
         } catch (IOException | IllegalArgumentException cause) {
             String remedy = own != null
                     ? "-D" + library.property + " must name a build of lib" + library.stem + " for this platform"
@@ -59,27 +49,63 @@ final class Native {
                             + " with -D" + library.property;
             throw linkError(cause, remedy);
         }
+        if (opened == null) {
+            throw new UnsatisfiedLinkError("this jar has no lib" + library.stem + " for " + PLATFORM
+                    + ": name a build of it with -D" + library.property);
+        }
+        return opened;
     }
 
     static Error linkError(Exception cause, String remedy) {
         return (Error) new UnsatisfiedLinkError(cause + ": " + remedy).initCause(cause);
     }
 
-    private static SymbolLookup fromJar(Library library) throws IOException {
-        try (InputStream loader = bundled(library)) {
-            if (loader == null) {
-                throw new UnsatisfiedLinkError("this jar has no lib" + library.stem + " for " + PLATFORM
-                        + ": name a build of it with -D" + library.property);
+    /** The jar's build for this platform, or null if it has none. */
+    static SymbolLookup fromJar(Library library) throws IOException {
+        String name = "cuload/" + PLATFORM + "/" + System.mapLibraryName(library.stem);
+        byte[] loader;
+        // Through the class, the JDK's own modules would be searched first.
+        try (InputStream resource = Native.class.getModule().getResourceAsStream(name)) {
+            if (resource == null) {
+                return null;
             }
+            loader = resource.readAllBytes();
+        }
+        try {
             return throughTemporaryFile(loader);
+        } catch (IOException | IllegalArgumentException folderIsUnfit) {
+            if (!PLATFORM.startsWith("Linux")) {
+                throw folderIsUnfit;
+            }
+            return throughFileInMemory(loader);
         }
     }
 
-    static SymbolLookup throughTemporaryFile(InputStream loader) throws IOException {
+    /** Writes through no channel, which would fail on an interrupted thread. */
+    private static SymbolLookup writeAndOpen(byte[] loader, File file) throws IOException {
+        try (OutputStream copy = new FileOutputStream(file)) {
+            copy.write(loader);
+        }
+        return SymbolLookup.libraryLookup(file.getAbsolutePath(), Arena.global());
+    }
+
+    /**
+     * For a folder that is read-only or noexec. The file stays open, or the next library to be
+     * loaded by the same name would be taken for this one.
+     */
+    private static SymbolLookup throughFileInMemory(byte[] loader) throws IOException {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment function = Linker.nativeLinker().defaultLookup().find("memfd_create").orElseThrow();
+            long name = arena.allocateFrom("cuload").address();
+            int descriptor = (int) new Entry("memfd_create", function).call(name, MFD_CLOEXEC, 0, 0, 0, 0);
+            return writeAndOpen(loader, new File("/proc/self/fd/" + descriptor));
+        }
+    }
+
+    private static SymbolLookup throughTemporaryFile(byte[] loader) throws IOException {
         File file = createPrivateFile().toFile();
         try {
-            write(loader, file);
-            return SymbolLookup.libraryLookup(file.toPath(), Arena.global());
+            return writeAndOpen(loader, file);
         } finally {
             if (!file.delete()) {
                 leaveToALaterProcess(file);
