@@ -1,10 +1,9 @@
-/* For a library whose releases both add functions and drop them. */
+/* CUL_LACK for a library whose releases both add functions and drop them. */
 
-#define CUL_LACK cul_name_releases
 static cul_status cul_name_releases(const cul_slot *slot) {
     int found = cuload_version();
     if (found && found < slot->assured)
         return cul_fail(CUL_NO_FUNCTION, "%s: needs " CUL_TITLE " %d.%d, and %s is %d.%d",
                         cul_name(slot), CUL_PARTS(slot->assured), cul_origin(), CUL_PARTS(found));
-    return cul_fail(CUL_NO_FUNCTION, "%s: not in %s", cul_name(slot), cul_origin());
+    return CUL_FAIL_AS_ABSENT(slot);
 }

@@ -7,6 +7,7 @@ static void cul_take_release_from_wheel(const char *file, size_t folder, int *re
 #include "lack.c"
 #include "toolkit_choice.c"
 
+#define CUL_LACK cul_name_releases
 #define CUL_PRIVATE_EXPORT "__nvJitLinkAPI"
 
 /* From the library's folder to what pip leaves in site-packages, such as
@@ -51,9 +52,9 @@ int cuload_version(void) {
         CUL_FUNCTION(ask, (unsigned *, unsigned *))(&major, &minor);
         return CUL_RELEASE(major, minor);
     }
-    if (cul_peek("__nvJitLinkCreate_12_2")) return 12020;
-    if (cul_peek("__nvJitLinkCreate_12_1")) return 12010;
-    return cul_peek("__nvJitLinkCreate_12_0") ? 12000 : 0;
+    if (cul_peek("__nvJitLinkCreate_12_2")) return CUL_RELEASE(12, 2);
+    if (cul_peek("__nvJitLinkCreate_12_1")) return CUL_RELEASE(12, 1);
+    return cul_peek("__nvJitLinkCreate_12_0") ? CUL_RELEASE(12, 0) : 0;
 }
 
 /* The major version of the NVRTC that the process has, or else of the one that it would get. */
@@ -76,7 +77,7 @@ static int cul_major_of_nvrtc(cul_choice *choice) {
 /* A linker takes what a compiler of its own major version has made, if it is no older. */
 #define CUL_VISIT_FIRST cul_visit_match_for_nvrtc
 static int cul_visit_match_for_nvrtc(cul_visitor *visit, void *context) {
-    cul_choice choice = {0, 0, 0, 0, visit, context};
+    cul_choice choice = cul_new_choice(visit, context);
     if (cul_each_mapped(CUL_FILES, visit, context)) return 1;
     choice.major = cul_major_of_nvrtc(&choice);
     return cul_visit_best(&choice);

@@ -41,7 +41,6 @@ static CUL_COLD void *cul_find_as_declared(void *library, const char *symbol) {
     return cul_has_larger_entries(library, symbol) ? NULL : cul_symbol(library, symbol);
 }
 
-#undef CUL_LACK
 #define CUL_LACK cul_explain_lack
 static cul_status cul_explain_lack(const cul_slot *slot) {
     if (!cul_file() || !cul_has_larger_entries(cul_load(&cul_library), cul_name(slot)))

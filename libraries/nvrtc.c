@@ -3,6 +3,7 @@
 #include "lack.c"
 #include "toolkit_choice.c"
 
+#define CUL_LACK cul_name_releases
 #define CUL_PRIVATE_EXPORT "__nvrtcCPEx"
 
 int cuload_version(void) {
@@ -32,6 +33,6 @@ static void cul_open_system_libraries(void) {
 
 #define CUL_VISIT_FIRST cul_visit_newest_usable
 static int cul_visit_newest_usable(cul_visitor *visit, void *context) {
-    cul_choice choice = {0, 0, 0, 0, visit, context};
+    cul_choice choice = cul_new_choice(visit, context);
     return cul_each_mapped(CUL_FILES, visit, context) || cul_visit_best(&choice);
 }

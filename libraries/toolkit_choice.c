@@ -72,6 +72,14 @@ typedef struct {
     void *context;
 } cul_choice;
 
+static cul_choice cul_new_choice(cul_visitor *visit, void *context) {
+    cul_choice choice;
+    memset(&choice, 0, sizeof choice);
+    choice.visit = visit;
+    choice.context = context;
+    return choice;
+}
+
 static int cul_is_of_release(const char *place, cul_kind kind, void *release) {
     return kind == CUL_FILE && cul_release_of(place) == *(int *)release && !cul_is_stub(place);
 }

@@ -817,6 +817,14 @@ typedef struct {
     uint64_t processor; /* nonzero for a library that only some processors can run */
 } cul_cache_entry;
 
+/* Before glibc 2.32, a table in an older format comes first. */
+typedef struct {
+    char magic[12];
+    uint32_t count;
+} cul_old_cache_header;
+
+enum { CUL_OLD_CACHE_ENTRY_SIZE = 12, CUL_CACHE_ALIGNMENT = 8 };
+
 /* Hundreds of times what a large system has: a header that claims more is damaged. */
 enum { CUL_CACHE_LIMIT = 1 << 26 };
 
@@ -824,14 +832,13 @@ enum { CUL_CACHE_LIMIT = 1 << 26 };
  * NULL for a file that is damaged or of an unknown format. */
 static cul_cache_header *cul_read_cache(int file, size_t *size) {
     cul_cache_header header;
-    uint32_t old_count;
+    cul_old_cache_header old;
     off_t start = 0;
     if (!cul_read_at(file, start, &header, sizeof header)) return NULL;
-    /* Before glibc 2.32 an older table comes first: 16 bytes that end in a count, and 12 an entry.
-     */
-    if (strncmp(header.magic, "ld.so-", 6) == 0) {
-        memcpy(&old_count, header.magic + 12, sizeof old_count);
-        start = (16 + 12 * (off_t)old_count + 7) / 8 * 8;
+    if (strncmp(header.magic, "ld.so-", strlen("ld.so-")) == 0) {
+        memcpy(&old, &header, sizeof old);
+        off_t end = (off_t)sizeof old + (off_t)old.count * CUL_OLD_CACHE_ENTRY_SIZE;
+        start = (end + CUL_CACHE_ALIGNMENT - 1) / CUL_CACHE_ALIGNMENT * CUL_CACHE_ALIGNMENT;
         if (!cul_read_at(file, start, &header, sizeof header)) return NULL;
     }
     if (strncmp(header.magic, "glibc-ld.so.cache1.1", sizeof header.magic) != 0) return NULL;
@@ -1147,6 +1154,9 @@ static CUL_COLD CUL_PRINTF(2) cul_status cul_fail(cul_status code, const char *f
     return code;
 }
 
+#define CUL_FAIL_AS_ABSENT(slot)                                                                   \
+    cul_fail(CUL_NO_FUNCTION, "%.150s: not in %s", cul_name(slot), cul_origin())
+
 static cul_status cul_remembered_status(void) {
     return (cul_status)(uintptr_t)cul_load(&cul_failed_load.status);
 }
@@ -1307,7 +1317,7 @@ static CUL_COLD CUresult cul_ask_for_newer_driver(const cul_slot *slot) {
 }
 
 /* What an older driver makes of a NULL has not been recorded. */
-enum { CUL_OLDEST_SWEPT = 13000 };
+enum { CUL_OLDEST_SWEPT = CUL_RELEASE(13, 0) };
 
 /* A NULL goes on to a driver that is known to survive it, so that NVIDIA's tools see the very
  * mistake. Otherwise they are shown a harmless failure in its place. */
@@ -1655,8 +1665,7 @@ static CUL_COLD void *cul_try_fill(cul_slot *slot) {
 }
 
 #ifndef CUL_LACK
-#  define CUL_LACK(slot)                                                                           \
-      cul_fail(CUL_NO_FUNCTION, "%.150s: not in %s", cul_name(slot), cul_origin())
+#  define CUL_LACK CUL_FAIL_AS_ABSENT
 #endif
 
 static CUL_UNUSED cul_status cul_fill(cul_slot *slot) {

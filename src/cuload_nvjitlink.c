@@ -824,6 +824,14 @@ typedef struct {
     uint64_t processor; /* nonzero for a library that only some processors can run */
 } cul_nvjitlink_cache_entry;
 
+/* Before glibc 2.32, a table in an older format comes first. */
+typedef struct {
+    char magic[12];
+    uint32_t count;
+} cul_nvjitlink_old_cache_header;
+
+enum { CUL_NVJITLINK_OLD_CACHE_ENTRY_SIZE = 12, CUL_NVJITLINK_CACHE_ALIGNMENT = 8 };
+
 /* Hundreds of times what a large system has: a header that claims more is damaged. */
 enum { CUL_NVJITLINK_CACHE_LIMIT = 1 << 26 };
 
@@ -831,14 +839,13 @@ enum { CUL_NVJITLINK_CACHE_LIMIT = 1 << 26 };
  * NULL for a file that is damaged or of an unknown format. */
 static cul_nvjitlink_cache_header *cul_nvjitlink_read_cache(int file, size_t *size) {
     cul_nvjitlink_cache_header header;
-    uint32_t old_count;
+    cul_nvjitlink_old_cache_header old;
     off_t start = 0;
     if (!cul_nvjitlink_read_at(file, start, &header, sizeof header)) return NULL;
-    /* Before glibc 2.32 an older table comes first: 16 bytes that end in a count, and 12 an entry.
-     */
-    if (strncmp(header.magic, "ld.so-", 6) == 0) {
-        memcpy(&old_count, header.magic + 12, sizeof old_count);
-        start = (16 + 12 * (off_t)old_count + 7) / 8 * 8;
+    if (strncmp(header.magic, "ld.so-", strlen("ld.so-")) == 0) {
+        memcpy(&old, &header, sizeof old);
+        off_t end = (off_t)sizeof old + (off_t)old.count * CUL_NVJITLINK_OLD_CACHE_ENTRY_SIZE;
+        start = (end + CUL_NVJITLINK_CACHE_ALIGNMENT - 1) / CUL_NVJITLINK_CACHE_ALIGNMENT * CUL_NVJITLINK_CACHE_ALIGNMENT;
         if (!cul_nvjitlink_read_at(file, start, &header, sizeof header)) return NULL;
     }
     if (strncmp(header.magic, "glibc-ld.so.cache1.1", sizeof header.magic) != 0) return NULL;
@@ -1154,6 +1161,9 @@ static CUL_NVJITLINK_COLD CUL_NVJITLINK_PRINTF(2) cul_nvjitlink_status cul_nvjit
     return code;
 }
 
+#define CUL_NVJITLINK_FAIL_AS_ABSENT(slot)                                                                   \
+    cul_nvjitlink_fail(CUL_NVJITLINK_NO_FUNCTION, "%.150s: not in %s", cul_nvjitlink_name(slot), cul_nvjitlink_origin())
+
 static cul_nvjitlink_status cul_nvjitlink_remembered_status(void) {
     return (cul_nvjitlink_status)(uintptr_t)cul_nvjitlink_load(&cul_nvjitlink_failed_load.status);
 }
@@ -1222,15 +1232,14 @@ static void cul_nvjitlink_take_release_from_wheel(const char *file, size_t folde
 
 /* ------------------------------------------- lack.c ------------------------------------------- */
 
-/* For a library whose releases both add functions and drop them. */
+/* CUL_NVJITLINK_LACK for a library whose releases both add functions and drop them. */
 
-#define CUL_NVJITLINK_LACK cul_nvjitlink_name_releases
 static cul_nvjitlink_status cul_nvjitlink_name_releases(const cul_nvjitlink_slot *slot) {
     int found = cuload_nvjitlink_version();
     if (found && found < slot->assured)
         return cul_nvjitlink_fail(CUL_NVJITLINK_NO_FUNCTION, "%s: needs " CUL_NVJITLINK_TITLE " %d.%d, and %s is %d.%d",
                         cul_nvjitlink_name(slot), CUL_NVJITLINK_PARTS(slot->assured), cul_nvjitlink_origin(), CUL_NVJITLINK_PARTS(found));
-    return cul_nvjitlink_fail(CUL_NVJITLINK_NO_FUNCTION, "%s: not in %s", cul_nvjitlink_name(slot), cul_nvjitlink_origin());
+    return CUL_NVJITLINK_FAIL_AS_ABSENT(slot);
 }
 
 /* -------------------------------------- toolkit_choice.c -------------------------------------- */
@@ -1308,6 +1317,14 @@ typedef struct {
     cul_nvjitlink_visitor *visit;
     void *context;
 } cul_nvjitlink_choice;
+
+static cul_nvjitlink_choice cul_nvjitlink_new_choice(cul_nvjitlink_visitor *visit, void *context) {
+    cul_nvjitlink_choice choice;
+    memset(&choice, 0, sizeof choice);
+    choice.visit = visit;
+    choice.context = context;
+    return choice;
+}
 
 static int cul_nvjitlink_is_of_release(const char *place, cul_nvjitlink_kind kind, void *release) {
     return kind == CUL_NVJITLINK_FILE && cul_nvjitlink_release_of(place) == *(int *)release && !cul_nvjitlink_is_stub(place);
@@ -1394,6 +1411,7 @@ static CUL_NVJITLINK_COLD int cul_nvjitlink_visit_best(cul_nvjitlink_choice *cho
     }
 }
 
+#define CUL_NVJITLINK_LACK cul_nvjitlink_name_releases
 #define CUL_NVJITLINK_PRIVATE_EXPORT "__nvJitLinkAPI"
 
 /* From the library's folder to what pip leaves in site-packages, such as
@@ -1438,9 +1456,9 @@ int cuload_nvjitlink_version(void) {
         CUL_NVJITLINK_FUNCTION(ask, (unsigned *, unsigned *))(&major, &minor);
         return CUL_NVJITLINK_RELEASE(major, minor);
     }
-    if (cul_nvjitlink_peek("__nvJitLinkCreate_12_2")) return 12020;
-    if (cul_nvjitlink_peek("__nvJitLinkCreate_12_1")) return 12010;
-    return cul_nvjitlink_peek("__nvJitLinkCreate_12_0") ? 12000 : 0;
+    if (cul_nvjitlink_peek("__nvJitLinkCreate_12_2")) return CUL_NVJITLINK_RELEASE(12, 2);
+    if (cul_nvjitlink_peek("__nvJitLinkCreate_12_1")) return CUL_NVJITLINK_RELEASE(12, 1);
+    return cul_nvjitlink_peek("__nvJitLinkCreate_12_0") ? CUL_NVJITLINK_RELEASE(12, 0) : 0;
 }
 
 /* The major version of the NVRTC that the process has, or else of the one that it would get. */
@@ -1463,7 +1481,7 @@ static int cul_nvjitlink_major_of_nvrtc(cul_nvjitlink_choice *choice) {
 /* A linker takes what a compiler of its own major version has made, if it is no older. */
 #define CUL_NVJITLINK_VISIT_FIRST cul_nvjitlink_visit_match_for_nvrtc
 static int cul_nvjitlink_visit_match_for_nvrtc(cul_nvjitlink_visitor *visit, void *context) {
-    cul_nvjitlink_choice choice = {0, 0, 0, 0, visit, context};
+    cul_nvjitlink_choice choice = cul_nvjitlink_new_choice(visit, context);
     if (cul_nvjitlink_each_mapped(CUL_NVJITLINK_FILES, visit, context)) return 1;
     choice.major = cul_nvjitlink_major_of_nvrtc(&choice);
     return cul_nvjitlink_visit_best(&choice);
@@ -1777,8 +1795,7 @@ static CUL_NVJITLINK_COLD void *cul_nvjitlink_try_fill(cul_nvjitlink_slot *slot)
 }
 
 #ifndef CUL_NVJITLINK_LACK
-#  define CUL_NVJITLINK_LACK(slot)                                                                           \
-      cul_nvjitlink_fail(CUL_NVJITLINK_NO_FUNCTION, "%.150s: not in %s", cul_nvjitlink_name(slot), cul_nvjitlink_origin())
+#  define CUL_NVJITLINK_LACK CUL_NVJITLINK_FAIL_AS_ABSENT
 #endif
 
 static CUL_NVJITLINK_UNUSED cul_nvjitlink_status cul_nvjitlink_fill(cul_nvjitlink_slot *slot) {

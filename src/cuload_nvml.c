@@ -811,6 +811,14 @@ typedef struct {
     uint64_t processor; /* nonzero for a library that only some processors can run */
 } cul_nvml_cache_entry;
 
+/* Before glibc 2.32, a table in an older format comes first. */
+typedef struct {
+    char magic[12];
+    uint32_t count;
+} cul_nvml_old_cache_header;
+
+enum { CUL_NVML_OLD_CACHE_ENTRY_SIZE = 12, CUL_NVML_CACHE_ALIGNMENT = 8 };
+
 /* Hundreds of times what a large system has: a header that claims more is damaged. */
 enum { CUL_NVML_CACHE_LIMIT = 1 << 26 };
 
@@ -818,14 +826,13 @@ enum { CUL_NVML_CACHE_LIMIT = 1 << 26 };
  * NULL for a file that is damaged or of an unknown format. */
 static cul_nvml_cache_header *cul_nvml_read_cache(int file, size_t *size) {
     cul_nvml_cache_header header;
-    uint32_t old_count;
+    cul_nvml_old_cache_header old;
     off_t start = 0;
     if (!cul_nvml_read_at(file, start, &header, sizeof header)) return NULL;
-    /* Before glibc 2.32 an older table comes first: 16 bytes that end in a count, and 12 an entry.
-     */
-    if (strncmp(header.magic, "ld.so-", 6) == 0) {
-        memcpy(&old_count, header.magic + 12, sizeof old_count);
-        start = (16 + 12 * (off_t)old_count + 7) / 8 * 8;
+    if (strncmp(header.magic, "ld.so-", strlen("ld.so-")) == 0) {
+        memcpy(&old, &header, sizeof old);
+        off_t end = (off_t)sizeof old + (off_t)old.count * CUL_NVML_OLD_CACHE_ENTRY_SIZE;
+        start = (end + CUL_NVML_CACHE_ALIGNMENT - 1) / CUL_NVML_CACHE_ALIGNMENT * CUL_NVML_CACHE_ALIGNMENT;
         if (!cul_nvml_read_at(file, start, &header, sizeof header)) return NULL;
     }
     if (strncmp(header.magic, "glibc-ld.so.cache1.1", sizeof header.magic) != 0) return NULL;
@@ -1141,6 +1148,9 @@ static CUL_NVML_COLD CUL_NVML_PRINTF(2) cul_nvml_status cul_nvml_fail(cul_nvml_s
     return code;
 }
 
+#define CUL_NVML_FAIL_AS_ABSENT(slot)                                                                   \
+    cul_nvml_fail(CUL_NVML_NO_FUNCTION, "%.150s: not in %s", cul_nvml_name(slot), cul_nvml_origin())
+
 static cul_nvml_status cul_nvml_remembered_status(void) {
     return (cul_nvml_status)(uintptr_t)cul_nvml_load(&cul_nvml_failed_load.status);
 }
@@ -1205,15 +1215,14 @@ static cul_nvml_status cul_nvml_fail_again(cul_nvml_status status) {
 
 /* ------------------------------------------- lack.c ------------------------------------------- */
 
-/* For a library whose releases both add functions and drop them. */
+/* CUL_NVML_LACK for a library whose releases both add functions and drop them. */
 
-#define CUL_NVML_LACK cul_nvml_name_releases
 static cul_nvml_status cul_nvml_name_releases(const cul_nvml_slot *slot) {
     int found = cuload_nvml_version();
     if (found && found < slot->assured)
         return cul_nvml_fail(CUL_NVML_NO_FUNCTION, "%s: needs " CUL_NVML_TITLE " %d.%d, and %s is %d.%d",
                         cul_nvml_name(slot), CUL_NVML_PARTS(slot->assured), cul_nvml_origin(), CUL_NVML_PARTS(found));
-    return cul_nvml_fail(CUL_NVML_NO_FUNCTION, "%s: not in %s", cul_nvml_name(slot), cul_nvml_origin());
+    return CUL_NVML_FAIL_AS_ABSENT(slot);
 }
 
 #define CUL_NVML_PRIVATE_EXPORT "nvmlInternalGetExportTable"
@@ -1255,7 +1264,6 @@ static CUL_NVML_COLD void *cul_nvml_find_as_declared(void *library, const char *
     return cul_nvml_has_larger_entries(library, symbol) ? NULL : cul_nvml_symbol(library, symbol);
 }
 
-#undef CUL_NVML_LACK
 #define CUL_NVML_LACK cul_nvml_explain_lack
 static cul_nvml_status cul_nvml_explain_lack(const cul_nvml_slot *slot) {
     if (!cul_nvml_file() || !cul_nvml_has_larger_entries(cul_nvml_load(&cul_nvml_library), cul_nvml_name(slot)))
@@ -1572,8 +1580,7 @@ static CUL_NVML_COLD void *cul_nvml_try_fill(cul_nvml_slot *slot) {
 }
 
 #ifndef CUL_NVML_LACK
-#  define CUL_NVML_LACK(slot)                                                                           \
-      cul_nvml_fail(CUL_NVML_NO_FUNCTION, "%.150s: not in %s", cul_nvml_name(slot), cul_nvml_origin())
+#  define CUL_NVML_LACK CUL_NVML_FAIL_AS_ABSENT
 #endif
 
 static CUL_NVML_UNUSED cul_nvml_status cul_nvml_fill(cul_nvml_slot *slot) {

@@ -817,6 +817,14 @@ typedef struct {
     uint64_t processor; /* nonzero for a library that only some processors can run */
 } cul_nvrtc_cache_entry;
 
+/* Before glibc 2.32, a table in an older format comes first. */
+typedef struct {
+    char magic[12];
+    uint32_t count;
+} cul_nvrtc_old_cache_header;
+
+enum { CUL_NVRTC_OLD_CACHE_ENTRY_SIZE = 12, CUL_NVRTC_CACHE_ALIGNMENT = 8 };
+
 /* Hundreds of times what a large system has: a header that claims more is damaged. */
 enum { CUL_NVRTC_CACHE_LIMIT = 1 << 26 };
 
@@ -824,14 +832,13 @@ enum { CUL_NVRTC_CACHE_LIMIT = 1 << 26 };
  * NULL for a file that is damaged or of an unknown format. */
 static cul_nvrtc_cache_header *cul_nvrtc_read_cache(int file, size_t *size) {
     cul_nvrtc_cache_header header;
-    uint32_t old_count;
+    cul_nvrtc_old_cache_header old;
     off_t start = 0;
     if (!cul_nvrtc_read_at(file, start, &header, sizeof header)) return NULL;
-    /* Before glibc 2.32 an older table comes first: 16 bytes that end in a count, and 12 an entry.
-     */
-    if (strncmp(header.magic, "ld.so-", 6) == 0) {
-        memcpy(&old_count, header.magic + 12, sizeof old_count);
-        start = (16 + 12 * (off_t)old_count + 7) / 8 * 8;
+    if (strncmp(header.magic, "ld.so-", strlen("ld.so-")) == 0) {
+        memcpy(&old, &header, sizeof old);
+        off_t end = (off_t)sizeof old + (off_t)old.count * CUL_NVRTC_OLD_CACHE_ENTRY_SIZE;
+        start = (end + CUL_NVRTC_CACHE_ALIGNMENT - 1) / CUL_NVRTC_CACHE_ALIGNMENT * CUL_NVRTC_CACHE_ALIGNMENT;
         if (!cul_nvrtc_read_at(file, start, &header, sizeof header)) return NULL;
     }
     if (strncmp(header.magic, "glibc-ld.so.cache1.1", sizeof header.magic) != 0) return NULL;
@@ -1147,6 +1154,9 @@ static CUL_NVRTC_COLD CUL_NVRTC_PRINTF(2) cul_nvrtc_status cul_nvrtc_fail(cul_nv
     return code;
 }
 
+#define CUL_NVRTC_FAIL_AS_ABSENT(slot)                                                                   \
+    cul_nvrtc_fail(CUL_NVRTC_NO_FUNCTION, "%.150s: not in %s", cul_nvrtc_name(slot), cul_nvrtc_origin())
+
 static cul_nvrtc_status cul_nvrtc_remembered_status(void) {
     return (cul_nvrtc_status)(uintptr_t)cul_nvrtc_load(&cul_nvrtc_failed_load.status);
 }
@@ -1211,15 +1221,14 @@ static cul_nvrtc_status cul_nvrtc_fail_again(cul_nvrtc_status status) {
 
 /* ------------------------------------------- lack.c ------------------------------------------- */
 
-/* For a library whose releases both add functions and drop them. */
+/* CUL_NVRTC_LACK for a library whose releases both add functions and drop them. */
 
-#define CUL_NVRTC_LACK cul_nvrtc_name_releases
 static cul_nvrtc_status cul_nvrtc_name_releases(const cul_nvrtc_slot *slot) {
     int found = cuload_nvrtc_version();
     if (found && found < slot->assured)
         return cul_nvrtc_fail(CUL_NVRTC_NO_FUNCTION, "%s: needs " CUL_NVRTC_TITLE " %d.%d, and %s is %d.%d",
                         cul_nvrtc_name(slot), CUL_NVRTC_PARTS(slot->assured), cul_nvrtc_origin(), CUL_NVRTC_PARTS(found));
-    return cul_nvrtc_fail(CUL_NVRTC_NO_FUNCTION, "%s: not in %s", cul_nvrtc_name(slot), cul_nvrtc_origin());
+    return CUL_NVRTC_FAIL_AS_ABSENT(slot);
 }
 
 /* -------------------------------------- toolkit_choice.c -------------------------------------- */
@@ -1297,6 +1306,14 @@ typedef struct {
     cul_nvrtc_visitor *visit;
     void *context;
 } cul_nvrtc_choice;
+
+static cul_nvrtc_choice cul_nvrtc_new_choice(cul_nvrtc_visitor *visit, void *context) {
+    cul_nvrtc_choice choice;
+    memset(&choice, 0, sizeof choice);
+    choice.visit = visit;
+    choice.context = context;
+    return choice;
+}
 
 static int cul_nvrtc_is_of_release(const char *place, cul_nvrtc_kind kind, void *release) {
     return kind == CUL_NVRTC_FILE && cul_nvrtc_release_of(place) == *(int *)release && !cul_nvrtc_is_stub(place);
@@ -1383,6 +1400,7 @@ static CUL_NVRTC_COLD int cul_nvrtc_visit_best(cul_nvrtc_choice *choice) {
     }
 }
 
+#define CUL_NVRTC_LACK cul_nvrtc_name_releases
 #define CUL_NVRTC_PRIVATE_EXPORT "__nvrtcCPEx"
 
 int cuload_nvrtc_version(void) {
@@ -1412,7 +1430,7 @@ static void cul_nvrtc_open_system_libraries(void) {
 
 #define CUL_NVRTC_VISIT_FIRST cul_nvrtc_visit_newest_usable
 static int cul_nvrtc_visit_newest_usable(cul_nvrtc_visitor *visit, void *context) {
-    cul_nvrtc_choice choice = {0, 0, 0, 0, visit, context};
+    cul_nvrtc_choice choice = cul_nvrtc_new_choice(visit, context);
     return cul_nvrtc_each_mapped(CUL_NVRTC_FILES, visit, context) || cul_nvrtc_visit_best(&choice);
 }
 
@@ -1724,8 +1742,7 @@ static CUL_NVRTC_COLD void *cul_nvrtc_try_fill(cul_nvrtc_slot *slot) {
 }
 
 #ifndef CUL_NVRTC_LACK
-#  define CUL_NVRTC_LACK(slot)                                                                           \
-      cul_nvrtc_fail(CUL_NVRTC_NO_FUNCTION, "%.150s: not in %s", cul_nvrtc_name(slot), cul_nvrtc_origin())
+#  define CUL_NVRTC_LACK CUL_NVRTC_FAIL_AS_ABSENT
 #endif
 
 static CUL_NVRTC_UNUSED cul_nvrtc_status cul_nvrtc_fill(cul_nvrtc_slot *slot) {

@@ -61,7 +61,7 @@ static CUL_COLD CUresult cul_ask_for_newer_driver(const cul_slot *slot) {
 }
 
 /* What an older driver makes of a NULL has not been recorded. */
-enum { CUL_OLDEST_SWEPT = 13000 };
+enum { CUL_OLDEST_SWEPT = CUL_RELEASE(13, 0) };
 
 /* A NULL goes on to a driver that is known to survive it, so that NVIDIA's tools see the very
  * mistake. Otherwise they are shown a harmless failure in its place. */

@@ -25,8 +25,7 @@ static CUL_COLD void *cul_try_fill(cul_slot *slot) {
 }
 
 #ifndef CUL_LACK
-#  define CUL_LACK(slot)                                                                           \
-      cul_fail(CUL_NO_FUNCTION, "%.150s: not in %s", cul_name(slot), cul_origin())
+#  define CUL_LACK CUL_FAIL_AS_ABSENT
 #endif
 
 static CUL_UNUSED cul_status cul_fill(cul_slot *slot) {

@@ -47,6 +47,9 @@ static CUL_COLD CUL_PRINTF(2) cul_status cul_fail(cul_status code, const char *f
     return code;
 }
 
+#define CUL_FAIL_AS_ABSENT(slot)                                                                   \
+    cul_fail(CUL_NO_FUNCTION, "%.150s: not in %s", cul_name(slot), cul_origin())
+
 static cul_status cul_remembered_status(void) {
     return (cul_status)(uintptr_t)cul_load(&cul_failed_load.status);
 }

@@ -25,6 +25,14 @@ typedef struct {
     uint64_t processor; /* nonzero for a library that only some processors can run */
 } cul_cache_entry;
 
+/* Before glibc 2.32, a table in an older format comes first. */
+typedef struct {
+    char magic[12];
+    uint32_t count;
+} cul_old_cache_header;
+
+enum { CUL_OLD_CACHE_ENTRY_SIZE = 12, CUL_CACHE_ALIGNMENT = 8 };
+
 /* Hundreds of times what a large system has: a header that claims more is damaged. */
 enum { CUL_CACHE_LIMIT = 1 << 26 };
 
@@ -32,14 +40,13 @@ enum { CUL_CACHE_LIMIT = 1 << 26 };
  * NULL for a file that is damaged or of an unknown format. */
 static cul_cache_header *cul_read_cache(int file, size_t *size) {
     cul_cache_header header;
-    uint32_t old_count;
+    cul_old_cache_header old;
     off_t start = 0;
     if (!cul_read_at(file, start, &header, sizeof header)) return NULL;
-    /* Before glibc 2.32 an older table comes first: 16 bytes that end in a count, and 12 an entry.
-     */
-    if (strncmp(header.magic, "ld.so-", 6) == 0) {
-        memcpy(&old_count, header.magic + 12, sizeof old_count);
-        start = (16 + 12 * (off_t)old_count + 7) / 8 * 8;
+    if (strncmp(header.magic, "ld.so-", strlen("ld.so-")) == 0) {
+        memcpy(&old, &header, sizeof old);
+        off_t end = (off_t)sizeof old + (off_t)old.count * CUL_OLD_CACHE_ENTRY_SIZE;
+        start = (end + CUL_CACHE_ALIGNMENT - 1) / CUL_CACHE_ALIGNMENT * CUL_CACHE_ALIGNMENT;
         if (!cul_read_at(file, start, &header, sizeof header)) return NULL;
     }
     if (strncmp(header.magic, "glibc-ld.so.cache1.1", sizeof header.magic) != 0) return NULL;
