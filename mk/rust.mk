@@ -55,6 +55,6 @@ bench-rust: $(RUST_SOURCES) | $(DRIVERS_READY) $(LIBRARIES_READY)
 test-gpu-rust: $(RUST_SOURCES) $(RUST_CASES).stamp
 	@said=$$($(CARGO) run -q --example graph) && echo "$$said" && test "$${said%% *}" = Verified
 	@said=$$($(CARGO) run -q --all-features --example jit) && echo "$$said" && \
-	    echo "$$said" | grep -q '^Verified' && echo "$$said" | grep -Eq ' draws |^No power reading'
+	    echo "$$said" | grep -q '^Verified' && echo "$$said" | grep -q ' draws .* W$$'
 	CASES=$(call absolute,$(RUST_CASES)) $(CARGO) test -q \
 	    --manifest-path tests/rust/Cargo.toml --test gpu

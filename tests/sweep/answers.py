@@ -134,7 +134,7 @@ def figures(cases: list[Case]) -> dict[str, str]:
     crashes = [case for case in cases if case.bare == "crash"]
     counts = {
         "Entry points swept": len({case.call[0] for case in cases}),
-        "Of those, given arguments that succeed": len({case.call[0] for case in lone}),
+        "Entry points given arguments that succeed": len({case.call[0] for case in lone}),
         "Calls made, each bare and through cuload": len(cases),
         "Calls that the library accepts and cuload refuses": len(wrongly_refused(cases)),
         "Calls that crash the bare library": len(crashes),
@@ -143,11 +143,11 @@ def figures(cases: list[Case]) -> dict[str, str]:
         ),
         "Calls that crash or hang through cuload": len(fatal(cases)),
         "Arguments and members made NULL with the rest valid": len(arguments(lone)),
-        "Of those, rejected by the library or fatal to it": len(refusable),
+        "Such NULLs that the library rejects or crashes on": len(refusable),
     }
     agreed = f"{len(refusable - arguments(missed(cases))):,} ({agreement(cases):.1%})"
     rows = {label: f"{count:,}" for label, count in counts.items()}
-    return rows | {"Of those, refused by name and with the library's code": agreed}
+    return rows | {"Such NULLs that cuload names, with the library's code": agreed}
 
 
 def main(output: str, folder: str | None = None) -> None:
