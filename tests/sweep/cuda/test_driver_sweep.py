@@ -3,6 +3,7 @@
 import tomllib
 
 from cuload_gen import places, project
+from cuload_gen.versions import release_name
 from support import RULES, api
 from sweep import runs
 
@@ -39,5 +40,6 @@ def test_the_rules_claim_no_newer_driver_than_was_recorded():
 
 
 def test_no_null_is_passed_on_to_an_older_driver_than_was_recorded():
-    oldest = RECORDINGS[0].stem.removeprefix("driver-")
-    assert f"CUL_OLDEST_SWEPT = {oldest} " in (project.LIBRARIES / "cuda/driver.c").read_text()
+    oldest = release_name(int(RECORDINGS[0].stem.removeprefix("driver-"))).replace(".", ", ")
+    source = (project.LIBRARIES / "cuda/driver.c").read_text()
+    assert f"CUL_OLDEST_SWEPT = CUL_RELEASE({oldest})" in source
