@@ -2,7 +2,8 @@
 
 INFO_SOURCES := $(wildcard tools/info/*.c)
 INFO_OBJECTS := $(INFO_SOURCES:tools/%.c=$(BUILD)/%.o)
-INFO_NEEDS   := tools/info/info.h $(PAIR) $(filter %.h,$(READY_PAIRS)) $(BUILD)/gen/entry_points.inc
+INFO_NEEDS   := tools/info/info.h tools/cuda_version.h $(PAIR) $(filter %.h,$(READY_PAIRS)) \
+    $(BUILD)/gen/entry_points.inc
 INFO_FLAGS    = -Isrc -I$(BUILD)/gen
 
 all: $(BUILD)/cuload-info

@@ -2,7 +2,7 @@
 
 TRACE        := $(BUILD)/trace
 TRACE_TABLES := $(TRACE)/trace_wrappers.inc
-TRACE_NEEDS  := $(wildcard tools/trace/*.h) $(TRACE_TABLES) $(PAIR)
+TRACE_NEEDS  := $(wildcard tools/trace/*.h) tools/cuda_version.h $(TRACE_TABLES) $(PAIR)
 TRACE_FLAGS   = -I$(TRACE) -DLIBRARY_FILE='"$(TRACE)/library.so"'
 TRACE_COMPILE = $(COMPILE) $(TRACE_FLAGS) -pthread -fPIC -fvisibility=hidden
 

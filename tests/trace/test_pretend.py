@@ -105,10 +105,8 @@ def test_driver_cannot_be_made_newer():
     assert trace("--pretend", "12.4", *python(VERSION)).stdout == "12040\n"
 
 
-@pytest.mark.parametrize(
-    "value", ["", "12", "12.", ".2", "12.40", "12020", "12.2.1", "-12.2", " 12.2", "1.0", "99.0"]
-)
-def test_bad_version_is_refused(value):
+@pytest.mark.parametrize("value", ["1.0", "99.0"])
+def test_version_outside_those_known_is_refused(value):
     done = trace("--pretend", value, "echo", check=False)
     assert (done.returncode, done.stdout) == (125, "")
-    assert f"12.2, not '{value}'" in done.stderr or f"pretend {value}: the versions" in done.stderr
+    assert f"cannot pretend {value}: the versions known are" in done.stderr

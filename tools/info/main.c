@@ -1,10 +1,11 @@
 /* cuload-info: says whether CUDA starts on this machine and, if not, why. */
 #include "info.h"
 
-#include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#include "../cuda_version.h"
 
 static const char help[] =
     "Usage: cuload-info [--json] [--missing] [--require VERSION]\n"
@@ -34,24 +35,8 @@ static _Noreturn void flush_and_exit(int status) {
     exit(EXIT_MISUSED);
 }
 
-/* "12.4", "12" or "12.4.1" as the driver numbers it, without the update; 0 for anything else. */
-static int parse_version(const char *word) {
-    enum { MAJOR, MINOR, UPDATE, PARTS, LARGEST_PART = 99 };
-    int parts[PARTS] = {0};
-    for (int i = 0; i < PARTS && isdigit((unsigned char)*word); i++) {
-        char *end;
-        long part = strtol(word, &end, 10);
-        if (part > LARGEST_PART) return 0;
-        parts[i] = (int)part;
-        if (*end == '\0') return CUL_RELEASE(parts[MAJOR], parts[MINOR]);
-        if (*end != '.') return 0;
-        word = end + 1;
-    }
-    return 0;
-}
-
 static int required_version(const char *word) {
-    int version = parse_version(word);
+    int version = parse_cuda_version(word);
     if (!version) misused(text("--require takes a CUDA version such as 12.4, not '%s'", word));
     return version;
 }

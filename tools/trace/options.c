@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../cuda_version.h"
 #include "text.h"
 #include "trace_facts.h"
 
@@ -69,12 +70,10 @@ static uint64_t read_number(const char **text) {
 }
 
 static int read_version(const char *given) {
-    const char *text = given;
-    uint64_t major = read_number(&text);
-    if (!major || major > 99 || !skip(&text, ".") || !isdigit((unsigned char)text[0]) || text[1])
+    int version = parse_cuda_version(given);
+    if (!version)
         errx(EXIT_TRACER_FAILED, "--pretend takes a CUDA version such as 12.2, not '%s'", given);
 
-    int version = CUL_RELEASE((int)major, text[0] - '0');
     int oldest = trace_functions[ID_cuDriverGetVersion].needs;
     if (version < oldest || version > NEWEST_RELEASE)
         errx(EXIT_TRACER_FAILED, "cannot pretend %s: the versions known are %d.%d to %d.%d", given,
