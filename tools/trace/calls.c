@@ -103,18 +103,21 @@ static CUresult swap_address(CUresult result, const char *name, int version, voi
     return result;
 }
 
-static CUresult get_address(struct arguments_cuGetProcAddress given) {
-    struct arguments_cuGetProcAddress passed = given;
-    int accepted = pretend_request(&passed.symbol, &passed.cudaVersion);
-    CUresult result = accepted ? check_cuGetProcAddress(&passed) : CUDA_ERROR_INVALID_VALUE;
-    return swap_address(result, given.symbol, given.cudaVersion, given.pfn);
+/* --pretend may change the name and version, which lie in `copy`, a copy of the arguments. */
+static CUresult get_address(int id, void *copy, const char **name, int *version, void **address) {
+    const char *given_name = *name;
+    int given_version = *version;
+    int accepted = pretend_request(name, version);
+    CUresult result = accepted ? entry_points[id].check(copy) : CUDA_ERROR_INVALID_VALUE;
+    return swap_address(result, given_name, given_version, address);
 }
 
-static CUresult get_address_v2(struct arguments_cuGetProcAddress_v2 given) {
-    struct arguments_cuGetProcAddress_v2 passed = given;
-    int accepted = pretend_request(&passed.symbol, &passed.cudaVersion);
-    CUresult result = accepted ? check_cuGetProcAddress_v2(&passed) : CUDA_ERROR_INVALID_VALUE;
-    return swap_address(result, given.symbol, given.cudaVersion, given.pfn);
+static CUresult get_address_v1(struct arguments_cuGetProcAddress copy) {
+    return get_address(ID_cuGetProcAddress, &copy, &copy.symbol, &copy.cudaVersion, copy.pfn);
+}
+
+static CUresult get_address_v2(struct arguments_cuGetProcAddress_v2 copy) {
+    return get_address(ID_cuGetProcAddress_v2, &copy, &copy.symbol, &copy.cudaVersion, copy.pfn);
 }
 
 /* cuload describes codes that the driver does not know, and the program must not see that. */
@@ -131,7 +134,7 @@ static CUresult dispatch(int id, const void *arguments) {
     case ID_cuDriverGetVersion:
         return get_version(arguments);
     case ID_cuGetProcAddress:
-        return get_address(*(const struct arguments_cuGetProcAddress *)arguments);
+        return get_address_v1(*(const struct arguments_cuGetProcAddress *)arguments);
     case ID_cuGetProcAddress_v2:
         return get_address_v2(*(const struct arguments_cuGetProcAddress_v2 *)arguments);
     case ID_cuGetErrorName:
