@@ -258,6 +258,10 @@ def test_room_for_large_static_tls_is_not_passed_on_to_children(tmp_path):
     assert trace(with_thread_locals(tmp_path, 800_000), env=env).stdout.endswith("\n" + ordinary)
 
 
+def test_library_does_without_gettid_which_glibc_lacks_before_2_30():
+    assert "gettid" not in run("nm", "-D", "--undefined-only", PROGRAMS / "library.so").stdout
+
+
 def test_reader_that_leaves_early_does_not_harm_the_program():
     with start(*python("print(sum(cuda.cuInit(1) for _ in range(5000)))")) as tracer:
         tracer.stderr.close()

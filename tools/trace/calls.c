@@ -227,7 +227,7 @@ static void meet_self(void) {
     uint64_t earlier = session->threads++;
     self.shard = &session->shards[earlier < SHARDS ? earlier : SHARDS - 1];
     self.process = getpid();
-    self.thread = gettid();
+    self.thread = thread_id();
     if (is_shared(self.shard)) return;
     self.shard->process = self.process;
     self.shard->thread = self.thread;

@@ -1,5 +1,6 @@
 #define _GNU_SOURCE
 #include "format.h"
+#include "library.h"
 
 #include <stdio.h>
 #include <sys/uio.h>
@@ -33,7 +34,7 @@ static size_t fetch(void *to, const char *from, size_t size, int used) {
     size_t in_page = in_first_page(from, size);
     struct iovec local = {to, size};
     struct iovec pages[] = {{(void *)from, in_page}, {(void *)(from + in_page), size - in_page}};
-    ssize_t copied = process_vm_readv(gettid(), &local, 1, pages, 2, 0);
+    ssize_t copied = process_vm_readv(thread_id(), &local, 1, pages, 2, 0);
     return copied < 0 ? 0 : (size_t)copied;
 }
 

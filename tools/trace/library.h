@@ -10,8 +10,15 @@
 
 #include <link.h>
 #include <stddef.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 typedef void (*any_function)(void);
+
+/* glibc has gettid only since 2.30. */
+static inline pid_t thread_id(void) {
+    return (pid_t)syscall(SYS_gettid);
+}
 
 /* object.c: the ELF objects that the linker has mapped, and has not yet bound anything to. */
 

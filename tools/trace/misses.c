@@ -11,7 +11,7 @@ void miss_note(int id) {
     uint64_t earlier = atomic_exchange(&session->last_miss[id], ++session->misses);
     if (earlier || !session->recording || !session->selected[id]) return;
     trace_record record = {
-        .process = getpid(), .thread = gettid(), .function = (uint16_t)id, .kind = RECORD_MISS};
+        .process = getpid(), .thread = thread_id(), .function = (uint16_t)id, .kind = RECORD_MISS};
     queue_send(&record, 1);
 }
 
