@@ -13,8 +13,8 @@ $(TRACE_TABLES): $(MODEL) $(call emitters,trace)
 	$(GENERATE) $(@D) trace && touch $@
 
 TRACE_SHARED   := functions gaps queue session
-TRACE_LIBRARY  := $(TRACE_SHARED) audit calls cuload drivers format inject libc misses object \
-    pretend restart
+TRACE_LIBRARY  := $(TRACE_SHARED) audit calls command cuload drivers format inject libc misses \
+    object pretend restart
 TRACE_LAUNCHER := $(TRACE_SHARED) main options program report stage summary witness
 
 $(TRACE)/cuload.o: $(PAIR) | $(TRACE_TABLES)

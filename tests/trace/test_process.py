@@ -251,6 +251,27 @@ def test_program_starts_whatever_static_tls_its_libraries_need(size, tracers, tm
     assert (done.stdout, doubts(done.stderr)) == (run(*command).stdout, [])
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        './ld.so ./app "" "a b"',
+        './ld.so --library-path "" ./app $(seq 5000)',
+        "exec -a other ./ld.so ./app",
+        "./script argument",
+    ],
+)
+@pytest.mark.parametrize("size", [100, 200_000])
+def test_program_starts_through_the_linker_whatever_static_tls_it_needs(command, size, tmp_path):
+    with_thread_locals(tmp_path, size)
+    linker = re.search(r"interpreter: (.*)\]", run("readelf", "-l", tmp_path / "app").stdout)[1]
+    (tmp_path / "ld.so").symlink_to(linker)
+    (tmp_path / "script").write_text("#!./ld.so ./app\n")
+    (tmp_path / "script").chmod(0o755)
+    untraced = run("bash", "-c", command, cwd=tmp_path)
+    done = trace("bash", "-c", command, cwd=tmp_path)
+    assert (done.stdout, doubts(done.stderr)) == (untraced.stdout, [])
+
+
 def test_room_for_large_static_tls_is_not_passed_on_to_children(tmp_path):
     env = {"THEN": "echo $GLIBC_TUNABLES", "GLIBC_TUNABLES": "glibc.malloc.arena_max=1"}
     ordinary = trace("sh", "-c", env["THEN"], env=env).stdout

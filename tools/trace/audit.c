@@ -9,7 +9,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 #define EXPORT __attribute__((visibility("default")))
 
@@ -21,7 +20,7 @@ static enum { LOADING_AUDITORS, LOADING_PROGRAM, RUNNING } phase;
 
 /* execvp gives a script that has no #! line to the shell. */
 static void report_arrival(int argc, char **argv) {
-    const char *path = (const char *)getauxval(AT_EXECFN);
+    const char *path = command_path();
     if (!gap_program_joined(path) && argc > 1 && strcmp(path, "/bin/sh") == 0)
         gap_program_joined(argv[1]);
 }
@@ -47,20 +46,12 @@ EXPORT void la_activity(uintptr_t *cookie, unsigned flag) {
     restart_forget();
 }
 
-/* Under `ld.so PROGRAM`, the linker has by now removed its own name from the arguments. So such a
- * process joins under the linker's file name, and cannot be restarted. */
-static void see_initial_object(const struct link_map *map) {
-    phase = LOADING_PROGRAM;
-    int linker_is_the_command = getauxval(AT_BASE) == 0;
-    if (!linker_is_the_command)
-        restart_if_too_large(map, arguments);
-    else if (session)
-        gap_program_joined(map->l_name);
-}
-
 EXPORT unsigned la_objopen(struct link_map *map, long namespace, uintptr_t *cookie) {
     *cookie = (uintptr_t)map;
-    if (phase != RUNNING && namespace == MAIN_NAMESPACE) see_initial_object(map);
+    if (phase != RUNNING && namespace == MAIN_NAMESPACE) {
+        phase = LOADING_PROGRAM;
+        restart_if_too_large(map, arguments);
+    }
     if (!session) return 0;
 
     int failed = 0;

@@ -115,6 +115,14 @@ int is_named_as_libc(const struct link_map *map);
 int libc_take_over(const symbol_table *table);
 void libc_after_fork(void (*in_child)(void));
 
+/* command.c: what execve was given to start this process. */
+
+const char *command_path(void);
+
+/* Takes the arguments that the program will get. Returns NULL on failure. Nothing frees the list,
+ * which serves only to run the command again. */
+char **command_arguments(char **program_arguments);
+
 /* restart.c */
 
 /* Takes note of a library that the program starts with. If it does not fit in the room for

@@ -5,7 +5,6 @@
 #include "library.h"
 
 #include <fcntl.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "tunables.h"
@@ -25,8 +24,10 @@ static int is_script(const char *path) {
 }
 
 /* By the same name as before, unless that was a descriptor which has since been closed. */
-static void run_again(char **argv) {
-    const char *path = (const char *)getauxval(AT_EXECFN);
+static void run_again(char **program_arguments) {
+    char **argv = command_arguments(program_arguments);
+    if (!argv) return;
+    const char *path = command_path();
     if (access(path, X_OK) != 0) path = "/proc/self/exe";
     /* The kernel has put the interpreter in front, and will do so again. */
     if (is_script(path))
