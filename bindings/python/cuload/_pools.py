@@ -22,8 +22,10 @@ def cupy_pools_on(array: Any, stream: int) -> bool:
     try:
         memory = array.data.mem
         arena = memory.pool()._arena(0 if stream == _LEGACY_STREAM else stream)
-        return memory.__reduce__()[2][0].arena is arena
-    except (AttributeError, IndexError, TypeError):
+        _rebuild, _arguments, state, *_ = memory.__reduce__()
+        chunk, *_ = state
+        return chunk.arena is arena
+    except (AttributeError, TypeError, ValueError):
         return False
 
 

@@ -121,8 +121,11 @@ static PyObject *prepare_to_end(cup_call *call, CUcontext context) {
     return held ? held->object : NULL;
 }
 
-/* `itself` ends too, unless it is NULL. A context that is `detached` may turn out to live on. */
-static PyObject *end_context(cup_call *call, CUcontext context, cup_handle *itself, bool detached) {
+/* A context that is detached may turn out to live on. It is then still the current one. */
+typedef enum { ENDS_FOR_CERTAIN, MAY_LIVE_ON } ending;
+
+/* `itself` ends too, unless it is NULL. */
+static PyObject *end_context(cup_call *call, CUcontext context, cup_handle *itself, ending how) {
     if (!context) return cup_run(call);
     PyObject *handles = prepare_to_end(call, context);
     if (!handles || (itself && PyList_Append(handles, (PyObject *)itself) < 0)) return NULL;
@@ -130,7 +133,7 @@ static PyObject *end_context(cup_call *call, CUcontext context, cup_handle *itse
     cup_freeze_lanes();
     int failed = cup_invoke(call);
     if (!failed && call->status == CUDA_SUCCESS &&
-        !(detached && cup_current_context() == context)) {
+        !(how == MAY_LIVE_ON && cup_current_context() == context)) {
         end_all(context, handles);
     } else {
         mark_ended(handles, false);
@@ -145,11 +148,14 @@ PyObject *cup_create_context(cup_call *call) {
 }
 
 PyObject *cup_destroy_context(cup_call *call) {
-    return end_context(call, call->cells[0].pointer, cup_subject(call), false);
+    enum { CONTEXT };
+    return end_context(call, call->cells[CONTEXT].pointer, cup_subject(call), ENDS_FOR_CERTAIN);
 }
 
 PyObject *cup_reset_primary(cup_call *call) {
-    return end_context(call, cup_primary_context((CUdevice)call->cells[0].bits), NULL, false);
+    enum { DEVICE };
+    CUcontext context = cup_primary_context((CUdevice)call->cells[DEVICE].bits);
+    return end_context(call, context, NULL, ENDS_FOR_CERTAIN);
 }
 
 /* Calls that count references */
@@ -169,13 +175,14 @@ PyObject *cup_attach_context(cup_call *call) {
 }
 
 PyObject *cup_detach_context(cup_call *call) {
-    CUcontext context = call->cells[0].pointer;
+    enum { CONTEXT };
+    CUcontext context = call->cells[CONTEXT].pointer;
     cup_handle *handle = cup_subject(call);
     CUdevice device = -1;
     CUP_BRIEFLY(cup_quietly(cuCtxGetDevice(&device)));
     bool attached = handle && handle->numbers[CUP_REFERENCES] > 0;
     if (!attached && cup_primary_context(device) != context)
-        return end_context(call, context, handle, true);
+        return end_context(call, context, handle, MAY_LIVE_ON);
     PyObject *result = cup_run(call);
     if (result && attached) handle->numbers[CUP_REFERENCES]--;
     return result;
@@ -235,7 +242,9 @@ static int release_primary(cup_call *call, CUdevice device, cup_handle *green) {
 }
 
 PyObject *cup_release_primary(cup_call *call) {
-    return release_primary(call, (CUdevice)call->cells[0].bits, NULL) < 0 ? NULL : cup_finish(call);
+    enum { DEVICE };
+    CUdevice device = (CUdevice)call->cells[DEVICE].bits;
+    return release_primary(call, device, NULL) < 0 ? NULL : cup_finish(call);
 }
 
 PyObject *cup_create_green(cup_call *call) {

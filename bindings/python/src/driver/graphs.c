@@ -142,10 +142,11 @@ PyObject *cup_add_node(cup_call *call) {
 }
 
 PyObject *cup_set_node(cup_call *call) {
+    enum { NODE };
     cup_handle *node = cup_subject(call);
     bool has_graph = node && node->owner;
     const cup_contents *contents = cup_contents_of(node);
-    uint64_t bits = call->cells[0].bits;
+    uint64_t bits = call->cells[NODE].bits;
     cup_loan *loan = cup_lend_again(call, contents ? &contents->loans : NULL, bits);
     if (!loan) return NULL;
     if (!has_graph && bits && !cup_has_only_handles(loan))

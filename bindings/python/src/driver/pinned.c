@@ -87,11 +87,13 @@ static PyObject *free_host_memory(cup_call *call, cup_host_memory *memory) {
 
 /* The driver would wait for the streams too. */
 PyObject *cup_free_pinned(cup_call *call) {
+    enum { ADDRESS };
+    uint64_t address = call->cells[ADDRESS].bits;
     bool is_object = call->scope.uses != NULL;
     cup_end_uses(&call->scope); /* this call's own does not count */
     if (cup_drain_lanes(NULL) < 0) return NULL;
-    cup_handle *known = cup_known(&cup_type_address, call->cells[0].bits);
-    if (!known && is_object && call->cells[0].bits)
+    cup_handle *known = cup_known(&cup_type_address, address);
+    if (!known && is_object && address)
         return PyErr_Format(PyExc_ValueError,
                             "%s: this is not the start of memory that cuload pinned",
                             call->function->name);

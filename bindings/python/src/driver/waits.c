@@ -3,6 +3,7 @@
  * waited for others. Asking all lanes each time would be quadratic, so such dependencies are noted.
  */
 
+#include "../../../../src/runtime/release.h"
 #include "lanes.h"
 
 /* One CUP_AWAITED for all streams that were not made here. The legacy stream is among those, and
@@ -48,11 +49,20 @@ PyObject *cup_finish_any_wait(cup_call *call) {
  * stream that was not made here cannot even be told from the others. */
 static uint64_t awaited_by(CUstream stream) {
     const cup_handle *known = cup_known(&cup_type_CUstream, (uintptr_t)stream);
-    enum { FIRST_WITH_STREAM_IDS = 12000 };
+    enum { FIRST_WITH_STREAM_IDS = CUL_RELEASE(12, 0) };
     if (stream == CU_STREAM_LEGACY || (!known && cuload_driver_version() < FIRST_WITH_STREAM_IDS))
         return UINT64_MAX;
     uint64_t own = known ? known->numbers[CUP_AWAITED] : 0;
     return own > awaited_by_others ? own : awaited_by_others;
+}
+
+/* Has the scope hold the stream's lane, or sets `*lane` to NULL. It drops the call's claims, as
+ * finish_wait does. */
+static int hold_lane(cup_call *call, CUstream stream, cup_lane **lane) {
+    *lane = cup_find_lane(stream);
+    if (*lane && !cup_hold(&call->scope, Py_NewRef((PyObject *)*lane))) return -1;
+    cup_drop_claims(&call->scope);
+    return 0;
 }
 
 PyObject *cup_await_stream(cup_call *call) {
@@ -61,11 +71,9 @@ PyObject *cup_await_stream(cup_call *call) {
     if (call->status != CUDA_SUCCESS) return cup_finish(call);
     CUstream stream = cup_stream_of(call);
     uint64_t implied = awaited_by(stream);
-    cup_lane *lane = cup_find_lane(stream);
-    cup_drop_claims(&call->scope);
-    if (!lane) return finish_wait(call, implied);
-    if (!cup_hold(&call->scope, Py_NewRef((PyObject *)lane))) return NULL;
-    cup_let_go_up_to(lane, serial);
+    cup_lane *lane;
+    if (hold_lane(call, stream, &lane) < 0) return NULL;
+    if (lane) cup_let_go_up_to(lane, serial);
     return finish_wait(call, implied);
 }
 
@@ -79,12 +87,9 @@ PyObject *cup_await_event(cup_call *call) {
     if (!stream) return cup_finish(call);
     if (!cup_known(&cup_type_CUstream, (uintptr_t)stream)) return cup_finish_any_wait(call);
     uint64_t implied = awaited_by(stream);
-    cup_lane *lane = cup_find_lane(stream);
-    cup_drop_claims(&call->scope);
-    if (lane && lane->locks) {
-        if (!cup_hold(&call->scope, Py_NewRef((PyObject *)lane))) return NULL;
-        cup_poll_lane(lane);
-    }
+    cup_lane *lane;
+    if (hold_lane(call, stream, &lane) < 0) return NULL;
+    if (lane && lane->locks) cup_poll_lane(lane);
     return finish_wait(call, implied);
 }
 
@@ -99,8 +104,9 @@ static void let_go_in_context(cup_lane *self, void *argument) {
 }
 
 PyObject *cup_await_context(cup_call *call) {
+    enum { CONTEXT };
     bool names_context = call->function->count > 0;
-    finished done = {cup_serial, names_context ? call->cells[0].pointer : NULL};
+    finished done = {cup_serial, names_context ? call->cells[CONTEXT].pointer : NULL};
     if (!done.context) done.context = cup_current_context();
     if (cup_invoke(call) < 0) return NULL;
     cup_drop_claims(&call->scope);
