@@ -31,6 +31,36 @@ def test_random_work_agrees_with_a_model():
     assert refused > 10
 
 
+@pytest.mark.parametrize(("first_has_edge_from", "kept"), [(1, "[1, 2]"), (0, "[0, 1, 2]")])
+def test_before_cuda_12_nodes_are_paired_only_if_their_edges_and_their_order_agree(
+    first_has_edge_from, kept
+):
+    script = """
+import sys
+from python.device.world import *
+def built(arrays, edge_from):
+    graph, nodes = cu.cuGraphCreate(0), []
+    for index, array in enumerate(arrays):
+        after = [nodes[edge_from]] if index == 2 else []
+        nodes.append(cu.cuGraphAddKernelNode(graph, after, kernel_node(kernels.add, words, array)))
+    return graph, nodes
+start()
+words, library = cu.cuMemAlloc(SIZE), Library(cu.CUstream(0))
+arrays = [library.full(value) for value in range(3)]
+watched = [weakref.ref(each) for each in arrays]
+(first, nodes), (second, _) = built([words] * 3, int(sys.argv[1])), built(arrays, 1)
+executable = cu.cuGraphInstantiate(first, 0)
+cu.cuGraphExecUpdate(executable, second)
+cu.cuGraphDestroy(second)
+arrays.clear()
+cu.cuGraphExecKernelNodeSetParams(executable, nodes[0], kernel_node(kernels.add, words, words))
+print([index for index, alive in enumerate(watched) if alive()])
+"""
+    old = {"SIMULATOR_VERSION": "11080"}
+    said = python("-c", script, first_has_edge_from, driver=SIMULATOR, env=old).stdout
+    assert said.strip() == kept
+
+
 def test_a_finalizer_may_free_pinned_memory_at_the_end_of_a_context():
     script = """
 from python.device.world import *

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 typedef struct {
@@ -71,7 +72,8 @@ static int retains;
 #define THE_CONTEXT ((CUcontext)0xC0)
 
 CUresult cuDriverGetVersion(int *version) {
-    *version = 13000;
+    const char *claimed = getenv("SIMULATOR_VERSION");
+    *version = claimed ? (int)strtol(claimed, NULL, 10) : 13000;
     return CUDA_SUCCESS;
 }
 

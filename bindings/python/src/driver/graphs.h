@@ -133,9 +133,9 @@ int cup_wait_for_inputs(cup_call *call, cup_holdings *holdings, CUstream stream)
 
 /* pairing.c: which nodes cuGraphExecUpdate takes for each other */
 
-/* The nodes of a graph as bytes, in the order in which they pair; or None if that is not known.
- * `graph` may be NULL. The scope holds the result. It releases the GIL, but takes the call's turn
- * meanwhile, so no other thread changes the call's graphs. */
+/* The nodes of a graph as bytes, in each order in which they may pair; or None if that is not
+ * known. `graph` may be NULL. The scope holds the result. It releases the GIL, but takes the call's
+ * turn meanwhile, so no other thread changes the call's graphs. */
 PyObject *cup_pairing_order(cup_call *call, const cup_handle *graph);
 /* Sets the `pairing` of new holdings, from the orders of their graph and their executable graph. */
 int cup_pair(cup_holdings *holdings, PyObject *order, PyObject *first_order);

@@ -3,16 +3,22 @@
  * each pair.
  *
  * It does not show the order of the sinks. That is the order of their making, or for a capture that
- * of the stream's dependencies at the end. Once an edge has been removed it is not known. */
+ * of the stream's dependencies at the end. Once an edge has been removed it is not known.
+ *
+ * An older driver may instead pair the nodes in the order of their making. There the pairs are
+ * known only if both ways give the same. */
 
+#include "../../../../src/runtime/release.h"
 #include "graphs.h"
+
+enum { FIRST_PAIRING_BY_EDGES = CUL_RELEASE(12, 0) };
 
 typedef struct {
     CUgraph graph;
     bool reordered;
     const CUgraphNode *ending; /* or NULL */
     size_t ending_count;
-    CUgraphNode *order, *scratch; /* each with room for all nodes */
+    CUgraphNode *order, *scratch; /* one behind the other, each with room for all nodes */
     size_t node_count, count;
     cup_map seen;
 } walk;
@@ -32,11 +38,17 @@ static bool is_sink(CUgraphNode node) {
     return count == 0;
 }
 
+/* Puts all nodes in `scratch`, in the order of their making. */
+static bool list_nodes(walk *self) {
+    size_t count = self->node_count;
+    return cup_quietly(cuGraphGetNodes(self->graph, self->scratch, &count)) == CUDA_SUCCESS &&
+           count == self->node_count;
+}
+
 static bool visit_sinks(walk *self) {
-    size_t count = self->node_count, sinks = 0;
-    if (cup_quietly(cuGraphGetNodes(self->graph, self->scratch, &count)) != CUDA_SUCCESS)
-        return false;
-    for (size_t i = 0; i < count && i < self->node_count; i++)
+    size_t sinks = 0;
+    if (!list_nodes(self)) return false;
+    for (size_t i = 0; i < self->node_count; i++)
         if (is_sink(self->scratch[i])) self->scratch[sinks++] = self->scratch[i];
     if (sinks > 1 && self->reordered) return false;
     bool captured = sinks > 1 && self->ending;
@@ -77,7 +89,10 @@ static bool visit_all(walk *self) {
     bool told = visit_sinks(self);
     for (size_t i = 0; told && i < self->count; i++)
         told = visit_dependencies(self, self->order[i]);
-    return told && self->count == self->node_count;
+    if (!told || self->count != self->node_count) return false;
+    if (cuload_driver_version() >= FIRST_PAIRING_BY_EDGES) return true;
+    self->count += self->node_count;
+    return list_nodes(self);
 }
 
 PyObject *cup_pairing_order(cup_call *call, const cup_handle *graph) {
@@ -110,8 +125,11 @@ int cup_pair(cup_holdings *holdings, PyObject *order, PyObject *first_order) {
     const CUgraphNode *counterparts = (const CUgraphNode *)PyBytes_AsString(first_order);
     size_t count = (size_t)PyBytes_Size(order) / sizeof(CUgraphNode);
     int failed = cup_map_reserve(&holdings->counterparts, count);
-    for (size_t i = 0; i < count && !failed; i++)
+    for (size_t i = 0; i < count && !failed; i++) {
+        CUgraphNode earlier = cup_map_get(&holdings->counterparts, (uintptr_t)nodes[i]);
+        if (earlier && earlier != counterparts[i]) holdings->pairing = CUP_UNPAIRED_NODES;
         failed = cup_map_set(&holdings->counterparts, (uintptr_t)nodes[i], counterparts[i]);
+    }
     return failed;
 }
 
