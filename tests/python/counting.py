@@ -80,6 +80,17 @@ def test_pytorch_is_told_of_its_own_memory_and_any_other_is_held(own):
     assert read(tensor.address) == 101
 
 
+@pytest.mark.usefixtures("torch")
+def test_a_tensor_gets_no_weak_reference_which_would_keep_pytorch_from_swapping_it():
+    library = world.Library(cu.CUstream(0))
+    owner = library.full(1, Tensor)
+    tensor = Tensor(library, owner.address)
+    tensor.storage = Storage(own=True)
+    for _ in range(100):
+        launch(kernels.affine, None, tensor, 1, 1)
+    assert (read(owner.address), weakref.getweakrefs(tensor)) == (101, [])
+
+
 def test_holding_an_array_costs_no_event_unless_another_thread_could_capture_its_stream():
     stream, done = cu.cuStreamCreate(1), threading.Event()
     array = world.Library(stream).full(1, world.ExchangeArray)

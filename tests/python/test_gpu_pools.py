@@ -147,6 +147,34 @@ def test_a_strided_view_of_a_familiar_array_is_refused(family, words):
             launch(kernels.add, stream, words, array[::2])
 
 
+@pytest.mark.parametrize("as_parameter", [False, True])
+def test_a_familiar_tensor_can_be_swapped(torch, words, as_parameter):
+    one, other = (torch.full((COUNT,), x, dtype=torch.int32, device="cuda") for x in (1, 1000))
+    if as_parameter:
+        one = torch.nn.Parameter(one, requires_grad=False)
+    for _ in range(2):
+        for _ in range(FAMILIAR):
+            launch(kernels.add, None, words, one)
+        torch.utils.swap_tensors(one, other)
+    assert read(words) == 1001 * FAMILIAR
+
+
+def test_each_view_of_a_familiar_storage_has_its_own_address(torch, words):
+    rows = torch.arange(3, dtype=torch.int32, device="cuda")[:, None].repeat(1, COUNT)
+    for _ in range(FAMILIAR):
+        for row in rows:
+            launch(kernels.add, None, words, row)
+    assert read(words) == 3 * FAMILIAR
+
+
+def test_a_negated_view_of_a_familiar_storage_is_refused(torch, words):
+    numbers = torch.zeros(COUNT, dtype=torch.complex64, device="cuda")
+    for _ in range(FAMILIAR):
+        launch(kernels.add, None, words, torch.view_as_real(numbers))
+    with pytest.raises(ValueError, match="resolve_neg"):
+        launch(kernels.add, None, words, numbers[:1].conj().imag)
+
+
 def test_a_graph_is_refused_once_its_tensor_has_other_memory(torch, words, stream):
     tensor = torch.ones(COUNT, dtype=torch.int32, device="cuda")
     graph = world.capture(stream, lambda: launch(kernels.add, stream, words, tensor))

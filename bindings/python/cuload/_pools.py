@@ -84,15 +84,20 @@ def _segment_stream(address: int) -> int | None:
     return None
 
 
-def torch_functions(tensor: Any) -> tuple[type, type, int, tuple[int, ...]] | None:
-    """PyTorch's two classes of tensor, this one's C++ object, and the C functions that read it."""
+def torch_functions() -> tuple[tuple[type, type], tuple[Any, int, int], list[int]] | None:
+    """PyTorch's two classes of tensor, a sample with its C++ objects, and the C functions."""
     import ctypes
 
     torch = sys.modules["torch"]
-    names = ("get_data_ptr", "get_storage_offset", "get_dtype", "is_contiguous")
+    names = ("get_data_ptr", "get_storage_offset", "get_numel", "get_dtype", "is_contiguous")
     try:
         library = ctypes.CDLL(torch._C.__file__)
         found = [ctypes.cast(library[f"aoti_torch_{name}"], ctypes.c_void_p) for name in names]
     except (AttributeError, OSError):
         return None
-    return torch.Tensor, torch.nn.Parameter, tensor._cdata, tuple(each.value or 0 for each in found)
+    sample = torch.empty(0, device="cpu")
+    return (
+        (torch.Tensor, torch.nn.Parameter),
+        (sample, sample._cdata, sample.untyped_storage()._cdata),
+        [each.value or 0 for each in found],
+    )

@@ -75,7 +75,7 @@ int cup_read_array(PyObject *object, cup_consumer *consumer, cup_array *array) {
     class_facts facts;
     *array = (cup_array){.device = CUP_UNKNOWN_DEVICE};
     if (facts_of(Py_TYPE(object), &facts) < 0) return -1;
-    if (facts.is_torch && !cup_torch.plain) cup_meet_torch(object);
+    if (facts.is_torch && !cup_torch.plain) cup_meet_torch();
     bool needs_flag = consumer->may_write && !facts.is_torch; /* no tensor is read-only */
     if (facts.protocol == EXCHANGE)
         return cup_read_exchange(facts.table, object, needs_flag, consumer, array);

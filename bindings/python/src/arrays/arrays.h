@@ -159,42 +159,47 @@ typedef struct {
     PyTypeObject *plain, *parameter;
     int32_t (*address)(void *const *tensor, uint64_t *answer);
     int32_t (*offset)(void *const *tensor, int64_t *elements);
+    int32_t (*count)(void *const *tensor, int64_t *elements);
     int32_t (*type)(void *const *tensor, int32_t *answer);
     int32_t (*contiguous)(void *const *tensor, bool *answer);
 } cup_torch_functions;
 
 extern cup_torch_functions cup_torch;
 
-/* Takes any tensor of PyTorch's. Never fails. */
-void cup_meet_torch(PyObject *tensor);
+/* Comes once PyTorch has been imported. Never fails. */
+void cup_meet_torch(void);
 
 static inline bool cup_is_plain_tensor(PyObject *object) {
     return Py_TYPE(object) == cup_torch.plain || Py_TYPE(object) == cup_torch.parameter;
 }
 
+/* The C++ object of a plain tensor's storage, which its views share; or else NULL. It is only ever
+ * compared. */
+const void *cup_storage_of(PyObject *tensor);
 /* Where a tensor's storage begins. For one that is not plain, where the tensor does. */
 uint64_t cup_storage_address(const cup_array *array);
 /* Runs no Python code. */
 bool cup_is_plain_tensor_at(PyObject *object, uint64_t address);
 
-/* What a launch needs to know of a contiguous array that it has been given before. */
+/* What a launch needs to know of a contiguous array whose memory it has been given before. */
 typedef struct {
     uint64_t address;
     int device; /* as in cup_array */
     cup_element element;
 } cup_familiar;
 
-/* A contiguous tensor as it once was. PyTorch can confirm that in a fraction of the time that it
- * takes to describe the tensor again. */
+/* A storage as it once was, with the type of a tensor in it. With that, PyTorch can confirm such a
+ * tensor in a fraction of the time that it takes to describe one. */
 typedef struct {
-    const void *table; /* its exchange table, or NULL if this cannot be confirmed */
+    const void *table; /* its exchange table, or NULL if nothing can be confirmed */
     int32_t type;
-    cup_familiar array;
+    cup_familiar storage;
 } cup_snapshot;
 
 /* Never fails. */
 cup_snapshot cup_take_snapshot(const cup_array *array);
-bool cup_is_unchanged(PyObject *tensor, const cup_snapshot *before);
+/* For a plain tensor of that storage: whether it is contiguous and as the snapshot says. */
+bool cup_confirm(PyObject *tensor, const cup_snapshot *before, cup_familiar *found);
 
 /* pools.c */
 
@@ -206,8 +211,9 @@ static inline bool cup_may_be_familiar(PyObject *object) {
     return cup_is_plain_tensor(object) || Py_TYPE(object) == cup_cupy_class;
 }
 
-/* For an object that may be familiar: whether cup_entrust has given 1 for it, and its own stream is
- * the consumer's now as it was then. If so, it needs neither waiting for nor holding. Never fails.
+/* For an object that may be familiar: whether cup_entrust has given 1 for its memory, and its own
+ * stream is the consumer's now as it was then. If so, it needs neither waiting for nor holding.
+ * Never fails.
  */
 bool cup_recognize(PyObject *object, cup_consumer *consumer, cup_familiar *found);
 

@@ -1,11 +1,13 @@
 /* A library gives the memory of an array that has gone to the next one, at once if both are on the
  * same stream. That need not be the stream which is current now: cuload/_pools.py finds out, or
  * tells the library. It takes longer than all the rest of a launch, so each answer is remembered.
- */
+ *
+ * An answer is for the owner of the memory, which all views share: a storage of PyTorch's, or the
+ * base of CuPy's array. A weak reference to a tensor would make torch.utils.swap_tensors fail. */
 
 #include "arrays.h"
 
-/* It is the callback of the weak reference, and so goes with its object. */
+/* It is the callback of the weak reference, and so goes with the owner. */
 typedef struct {
     PyObject ob_base;
     PyObject *weak;
@@ -13,10 +15,10 @@ typedef struct {
     bool safe;
     /* A snapshot is slow to take, so that waits until cup_recognize has missed one. */
     enum { NO_SNAPSHOT, WANTED, TAKEN } state;
-    cup_snapshot tensor;
+    cup_snapshot snapshot;
 } answer;
 
-/* Borrowed; by the address of an array, or of the object that has its memory. */
+/* Borrowed; by the owner's address, or for a plain tensor by cup_storage_of. */
 static cup_map answers;
 
 static void forget(answer *self) {
@@ -30,7 +32,7 @@ static PyObject *answer_call(PyObject *self, PyObject *arguments, PyObject *keyw
     Py_RETURN_NONE;
 }
 
-static answer *new_answer(PyObject *object) {
+static answer *new_answer(const void *key, PyObject *owner) {
     static PyTypeObject *answer_class;
     PyType_Slot slots[] = {
         CUP_SLOT(Py_tp_call, answer_call), CUP_SLOT(Py_tp_dealloc, cup_deallocate), {0}};
@@ -39,16 +41,17 @@ static answer *new_answer(PyObject *object) {
                                       Py_TPFLAGS_DISALLOW_INSTANTIATION, slots, NULL);
     answer *made = answer_class ? PyObject_New(answer, answer_class) : NULL;
     if (!made) return NULL;
-    made->key = (uintptr_t)object;
-    PyObject *weak = made->weak = PyWeakref_NewRef(object, (PyObject *)made);
+    made->key = (uintptr_t)key;
+    PyObject *weak = made->weak = PyWeakref_NewRef(owner, (PyObject *)made);
     Py_DECREF((PyObject *)made);
-    return weak && cup_map_set(&answers, (uintptr_t)object, made) == 0 ? made : NULL;
+    return weak && cup_map_set(&answers, made->key, made) == 0 ? made : NULL;
 }
 
-/* An object without weak references is asked about every time. */
-static void remember(PyObject *object, uint64_t address, uint64_t stream, bool safe) {
-    answer *entry = cup_map_get(&answers, (uintptr_t)object);
-    if (!entry) entry = new_answer(object);
+/* An owner without weak references is asked about every time. */
+static void remember(const void *key, PyObject *owner, uint64_t address, uint64_t stream,
+                     bool safe) {
+    answer *entry = cup_map_get(&answers, (uintptr_t)key);
+    if (!entry) entry = new_answer(key, owner);
     if (!entry) {
         PyErr_Clear();
         return;
@@ -59,8 +62,8 @@ static void remember(PyObject *object, uint64_t address, uint64_t stream, bool s
     entry->state = NO_SNAPSHOT;
 }
 
-static CUP_INLINE answer *recall(const PyObject *object, uint64_t address, uint64_t stream) {
-    answer *entry = cup_map_get(&answers, (uintptr_t)object);
+static CUP_INLINE answer *recall(const void *key, uint64_t address, uint64_t stream) {
+    answer *entry = cup_map_get(&answers, (uintptr_t)key);
     return entry && entry->address == address && entry->stream == stream ? entry : NULL;
 }
 
@@ -132,45 +135,50 @@ static int ask_torch(const cup_array *array) {
     return safe;
 }
 
-/* Gives the answer for `owner`, which has the array's memory and is shared by all its views. Only
- * a storage can be given other memory, so any other has an `address` of 0. */
-static int entrust_owner(const cup_array *array, PyObject *owner, uint64_t address) {
-    const answer *known = recall(owner, address, array->stream);
+/* Only a storage can be given other memory, so any other owner has an `address` of 0. */
+static int entrust_owner(const cup_array *array, const void *key, PyObject *owner,
+                         uint64_t address) {
+    const answer *known = recall(key, address, array->stream);
     if (known) return known->safe;
     int safe = array->tensor ? ask_torch(array) : ask_cupy(array);
-    if (safe >= 0 && is_worth_remembering()) remember(owner, address, array->stream, safe);
+    if (safe >= 0 && is_worth_remembering()) remember(key, owner, address, array->stream, safe);
     return safe;
 }
 
-static CUP_APART int entrust_cupy(const cup_array *array) {
+static CUP_APART int entrust_base(const cup_array *array) {
     PyObject *base = cup_cupy_base(array->follower);
-    int safe = base ? entrust_owner(array, base, 0) : -1;
+    int safe = base ? entrust_owner(array, base, base, 0) : -1;
     Py_XDECREF(base);
     return safe;
 }
 
-static CUP_APART int entrust_tensor(cup_array *array) {
+static CUP_APART int entrust_storage(cup_array *array) {
     if (cup_keep_storage(array) < 0) return -1;
-    int safe = array->keeper ? entrust_owner(array, array->keeper, cup_storage_address(array)) : 0;
-    if (safe >= 0 && is_worth_remembering())
-        remember(array->follower, array->origin, array->stream, safe);
-    return safe;
+    if (!array->keeper) return 0;
+    const void *key = cup_storage_of(array->tensor);
+    return entrust_owner(array, key ? key : array->keeper, array->keeper,
+                         cup_storage_address(array));
+}
+
+static answer *recall_plain_tensor(const cup_array *array) {
+    return recall(cup_storage_of(array->tensor), cup_storage_address(array), array->stream);
 }
 
 /* Taking it can run Python code, so the answer is looked up only afterwards. */
 static CUP_APART int add_snapshot(const cup_array *array) {
-    cup_snapshot tensor = cup_take_snapshot(array);
-    answer *known = recall(array->follower, array->origin, array->stream);
+    cup_snapshot snapshot = cup_take_snapshot(array);
+    answer *known = recall_plain_tensor(array);
     if (!known) return 1;
-    known->tensor = tensor;
+    known->snapshot = snapshot;
     known->state = TAKEN;
     return 1;
 }
 
 int cup_entrust(cup_array *array) {
     if (!array->follower || !array->size) return 1;
-    const answer *known = recall(array->follower, array->origin, array->stream);
-    if (!known) return array->tensor ? entrust_tensor(array) : entrust_cupy(array);
+    const answer *known =
+        array->tensor ? recall_plain_tensor(array) : recall(array->follower, 0, array->stream);
+    if (!known) return array->tensor ? entrust_storage(array) : entrust_base(array);
     return known->state == WANTED ? add_snapshot(array) : known->safe;
 }
 
@@ -182,15 +190,16 @@ static bool is_safe_for(const answer *known, const cup_consumer *consumer) {
 
 /* These two give what cup_read_array does. */
 static int recognize_tensor(PyObject *tensor, cup_consumer *consumer, cup_familiar *found) {
-    answer *known = cup_map_get(&answers, (uintptr_t)tensor);
-    if (!is_safe_for(known, consumer) || (known->state == TAKEN && !known->tensor.table)) return 0;
-    if (known->state != TAKEN || !cup_is_unchanged(tensor, &known->tensor)) {
+    answer *known = cup_map_get(&answers, (uintptr_t)cup_storage_of(tensor));
+    if (!is_safe_for(known, consumer) || (known->state == TAKEN && !known->snapshot.table))
+        return 0;
+    if (known->state != TAKEN || !cup_confirm(tensor, &known->snapshot, found)) {
         known->state = WANTED;
         return 0;
     }
-    *found = known->tensor.array;
     uint64_t current;
-    if (cup_exchange_stream(known->tensor.table, found->device, consumer, &current) < 0) return -1;
+    if (cup_exchange_stream(known->snapshot.table, found->device, consumer, &current) < 0)
+        return -1;
     return current == consumer->stream;
 }
 

@@ -54,22 +54,35 @@ static void *const *cpp_tensor(const PyObject *tensor) {
     return (void *const *)(tensor + 1);
 }
 
-void cup_meet_torch(PyObject *tensor) {
+/* How a C++ tensor begins. PyTorch does not promise that, so cup_meet_torch checks it. */
+typedef struct {
+    const void *methods;
+    uint64_t references;
+    const void *storage;
+} tensor_head;
+
+static const tensor_head *head_of(const PyObject *tensor) {
+    return *cpp_tensor(tensor);
+}
+
+void cup_meet_torch(void) {
     static bool met;
     if (met) return;
     met = true;
-    PyObject *found = cup_call_helper("cuload._pools", "torch_functions", "(O)", tensor);
-    PyObject *plain, *parameter;
-    unsigned long long first_member, address, offset, type, contiguous;
+    PyObject *found = cup_call_helper("cuload._pools", "torch_functions", "()");
+    PyObject *plain, *parameter, *sample;
+    unsigned long long head, storage, address, offset, count, type, contiguous;
     bool told = found && found != Py_None &&
-                PyArg_ParseTuple(found, "OOK(KKKK)", &plain, &parameter, &first_member, &address,
-                                 &offset, &type, &contiguous);
-    if (told && first_member == (uintptr_t)*cpp_tensor(tensor))
+                PyArg_ParseTuple(found, "(OO)(OKK)(KKKKK)", &plain, &parameter, &sample, &head,
+                                 &storage, &address, &offset, &count, &type, &contiguous);
+    if (told && head == (uintptr_t)head_of(sample) &&
+        storage == (uintptr_t)head_of(sample)->storage)
         cup_torch = (cup_torch_functions){
             .plain = (PyTypeObject *)Py_NewRef(plain),
             .parameter = (PyTypeObject *)Py_NewRef(parameter),
             .address = (int32_t (*)(void *const *, uint64_t *))(uintptr_t)address,
             .offset = (int32_t (*)(void *const *, int64_t *))(uintptr_t)offset,
+            .count = (int32_t (*)(void *const *, int64_t *))(uintptr_t)count,
             .type = (int32_t (*)(void *const *, int32_t *))(uintptr_t)type,
             .contiguous = (int32_t (*)(void *const *, bool *))(uintptr_t)contiguous,
         };
@@ -77,10 +90,18 @@ void cup_meet_torch(PyObject *tensor) {
     PyErr_Clear();
 }
 
+const void *cup_storage_of(PyObject *tensor) {
+    return cup_is_plain_tensor(tensor) ? head_of(tensor)->storage : NULL;
+}
+
+static uint64_t bytes_of(int64_t elements, cup_element element) {
+    return (uint64_t)elements * (element.bits / CHAR_BIT);
+}
+
 uint64_t cup_storage_address(const cup_array *array) {
     int64_t elements = 0;
     if (cup_is_plain_tensor(array->tensor)) cup_torch.offset(cpp_tensor(array->tensor), &elements);
-    return array->origin - (uint64_t)elements * (array->element.bits / CHAR_BIT);
+    return array->origin - bytes_of(elements, array->element);
 }
 
 bool cup_is_plain_tensor_at(PyObject *object, uint64_t address) {
@@ -91,7 +112,7 @@ bool cup_is_plain_tensor_at(PyObject *object, uint64_t address) {
 
 /* A complex tensor may be conjugated in name, which would not show. */
 cup_snapshot cup_take_snapshot(const cup_array *array) {
-    cup_snapshot made = {.array = {array->origin, array->device, array->element}};
+    cup_snapshot made = {.storage = {cup_storage_address(array), array->device, array->element}};
     bool plain = array->tensor && cup_is_plain_tensor(array->tensor);
     if (plain && array->element.kind != CUP_COMPLEXES &&
         cup_torch.type(cpp_tensor(array->tensor), &made.type) == 0)
@@ -99,10 +120,29 @@ cup_snapshot cup_take_snapshot(const cup_array *array) {
     return made;
 }
 
-bool cup_is_unchanged(PyObject *tensor, const cup_snapshot *before) {
+/* The imaginary part of a conjugated tensor is negated in name. Its offset is odd, and it is
+ * contiguous only if it has one element. */
+static bool may_be_negated(void *const *tensor, int64_t offset, cup_element element) {
+    int64_t count;
+    if (offset % 2 == 0 || element.kind != CUP_FLOATS) return false;
+    return cup_torch.count(tensor, &count) != 0 || count == 1;
+}
+
+static CUP_APART bool is_part_of(const cup_familiar *storage, void *const *tensor,
+                                 uint64_t address) {
+    int64_t offset;
+    return cup_torch.offset(tensor, &offset) == 0 &&
+           address == storage->address + bytes_of(offset, storage->element) &&
+           !may_be_negated(tensor, offset, storage->element);
+}
+
+bool cup_confirm(PyObject *object, const cup_snapshot *before, cup_familiar *found) {
+    void *const *tensor = cpp_tensor(object);
+    const cup_familiar *storage = &before->storage;
     int32_t type;
     bool contiguous;
-    return cup_is_plain_tensor_at(tensor, before->array.address) &&
-           cup_torch.type(cpp_tensor(tensor), &type) == 0 && type == before->type &&
-           cup_torch.contiguous(cpp_tensor(tensor), &contiguous) == 0 && contiguous;
+    *found = *storage;
+    return cup_torch.address(tensor, &found->address) == 0 && cup_torch.type(tensor, &type) == 0 &&
+           type == before->type && cup_torch.contiguous(tensor, &contiguous) == 0 && contiguous &&
+           (found->address == storage->address || is_part_of(storage, tensor, found->address));
 }
