@@ -63,21 +63,82 @@ def test_a_library_kernel_launches_too(fake):
     assert fake.seen() == b"\t"
 
 
-def test_an_old_driver_needs_sized_numbers(fake):
+@pytest.fixture
+def in_binary(tmp_path):
+    """Makes a kernel whose PTX the fake knows, but the binding does not."""
+    binary = tmp_path / "k.cubin"
+    binary.write_bytes(b"\x7fELF\0")
+
+    def make(*types, name="only"):
+        kernel(*types, name=name)
+        return cu.cuModuleGetFunction(cu.cuModuleLoad(binary), name)
+
+    return make
+
+
+def test_an_old_driver_needs_sized_numbers_for_a_c_kernel_in_a_binary(fake, in_binary):
     fake.is_old = True
-    function = kernel("u64", "f32")
+    function = in_binary("u64", "f32")
     with pytest.raises(TypeError, match=r"element 1: .* numpy\.float32"):
         launch(function, (cu.CUdeviceptr(1), 2.0))
     launch(function, (cu.CUdeviceptr(1), ctypes.c_float(2)))
-    function.argtypes = ["float *", "float"]
-    launch(function, (cu.CUdeviceptr(1), 2))
-    assert fake.seen() == 2 * struct.pack("<Qf", 1, 2)
+    for argtypes in (["float *", "float"], [None, "float"]):
+        function.argtypes = argtypes
+        launch(function, (cu.CUdeviceptr(1), 2))
+    assert fake.seen() == 3 * struct.pack("<Qf", 1, 2)
 
 
-def test_an_old_driver_reads_only_our_memory_if_arguments_are_missing(fake):
+@pytest.mark.parametrize("argtypes", [None, ["size_t"]])
+def test_an_old_driver_reads_only_our_memory_if_arguments_are_missing(fake, in_binary, argtypes):
     fake.is_old = True
-    launch(kernel(*["u64"] * 60), (b"a",))
+    function = in_binary(*["u64"] * 60)
+    function.argtypes = argtypes
+    launch(function, (bytes(8),))
     assert len(fake.seen()) == 480
+
+
+@pytest.mark.parametrize("told_by", ["ptx", "name"])
+def test_an_old_drivers_kernel_is_checked_against_its_ptx_or_its_name(fake, in_binary, told_by):
+    fake.is_old, types = True, ("f32", "u64", "s32")
+    function = kernel(*types) if told_by == "ptx" else in_binary(*types, name="_Z1kfPfi")
+    with pytest.raises(TypeError, match="takes 3 arguments, not 1"):
+        launch(function, (numpy.float32(1),))
+    with pytest.raises(TypeError, match=r"element 1: has 4 bytes, but .* has 8"):
+        launch(function, (1, b"abcd", 3))
+    with pytest.raises(TypeError, match="has 3 parameters, not 1"):
+        function.argtypes = ["float"]
+    with pytest.raises(ValueError, match="extra: needs 20 bytes"):
+        launch(function, extra=bytes(16))
+    launch(function, (numpy.int32(2), None, 3))
+    assert fake.seen() == struct.pack("<fQi", 2, 0, 3)
+
+
+def test_an_old_drivers_kernel_may_have_no_parameters(fake, in_binary):
+    fake.is_old = True
+    for make in (kernel, lambda: in_binary(name="_Z1kv")):
+        launch(make(), ())
+        with pytest.raises(TypeError, match="takes 0 arguments, not 1"):
+            launch(make(), (b"a",))
+
+
+def test_on_an_old_driver_ptx_tells_the_size_of_a_struct_and_a_name_does_not(fake, in_binary):
+    fake.is_old, types, name = True, ("align 4 .b8 pair[12]", "f32"), "_Z1k4pairf"
+    module = cu.cuModuleLoadData(f".entry {name}(.param .{types[0]}, .param .f32 x)")
+    with pytest.raises(TypeError, match=r"element 0: has 8 bytes, but .* has 12"):
+        launch(cu.cuModuleGetFunction(module, name), (bytes(8), 2))
+    launch(in_binary(*types, name=name), (bytes(12), 2))
+    assert fake.seen() == bytes(12) + struct.pack("f", 2)
+
+
+def test_a_cpp_name_that_cannot_be_read_needs_a_declaration(fake, in_binary, monkeypatch):
+    monkeypatch.setattr("cuload._kernel_types._demangler", lambda: None)
+    function = in_binary("f32", name="_Z1kf")
+    with pytest.raises(TypeError, match=r"libstdc\+\+\.so\.6.*argtypes"):
+        launch(function, (numpy.int32(2),))
+    function.argtypes = ["float"]
+    launch(function, (numpy.int32(2),))
+    launch(kernel("f32", name="_Z1kf"), (numpy.int32(2),))
+    assert fake.seen() == 2 * struct.pack("f", 2)
 
 
 def test_packed_arguments_must_be_long_enough(fake):

@@ -170,10 +170,17 @@ template <class T> void hidden(typename T::type, float) {}
 struct holder { using type = float; };
 template void hidden<holder>(float, float);
 extern "C" void fd(float, double) {}
+void idle() {}
+template <class... T> void packed(T..., float) {}
+template void packed<>(float);
+template <int N> void compared(float, typename box<float, box<char[N < 2]>>::type, int) {}
+template <> struct box<float, box<char[1]>> { using type = int; };
+template void compared<1>(float, int, int);
 """)
     run(need("g++", "apt install g++"), "-std=c++17", "-c", source, "-o", tmp_path / "kernels.o")
     names = run("nm", "--format=just-symbols", tmp_path / "kernels.o").stdout.split()
-    kinds = ["".join(kind for kind, _ in _from_name(name.encode())) for name in names]
+    found = [_from_name(name.encode()) for name in names]
+    kinds = ["untold" if each is None else "".join(kind for kind, _ in each) for each in found]
     assert sorted(kinds) == sorted(
-        ["ppfb??fu", "pfpn", "ifpff", "f?i", "i?f", "fgc?", "?f", "?f", ""]
+        ["ppfb??fu", "pfpn", "ifpff", "f?i", "i?f", "fgc?", "?f", "?f", "untold", "", "f", "untold"]
     )

@@ -1,4 +1,4 @@
-"""The types of a kernel's parameters. The driver tells only their sizes.
+"""The types of a kernel's parameters. The driver tells only their sizes, if that.
 
 They come from the kernel's PTX, from its C++ name, and from what the program declares.
 """
@@ -6,18 +6,22 @@ They come from the kernel's PTX, from its C++ name, and from what the program de
 import functools
 import re
 import sys
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 # The same letters as in src/driver/driver.h.
 UNKNOWN, SIGNED, UNSIGNED, EITHER_SIGN, UNKNOWN_SIGN = "?", "i", "u", "n", "w"
 BOOL, POINTER, REAL, BFLOAT, COMPLEX = "b", "p", "f", "g", "c"
 _FLOATING = (REAL, BFLOAT, COMPLEX)
 
-# A kind and a size. A size of 0 is not known.
-Type: TypeAlias = tuple[str, int]
-_NOTHING: Type = UNKNOWN, 0
-_A_POINTER: Type = POINTER, 8
+
+class Type(NamedTuple):
+    kind: str
+    size: int  # 0 if it is not known
+
+
+_NOTHING = Type(UNKNOWN, 0)
+_A_POINTER = Type(POINTER, 8)
 _LONG = 4 if sys.platform == "win32" else 8
 
 
@@ -34,25 +38,25 @@ class Exact(NamedTuple):
 
 # For each type, its names in C++, and then those that only a declaration may use.
 _SPELLINGS: dict[Type, tuple[str, str]] = {
-    (BOOL, 1): ("bool", ""),
-    (EITHER_SIGN, 1): ("char", ""),
-    (SIGNED, 1): ("signed char", "int8"),
-    (UNSIGNED, 1): ("unsigned char", "uint8"),
-    (SIGNED, 2): ("short", "int16"),
-    (UNSIGNED, 2): ("unsigned short", "uint16"),
-    (SIGNED, 4): ("int", "int32"),
-    (UNSIGNED, 4): ("unsigned, unsigned int", "uint32"),
-    (SIGNED, 8): ("long long", "int64, ptrdiff"),
-    (UNSIGNED, 8): ("unsigned long long", "uint64, size, uintptr"),
-    (REAL, 2): ("__half, _Float16", "half, float16"),
-    (BFLOAT, 2): ("__nv_bfloat16", "nv_bfloat16, bfloat16"),
-    (REAL, 4): ("float", "float32"),
-    (REAL, 8): ("double", "float64"),
-    (COMPLEX, 8): ("float2, complex<float>", "cuComplex, cuFloatComplex, complex64"),
-    (COMPLEX, 16): ("double2, complex<double>", "cuDoubleComplex, complex128"),
+    Type(BOOL, 1): ("bool", ""),
+    Type(EITHER_SIGN, 1): ("char", ""),
+    Type(SIGNED, 1): ("signed char", "int8"),
+    Type(UNSIGNED, 1): ("unsigned char", "uint8"),
+    Type(SIGNED, 2): ("short", "int16"),
+    Type(UNSIGNED, 2): ("unsigned short", "uint16"),
+    Type(SIGNED, 4): ("int", "int32"),
+    Type(UNSIGNED, 4): ("unsigned, unsigned int", "uint32"),
+    Type(SIGNED, 8): ("long long", "int64, ptrdiff"),
+    Type(UNSIGNED, 8): ("unsigned long long", "uint64, size, uintptr"),
+    Type(REAL, 2): ("__half, _Float16", "half, float16"),
+    Type(BFLOAT, 2): ("__nv_bfloat16", "nv_bfloat16, bfloat16"),
+    Type(REAL, 4): ("float", "float32"),
+    Type(REAL, 8): ("double", "float64"),
+    Type(COMPLEX, 8): ("float2, complex<float>", "cuComplex, cuFloatComplex, complex64"),
+    Type(COMPLEX, 16): ("double2, complex<double>", "cuDoubleComplex, complex128"),
 }
 _IN_CPP = {name: type for type, (names, _) in _SPELLINGS.items() for name in names.split(", ")}
-_IN_CPP |= {"long": (SIGNED, _LONG), "unsigned long": (UNSIGNED, _LONG)}
+_IN_CPP |= {"long": Type(SIGNED, _LONG), "unsigned long": Type(UNSIGNED, _LONG)}
 _NAMED = _IN_CPP | {
     name: type for type, (_, names) in _SPELLINGS.items() for name in names.split(", ") if name
 }
@@ -61,57 +65,71 @@ _NAMED = _IN_CPP | {
 def parameters(
     name: bytes | None,
     sizes: Sequence[int] | None,
-    image: list[Any] | None,
+    in_ptx: Mapping[bytes, list[Type]] | None,
     argtypes: Sequence[object] | None,
 ) -> Sequence[Type | Exact] | None:
-    """`sizes` is None if the driver is too old to tell. `image` is as `_from_ptx` takes it."""
+    """`sizes` is None if the driver is too old to tell. `in_ptx` is what `kernels_in` gave."""
     exact = [each for each in argtypes or () if isinstance(each, Exact)]
     if exact and len(exact) == len(argtypes or ()):
         ours = [each.size for each in exact]
         if sizes is not None and ours != list(sizes):
             raise TypeError(f"the kernel's parameters have {list(sizes)} bytes, not {ours}")
         return exact
-    declared = None if argtypes is None else [_declared(each) for each in argtypes]
-    if sizes is None:
-        return declared if declared is not None and all(size for _, size in declared) else None
-    types = [(UNKNOWN, size) for size in sizes]
+    name = name or b""
+    from_driver = None if sizes is None else [Type(UNKNOWN, size) for size in sizes]
+    from_ptx = in_ptx.get(name) if in_ptx else None
     # A name tells more than PTX, which has no signs, pointers or classes.
-    for told in (_from_ptx(name, image), _from_name(name)) if name else ():
-        if len(told) == len(types):
-            types = _refined(types, told)
-    if argtypes is None or declared is None:
-        return types
+    types = _combined(from_driver, from_ptx, _from_name(name))
+    if argtypes is not None:
+        return _as_declared(types, argtypes)
+    if from_ptx is None and from_driver != [] and _is_mangled(name) and not _demangler():
+        raise TypeError(
+            f"the kernel's types are in its C++ name, and reading that needs {_CPP_LIBRARY}; "
+            "install it, or declare the types in kernel.argtypes"
+        )
+    return types
+
+
+def _combined(*sources: list[Type] | None) -> list[Type] | None:
+    """The first source that knows decides the count and each size, and the last each kind."""
+    types = None
+    for told in sources:
+        if types is None:
+            types = told
+        elif told is not None and len(told) == len(types):
+            types = [new if _fits(new, old) else old for new, old in zip(told, types, strict=True)]
+    return types
+
+
+def _as_declared(types: list[Type] | None, argtypes: Sequence[object]) -> list[Type] | None:
+    declared = [_declared(each) for each in argtypes]
+    if types is None:
+        return declared
     if len(declared) != len(types):
         raise TypeError(f"the kernel has {len(types)} parameters, not {len(declared)}")
     for index, (new, old) in enumerate(zip(declared, types, strict=True)):
-        if new != _NOTHING and not _agrees(new, old):
+        if _NOTHING not in (new, old) and not _agrees(new, old):
             raise TypeError(f"element {index}: {argtypes[index]!r} is not the kernel's {_say(old)}")
-    return _refined(types, declared)
-
-
-def _refined(types: list[Type], told: list[Type]) -> list[Type]:
-    return [new if _fits(new, old) else old for new, old in zip(told, types, strict=True)]
+    return _combined(types, declared)
 
 
 def _fits(new: Type, old: Type) -> bool:
-    (kind, size), (_, old_size) = new, old
-    return kind != UNKNOWN and size == old_size
+    return old == _NOTHING or (new.kind != UNKNOWN and new.size == old.size)
 
 
 def _agrees(declared: Type, known: Type) -> bool:
     """Some compilers declare a 16-bit float as an integer."""
-    (kind, size), (known_kind, known_size) = declared, known
-    vague = known_kind == UNKNOWN or (size == 2 and known_kind in (EITHER_SIGN, UNKNOWN_SIGN))
-    floating = kind in _FLOATING or known_kind in _FLOATING
-    kinds_agree = vague or kind in (known_kind, UNKNOWN) or not floating
-    return size == known_size and kinds_agree
+    may_be_half = known.size == 2 and known.kind in (EITHER_SIGN, UNKNOWN_SIGN)
+    vague = known.kind == UNKNOWN or may_be_half
+    floating = declared.kind in _FLOATING or known.kind in _FLOATING
+    kinds_agree = vague or declared.kind in (known.kind, UNKNOWN) or not floating
+    return declared.size == known.size and kinds_agree
 
 
 def _say(type: Type) -> str:
-    kind, size = type
-    if kind == UNKNOWN:
-        return f"parameter of {size} bytes"
-    return f"{'float' if kind in _FLOATING else 'integer'} of {size} bytes"
+    if type.kind == UNKNOWN:
+        return f"parameter of {type.size} bytes"
+    return f"{'float' if type.kind in _FLOATING else 'integer'} of {type.size} bytes"
 
 
 # Names of types
@@ -148,13 +166,13 @@ def _from_ctypes(given: Any) -> Type | None:
     if issubclass(given, ctypes._Pointer):
         return _A_POINTER
     if issubclass(given, ctypes.Structure | ctypes.Union | ctypes.Array):
-        return UNKNOWN, ctypes.sizeof(given)
+        return Type(UNKNOWN, ctypes.sizeof(given))
     if not issubclass(given, ctypes._SimpleCData):
         return None
     kinds = {"bhilq": SIGNED, "BHILQ": UNSIGNED, "c": EITHER_SIGN, "?": BOOL, "fd": REAL}
     letter = given._type_  # type: ignore[attr-defined]
     kind = next((kind for letters, kind in kinds.items() if letter in letters), UNKNOWN)
-    return POINTER if letter in "Pz" else kind, ctypes.sizeof(given)
+    return Type(POINTER if letter in "Pz" else kind, ctypes.sizeof(given))
 
 
 def _from_class(given: Any) -> Type:
@@ -164,9 +182,9 @@ def _from_class(given: Any) -> Type:
     if isinstance(given, type) and issubclass(given, Handle):
         return _A_POINTER
     if isinstance(given, type) and issubclass(given, Struct):
-        return UNKNOWN, len(bytes(given()))
+        return Type(UNKNOWN, len(bytes(given())))
     if getattr(given, "names", None):
-        return UNKNOWN, int(given.itemsize)
+        return Type(UNKNOWN, int(given.itemsize))
     name = given.__name__ if isinstance(given, type) else str(given).removeprefix("torch.")
     sized = name.removesuffix("_") == "bool" or re.search(r"\d$", name)
     return _NAMED.get(name.removesuffix("_"), _NOTHING) if sized else _NOTHING
@@ -176,56 +194,71 @@ def _from_class(given: Any) -> Type:
 
 _COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.S)
 _ENTRY = re.compile(rb"\.entry\s+([\w$%]+)\s*\(([^)]*)\)")
-_SCALAR = re.compile(rb"\s*\.param\s*\.([fus])(8|16|32|64)\b[^[]*")
+_PARAMETER = re.compile(
+    rb"\s*\.param\s*(?:\.align\s+\d+\s*)?\.(?P<letter>[bfus])(?P<bits>8|16|32|64|128)\b"
+    rb"[^[]*(?:\[\s*(?P<length>[1-9]\d*)\s*\]\s*)?"
+)
 
 
-def _from_ptx(name: bytes, image: list[Any] | None) -> list[Type]:
-    """`image` has one item: None for a binary, or the text, which this replaces by its kernels."""
-    kernels = image[0] if image else None
-    if image and isinstance(kernels, bytes):
-        kernels = image[0] = _kernels_in(kernels)
-    return list(kernels.get(name, [])) if kernels else []
-
-
-def _kernels_in(text: bytes) -> dict[bytes, list[Type]]:
+def kernels_in(text: bytes) -> dict[bytes, list[Type]]:
     # Compilers, which all sign their work, declare every integer as unsigned.
     compiled = b"Generated by" in text[:4096]
-    kinds = {b"f": REAL, b"s": SIGNED, b"u": UNKNOWN_SIGN if compiled else EITHER_SIGN}
+    unsigned = UNKNOWN_SIGN if compiled else EITHER_SIGN
+    kinds = {b"b": UNKNOWN, b"f": REAL, b"s": SIGNED, b"u": unsigned}
 
     def read(parameter: bytes) -> Type:
-        scalar = _SCALAR.fullmatch(parameter)
-        return (kinds[scalar[1]], int(scalar[2]) // 8) if scalar else _NOTHING
+        found = _PARAMETER.fullmatch(parameter)
+        if not found:
+            return _NOTHING
+        size = int(found["bits"]) // 8
+        if found["length"]:
+            return Type(UNKNOWN, size * int(found["length"]))
+        return Type(kinds[found["letter"]], size)
 
-    entries = _ENTRY.findall(_COMMENT.sub(b" ", text))
-    return {name: [read(each) for each in listed.split(b",")] for name, listed in entries}
+    return {
+        name: [read(each) for each in listed.split(b",") if each.strip()]
+        for name, listed in _ENTRY.findall(_COMMENT.sub(b" ", text))
+    }
 
 
 # C++ names
 
+_CPP_LIBRARY = "libstdc++.so.6"
+_CLOSERS = {"(": ")", "<": ">", "[": "]", "{": "}"}
+
+
+def _is_mangled(symbol: bytes) -> bool:
+    return symbol.startswith(b"_Z")
+
 
 def demangled(symbol: bytes) -> str:
     """Empty unless the symbol is of C++, and can be decoded."""
-    demangle = _demangler() if symbol.startswith(b"_Z") else None
+    demangle = _demangler() if _is_mangled(symbol) else None
     return demangle(symbol) if demangle else ""
 
 
-def _from_name(name: bytes) -> list[Type]:
+def _from_name(name: bytes) -> list[Type] | None:
     text = demangled(name)
-    return [_named(each, _IN_CPP) for each in last_list(text)] if text.endswith(")") else []
+    items = last_list(text) if text.endswith(")") else []
+    # An empty list, or an empty pack in one, shows as a blank item.
+    return [_named(each, _IN_CPP) for each in items if each.strip()] if items else None
 
 
 def last_list(text: str) -> list[str]:
-    """The items between the last parenthesis of the text and its mate."""
-    items, depth, end = [], 0, len(text) - 1
-    for index in reversed(range(len(text))):
-        if text[index] in ")>]}":
-            depth += 1
-        elif text[index] in "(<[{":
-            depth -= 1
-        if depth == 0 or (depth == 1 and text[index] == ","):
+    """The items between the last parenthesis of the text and its mate.
+
+    There are none if the brackets do not pair, as when one is an operator.
+    """
+    items, closers, end = [], [], len(text) - 1
+    for index, letter in reversed([*enumerate(text)]):
+        if letter in _CLOSERS.values():
+            closers.append(letter)
+        elif letter in _CLOSERS and closers.pop() != _CLOSERS[letter]:
+            return []
+        if not closers or (len(closers) == 1 and letter == ","):
             items.append(text[index + 1 : end])
             end = index
-        if depth == 0:
+        if not closers:
             return items[::-1]
     return []
 
@@ -235,7 +268,7 @@ def _find_demangler() -> Callable[[bytes], str] | None:
     try:
         import ctypes
 
-        library = ctypes.CDLL("libstdc++.so.6")
+        library = ctypes.CDLL(_CPP_LIBRARY)
     except (ImportError, OSError):
         return None
     demangle, free = library["__cxa_demangle"], ctypes.CDLL(None)["free"]

@@ -37,13 +37,13 @@ static int pass_image(cup_frame *frame, const cup_field *field, PyObject *object
 
 const cup_custom cup_image = {.pass = pass_image};
 
-/* The PTX that a call has loaded, from memory or from a file, or None for a binary. */
+/* Borrowed: the PTX that a call has loaded, from memory or from a file, or None for a binary. */
 static PyObject *loaded_text(const cup_call *call) {
     const cup_note *code = call->scope.notes;
     while (code->data != call->cells[CUP_CODE].pointer)
         code = code->next;
     bool is_text = code->object != Py_None && !binary_size(code->object);
-    return Py_NewRef(is_text ? code->object : Py_None);
+    return is_text ? code->object : Py_None;
 }
 
 /* The text is read only if a kernel is launched. */
@@ -52,8 +52,8 @@ static PyObject *load(cup_call *call, bool in_context) {
     if (cup_invoke_creator(call, &made) < 0) return NULL;
     if (!made) return cup_finish(call);
     if (in_context) made->numbers[CUP_CONTEXT] = cup_lasting_context(cup_current_context());
-    made->objects[CUP_PTX] = Py_BuildValue("[N]", loaded_text(call));
-    return made->objects[CUP_PTX] ? cup_finish(call) : NULL;
+    cup_set_slot(&made->objects[CUP_PTX], loaded_text(call));
+    return cup_finish(call);
 }
 
 PyObject *cup_load_module(cup_call *call) {
@@ -62,4 +62,15 @@ PyObject *cup_load_module(cup_call *call) {
 
 PyObject *cup_load_library(cup_call *call) {
     return load(call, false);
+}
+
+/* An old driver cannot tell a kernel's name later, which is what leads to its parameters. */
+PyObject *cup_find_kernel(cup_call *call) {
+    enum { KERNEL, CODE, NAME };
+    cup_handle *kernel = (cup_handle *)cup_run(call);
+    const char *name = call->cells[NAME].pointer;
+    if (!kernel || !name || kernel->objects[CUP_NAME]) return (PyObject *)kernel;
+    kernel->objects[CUP_NAME] = PyBytes_FromString(name);
+    if (!kernel->objects[CUP_NAME]) Py_CLEAR(kernel);
+    return (PyObject *)kernel;
 }

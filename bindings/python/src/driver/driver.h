@@ -33,11 +33,13 @@ enum {
     CUP_ARGUMENTS = 0,  /* any but a kernel: the loan of the call that made it */
     CUP_ARGTYPES = 0,   /* a kernel: as the program declared them */
     CUP_SIGNATURE = 1,  /* a kernel: a cup_signature, as bytes */
-    CUP_PTX = 1,        /* a module or library: a list of its text */
+    CUP_PTX = 1,        /* a module or library: its text as bytes, until that has been read */
     CUP_CONTENTS = 1,   /* an outermost graph */
     CUP_EXECUTABLE = 1, /* an executable graph */
     CUP_MAPPING = 1,    /* a graphics resource: see mapped.c */
     CUP_LANE = 1,       /* a stream */
+    CUP_NAME = 2,       /* a kernel: the one that it was looked up by, as bytes */
+    CUP_KERNELS = 2,    /* a module or library: what was read from its CUP_PTX */
 };
 
 /* And in its `numbers`. */
@@ -250,7 +252,8 @@ int cup_recall_map(const cup_call *call, const void *bytes, PyObject **found);
 
 /* code.c, options.c, logs.c: modules and libraries */
 
-PyObject *cup_load_module(cup_call *call), *cup_load_library(cup_call *call);
+PyObject *cup_load_module(cup_call *call), *cup_load_library(cup_call *call),
+    *cup_find_kernel(cup_call *call);
 
 extern const cup_custom cup_image, cup_options;
 
@@ -313,15 +316,16 @@ static inline int cup_refuse_for_struct(PyObject *given) {
 
 typedef struct {
     uint64_t edition;
-    size_t end; /* of the last parameter */
-    int count;  /* -1 if it is not known */
+    size_t end;     /* of the last parameter; without the driver's word, the least that it can be */
+    int count;      /* -1 if it is not known */
+    bool confirmed; /* the driver has told the count and every size */
     cup_parameter parameters[];
 } cup_signature;
 
 extern PyGetSetDef cup_kernel_attributes[];
 
 /* Of a CUfunction or CUkernel, as bytes. */
-PyObject *cup_find_signature(const cup_handle *kernel, const char *caller);
+PyObject *cup_find_signature(cup_handle *kernel, const char *caller);
 /* The same, remembered. The scope holds it. */
 const cup_signature *cup_signature_of(cup_call *call, cup_handle *kernel);
 

@@ -242,58 +242,6 @@ static CUP_INLINE Py_ssize_t convert_argument(cup_call *call, PyObject *object,
 
 /* All arguments */
 
-/* For a kernel of unknown signature: whatever it reads, however few the arguments, lies in here. */
-typedef struct {
-    void *pointers[CUP_MOST_BYTES];
-    unsigned char bytes[2 * CUP_MOST_BYTES];
-} padded;
-
-static PyObject *spare_padded;
-
-static int return_padded(cup_note *note, bool succeeded) {
-    (void)succeeded;
-    cup_set_slot(&spare_padded, note->object);
-    return 0;
-}
-
-static PyObject *new_padded(void) {
-    PyObject *made = PyByteArray_FromStringAndSize(NULL, sizeof(padded));
-    if (!made) return NULL;
-    padded *fresh = memset(PyByteArray_AsString(made), 0, sizeof *fresh);
-    for (int i = 0; i < CUP_MOST_BYTES; i++)
-        fresh->pointers[i] = fresh->bytes + CUP_MOST_BYTES;
-    return made;
-}
-
-static padded *hold_padded(cup_scope *scope) {
-    PyObject *taken = spare_padded;
-    spare_padded = NULL;
-    cup_note *note = cup_hold(scope, taken ? taken : new_padded());
-    if (!note) return NULL;
-    cup_do_after(scope, note, return_padded, NULL);
-    return (padded *)PyByteArray_AsString(note->object);
-}
-
-static CUP_APART void **pass_unchecked(cup_call *call, PyObject *arguments, Py_ssize_t count) {
-    padded *room = hold_padded(&call->scope);
-    Py_ssize_t used = 0;
-    for (Py_ssize_t i = 0; i < count && room; i++) {
-        cup_argument one = {{0}};
-        void *value;
-        Py_ssize_t size = convert_argument(call, PyTuple_GetItem(arguments, i),
-                                           &(cup_parameter){.kind = CUP_UNKNOWN}, &one, &value);
-        if (size == 0 || size > CUP_MOST_BYTES - used)
-            size = cup_fail(PyExc_ValueError, "empty, or more than any kernel takes");
-        if (size < 0) {
-            cup_blame("element %zd", i);
-            return NULL;
-        }
-        room->pointers[i] = memcpy(room->bytes + used, value, size);
-        used += size;
-    }
-    return room ? room->pointers : NULL;
-}
-
 static CUP_INLINE int pass_one(cup_call *call, PyObject *object, const cup_parameter *wanted,
                                cup_argument *room, void **value) {
     Py_ssize_t size = convert_argument(call, object, wanted, room, value);
@@ -351,6 +299,72 @@ static void **pass_checked(cup_call *call, PyObject *arguments, const cup_signat
     return values;
 }
 
+/* For a signature that the driver has not confirmed: whatever the driver reads lies in here. */
+typedef struct {
+    void *pointers[CUP_MOST_BYTES];
+    unsigned char bytes[2 * CUP_MOST_BYTES];
+} padded;
+
+static PyObject *spare_padded;
+
+static int return_padded(cup_note *note, bool succeeded) {
+    (void)succeeded;
+    cup_set_slot(&spare_padded, note->object);
+    return 0;
+}
+
+static PyObject *new_padded(void) {
+    PyObject *made = PyByteArray_FromStringAndSize(NULL, sizeof(padded));
+    if (!made) return NULL;
+    padded *fresh = memset(PyByteArray_AsString(made), 0, sizeof *fresh);
+    for (int i = 0; i < CUP_MOST_BYTES; i++)
+        fresh->pointers[i] = fresh->bytes + CUP_MOST_BYTES;
+    return made;
+}
+
+static padded *hold_padded(cup_scope *scope) {
+    PyObject *taken = spare_padded;
+    spare_padded = NULL;
+    cup_note *note = cup_hold(scope, taken ? taken : new_padded());
+    if (!note) return NULL;
+    cup_do_after(scope, note, return_padded, NULL);
+    return (padded *)PyByteArray_AsString(note->object);
+}
+
+/* Gives the argument's size, which may be any if the parameter's is not known. */
+static Py_ssize_t pass_unconfirmed(cup_call *call, PyObject *object, const cup_parameter *wanted,
+                                   cup_argument *room, void **value, stream_check *last) {
+    *value = room;
+    if (pass_on_own_stream(call, object, wanted, room, last)) return sizeof(void *);
+    if (!wanted->size) return convert_argument(call, object, wanted, room, value);
+    return cup_pass_argument(call, object, wanted, room, value) < 0 ? -1 : wanted->size;
+}
+
+static CUP_APART void **pass_padded(cup_call *call, PyObject *arguments,
+                                    const cup_signature *signature) {
+    static const cup_parameter unknown = {.kind = CUP_UNKNOWN};
+    padded *room = hold_padded(&call->scope);
+    if (!room) return NULL;
+    stream_check last = {0};
+    Py_ssize_t used = 0;
+    for (Py_ssize_t i = 0; i < Py_SIZE(arguments); i++) {
+        const cup_parameter *wanted = signature->count < 0 ? &unknown : &signature->parameters[i];
+        cup_argument one = {{0}};
+        void *value;
+        Py_ssize_t size =
+            pass_unconfirmed(call, PyTuple_GetItem(arguments, i), wanted, &one, &value, &last);
+        if (size == 0 || size > CUP_MOST_BYTES - used)
+            size = cup_fail(PyExc_ValueError, "empty, or more than any kernel takes");
+        if (size < 0) {
+            cup_blame("element %zd", i);
+            return NULL;
+        }
+        room->pointers[i] = memcpy(room->bytes + used, value, size);
+        used += size;
+    }
+    return room->pointers;
+}
+
 /* Bytes or an array would be taken apart into numbers, which nobody means. */
 static PyObject *freeze_params(PyObject *object) {
     if (Py_TYPE(object) == &PyTuple_Type) return Py_NewRef(object);
@@ -377,8 +391,8 @@ static int pass_params(cup_frame *frame, const cup_field *field, PyObject *objec
         return cup_fail(PyExc_TypeError, "the kernel takes %d argument%s, not %zd", wanted->count,
                         wanted->count == 1 ? "" : "s", count);
     if (count == 0) return 0;
-    void **pointers = wanted->count < 0 ? pass_unchecked(frame->call, object, count)
-                                        : pass_checked(frame->call, object, wanted);
+    void **pointers = wanted->confirmed ? pass_checked(frame->call, object, wanted)
+                                        : pass_padded(frame->call, object, wanted);
     *cup_place(frame, field) = (void *)pointers;
     return pointers ? 0 : -1;
 }
@@ -395,12 +409,18 @@ static PyObject *load_argument(const cup_call *call, const void *value, unsigned
     return pointer ? (PyObject *)pointer : PyBytes_FromStringAndSize(value, size);
 }
 
+static bool has_every_size(const cup_signature *signature) {
+    for (int i = 0; i < signature->count; i++)
+        if (!signature->parameters[i].size) return false;
+    return signature->count >= 0;
+}
+
 static PyObject *load_params(const cup_frame *frame, const cup_field *field) {
     void *const *values = (void *const *)*cup_place(frame, field);
     const cup_signature *signature;
     int found = frame->call ? signature_for(frame, field, &signature) : 0;
     if (found < 0) return NULL;
-    if (!found || signature->count < 0) Py_RETURN_NONE;
+    if (!found || !has_every_size(signature)) Py_RETURN_NONE;
     PyObject *all = PyTuple_New(signature->count);
     for (int i = 0; i < signature->count && all; i++) {
         PyObject *value = load_argument(frame->call, values[i], signature->parameters[i].size);

@@ -75,7 +75,7 @@ static PyObject *log_of_claims(cup_call *call) {
             made = made->owner;
         if (made->type != &cup_type_CUlinkState && made->type != &cup_type_CUlibrary) continue;
         PyObject *text = log_of_maker(made), *ptx = made->objects[CUP_PTX];
-        return text || !ptx ? text : log_of_bytes(call, PySequence_GetItem(ptx, 0));
+        return text || !ptx ? text : log_of_bytes(call, Py_NewRef(ptx));
     }
     return NULL;
 }

@@ -17,7 +17,9 @@ static uint64_t known_as(const cup_type *type, uint64_t bits) {
 cup_handle *cup_subject(const cup_call *call) {
     const cup_field *field = subject_field(call);
     if (field->type->kind >= CUP_ADDRESS) return cup_handle_of(&call->frame, field);
-    return cup_known(field->type, known_as(field->type, cup_read_bits(field->type, cup_place(&call->frame, field))));
+    return cup_known(
+        field->type,
+        known_as(field->type, cup_read_bits(field->type, cup_place(&call->frame, field))));
 }
 
 static const cup_field *first_result(const cup_function *function) {

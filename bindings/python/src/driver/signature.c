@@ -1,5 +1,5 @@
 /* The parameters of a kernel: their sizes from the driver, their types from cuload._kernel_types.
- */
+ * That also has the sizes where the driver is too old to tell. */
 
 #include "driver.h"
 
@@ -63,17 +63,37 @@ static bool is_code(const cup_handle *handle) {
     return handle && (handle->type == &cup_type_CUfunction || handle->type == &cup_type_CUkernel);
 }
 
-/* These two are borrowed. */
-static PyObject *argtypes_of(const cup_handle *kernel) {
+/* Borrowed: one of its `objects`, or of the kernel that it is the function of; or None. */
+static PyObject *inherited(const cup_handle *kernel, int place) {
     for (; is_code(kernel); kernel = kernel->owner)
-        if (kernel->objects[CUP_ARGTYPES]) return kernel->objects[CUP_ARGTYPES];
+        if (kernel->objects[place]) return kernel->objects[place];
     return Py_None;
 }
 
-static PyObject *image_of(const cup_handle *kernel) {
-    while (kernel->owner)
-        kernel = kernel->owner;
-    return !is_code(kernel) && kernel->objects[CUP_PTX] ? kernel->objects[CUP_PTX] : Py_None;
+/* Borrowed: the kernels in the PTX of its module or library, or None. */
+static PyObject *kernels_beside(cup_handle *kernel) {
+    cup_handle *code = kernel;
+    while (code->owner)
+        code = code->owner;
+    if (is_code(code)) return Py_None;
+    if (code->objects[CUP_PTX]) {
+        PyObject *kernels = cup_call_helper("cuload._kernel_types", "kernels_in", "(N)",
+                                            Py_NewRef(code->objects[CUP_PTX]));
+        if (!kernels) return NULL;
+        cup_set_slot(&code->objects[CUP_KERNELS], kernels);
+        cup_set_slot(&code->objects[CUP_PTX], NULL);
+        Py_DECREF(kernels);
+    }
+    return code->objects[CUP_KERNELS] ? code->objects[CUP_KERNELS] : Py_None;
+}
+
+/* `name` and `sizes` are what the driver has told. */
+static PyObject *find_parameters(cup_handle *kernel, const char *name, PyObject *sizes) {
+    PyObject *kernels = Py_XNewRef(kernels_beside(kernel));
+    if (!kernels) return NULL;
+    PyObject *symbol = name ? PyBytes_FromString(name) : Py_NewRef(inherited(kernel, CUP_NAME));
+    return cup_call_helper("cuload._kernel_types", "parameters", "(NONN)", symbol, sizes, kernels,
+                           Py_NewRef(inherited(kernel, CUP_ARGTYPES)));
 }
 
 static int unpack(PyObject *type, cup_parameter *found) {
@@ -88,21 +108,37 @@ static int unpack(PyObject *type, cup_parameter *found) {
     return 0;
 }
 
-/* `parameters` is a list of tuples as `Type` and `Exact` in Python, or None. */
-static PyObject *pack(PyObject *parameters, size_t end) {
+/* Only a number or a pointer is sure to be aligned to its size. */
+static size_t least_end(const cup_signature *signature) {
+    size_t end = 0;
+    for (int i = 0; i < signature->count; i++) {
+        const cup_parameter *each = &signature->parameters[i];
+        bool is_struct = each->kind == CUP_UNKNOWN || each->kind == CUP_COMPLEX;
+        size_t align = is_struct ? 1 : each->size;
+        end = (end + align - 1) / align * align + each->size;
+    }
+    return end;
+}
+
+/* `parameters` is a list of `Type` or `Exact` in Python, or None. `told` is NULL if the driver is
+ * too old to tell. */
+static PyObject *pack(PyObject *parameters, const answers *told) {
     Py_ssize_t count = parameters == Py_None ? 0 : PyList_Size(parameters);
     if (count < 0) return NULL;
     PyObject *bytes = PyBytes_FromStringAndSize(
         NULL, (Py_ssize_t)(sizeof(cup_signature) + count * sizeof(cup_parameter)));
     if (!bytes) return NULL;
     cup_signature *signature = (cup_signature *)PyBytes_AsString(bytes);
-    *signature = (cup_signature){edition, end, parameters == Py_None ? -1 : (int)count};
+    *signature = (cup_signature){.edition = edition,
+                                 .count = parameters == Py_None ? -1 : (int)count,
+                                 .confirmed = told != NULL};
     for (Py_ssize_t i = 0; i < count && bytes; i++)
         if (unpack(PyList_GetItem(parameters, i), &signature->parameters[i]) < 0) Py_CLEAR(bytes);
+    if (bytes) signature->end = told ? told->end : least_end(signature);
     return bytes;
 }
 
-PyObject *cup_find_signature(const cup_handle *kernel, const char *caller) {
+PyObject *cup_find_signature(cup_handle *kernel, const char *caller) {
     answers *found = PyMem_Malloc(sizeof *found);
     if (!found) return PyErr_NoMemory();
     found->handle = cup_pointer(kernel->bits);
@@ -111,12 +147,10 @@ PyObject *cup_find_signature(const cup_handle *kernel, const char *caller) {
     found->name = NULL;
     CUP_WITHOUT_GIL(ask(found));
     PyObject *sizes = sizes_in(found, caller);
-    PyObject *parameters =
-        sizes ? cup_call_helper("cuload._kernel_types", "parameters", "(yNOO)", found->name, sizes,
-                                image_of(kernel), argtypes_of(kernel))
-              : NULL;
-    PyObject *bytes = parameters ? pack(parameters, found->end) : NULL;
+    PyObject *parameters = sizes ? find_parameters(kernel, found->name, sizes) : NULL;
+    PyObject *bytes = parameters ? pack(parameters, sizes == Py_None ? NULL : found) : NULL;
     Py_XDECREF(parameters);
+    Py_XDECREF(sizes);
     PyMem_Free(found);
     return bytes;
 }
@@ -141,7 +175,7 @@ const cup_signature *cup_signature_of(cup_call *call, cup_handle *kernel) {
 static PyObject *get_argtypes(PyObject *self, void *unused) {
     (void)unused;
     PyObject *argtypes;
-    CUP_LOCKED(argtypes = Py_NewRef(argtypes_of((cup_handle *)self)));
+    CUP_LOCKED(argtypes = Py_NewRef(inherited((cup_handle *)self, CUP_ARGTYPES)));
     return argtypes;
 }
 

@@ -52,7 +52,7 @@ PyObject *cup_enum_from(cup_type *type, long long value);
  * handle is just a number.
  */
 
-enum { CUP_HANDLE_PLACES = 2 };
+enum { CUP_HANDLE_OBJECTS = 3, CUP_HANDLE_NUMBERS = 2 };
 
 struct cup_handle {
     PyObject ob_base;
@@ -74,8 +74,8 @@ struct cup_handle {
     cup_handle *twin; /* the one that look-ups give, while this is known; owned, or NULL */
 
     /* For the library's own code, which names these places. The objects go when it ends. */
-    PyObject *objects[CUP_HANDLE_PLACES];
-    uint64_t numbers[CUP_HANDLE_PLACES];
+    PyObject *objects[CUP_HANDLE_OBJECTS];
+    uint64_t numbers[CUP_HANDLE_NUMBERS];
 };
 
 extern PyTypeObject *cup_handle_class;

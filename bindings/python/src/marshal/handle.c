@@ -55,7 +55,7 @@ static void handle_dealloc(PyObject *self) {
     if (handle->source) PyObject_GC_UnTrack(self);
     Py_XDECREF(handle->source);
     Py_XDECREF(handle->undo_with);
-    for (int i = 0; i < CUP_HANDLE_PLACES; i++)
+    for (int i = 0; i < CUP_HANDLE_OBJECTS; i++)
         Py_XDECREF(handle->objects[i]);
     Py_XDECREF((PyObject *)handle->owner);
     if (CUP_REUSES_OBJECTS && spare_count < MOST_SPARE)

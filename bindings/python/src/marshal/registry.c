@@ -38,15 +38,15 @@ void cup_end(cup_handle *handle) {
         cup_map_remove(&handle->type->known, handle->bits);
     unlink_from_owner(handle);
     if (!known) Py_INCREF((PyObject *)handle);
-    PyObject *objects[CUP_HANDLE_PLACES];
-    for (int i = 0; i < CUP_HANDLE_PLACES; i++) {
+    PyObject *objects[CUP_HANDLE_OBJECTS];
+    for (int i = 0; i < CUP_HANDLE_OBJECTS; i++) {
         objects[i] = handle->objects[i];
         handle->objects[i] = NULL;
     }
     Py_CLEAR(handle->twin);
     while (handle->first_owned)
         cup_end(handle->first_owned);
-    for (int i = 0; i < CUP_HANDLE_PLACES; i++)
+    for (int i = 0; i < CUP_HANDLE_OBJECTS; i++)
         cup_let_go(objects[i]);
     Py_DECREF((PyObject *)handle);
 }
