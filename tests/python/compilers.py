@@ -38,8 +38,12 @@ def program(nvrtc):
         yield made
 
 
-def test_the_example_of_the_manual(nvrtc, nvjitlink):
-    with nvrtc.nvrtcCreateProgram(SOURCE, "twice.cu") as program:
+@pytest.mark.usefixtures("nvrtc", "nvjitlink")
+def test_the_example_of_the_manual():
+    from cuload import nvjitlink, nvrtc
+
+    source = 'extern "C" __global__ void twice(float *x) { x[threadIdx.x] *= 2; }'
+    with nvrtc.nvrtcCreateProgram(source, "twice.cu") as program:
         nvrtc.nvrtcCompileProgram(program, ["-arch=compute_80"])
         ptx = nvrtc.nvrtcGetPTX(program)
 

@@ -1,4 +1,4 @@
-"""The programs that open the README and docs/python.md, with the real NVRTC and a fake driver."""
+"""The launches in the README and docs/python.md, with the real NVRTC and a fake driver."""
 
 import functools
 import struct
@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from python.binding import DeviceArray, cu
+from python.binding import DeviceArray, cu, kernel
 from support import fenced, real_library
 
-ADDRESS = 0x7000
+ADDRESS, COUNT = 0x7000, 256
 
 
 def ones(count, device):
@@ -34,3 +34,12 @@ def test_opening_program_launches_its_kernel(page, arguments, fake, monkeypatch)
     monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(ones=ones))
     exec(fenced(page, "python")[0], {})
     assert fake.seen() == arguments
+
+
+def test_launch_with_an_attribute(fake):
+    square, on_device, stream = kernel("u64"), cu.CUdeviceptr(ADDRESS), cu.cuStreamCreate(0)
+    priority = cu.CUlaunchAttribute(id=cu.CU_LAUNCH_ATTRIBUTE_PRIORITY, value={"priority": -1})
+    config = cu.CUlaunchConfig(gridDimX=1, gridDimY=1, gridDimZ=1, hStream=stream, attrs=[priority])
+    config.blockDimX, config.blockDimY, config.blockDimZ = COUNT, 1, 1
+    cu.cuLaunchKernelEx(config, square, (on_device,))
+    assert fake.seen() == bytes(priority) + struct.pack("Q", ADDRESS)
