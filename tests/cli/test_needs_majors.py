@@ -46,10 +46,10 @@ def test_names_bind_as_the_compiler_would_bind_them(needs, top, options, expecte
 @pytest.mark.parametrize(
     "top",
     [
-        "#ifdef OLD\n#define CULOAD_CUDA_MAJOR 12\n#endif\n#include <cuda.h>",
-        "#ifndef A\n#define A\n#else\n#define CULOAD_CUDA_MAJOR 12\n#endif\n#include <cuda.h>",
-        "#include <cuda.h>\n#define CULOAD_CUDA_MAJOR 12",
-        "#define CULOAD_CUDA_MAJOR 12\n#undef CULOAD_CUDA_MAJOR\n#include <cuda.h>",
+        "#ifdef OLD\n#define CULOAD_CUDA_MAJOR 12\n#endif\n#include <cuload.h>",
+        "#ifndef A\n#define A\n#else\n#define CULOAD_CUDA_MAJOR 12\n#endif\n#include <cuload.h>",
+        "#include <cuload.h>\n#define CULOAD_CUDA_MAJOR 12",
+        "#define CULOAD_CUDA_MAJOR 12\n#undef CULOAD_CUDA_MAJOR\n#include <cuload.h>",
     ],
 )
 def test_a_major_version_that_may_not_take_effect_does_not_count(needs, top):
@@ -59,14 +59,29 @@ def test_a_major_version_that_may_not_take_effect_does_not_count(needs, top):
 
 @pytest.mark.parametrize("first", ["p/a.c", "p/gpu.h"])
 def test_a_major_version_counts_if_it_begins_every_source_or_every_includer(gen, write, first):
-    texts = {"p/a.c": '#include "gpu.h"\ncuCtxCreate();', "p/gpu.h": "#include <cuda.h>"}
+    texts = {"p/a.c": '#include "gpu.h"\ncuCtxCreate();', "p/gpu.h": "#include <cuload.h>"}
     texts[first] = f"#ifndef G\n#define G\n#define CULOAD_CUDA_MAJOR 12\n{texts[first]}\n#endif"
     for name, text in texts.items():
         write(name, text)
     assert symbols(gen("needs", "--json", "p")["required"]) == ["cuCtxCreate_v2"]
-    write("p/plain.cpp", "#include <cuda.h>")
+    write("p/plain.cpp", "#include <cuload.h>")
     assert symbols(gen("needs", "--json", "p")["required"]) == ["cuCtxCreate_v4"]
     assert gen("needs", "--json", "p", "--cuda-major", "11")["cuda"] == "3.2"
+
+
+@pytest.mark.parametrize("header", ["<cuda.h>", '"cuda.h"', "<cudaGL.h>", "<cupti.h>", '"util.h"'])
+@pytest.mark.parametrize("then", ["", '#include "cuload.h"'])
+def test_a_toolkits_header_may_override_the_major_version(gen, write, header, then):
+    write("util.h", "#include <cuda.h>")
+    write("a.c", f"{LOWER}#include {header}\n{then}\n{TIMED}")
+    assert "give --cuda-major" in gen("needs", "a.c", "--max", "12.2", status=1).out
+    gen("needs", "a.c", "--max", "12.2", "--cuda-major", "12")
+
+
+def test_a_major_version_in_a_build_file_may_not_reach_every_source(gen, write):
+    write("p/a.c", TIMED)
+    write("p/Makefile", "old.o: CFLAGS += -DCULOAD_CUDA_MAJOR=12")
+    assert "give --cuda-major" in gen("needs", "p", "--max", "12.2", status=1).out
 
 
 @pytest.mark.parametrize(
@@ -108,6 +123,7 @@ def test_the_newest_binding_of_a_name_needs_the_most():
         {"a.c": TIMED, "old.c": f'{LOWER}#include "cuload.h"'},
         {"a.c": f'{LOWER}#include "cuload.h"\n{TIMED}', "Makefile": "X = -DCULOAD_CUDA_MAJOR=13"},
         {"a.c": f'{LOWER}#include <cuda.h>\n#include "cuload.h"\n{TIMED}'},
+        {"a.c": f"#include <time.h>\n{LOWER}{TIMED}", "time.h": '#include "cuload.h"'},
         {"a.c": "cuInit(0);", "b.ccm": f"{NEW};"},
     ],
 )
@@ -119,6 +135,6 @@ def test_what_only_looks_like_a_vendors_file_or_an_old_build_does_not_pass(gen, 
 
 
 def test_standard_headers_hide_nothing_and_may_precede_the_major_version(needs):
-    top = f'#include <stdio.h>\n#include <vector>\n{LOWER}#include "math.h"\n#include "cuload.h"\n'
+    top = f'#include <stdio.h>\n#include <vector>\n{LOWER}#include "stdlib.h"\n#include "cuload.h"\n'
     answer = needs(f"{top}{TIMED} if ((CULOAD_HAS(cuGreenCtxDestroy))) {NEW};")
     assert (answer["cuda"], answer["unseen"], answer["notes"]) == ("2.0", [], [])

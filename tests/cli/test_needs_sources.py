@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -185,6 +186,7 @@ def test_an_entry_point_ahead_of_its_toolkit_guards_only_itself(needs):
         ("b.S", "jmp cuGreenCtxDestroy", "in a language that is not read", "cuGreenCtxDestroy"),
         ("b.c", "#include CALLS", "b.c:1 includes a file that a macro names", "b.c"),
         ("b.c", '#include "cuda_calls.h"', "not found (cuda_calls.h)", "cuda_calls.h"),
+        ("b.c", '#include "threads.h"', "not found (threads.h)", "threads.h"),
         ("b.c", '#include "gpu/cuda.h"', "not found (gpu/cuda.h)", "gpu/cuda.h"),
         ("b.c", "cuGreen??/\nCtxDestroy(g);", "it has a trigraph", "b.c"),
         ("b.cpp", 's = R"(a)\\\n" )";', "split the end of a raw string", "b.cpp"),
@@ -265,6 +267,16 @@ def test_a_header_is_found_in_a_named_folder(gen, write, name):
     write("src/a.c", f'#include "cuload.h"\n#include <stdio.h>\n#include {name}\n')
     answer = gen("needs", "--json", "src", "include")
     assert (answer["cuda"], answer["unseen"]) == ("12.4", [])
+
+
+@pytest.mark.parametrize("name", ["error.h", "threads.h"])
+@pytest.mark.parametrize(("sources", "headers"), [("p/src", "p/include"), ("src/a/b", "include")])
+def test_a_programs_own_header_is_read_though_the_system_has_its_name(
+    gen, write, name, sources, headers
+):
+    write(f"{headers}/{name}", NEW)
+    write(f"{sources}/a.c", f"#include <{name}>\ncuInit(0);")
+    assert name in gen("needs", sources, "--max", "12.2", status=1).out
 
 
 def test_a_header_may_have_any_name(needs, write):
@@ -374,6 +386,22 @@ def test_includes_nest_to_any_depth(gen, write):
         write(f"{depth}.h", f'#include "{depth + 1}.h"')
     write("1000.h", NEW)
     assert gen("needs", "--json", "0.h")["cuda"] == "12.4"
+
+
+def test_memory_does_not_grow_with_the_number_of_files(gen, write):
+    def peak(count):
+        for number in range(count):
+            write(f"{count}/{number}.c", text)
+        tracemalloc.start()
+        try:
+            gen("needs", count)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    text = f"{NEW}; {' ' * 500}\n" * 200
+    peak(1)  # It loads the spec.
+    assert peak(40) - peak(4) < len(text)
 
 
 def test_only_the_first_places_of_a_call_are_kept(gen, needs):

@@ -17,6 +17,7 @@ from cuload_gen.files import MEGABYTE, read_bytes
 from cuload_gen.model import Api
 
 LIMIT = 4096 * MEGABYTE
+NEARLY_ALL = 0.9  # A binary with this share of the functions has kept them all, called or not.
 SHF_WRITE, SHF_ALLOC, SHF_EXECINSTR = 1, 2, 4
 OF_LOADER = re.compile(r"\w*?cu([A-Z]|load_)\w*|_init|_fini|_end|_edata|__bss_start")
 # A string that may be a name, its start, a format for it, or the name without its "cu".
@@ -118,7 +119,8 @@ def scan(api: Api, file: str, image: Image, findings: Findings) -> None:
     # A pair, of any library, keeps a name in writable data for each function that is linked in.
     has_pair = b"CULOAD_DRIVER" in data or b"CULOAD_DEBUG" in data
     linked_in = {name for name in image.writable if has_pair and re.match("cu[A-Z]", name)}
-    if linked_in and (not image.is_linked or len(linked_in) > 0.9 * len(api.functions_on("linux"))):
+    has_all = len(linked_in) > NEARLY_ALL * len(api.functions_on("linux"))
+    if has_all or (linked_in and not image.is_linked):
         findings.obstruct(Obstacle.WHOLE_COPY, file, place)
         return
     called = set(linked_in)

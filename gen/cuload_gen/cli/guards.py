@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cuload_gen.cli.branches import Branches
 from cuload_gen.cli.macros import BREAKS, NO_LABEL
-from cuload_gen.cli.source import HASH, Source, brackets, word
+from cuload_gen.cli.source import GUARD_STEPS, HASH, Source, brackets, word
 from cuload_gen.model import Api
 
 EVERY_VERSION = 10**9  # is promised to code that is never compiled
@@ -75,7 +75,7 @@ def guards(api: Api, source: Source, major: int) -> Iterator[Guard]:
             floor = floor if test["directive"].startswith("if") else test.end()
             branches.follow(test["directive"], test["condition"], test.start())
             continue
-        source.spend(20)
+        source.spend(GUARD_STEPS)
         at = test.start()
         parentheses += code.count("(", counted, at) - code.count(")", counted, at)
         counted, head = at, code[max(floor, at - BEHIND) : at].rstrip()

@@ -105,7 +105,9 @@ def by_role(api: Api, found: Findings, waived: set[str]) -> dict[Role, list[Call
     uses: dict[Role, list[Call]] = {role: [] for role in Role}
     for use in sorted(found.uses, key=lambda u: (-api.assured(api.functions[u.symbol]), u.symbol)):
         function, places = api.functions[use.symbol], found.uses[use]
-        excuse = "guarded" if use.guarded else "--optional" if use.symbol in waived else ""
+        excuse = "--optional" if use.symbol in waived else ""
+        if use.guarded:
+            excuse = "guarded"
         uses[use.role].append(Call(use.name, function, api.assured(function), excuse, places))
     return uses
 

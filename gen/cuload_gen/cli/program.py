@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cuload_gen.cli.findings import Findings, Obstacle
 from cuload_gen.cli.macros import NUMBER, Macros
-from cuload_gen.cli.source import HASH, SUSPECT, Source, word
+from cuload_gen.cli.source import HASH, INCLUDE_STEPS, SUSPECT, Source, macro_steps, word
 from cuload_gen.cli.tree import Kind, Tree, is_file, kind_by_name
 from cuload_gen.files import read_code
 
@@ -19,6 +19,8 @@ C_HEADERS = """
     tgmath threads time uchar wchar wctype dlfcn fcntl pthread unistd
 """
 STANDARD_HEADER = rf"(?:{'|'.join(C_HEADERS.split())})\.h"
+# Any other name in quotes may be the program's own, as "threads.h" and "time.h" often are.
+STANDARD_IN_QUOTES = ("stddef.h", "stdint.h", "stdio.h", "stdlib.h")
 # The start of a file that sets MAJOR before all but macros, standard headers and an include guard.
 SETS_MAJOR = re.compile(
     r"(?:\s*+#ifndef (\w++)\s*+#define \1\b)?"
@@ -33,6 +35,7 @@ API_HEADER = re.compile(
     r"(?:(?:.*/)?cuload(?:_nvrtc|_nvjitlink|_nvml)?|nvrtc|nvJitLink|nvml"
     r"|cuda(?:D3D\d+|E?GL|Profiler|VDPAU|_runtime|_runtime_api)?(?:Typedefs)?)\.h"
 )
+MAY_INCLUDE_CUDA_H = re.compile(r"(?i)cuda|cupti")
 # A program may have a header of the same name, but not with the same include guard.
 NVIDIAS_GUARD = re.compile(
     r"#\s*+define (?:__cuda_cuda_h__|__nvml_nvml_h__|__NVRTC_H__|nvJitLink_INCLUDED|cuda_profiler_H"
@@ -78,8 +81,7 @@ class Program:
         self.tree = Tree(paths, folders, self.findings)
         self.steps: dict[str, float] = {}  # taken so far, on each of the program's own sources
         self.majors: dict[str, str] = {}  # each value that MAJOR is given, with a place
-        self.built_majors: dict[str, str] = {}  # the same in build files
-        self.per_thread = False
+        self.per_thread = self.defines_major = self.includes_cuda_h = False
         # Whether some file that does not begin by setting MAJOR is a unit, or includes the API.
         self.unit_lacks_major, self.includer_lacks_major = not self.tree.files[Kind.UNIT], False
         for file in self.tree.files[Kind.OTHER]:
@@ -88,11 +90,17 @@ class Program:
             if not is_vendors(Path(file).resolve()) and (source := self.source(file)):
                 self.read(source)
 
+    @property
+    def may_miss_major(self) -> bool:
+        """A toolkit's cuda.h ignores MAJOR, and cuload.h adds nothing to it."""
+        is_left_out = self.unit_lacks_major and self.includer_lacks_major
+        return not self.defines_major or is_left_out or self.includes_cuda_h
+
     def read_build_file(self, path: Path) -> None:
         text = read_code(path)
         for flag, name, parameters, body in set(DEFINITION.findall(text)):
             if name == MAJOR:
-                self.built_majors.setdefault(body, str(path))
+                self.majors.setdefault(body, str(path))
             elif flag or body.startswith("cu"):
                 self.macros.define(name, parameters, body)
         self.tree.reach(str(path.parent / name) for name in SOURCE_NAME.findall(text))
@@ -111,12 +119,11 @@ class Program:
 
     def read(self, source: Source) -> None:
         path, kind = source.path, kind_by_name(Path(source.path))
-        # cuload.h adds nothing to a toolkit's cuda.h, which ignores MAJOR.
-        has_toolkits = 0 <= source.code.find("cuda.h") < source.code.find("cuload.h")
-        lacks_major = has_toolkits or not SETS_MAJOR.match(source.code)
+        lacks_major = not SETS_MAJOR.match(source.code)
         gets_api_by_flag = kind is Kind.UNIT and "include" not in source.code
         self.includer_lacks_major |= gets_api_by_flag and lacks_major and "cu" in source.code
-        self.unit_lacks_major |= lacks_major and kind is Kind.UNIT
+        may_come_first = kind is Kind.UNIT or bool(re.fullmatch(STANDARD_HEADER, Path(path).name))
+        self.unit_lacks_major |= lacks_major and may_come_first
         if source.oddity:
             self.findings.obstruct(Obstacle.ODD, path, detail=source.oddity)
         for sign, obstacle in SIGNS.items():
@@ -126,14 +133,16 @@ class Program:
             directive, rest, name, parameters, body = found.groups("")
             if directive in ("define", "undef") and name == MAJOR:
                 self.majors.setdefault(body.strip(), source.place(found.start(1)))
+                self.defines_major = True
             elif directive == "define":
-                source.spend(0 if NUMBER.fullmatch(body) else 15 + len(rest) // 3)
+                source.spend(0 if NUMBER.fullmatch(body) else macro_steps(rest))
                 self.macros.define(name, parameters, body)
                 self.per_thread |= name == PER_THREAD
             elif directive in ("include", "include_next", "import"):
-                source.spend(60)
-                if self.include(path, source.place(found.start(1)), rest) and lacks_major:
-                    self.includer_lacks_major = True
+                source.spend(INCLUDE_STEPS)
+                if self.include(path, source.place(found.start(1)), rest):
+                    self.includer_lacks_major |= lacks_major
+                    self.includes_cuda_h |= bool(MAY_INCLUDE_CUDA_H.search(rest))
         self.steps[path] = source.steps
         if kind is Kind.HEADER:  # gpu.c beside gpu.h
             self.tree.reach(path.rpartition(".")[0] + suffix for suffix in Kind.UNIT.value.split())
@@ -148,8 +157,10 @@ class Program:
         if paths := self.tree.headers(includer, name, is_quoted):
             self.tree.reach(paths)
             return bool(API_HEADER.fullmatch(Path(name).name))
-        if re.fullmatch(STANDARD_HEADER, name) or (not is_quoted and is_system_header(name)):
-            return "cuda" in name or "cuload" in name
+        if name in STANDARD_IN_QUOTES or (not is_quoted and is_system_header(name)):
+            # With -I, the program's own header of that name would come first.
+            self.tree.reach([f"include/{name}", f"{Path(includer).parent}/../include/{name}"])
+            return "cuload" in name or bool(MAY_INCLUDE_CUDA_H.search(name))
         if not API_HEADER.fullmatch(name):
             obstacle = Obstacle.ABSENT_HEADER if is_quoted else Obstacle.LIBRARY_HEADER
             self.findings.obstruct(obstacle, name, place, name)
@@ -158,5 +169,5 @@ class Program:
 
 def is_system_header(name: str) -> bool:
     """C++'s own have neither a folder nor a suffix."""
-    is_known = name.isidentifier() or bool(SYSTEM_HEADER.match(name.lower()))
-    return is_known or is_file(f"/usr/include/{name}")
+    is_known = re.fullmatch(STANDARD_HEADER, name) or SYSTEM_HEADER.match(name.lower())
+    return name.isidentifier() or bool(is_known) or is_file(f"/usr/include/{name}")

@@ -8,7 +8,7 @@ from cuload_gen.cli import binary
 from cuload_gen.cli.findings import MOST_PLACES, Findings, Obstacle, Role, Use
 from cuload_gen.cli.guards import Guard, guards
 from cuload_gen.cli.program import MAJOR, Program
-from cuload_gen.cli.source import HASH, WORD, Source, word
+from cuload_gen.cli.source import HASH, PLACE_STEPS, WORD, Source, word
 from cuload_gen.cli.tree import Kind
 from cuload_gen.errors import InputError
 from cuload_gen.files import read_code
@@ -52,17 +52,16 @@ def scan(api: Api, paths: list[Path], major: int | None, per_thread: bool) -> Fi
 def newest_major(api: Api, program: Program, given: int | None) -> int:
     """Of those that any file may be compiled with. A name never needs more at an older one."""
     known = {str(major): major for major in api.majors}
-    places = {str(given): "--cuda-major"} | program.majors | program.built_majors
+    places = {str(given): "--cuda-major"} | program.majors
     for text, place in places.items():
         if text.isdigit() and text not in known:
             raise InputError(f"{place}: {MAJOR} must be one of {', '.join(known)}")
     majors = [known.get(text, api.newest_major) for text in program.majors]
-    if given or not majors or (program.unit_lacks_major and program.includer_lacks_major):
+    if given or program.may_miss_major:
         majors.append(given or api.newest_major)
-    newest = max(majors + [known.get(text, api.newest_major) for text in program.built_majors])
-    if any(known.get(text, newest) < newest for text in program.majors) and not given:
+    if min(majors) < max(majors) and not given:
         program.findings.note(f"some file may miss the {MAJOR} that is defined: give --cuda-major")
-    return newest
+    return max(majors)
 
 
 def scan_source(
@@ -85,7 +84,7 @@ def scan_source(
             active = [guard for guard in active if at < guard.end]
         guarded = bool(active) and any(name == g.name or needed <= g.version for g in active)
         if len(findings.uses[use := Use(name, symbol, role, guarded)]) < MOST_PLACES:
-            source.spend(10)
+            source.spend(PLACE_STEPS)
             findings.use(use, source.place(at))
 
 

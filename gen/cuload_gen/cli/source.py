@@ -11,6 +11,9 @@ from cuload_gen.files import MEGABYTE
 
 # A step is about a microsecond of work. A file may take this many for each 10 MB or less.
 STEPS = 1_300_000
+# The steps that it takes to read each of these. A macro takes more, by its length.
+INCLUDE_STEPS, GUARD_STEPS, MACRO_STEPS, PLACE_STEPS = 60, 20, 15, 10
+MACRO_CHARACTERS_PER_STEP = 3
 # Stands for a line break that does not end a directive: after a backslash, or in a comment.
 JOINED = "\v"
 HASH = r"\n[ \t\v]*+\#[ \t\v]*+"
@@ -91,6 +94,10 @@ class Source:
         self.line += breaks(self.code, self.cursor, at) - breaks(self.code, at, self.cursor)
         self.cursor = at
         return f"{self.path}:{self.line}"
+
+
+def macro_steps(definition: str) -> int:
+    return MACRO_STEPS + len(definition) // MACRO_CHARACTERS_PER_STEP
 
 
 def rejoin(split: re.Match[str]) -> str:
