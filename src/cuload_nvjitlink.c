@@ -2337,7 +2337,7 @@ static void *cul_nvjitlink_find(const char *symbol) {
 #endif
 
 /* A look-up in a library also finds what the C library exports, and must not pass that off. */
-void *cuload_nvjitlink_symbol(const char *symbol) {
+static void *cul_nvjitlink_find_own(const char *symbol) {
     if (!symbol) return NULL;
 #ifdef CUL_NVJITLINK_MAY_HAVE
     return CUL_NVJITLINK_MAY_HAVE(symbol) ? cul_nvjitlink_find(symbol) : NULL;
@@ -2349,8 +2349,18 @@ void *cuload_nvjitlink_symbol(const char *symbol) {
 }
 
 int cuload_nvjitlink_has(const char *symbol) {
-    return cuload_nvjitlink_symbol(symbol) != NULL;
+    return cul_nvjitlink_find_own(symbol) != NULL;
 }
+
+/* `cuload-gen needs` takes the label in a binary for a look-up by name. So the label is an object
+ * of its own, which the linker drops with the function, and a trimmed pair may have neither. */
+#ifndef CUL_NVJITLINK_WITHOUT_SYMBOL
+void *cuload_nvjitlink_symbol(const char *symbol) {
+    static const char label[] = "cuload_nvjitlink_symbol";
+    if (symbol) cul_nvjitlink_debug(label, symbol);
+    return cul_nvjitlink_find_own(symbol);
+}
+#endif
 
 #ifdef _WIN32
 

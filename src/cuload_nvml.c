@@ -5416,7 +5416,7 @@ static void *cul_nvml_find(const char *symbol) {
 #endif
 
 /* A look-up in a library also finds what the C library exports, and must not pass that off. */
-void *cuload_nvml_symbol(const char *symbol) {
+static void *cul_nvml_find_own(const char *symbol) {
     if (!symbol) return NULL;
 #ifdef CUL_NVML_MAY_HAVE
     return CUL_NVML_MAY_HAVE(symbol) ? cul_nvml_find(symbol) : NULL;
@@ -5428,8 +5428,18 @@ void *cuload_nvml_symbol(const char *symbol) {
 }
 
 int cuload_nvml_has(const char *symbol) {
-    return cuload_nvml_symbol(symbol) != NULL;
+    return cul_nvml_find_own(symbol) != NULL;
 }
+
+/* `cuload-gen needs` takes the label in a binary for a look-up by name. So the label is an object
+ * of its own, which the linker drops with the function, and a trimmed pair may have neither. */
+#ifndef CUL_NVML_WITHOUT_SYMBOL
+void *cuload_nvml_symbol(const char *symbol) {
+    static const char label[] = "cuload_nvml_symbol";
+    if (symbol) cul_nvml_debug(label, symbol);
+    return cul_nvml_find_own(symbol);
+}
+#endif
 
 #ifdef _WIN32
 

@@ -2294,7 +2294,7 @@ static void *cul_nvrtc_find(const char *symbol) {
 #endif
 
 /* A look-up in a library also finds what the C library exports, and must not pass that off. */
-void *cuload_nvrtc_symbol(const char *symbol) {
+static void *cul_nvrtc_find_own(const char *symbol) {
     if (!symbol) return NULL;
 #ifdef CUL_NVRTC_MAY_HAVE
     return CUL_NVRTC_MAY_HAVE(symbol) ? cul_nvrtc_find(symbol) : NULL;
@@ -2306,8 +2306,18 @@ void *cuload_nvrtc_symbol(const char *symbol) {
 }
 
 int cuload_nvrtc_has(const char *symbol) {
-    return cuload_nvrtc_symbol(symbol) != NULL;
+    return cul_nvrtc_find_own(symbol) != NULL;
 }
+
+/* `cuload-gen needs` takes the label in a binary for a look-up by name. So the label is an object
+ * of its own, which the linker drops with the function, and a trimmed pair may have neither. */
+#ifndef CUL_NVRTC_WITHOUT_SYMBOL
+void *cuload_nvrtc_symbol(const char *symbol) {
+    static const char label[] = "cuload_nvrtc_symbol";
+    if (symbol) cul_nvrtc_debug(label, symbol);
+    return cul_nvrtc_find_own(symbol);
+}
+#endif
 
 #ifdef _WIN32
 

@@ -35,7 +35,7 @@ static void *cul_find(const char *symbol) {
 #endif
 
 /* A look-up in a library also finds what the C library exports, and must not pass that off. */
-void *cuload_symbol(const char *symbol) {
+static void *cul_find_own(const char *symbol) {
     if (!symbol) return NULL;
 #ifdef CUL_MAY_HAVE
     return CUL_MAY_HAVE(symbol) ? cul_find(symbol) : NULL;
@@ -47,5 +47,15 @@ void *cuload_symbol(const char *symbol) {
 }
 
 int cuload_has(const char *symbol) {
-    return cuload_symbol(symbol) != NULL;
+    return cul_find_own(symbol) != NULL;
 }
+
+/* `cuload-gen needs` takes the label in a binary for a look-up by name. So the label is an object
+ * of its own, which the linker drops with the function, and a trimmed pair may have neither. */
+#ifndef CUL_WITHOUT_SYMBOL
+void *cuload_symbol(const char *symbol) {
+    static const char label[] = "cuload_symbol";
+    if (symbol) cul_debug(label, symbol);
+    return cul_find_own(symbol);
+}
+#endif

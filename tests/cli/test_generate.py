@@ -140,6 +140,21 @@ def test_an_object_gives_a_pair_that_its_source_builds_with(gen):
     )
 
 
+def test_cuload_symbol_is_kept_for_a_source_an_object_or_a_list_that_names_it(gen, write):
+    text = '#include "cuload.h"\nint main(void) { return cuInit(0) + !cuload_symbol(""); }'
+    run("cc", f"-I{ROOT}/include", "-c", write("a.c", text))
+    write("list", "cuInit cuload_symbol")
+    for cutting in (["--used-by", "a.c"], ["--used-by", "a.o"], ["--only", "list"]):
+        gen("generate", "-o", "out", *cutting)
+        run("cc", "a.o", "out/cuload.c", "-ldl")
+
+
+def test_a_trimmed_pair_links_on_windows(gen):
+    compiler = need("x86_64-w64-mingw32-gcc", "install the packages of .ci/packages")
+    gen("generate", "-o", ".", "--used-by", LIBRARY)
+    run(compiler, "-I.", "-DLIBRARY=f", "-shared", "cuload.c", LIBRARY)
+
+
 @pytest.mark.parametrize("cutting", [[], ["--used-by", LIBRARY]])
 def test_two_static_libraries_each_carry_a_copy_with_their_source_unchanged(gen, write, cutting):
     for name, flags in (("one", []), ("two", [PER_THREAD])):

@@ -16,6 +16,7 @@ int main(void) {
     return cuInit(0) + cuEventElapsedTime(&ms, 0, 0) + cuStreamSynchronize(0);
 }
 """
+LINKS_F = '#include "cuload.h"\nint f(void); int main(void) { return cuInit(0) + f(); }'
 CALLED = ["cuEventElapsedTime_v2", "cuInit", "cuStreamSynchronize"]
 SHARED = [f"-L{BUILD}", "-lcuload"]
 VENDORED = [BUILD / "libcuload.a", "-ldl"]
@@ -29,6 +30,14 @@ def build(write):
         return output
 
     return compiled
+
+
+@pytest.fixture
+def first_release(gen):
+    """The flags that build with its pair, as it was committed."""
+    with tarfile.open(ROOT / "tests/cli/pair-0.1.0.tar.xz") as pair:
+        pair.extractall(filter="data")
+    return ["-Iinclude", "src/cuload.c", "-ldl"]
 
 
 def required(answer):
@@ -96,6 +105,11 @@ def test_an_import_that_the_spec_lacks_fails_max(gen, build):
         ("cuGetProcAddress(name, 0, 0, 0, 0)", [*VENDORED, *COLLECT], "looks functions up by name"),
         ('cuload_symbol("cuGreenCtxGetId")', [*VENDORED, *COLLECT], "cuGreenCtxGetId (13.0)"),
         ("cuload_symbol(name)", [*VENDORED, *COLLECT], "looks functions up by name"),
+        ("cuload_symbol(name)", [*VENDORED, *COLLECT, "-s"], "up by name"),
+        ("CULOAD_HAS(cuInit); cuload_symbol(name)", [*VENDORED, *COLLECT], "up by name"),
+        ('dlsym(dlopen("libcuda.so.1", 2), name)', [*VENDORED, *COLLECT, "-s"], "up by name"),
+        ('dlvsym(0, name, "")', [*VENDORED, *COLLECT, "-D_GNU_SOURCE"], "up by name"),
+        ('dlsym(0, getenv("CULOAD_DEBUG")); getenv("CULOAD_DRIVER")', SHARED, "up by name"),
         ('name = "GreenCtxGetId"', [*VENDORED, *COLLECT, "-s"], "cuGreenCtxGetId (13.0)"),
         ('name = "cuGreenCtx%s"', [*VENDORED, *COLLECT, "-s"], "looks functions up by name"),
     ],
@@ -113,13 +127,54 @@ def test_cuload_is_not_taken_for_a_loader_of_the_programs_own(gen, build, flags)
     assert gen("needs", "--json", build("app", *flags, text=text), "--max", "2.0")["unseen"] == []
 
 
-def test_every_command_gives_one_version_for_a_function_ahead_of_its_toolkit(gen, build):
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("flags", [[], ["-O2", "-s"], [*COLLECT, "-O2", "-g"]], ids=" ".join)
+@pytest.mark.parametrize(
+    ("call", "status"), [('cuload_load("/opt/libcuda.so.1")', 0), ("!cuload_symbol(*v)", 2)]
+)
+def test_a_trimmed_pair_fails_max_only_if_the_program_looks_up(
+    gen, write, compiler, flags, call, status
+):
+    text = f'#include "cuload.h"\nint main(int c, char **v) {{ \
+        return {call} + CULOAD_HAS(cuInit) + cuInit(0); }}'
+    gen("generate", "-o", ".", "--used-by", write("main.c", text))
+    run(need(compiler, f"apt install {compiler}"), "main.c", "cuload.c", *flags, "-ldl")
+    gen("needs", "a.out", "--max", "12.0", status=status)
+
+
+def test_a_library_that_is_linked_fails_max_until_it_is_named_or_waived(gen, build):
+    build("libf.so.1.2", "-shared", "-fPIC", "-Dmain=f", "-Wl,-soname,libf.so.1")
+    build("app", "libf.so.1.2", *SHARED, "-lm", text=LINKS_F)
+    said = gen("needs", "app", "--max", "12.8", status=2).err
+    assert "app links a library that is not the system's (libf.so.1)" in said
+    gen("needs", "app", "--max", "12.2", "--optional", "libf.so.1")
+    gen("needs", "app", "libf.so.1.2", "--max", "12.2", status=1)
+    gen("needs", "app", "libf.so.1.2", "--max", "12.8")
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["./libz.so.1"],
+        ["-L.", "-l:libz.so.1", "-Wl,-rpath,/absent:$ORIGIN/.."],
+        ["-L.", "-l:libz.so.1", "-Wl,--disable-new-dtags,-rpath,${ORIGIN}/.."],
+    ],
+)
+def test_a_library_is_followed_by_its_path_though_the_system_has_its_name(gen, build, flags):
+    Path("bin").mkdir()
+    build("libz.so.1", "-shared", "-fPIC", "-Dmain=f")
+    build("bin/app", *flags, *SHARED, text=LINKS_F)
+    assert "libz.so.1" in gen("needs", "bin/app", "--max", "12.2", status=1).out
+    assert len(gen("needs", "--json", ".", "--max", "12.8")["set_by"][0]["places"]) == 1
+
+
+def test_every_command_gives_one_version_for_a_function_ahead_of_its_toolkit(
+    gen, build, first_release
+):
     """The loader of the first release stored 12.9 for it, and its binaries are still read."""
-    with tarfile.open(ROOT / "tests/cli/pair-0.1.0.tar.xz") as pair:  # as it was committed
-        pair.extractall(filter="data")
     text = PROGRAM.replace("cuInit(0)", "cuInit(0) + cuGreenCtxGetId(0, 0)")
     build("new", *VENDORED, *COLLECT, "-s", text=text)
-    run("cc", "-Iinclude", "main.c", "src/cuload.c", *COLLECT, "-s", "-ldl", "-o", "old")
+    run("cc", "main.c", *first_release, *COLLECT, "-s", "-o", "old")
     for path in ("main.c", "new", "old"):
         answer = gen("needs", "--json", path, "--max", "13.0")
         assert (answer["cuda"], required(answer)) == ("13.0", sorted([*CALLED, "cuGreenCtxGetId"]))

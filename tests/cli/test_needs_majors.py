@@ -135,6 +135,8 @@ def test_what_only_looks_like_a_vendors_file_or_an_old_build_does_not_pass(gen, 
 
 
 def test_standard_headers_hide_nothing_and_may_precede_the_major_version(needs):
-    top = f'#include <stdio.h>\n#include <vector>\n{LOWER}#include "stdlib.h"\n#include "cuload.h"\n'
+    top = (
+        f'#include <stdio.h>\n#include <vector>\n{LOWER}#include "stdlib.h"\n#include "cuload.h"\n'
+    )
     answer = needs(f"{top}{TIMED} if ((CULOAD_HAS(cuGreenCtxDestroy))) {NEW};")
     assert (answer["cuda"], answer["unseen"], answer["notes"]) == ("2.0", [], [])

@@ -4,14 +4,15 @@ import io
 import re
 import struct
 from collections.abc import Iterator
-from itertools import starmap
+from itertools import filterfalse, starmap
 from pathlib import Path
+from string import Template
 from typing import Any
 
 from cuload_gen.cli.answer import few
 from cuload_gen.cli.findings import Findings, Obstacle, Role, Use
 from cuload_gen.cli.macros import TESTS
-from cuload_gen.cli.tree import Kind, Tree
+from cuload_gen.cli.tree import Kind, Tree, is_file
 from cuload_gen.errors import InputError
 from cuload_gen.files import MEGABYTE, read_bytes
 from cuload_gen.model import Api
@@ -20,10 +21,18 @@ LIMIT = 4096 * MEGABYTE
 NEARLY_ALL = 0.9  # A binary with this share of the functions has kept them all, called or not.
 SHF_WRITE, SHF_ALLOC, SHF_EXECINSTR = 1, 2, 4
 OF_LOADER = re.compile(r"\w*?cu([A-Z]|load_)\w*|_init|_fini|_end|_edata|__bss_start")
-# A string that may be a name, its start, a format for it, or the name without its "cu".
-NAME_OR_PART = re.compile(rb"(cu[A-Z]\w++|cu(?=%s)|[A-Z](?<=\0.)\w++)(?:%s|\0)")
-LOOKS_UP = re.compile(r"\w*?(?:cuload_symbol|cuGetProcAddress\w*)")
-DAMAGE = (struct.error, ValueError, LookupError, OverflowError, TypeError)
+# A string that may be a name, its start, a format for it, or the name without its "cu". Or
+# the label that a pair's cuload_symbol prints.
+NAME_OR_PART = re.compile(rb"(cu[A-Z]\w++|cu(?=%s)|cuload_symbol|[A-Z](?<=\0.)\w++)(?:%s|\0)")
+LOOKS_UP = re.compile(r"\w*?(?:cuload_symbol|cuGetProcAddress\w*)|dlvsym|dlmopen")
+PAIRS_TEXTS = (b"CULOAD_DEBUG\0", b"cuload: %s%s%s\n", b"it is cuload itself")  # in every release
+# Not in a path, which cuload_load takes, nor in the list of names that a pair has.
+DRIVERS_FILE = re.compile(rb"libcuda\.so\.1\0(?<!/.{13})(?!libcuda\.so\0\0)")
+# Those that need not be installed here: cuload, NVIDIA's, and the dynamic linker of any machine.
+KNOWN_LIBRARY = re.compile(r"ld-linux|lib(cuload(_nv\w+)?|cuda|cudart|nvrtc|nvJitLink|nvidia-ml)\.")
+MULTIARCH_FOLDERS = Path("/usr/lib").glob("*-linux-*")
+SYSTEM_FOLDERS = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", *map(str, MULTIARCH_FOLDERS)]
+DAMAGE = (struct.error, ValueError, LookupError, OverflowError, TypeError, AttributeError)
 
 
 class Image:
@@ -41,6 +50,8 @@ class Image:
         self.exports: dict[str, str] = {}  # with the type of each
         self.strings: set[str] = set()  # that may be names or parts of them
         self.writable: set[str] = set()  # among those
+        self.names_driver = False
+        self.dynamic: list[Any] = []  # the entries of that section
         try:
             self.read(ELFFile(io.BytesIO(data)))
         except (ELFError, ConstructError, *DAMAGE) as error:
@@ -50,12 +61,14 @@ class Image:
         if elf.num_sections() == 0:
             raise ValueError("it has no section headers")
         self.is_linked = elf.num_segments() > 0
-        names = elf.get_section_by_name(".strtab")  # Stripping takes it away.
-        self.names = names.data() if names else b""
+        for section in elf.iter_sections("SHT_DYNAMIC"):
+            self.dynamic += section.iter_tags()
         for part in elf.iter_sections("SHT_PROGBITS"):
-            start, flags = part["sh_offset"], part["sh_flags"]
+            start, end = part["sh_offset"], part["sh_offset"] + part["sh_size"]
+            flags = part["sh_flags"]
             if flags & (SHF_ALLOC | SHF_EXECINSTR) == SHF_ALLOC:
-                texts = NAME_OR_PART.findall(self.data, start, start + part["sh_size"])
+                texts = NAME_OR_PART.findall(self.data, start, end)
+                self.names_driver |= bool(DRIVERS_FILE.search(self.data, start, end))
                 self.strings.update(map(bytes.decode, texts))
                 self.writable.update(map(bytes.decode, texts if flags & SHF_WRITE else []))
         for table in elf.iter_sections("SHT_DYNSYM" if self.is_linked else "SHT_SYMTAB"):
@@ -64,6 +77,9 @@ class Image:
                     self.imports.add(symbol.name)
                 elif symbol["st_info"]["bind"] != "STB_LOCAL":
                     self.exports[symbol.name] = symbol["st_info"]["type"]
+
+    def entries(self, *kinds: str) -> list[str]:
+        return [getattr(e, kind) for e in self.dynamic for kind in kinds if hasattr(e, kind)]
 
     @property
     def provides_api(self) -> bool:
@@ -75,7 +91,7 @@ class Image:
 
 def images(tree: Tree) -> Iterator[tuple[str, Image]]:
     """Each binary or member of an archive, with its file, unless it only provides the API."""
-    for file in tree.files[Kind.BINARY]:
+    for file in tree.binaries:
         try:
             for image in starmap(Image, members(Path(file))):
                 if image.provides_api:
@@ -112,12 +128,30 @@ def members(path: Path) -> Iterator[tuple[str, bytes]]:
             yield f"{path}({member})", read_bytes(path.parent / member, LIMIT) if thin else body
 
 
+def scan_all(api: Api, tree: Tree) -> None:
+    """The binaries of `tree`, and the libraries that they link by a path or a run path."""
+    scanned, wanted = {Path(file).name for file in tree.files[Kind.BINARY]}, dict[str, str]()
+    for file, image in images(tree):
+        scan(api, file, image, tree.findings)
+        scanned.update(image.entries("soname"))
+        run_path, origin = ":".join(image.entries("runpath", "rpath")), Path(file).resolve().parent
+        folders = [folder for folder in run_path.split(":") if folder not in ("", *SYSTEM_FOLDERS)]
+        for name in filterfalse(KNOWN_LIBRARY.match, image.entries("needed")):
+            paths = [name] if "/" in name else [f"{folder}/{name}" for folder in folders]
+            paths = [Template(path).safe_substitute(ORIGIN=origin) for path in paths]
+            tree.binaries.extend(tree.unmet(paths))
+            if not any(map(is_file, paths + [f"{folder}/{name}" for folder in SYSTEM_FOLDERS])):
+                wanted.setdefault(Path(name).name, file)
+    for name in sorted(wanted.keys() - scanned):
+        tree.findings.obstruct(Obstacle.LIBRARY, name, wanted[name], name)
+
+
 def scan(api: Api, file: str, image: Image, findings: Findings) -> None:
     place, data = image.place, image.data
     if "__gnu_lto_slim" in image.exports:
         findings.obstruct(Obstacle.LTO, file, place)
     # A pair, of any library, keeps a name in writable data for each function that is linked in.
-    has_pair = b"CULOAD_DRIVER" in data or b"CULOAD_DEBUG" in data
+    has_pair = all(text in data for text in PAIRS_TEXTS)
     linked_in = {name for name in image.writable if has_pair and re.match("cu[A-Z]", name)}
     has_all = len(linked_in) > NEARLY_ALL * len(api.functions_on("linux"))
     if has_all or (linked_in and not image.is_linked):
@@ -139,12 +173,14 @@ def scan(api: Api, file: str, image: Image, findings: Findings) -> None:
     for symbol in sorted({*strings, *(f"cu{s}" for s in strings)} & api.functions.keys() - called):
         findings.use(Use(symbol, symbol, Role.STRING), place)
 
-    if has_pair:  # It imports dlsym itself, and its cuload_has calls its cuload_symbol.
+    if has_pair:  # It imports dlopen and dlsym itself.
         starts = tuple(text for text in strings - api.functions.keys() if text.startswith("cu"))
         looks_up = any(name.startswith(starts) for name in api.functions)
-        looks_up |= b"cuload_symbol\0" in image.names and b"cuload_has\0" not in image.names
     else:
-        looks_up = not image.imports.isdisjoint(["dlopen", "dlsym", "dlvsym"])
+        looks_up = not image.imports.isdisjoint(["dlopen", "dlsym"])
+    # The driver's pair of release 0.1, which opens no companions, has the lone name itself.
+    has_first_pair = has_pair and b"CULOAD_DRIVER" in data and b"libnvidia-nvvm" not in data
+    looks_up |= image.names_driver and not has_first_pair
     if looks_up or any(map(LOOKS_UP.fullmatch, image.imports | called | strings)):
         findings.obstruct(Obstacle.OWN_LOADER, file, place)
     if linked_in or any(name.endswith(TESTS) for name in image.imports):

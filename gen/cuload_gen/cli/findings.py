@@ -29,6 +29,7 @@ class Obstacle(Enum):
     ASSEMBLY = "names an entry point to the assembler", "give the binary instead"
     ABSENT_HEADER = "includes a header that was not found", "name its folder or give the binary"
     LIBRARY_HEADER = "includes a header that is not the system's", "name its folder"
+    LIBRARY = "links a library that is not the system's", "name that too"
     DAMAGED = "cannot be read", "put that right"
     LTO = "was compiled with -flto", "name its sources or the linked file"
     WHOLE_COPY = "holds all of its copy of cuload", "name its sources, or link with --gc-sections"

@@ -15,16 +15,20 @@ from cuload_gen.model import Api
 
 # What hides no call that is linked to the pair.
 HARMLESS = (Obstacle.OWN_LOADER, Obstacle.RUNTIME, Obstacle.LIBRARY_HEADER)
+# The driver's pair keeps this only for a program that names it, which `needs` then cannot judge.
+LOOK_UP, WITHOUT_LOOK_UP = "cuload_symbol", "#define CUL_WITHOUT_SYMBOL\n"
 
 
 def run(options: Namespace) -> Answer:
     writing.check_prefix(options.prefix)
     api = project.load(options.library)
     is_driver = options.library == project.DRIVER
-    whole, notes = len(api.functions), list[str]()
+    whole, notes, looks_up = len(api.functions), list[str](), True
     if options.only or options.used_by:
-        api, notes = cut_down(api, options, is_driver)
+        api, notes, looks_up = cut_down(api, options, is_driver)
     files = header.emit(api) | loader.emit(api) | (compat.emit(api) if options.compat else {})
+    if is_driver and not looks_up:
+        files["cuload.c"] = WITHOUT_LOOK_UP + files["cuload.c"].removeprefix(ctext.BANNER)
     symbols = [name for f in api.functions.values() for name in (f.symbol, *f.synonyms)]
     symbols += [f"__imp_{name}" for name in api.functions if api.library.ready.imported]
     writing.write(api, files, symbols, [] if is_driver else ["--library", options.library], options)
@@ -40,20 +44,20 @@ def run(options: Namespace) -> Answer:
     )
 
 
-def cut_down(api: Api, options: Namespace, is_driver: bool) -> tuple[Api, list[str]]:
-    """With the notes on how that went."""
+def cut_down(api: Api, options: Namespace, is_driver: bool) -> tuple[Api, list[str], bool]:
+    """With the notes on how that went, and whether the program may call LOOK_UP."""
     synonyms = {name: [f.symbol] for f in api.functions.values() for name in f.synonyms}
     known = {*vocabulary(api), *synonyms}
     listed = writing.listed(options.only, known)
     program = Program(options.used_by)
     words = listed | mentions.in_sources(program)
-    imports = mentions.in_binaries(program, {*api.functions, *synonyms})
+    imports = mentions.in_binaries(program, {*api.functions, *synonyms, LOOK_UP})
     if doubts := [
         f"kept everything, since {sentence}; {obstacle.remedy}"
         for (obstacle, _), sentence in program.findings.obstacles.items()
         if obstacle not in HARMLESS
     ]:
-        return api, few(doubts)
+        return api, few(doubts), True
 
     names = mentions.reached(words, known, synonyms)
     symbols = mentions.reached(imports | (listed - api.names.keys()), api.functions, synonyms)
@@ -65,7 +69,7 @@ def cut_down(api: Api, options: Namespace, is_driver: bool) -> tuple[Api, list[s
     less = cut(api, names | names_for(api, symbols), symbols)
     if not is_driver:  # Their headers' macros paste together the names of types and constants.
         less = replace(api, functions=less.functions, names=less.names)
-    return less, program.findings.notes
+    return less, program.findings.notes, LOOK_UP in names | imports
 
 
 def vocabulary(api: Api) -> set[str]:

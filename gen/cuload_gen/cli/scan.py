@@ -44,8 +44,7 @@ def scan(api: Api, paths: list[Path], major: int | None, per_thread: bool) -> Fi
     for path in program.tree.files[Kind.OTHER]:
         for name in sorted(symbols.keys() & re.findall(r"\bcu\w+", read_code(Path(path)))):
             findings.use(Use(name, symbols[name], Role.OTHER), path)
-    for file, image in binary.images(program.tree):
-        binary.scan(api, file, image, findings)
+    binary.scan_all(api, program.tree)
     return findings
 
 

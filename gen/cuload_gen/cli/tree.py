@@ -45,6 +45,7 @@ class Tree:
                 raise InputError(f"{error.filename}: {error.strerror}") from None
             if kinds <= {None, Kind.OTHER}:
                 raise InputError(f"{path}: holds no C, C++ or CUDA source, ELF file or archive")
+        self.binaries = list(self.unmet(self.files[Kind.BINARY]))  # It grows too.
         self.reach(self.files[Kind.UNIT] + self.files[Kind.HEADER])
 
     def add(self, path: Path) -> Kind | None:
@@ -62,11 +63,14 @@ class Tree:
         return kind
 
     def reach(self, files: Iterable[str]) -> None:
-        """Adds to the sources those that exist."""
+        self.sources.extend(self.unmet(files))
+
+    def unmet(self, files: Iterable[str]) -> Iterator[str]:
+        """Those that exist, and have not come up before under any path."""
         for file in filter(is_file, files):
             if identity(file) not in self.reached:
                 self.reached.add(identity(file))
-                self.sources.append(file)
+                yield file
 
     def headers(self, includer: str, name: str, is_quoted: bool) -> list[str]:
         """The file beside the includer or in `folders`, or else every one whose path ends so."""
