@@ -57,6 +57,19 @@ def test_summary_does_not_promise_that_an_old_driver_will_do(unguarded):
     assert "look" not in trace("-cl", unguarded, driver=real_driver("595")).stderr
 
 
+@pytest.mark.parametrize("binding", ["lazy", "now"])
+@pytest.mark.parametrize("is_plugin", [False, True])
+def test_import_that_the_driver_lacks_is_a_failed_look_up(binding, is_plugin, tmp_path):
+    driver = real_driver("595")
+    flags = [driver, f"-Wl,-z,{binding}", *(["-shared", "-fPIC"] if is_plugin else [])]
+    app = compile_c(tmp_path / "app", UNGUARDED, *flags)
+    command = python(f"CDLL({str(app)!r}).main()") if is_plugin else [app]
+    said = trace("-c", "--pretend=12.2", *command, driver=driver, check=False).stderr
+    assert "undefined symbol: cuStreamGetDevice" in said
+    assert said.endswith("look-ups: CUDA 12.8 (driver 570), for cuStreamGetDevice\n")
+    assert "look" not in trace("-c", *command, driver=driver).stderr
+
+
 def test_timeline_alone_does_not_hide_it(unguarded, tmp_path):
     done = trace("-j", tmp_path / "json", "--pretend=12.2", unguarded, driver=real_driver("595"))
     assert listed(done.stderr) == ["cuStreamGetDevice"]

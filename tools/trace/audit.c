@@ -59,6 +59,8 @@ EXPORT unsigned la_objopen(struct link_map *map, long namespace, uintptr_t *cook
         failed = !object_edit(map, driver_take_over);
     else if (namespace == MAIN_NAMESPACE && is_named_as_libc(map))
         failed = !object_edit(map, libc_take_over);
+    else
+        miss_check_imports(map);
     if (failed) gap_note(GAP_LIBRARY, map->l_name);
     return 0;
 }

@@ -13,7 +13,7 @@
 trace_driver drivers[DRIVERS];
 
 /* Tools that bundle libraries rename them as libcuda-HASH.so.1. */
-static int is_libcuda(const char *name) {
+int is_libcuda(const char *name) {
     return starts_with(name, "libcuda.") || starts_with(name, "libcuda-");
 }
 
@@ -44,6 +44,8 @@ int driver_take_over(const symbol_table *table) {
         }
     }
     session->found_driver = 1;
+    for (const struct link_map *earlier = table->map->l_prev; earlier; earlier = earlier->l_prev)
+        miss_check_imports(earlier);
     return 1;
 }
 

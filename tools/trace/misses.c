@@ -1,5 +1,6 @@
 /* Notices look-ups of functions that the driver lacks. A program's call of such a function fails
- * in the program's own loader, so the look-up is all that the tracer can see of it. */
+ * in the program's own loader or the linker, so the look-up is all that the tracer can see of it.
+ */
 
 #define _GNU_SOURCE
 #include "library.h"
@@ -27,4 +28,13 @@ void miss_check_dlsym(void *(*real_dlsym)(void *, const char *), void *handle, c
     /* The handle may be that of another library, which has the function. The two special handles
      * cannot be tried from here, since what they mean depends on the caller. */
     if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || !real_dlsym(handle, symbol)) miss_note(id);
+}
+
+void miss_check_imports(const struct link_map *map) {
+    if (!object_links_to(map, is_libcuda)) return;
+    symbol_table table = object_symbols(map);
+    for (size_t i = 0; i < table.count; i++) {
+        int id = function_id(symbol_imported(&table, i));
+        if (id >= 0 && a_driver_lacks(id)) miss_note(id);
+    }
 }

@@ -41,6 +41,13 @@ const char *object_soname(const struct link_map *map) {
     return soname ? (const char *)address_in(map, DT_STRTAB) + soname->d_un.d_val : "";
 }
 
+int object_links_to(const struct link_map *map, int (*is_wanted)(const char *)) {
+    const char *names = address_in(map, DT_STRTAB);
+    for (const Elf64_Dyn *each = map->l_ld; each && each->d_tag != DT_NULL; each++)
+        if (each->d_tag == DT_NEEDED && is_wanted(names + each->d_un.d_val)) return 1;
+    return 0;
+}
+
 size_t object_tls_size(const struct link_map *map) {
     Elf64_Phdr segments[MOST_SEGMENTS];
     for (int i = 0, count = read_segments(map, segments); i < count; i++)
@@ -83,9 +90,13 @@ static int protection_at(const struct link_map *map, uintptr_t address) {
     return PROT_NONE;
 }
 
-int object_edit(const struct link_map *map, int (*edit)(const symbol_table *)) {
-    symbol_table table = {map, address_in(map, DT_SYMTAB), symbol_count(map),
+symbol_table object_symbols(const struct link_map *map) {
+    return (symbol_table){map, address_in(map, DT_SYMTAB), symbol_count(map),
                           address_in(map, DT_STRTAB), address_in(map, DT_VERSYM)};
+}
+
+int object_edit(const struct link_map *map, int (*edit)(const symbol_table *)) {
+    symbol_table table = object_symbols(map);
     uintptr_t start = (uintptr_t)table.symbols, page = start - start % (uintptr_t)getpagesize();
     size_t size = start - page + table.count * sizeof *table.symbols;
     int protection = protection_at(map, start);
@@ -106,6 +117,11 @@ const char *symbol_name(const symbol_table *table, size_t index) {
     int defined = symbol->st_shndx != SHN_UNDEF && symbol->st_value != 0;
     return defined && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC ? table->names + symbol->st_name
                                                                  : "";
+}
+
+const char *symbol_imported(const symbol_table *table, size_t index) {
+    const Elf64_Sym *symbol = &table->symbols[index];
+    return symbol->st_shndx == SHN_UNDEF ? table->names + symbol->st_name : "";
 }
 
 any_function symbol_address(const symbol_table *table, size_t index) {
