@@ -6,7 +6,6 @@ from cuload_gen.effects import Role
 from cuload_gen.emit.java import lifetimes, roles, segments
 from cuload_gen.emit.java.syntax import (
     BOXES,
-    CRITICAL_WORDS,
     SEGMENT,
     SEGMENTS,
     WORDS,
@@ -129,8 +128,8 @@ def without_marks(api: Api, function: Function) -> Iterator[str]:
 def downcalls(api: Api, function: Function) -> Iterator[str]:
     """The ways to call the function, fastest first. The last has no condition."""
 
-    def shared(method: str, count: int, *held: str) -> str:
-        passed = ", ".join([padded([word(param) for param in function.params], count), *held])
+    def shared(method: str, *held: str) -> str:
+        passed = ", ".join([padded([word(param) for param in function.params]), *held])
         return returning(function, f"ENTRY.{method}({passed})")
 
     if not fits_words(function):
@@ -138,18 +137,18 @@ def downcalls(api: Api, function: Function) -> Iterator[str]:
         return
     held = pointers(function)
     stable = [f"Arenas.isStable({segment})" for segment in held]
-    if function.traits.never_blocks and len(function.params) <= CRITICAL_WORDS:
+    if function.traits.never_blocks:
         short = " && ".join([*not_slow(api, function), "Critical.allowed()", *stable])
-        yield f"if ({short}) {shared('callCritical', CRITICAL_WORDS)}"
+        yield f"if ({short}) {shared('callCritical')}"
     if not held:
-        yield shared("call", WORDS)
+        yield shared("call")
         return
     if all(param.type.kind is not Kind.CALLBACK for param in function.params):
-        yield f"if ({' && '.join(['!Callbacks.registered', *stable])}) {shared('call', WORDS)}"
+        yield f"if ({' && '.join(['!Callbacks.registered', *stable])}) {shared('call')}"
     if needs_own_signature(function):
         yield own_call(function)
     else:
-        yield shared("callHolding", WORDS, *held, *["MemorySegment.NULL"] * (SEGMENTS - len(held)))
+        yield shared("callHolding", *held, *["MemorySegment.NULL"] * (SEGMENTS - len(held)))
 
 
 def not_slow(api: Api, function: Function) -> Iterator[str]:

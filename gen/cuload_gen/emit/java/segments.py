@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from cuload_gen import places
 from cuload_gen.emit.java.syntax import (
-    CRITICAL_WORDS,
     SEGMENT,
-    WORDS,
     java_type,
     length,
     padded,
@@ -57,9 +55,9 @@ def sized(sizer: Function, function: Function, param: Param, subject: str) -> It
     size = sizer.params[function.params.index(param)].type.pointee
     needed, entry = f"Checks.count(needed, {size_of(size)})", f"{sizer.symbol}.ENTRY"
     yield "MemorySegment needed = Scratch.words();"
-    ask = f"{entry}.call({padded(words, WORDS)})"
+    ask = f"{entry}.call({padded(words)})"
     if sizer.traits.never_blocks:
-        ask = f"Critical.allowed() ? {entry}.callCritical({padded(words, CRITICAL_WORDS)}) : {ask}"
+        ask = f"Critical.allowed() ? {entry}.callCritical({padded(words)}) : {ask}"
     yield f"int told = {entry}.result({ask});"
     yield "if (told != Library.SUCCESS) return told;"
     if param.rule and param.rule.shape is Shape.TEXT:

@@ -14,7 +14,6 @@ BOXES = {"byte": "Byte", "short": "Short", "int": "Integer"}
 NUMBERS = (Shape.ADDRESS, Shape.USER_DATA)
 # What the shared signatures of Entry.java have room for.
 WORDS = 6
-CRITICAL_WORDS = 4
 SEGMENTS = 3
 
 
@@ -88,8 +87,8 @@ def length(given: Length | None) -> str:
     return f"Math.max(0, {text} - {given.less})" if given.less else text
 
 
-def padded(words: list[str], count: int) -> str:
-    return ", ".join([*words, *["0"] * (count - len(words))])
+def padded(words: list[str]) -> str:
+    return ", ".join([*words, *["0"] * (WORDS - len(words))])
 
 
 def indent(text: str) -> str:

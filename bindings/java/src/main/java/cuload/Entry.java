@@ -69,21 +69,20 @@ record Entry(Library library, String symbol, MemorySegment early, AtomicReferenc
     }
 
     /**
-     * For a function that neither waits nor calls Java: the thread's state is not switched. More
-     * than four words would not reach the linker's stub in registers. {@link Critical#forbid}
-     * looks for this method by name.
+     * For a function that neither waits nor calls Java: the thread's state is not switched.
+     * {@link Critical#forbid} looks for this method by name.
      */
-    long callCritical(long a, long b, long c, long d) {
+    long callCritical(long a, long b, long c, long d, long e, long f) {
         if (Critical.forbidden || !library.searched) {
             // Loading the library inside a critical call would hold up every garbage collection.
-            long returned = call(a, b, c, d, 0, 0);
+            long returned = call(a, b, c, d, e, f);
             if (!library.searched) {
                 library.searched = true;
             }
             return returned;
         }
         try {
-            return (long) Quick.SIGNATURE.handle().invokeExact(address(), a, b, c, d);
+            return (long) Quick.SIGNATURE.handle().invokeExact(address(), a, b, c, d, e, f);
         } catch (Throwable thrown) {
             throw unchecked(thrown);
         }
@@ -136,6 +135,7 @@ record Entry(Library library, String symbol, MemorySegment early, AtomicReferenc
     }
 
     private static final class Quick {
-        static final Signature SIGNATURE = Signature.critical(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
+        static final Signature SIGNATURE =
+                Signature.critical(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
     }
 }
