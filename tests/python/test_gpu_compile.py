@@ -205,9 +205,11 @@ print(y.tolist())
 
 
 def test_the_example(torch, cupy):
+    pytest.importorskip("jax")
     said = python(ROOT / "examples/saxpy.py", driver=None).stdout
-    assert all(f"results with {each}" in said for each in ("the driver", "PyTorch", "CuPy")), said
-    assert " draws " in said or "No power reading" in said
+    for each in ("the driver", "PyTorch", "CuPy", "JAX"):
+        assert f"results with {each}" in said
+    assert " draws " in said
 
 
 # What the simulator does not have

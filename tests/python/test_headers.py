@@ -55,6 +55,12 @@ def test_a_whole_set_of_the_same_major_version_comes_first(tmp_path, in_wheels, 
     assert found(tmp_path) == expected
 
 
+def test_an_older_toolkit_only_adds_the_parts_that_the_wheels_lack(tmp_path):
+    install(tmp_path / WHEELS, 13020, RUNTIME)
+    install(tmp_path / "toolkit/include", 13000, RUNTIME, CRT, CCCL)
+    assert found(tmp_path) == [WHEELS, "toolkit/include"]
+
+
 def test_the_wheels_of_cuda_12_have_a_folder_each(tmp_path):
     parts = {"cuda_runtime": RUNTIME, "cuda_cccl": CCCL, "cuda_nvcc": CRT}
     for wheel, name in parts.items():

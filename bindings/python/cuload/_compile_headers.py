@@ -37,21 +37,18 @@ _FIRST_WITH_ONE_FOLDER = 13  # Earlier wheels have a folder each.
 
 def find(compiler: Path, major: int) -> list[Path]:
     """The folders to search, for an NVRTC of this file and major version."""
-    partial = []
-    for place in _places(compiler, major):
-        folders = _with_neighbours(place)
-        if not _has(folders, _RUNTIME):
-            continue
-        is_same_major = _major_of(place) == major
-        if is_same_major and all(_has(folders, part) for part in _PARTS):
-            return folders
-        partial.append((is_same_major, folders))
-    best = next((folders for is_same_major, folders in partial if is_same_major), None)
-    if best is None:
-        return partial[0][1] if partial else []
+    runtimes = [each for each in _places(compiler, major) if _has([each], _RUNTIME)]
+    fitting = [each for each in runtimes if _release_of(each)[0] == major]
+    if not fitting:
+        return _with_neighbours(runtimes[0]) if runtimes else []
+    nearest, whole = fitting[0], [each for each in fitting if _is_whole(each)]
+    # Parts of one release go together best, but an older release lacks some headers.
+    for place in whole:
+        if _release_of(place) >= _release_of(nearest):
+            return _with_neighbours(place)
     # pip puts a missing wheel in its own site-packages, which may not be where the others are.
-    others = [each for place in _wheels(major) for each in _with_neighbours(place)]
-    return list(dict.fromkeys(best + others))
+    places = [nearest, *_wheels(major), *whole]
+    return list(dict.fromkeys(each for place in places for each in _with_neighbours(place)))
 
 
 def remedy(log: str, folders: list[Path], major: int) -> str | None:
@@ -77,13 +74,18 @@ def _has(folders: list[Path], part: _Part) -> bool:
     return any(os.access(each / part.landmark, os.R_OK) for each in folders)
 
 
-def _major_of(place: Path) -> int | None:
+def _is_whole(place: Path) -> bool:
+    return all(_has(_with_neighbours(place), part) for part in _PARTS)
+
+
+def _release_of(place: Path) -> tuple[int, int]:
+    """The major and minor version, or zeros."""
     try:
         text = (place / "cuda_runtime_api.h").read_bytes()
     except OSError:
-        return None
-    found = re.search(rb"#define CUDART_VERSION +(\d+)\d{3}\b", text)
-    return int(found[1]) if found else None
+        return 0, 0
+    found = re.search(rb"#define CUDART_VERSION +(\d+)(\d\d)\d\b", text)
+    return (int(found[1]), int(found[2])) if found else (0, 0)
 
 
 def _with_neighbours(place: Path) -> list[Path]:
