@@ -57,17 +57,28 @@ def test_summary_does_not_promise_that_an_old_driver_will_do(unguarded):
     assert "look" not in trace("-cl", unguarded, driver=real_driver("595")).stderr
 
 
-@pytest.mark.parametrize("binding", ["lazy", "now"])
-@pytest.mark.parametrize("is_plugin", [False, True])
-def test_import_that_the_driver_lacks_is_a_failed_look_up(binding, is_plugin, tmp_path):
+def assert_import_is_missed(*command):
     driver = real_driver("595")
-    flags = [driver, f"-Wl,-z,{binding}", *(["-shared", "-fPIC"] if is_plugin else [])]
-    app = compile_c(tmp_path / "app", UNGUARDED, *flags)
-    command = python(f"CDLL({str(app)!r}).main()") if is_plugin else [app]
     said = trace("-c", "--pretend=12.2", *command, driver=driver, check=False).stderr
     assert "undefined symbol: cuStreamGetDevice" in said
     assert said.endswith("look-ups: CUDA 12.8 (driver 570), for cuStreamGetDevice\n")
     assert "look" not in trace("-c", *command, driver=driver).stderr
+
+
+@pytest.mark.parametrize("flag", ["-Wl,-z,lazy", "-Wl,-z,now", "-no-pie", "-fno-plt"])
+def test_import_that_the_driver_lacks_is_a_failed_look_up(flag, tmp_path):
+    assert_import_is_missed(compile_c(tmp_path / "app", UNGUARDED, real_driver("595"), flag))
+
+
+def test_import_of_a_plugin_is_one_too(tmp_path):
+    plugin = compile_c(tmp_path / "plugin", UNGUARDED, real_driver("595"), "-shared", "-fPIC")
+    assert_import_is_missed(*python(f"CDLL({str(plugin)!r}).main()"))
+
+
+def test_import_of_a_library_that_leaves_the_driver_to_the_program_is_one_too(tmp_path):
+    library = compile_c(tmp_path / "library", UNGUARDED, "-shared", "-fPIC", "-Dmain=work")
+    main = "int work(void); int main(void) { return work(); }"
+    assert_import_is_missed(compile_c(tmp_path / "app", main, library, real_driver("595")))
 
 
 def test_timeline_alone_does_not_hide_it(unguarded, tmp_path):

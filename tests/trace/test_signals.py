@@ -138,6 +138,22 @@ def test_launcher_that_its_reader_holds_up_stops_without_the_program(ending):
         assert (len(calls(tracer.stderr.read())), tracer.wait()) == (3000, 0)
 
 
+def test_stop_that_the_program_declined_does_not_strike_at_its_end():
+    code = """
+        signal.signal(signal.SIGTSTP, signal.SIG_IGN)
+        print(flush=True)
+        time.sleep(4)
+        for _ in range(3000):
+            cuda.cuInit(0)
+    """
+    with start(*python(code), process_group=0) as tracer:
+        tracer.stdout.readline()
+        tracer.send_signal(signal.SIGTSTP)
+        tracer.stdout.read()
+        time.sleep(3)
+        assert (len(calls(tracer.stderr.read())), tracer.wait()) == (3000, 0)
+
+
 @pytest.mark.parametrize("how", [[], ["--full"]])
 def test_only_the_launcher_goes_by_its_name_and_it_leaves_no_process(how):
     with start(*counting("TERM"), process_group=0) as tracer:

@@ -33,7 +33,7 @@ typedef struct {
 /* The empty string for none. */
 const char *object_soname(const struct link_map *map);
 size_t object_tls_size(const struct link_map *map);
-symbol_table object_symbols(const struct link_map *map);
+void object_each_import(const struct link_map *map, void (*visit)(const char *symbol));
 
 /* Whether it needs a library whose name `is_wanted`. */
 int object_links_to(const struct link_map *map, int (*is_wanted)(const char *));
@@ -43,10 +43,6 @@ int object_edit(const struct link_map *map, int (*edit)(const symbol_table *));
 
 /* The empty string unless the symbol is a function that the object defines. */
 const char *symbol_name(const symbol_table *table, size_t index);
-
-/* The empty string unless the object needs the symbol from another. */
-const char *symbol_imported(const symbol_table *table, size_t index);
-
 any_function symbol_address(const symbol_table *table, size_t index);
 int symbol_is_default_version(const symbol_table *table, size_t index);
 
@@ -101,7 +97,7 @@ void miss_note(int id);
 /* Sees a call of dlsym before it is made. */
 void miss_check_dlsym(void *(*real_dlsym)(void *, const char *), void *handle, const char *symbol);
 
-/* Sees what an object that is linked to the driver imports. Each import counts as a look-up. */
+/* Sees what an object imports from the driver. Each import counts as a look-up. */
 void miss_check_imports(const struct link_map *map);
 
 /* pretend.c */

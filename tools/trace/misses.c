@@ -30,11 +30,16 @@ void miss_check_dlsym(void *(*real_dlsym)(void *, const char *), void *handle, c
     if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || !real_dlsym(handle, symbol)) miss_note(id);
 }
 
+static void check_import(const char *symbol) {
+    int id = function_id(symbol);
+    if (id >= 0 && a_driver_lacks(id)) miss_note(id);
+}
+
+/* A library may leave -lcuda to the program, which is the first object. */
 void miss_check_imports(const struct link_map *map) {
-    if (!object_links_to(map, is_libcuda)) return;
-    symbol_table table = object_symbols(map);
-    for (size_t i = 0; i < table.count; i++) {
-        int id = function_id(symbol_imported(&table, i));
-        if (id >= 0 && a_driver_lacks(id)) miss_note(id);
-    }
+    const struct link_map *program = map;
+    while (program->l_prev)
+        program = program->l_prev;
+    if (object_links_to(map, is_libcuda) || object_links_to(program, is_libcuda))
+        object_each_import(map, check_import);
 }

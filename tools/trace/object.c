@@ -48,6 +48,25 @@ int object_links_to(const struct link_map *map, int (*is_wanted)(const char *)) 
     return 0;
 }
 
+static void each_import_in(const struct link_map *map, Elf64_Sxword table_tag,
+                           Elf64_Sxword size_tag, void (*visit)(const char *)) {
+    const Elf64_Rela *relocations = address_in(map, table_tag);
+    const Elf64_Dyn *size = entry(map, size_tag);
+    const Elf64_Sym *symbols = address_in(map, DT_SYMTAB);
+    const char *names = address_in(map, DT_STRTAB);
+    if (!relocations || !size) return;
+    for (size_t i = 0; i < size->d_un.d_val / sizeof *relocations; i++) {
+        size_t index = ELF64_R_SYM(relocations[i].r_info);
+        if (index && symbols[index].st_shndx == SHN_UNDEF) visit(names + symbols[index].st_name);
+    }
+}
+
+/* By the relocations, since the hash table of a program that exports nothing counts no symbols. */
+void object_each_import(const struct link_map *map, void (*visit)(const char *)) {
+    each_import_in(map, DT_RELA, DT_RELASZ, visit);
+    each_import_in(map, DT_JMPREL, DT_PLTRELSZ, visit);
+}
+
 size_t object_tls_size(const struct link_map *map) {
     Elf64_Phdr segments[MOST_SEGMENTS];
     for (int i = 0, count = read_segments(map, segments); i < count; i++)
@@ -90,13 +109,9 @@ static int protection_at(const struct link_map *map, uintptr_t address) {
     return PROT_NONE;
 }
 
-symbol_table object_symbols(const struct link_map *map) {
-    return (symbol_table){map, address_in(map, DT_SYMTAB), symbol_count(map),
-                          address_in(map, DT_STRTAB), address_in(map, DT_VERSYM)};
-}
-
 int object_edit(const struct link_map *map, int (*edit)(const symbol_table *)) {
-    symbol_table table = object_symbols(map);
+    symbol_table table = {map, address_in(map, DT_SYMTAB), symbol_count(map),
+                          address_in(map, DT_STRTAB), address_in(map, DT_VERSYM)};
     uintptr_t start = (uintptr_t)table.symbols, page = start - start % (uintptr_t)getpagesize();
     size_t size = start - page + table.count * sizeof *table.symbols;
     int protection = protection_at(map, start);
@@ -117,11 +132,6 @@ const char *symbol_name(const symbol_table *table, size_t index) {
     int defined = symbol->st_shndx != SHN_UNDEF && symbol->st_value != 0;
     return defined && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC ? table->names + symbol->st_name
                                                                  : "";
-}
-
-const char *symbol_imported(const symbol_table *table, size_t index) {
-    const Elf64_Sym *symbol = &table->symbols[index];
-    return symbol->st_shndx == SHN_UNDEF ? table->names + symbol->st_name : "";
 }
 
 any_function symbol_address(const symbol_table *table, size_t index) {

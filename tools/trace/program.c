@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { EXIT_BY_SIGNAL = 128 }; /* plus its number, as a shell has it */
@@ -74,11 +75,15 @@ static int is_cancelled(int number) {
  * does not follow a stop that was sent to the program alone, since nobody would continue it. */
 static void follow_suspension(int number) {
     static int asked;
+    static time_t asked_at;
     if (number == SIGTSTP || number == SIGCONT) asked = number == SIGTSTP;
+    if (number == SIGTSTP) asked_at = time(NULL);
     if (!asked || !child_has(WSTOPPED | WEXITED | WNOHANG)) return;
     asked = 0;
-    /* If the program has ended, so will the launcher, unless a stopped pager holds it up. */
-    if (program_wait(0)) sleep(PATIENCE);
+    if (program_wait(0)) {
+        if (time(NULL) - asked_at > PATIENCE) return; /* the program declined long ago */
+        sleep(PATIENCE); /* the launcher ends meanwhile, unless a stopped pager holds it up */
+    }
     if (!is_cancelled(SIGTSTP)) take_default_action(SIGTSTP);
 }
 
