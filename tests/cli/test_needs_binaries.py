@@ -168,6 +168,15 @@ def test_a_library_is_followed_by_its_path_though_the_system_has_its_name(gen, b
     assert len(gen("needs", "--json", ".", "--max", "12.8")["set_by"][0]["places"]) == 1
 
 
+@pytest.mark.parametrize(("tags", "status"), [("disable", 1), ("enable", 2)])
+def test_an_rpath_also_serves_the_libraries_of_a_library(gen, build, tags, status):
+    build("libf.so", "-shared", "-fPIC", "-Dmain=f")
+    build("libg.so", "-shared", "-fPIC", "-Dmain=g", "-L.", "-lf", text=LINKS_F)
+    run_path = f"-Wl,--{tags}-new-dtags,-rpath,$ORIGIN"
+    build("app", "-L.", "-lg", run_path, "-Df=g", *SHARED, text=LINKS_F)
+    gen("needs", "app", "--max", "12.2", status=status)
+
+
 def test_every_command_gives_one_version_for_a_function_ahead_of_its_toolkit(
     gen, build, first_release
 ):

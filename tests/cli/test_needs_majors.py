@@ -78,6 +78,11 @@ def test_a_toolkits_header_may_override_the_major_version(gen, write, header, th
     gen("needs", "a.c", "--max", "12.2", "--cuda-major", "12")
 
 
+def test_a_folder_named_cuda_does_not_make_culoads_header_a_toolkits(gen, write):
+    write("a.c", f'{LOWER}#include "cuda/cuload.h"\n{TIMED}')
+    gen("needs", "a.c", "--max", "12.2")
+
+
 def test_a_major_version_in_a_build_file_may_not_reach_every_source(gen, write):
     write("p/a.c", TIMED)
     write("p/Makefile", "old.o: CFLAGS += -DCULOAD_CUDA_MAJOR=12")

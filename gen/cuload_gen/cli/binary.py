@@ -78,8 +78,14 @@ class Image:
                 elif symbol["st_info"]["bind"] != "STB_LOCAL":
                     self.exports[symbol.name] = symbol["st_info"]["type"]
 
-    def entries(self, *kinds: str) -> list[str]:
-        return [getattr(e, kind) for e in self.dynamic for kind in kinds if hasattr(e, kind)]
+    def entries(self, kind: str) -> list[str]:
+        texts = [getattr(entry, kind) for entry in self.dynamic if hasattr(entry, kind)]
+        origin = Path(self.place).resolve().parent
+        return [Template(text).safe_substitute(ORIGIN=origin) for text in texts]
+
+    def folders(self, kind: str) -> list[str]:
+        folders = ":".join(self.entries(kind)).split(":")
+        return [folder for folder in folders if folder not in ("", *SYSTEM_FOLDERS)]
 
     @property
     def provides_api(self) -> bool:
@@ -131,14 +137,15 @@ def members(path: Path) -> Iterator[tuple[str, bytes]]:
 def scan_all(api: Api, tree: Tree) -> None:
     """The binaries of `tree`, and the libraries that they link by a path or a run path."""
     scanned, wanted = {Path(file).name for file in tree.files[Kind.BINARY]}, dict[str, str]()
+    inherited: dict[str, list[str]] = {}  # An rpath, unlike a runpath, serves those libraries too.
     for file, image in images(tree):
         scan(api, file, image, tree.findings)
         scanned.update(image.entries("soname"))
-        run_path, origin = ":".join(image.entries("runpath", "rpath")), Path(file).resolve().parent
-        folders = [folder for folder in run_path.split(":") if folder not in ("", *SYSTEM_FOLDERS)]
+        rpath = image.folders("rpath") + inherited.get(file, [])
+        folders = image.folders("runpath") or rpath
         for name in filterfalse(KNOWN_LIBRARY.match, image.entries("needed")):
             paths = [name] if "/" in name else [f"{folder}/{name}" for folder in folders]
-            paths = [Template(path).safe_substitute(ORIGIN=origin) for path in paths]
+            inherited |= dict.fromkeys(paths, rpath)
             tree.binaries.extend(tree.unmet(paths))
             if not any(map(is_file, paths + [f"{folder}/{name}" for folder in SYSTEM_FOLDERS])):
                 wanted.setdefault(Path(name).name, file)

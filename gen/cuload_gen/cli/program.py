@@ -35,7 +35,7 @@ API_HEADER = re.compile(
     r"(?:(?:.*/)?cuload(?:_nvrtc|_nvjitlink|_nvml)?|nvrtc|nvJitLink|nvml"
     r"|cuda(?:D3D\d+|E?GL|Profiler|VDPAU|_runtime|_runtime_api)?(?:Typedefs)?)\.h"
 )
-MAY_INCLUDE_CUDA_H = re.compile(r"(?i)cuda|cupti")
+MAY_INCLUDE_CUDA_H = re.compile(r"(?i)(?:cuda|cupti)(?!.*/cuload\w*\.h)")
 # A program may have a header of the same name, but not with the same include guard.
 NVIDIAS_GUARD = re.compile(
     r"#\s*+define (?:__cuda_cuda_h__|__nvml_nvml_h__|__NVRTC_H__|nvJitLink_INCLUDED|cuda_profiler_H"
