@@ -175,6 +175,15 @@ def test_a_negated_view_of_a_familiar_storage_is_refused(torch, words):
         launch(kernels.add, None, words, numbers[:1].conj().imag)
 
 
+def test_a_view_of_a_storage_that_was_emptied_is_refused(torch, words):
+    view = torch.zeros(2 * COUNT, dtype=torch.int32, device="cuda")[COUNT:]
+    for _ in range(FAMILIAR):
+        launch(kernels.add, None, words, view)
+    view.untyped_storage().resize_(0)
+    with pytest.raises(ValueError, match="no memory"):
+        launch(kernels.add, None, words, view)
+
+
 def test_a_graph_is_refused_once_its_tensor_has_other_memory(torch, words, stream):
     tensor = torch.ones(COUNT, dtype=torch.int32, device="cuda")
     graph = world.capture(stream, lambda: launch(kernels.add, stream, words, tensor))

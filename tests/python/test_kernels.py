@@ -113,6 +113,12 @@ def test_an_old_drivers_kernel_is_checked_against_its_ptx_or_its_name(fake, in_b
     assert fake.seen() == struct.pack("<fQi", 2, 0, 3)
 
 
+def test_a_name_of_numbas_does_not_count_the_parameters(fake, in_binary):
+    fake.is_old, name = True, "_ZN8__main__3addB2v1E5ArrayIfLi1E1C7mutable7alignedE"
+    launch(in_binary(*["u64"] * 7, name=name), tuple(numpy.arange(7, dtype="u8")))
+    assert fake.seen() == struct.pack("7Q", *range(7))
+
+
 def test_an_old_drivers_kernel_may_have_no_parameters(fake, in_binary):
     fake.is_old = True
     for make in (kernel, lambda: in_binary(name="_Z1kv")):

@@ -78,8 +78,10 @@ def parameters(
     name = name or b""
     from_driver = None if sizes is None else [Type(UNKNOWN, size) for size in sizes]
     from_ptx = in_ptx.get(name) if in_ptx else None
+    is_count_told = from_driver is not None or from_ptx is not None
+    from_name = _from_name(name) if is_count_told or not _NUMBAS_TAG.search(name) else None
     # A name tells more than PTX, which has no signs, pointers or classes.
-    types = _combined(from_driver, from_ptx, _from_name(name))
+    types = _combined(from_driver, from_ptx, from_name)
     if argtypes is not None:
         return _as_declared(types, argtypes)
     if from_ptx is None and from_driver != [] and _is_mangled(name) and not _demangler():
@@ -224,6 +226,8 @@ def kernels_in(text: bytes) -> dict[bytes, list[Type]]:
 # C++ names
 
 _CPP_LIBRARY = "libstdc++.so.6"
+# Numba's names have the tag [abi:vN]. They show an array as one parameter, and it is passed as many.
+_NUMBAS_TAG = re.compile(rb"B\dv\d")
 _CLOSERS = {"(": ")", "<": ">", "[": "]", "{": "}"}
 
 

@@ -94,6 +94,10 @@ static inline void cup_add_axis(cup_layout *layout, double length, double stride
     layout->dense_size *= length;
 }
 
+static inline int cup_refuse_without_memory(void) {
+    return cup_fail(PyExc_ValueError, "the array has no memory of its own");
+}
+
 static inline int cup_set_layout(cup_array *array, cup_layout layout) {
     bool empty = layout.dense_size == 0;
     if (layout.dense_size < 0 || (!empty && !(layout.reach >= 0 && layout.reach < 0x1p63)))
@@ -101,8 +105,7 @@ static inline int cup_set_layout(cup_array *array, cup_layout layout) {
     const double seven_bits = 0.875; /* rounds up to whole bytes */
     array->size = empty ? 0 : (uint64_t)(int64_t)(layout.reach + seven_bits);
     array->dense = layout.dense || empty;
-    if (array->address || empty) return 0;
-    return cup_fail(PyExc_ValueError, "the array has no memory of its own");
+    return array->address || empty ? 0 : cup_refuse_without_memory();
 }
 
 /* dlpack.c, interface.c, cupy.c: one reader for each protocol. They give what cup_read_array does.

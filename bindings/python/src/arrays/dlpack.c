@@ -125,6 +125,7 @@ int cup_read_exchange(const void *offered, PyObject *object, bool needs_flag,
     array->tensor = object;
     array->family = table;
     array->origin = array->address;
+    if (array->size && !cup_storage_address(array)) return cup_refuse_without_memory();
     if (array->on_host || consumer->stream == CUP_NO_STREAM) return 1;
     array->follower = object;
     return cup_exchange_stream(table, described.device, consumer, &array->stream) < 0 ? -1 : 1;
