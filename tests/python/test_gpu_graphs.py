@@ -1,6 +1,8 @@
 """What only the real driver can show of graphs: `make test-gpu`."""
 
 import ctypes
+import itertools
+import operator
 import random
 import weakref
 
@@ -115,3 +117,20 @@ def test_captures_by_another_library_race_with_the_release_of_arrays():
             assert driver.cuGraphDestroy(graph) == 0
         assert cu.cuStreamQuery(stream)
     assert read(words) == 100
+
+
+def test_captures_within_one_long_call_of_another_library_are_left_alone():
+    """No Python code runs between these captures, so the main thread cannot be asked to help."""
+    driver, graph = ctypes.CDLL(cu.driver_path()), ctypes.c_void_p()
+    stream, library = cu.cuStreamCreate(1), world.Library(cu.cuStreamCreate(1))
+    handle, words = ctypes.c_void_p(int(stream)), cu.cuMemAlloc(SIZE)
+    calls = 200_000 * [
+        (driver.cuStreamBeginCapture_v2, handle, 0),
+        (driver.cuStreamEndCapture, handle, ctypes.byref(graph)),
+        (driver.cuGraphDestroy, graph),
+    ]
+    for _ in range(5):
+        array = library.full(1)
+        for _ in range(3):
+            launch(kernels.add, stream, words, array)
+        assert not any(itertools.starmap(operator.call, calls))

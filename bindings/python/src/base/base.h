@@ -232,6 +232,8 @@ void cup_after_fork(void (*reset)(void));
 int cup_after_fork_in_python(PyMethodDef *reset);
 /* Whether this is the main thread, and Python has started no other. It may say no at first. */
 bool cup_is_only_thread(void);
+/* Whether the main thread has used the processor since this was last asked. Only Linux tells. */
+bool cup_main_thread_has_run(void);
 /* Lets other threads run for a moment. */
 void cup_pause(void);
 /* For a thread that Python did not start, so these need no GIL. Entering fails once Python exits.

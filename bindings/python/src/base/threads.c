@@ -5,6 +5,7 @@
 
 #ifndef _WIN32
 #  include <pthread.h>
+#  include <time.h>
 #endif
 
 #ifdef Py_GIL_DISABLED
@@ -114,8 +115,32 @@ int cup_init_threads(void) {
 
 static unsigned long main_thread;
 
+#ifdef __linux__
+static clockid_t main_clock = CLOCK_PROCESS_CPUTIME_ID;
+
+static void note_main_clock(void) {
+    pthread_getcpuclockid(pthread_self(), &main_clock);
+}
+
+bool cup_main_thread_has_run(void) {
+    static struct timespec before;
+    struct timespec now = {0};
+    clock_gettime(main_clock, &now);
+    bool has_run = now.tv_sec != before.tv_sec || now.tv_nsec != before.tv_nsec;
+    before = now;
+    return has_run;
+}
+#else
+static void note_main_clock(void) {}
+
+bool cup_main_thread_has_run(void) {
+    return false;
+}
+#endif
+
 static int note_main_thread(void *unused) {
     (void)unused;
+    CUP_LOCKED(note_main_clock());
     CUP_LOCKED(main_thread = PyThread_get_thread_ident());
     return 0;
 }

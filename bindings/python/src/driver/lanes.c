@@ -19,12 +19,12 @@ static struct {
     int polling;   /* threads that are using the events of a lane */
     int freezing;  /* threads that may be ending a context, and with it those events */
     bool asked;    /* the janitor has asked the main thread to mark, and it has not yet */
-    int waited;    /* the janitor's rounds since then */
+    int waited;    /* the janitor's rounds for which the main thread has slept since then */
 } all;
 
-/* A main thread that has not answered for this many rounds is waiting, and so begins no capture. It
- * may even be waiting for a finalizer, so the janitor marks in its place. */
-enum { PATIENCE = 12 };
+/* A main thread that has slept for this many rounds, a second, is not merely held up in the midst
+ * of a capture. It may be waiting for a finalizer, so the janitor marks in its place. */
+enum { PATIENCE = 250 };
 
 static _Thread_local int frozen_here;
 
@@ -289,6 +289,7 @@ static void prepare_janitor(void) {
 static bool tidy(void) {
     CUP_BRIEFLY(prepare_janitor());
     bool unmarked = false;
+    if (all.asked && cup_main_thread_has_run()) all.waited = 0;
     if (cup_each_lane(tidy_lane, &unmarked) < 0) PyErr_WriteUnraisable(NULL);
     if (all.asked && all.waited < PATIENCE) all.waited++;
     if (unmarked && !all.asked) all.asked = Py_AddPendingCall(on_main_thread, NULL) == 0;
