@@ -226,7 +226,7 @@ def kernels_in(text: bytes) -> dict[bytes, list[Type]]:
 # C++ names
 
 _CPP_LIBRARY = "libstdc++.so.6"
-# Numba's names have the tag [abi:vN]. They show an array as one parameter, and it is passed as many.
+# Numba's names have the tag [abi:vN]. They show an array as one parameter, but it takes several.
 _NUMBAS_TAG = re.compile(rb"B\dv\d")
 _CLOSERS = {"(": ")", "<": ">", "[": "]", "{": "}"}
 
