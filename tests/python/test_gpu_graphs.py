@@ -124,13 +124,19 @@ def test_captures_within_one_long_call_of_another_library_are_left_alone():
     driver, graph = ctypes.CDLL(cu.driver_path()), ctypes.c_void_p()
     stream, library = cu.cuStreamCreate(1), world.Library(cu.cuStreamCreate(1))
     handle, words = ctypes.c_void_p(int(stream)), cu.cuMemAlloc(SIZE)
-    calls = 200_000 * [
+    calls = 1_000_000 * [
         (driver.cuStreamBeginCapture_v2, handle, 0),
         (driver.cuStreamEndCapture, handle, ctypes.byref(graph)),
         (driver.cuGraphDestroy, graph),
     ]
-    for _ in range(5):
+    for _ in range(10):  # until the call begins with an array that has no mark
         array = library.full(1)
+        alive = weakref.ref(array)
         for _ in range(3):
             launch(kernels.add, stream, words, array)
-        assert not any(itertools.starmap(operator.call, calls))
+        del array
+        *results, array = itertools.starmap(operator.call, itertools.chain(calls, [(alive,)]))
+        assert not any(results)
+        if array is not None:
+            return
+    pytest.fail("another thread touched the stream")
