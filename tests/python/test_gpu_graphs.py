@@ -1,16 +1,14 @@
 """What only the real driver can show of graphs: `make test-gpu`."""
 
-import ctypes
-import itertools
-import operator
 import random
 import weakref
 
 import pytest
 
-from python.binding import INSTALLED, cu
+from python.binding import INSTALLED, cu, python
 from python.device import world
 from python.device.world import SIZE, capture, filled, kernel_node, kernels, launch, read
+from support import ROOT
 
 pytestmark = pytest.mark.skipif(not INSTALLED, reason="needs a GPU: make test-gpu")
 NODES = 6
@@ -100,43 +98,7 @@ def test_a_captured_copy_from_within_a_buffer_gives_that_buffer_back():
     assert cu.cuGraphMemcpyNodeGetParams(node).srcHost is source
 
 
-def test_captures_by_another_library_race_with_the_release_of_arrays():
-    driver, graph = ctypes.CDLL(cu.driver_path()), ctypes.c_void_p()
-    stream, library = cu.cuStreamCreate(1), world.Library(cu.cuStreamCreate(1))
-    handle, words = ctypes.c_void_p(int(stream)), cu.cuMemAlloc(SIZE)
-    cu.cuMemsetD32Async(words, 0, world.COUNT, stream)
-    for _ in range(100):
-        world.delay(stream, 8000)
-        array = library.full(1)
-        launch(kernels.add, stream, words, array)
-        alive = weakref.ref(array)
-        del array
-        while alive():
-            assert driver.cuStreamBeginCapture_v2(handle, 0) == 0
-            assert driver.cuStreamEndCapture(handle, ctypes.byref(graph)) == 0
-            assert driver.cuGraphDestroy(graph) == 0
-        assert cu.cuStreamQuery(stream)
-    assert read(words) == 100
-
-
-def test_captures_within_one_long_call_of_another_library_are_left_alone():
-    """No Python code runs between these captures, so the main thread cannot be asked to help."""
-    driver, graph = ctypes.CDLL(cu.driver_path()), ctypes.c_void_p()
-    stream, library = cu.cuStreamCreate(1), world.Library(cu.cuStreamCreate(1))
-    handle, words = ctypes.c_void_p(int(stream)), cu.cuMemAlloc(SIZE)
-    calls = 1_000_000 * [
-        (driver.cuStreamBeginCapture_v2, handle, 0),
-        (driver.cuStreamEndCapture, handle, ctypes.byref(graph)),
-        (driver.cuGraphDestroy, graph),
-    ]
-    for _ in range(10):  # until the call begins with an array that has no mark
-        array = library.full(1)
-        alive = weakref.ref(array)
-        for _ in range(3):
-            launch(kernels.add, stream, words, array)
-        del array
-        *results, array = itertools.starmap(operator.call, itertools.chain(calls, [(alive,)]))
-        assert not any(results)
-        if array is not None:
-            return
-    pytest.fail("another thread touched the stream")
+@pytest.mark.parametrize("when", ["between_steps_of_python", "within_one_call"])
+def test_captures_by_another_library_race_with_the_release_of_arrays(when):
+    done = python(ROOT / "tests/python/foreign_captures.py", when, driver=None)
+    assert int(done.stdout) >= 100
