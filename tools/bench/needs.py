@@ -54,10 +54,10 @@ def write(path: Path, piece: str, pieces: int, opening: str = "") -> Path:
     return path
 
 
-def measure(title: str, path: Path, repeats: int = 3) -> None:
+def measure(title: str, path: Path) -> None:
     command = [sys.executable, "-m", "cuload_gen", "needs", str(path)]
     runs = []
-    for _ in range(repeats):
+    for _ in range(3):
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
         refusal = process.stderr.read() if process.stderr else b""
         _, status, usage = os.wait4(process.pid, 0)
@@ -79,7 +79,7 @@ def main(folder: Path) -> None:
         measure(f"10 MB: {title}", write(source, piece, 10 * MEGABYTE // size))
     for piece in DEGENERATE:
         pieces = 10 * MEGABYTE // len(piece.replace("$N", "100000"))
-        measure(f"10 MB of {piece[-30:]!r}", write(source, piece, pieces, OPENING), repeats=1)
+        measure(f"10 MB of {piece[-30:]!r}", write(source, piece, pieces, OPENING))
     measure("A 2 MB cubin as an array", write(source, SHAPES["a byte array"], 2 * MEGABYTE // 12))
     measure(
         "1,000 #ifdefs around guards",
