@@ -108,6 +108,8 @@ def test_every_call_gives_what_it_gives_linked(compiler, library, plain, tmp_pat
 
 def test_function_that_only_cpp_sees_is_served_to_headers_of_one_version(library, tmp_path):
     cpp = need("g++", "apt install g++")
+    assert "every_for_cpp (declared only for C++" in wrap(*EVERY, "-o", tmp_path).stdout
+
     header = Path(shutil.copy(HERE / "every.h", tmp_path))
     names = "--name", "every", "--header", header, "--library", "libevery.so.{EVERY_MAJOR}"
     wrap(*names, "-I", HERE, "-o", tmp_path)
@@ -149,12 +151,12 @@ def test_same_on_windows_whose_header_says_dllimport(tmp_path):
 
 def test_what_cannot_be_forwarded_is_listed_and_nothing_of_the_c_library_is_wrapped(tmp_path):
     answer = json.loads(wrap(*EVERY, "-o", tmp_path, "--json").stdout)
+    answer["unforwardable"].pop("every_for_cpp", None)  # It is seen only with a C++ compiler.
     assert answer["unforwardable"] == {
         "every_print": "variadic",
         "every_counter": "data",
         "every_mark": "returns twice",
         "every_reveal": "passes a struct that is not defined",
-        "every_for_cpp": "declared only for C++, and --library has no {VERSION}",
     }
     assert "every_in_part" in answer["symbols"]
     assert [name for name in answer["symbols"] if not name.startswith("every_")] == []
