@@ -83,11 +83,6 @@ def test_signals_still_arrive_if_the_group_was_stopped_and_only_the_launcher_con
         assert (tracer.stdout.read(), tracer.wait()) == ("signal\n", 0)
 
 
-def slow_down(tracer):
-    """Makes the launcher take a second over its next signal, by stopping the witness."""
-    run(need("pkill", "apt install procps"), "-STOP", f"--parent={tracer.pid}", "signal-witness")
-
-
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_program_that_ends_when_asked_to_stop_ends_the_launcher(send):
     code = """
@@ -108,9 +103,11 @@ def test_program_that_ends_when_asked_to_stop_ends_the_launcher(send):
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_stop_that_is_cancelled_at_once_stops_nothing(send):
+    """With its witness stopped, the launcher takes a second over the first signal."""
+    pkill = need("pkill", "apt install procps")
     with start(*counting("TERM"), process_group=0) as tracer:
         tracer.stdout.readline()
-        slow_down(tracer)
+        run(pkill, "-STOP", f"--parent={tracer.pid}", "signal-witness")
         send(tracer.pid, signal.SIGTSTP)
         time.sleep(0.1)
         send(tracer.pid, signal.SIGCONT)
@@ -156,9 +153,10 @@ def test_stop_that_the_program_declined_does_not_strike_at_its_end():
 
 @pytest.mark.parametrize("how", [[], ["--full"]])
 def test_only_the_launcher_goes_by_its_name_and_it_leaves_no_process(how):
+    need("pgrep", "apt install procps")
     with start(*counting("TERM"), process_group=0) as tracer:
         tracer.stdout.readline()
-        pgrep = need("pgrep", "apt install procps"), f"--pgroup={tracer.pid}"
+        pgrep = "pgrep", f"--pgroup={tracer.pid}"
         assert run(*pgrep, *how, TRACER.name).stdout == f"{tracer.pid}\n"
         tracer.terminate()
         tracer.wait()
