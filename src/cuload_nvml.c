@@ -557,6 +557,18 @@ static void cul_nvml_open_companions(void *library, const char *place) {
 
 #define CUL_NVML_TEXT_SIZE 1
 
+/* A pair refers to these only weakly, so a binary imports them strongly only if the program calls
+ * them itself. That is how `cuload-gen needs` tells. */
+static void *cul_nvml_dlopen(const char *, int) __attribute__((weakref("dlopen")));
+static void *cul_nvml_dlsym(void *, const char *) __attribute__((weakref("dlsym")));
+
+/* From glibc 2.34 on, even a static program has them without asking. */
+#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 34
+#  define CUL_NVML_HAS_DL 1
+#else
+#  define CUL_NVML_HAS_DL (cul_nvml_dlopen && cul_nvml_dlsym)
+#endif
+
 static const char *cul_nvml_setting(const char *name, char *buffer) {
     (void)buffer;
 #ifdef __linux__
@@ -572,7 +584,13 @@ static int cul_nvml_is_bare(const char *place) {
 
 /* RTLD_NOW makes a missing dependency an error here instead of an abort in some later call. */
 static CUL_NVML_COLD void *cul_nvml_open(const char *place, cul_nvml_kind kind, char *reason) {
-    void *library = dlopen(place, RTLD_NOW | RTLD_LOCAL | (kind == CUL_NVML_MAPPED ? RTLD_NOLOAD : 0));
+    if (!CUL_NVML_HAS_DL) {
+        snprintf(reason, CUL_NVML_MESSAGE_SIZE,
+                 "a static program needs glibc and -Wl,-u,dlopen,-u,dlsym");
+        return NULL;
+    }
+    int mode = RTLD_NOW | RTLD_LOCAL | (kind == CUL_NVML_MAPPED ? RTLD_NOLOAD : 0);
+    void *library = cul_nvml_dlopen(place, mode);
     if (!library) {
         const char *text = dlerror();
         snprintf(reason, CUL_NVML_MESSAGE_SIZE, "%.*s", CUL_NVML_SHOWN, text ? cul_nvml_tail(text) : "");
@@ -589,7 +607,7 @@ static void cul_nvml_close(void *library) {
 }
 
 static CUL_NVML_COLD void *cul_nvml_symbol(void *library, const char *symbol) {
-    void *address = dlsym(library, symbol);
+    void *address = cul_nvml_dlsym(library, symbol);
     if (!address) dlerror(); /* or the host would take the error for its own */
     return address;
 }

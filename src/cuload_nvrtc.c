@@ -563,6 +563,18 @@ static void cul_nvrtc_open_companions(void *library, const char *place) {
 
 #define CUL_NVRTC_TEXT_SIZE 1
 
+/* A pair refers to these only weakly, so a binary imports them strongly only if the program calls
+ * them itself. That is how `cuload-gen needs` tells. */
+static void *cul_nvrtc_dlopen(const char *, int) __attribute__((weakref("dlopen")));
+static void *cul_nvrtc_dlsym(void *, const char *) __attribute__((weakref("dlsym")));
+
+/* From glibc 2.34 on, even a static program has them without asking. */
+#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 34
+#  define CUL_NVRTC_HAS_DL 1
+#else
+#  define CUL_NVRTC_HAS_DL (cul_nvrtc_dlopen && cul_nvrtc_dlsym)
+#endif
+
 static const char *cul_nvrtc_setting(const char *name, char *buffer) {
     (void)buffer;
 #ifdef __linux__
@@ -578,7 +590,13 @@ static int cul_nvrtc_is_bare(const char *place) {
 
 /* RTLD_NOW makes a missing dependency an error here instead of an abort in some later call. */
 static CUL_NVRTC_COLD void *cul_nvrtc_open(const char *place, cul_nvrtc_kind kind, char *reason) {
-    void *library = dlopen(place, RTLD_NOW | RTLD_LOCAL | (kind == CUL_NVRTC_MAPPED ? RTLD_NOLOAD : 0));
+    if (!CUL_NVRTC_HAS_DL) {
+        snprintf(reason, CUL_NVRTC_MESSAGE_SIZE,
+                 "a static program needs glibc and -Wl,-u,dlopen,-u,dlsym");
+        return NULL;
+    }
+    int mode = RTLD_NOW | RTLD_LOCAL | (kind == CUL_NVRTC_MAPPED ? RTLD_NOLOAD : 0);
+    void *library = cul_nvrtc_dlopen(place, mode);
     if (!library) {
         const char *text = dlerror();
         snprintf(reason, CUL_NVRTC_MESSAGE_SIZE, "%.*s", CUL_NVRTC_SHOWN, text ? cul_nvrtc_tail(text) : "");
@@ -595,7 +613,7 @@ static void cul_nvrtc_close(void *library) {
 }
 
 static CUL_NVRTC_COLD void *cul_nvrtc_symbol(void *library, const char *symbol) {
-    void *address = dlsym(library, symbol);
+    void *address = cul_nvrtc_dlsym(library, symbol);
     if (!address) dlerror(); /* or the host would take the error for its own */
     return address;
 }

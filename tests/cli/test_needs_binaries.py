@@ -111,7 +111,6 @@ def test_an_import_that_the_spec_lacks_fails_max(gen, build):
         ('dlvsym(0, name, "")', [*VENDORED, *COLLECT, "-D_GNU_SOURCE"], "up by name"),
         ('dlsym(0, getenv("CULOAD_DEBUG")); getenv("CULOAD_DRIVER")', SHARED, "up by name"),
         ('name = "GreenCtxGetId"', [*VENDORED, *COLLECT, "-s"], "cuGreenCtxGetId (13.0)"),
-        ('name = "cuGreenCtx%s"', [*VENDORED, *COLLECT, "-s"], "looks functions up by name"),
     ],
 )
 def test_a_look_up_beside_direct_calls_fails_max(gen, build, look_up, flags, reason):
@@ -119,6 +118,12 @@ def test_a_look_up_beside_direct_calls_fails_max(gen, build, look_up, flags, rea
         extern char **environ; const char *name = *environ; (void)name; {look_up}; }}"
     said = gen("needs", build("app", *flags, "-ldl", text=text), "--max", "12.8", status=2)
     assert reason in said.err
+
+
+def test_beside_the_first_releases_pair_the_start_of_a_name_fails_max(gen, write, first_release):
+    source = write("main.c", PROGRAM + 'const char *name = "cuGreenCtx%s";')
+    run("cc", source, *first_release, *COLLECT, "-Wl,-u,name", "-s")
+    assert "up by name" in gen("needs", "a.out", "--max", "12.8", status=2).err
 
 
 @pytest.mark.parametrize("flags", [SHARED, [*VENDORED, *COLLECT]], ids=["shared", "vendored"])

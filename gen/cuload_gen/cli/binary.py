@@ -24,7 +24,8 @@ OF_LOADER = re.compile(r"\w*?cu([A-Z]|load_)\w*|_init|_fini|_end|_edata|__bss_st
 # A string that may be a name, its start, a format for it, or the name without its "cu". Or
 # the label that a pair's cuload_symbol prints.
 NAME_OR_PART = re.compile(rb"(cu[A-Z]\w++|cu(?=%s)|cuload_symbol|[A-Z](?<=\0.)\w++)(?:%s|\0)")
-LOOKS_UP = re.compile(r"\w*?(?:cuload_symbol|cuGetProcAddress\w*)|dlvsym|dlmopen")
+LOOKS_UP = re.compile(r"\w*?(?:cuload_symbol|cuGetProcAddress\w*)|dlmopen")
+DL_FUNCTIONS = {"dlopen", "dlsym", "dlvsym"}  # A pair imports them weakly, and a program strongly.
 PAIRS_TEXTS = (b"CULOAD_DEBUG\0", b"cuload: %s%s%s\n", b"it is cuload itself")  # in every release
 # Not in a path, which cuload_load takes, nor in the list of names that a pair has.
 DRIVERS_FILE = re.compile(rb"libcuda\.so\.1\0(?<!/.{13})(?!libcuda\.so\0\0)")
@@ -46,7 +47,7 @@ class Image:
         except ModuleNotFoundError:
             raise InputError(f"{place}: reading it needs `pip install pyelftools`") from None
         self.place, self.data = place, data
-        self.imports: set[str] = set()
+        self.imports: dict[str, str] = {}  # with the binding of each
         self.exports: dict[str, str] = {}  # with the type of each
         self.strings: set[str] = set()  # that may be names or parts of them
         self.writable: set[str] = set()  # among those
@@ -74,7 +75,7 @@ class Image:
         for table in elf.iter_sections("SHT_DYNSYM" if self.is_linked else "SHT_SYMTAB"):
             for symbol in table.iter_symbols():
                 if symbol["st_shndx"] == "SHN_UNDEF":
-                    self.imports.add(symbol.name)
+                    self.imports[symbol.name] = symbol["st_info"]["bind"]
                 elif symbol["st_info"]["bind"] != "STB_LOCAL":
                     self.exports[symbol.name] = symbol["st_info"]["type"]
 
@@ -180,15 +181,14 @@ def scan(api: Api, file: str, image: Image, findings: Findings) -> None:
     for symbol in sorted({*strings, *(f"cu{s}" for s in strings)} & api.functions.keys() - called):
         findings.use(Use(symbol, symbol, Role.STRING), place)
 
-    if has_pair:  # It imports dlopen and dlsym itself.
+    own = {name for name, bind in image.imports.items() if bind != "STB_WEAK" or not has_pair}
+    is_static = has_pair and not any(image.imports)  # Its calls of dlsym would not show.
+    looks_up = bool(own & DL_FUNCTIONS) or is_static or image.names_driver
+    # The pair of release 0.1 opens no companions. It has a strong dlsym and the driver's lone name.
+    if has_pair and b"no CUDA driver found" in data and b"libnvidia-nvvm" not in data:
         starts = tuple(text for text in strings - api.functions.keys() if text.startswith("cu"))
-        looks_up = any(name.startswith(starts) for name in api.functions)
-    else:
-        looks_up = not image.imports.isdisjoint(["dlopen", "dlsym"])
-    # The driver's pair of release 0.1, which opens no companions, has the lone name itself.
-    has_first_pair = has_pair and b"CULOAD_DRIVER" in data and b"libnvidia-nvvm" not in data
-    looks_up |= image.names_driver and not has_first_pair
-    if looks_up or any(map(LOOKS_UP.fullmatch, image.imports | called | strings)):
+        looks_up = "dlvsym" in own or any(name.startswith(starts) for name in api.functions)
+    if looks_up or any(map(LOOKS_UP.fullmatch, [*image.imports, *called, *strings])):
         findings.obstruct(Obstacle.OWN_LOADER, file, place)
     if linked_in or any(name.endswith(TESTS) for name in image.imports):
         findings.note("a binary shows no guards, and may hold unused calls: name only the sources")
