@@ -1,7 +1,7 @@
 """What every pair's C file has, ready or wrapped: the pieces of src/runtime/unit.c."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import dropwhile
 
 from cuload_gen import ctext, project
@@ -18,7 +18,7 @@ DIRECTIVES = {
 }
 
 
-def emit(api: Api, pieces: Mapping[str, str]) -> dict[str, str]:
+def emit(api: Api, pieces: Mapping[str, str], switches: Iterable[str] = ()) -> dict[str, str]:
     """A ready pair's file. `pieces` hold its entry points, written with the runtime's names."""
     library = api.library
     own = {name: library.own(text) for name, text in pieces.items()}
@@ -27,11 +27,14 @@ def emit(api: Api, pieces: Mapping[str, str]) -> dict[str, str]:
     file = library.ready.source
     path = library.folder / file if file else project.RUNTIME / "no_version.c"
     own["source.inc"] = ctext.part(library, path, {})
-    return {f"{library.stem}.c": source(api, own)}
+    return {f"{library.stem}.c": source(api, own, switches)}
 
 
-def source(api: Api, pieces: Mapping[str, str]) -> str:
-    """The text of unit.c, with what all pairs share and with `pieces`, which go in unchanged."""
+def source(api: Api, pieces: Mapping[str, str], switches: Iterable[str] = ()) -> str:
+    """The text of unit.c, with what all pairs share and with `pieces`, which go in unchanged.
+
+    `switches` are macros of the runtime's, to be defined ahead of it.
+    """
     library = api.library
     functions = sorted(api.functions.values(), key=lambda function: function.exported_as)
     generic = {
@@ -46,7 +49,8 @@ def source(api: Api, pieces: Mapping[str, str]) -> str:
         generic["results.inc"] = results(api)
     shared = {name: library.own(text) for name, text in generic.items()}
     shared["descriptor.inc"] = descriptor(api)
-    return ctext.BANNER + ctext.stitch(library, project.RUNTIME / "unit.c", {**shared, **pieces})
+    start = ctext.BANNER + "".join(f"#define {library.own(name)}\n" for name in switches)
+    return start + ctext.stitch(library, project.RUNTIME / "unit.c", {**shared, **pieces})
 
 
 def for_windows(library: Library, functions: Mapping[str, str], imported: bool) -> dict[str, str]:

@@ -16,7 +16,7 @@ from cuload_gen.model import Api
 # What hides no call that is linked to the pair.
 HARMLESS = (Obstacle.OWN_LOADER, Obstacle.RUNTIME, Obstacle.LIBRARY_HEADER)
 # The driver's pair keeps this only for a program that names it, which `needs` then cannot judge.
-LOOK_UP, WITHOUT_LOOK_UP = "cuload_symbol", "#define CUL_WITHOUT_SYMBOL\n"
+LOOK_UP = "cuload_symbol"
 
 
 def run(options: Namespace) -> Answer:
@@ -26,9 +26,8 @@ def run(options: Namespace) -> Answer:
     whole, notes, looks_up = len(api.functions), list[str](), True
     if options.only or options.used_by:
         api, notes, looks_up = cut_down(api, options, is_driver)
-    files = header.emit(api) | loader.emit(api) | (compat.emit(api) if options.compat else {})
-    if is_driver and not looks_up:
-        files["cuload.c"] = WITHOUT_LOOK_UP + files["cuload.c"].removeprefix(ctext.BANNER)
+    files = header.emit(api) | loader.emit(api, with_look_up=looks_up or not is_driver)
+    files |= compat.emit(api) if options.compat else {}
     symbols = [name for f in api.functions.values() for name in (f.symbol, *f.synonyms)]
     symbols += [f"__imp_{name}" for name in api.functions if api.library.ready.imported]
     writing.write(api, files, symbols, [] if is_driver else ["--library", options.library], options)

@@ -6,7 +6,8 @@ from cuload_gen.meaning import Check
 from cuload_gen.model import Api, Function, Kind
 
 
-def emit(api: Api) -> dict[str, str]:
+def emit(api: Api, with_look_up: bool = True) -> dict[str, str]:
+    """`with_look_up` says whether the file defines cuload_symbol."""
     functions = sorted(api.functions.values(), key=lambda function: function.symbol)
     checks = (check for function in functions for check in function.checks if not is_plain(check))
     shared = {text: index for index, text in enumerate(dict.fromkeys(map(description, checks)))}
@@ -22,7 +23,7 @@ def emit(api: Api) -> dict[str, str]:
             untyped_alias(f) for f in api.functions_on("linux") if f.takes_struct
         ),
     }
-    return unit.emit(api, pieces)
+    return unit.emit(api, pieces, switches=[] if with_look_up else ["CUL_WITHOUT_SYMBOL"])
 
 
 def entry(api: Api, function: Function, shared: dict[str, int]) -> str:
