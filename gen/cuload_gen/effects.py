@@ -14,6 +14,7 @@ class Role(StrEnum):
     DESTROY = auto()  # Ends its subject.
     LOAD_MODULE = auto()  # CREATE_IN_CONTEXT, of code in an image or a file.
     LOAD_LIBRARY = auto()  # CREATE, likewise.
+    FIND_KERNEL = auto()  # Returns the kernel of that name in its subject.
 
     ALLOCATE_ON_STREAM = auto()  # CREATE, unless it is captured: the graph then owns the memory.
     FREE_ON_STREAM = auto()  # DESTROY, unless it is captured.

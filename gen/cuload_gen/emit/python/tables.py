@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Iterator, Mapping
 
 from cuload_gen import ctext, project
-from cuload_gen.effects import Role, Thing
+from cuload_gen.effects import Role
 from cuload_gen.emit.python import extents, guest, names, plan
 from cuload_gen.emit.python.plan import Field, Plan
 from cuload_gen.emit.python.type_tables import (
@@ -156,18 +156,8 @@ def way_in(api: Api, function: Function, how: Plan) -> str:
     return "cup_enter_own_copy" if short or function.name in api.effects.frequent else "cup_enter"
 
 
-def finds_kernel(api: Api, how: Plan) -> bool:
-    """Whether it takes a module or a library and a name, and returns a kernel."""
-    if [field.shape for field in how.fields] != ["CELL", "VALUE", "STRING"]:
-        return False
-    kernel, _code, _name = how.fields
-    return api.effects.things.get(kernel.base.name) is Thing.KERNEL
-
-
 def runner(api: Api, function: Function, how: Plan) -> str:
     """The function's `run`."""
-    if finds_kernel(api, how):
-        return "cup_find_kernel"
     if not names.is_guest(api):
         return f"cup_{how.role}" if how.role else "NULL"
     in_session = any(guest.session_traits(api, function, how).values())
