@@ -1062,6 +1062,8 @@ static void cul_open_companions(void *library, const char *place) {
  *   CUL_RESEMBLES(library)               search.c   or whether it may be, if no symbol is given
  *   CUL_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
  *   CUL_FIND(library, symbol)            search.c   gives a symbol's address in an open file
+ *   CUL_PEEK_SLOT(slot)                  entry.c    gives the address for an entry point, or NULL
+ *   CUL_PEEK_NAME(symbol)                table.c    and that for a question by name
  *   CUL_LACK(slot)                       entry.c    fails a call whose symbol is missing
  *   CUL_PASSES_ON(check)                 checks.c   says whether a failed check's call goes ahead
  *   CUL_CONCLUDE(mistake, answer)        checks.c   gives the result of such a call
@@ -1086,7 +1088,8 @@ typedef enum {
  * meet, as already loaded, the library that another has only just opened. */
 static void *cul_tried_a_path;
 
-/* Where an entry point keeps the library's function. */
+/* Where an entry point keeps the library's function. A wrapped library has no releases, and there
+ * symbol_versions.c has the use of `assured`. */
 typedef struct {
     void *address; /* NULL until found */
     int assured;   /* the release from which every library has the symbol, or 0 */
@@ -1672,12 +1675,16 @@ const char *cuload_driver_path(void) {
 /* Set by cuload_resolve_all, after which an empty slot means that the library lacks the symbol. */
 static void *cul_all_slots;
 
+#ifndef CUL_PEEK_SLOT
+#  define CUL_PEEK_SLOT(slot) cul_peek(cul_name(slot))
+#endif
+
 /* The slot's address, looked up if need be, or NULL. */
 static CUL_COLD void *cul_try_fill(cul_slot *slot) {
     int all_resolved = cul_load(&cul_all_slots) != NULL;
     void *address = cul_load(&slot->address);
     if (address || all_resolved) return address;
-    address = cul_peek(cul_name(slot));
+    address = CUL_PEEK_SLOT(slot);
     if (address) cul_store(&slot->address, address);
     return address;
 }
@@ -8869,13 +8876,17 @@ static int cul_compare_to_slot(const void *symbol, const void *slot) {
     return strcmp((const char *)symbol, cul_name(*(cul_slot *const *)slot));
 }
 
+#ifndef CUL_PEEK_NAME
+#  define CUL_PEEK_NAME cul_peek
+#endif
+
 static void *cul_find(const char *symbol) {
     /* Slots come first: a look-up that fails allocates its message, which a sandbox may forbid. */
     const void *slots = cul_load(&cul_all_slots);
     const void *slot =
         slots ? bsearch(symbol, slots, CUL_SLOT_COUNT, sizeof(cul_slot *), cul_compare_to_slot)
               : NULL;
-    return slot ? cul_try_fill(*(cul_slot *const *)slot) : cul_peek(symbol);
+    return slot ? cul_try_fill(*(cul_slot *const *)slot) : CUL_PEEK_NAME(symbol);
 }
 
 #ifndef CUL_IS_DECLARED

@@ -1069,6 +1069,8 @@ static void cul_nvjitlink_open_companions(void *library, const char *place) {
  *   CUL_NVJITLINK_RESEMBLES(library)               search.c   or whether it may be, if no symbol is given
  *   CUL_NVJITLINK_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
  *   CUL_NVJITLINK_FIND(library, symbol)            search.c   gives a symbol's address in an open file
+ *   CUL_NVJITLINK_PEEK_SLOT(slot)                  entry.c    gives the address for an entry point, or NULL
+ *   CUL_NVJITLINK_PEEK_NAME(symbol)                table.c    and that for a question by name
  *   CUL_NVJITLINK_LACK(slot)                       entry.c    fails a call whose symbol is missing
  *   CUL_NVJITLINK_PASSES_ON(check)                 checks.c   says whether a failed check's call goes ahead
  *   CUL_NVJITLINK_CONCLUDE(mistake, answer)        checks.c   gives the result of such a call
@@ -1093,7 +1095,8 @@ typedef enum {
  * meet, as already loaded, the library that another has only just opened. */
 static void *cul_nvjitlink_tried_a_path;
 
-/* Where an entry point keeps the library's function. */
+/* Where an entry point keeps the library's function. A wrapped library has no releases, and there
+ * symbol_versions.c has the use of `assured`. */
 typedef struct {
     void *address; /* NULL until found */
     int assured;   /* the release from which every library has the symbol, or 0 */
@@ -1802,12 +1805,16 @@ const char *cuload_nvjitlink_path(void) {
 /* Set by cuload_nvjitlink_resolve_all, after which an empty slot means that the library lacks the symbol. */
 static void *cul_nvjitlink_all_slots;
 
+#ifndef CUL_NVJITLINK_PEEK_SLOT
+#  define CUL_NVJITLINK_PEEK_SLOT(slot) cul_nvjitlink_peek(cul_nvjitlink_name(slot))
+#endif
+
 /* The slot's address, looked up if need be, or NULL. */
 static CUL_NVJITLINK_COLD void *cul_nvjitlink_try_fill(cul_nvjitlink_slot *slot) {
     int all_resolved = cul_nvjitlink_load(&cul_nvjitlink_all_slots) != NULL;
     void *address = cul_nvjitlink_load(&slot->address);
     if (address || all_resolved) return address;
-    address = cul_nvjitlink_peek(cul_nvjitlink_name(slot));
+    address = CUL_NVJITLINK_PEEK_SLOT(slot);
     if (address) cul_nvjitlink_store(&slot->address, address);
     return address;
 }
@@ -2341,13 +2348,17 @@ static int cul_nvjitlink_compare_to_slot(const void *symbol, const void *slot) {
     return strcmp((const char *)symbol, cul_nvjitlink_name(*(cul_nvjitlink_slot *const *)slot));
 }
 
+#ifndef CUL_NVJITLINK_PEEK_NAME
+#  define CUL_NVJITLINK_PEEK_NAME cul_nvjitlink_peek
+#endif
+
 static void *cul_nvjitlink_find(const char *symbol) {
     /* Slots come first: a look-up that fails allocates its message, which a sandbox may forbid. */
     const void *slots = cul_nvjitlink_load(&cul_nvjitlink_all_slots);
     const void *slot =
         slots ? bsearch(symbol, slots, CUL_NVJITLINK_SLOT_COUNT, sizeof(cul_nvjitlink_slot *), cul_nvjitlink_compare_to_slot)
               : NULL;
-    return slot ? cul_nvjitlink_try_fill(*(cul_nvjitlink_slot *const *)slot) : cul_nvjitlink_peek(symbol);
+    return slot ? cul_nvjitlink_try_fill(*(cul_nvjitlink_slot *const *)slot) : CUL_NVJITLINK_PEEK_NAME(symbol);
 }
 
 #ifndef CUL_NVJITLINK_IS_DECLARED

@@ -1056,6 +1056,8 @@ static void cul_nvml_open_companions(void *library, const char *place) {
  *   CUL_NVML_RESEMBLES(library)               search.c   or whether it may be, if no symbol is given
  *   CUL_NVML_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
  *   CUL_NVML_FIND(library, symbol)            search.c   gives a symbol's address in an open file
+ *   CUL_NVML_PEEK_SLOT(slot)                  entry.c    gives the address for an entry point, or NULL
+ *   CUL_NVML_PEEK_NAME(symbol)                table.c    and that for a question by name
  *   CUL_NVML_LACK(slot)                       entry.c    fails a call whose symbol is missing
  *   CUL_NVML_PASSES_ON(check)                 checks.c   says whether a failed check's call goes ahead
  *   CUL_NVML_CONCLUDE(mistake, answer)        checks.c   gives the result of such a call
@@ -1080,7 +1082,8 @@ typedef enum {
  * meet, as already loaded, the library that another has only just opened. */
 static void *cul_nvml_tried_a_path;
 
-/* Where an entry point keeps the library's function. */
+/* Where an entry point keeps the library's function. A wrapped library has no releases, and there
+ * symbol_versions.c has the use of `assured`. */
 typedef struct {
     void *address; /* NULL until found */
     int assured;   /* the release from which every library has the symbol, or 0 */
@@ -1587,12 +1590,16 @@ const char *cuload_nvml_path(void) {
 /* Set by cuload_nvml_resolve_all, after which an empty slot means that the library lacks the symbol. */
 static void *cul_nvml_all_slots;
 
+#ifndef CUL_NVML_PEEK_SLOT
+#  define CUL_NVML_PEEK_SLOT(slot) cul_nvml_peek(cul_nvml_name(slot))
+#endif
+
 /* The slot's address, looked up if need be, or NULL. */
 static CUL_NVML_COLD void *cul_nvml_try_fill(cul_nvml_slot *slot) {
     int all_resolved = cul_nvml_load(&cul_nvml_all_slots) != NULL;
     void *address = cul_nvml_load(&slot->address);
     if (address || all_resolved) return address;
-    address = cul_nvml_peek(cul_nvml_name(slot));
+    address = CUL_NVML_PEEK_SLOT(slot);
     if (address) cul_nvml_store(&slot->address, address);
     return address;
 }
@@ -5420,13 +5427,17 @@ static int cul_nvml_compare_to_slot(const void *symbol, const void *slot) {
     return strcmp((const char *)symbol, cul_nvml_name(*(cul_nvml_slot *const *)slot));
 }
 
+#ifndef CUL_NVML_PEEK_NAME
+#  define CUL_NVML_PEEK_NAME cul_nvml_peek
+#endif
+
 static void *cul_nvml_find(const char *symbol) {
     /* Slots come first: a look-up that fails allocates its message, which a sandbox may forbid. */
     const void *slots = cul_nvml_load(&cul_nvml_all_slots);
     const void *slot =
         slots ? bsearch(symbol, slots, CUL_NVML_SLOT_COUNT, sizeof(cul_nvml_slot *), cul_nvml_compare_to_slot)
               : NULL;
-    return slot ? cul_nvml_try_fill(*(cul_nvml_slot *const *)slot) : cul_nvml_peek(symbol);
+    return slot ? cul_nvml_try_fill(*(cul_nvml_slot *const *)slot) : CUL_NVML_PEEK_NAME(symbol);
 }
 
 #ifndef CUL_NVML_IS_DECLARED

@@ -1062,6 +1062,8 @@ static void cul_nvrtc_open_companions(void *library, const char *place) {
  *   CUL_NVRTC_RESEMBLES(library)               search.c   or whether it may be, if no symbol is given
  *   CUL_NVRTC_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
  *   CUL_NVRTC_FIND(library, symbol)            search.c   gives a symbol's address in an open file
+ *   CUL_NVRTC_PEEK_SLOT(slot)                  entry.c    gives the address for an entry point, or NULL
+ *   CUL_NVRTC_PEEK_NAME(symbol)                table.c    and that for a question by name
  *   CUL_NVRTC_LACK(slot)                       entry.c    fails a call whose symbol is missing
  *   CUL_NVRTC_PASSES_ON(check)                 checks.c   says whether a failed check's call goes ahead
  *   CUL_NVRTC_CONCLUDE(mistake, answer)        checks.c   gives the result of such a call
@@ -1086,7 +1088,8 @@ typedef enum {
  * meet, as already loaded, the library that another has only just opened. */
 static void *cul_nvrtc_tried_a_path;
 
-/* Where an entry point keeps the library's function. */
+/* Where an entry point keeps the library's function. A wrapped library has no releases, and there
+ * symbol_versions.c has the use of `assured`. */
 typedef struct {
     void *address; /* NULL until found */
     int assured;   /* the release from which every library has the symbol, or 0 */
@@ -1749,12 +1752,16 @@ const char *cuload_nvrtc_path(void) {
 /* Set by cuload_nvrtc_resolve_all, after which an empty slot means that the library lacks the symbol. */
 static void *cul_nvrtc_all_slots;
 
+#ifndef CUL_NVRTC_PEEK_SLOT
+#  define CUL_NVRTC_PEEK_SLOT(slot) cul_nvrtc_peek(cul_nvrtc_name(slot))
+#endif
+
 /* The slot's address, looked up if need be, or NULL. */
 static CUL_NVRTC_COLD void *cul_nvrtc_try_fill(cul_nvrtc_slot *slot) {
     int all_resolved = cul_nvrtc_load(&cul_nvrtc_all_slots) != NULL;
     void *address = cul_nvrtc_load(&slot->address);
     if (address || all_resolved) return address;
-    address = cul_nvrtc_peek(cul_nvrtc_name(slot));
+    address = CUL_NVRTC_PEEK_SLOT(slot);
     if (address) cul_nvrtc_store(&slot->address, address);
     return address;
 }
@@ -2298,13 +2305,17 @@ static int cul_nvrtc_compare_to_slot(const void *symbol, const void *slot) {
     return strcmp((const char *)symbol, cul_nvrtc_name(*(cul_nvrtc_slot *const *)slot));
 }
 
+#ifndef CUL_NVRTC_PEEK_NAME
+#  define CUL_NVRTC_PEEK_NAME cul_nvrtc_peek
+#endif
+
 static void *cul_nvrtc_find(const char *symbol) {
     /* Slots come first: a look-up that fails allocates its message, which a sandbox may forbid. */
     const void *slots = cul_nvrtc_load(&cul_nvrtc_all_slots);
     const void *slot =
         slots ? bsearch(symbol, slots, CUL_NVRTC_SLOT_COUNT, sizeof(cul_nvrtc_slot *), cul_nvrtc_compare_to_slot)
               : NULL;
-    return slot ? cul_nvrtc_try_fill(*(cul_nvrtc_slot *const *)slot) : cul_nvrtc_peek(symbol);
+    return slot ? cul_nvrtc_try_fill(*(cul_nvrtc_slot *const *)slot) : CUL_NVRTC_PEEK_NAME(symbol);
 }
 
 #ifndef CUL_NVRTC_IS_DECLARED

@@ -235,6 +235,9 @@ class Api:
     # Only a wrapped library has these.
     unforwardable: Mapping[str, str] = field(default_factory=dict)  # exports left out, and why
     versions: Mapping[str, int] = field(default_factory=dict)  # the macros in its files' names
+    # The ELF version to which linking would bind each export, where that is known.
+    symbol_versions: Mapping[str, str] = field(default_factory=dict)
+    known_versions: tuple[str, ...] = ()  # all that the library defines
     clashing_macros: tuple[str, ...] = ()  # those named like something in the runtime
 
     @cached_property

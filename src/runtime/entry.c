@@ -14,12 +14,16 @@
 /* Set by cuload_resolve_all, after which an empty slot means that the library lacks the symbol. */
 static void *cul_all_slots;
 
+#ifndef CUL_PEEK_SLOT
+#  define CUL_PEEK_SLOT(slot) cul_peek(cul_name(slot))
+#endif
+
 /* The slot's address, looked up if need be, or NULL. */
 static CUL_COLD void *cul_try_fill(cul_slot *slot) {
     int all_resolved = cul_load(&cul_all_slots) != NULL;
     void *address = cul_load(&slot->address);
     if (address || all_resolved) return address;
-    address = cul_peek(cul_name(slot));
+    address = CUL_PEEK_SLOT(slot);
     if (address) cul_store(&slot->address, address);
     return address;
 }

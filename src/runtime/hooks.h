@@ -9,6 +9,8 @@
  *   CUL_RESEMBLES(library)               search.c   or whether it may be, if no symbol is given
  *   CUL_LEADS_BACK(lookup, user)         library.c  says whether a mock is this loader itself
  *   CUL_FIND(library, symbol)            search.c   gives a symbol's address in an open file
+ *   CUL_PEEK_SLOT(slot)                  entry.c    gives the address for an entry point, or NULL
+ *   CUL_PEEK_NAME(symbol)                table.c    and that for a question by name
  *   CUL_LACK(slot)                       entry.c    fails a call whose symbol is missing
  *   CUL_PASSES_ON(check)                 checks.c   says whether a failed check's call goes ahead
  *   CUL_CONCLUDE(mistake, answer)        checks.c   gives the result of such a call
@@ -33,7 +35,8 @@ typedef enum {
  * meet, as already loaded, the library that another has only just opened. */
 static void *cul_tried_a_path;
 
-/* Where an entry point keeps the library's function. */
+/* Where an entry point keeps the library's function. A wrapped library has no releases, and there
+ * symbol_versions.c has the use of `assured`. */
 typedef struct {
     void *address; /* NULL until found */
     int assured;   /* the release from which every library has the symbol, or 0 */

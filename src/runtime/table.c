@@ -21,13 +21,17 @@ static int cul_compare_to_slot(const void *symbol, const void *slot) {
     return strcmp((const char *)symbol, cul_name(*(cul_slot *const *)slot));
 }
 
+#ifndef CUL_PEEK_NAME
+#  define CUL_PEEK_NAME cul_peek
+#endif
+
 static void *cul_find(const char *symbol) {
     /* Slots come first: a look-up that fails allocates its message, which a sandbox may forbid. */
     const void *slots = cul_load(&cul_all_slots);
     const void *slot =
         slots ? bsearch(symbol, slots, CUL_SLOT_COUNT, sizeof(cul_slot *), cul_compare_to_slot)
               : NULL;
-    return slot ? cul_try_fill(*(cul_slot *const *)slot) : cul_peek(symbol);
+    return slot ? cul_try_fill(*(cul_slot *const *)slot) : CUL_PEEK_NAME(symbol);
 }
 
 #ifndef CUL_IS_DECLARED

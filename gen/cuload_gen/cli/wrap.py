@@ -56,6 +56,11 @@ def run(options: Namespace) -> Answer:
     count = counted(len(api.functions), "function")
     of = f" of {len(reading.api.functions)}" if api is not reading.api else ""
     lines = [f"Wrote {', '.join(files)} in {options.output}: {count}{of}."]
+    if reading.linked.bound and not reading.linked.is_with_headers:
+        lines.append(
+            f"Symbol versions are those of {reading.linked.file}. "
+            "If the headers are of another release, put its library's folder in LIBRARY_PATH."
+        )
     aborting = [f for f in wrapped.functions_of(api) if wrapped.aborts(api, f)]
     if aborting:
         lines += about_aborts(api, aborting)

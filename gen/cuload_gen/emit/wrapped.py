@@ -1,6 +1,6 @@
 """The pair for a wrapped library: the loader, over the vendor's own headers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from textwrap import fill, wrap
 
 from cuload_gen import ctext, project, unit
@@ -44,6 +44,8 @@ def source(api: Api, whole: Api, prefix: str) -> str:
     pieces = dict.fromkeys(ONLY_FOR_READY_PAIRS, "")
     pieces |= unit.for_windows(library, symbols, imported=True)
     pieces["source.inc"] = ctext.part(library, project.RUNTIME / "declared.c", names)
+    versions = {"known_versions.inc": known_versions(api)}
+    pieces["source.inc"] += ctext.part(library, project.RUNTIME / "symbol_versions.c", versions)
     pieces["entries.inc"] = ctext.part(library, project.RUNTIME / "forward.c", forwarders)
     # The vendor's macros come with the pair's header, and all that follows is the loader's code.
     before, include, loader = unit.source(api, pieces).partition(f'#include "{library.stem}.h"\n')
@@ -84,21 +86,41 @@ def same_version(api: Api) -> str:
     )
 
 
-def declared(api: Api) -> str:
-    """Rows of names, since a pointer to each would have to be relocated at start-up."""
-    names = [*(function.exported_as for function in api.functions.values()), *api.unforwardable]
+def rows_of(names: Iterable[str]) -> list[str]:
+    """Lists of names, a line long, since a pointer to each would be relocated at start-up."""
     rows = wrap(" ".join(names), 80, break_long_words=False, break_on_hyphens=False)
-    width = max(len(row.encode()) for row in rows) + 2  # A list of names ends in two NULs.
-    lines = (f"    {ctext.string(row.replace(' ', chr(0)))}," for row in rows)
-    start = f"static const char {api.library.own('cul_declared')}[][{width}] = {{"
+    return [row.replace(" ", "\0") for row in rows]
+
+
+def room_for(texts: Iterable[str]) -> int:
+    """A list of names ends in two NULs."""
+    return max(len(text.encode()) for text in texts) + 2
+
+
+def declared(api: Api) -> str:
+    """The oldest versions come first: an older release is then recognised soonest."""
+    by_version: dict[str, list[str]] = {version: [] for version in ("", *api.known_versions)}
+    for name in [*(f.exported_as for f in api.functions.values()), *api.unforwardable]:
+        by_version[api.symbol_versions.get(name, "")].append(name)
+    rows = [(version, row) for version, names in by_version.items() for row in rows_of(names)]
+    versions, lists = zip(*rows, strict=True)
+    members = f"char version[{room_for(versions)}], names[{room_for(lists)}];"
+    start = f"static const struct {{\n    {members}\n}} {api.library.own('cul_declared')}[] = {{"
+    lines = (f"    {{{ctext.string(version)}, {ctext.string(row)}}}," for version, row in rows)
     return "\n".join([start, *lines, "};"])
+
+
+def known_versions(api: Api) -> str:
+    rows = rows_of(api.known_versions) or [""]
+    start = f"static const char {api.library.own('cul_known_versions')}[][{room_for(rows)}] = {{"
+    return "\n".join([start, *(f"    {ctext.string(row)}," for row in rows), "};"])
 
 
 def entry(api: Api, function: WrappedFunction, prefix: str) -> str:
     own, name, signature = api.library.own, function.symbol, function.signature
-    label = ctext.string(function.label)
+    label_and_version = f"{function.label}\0{api.symbol_versions.get(function.label, '')}"
     lines = [
-        f"{own('CUL_SLOT_AS(cul_slot_')}{name}, {label}, 0);",
+        f"{own('CUL_SLOT_AS(cul_slot_')}{name}, {ctext.string(label_and_version)}, 0);",
         f"typedef {signature.declare(own('cul_type_') + name)};",
         *as_declared(api, function),
         f"static {own('CUL_COLD')} {signature.declare(own('cul_first_') + name)} {{",

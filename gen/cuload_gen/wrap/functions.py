@@ -28,6 +28,7 @@ from cuload_gen.wrap.headers import Headers, file_of
 
 WORD = re.compile(r"[A-Za-z_]\w*")
 PROSE = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'\\?"'""", re.DOTALL)
+SYMVER = re.compile(r"\.symver\s+(\w+)\s*,\s*(\w+)@+([\w.+-]+)")
 SCOPES = (CursorKind.LINKAGE_SPEC, CursorKind.UNEXPOSED_DECL, CursorKind.NAMESPACE)
 KEYWORDS = {
     CursorKind.STRUCT_DECL: "struct ",
@@ -48,6 +49,8 @@ class Declared:
     # The words in each inline function, template and class: what using it may call.
     bodies: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     macros: set[str] = field(default_factory=set)  # of every header, the C library's included
+    # By label, the name and version that a header binds it to, as ALSA's does for its old API.
+    pinned: dict[str, tuple[str, str]] = field(default_factory=dict)
 
 
 def add(found: Declared, headers: Headers, unit: TranslationUnit, own: Container[Path]) -> None:
@@ -58,6 +61,9 @@ def add(found: Declared, headers: Headers, unit: TranslationUnit, own: Container
     for cursor in _top_level(unit.cursor):
         if cursor.kind == CursorKind.MACRO_DEFINITION:
             macros.add(cursor.spelling)
+        elif _is_asm(cursor):
+            directives = SYMVER.findall(binding.printed(cursor).replace("\\t", " "))
+            found.pinned |= {label: (name, version) for label, name, version in directives}
         elif not cursor.kind.is_preprocessing():
             is_own = file_of(cursor) in own
             if is_own and cursor.is_definition() and cursor.kind != CursorKind.ENUM_DECL:
@@ -117,10 +123,15 @@ def _check_prototype(cursor: Cursor, header: bytes) -> None:
 
 def _top_level(scope: Cursor) -> Iterator[Cursor]:
     for cursor in scope.get_children():
-        if cursor.kind in SCOPES:
+        if cursor.kind in SCOPES and not _is_asm(cursor):
             yield from _top_level(cursor)
         else:
             yield cursor
+
+
+def _is_asm(cursor: Cursor) -> bool:
+    is_bare = cursor.kind == CursorKind.UNEXPOSED_DECL and not list(cursor.get_children())
+    return is_bare and binding.printed(cursor).startswith("__asm")
 
 
 def _words(cursor: Cursor, file: bytes) -> set[str]:

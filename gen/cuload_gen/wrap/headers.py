@@ -35,11 +35,14 @@ class Compiler:
     target: str
     folders: tuple[Path, ...]
     private: Path  # the compiler's own, whose built-in functions libclang does not know
+    library_folders: tuple[Path, ...]  # where it has the linker search
 
 
 @cache
 def compiler(language: str) -> Compiler:
     command = shlex.split(os.environ.get("CC", "")) or ["cc"]
+    # GCC would list these among its own folders, and Clang would not.
+    settings = {name: value for name, value in os.environ.items() if name != "LIBRARY_PATH"}
 
     def ask(*options: str) -> str:
         try:
@@ -48,7 +51,7 @@ def compiler(language: str) -> Compiler:
                 capture_output=True,
                 text=True,
                 stdin=subprocess.DEVNULL,
-                env=os.environ | {"LC_ALL": "C"},
+                env=settings | {"LC_ALL": "C"},
             )
         except OSError as error:
             raise InputError(f"cannot run {command[0]}: {error.strerror}; set CC") from None
@@ -58,10 +61,12 @@ def compiler(language: str) -> Compiler:
 
     listing = ask("-x", language, "-E", "-v", "-").partition("#include <...> search starts here:")
     folders = listing[2].partition("End of search list")[0].strip().splitlines()
+    libraries = ask("-print-search-dirs").partition("libraries: =")[2].partition("\n")[0]
     return Compiler(
         ask("-dumpmachine"),
         tuple(Path(folder.strip()).resolve() for folder in folders),
         Path(ask("-print-file-name=include")).resolve(),
+        tuple(Path(folder).resolve() for folder in libraries.split(os.pathsep) if folder),
     )
 
 

@@ -10,7 +10,7 @@ from cuload_gen.errors import InputError
 from cuload_gen.files import read_code
 from cuload_gen.library import OWN_NAME, Library
 from cuload_gen.model import Api
-from cuload_gen.wrap import binding, descriptor, functions
+from cuload_gen.wrap import binding, descriptor, functions, linking
 from cuload_gen.wrap.clashes import clashes
 from cuload_gen.wrap.headers import Headers
 
@@ -25,6 +25,7 @@ class Reading:
     # What each macro and inline function may stand for, under any flags. It has "##" if it pastes.
     leads_to: dict[str, set[str]]
     notes: list[str]
+    linked: linking.Linking
 
 
 def read(library: Library, folders: tuple[Path, ...]) -> Reading:
@@ -49,6 +50,7 @@ def read(library: Library, folders: tuple[Path, ...]) -> Reading:
     library, versions = descriptor.chosen(headers)
     if not versions:
         _drop_cpp_only(found)
+    _drop_renamed(found)
     if not found.functions:
         raise InputError(
             f"{', '.join(library.headers)}: no function there can be wrapped"
@@ -61,6 +63,13 @@ def read(library: Library, folders: tuple[Path, ...]) -> Reading:
     results = descriptor.results(library, found.functions)
     enum = descriptor.status_enum(replace(headers, library=library), found.functions, results)
     library = replace(library, results={name: entry.text for name, entry in results.items()})
+    exports = {*(function.label for function in found.functions.values()), *found.unforwardable}
+    linked = linking.link(library.linux.files, own[0], exports)
+    pinned = {
+        label: version
+        for label, (name, version) in found.pinned.items()
+        if label == name and label in exports
+    }
     api = Api(
         library,
         toolkits=(0,),
@@ -73,9 +82,11 @@ def read(library: Library, folders: tuple[Path, ...]) -> Reading:
         pointer_aliases={},
         unforwardable=found.unforwardable,
         versions=versions,
+        symbol_versions=linked.bound | pinned,
+        known_versions=tuple(dict.fromkeys([*linked.known, *pinned.values()])),
         clashing_macros=clashes(library, found.macros),
     )
-    return Reading(api, own, _with_macros(found.bodies, own), notes)
+    return Reading(api, own, _with_macros(found.bodies, own), notes, linked)
 
 
 def _drop_cpp_only(found: functions.Declared) -> None:
@@ -84,6 +95,15 @@ def _drop_cpp_only(found: functions.Declared) -> None:
         if function.is_cpp_only:
             del found.functions[name]
             found.unforwardable[name] = "declared only for C++, and --library has no {VERSION}"
+
+
+def _drop_renamed(found: functions.Declared) -> None:
+    """The header binds such a function to another symbol than the one of its name."""
+    for name, function in list(found.functions.items()):
+        symbol, version = found.pinned.get(function.label, (function.label, ""))
+        if symbol != function.label:
+            del found.functions[name]
+            found.unforwardable[name] = f"stands for {symbol}@{version}"
 
 
 def _with_macros(bodies: defaultdict[str, set[str]], files: list[Path]) -> dict[str, set[str]]:

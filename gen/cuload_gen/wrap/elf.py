@@ -1,0 +1,74 @@
+"""The symbol versions of one shared library."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from cuload_gen.cli.binary import DAMAGE
+from cuload_gen.errors import InputError
+
+VER_FLG_BASE = 1  # This version only names the file.
+HIDDEN = 0x8000  # This definition is not the default one: it is f@V, and not f@@V.
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Library:
+    file: Path
+    machine: tuple[str, int]
+    needed: tuple[str, ...]
+    by_index: dict[int, str]  # the versions that it defines
+
+    @property
+    def versions(self) -> list[str]:
+        return list(self.by_index.values())
+
+    def default_versions(self, symbols: Collection[str]) -> dict[str, str]:
+        """Those of `symbols` that a program can be linked to, each with its version or ""."""
+
+        def find(elf: Any) -> dict[str, str]:
+            table = next(elf.iter_sections("SHT_DYNSYM"))
+            indices = next(elf.iter_sections("SHT_GNU_versym"), None)
+            names = table.stringtable.data()
+            if not any(f"{symbol}\0".encode() in names for symbol in symbols):
+                return {}  # Reading every symbol of a large dependency would take seconds.
+            found = {}
+            for number, symbol in enumerate(table.iter_symbols()):
+                if symbol.name in symbols and symbol["st_shndx"] != "SHN_UNDEF":
+                    index = indices.get_symbol(number)["ndx"] if indices else 0
+                    if isinstance(index, str) or not index & HIDDEN:  # The first two have names.
+                        found[symbol.name] = self.by_index.get(index, "")
+            return found
+
+        return parsed(self.file, find) or {}
+
+
+def read(file: Path) -> Library | None:
+    def describe(elf: Any) -> Library:
+        dynamic = next(elf.iter_sections("SHT_DYNAMIC"))
+        by_index = {
+            version["vd_ndx"]: next(names).name
+            for section in elf.iter_sections("SHT_GNU_verdef")
+            for version, names in section.iter_versions()
+            if not version["vd_flags"] & VER_FLG_BASE
+        }
+        needed = tuple(entry.needed for entry in dynamic.iter_tags("DT_NEEDED"))
+        return Library(file, (elf["e_machine"], elf.elfclass), needed, by_index)
+
+    return parsed(file, describe)
+
+
+def parsed(file: Path, reader: Callable[[Any], T]) -> T | None:
+    """None for a file that is no shared library, or that cannot be read."""
+    try:  # A library that is not installed is wrapped without this.
+        from elftools.common.exceptions import ELFError
+        from elftools.construct import ConstructError
+        from elftools.elf.elffile import ELFFile
+    except ModuleNotFoundError:
+        raise InputError("reading a library's versions needs `pip install pyelftools`") from None
+    try:
+        with file.open("rb") as stream:
+            return reader(ELFFile(stream))
+    except (OSError, StopIteration, ELFError, ConstructError, *DAMAGE):
+        return None
