@@ -17,6 +17,9 @@ static CUL_COLD int cul_is_known_version(const char *version) {
     return 0;
 }
 
+/* Weak for the same reason as cul_dlsym. Before glibc 2.34, a static program must ask for it. */
+static void *cul_dlvsym(void *, const char *, const char *) __attribute__((weakref("dlvsym")));
+
 /* The versions that one loaded file defines. */
 typedef struct {
     uintptr_t inside; /* an address in that file */
@@ -75,7 +78,12 @@ static CUL_COLD const char *cul_next_version(cul_versions *versions) {
     return NULL;
 }
 
-typedef enum { CUL_NOT_REFUSED, CUL_OTHER_VERSION, CUL_SEVERAL_VERSIONS } cul_refusal;
+typedef enum {
+    CUL_NOT_REFUSED,
+    CUL_OTHER_VERSION,
+    CUL_SEVERAL_VERSIONS,
+    CUL_NO_DLVSYM
+} cul_refusal;
 
 typedef struct {
     void *address;
@@ -92,14 +100,18 @@ static CUL_COLD cul_choice cul_choose_version(void *library, const char *symbol,
     cul_versions versions = cul_versions_around(library, newest);
     cul_choice choice = {newest, CUL_NOT_REFUSED};
     if (newest && !versions.first) return choice;
-    choice.address = *wanted ? dlvsym(library, symbol, wanted) : NULL;
+    if (!cul_dlvsym) {
+        cul_choice none = {NULL, CUL_NO_DLVSYM};
+        return none;
+    }
+    choice.address = *wanted ? cul_dlvsym(library, symbol, wanted) : NULL;
     if (choice.address) return choice;
 
     int has_known_names = 0, has_other_version = 0, has_several = 0;
     void *lone = newest;
     for (const char *version; (version = cul_next_version(&versions)) != NULL;) {
         if (*wanted && cul_is_known_version(version)) has_known_names = 1;
-        void *address = dlvsym(library, symbol, version);
+        void *address = cul_dlvsym(library, symbol, version);
         if (!address) continue;
         if (lone && lone != address) has_several = 1;
         has_other_version = 1;
@@ -154,6 +166,9 @@ static CUL_COLD cul_status cul_explain_version(const cul_slot *slot) {
                         "%.90s: %s has several versions of it, and none was recorded; run "
                         "cuload-gen wrap again with the library's folder in LIBRARY_PATH",
                         cul_name(slot), cul_origin());
+    if (refusal == CUL_NO_DLVSYM)
+        return cul_fail(CUL_NO_FUNCTION, "%.150s: a static program needs -Wl,-u,dlvsym",
+                        cul_name(slot));
     return CUL_FAIL_AS_ABSENT(slot);
 }
 #  define CUL_LACK cul_explain_version

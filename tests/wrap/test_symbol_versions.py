@@ -251,6 +251,8 @@ def test_reason_outlasts_resolve_all_and_the_host_sees_no_error(wrap, releases):
         ("g++ -xc++", "g++"),
         ("clang -xc -O2", "clang"),
         ("gcc -xc -std=c99 -O2 -fuse-ld=lld", "lld"),
+        ("gcc -xc -O2 -flto -fno-pie -no-pie", "gcc"),
+        ("gcc -xc -static -Wl,-u,dlopen,-u,dlsym,-u,dlvsym", "gcc"),
     ],
 )
 def test_other_compilers_and_linkers(command, packages, wrap, releases):
@@ -269,6 +271,16 @@ def test_pair_with_versions_builds_where_there_are_none(compiler, package, wrap)
     wrap("second")
     flags = [*WARNINGS, "-Iinclude", "cuload_my.c", "-xc", "-"]
     run(need(compiler, f"apt install {package}"), *flags, input=CALLER)
+
+
+def test_needs_takes_no_look_up_of_a_version_for_the_programs_own(wrap):
+    wrap("second")
+    calls = "int main(void) { return cuInit(0) + my_size(); }"
+    Path("main.c").write_text(f'#include "cuload.h"\n#include "my.h"\n{calls}')
+    assert cli.main(["generate", "--used-by", "main.c", "-o."]) == 0
+    collect = "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"
+    run("cc", *collect, "-Iinclude", "main.c", "cuload.c", "cuload_my.c", "-ldl")
+    assert cli.main(["needs", "a.out", "--max", "12.0"]) == 0
 
 
 def test_compilers_own_library_is_found(wrap, tmp_path):
