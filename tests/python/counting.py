@@ -64,7 +64,7 @@ def test_an_array_on_its_own_stream_costs_only_the_question_of_capture(kind):
 
 @pytest.mark.usefixtures("torch")
 @pytest.mark.parametrize("own", [True, False])
-def test_pytorch_is_told_of_its_own_memory_and_any_other_is_held(own):
+def test_pytorch_is_told_of_each_use_of_its_own_memory_and_any_other_is_held(own):
     library = world.Library(cu.CUstream(0))
     gate, tensor, storage = Gate(None), library.full(1, Tensor), Storage(own)
     watched = []
@@ -74,10 +74,18 @@ def test_pytorch_is_told_of_its_own_memory_and_any_other_is_held(own):
         watched.append(weakref.ref(view))
         launch(kernels.affine, None, view, 1, 1)
     del view
-    assert 0 < len(storage.streams) < 50 if own else not storage.streams
+    assert len(storage.streams) == (100 if own else 0)
     assert [each() is None for each in watched] == [own] * 100
     gate.open()
     assert read(tensor.address) == 101
+
+
+@pytest.mark.usefixtures("torch")
+def test_a_contiguous_tensor_that_is_negated_only_in_name_is_refused():
+    tensor = world.Library(cu.CUstream(0)).full(1, Tensor)
+    tensor.is_neg = lambda: True
+    with pytest.raises(ValueError, match="resolve_neg"):
+        launch(kernels.affine, None, tensor, 1, 1)
 
 
 @pytest.mark.usefixtures("torch")

@@ -167,12 +167,51 @@ def test_each_view_of_a_familiar_storage_has_its_own_address(torch, words):
     assert read(words) == 3 * FAMILIAR
 
 
-def test_a_negated_view_of_a_familiar_storage_is_refused(torch, words):
+NEGATIONS = {
+    "one element": lambda torch, numbers: numbers[:1].conj().imag,
+    "contiguous": lambda torch, numbers: numbers.conj().imag.as_strided([COUNT], [1], 0),
+    "private": lambda torch, numbers: torch._neg_view(torch.view_as_real(numbers)),
+}
+
+
+@pytest.mark.parametrize("launches", [0, FAMILIAR])
+@pytest.mark.parametrize("negate", NEGATIONS.values(), ids=NEGATIONS)
+def test_a_negated_view_is_refused(torch, words, negate, launches):
     numbers = torch.zeros(COUNT, dtype=torch.complex64, device="cuda")
-    for _ in range(FAMILIAR):
+    for _ in range(launches):
         launch(kernels.add, None, words, torch.view_as_real(numbers))
     with pytest.raises(ValueError, match="resolve_neg"):
-        launch(kernels.add, None, words, numbers[:1].conj().imag)
+        launch(kernels.add, None, words, negate(torch, numbers))
+
+
+@pytest.mark.parametrize("kind", ["Tensor", "subclass"])
+def test_a_familiar_storage_that_comes_back_to_its_address_is_not_reused_early(torch, words, kind):
+    """Sharded training frees its parameters and gets them back in this way."""
+    home, used_on, nothing = torch.cuda.Stream(), torch.cuda.Stream(), cu.cuMemAlloc(4 * COUNT)
+    with torch.cuda.stream(home):
+        tensor = torch.zeros(COUNT, dtype=torch.int32, device="cuda")
+    if kind == "subclass":
+        tensor = tensor.as_subclass(type("Derived", (torch.Tensor,), {}))
+    storage, address = tensor.untyped_storage(), tensor.data_ptr()
+    with torch.cuda.stream(used_on):
+        for _ in range(FAMILIAR):
+            launch(kernels.add, used_on, nothing, tensor)
+    storage.resize_(0)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(home):
+        storage.resize_(4 * COUNT)
+        tensor.fill_(7)
+    home.synchronize()
+    assert tensor.data_ptr() == address
+    gate = Gate(used_on)
+    with torch.cuda.stream(used_on):
+        launch(kernels.add, used_on, words, tensor)
+    storage.resize_(0)
+    with torch.cuda.stream(home):
+        other = torch.full((COUNT,), 9, dtype=torch.int32, device="cuda")
+    home.synchronize()
+    gate.open()
+    assert (read(words), read(other)) == (7, 9)
 
 
 def test_a_view_of_a_storage_that_was_emptied_is_refused(torch, words):

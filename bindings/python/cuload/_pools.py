@@ -15,6 +15,18 @@ _WORTH_ASKING = 1 << 20
 _MOST_SEGMENTS = 4096
 # The stream of each segment of PyTorch's, by the driver's ID, which no other allocation ever gets.
 _segment_streams: dict[int, int | None] = {}
+# In the order of cup_meet_torch. PyTorch keeps its C functions stable. The two of C++ have their
+# types in their names, and without them tensors are asked and told through Python.
+_TORCH_FUNCTIONS = (
+    "aoti_torch_get_data_ptr",
+    "aoti_torch_get_storage_offset",
+    "aoti_torch_get_dtype",
+    "aoti_torch_is_contiguous",
+    "aoti_torch_get_current_stream",
+    "aoti_torch_delete_stream",
+    "_ZN2at6native6is_negERKNS_6TensorE",
+    "_ZN2at6native18record_stream_cudaERNS_6TensorEN3c106StreamE",
+)
 
 
 def cupy_pools_on(array: Any, stream: int) -> bool:
@@ -85,14 +97,13 @@ def _segment_stream(address: int) -> int | None:
 
 
 def torch_functions() -> tuple[tuple[type, type], tuple[Any, int, int], list[int]] | None:
-    """PyTorch's two classes of tensor, a sample with its C++ objects, and the C functions."""
+    """PyTorch's two classes of tensor, a sample with its C++ objects, and its functions."""
     import ctypes
 
     torch = sys.modules["torch"]
-    names = ("get_data_ptr", "get_storage_offset", "get_numel", "get_dtype", "is_contiguous")
     try:
         library = ctypes.CDLL(torch._C.__file__)
-        found = [ctypes.cast(library[f"aoti_torch_{name}"], ctypes.c_void_p) for name in names]
+        found = [ctypes.cast(library[name], ctypes.c_void_p) for name in _TORCH_FUNCTIONS]
     except (AttributeError, OSError):
         return None
     sample = torch.empty(0, device="cpu")

@@ -17,12 +17,10 @@ static class_facts recent[RECENT];
 
 static int examine(PyTypeObject *python, class_facts *facts) {
     static cup_name interface = {.text = "__cuda_array_interface__"};
-    *facts = (class_facts){python, EXCHANGE, false, cup_exchange_table(python)};
-    if (facts->table) {
-        int torch = cup_is_torch_class(python);
-        facts->is_torch = torch > 0;
-        return torch < 0 ? -1 : 0;
-    }
+    int torch = cup_is_torch_class(python);
+    if (torch < 0) return -1;
+    *facts = (class_facts){python, EXCHANGE, torch, cup_exchange_table(python)};
+    if (facts->table) return 0;
     bool exactly = false;
     int cupy = PyErr_Occurred() ? -1 : cup_is_cupy_class(python, &exactly);
     PyObject *attribute = NULL;
@@ -71,14 +69,24 @@ static CUP_APART int read_by_asking(PyObject *object, protocol protocol, cup_con
     return exported ? exported : found;
 }
 
+static int read_torch(const class_facts *facts, PyObject *tensor, cup_consumer *consumer,
+                      cup_array *array) {
+    if (facts->table && !cup_torch.plain) cup_meet_torch();
+    const bool needs_flag = false; /* no tensor is read-only */
+    int found = facts->table ? cup_read_exchange(facts->table, tensor, needs_flag, consumer, array)
+                             : read_by_asking(tensor, facts->protocol, consumer, array);
+    if (found <= 0 || cup_refuse_lazy(tensor, array->element) == 0) return found;
+    Py_CLEAR(array->keeper);
+    return -1;
+}
+
 int cup_read_array(PyObject *object, cup_consumer *consumer, cup_array *array) {
     class_facts facts;
     *array = (cup_array){.device = CUP_UNKNOWN_DEVICE};
     if (facts_of(Py_TYPE(object), &facts) < 0) return -1;
-    if (facts.is_torch && !cup_torch.plain) cup_meet_torch();
-    bool needs_flag = consumer->may_write && !facts.is_torch; /* no tensor is read-only */
+    if (facts.is_torch) return read_torch(&facts, object, consumer, array);
     if (facts.protocol == EXCHANGE)
-        return cup_read_exchange(facts.table, object, needs_flag, consumer, array);
+        return cup_read_exchange(facts.table, object, consumer->may_write, consumer, array);
     if (facts.protocol == CUPY || facts.protocol == FROM_CUPY) {
         array->follower = object;
         array->family = facts.python;

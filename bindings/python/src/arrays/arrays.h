@@ -152,9 +152,14 @@ PyObject *cup_element_name(cup_element element);
 
 int cup_is_torch_class(PyTypeObject *python);
 /* Refuses a tensor that is conjugated or negated only in name. */
-int cup_refuse_lazy(PyObject *tensor, bool is_complex);
+int cup_refuse_lazy(PyObject *tensor, cup_element element);
 /* For an array that is to be held: makes its memory, as it is now, the `keeper`. */
 int cup_keep_storage(cup_array *array);
+
+/* A c10::Stream, which is only ever copied. */
+typedef struct {
+    uint64_t words[2];
+} cup_torch_stream;
 
 /* A plain tensor is of one of PyTorch's own two classes, since any other may have more state. All
  * of this is NULL until cup_meet_torch has found that it can be used. */
@@ -162,9 +167,12 @@ typedef struct {
     PyTypeObject *plain, *parameter;
     int32_t (*address)(void *const *tensor, uint64_t *answer);
     int32_t (*offset)(void *const *tensor, int64_t *elements);
-    int32_t (*count)(void *const *tensor, int64_t *elements);
     int32_t (*type)(void *const *tensor, int32_t *answer);
     int32_t (*contiguous)(void *const *tensor, bool *answer);
+    int32_t (*new_stream)(int32_t device, cup_torch_stream **current);
+    int32_t (*delete_stream)(cup_torch_stream *stream);
+    bool (*negated)(void *const *tensor);
+    void (*record_stream)(void *const *tensor, cup_torch_stream stream);
 } cup_torch_functions;
 
 extern cup_torch_functions cup_torch;
@@ -203,6 +211,10 @@ typedef struct {
 cup_snapshot cup_take_snapshot(const cup_array *array);
 /* For a plain tensor of that storage: whether it is contiguous and as the snapshot says. */
 bool cup_confirm(PyObject *tensor, const cup_snapshot *before, cup_familiar *found);
+
+int cup_current_torch_stream(int device, cup_torch_stream *stream);
+/* As the method does, for a plain tensor whose memory is PyTorch's own. Other threads may run. */
+void cup_record_stream(PyObject *tensor, cup_torch_stream stream);
 
 /* pools.c */
 

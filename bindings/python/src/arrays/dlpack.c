@@ -88,14 +88,6 @@ const void *cup_exchange_table(PyTypeObject *python) {
     return table;
 }
 
-/* The imaginary part of a conjugated tensor is negated. It is strided unless it has one element. */
-static int check_resolved(PyObject *object, const tensor *described, const cup_array *array) {
-    bool is_complex = described->kind == CUP_COMPLEXES;
-    bool may_be_part = described->kind == CUP_FLOATS &&
-                       (!array->dense || CHAR_BIT * array->size == described->bits);
-    return is_complex || may_be_part ? cup_refuse_lazy(object, is_complex) : 0;
-}
-
 int cup_ask_exchange_stream(const void *offered, int device, cup_consumer *consumer) {
     const exchange *table = offered;
     void *current;
@@ -121,7 +113,6 @@ int cup_read_exchange(const void *offered, PyObject *object, bool needs_flag,
         if (exported->release) exported->release(exported);
         if (failed) return -1;
     }
-    if (check_resolved(object, &described, array) < 0) return -1;
     array->tensor = object;
     array->family = table;
     array->origin = array->address;

@@ -1,9 +1,12 @@
 /* A library gives the memory of an array that has gone to the next one, at once if both are on the
  * same stream. That need not be the stream which is current now: cuload/_pools.py finds out, or
- * tells the library. It takes longer than all the rest of a launch, so each answer is remembered.
+ * PyTorch is told. Finding out takes longer than all the rest of a launch, so answers are kept.
  *
  * An answer is for the owner of the memory, which all views share: a storage of PyTorch's, or the
- * base of CuPy's array. A weak reference to a tensor would make torch.utils.swap_tensors fail. */
+ * base of CuPy's array. A weak reference to a tensor would make torch.utils.swap_tensors fail.
+ *
+ * A storage that is resized and comes back to its address has new memory, and shows no sign of it.
+ * So all that is kept of one is whether PyTorch can be told, and it is told at every use. */
 
 #include "arrays.h"
 
@@ -13,6 +16,7 @@ typedef struct {
     PyObject *weak;
     uint64_t key, address, stream;
     bool safe;
+    cup_torch_stream to_record; /* `stream` again, for a storage that is safe */
     /* A snapshot is slow to take, so that waits until cup_recognize has missed one. */
     enum { NO_SNAPSHOT, WANTED, TAKEN } state;
     cup_snapshot snapshot;
@@ -47,32 +51,34 @@ static answer *new_answer(const void *key, PyObject *owner) {
     return weak && cup_map_set(&answers, made->key, made) == 0 ? made : NULL;
 }
 
-/* An owner without weak references is asked about every time. */
-static void remember(const void *key, PyObject *owner, uint64_t address, uint64_t stream,
-                     bool safe) {
-    answer *entry = cup_map_get(&answers, (uintptr_t)key);
-    if (!entry) entry = new_answer(key, owner);
-    if (!entry) {
-        PyErr_Clear();
-        return;
-    }
-    entry->address = address;
-    entry->stream = stream;
-    entry->safe = safe;
-    entry->state = NO_SNAPSHOT;
-}
-
-static CUP_INLINE answer *recall(const void *key, uint64_t address, uint64_t stream) {
-    answer *entry = cup_map_get(&answers, (uintptr_t)key);
-    return entry && entry->address == address && entry->stream == stream ? entry : NULL;
-}
-
 /* Many arrays serve for only one call, so one in a few is remembered. Any array that keeps coming
  * soon is. */
 static bool is_worth_remembering(void) {
     enum { FEW = 8 };
     static unsigned turn;
     return cup_hash(++turn) % FEW == 0;
+}
+
+/* Gives the entry, or NULL without an exception. An owner without weak references never has one. */
+static answer *remember(const void *key, PyObject *owner, uint64_t address, uint64_t stream,
+                        bool safe) {
+    if (!is_worth_remembering()) return NULL;
+    answer *entry = cup_map_get(&answers, (uintptr_t)key);
+    if (!entry) entry = new_answer(key, owner);
+    if (!entry) {
+        PyErr_Clear();
+        return NULL;
+    }
+    entry->address = address;
+    entry->stream = stream;
+    entry->safe = safe;
+    entry->state = NO_SNAPSHOT;
+    return entry;
+}
+
+static CUP_INLINE answer *recall(const void *key, uint64_t address, uint64_t stream) {
+    answer *entry = cup_map_get(&answers, (uintptr_t)key);
+    return entry && entry->address == address && entry->stream == stream ? entry : NULL;
 }
 
 static int take_answer(PyObject *said) {
@@ -89,9 +95,17 @@ static int ask_helper(PyObject **helper, const char *name, PyObject *object, uin
     return take_answer(said);
 }
 
-static int ask_cupy(const cup_array *array) {
+/* CuPy's memory never moves, so its answers have an `address` of 0. */
+static CUP_APART int entrust_base(const cup_array *array) {
     static PyObject *ask;
-    return ask_helper(&ask, "cupy_pools_on", array->follower, array->stream);
+    PyObject *base = cup_cupy_base(array->follower);
+    if (!base) return -1;
+    const answer *known = recall(base, 0, array->stream);
+    int safe =
+        known ? known->safe : ask_helper(&ask, "cupy_pools_on", array->follower, array->stream);
+    if (!known && safe >= 0) remember(base, base, 0, array->stream, safe);
+    Py_DECREF(base);
+    return safe;
 }
 
 /* The answer of cuload._pools.torch_stream, which is the same for most calls. */
@@ -117,47 +131,41 @@ static PyObject *torch_stream_of(const cup_array *array) {
     return said;
 }
 
+static answer *remember_storage(const cup_array *array, bool safe) {
+    const void *key = cup_storage_of(array->tensor);
+    if (!key) return NULL;
+    return remember(key, array->keeper, cup_storage_address(array), array->stream, safe);
+}
+
+static int tell_of_plain_tensor(const cup_array *array) {
+    cup_torch_stream current;
+    if (cup_current_torch_stream(array->device, &current) < 0) return -1;
+    answer *entry = remember_storage(array, true);
+    if (entry) entry->to_record = current;
+    cup_record_stream(array->tensor, current);
+    return 1;
+}
+
 /* A storage that cannot be resized is another library's memory, which PyTorch cannot hold back. */
 static int tell_torch(const cup_array *array, PyObject *stream) {
     static cup_name resizable = {.text = "resizable"}, record_stream = {.text = "record_stream"};
     int is_torchs = take_answer(cup_call_method(array->keeper, &resizable, NULL));
     if (is_torchs <= 0) return is_torchs;
+    if (cup_is_plain_tensor(array->tensor)) return tell_of_plain_tensor(array);
     return take_answer(cup_call_method(array->tensor, &record_stream, stream)) < 0 ? -1 : 1;
 }
 
-static int ask_torch(const cup_array *array) {
+static CUP_APART int entrust_storage(cup_array *array) {
     static PyObject *ask;
+    if (cup_keep_storage(array) < 0) return -1;
+    if (!array->keeper) return 0;
     PyObject *stream = torch_stream_of(array);
     if (!stream) return -1;
     int safe = stream == Py_None ? ask_helper(&ask, "torch_pools_on", array->keeper, array->stream)
                                  : tell_torch(array, stream);
     Py_DECREF(stream);
+    if (safe == 0) remember_storage(array, false);
     return safe;
-}
-
-/* Only a storage can be given other memory, so any other owner has an `address` of 0. */
-static int entrust_owner(const cup_array *array, const void *key, PyObject *owner,
-                         uint64_t address) {
-    const answer *known = recall(key, address, array->stream);
-    if (known) return known->safe;
-    int safe = array->tensor ? ask_torch(array) : ask_cupy(array);
-    if (safe >= 0 && is_worth_remembering()) remember(key, owner, address, array->stream, safe);
-    return safe;
-}
-
-static CUP_APART int entrust_base(const cup_array *array) {
-    PyObject *base = cup_cupy_base(array->follower);
-    int safe = base ? entrust_owner(array, base, base, 0) : -1;
-    Py_XDECREF(base);
-    return safe;
-}
-
-static CUP_APART int entrust_storage(cup_array *array) {
-    if (cup_keep_storage(array) < 0) return -1;
-    if (!array->keeper) return 0;
-    const void *key = cup_storage_of(array->tensor);
-    return entrust_owner(array, key ? key : array->keeper, array->keeper,
-                         cup_storage_address(array));
 }
 
 static answer *recall_plain_tensor(const cup_array *array) {
@@ -165,21 +173,29 @@ static answer *recall_plain_tensor(const cup_array *array) {
 }
 
 /* Taking it can run Python code, so the answer is looked up only afterwards. */
-static CUP_APART int add_snapshot(const cup_array *array) {
+static CUP_APART void add_snapshot(const cup_array *array) {
     cup_snapshot snapshot = cup_take_snapshot(array);
     answer *known = recall_plain_tensor(array);
-    if (!known) return 1;
+    if (!known) return;
     known->snapshot = snapshot;
     known->state = TAKEN;
+}
+
+static int entrust_tensor(cup_array *array) {
+    const answer *known = recall_plain_tensor(array);
+    if (!known) return entrust_storage(array);
+    if (!known->safe) return 0;
+    bool wants_snapshot = known->state == WANTED;
+    cup_record_stream(array->tensor, known->to_record);
+    if (wants_snapshot) add_snapshot(array);
     return 1;
 }
 
 int cup_entrust(cup_array *array) {
     if (!array->follower || !array->size) return 1;
-    const answer *known =
-        array->tensor ? recall_plain_tensor(array) : recall(array->follower, 0, array->stream);
-    if (!known) return array->tensor ? entrust_storage(array) : entrust_base(array);
-    return known->state == WANTED ? add_snapshot(array) : known->safe;
+    if (array->tensor) return entrust_tensor(array);
+    const answer *known = recall(array->follower, 0, array->stream);
+    return known ? known->safe : entrust_base(array);
 }
 
 /* Recognizing */
@@ -200,7 +216,9 @@ static int recognize_tensor(PyObject *tensor, cup_consumer *consumer, cup_famili
     uint64_t current;
     if (cup_exchange_stream(known->snapshot.table, found->device, consumer, &current) < 0)
         return -1;
-    return current == consumer->stream;
+    if (current != consumer->stream) return 0;
+    cup_record_stream(tensor, known->to_record);
+    return 1;
 }
 
 static CUP_APART int recognize_cupy(PyObject *object, cup_consumer *consumer, cup_familiar *found) {

@@ -25,28 +25,14 @@ int cup_is_torch_class(PyTypeObject *python) {
     return PyErr_Occurred() ? -1 : found;
 }
 
-int cup_refuse_lazy(PyObject *tensor, bool is_complex) {
-    static cup_name is_conj = {.text = "is_conj"}, is_neg = {.text = "is_neg"};
-    PyObject *answer;
-    int found = call_if_there(tensor, is_complex ? &is_conj : &is_neg, &answer);
-    if (found <= 0) return found;
-    bool lazy = answer == Py_True;
-    Py_DECREF(answer);
-    if (!lazy) return 0;
-    return cup_fail(PyExc_ValueError,
-                    "the memory of this tensor does not hold its values; "
-                    "pass tensor.resolve_%s()",
-                    is_complex ? "conj" : "neg");
-}
-
 int cup_keep_storage(cup_array *array) {
     static cup_name name = {.text = "untyped_storage"};
     if (!array->tensor || array->keeper) return 0;
     return call_if_there(array->tensor, &name, &array->keeper) < 0 ? -1 : 0;
 }
 
-/* Plain tensors, by the C functions that PyTorch keeps stable. Those take the address of a C++
- * tensor, which is the first member of the Python object. */
+/* Plain tensors, by functions that PyTorch exports. Those take the address of a C++ tensor, which
+ * is the first member of the Python object. */
 
 cup_torch_functions cup_torch;
 
@@ -71,10 +57,12 @@ void cup_meet_torch(void) {
     met = true;
     PyObject *found = cup_call_helper("cuload._pools", "torch_functions", "()");
     PyObject *plain, *parameter, *sample;
-    unsigned long long head, storage, address, offset, count, type, contiguous;
+    unsigned long long head, storage, address, offset, type, contiguous, negated, new_stream,
+        delete_stream, record_stream;
     bool told = found && found != Py_None &&
-                PyArg_ParseTuple(found, "(OO)(OKK)(KKKKK)", &plain, &parameter, &sample, &head,
-                                 &storage, &address, &offset, &count, &type, &contiguous);
+                PyArg_ParseTuple(found, "(OO)(OKK)(KKKKKKKK)", &plain, &parameter, &sample, &head,
+                                 &storage, &address, &offset, &type, &contiguous, &new_stream,
+                                 &delete_stream, &negated, &record_stream);
     if (told && head == (uintptr_t)head_of(sample) &&
         storage == (uintptr_t)head_of(sample)->storage)
         cup_torch = (cup_torch_functions){
@@ -82,9 +70,12 @@ void cup_meet_torch(void) {
             .parameter = (PyTypeObject *)Py_NewRef(parameter),
             .address = (int32_t (*)(void *const *, uint64_t *))(uintptr_t)address,
             .offset = (int32_t (*)(void *const *, int64_t *))(uintptr_t)offset,
-            .count = (int32_t (*)(void *const *, int64_t *))(uintptr_t)count,
             .type = (int32_t (*)(void *const *, int32_t *))(uintptr_t)type,
             .contiguous = (int32_t (*)(void *const *, bool *))(uintptr_t)contiguous,
+            .new_stream = (int32_t (*)(int32_t, cup_torch_stream **))(uintptr_t)new_stream,
+            .delete_stream = (int32_t (*)(cup_torch_stream *))(uintptr_t)delete_stream,
+            .negated = (bool (*)(void *const *))(uintptr_t)negated,
+            .record_stream = (void (*)(void *const *, cup_torch_stream))(uintptr_t)record_stream,
         };
     Py_XDECREF(found);
     PyErr_Clear();
@@ -120,20 +111,11 @@ cup_snapshot cup_take_snapshot(const cup_array *array) {
     return made;
 }
 
-/* The imaginary part of a conjugated tensor is negated in name. Its offset is odd, and it is
- * contiguous only if it has one element. */
-static bool may_be_negated(void *const *tensor, int64_t offset, cup_element element) {
-    int64_t count;
-    if (offset % 2 == 0 || element.kind != CUP_FLOATS) return false;
-    return cup_torch.count(tensor, &count) != 0 || count == 1;
-}
-
 static CUP_APART bool is_part_of(const cup_familiar *storage, void *const *tensor,
                                  uint64_t address) {
     int64_t offset;
     return cup_torch.offset(tensor, &offset) == 0 &&
-           address == storage->address + bytes_of(offset, storage->element) &&
-           !may_be_negated(tensor, offset, storage->element);
+           address == storage->address + bytes_of(offset, storage->element);
 }
 
 bool cup_confirm(PyObject *object, const cup_snapshot *before, cup_familiar *found) {
@@ -144,5 +126,41 @@ bool cup_confirm(PyObject *object, const cup_snapshot *before, cup_familiar *fou
     *found = *storage;
     return cup_torch.address(tensor, &found->address) == 0 && cup_torch.type(tensor, &type) == 0 &&
            type == before->type && cup_torch.contiguous(tensor, &contiguous) == 0 && contiguous &&
+           !cup_torch.negated(tensor) &&
            (found->address == storage->address || is_part_of(storage, tensor, found->address));
+}
+
+int cup_current_torch_stream(int device, cup_torch_stream *stream) {
+    cup_torch_stream *made;
+    if (cup_torch.new_stream(device, &made) != 0)
+        return cup_fail(PyExc_RuntimeError, "PyTorch does not tell its current stream");
+    *stream = *made;
+    cup_torch.delete_stream(made);
+    return 0;
+}
+
+/* Another thread can hold the allocator's lock while it waits for the device. */
+void cup_record_stream(PyObject *tensor, cup_torch_stream stream) {
+    CUP_BRIEFLY(cup_torch.record_stream(cpp_tensor(tensor), stream));
+}
+
+/* Any tensor */
+
+static int refuse_if(PyObject *tensor, cup_name *question, const char *remedy) {
+    PyObject *answer;
+    int found = call_if_there(tensor, question, &answer);
+    if (found <= 0) return found;
+    bool lazy = answer == Py_True;
+    Py_DECREF(answer);
+    if (!lazy) return 0;
+    return cup_fail(PyExc_ValueError,
+                    "the memory of this tensor does not hold its values; pass tensor.%s()", remedy);
+}
+
+int cup_refuse_lazy(PyObject *tensor, cup_element element) {
+    static cup_name is_conj = {.text = "is_conj"}, is_neg = {.text = "is_neg"};
+    bool may_be_complex = element.kind == CUP_COMPLEXES || element.bits == 0;
+    if (may_be_complex && refuse_if(tensor, &is_conj, "resolve_conj") < 0) return -1;
+    if (cup_is_plain_tensor(tensor) && !cup_torch.negated(cpp_tensor(tensor))) return 0;
+    return refuse_if(tensor, &is_neg, "resolve_neg");
 }
