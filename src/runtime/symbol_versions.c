@@ -158,14 +158,13 @@ static CUL_COLD void *cul_peek_name(const char *symbol) {
 static CUL_COLD cul_status cul_explain_version(const cul_slot *slot) {
     int refusal = cul_load(&slot->assured);
     if (refusal == CUL_OTHER_VERSION)
-        return cul_fail(CUL_NO_FUNCTION,
-                        "%.100s: this program needs version %.50s, and %s has only other versions",
+        return cul_fail(CUL_NO_FUNCTION, "%.100s: this program needs version %.50s, which %s lacks",
                         cul_name(slot), cul_version_of(slot), cul_origin());
     if (refusal == CUL_SEVERAL_VERSIONS)
-        return cul_fail(CUL_NO_FUNCTION,
-                        "%.90s: %s has several versions of it, and none was recorded; run "
-                        "cuload-gen wrap again with the library's folder in LIBRARY_PATH",
-                        cul_name(slot), cul_origin());
+        return cul_fail(
+            CUL_NO_FUNCTION,
+            "%.90s: %s has several versions of it; wrap again with its folder in LIBRARY_PATH",
+            cul_name(slot), cul_origin());
     if (refusal == CUL_NO_DLVSYM)
         return cul_fail(CUL_NO_FUNCTION, "%.150s: a static program needs -Wl,-u,dlvsym",
                         cul_name(slot));

@@ -132,7 +132,7 @@ def test_other_version_is_refused_as_it_is_linked(built_for, installed, version,
     assert linked_and_wrapped(releases[installed]) == ("", "-2")
     assert size_and_error(releases[installed]) == (
         f"-2my_size: this program needs version {version}, "
-        f"and {releases[installed]}/libmy.so.1 has only other versions"
+        f"which {releases[installed]}/libmy.so.1 lacks"
     )
 
 
@@ -141,8 +141,8 @@ def test_other_version_is_refused_as_it_is_linked(built_for, installed, version,
 def test_no_guess_is_made_among_several_definitions(built_for, installed, wrap, releases):
     wrap(built_for)
     assert size_and_error(releases[installed]) == (
-        f"-2my_size: {releases[installed]}/libmy.so.1 has several versions of it, and none was "
-        "recorded; run cuload-gen wrap again with the library's folder in LIBRARY_PATH"
+        f"-2my_size: {releases[installed]}/libmy.so.1 has several versions of it; "
+        "wrap again with its folder in LIBRARY_PATH"
     )
     build('printf("%d%d", CULOAD_MY_HAS(my_size), CULOAD_MY_HAS(my_plain))', "-xc")
     assert said(releases[installed]) == "01"
