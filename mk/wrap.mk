@@ -30,8 +30,8 @@ WRAP_HEADERS := $(wildcard $(CUDA_HOME)/include $(ROCM_PATH)/include \
                 $(MATHS)/include $(LIBRARIES)/nccl-2/include
 WRAP_FLAGS   := $(addprefix -isystem ,$(WRAPPED) $(WRAP_HEADERS))
 
-has_libclang = $(shell $(1) -c 'import clang.cindex' 2>/dev/null && echo $(1))
-WRAP_PYTHON  = $(or $(call has_libclang,$(VENV)/bin/python),$(call has_libclang,$(PYTHON)))
+can_wrap     = $(shell $(1) -c 'import clang.cindex, elftools' 2>/dev/null && echo $(1))
+WRAP_PYTHON  = $(or $(call can_wrap,$(VENV)/bin/python),$(call can_wrap,$(PYTHON)))
 WITH_GEN     = PYTHONPATH=gen$(if $(PYTHONPATH),:$(PYTHONPATH)) $(or $(WRAP_PYTHON),$(PYTHON))
 
 recipes_of_dense      := cublas cusolver
