@@ -35,8 +35,15 @@ static void check_import(const char *symbol) {
     if (id >= 0 && a_driver_lacks(id)) miss_note(id);
 }
 
+static int is_any_driver_open(void) {
+    for (int n = 0; n < DRIVERS; n++)
+        if (drivers[n].is_open) return 1;
+    return 0;
+}
+
 /* A library may leave -lcuda to the program, which is the first object. */
 void miss_check_imports(const struct link_map *map) {
+    if (!is_any_driver_open()) return; /* opening one checks the objects before it */
     const struct link_map *program = map;
     while (program->l_prev)
         program = program->l_prev;
