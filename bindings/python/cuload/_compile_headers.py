@@ -37,14 +37,16 @@ _FIRST_WITH_ONE_FOLDER = 13  # Earlier wheels have a folder each.
 
 def find(compiler: Path, major: int) -> list[Path]:
     """The folders to search, for an NVRTC of this file and major version."""
-    runtimes = [each for each in _places(compiler, major) if _has([each], _RUNTIME)]
-    fitting = [each for each in runtimes if _release_of(each)[0] == major]
+    releases = {
+        place: _release_of(place) for place in _places(compiler, major) if _has([place], _RUNTIME)
+    }
+    fitting = [place for place, release in releases.items() if release[0] == major]
     if not fitting:
-        return _with_neighbours(runtimes[0]) if runtimes else []
+        return _with_neighbours(next(iter(releases))) if releases else []
     nearest, whole = fitting[0], [each for each in fitting if _is_whole(each)]
     # Parts of one release go together best, but an older release lacks some headers.
     for place in whole:
-        if _release_of(place) >= _release_of(nearest):
+        if releases[place] >= releases[nearest]:
             return _with_neighbours(place)
     # pip puts a missing wheel in its own site-packages, which may not be where the others are.
     places = [nearest, *_wheels(major), *whole]
