@@ -184,9 +184,6 @@ static inline bool cup_is_plain_tensor(PyObject *object) {
     return Py_TYPE(object) == cup_torch.plain || Py_TYPE(object) == cup_torch.parameter;
 }
 
-/* The C++ object of a plain tensor's storage, which its views share; or else NULL. It is only ever
- * compared. */
-const void *cup_storage_of(PyObject *tensor);
 /* Where a tensor's storage begins. For one that is not plain, where the tensor does. */
 uint64_t cup_storage_address(const cup_array *array);
 /* Runs no Python code. */
@@ -198,23 +195,6 @@ typedef struct {
     int device; /* as in cup_array */
     cup_element element;
 } cup_familiar;
-
-/* A storage as it once was, with the type of a tensor in it. With that, PyTorch can confirm such a
- * tensor in a fraction of the time that it takes to describe one. */
-typedef struct {
-    const void *table; /* its exchange table, or NULL if nothing can be confirmed */
-    int32_t type;
-    cup_familiar storage;
-} cup_snapshot;
-
-/* Never fails. */
-cup_snapshot cup_take_snapshot(const cup_array *array);
-/* For a plain tensor of that storage: whether it is contiguous and as the snapshot says. */
-bool cup_confirm(PyObject *tensor, const cup_snapshot *before, cup_familiar *found);
-
-int cup_current_torch_stream(int device, cup_torch_stream *stream);
-/* As the method does, for a plain tensor whose memory is PyTorch's own. Other threads may run. */
-void cup_record_stream(PyObject *tensor, cup_torch_stream stream);
 
 /* pools.c */
 

@@ -8,7 +8,7 @@
  * A storage that is resized and comes back to its address has new memory, and shows no sign of it.
  * So all that is kept of one is whether PyTorch can be told, and it is told at every use. */
 
-#include "arrays.h"
+#include "torch.h"
 
 /* It is the callback of the weak reference, and so goes with the owner. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* What PyTorch's tensors do beyond what DLPack tells. Other arrays lack these methods. */
 
-#include "arrays.h"
+#include "torch.h"
 
 /* Gives 1 and the result, or 0 if the object has no such method. */
 static int call_if_there(PyObject *object, cup_name *name, PyObject **result) {
@@ -31,25 +31,9 @@ int cup_keep_storage(cup_array *array) {
     return call_if_there(array->tensor, &name, &array->keeper) < 0 ? -1 : 0;
 }
 
-/* Plain tensors, by functions that PyTorch exports. Those take the address of a C++ tensor, which
- * is the first member of the Python object. */
+/* Plain tensors, by functions that PyTorch exports */
 
 cup_torch_functions cup_torch;
-
-static void *const *cpp_tensor(const PyObject *tensor) {
-    return (void *const *)(tensor + 1);
-}
-
-/* How a C++ tensor begins. PyTorch does not promise that, so cup_meet_torch checks it. */
-typedef struct {
-    const void *methods;
-    uint64_t references;
-    const void *storage;
-} tensor_head;
-
-static const tensor_head *head_of(const PyObject *tensor) {
-    return *cpp_tensor(tensor);
-}
 
 void cup_meet_torch(void) {
     static bool met;
@@ -63,8 +47,8 @@ void cup_meet_torch(void) {
                 PyArg_ParseTuple(found, "(OO)(OKK)(KKKKKKKK)", &plain, &parameter, &sample, &head,
                                  &storage, &address, &offset, &type, &contiguous, &new_stream,
                                  &delete_stream, &negated, &record_stream);
-    if (told && head == (uintptr_t)head_of(sample) &&
-        storage == (uintptr_t)head_of(sample)->storage)
+    if (told && head == (uintptr_t)cup_head_of(sample) &&
+        storage == (uintptr_t)cup_head_of(sample)->storage)
         cup_torch = (cup_torch_functions){
             .plain = (PyTypeObject *)Py_NewRef(plain),
             .parameter = (PyTypeObject *)Py_NewRef(parameter),
@@ -81,23 +65,20 @@ void cup_meet_torch(void) {
     PyErr_Clear();
 }
 
-const void *cup_storage_of(PyObject *tensor) {
-    return cup_is_plain_tensor(tensor) ? head_of(tensor)->storage : NULL;
-}
-
 static uint64_t bytes_of(int64_t elements, cup_element element) {
     return (uint64_t)elements * (element.bits / CHAR_BIT);
 }
 
 uint64_t cup_storage_address(const cup_array *array) {
     int64_t elements = 0;
-    if (cup_is_plain_tensor(array->tensor)) cup_torch.offset(cpp_tensor(array->tensor), &elements);
+    if (cup_is_plain_tensor(array->tensor))
+        cup_torch.offset(cup_cpp_tensor(array->tensor), &elements);
     return array->origin - bytes_of(elements, array->element);
 }
 
 bool cup_is_plain_tensor_at(PyObject *object, uint64_t address) {
     uint64_t now;
-    return cup_is_plain_tensor(object) && cup_torch.address(cpp_tensor(object), &now) == 0 &&
+    return cup_is_plain_tensor(object) && cup_torch.address(cup_cpp_tensor(object), &now) == 0 &&
            now == address;
 }
 
@@ -106,28 +87,15 @@ cup_snapshot cup_take_snapshot(const cup_array *array) {
     cup_snapshot made = {.storage = {cup_storage_address(array), array->device, array->element}};
     bool plain = array->tensor && cup_is_plain_tensor(array->tensor);
     if (plain && array->element.kind != CUP_COMPLEXES &&
-        cup_torch.type(cpp_tensor(array->tensor), &made.type) == 0)
+        cup_torch.type(cup_cpp_tensor(array->tensor), &made.type) == 0)
         made.table = cup_exchange_table(Py_TYPE(array->tensor));
     return made;
 }
 
-static CUP_APART bool is_part_of(const cup_familiar *storage, void *const *tensor,
-                                 uint64_t address) {
+bool cup_is_part_of(const cup_familiar *storage, void *const *tensor, uint64_t address) {
     int64_t offset;
     return cup_torch.offset(tensor, &offset) == 0 &&
            address == storage->address + bytes_of(offset, storage->element);
-}
-
-bool cup_confirm(PyObject *object, const cup_snapshot *before, cup_familiar *found) {
-    void *const *tensor = cpp_tensor(object);
-    const cup_familiar *storage = &before->storage;
-    int32_t type;
-    bool contiguous;
-    *found = *storage;
-    return cup_torch.address(tensor, &found->address) == 0 && cup_torch.type(tensor, &type) == 0 &&
-           type == before->type && cup_torch.contiguous(tensor, &contiguous) == 0 && contiguous &&
-           !cup_torch.negated(tensor) &&
-           (found->address == storage->address || is_part_of(storage, tensor, found->address));
 }
 
 int cup_current_torch_stream(int device, cup_torch_stream *stream) {
@@ -137,11 +105,6 @@ int cup_current_torch_stream(int device, cup_torch_stream *stream) {
     *stream = *made;
     cup_torch.delete_stream(made);
     return 0;
-}
-
-/* Another thread can hold the allocator's lock while it waits for the device. */
-void cup_record_stream(PyObject *tensor, cup_torch_stream stream) {
-    CUP_BRIEFLY(cup_torch.record_stream(cpp_tensor(tensor), stream));
 }
 
 /* Any tensor */
@@ -161,6 +124,6 @@ int cup_refuse_lazy(PyObject *tensor, cup_element element) {
     static cup_name is_conj = {.text = "is_conj"}, is_neg = {.text = "is_neg"};
     bool may_be_complex = element.kind == CUP_COMPLEXES || element.bits == 0;
     if (may_be_complex && refuse_if(tensor, &is_conj, "resolve_conj") < 0) return -1;
-    if (cup_is_plain_tensor(tensor) && !cup_torch.negated(cpp_tensor(tensor))) return 0;
+    if (cup_is_plain_tensor(tensor) && !cup_torch.negated(cup_cpp_tensor(tensor))) return 0;
     return refuse_if(tensor, &is_neg, "resolve_neg");
 }
