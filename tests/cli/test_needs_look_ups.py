@@ -21,6 +21,7 @@ LOOK_UPS = {
 }
 COLLECT = ["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
 FIXED = ["-fno-pie", "-no-pie"]
+EXPORTING = ["-Wl,--export-dynamic", "-fuse-ld=lld"]  # This leaves a static program weak imports.
 
 
 @pytest.fixture
@@ -64,9 +65,25 @@ def test_the_other_ways_to_look_up_fail_max_too(judge, name):
     assert "looks functions up by name" in judge(LOOK_UPS[name], ["cc"], status=2)
 
 
-@pytest.mark.parametrize("flags", [["-static"], ["-static-pie"]])
+@pytest.mark.parametrize("flags", [["-static"], ["-static-pie"], ["-static", *EXPORTING]])
 def test_a_static_program_hides_who_calls_dlsym_and_fails_max(judge, flags):
     assert "looks functions up by name" in judge(LOOK_UPS["dlsym"], ["cc", *flags], status=2)
+
+
+def test_beside_a_weak_dlsym_of_the_programs_own_the_start_of_a_name_fails_max(judge):
+    """Clang's full LTO makes it weak too, if a pair comes first and the linker is not LLD."""
+    parts = "#pragma weak dlsym", '!dlsym(0, "cuGreenCtx%s")'
+    assert "looks functions up by name" in judge(parts, ["cc"], status=2)
+
+
+def test_a_message_of_the_programs_own_does_not_make_its_pair_the_first_releases(gen, write):
+    text = """
+        #include "cuload_nvrtc.c"
+        int cuInit(int);
+        int f(char *name) { return dlsym(0, name) ? cuInit(0) : puts("no CUDA driver found"); }
+    """
+    run("cc", "-c", f"-I{ROOT}/include", f"-I{ROOT}/src", write("all.c", text))
+    assert "looks functions up by name" in gen("needs", "all.o", "--max", "12.0", status=2).err
 
 
 @pytest.mark.parametrize(

@@ -182,12 +182,14 @@ def scan(api: Api, file: str, image: Image, findings: Findings) -> None:
         findings.use(Use(symbol, symbol, Role.STRING), place)
 
     own = {name for name, bind in image.imports.items() if bind != "STB_WEAK" or not has_pair}
-    is_static = has_pair and not any(image.imports)  # Its calls of dlsym would not show.
-    looks_up = bool(own & DL_FUNCTIONS) or is_static or image.names_driver
+    looks_up = bool(own & DL_FUNCTIONS) or image.names_driver
     # The pair of release 0.1 opens no companions. It has a strong dlsym and the driver's lone name.
-    if has_pair and b"no CUDA driver found" in data and b"libnvidia-nvvm" not in data:
+    if has_pair and b"CUDA driver found: tried libcuda" in data and b"libnvidia-nvvm" not in data:
+        looks_up = "dlvsym" in own
+    if has_pair:  # No import shows a look-up if the program is static, or its own dlsym is weak.
         starts = tuple(text for text in strings - api.functions.keys() if text.startswith("cu"))
-        looks_up = "dlvsym" in own or any(name.startswith(starts) for name in api.functions)
+        is_static = not any(own)
+        looks_up |= is_static or any(name.startswith(starts) for name in api.functions)
     if looks_up or any(map(LOOKS_UP.fullmatch, [*image.imports, *called, *strings])):
         findings.obstruct(Obstacle.OWN_LOADER, file, place)
     if linked_in or any(name.endswith(TESTS) for name in image.imports):
