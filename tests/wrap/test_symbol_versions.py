@@ -182,6 +182,15 @@ def test_of_two_sonames_the_one_for_linking_is_read(wrap, releases, tmp_path):
     assert size_and_error(releases["third"]) == "1"
 
 
+@pytest.mark.parametrize(("soname", "expected"), [("libmy.so.1", "1"), ("libmy.so.7", "-2my_size")])
+def test_lone_file_for_linking_is_read_if_it_has_the_soname(
+    soname, expected, wrap, releases, tmp_path
+):
+    library(tmp_path / "lib" / soname, RELEASES["first"]).rename("lib/libmy.so")
+    wrap()
+    assert size_and_error(releases["second"]).startswith(expected)
+
+
 @pytest.mark.parametrize("spoil", ["text", "cut short", "other machine"])
 def test_file_that_the_linker_cannot_use_is_passed_over(spoil, wrap, releases):
     image = (releases["second"] / "libmy.so.1").read_bytes()
@@ -202,6 +211,15 @@ def test_function_of_a_library_that_this_one_needs(is_there, expected, wrap, tmp
         shared_library(base.with_name("libmy.so.1"), "", "-Wl,--no-as-needed", base)
     wrap()
     assert size_and_error(tmp_path / "new").startswith(expected)
+
+
+@pytest.mark.parametrize("tags", ["enable", "disable"])
+def test_needed_library_is_found_by_the_run_path(tags, wrap, tmp_path):
+    base = library(tmp_path / "lib/private/libbase.so", RELEASES["second"])
+    flags = f"-Wl,--no-as-needed,--{tags}-new-dtags,-rpath,$ORIGIN/private"
+    shared_library(tmp_path / "lib/libmy.so.1", "", flags, base)
+    wrap()
+    assert size_and_error(tmp_path / "lib") == "2"
 
 
 def test_unversioned_library_in_front_of_the_real_one_gets_the_call(wrap, tmp_path):

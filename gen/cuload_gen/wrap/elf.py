@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
+from string import Template
 from typing import Any, TypeVar
 
 from cuload_gen.cli.binary import DAMAGE
@@ -17,7 +18,9 @@ T = TypeVar("T")
 class Library:
     file: Path
     machine: tuple[str, int]
+    soname: str
     needed: tuple[str, ...]
+    run_path: tuple[Path, ...]
     by_index: dict[int, str]  # the versions that it defines
 
     @property
@@ -46,15 +49,21 @@ class Library:
 
 def read(file: Path) -> Library | None:
     def describe(elf: Any) -> Library:
-        dynamic = next(elf.iter_sections("SHT_DYNAMIC"))
+        dynamic = list(next(elf.iter_sections("SHT_DYNAMIC")).iter_tags())
+
+        def entries(kind: str) -> tuple[str, ...]:
+            return tuple(getattr(entry, kind) for entry in dynamic if hasattr(entry, kind))
+
         by_index = {
             version["vd_ndx"]: next(names).name
             for section in elf.iter_sections("SHT_GNU_verdef")
             for version, names in section.iter_versions()
             if not version["vd_flags"] & VER_FLG_BASE
         }
-        needed = tuple(entry.needed for entry in dynamic.iter_tags("DT_NEEDED"))
-        return Library(file, (elf["e_machine"], elf.elfclass), needed, by_index)
+        folders = filter(None, ":".join(entries("runpath") or entries("rpath")).split(":"))
+        run_path = tuple(Path(Template(f).safe_substitute(ORIGIN=file.parent)) for f in folders)
+        machine, soname = (elf["e_machine"], elf.elfclass), "".join(entries("soname"))
+        return Library(file, machine, soname, entries("needed"), run_path, by_index)
 
     return parsed(file, describe)
 

@@ -26,17 +26,19 @@ def link(names: Collection[str], header: Path, symbols: Collection[str]) -> Link
     nearby = beside(header)
     given = [Path(each) for each in os.environ.get("LIBRARY_PATH", "").split(os.pathsep) if each]
     folders = [*nearby, *given, *system.library_folders]
-    candidates = list(existing(names, folders))
+    # A kit for linking may have only libfoo.so.
+    candidates = list(existing([*names, *map(name_for_linking, names)], folders))
     if not candidates:
         return Linking()
     glibc = next(readable(existing([GLIBC], system.library_folders)), None)
     if not glibc:
         return Linking()
 
-    def first(files: Iterable[Path]) -> elf.Library | None:
-        return next((each for each in readable(files) if each.machine == glibc.machine), None)
+    def first(wanted: Collection[str], files: Iterable[Path]) -> elf.Library | None:
+        usable = (each for each in readable(files) if each.machine == glibc.machine)
+        return next((each for each in usable if {each.file.name, each.soname} & {*wanted}), None)
 
-    library = first(candidates)
+    library = first(names, candidates)
     if not library:
         return Linking()
     folders.insert(0, library.file.parent)
@@ -51,7 +53,8 @@ def link(names: Collection[str], header: Path, symbols: Collection[str]) -> Link
             break
         needed = [name for name in each.needed if name not in seen]
         seen.update(needed)
-        scope += filter(None, (first(existing([name], folders)) for name in needed))
+        places = [*each.run_path, *folders]
+        scope += filter(None, (first([name], existing([name], places)) for name in needed))
     is_installed = any(header.is_relative_to(folder) for folder in system.folders)
     is_with_headers = is_installed or library.file.parent in nearby
     return Linking(library.file, is_with_headers, bound, tuple(dict.fromkeys(known)))
@@ -76,9 +79,13 @@ def existing(names: Collection[str], folders: Iterable[Path]) -> Iterator[Path]:
     return chain.from_iterable(map(inside, folders))
 
 
+def name_for_linking(name: str) -> str:
+    return name.partition(".so")[0] + ".so"
+
+
 def is_for_linking(file: Path) -> bool:
     """Whether libfoo.so leads to this libfoo.so.1."""
-    plain = file.with_name(file.name.partition(".so")[0] + ".so")
+    plain = file.with_name(name_for_linking(file.name))
     return os.path.realpath(plain) == os.path.realpath(file)
 
 
