@@ -5,23 +5,16 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import cuload.CUhostFn;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
-import org.junit.jupiter.api.MethodOrderer;
-import org.junit.jupiter.api.Order;
+import java.util.function.ToIntFunction;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestMethodOrder;
 
-/**
- * Calls that are meant to be short, and are not: on a GPU, or over late_driver.c. This needs a JVM
- * that has made no callback yet.
- */
-@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+/** Calls that are meant to be short, and are not: on a GPU, or over late_driver.c. */
 class BlockingTest {
     private static final boolean LATE_DRIVER = System.getenv("LATE_DRIVER") != null;
 
@@ -29,7 +22,6 @@ class BlockingTest {
 
     /** The fake answers only once a collection has run during the call. */
     @Test
-    @Order(1)
     void askingForAClockRateDoesNotHoldUpTheCollector() {
         check(cuInit(0));
         var asking = CompletableFuture.supplyAsync(() -> cuDeviceGetAttribute(out, CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 0));
@@ -45,31 +37,40 @@ class BlockingTest {
     }
 
     @Test
-    @Order(2)
-    void shortCallMayWaitForAHostFunctionThatNeedsACollection() throws InterruptedException {
+    void shortCallMayWaitForAnotherBindingsHostFunctionThatNeedsACollection() throws Throwable {
+        check(cuInit(0));
         check(cuDevicePrimaryCtxRetain(out, 0));
         long context = out.get(JAVA_LONG, 0);
         check(cuCtxSetCurrent(context));
         check(cuMemAlloc(out, 8));
 
         AtomicBoolean collected = new AtomicBoolean();
+        var askingContext = keepAsking(context, answer -> cuCtxGetCurrent(answer), collected);
+        var askingFlags = keepAsking(context, answer -> cuCtxGetFlags(answer), collected);
+        long collect = OtherBinding.callback(() -> {
+            LockSupport.parkNanos(100_000_000);
+            System.gc();
+            collected.set(true);
+        });
+        check(OtherBinding.call("cuLaunchHostFunc", 0, collect, 0));
+        check(cuMemFree(out.get(JAVA_LONG, 0)));
+        askingContext.join();
+        askingFlags.join();
+    }
+
+    /** On a thread of its own, so that it is this call that blocks. Returns after the first answer. */
+    private static CompletableFuture<Void> keepAsking(
+            long context, ToIntFunction<MemorySegment> question, AtomicBoolean done) throws InterruptedException {
         CountDownLatch asked = new CountDownLatch(1);
         var asking = CompletableFuture.runAsync(() -> {
             MemorySegment answer = Arena.global().allocate(8, 8);
             check(cuCtxSetCurrent(context));
-            while (!collected.get()) {
-                check(cuCtxGetCurrent(answer));
-                check(cuCtxGetFlags(answer));
+            while (!done.get()) {
+                check(question.applyAsInt(answer));
                 asked.countDown();
             }
-        });
+        }, Thread.ofPlatform().daemon()::start);
         asked.await();
-        check(cuLaunchHostFunc(0, CUhostFn.allocate(Arena.global(), data -> {
-            LockSupport.parkNanos(100_000_000);
-            System.gc();
-            collected.set(true);
-        }), 0));
-        check(cuMemFree(out.get(JAVA_LONG, 0)));
-        asking.join();
+        return asking;
     }
 }

@@ -20,6 +20,8 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.lang.ref.WeakReference;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
@@ -193,6 +195,38 @@ class CompileTest {
         assertEquals(2, payload.get());
         check(nvrtcDestroyProgram(arena.allocateFrom(JAVA_LONG, program)));
         Garbage.awaitEnd(callback);
+    }
+
+    /** The short calls are critical downcalls, so either would be fatal. */
+    @Test
+    void shortCallsNeitherRunAFlowCallbackNorWaitForOne() {
+        long other = program(CALLEE);
+        check(nvrtcCompileProgram(other, 0, NULL));
+        CompletableFuture<Void> answered = new CompletableFuture<>();
+        long program = program(CALLEE);
+        check(nvrtcSetFlowCallback(program, nvrtcSetFlowCallback_callback.allocate(Arena.global(), (data, unused) -> {
+            if (!answered.isDone()) {
+                answered.completeAsync(() -> askAndDestroy(other)).orTimeout(30, TimeUnit.SECONDS).join();
+            }
+            return 0;
+        }), 0));
+        check(nvrtcCompileProgram(program, 0, NULL));
+        assertTrue(answered.isDone() && !answered.isCompletedExceptionally());
+        askAndDestroy(program);
+    }
+
+    private Void askAndDestroy(long compiled) {
+        try (Arena own = Arena.ofConfined()) {
+            MemorySegment room = own.allocate(1 << 16, Long.BYTES);
+            check(nvrtcVersion(room, room));
+            check(nvrtcGetSupportedArchs(room));
+            check(nvrtcGetPTX(compiled, room));
+            check(nvrtcGetProgramLog(compiled, room));
+            check(nvrtcDestroyProgram(own.allocateFrom(JAVA_LONG, compiled)));
+            check(nvrtcCreateProgram(room, own.allocateFrom(CALLEE), NULL, 0, NULL, NULL));
+            check(nvrtcDestroyProgram(room));
+        }
+        return null;
     }
 
     private static Reference<?> cancel(long program, AtomicLong seen, long payload) {

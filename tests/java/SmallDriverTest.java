@@ -54,10 +54,7 @@ class SmallDriverTest {
     }
 
     @Test
-    void logCallbackMayRunInsideACallThatWasCritical() {
-        for (int i = 0; i < 50_000; i++) {
-            Cuda.cuDeviceGet(out, 0);
-        }
+    void logCallbackMayRunInsideAShortCall() {
         List<String> messages = Log.listen();
         assertEquals(Cuda.CUDA_ERROR_INVALID_DEVICE, Cuda.cuDeviceGet(out, 0));
         assertEquals(List.of("no such device"), messages);

@@ -70,6 +70,11 @@ def test_real_driver(name, version):
     junit("RealDriverTest", driver=real_driver(name), env={"VERSION": version})
 
 
+@pytest.mark.parametrize("name", ["575", "595"])
+def test_real_driver_may_log_to_another_binding(name):
+    junit("OtherLoggerTest", driver=real_driver(name))
+
+
 def test_every_struct_is_laid_out_as_the_c_compiler_lays_out_nvidias():
     names = struct_names(api())
     facts = java(*ON_CLASS_PATH, "Facts", "structs", *names).stdout

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cuload_gen.effects import Role
-from cuload_gen.emit.java import lifetimes, roles, segments
+from cuload_gen.emit.java import critical, lifetimes, roles, segments
 from cuload_gen.emit.java.syntax import (
     BOXES,
     SEGMENT,
@@ -137,28 +137,17 @@ def downcalls(api: Api, function: Function) -> Iterator[str]:
         return
     held = pointers(function)
     stable = [f"Arenas.isStable({segment})" for segment in held]
-    if function.traits.never_blocks:
-        short = " && ".join([*not_slow(api, function), "Critical.allowed()", *stable])
-        yield f"if ({short}) {shared('callCritical')}"
     if not held:
-        yield shared("call")
+        yield shared(critical.method(api, function))
         return
-    if all(param.type.kind is not Kind.CALLBACK for param in function.params):
+    if critical.is_critical(api, function):
+        yield f"if ({' && '.join(stable)}) {shared('callCritical')}"
+    elif all(param.type.kind is not Kind.CALLBACK for param in function.params):
         yield f"if ({' && '.join(['!Callbacks.registered', *stable])}) {shared('call')}"
     if needs_own_signature(function):
         yield own_call(function)
     else:
         yield shared("callHolding", *held, *["MemorySegment.NULL"] * (SEGMENTS - len(held)))
-
-
-def not_slow(api: Api, function: Function) -> Iterator[str]:
-    for param in function.params:
-        if param.type.kind is Kind.ENUM:
-            values = api.enums[param.type.base.name].values
-            slow = sorted({value.value for value in values if value.name in api.effects.slow})
-            if slow:
-                cases = f"case {', '.join(map(str, slow))} -> false; default -> true;"
-                yield f"switch ({param.name}) {{ {cases} }}"
 
 
 def own_signature(function: Function) -> str:

@@ -25,8 +25,6 @@ ENDING_A_CONTEXT = {
 
 
 def preconditions(api: Api, function: Function) -> Iterator[str]:
-    if function.name in api.effects.waits_for_host:
-        yield "Critical.forbid();"
     if role(api, function) is Role.CREATE_CONTEXT or function.name in api.effects.makes_current:
         yield f'Contexts.requirePlatformThread("{function.symbol}");'
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cuload_gen import places
+from cuload_gen.emit.java import critical
 from cuload_gen.emit.java.syntax import (
     SEGMENT,
     java_type,
@@ -30,7 +31,7 @@ def checks(api: Api, function: Function) -> Iterator[str]:
         if rule.shape in SCANS:
             yield f"{SCANS[rule.shape]}({subject});"
         elif rule.sized_by:
-            yield from sized(api.functions[rule.sized_by], function, param, subject)
+            yield from sized(api, function, param, subject)
         else:
             verb = "writes" if is_written(rule) else "reads"
             yield f"Checks.{verb}({subject}, {extent(api, function, param, rule, subject)});"
@@ -49,18 +50,19 @@ def bounded(api: Api, function: Function, param: Param) -> Iterator[str]:
         yield f'Checks.bounded("{subject}.{bound.path}", {struct}, {bound.offset}, {bound.most});'
 
 
-def sized(sizer: Function, function: Function, param: Param, subject: str) -> Iterator[str]:
+def sized(api: Api, function: Function, param: Param, subject: str) -> Iterator[str]:
     """If the library does not tell the size, that failure is the call's."""
+    assert param.rule
+    assert param.rule.sized_by
+    sizer = api.functions[param.rule.sized_by]
     words = ["needed.address()" if each is param else each.name for each in function.params]
     size = sizer.params[function.params.index(param)].type.pointee
     needed, entry = f"Checks.count(needed, {size_of(size)})", f"{sizer.symbol}.ENTRY"
     yield "MemorySegment needed = Scratch.words();"
-    ask = f"{entry}.call({padded(words)})"
-    if sizer.traits.never_blocks:
-        ask = f"Critical.allowed() ? {entry}.callCritical({padded(words)}) : {ask}"
+    ask = f"{entry}.{critical.method(api, sizer)}({padded(words)})"
     yield f"int told = {entry}.result({ask});"
     yield "if (told != Library.SUCCESS) return told;"
-    if param.rule and param.rule.shape is Shape.TEXT:
+    if param.rule.shape is Shape.TEXT:
         yield f"if (!Checks.receivesText({subject}, {needed})) return Library.SUCCESS;"
     else:
         yield f"Checks.writes({subject}, {needed}, {size_of(param.type.pointee)});"

@@ -85,7 +85,6 @@ final class Call {
         if (pointer.address() == 0) {
             return;
         }
-        Critical.forbid();
         uses(what, pointer);
         Stub stub = Stub.at(pointer.address());
         if (stub != null) {

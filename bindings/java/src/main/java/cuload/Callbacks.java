@@ -22,7 +22,6 @@ final class Callbacks {
      */
     static <T> MemorySegment allocate(Arena arena, Class<T> type, FunctionDescriptor descriptor, T callback) {
         MemorySegment lifetime = MemorySegment.NULL.reinterpret(arena, null);
-        Critical.forbid();
         Stub stub = Stub.of(type, "invoke", descriptor, callback);
         if (Arenas.isAutomatic(lifetime)) {
             stub.reserveFor(lifetime);

@@ -69,16 +69,14 @@ record Entry(Library library, String symbol, MemorySegment early, AtomicReferenc
     }
 
     /**
-     * For a function that neither waits nor calls Java: the thread's state is not switched.
-     * {@link Critical#forbid} looks for this method by name.
+     * For a function that neither waits nor calls Java: the thread's state is not switched. Garbage
+     * collections wait for such a call, and a callback inside it ends the JVM.
      */
     long callCritical(long a, long b, long c, long d, long e, long f) {
-        if (Critical.forbidden || !library.searched) {
+        if (!library.searched) {
             // Loading the library inside a critical call would hold up every garbage collection.
             long returned = call(a, b, c, d, e, f);
-            if (!library.searched) {
-                library.searched = true;
-            }
+            library.searched = true;
             return returned;
         }
         try {
