@@ -129,7 +129,7 @@ def downcalls(api: Api, function: Function) -> Iterator[str]:
     """The ways to call the function, fastest first. The last has no condition."""
 
     def shared(method: str, *held: str) -> str:
-        passed = ", ".join([padded([word(param) for param in function.params]), *held])
+        passed = padded([word(param) for param in function.params], *held)
         return returning(function, f"ENTRY.{method}({passed})")
 
     if not fits_words(function):

@@ -14,6 +14,7 @@ BOXES = {"byte": "Byte", "short": "Short", "int": "Integer"}
 NUMBERS = (Shape.ADDRESS, Shape.USER_DATA)
 # What the shared signatures of Entry.java have room for.
 WORDS = 6
+NARROW_WORDS = 4
 SEGMENTS = 3
 
 
@@ -87,8 +88,10 @@ def length(given: Length | None) -> str:
     return f"Math.max(0, {text} - {given.less})" if given.less else text
 
 
-def padded(words: list[str]) -> str:
-    return ", ".join([*words, *["0"] * (WORDS - len(words))])
+def padded(words: list[str], *held: str) -> str:
+    """The arguments for the smallest shared signature with room for these words and segments."""
+    width = NARROW_WORDS if len(words) <= NARROW_WORDS and not held else WORDS
+    return ", ".join([*words, *["0"] * (width - len(words)), *held])
 
 
 def indent(text: str) -> str:

@@ -120,7 +120,7 @@ final class Contexts {
     private static boolean isActive(int device) {
         MemorySegment out = Scratch.zeroed();
         long unusedFlags = out.address() + Long.BYTES;
-        PRIMARY_STATE.callQuietly(device, unusedFlags, out.address(), 0, 0, 0);
+        PRIMARY_STATE.callQuietly(device, unusedFlags, out.address(), 0);
         return out.get(JAVA_INT, 0) != 0;
     }
 

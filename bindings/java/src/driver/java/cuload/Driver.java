@@ -25,7 +25,7 @@ final class Driver {
     }
 
     static int call(Entry entry, long a, long b) {
-        return entry.callQuietly(a, b, 0, 0, 0, 0);
+        return entry.callQuietly(a, b, 0, 0);
     }
 
     /** Null for a code that the driver does not know. */
@@ -50,7 +50,7 @@ final class Driver {
         MemorySegment value = words.asSlice(2 * Long.BYTES);
         words.set(JAVA_INT, 0, attribute);
         pointers.set(JAVA_LONG, 0, value.address());
-        int result = POINTER_ATTRIBUTES.callQuietly(1, words.address(), pointers.address(), address, 0, 0);
+        int result = POINTER_ATTRIBUTES.callQuietly(1, words.address(), pointers.address(), address);
         return result == CUDA_SUCCESS ? value.get(JAVA_LONG, 0) : NO_ANSWER;
     }
 

@@ -135,7 +135,7 @@ final class Kernels {
         int[] sizes = new int[16];
         for (int count = 0; count <= KernelParams.MOST; count++) {
             MemorySegment out = Scratch.zeroed();
-            int result = info.callQuietly(kernel, count, out.address() + Long.BYTES, out.address(), 0, 0);
+            int result = info.callQuietly(kernel, count, out.address() + Long.BYTES, out.address());
             int size = (int) out.get(JAVA_LONG, 0);
             if (result == Cuda.CUDA_ERROR_INVALID_VALUE) {
                 return Arrays.copyOf(sizes, count);

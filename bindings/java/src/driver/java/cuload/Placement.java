@@ -50,7 +50,7 @@ final class Placement {
             boolean stages = result == Cuda.CUDA_SUCCESS && count > 0;
             for (int device = 0; stages && device < count; device++) {
                 int shares = Cuda.CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES;
-                stages = DEVICE_ATTRIBUTE.callQuietly(out.address(), shares, device, 0, 0, 0) == Cuda.CUDA_SUCCESS
+                stages = DEVICE_ATTRIBUTE.callQuietly(out.address(), shares, device, 0) == Cuda.CUDA_SUCCESS
                         && out.get(JAVA_INT, 0) == 0;
             }
             stagesCopies = stages;

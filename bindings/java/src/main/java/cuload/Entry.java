@@ -9,7 +9,7 @@ import java.util.concurrent.atomic.AtomicReference;
 /**
  * One function of a loader. The JIT folds the fields of a constant record.
  *
- * <p>Linking a signature takes milliseconds, so nearly all functions share three, made of words.
+ * <p>Linking a signature takes milliseconds, so nearly all functions share a few, made of words.
  * On every 64-bit platform an integer or a pointer has a register or stack slot to itself, and a
  * function never sees the arguments beyond its own.
  *
@@ -53,9 +53,18 @@ record Entry(Library library, String symbol, MemorySegment early, AtomicReferenc
         }
     }
 
+    /** Faster than with six words, of which Java passes the last on the stack on x86-64. */
+    long call(long a, long b, long c, long d) {
+        try {
+            return (long) Narrow.SIGNATURE.handle().invokeExact(address(), a, b, c, d);
+        } catch (Throwable thrown) {
+            throw unchecked(thrown);
+        }
+    }
+
     /** For the loader's own functions, of which none has a second parameter. */
     long call(long argument) {
-        return call(argument, 0, 0, 0, 0, 0);
+        return call(argument, 0, 0, 0);
     }
 
     /** The segments are those that the words point into. The linker holds their arenas open. */
@@ -80,7 +89,18 @@ record Entry(Library library, String symbol, MemorySegment early, AtomicReferenc
             return returned;
         }
         try {
-            return (long) Quick.SIGNATURE.handle().invokeExact(address(), a, b, c, d, e, f);
+            return (long) Critical.SIGNATURE.handle().invokeExact(address(), a, b, c, d, e, f);
+        } catch (Throwable thrown) {
+            throw unchecked(thrown);
+        }
+    }
+
+    long callCritical(long a, long b, long c, long d) {
+        if (!library.searched) {
+            return callCritical(a, b, c, d, 0, 0);
+        }
+        try {
+            return (long) NarrowCritical.SIGNATURE.handle().invokeExact(address(), a, b, c, d);
         } catch (Throwable thrown) {
             throw unchecked(thrown);
         }
@@ -88,7 +108,15 @@ record Entry(Library library, String symbol, MemorySegment early, AtomicReferenc
 
     /** For the binding's own calls, whose failures are never taken for the program's. */
     int callQuietly(long a, long b, long c, long d, long e, long f) {
-        int result = (int) call(a, b, c, d, e, f);
+        return quiet(call(a, b, c, d, e, f));
+    }
+
+    int callQuietly(long a, long b, long c, long d) {
+        return quiet(call(a, b, c, d));
+    }
+
+    private int quiet(long returned) {
+        int result = (int) returned;
         if (result != Library.SUCCESS) {
             takeReason(result);
         }
@@ -127,12 +155,20 @@ record Entry(Library library, String symbol, MemorySegment early, AtomicReferenc
                 Signature.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
     }
 
+    private static final class Narrow {
+        static final Signature SIGNATURE = Signature.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
+    }
+
+    private static final class NarrowCritical {
+        static final Signature SIGNATURE = Signature.critical(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
+    }
+
     private static final class Holding {
         static final Signature SIGNATURE = Signature.of(
                 JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, ADDRESS, ADDRESS, ADDRESS);
     }
 
-    private static final class Quick {
+    private static final class Critical {
         static final Signature SIGNATURE =
                 Signature.critical(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
     }

@@ -32,7 +32,7 @@ final class Extents {
             return 0;
         }
         return saturated(Arenas.isStable(image)
-                ? size.call(image.address(), image.byteSize(), 0, 0, 0, 0)
+                ? size.call(image.address(), image.byteSize(), 0, 0)
                 : size.callHolding(image.address(), image.byteSize(), 0, 0, 0, 0, image, NULL, NULL));
     }
 

@@ -24,9 +24,9 @@ final class Logs {
         }
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment bytes = arena.allocate(JAVA_LONG);
-            if (size.callQuietly(handle, bytes.address(), 0, 0, 0, 0) == Library.SUCCESS) {
+            if (size.callQuietly(handle, bytes.address(), 0, 0) == Library.SUCCESS) {
                 MemorySegment text = arena.allocate(bytes.get(JAVA_LONG, 0) + 1);
-                log.callQuietly(handle, text.address(), 0, 0, 0, 0);
+                log.callQuietly(handle, text.address(), 0, 0);
                 failure.recordLog(text.getString(0));
             }
         }

@@ -97,7 +97,7 @@ final class Native {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment function = Linker.nativeLinker().defaultLookup().find("memfd_create").orElseThrow();
             long name = arena.allocateFrom("cuload").address();
-            int descriptor = (int) new Entry("memfd_create", function).call(name, MFD_CLOEXEC, 0, 0, 0, 0);
+            int descriptor = (int) new Entry("memfd_create", function).call(name, MFD_CLOEXEC, 0, 0);
             return writeAndOpen(loader, new File("/proc/self/fd/" + descriptor));
         }
     }
