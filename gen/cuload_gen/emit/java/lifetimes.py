@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from cuload_gen.effects import Role, Thing
 from cuload_gen.emit.java import members, roles, segments
 from cuload_gen.emit.java.members import points_at_pointers
-from cuload_gen.emit.java.syntax import block, class_of, length, size_of, word_at
+from cuload_gen.emit.java.syntax import block, class_of, length, size_of
 from cuload_gen.meaning import Direction, Lifetime, Rule, Shape
 from cuload_gen.model import Api, Function, Param
 
@@ -64,8 +64,7 @@ def ownership(api: Api, function: Function) -> Iterator[str]:
     elif subject.rule and subject.rule.destroys:
         givers = (each for each in api.functions.values() if registers_with_subject(api, each))
         if any(giver.params[0].type.name == subject.type.name for giver in givers):
-            handle = word_at(subject.name) if subject.type.pointers else subject.name
-            yield f"Owners.destroys({owner}, {handle});"
+            yield f"Owners.destroys({owner}, {subject.name});"
 
 
 def registers_with_subject(api: Api, function: Function) -> bool:

@@ -115,6 +115,13 @@ final class Owners {
         }
     }
 
+    /** For a handle in a segment that has been checked. Most programs keep nothing, and are spared the read. */
+    static void destroys(Call call, String type, MemorySegment handle) {
+        if (!KEPT.isEmpty()) {
+            destroys(call, type, Checks.count(handle, Long.BYTES));
+        }
+    }
+
     private static void keep(Handle handle, List<Kept> kept) {
         Kept.releaseAll(kept.isEmpty() ? KEPT.remove(handle) : KEPT.put(handle, Kept.retainAll(kept)));
     }

@@ -34,7 +34,7 @@ final class Sources {
     /** What to pass for an array of strings that has been checked: a copy, if any string has a mark. */
     static MemorySegment withoutMarks(Call call, String what, MemorySegment strings, long count) {
         MemorySegment passed = strings;
-        for (long i = 0; strings.address() != 0 && i < count; i++) {
+        for (long i = 0; i < count && strings.address() != 0; i++) {
             MemorySegment text = strings.getAtIndex(ADDRESS_UNALIGNED, i).reinterpret(MARK_SIZE);
             if (hasMark(text)) {
                 if (passed == strings) {
