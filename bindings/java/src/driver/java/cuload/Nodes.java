@@ -31,14 +31,14 @@ final class Nodes {
     private Nodes() {}
 
     static long[] of(long graph) {
-        return columns(graph, 1, (into, step, count) -> NODES_OF.callQuietly(graph, into, count, 0, 0, 0))[0];
+        return columns(graph, 1, (into, step, count) -> NODES_OF.callQuietly(graph, into, count, 0))[0];
     }
 
     /** In the order of their edges. The driver refuses to leave out an edge's data, if that has any. */
     static long[] dependenciesOf(long node) {
         return columns(node, 2, (into, step, count) -> {
-            int result = DEPENDENCIES_WITH_DATA.callQuietly(node, into, into + step, count, 0, 0);
-            return result == CUDA_SUCCESS ? result : DEPENDENCIES.callQuietly(node, into, count, 0, 0, 0);
+            int result = DEPENDENCIES_WITH_DATA.callQuietly(node, into, into + step, count);
+            return result == CUDA_SUCCESS ? result : DEPENDENCIES.callQuietly(node, into, count, 0);
         })[0];
     }
 
@@ -46,7 +46,7 @@ final class Nodes {
     static Edges edgesOf(long graph) {
         long[][] found = columns(graph, 3, (into, step, count) -> {
             int result = EDGES_WITH_DATA.callQuietly(graph, into, into + step, into + 2 * step, count, 0);
-            return result == CUDA_SUCCESS ? result : EDGES.callQuietly(graph, into, into + step, count, 0, 0);
+            return result == CUDA_SUCCESS ? result : EDGES.callQuietly(graph, into, into + step, count);
         });
         return new Edges(found[0], found[1]);
     }
