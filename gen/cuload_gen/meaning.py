@@ -179,7 +179,7 @@ class Rule:
 class Traits:
     """What holds for an entry point as a whole."""
 
-    never_blocks: bool = False  # It neither waits nor runs a callback.
+    never_blocks: bool = False  # It never waits, and runs no callback but a logger.
     query: bool = False  # "Not ready" is an answer, not a failure.
     reads_only: bool = False  # It is known to change nothing on a device.
     asks_for_version: str = ""  # The parameter with a release, which the library may be below.
