@@ -33,7 +33,7 @@ def judge(gen, write):
 
     def judged(parts, command, status):
         compiler, *flags = command
-        sources = [write("main.c", PROGRAM % parts), "cuload.c", "cuload_nvrtc.c"]
+        sources = ["cuload.c", "cuload_nvrtc.c", write("main.c", PROGRAM % parts)]
         run(need(compiler, "see .ci/packages"), *sources, *COLLECT, *flags, "-ldl", "-o", "app")
         return gen("needs", "app", "--max", "12.0", status=status).err
 
@@ -50,6 +50,8 @@ def judge(gen, write):
         ["cc", "-fuse-ld=gold", *FIXED],
         ["clang", "-O2", "-fuse-ld=lld"],
         ["clang", "-O2", "-flto", "-fuse-ld=lld", *FIXED],
+        ["clang", "-O2", "-flto", "-fuse-ld=bfd"],
+        ["clang", "-O2", "-flto=thin", "-fuse-ld=lld"],
         ["musl-gcc"],
         ["aarch64-linux-gnu-gcc"],
     ],
@@ -71,7 +73,6 @@ def test_a_static_program_hides_who_calls_dlsym_and_fails_max(judge, flags):
 
 
 def test_beside_a_weak_dlsym_of_the_programs_own_the_start_of_a_name_fails_max(judge):
-    """Clang's full LTO makes it weak too, if a pair comes first and the linker is not LLD."""
     parts = "#pragma weak dlsym", '!dlsym(0, "cuGreenCtx%s")'
     assert "looks functions up by name" in judge(parts, ["cc"], status=2)
 
