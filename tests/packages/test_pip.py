@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import clang
+import elftools
 import pytest
 
 import support
@@ -54,7 +55,7 @@ def test_pip_builds_a_wheel_that_needs_no_checkout(consumer, repository, origin)
         in run(*PIP[:-1], "--python", "env/bin/python", "show", "cuload").stdout
     )
 
-    # Only wrap needs libclang, which it may borrow here.
+    # Only wrap needs libclang, which it may borrow here along with that dependency.
     wrap = [
         command,
         "wrap",
@@ -69,7 +70,8 @@ def test_pip_builds_a_wheel_that_needs_no_checkout(consumer, repository, origin)
     ]
     assert 'pip install "libclang>=18,<19"' in run(*wrap, check=False).stderr
     Path("borrowed").mkdir()
-    Path("borrowed/clang").symlink_to(Path(clang.__file__).parent)
+    for package in (clang, elftools):
+        Path("borrowed", package.__name__).symlink_to(Path(package.__file__).parent)
     run(*wrap, env={"PYTHONPATH": consumer / "borrowed"})
     run("cc", "-c", "z/cuload_z.c")
     run(command, "generate", "--library", "nvjitlink", "-o", "whole")

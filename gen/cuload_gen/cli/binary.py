@@ -2,13 +2,13 @@
 
 import io
 import re
-import struct
 from collections.abc import Iterator
 from itertools import filterfalse, starmap
 from pathlib import Path
 from string import Template
 from typing import Any
 
+from cuload_gen import elf_files
 from cuload_gen.cli.answer import few
 from cuload_gen.cli.findings import Findings, Obstacle, Role, Use
 from cuload_gen.cli.macros import TESTS
@@ -33,19 +33,12 @@ DRIVERS_FILE = re.compile(rb"libcuda\.so\.1\0(?<!/.{13})(?!libcuda\.so\0\0)")
 KNOWN_LIBRARY = re.compile(r"ld-linux|lib(cuload(_nv\w+)?|cuda|cudart|nvrtc|nvJitLink|nvidia-ml)\.")
 MULTIARCH_FOLDERS = Path("/usr/lib").glob("*-linux-*")
 SYSTEM_FOLDERS = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", *map(str, MULTIARCH_FOLDERS)]
-DAMAGE = (struct.error, ValueError, LookupError, OverflowError, TypeError, AttributeError)
 
 
 class Image:
     """One ELF file."""
 
     def __init__(self, place: str, data: bytes) -> None:
-        try:  # All else needs only the standard library.
-            from elftools.common.exceptions import ELFError
-            from elftools.construct import ConstructError
-            from elftools.elf.elffile import ELFFile
-        except ModuleNotFoundError:
-            raise InputError(f"{place}: reading it needs `pip install pyelftools`") from None
         self.place, self.data = place, data
         self.imports: dict[str, str] = {}  # with the binding of each
         self.exports: dict[str, str] = {}  # with the type of each
@@ -53,10 +46,8 @@ class Image:
         self.writable: set[str] = set()  # among those
         self.names_driver = False
         self.dynamic: list[Any] = []  # the entries of that section
-        try:
-            self.read(ELFFile(io.BytesIO(data)))
-        except (ELFError, ConstructError, *DAMAGE) as error:
-            raise InputError(f"{place}: damaged, or no ELF file: {error}") from None
+        with elf_files.opened(io.BytesIO(data), place) as elf:
+            self.read(elf)
 
     def read(self, elf: Any) -> None:
         if elf.num_sections() == 0:

@@ -6,8 +6,7 @@ from pathlib import Path
 from string import Template
 from typing import Any, TypeVar
 
-from cuload_gen.cli.binary import DAMAGE
-from cuload_gen.errors import InputError
+from cuload_gen import elf_files
 
 VER_FLG_BASE = 1  # This version only names the file.
 HIDDEN = 0x8000  # This definition is not the default one: it is f@V, and not f@@V.
@@ -70,14 +69,8 @@ def read(file: Path) -> Library | None:
 
 def parsed(file: Path, reader: Callable[[Any], T]) -> T | None:
     """None for a file that is no shared library, or that cannot be read."""
-    try:  # A library that is not installed is wrapped without this.
-        from elftools.common.exceptions import ELFError
-        from elftools.construct import ConstructError
-        from elftools.elf.elffile import ELFFile
-    except ModuleNotFoundError:
-        raise InputError("reading a library's versions needs `pip install pyelftools`") from None
     try:
-        with file.open("rb") as stream:
-            return reader(ELFFile(stream))
-    except (OSError, StopIteration, ELFError, ConstructError, *DAMAGE):
+        with file.open("rb") as stream, elf_files.opened(stream, str(file)) as elf:
+            return reader(elf)
+    except (OSError, StopIteration, elf_files.DamagedError):
         return None
