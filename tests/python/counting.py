@@ -88,6 +88,18 @@ def test_a_contiguous_tensor_that_is_negated_only_in_name_is_refused():
         launch(kernels.affine, None, tensor, 1, 1)
 
 
+@pytest.mark.parametrize("name", ["torch", "cupy"])
+def test_another_librarys_array_does_not_start_a_lazy_import(monkeypatch, name):
+    class Lazy:
+        def __getattr__(self, attribute):
+            raise ImportError(f"{name} was imported for {attribute}")
+
+    array = world.Library(cu.CUstream(0)).full(1, type("New", (world.InterfaceArray,), {}))
+    monkeypatch.setitem(sys.modules, name, Lazy())
+    launch(kernels.add, None, array, array)
+    assert read(array.address) == 2
+
+
 @pytest.mark.usefixtures("torch")
 def test_a_tensor_gets_no_weak_reference_which_would_keep_pytorch_from_swapping_it():
     library = world.Library(cu.CUstream(0))

@@ -15,6 +15,13 @@ typedef struct {
 enum { RECENT = 32 };
 static class_facts recent[RECENT];
 
+PyObject *cup_library_of(PyTypeObject *python, cup_name *sign, cup_name *library) {
+    PyObject *attribute;
+    if (cup_find_attribute((PyObject *)python, sign, &attribute) <= 0) return NULL;
+    Py_DECREF(attribute);
+    return cup_interned(library) ? PyImport_GetModule(library->interned) : NULL;
+}
+
 static int examine(PyTypeObject *python, class_facts *facts) {
     static cup_name interface = {.text = "__cuda_array_interface__"};
     int torch = cup_is_torch_class(python);

@@ -66,6 +66,9 @@ typedef struct cup_consumer {
 
 /* Whether the class alone shows that its instances are arrays. */
 int cup_is_array_class(PyTypeObject *python);
+/* The imported module `library`, if the class has the attribute `sign`. Otherwise NULL, perhaps
+ * with an exception. Touching the module for just any class could start a lazy import. */
+PyObject *cup_library_of(PyTypeObject *python, cup_name *sign, cup_name *library);
 /* Gives 1 and fills `array`, or gives 0 if the object is no array, or is merely a buffer. */
 int cup_read_array(PyObject *object, cup_consumer *consumer, cup_array *array);
 

@@ -10,19 +10,17 @@ int cup_is_cupy_class(PyTypeObject *python, bool *exactly) {
     static cup_name cupy = {.text = "cupy"}, ndarray = {.text = "ndarray"};
     static cup_name cuda = {.text = "cuda"}, getter = {.text = "get_current_stream"};
     static cup_name contiguous = {.text = "_c_contiguous"};
-    PyObject *module = cup_interned(&cupy) ? PyImport_GetModule(cupy.interned) : NULL;
-    PyObject *array_class = NULL, *flag = NULL, *package = NULL;
+    PyObject *module = cup_library_of(python, &contiguous, &cupy);
+    PyObject *array_class = NULL, *package = NULL;
     bool found =
         module && cup_find_attribute(module, &ndarray, &array_class) > 0 &&
         PyType_Check(array_class) && PyType_IsSubtype(python, (PyTypeObject *)array_class) &&
-        cup_find_attribute(array_class, &contiguous, &flag) > 0 &&
         cup_find_attribute(module, &cuda, &package) > 0 &&
         (get_current_stream || cup_find_attribute(package, &getter, &get_current_stream) > 0);
     *exactly = array_class == (PyObject *)python;
     if (found && !cup_cupy_class) cup_cupy_class = (PyTypeObject *)Py_NewRef(array_class);
     Py_XDECREF(module);
     Py_XDECREF(array_class);
-    Py_XDECREF(flag);
     Py_XDECREF(package);
     return PyErr_Occurred() ? -1 : found;
 }

@@ -16,7 +16,8 @@ static int call_if_there(PyObject *object, cup_name *name, PyObject **result) {
 
 int cup_is_torch_class(PyTypeObject *python) {
     static cup_name torch = {.text = "torch"}, tensor = {.text = "Tensor"};
-    PyObject *module = cup_interned(&torch) ? PyImport_GetModule(torch.interned) : NULL;
+    static cup_name sign = {.text = "record_stream"};
+    PyObject *module = cup_library_of(python, &sign, &torch);
     PyObject *base = NULL;
     bool found = module && cup_find_attribute(module, &tensor, &base) > 0 && PyType_Check(base) &&
                  PyType_IsSubtype(python, (PyTypeObject *)base);
