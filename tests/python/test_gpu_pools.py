@@ -1,10 +1,12 @@
 """When PyTorch and CuPy reuse the memory of an array that has gone: `make test-gpu`."""
 
+import os
+import sys
 import weakref
 
 import pytest
 
-from python.binding import INSTALLED, cu
+from python.binding import INSTALLED, cu, python
 from python.device import world
 from python.device.world import COUNT, Gate, kernels, launch, read
 
@@ -212,6 +214,21 @@ def test_a_familiar_storage_that_comes_back_to_its_address_is_not_reused_early(t
     home.synchronize()
     gate.open()
     assert (read(words), read(other)) == (7, 9)
+
+
+@pytest.mark.usefixtures("torch")
+def test_a_tensor_is_taken_when_cuda_is_not_pytorchs_accelerator():
+    script = """
+import torch
+from python.device.world import *
+start()
+tensor = torch.ones(COUNT, dtype=torch.int32, device="cuda")
+torch.utils.rename_privateuse1_backend("other")
+launch(kernels.add, None, tensor, tensor)
+print(read(tensor.data_ptr()))
+"""
+    path = os.pathsep.join(sys.path)
+    assert python("-c", script, driver=None, env={"PYTHONPATH": path}).stdout == "2\n"
 
 
 def test_a_view_of_a_storage_that_was_emptied_is_refused(torch, words):

@@ -159,7 +159,7 @@ int cup_refuse_lazy(PyObject *tensor, cup_element element);
 /* For an array that is to be held: makes its memory, as it is now, the `keeper`. */
 int cup_keep_storage(cup_array *array);
 
-/* A c10::Stream, which is only ever copied. */
+/* A c10::Stream. Its first byte is the type of its device. */
 typedef struct {
     uint64_t words[2];
 } cup_torch_stream;

@@ -99,13 +99,20 @@ bool cup_is_part_of(const cup_familiar *storage, void *const *tensor, uint64_t a
            address == storage->address + bytes_of(offset, storage->element);
 }
 
-int cup_current_torch_stream(int device, cup_torch_stream *stream) {
+/* PyTorch answers for its accelerator. Once a program has registered a backend of its own, that is
+ * no longer CUDA, and record_stream would throw at such a stream. */
+bool cup_current_torch_stream(int device, cup_torch_stream *stream) {
+    enum { TORCH_CUDA = 1 };
+    static bool has_other_accelerator;
     cup_torch_stream *made;
-    if (cup_torch.new_stream(device, &made) != 0)
-        return cup_fail(PyExc_RuntimeError, "PyTorch does not tell its current stream");
+    if (has_other_accelerator || cup_torch.new_stream(device, &made) != 0) {
+        has_other_accelerator = true; /* PyTorch would print the failure every time */
+        return false;
+    }
     *stream = *made;
     cup_torch.delete_stream(made);
-    return 0;
+    int8_t device_type = *(const int8_t *)stream;
+    return device_type == TORCH_CUDA;
 }
 
 /* Any tensor */

@@ -54,7 +54,8 @@ static CUP_INLINE bool cup_confirm(PyObject *object, const cup_snapshot *before,
            (found->address == storage->address || cup_is_part_of(storage, tensor, found->address));
 }
 
-int cup_current_torch_stream(int device, cup_torch_stream *stream);
+/* Gives false, without an exception, if only Python can tell the current CUDA stream. */
+bool cup_current_torch_stream(int device, cup_torch_stream *stream);
 
 /* As the method does, for a plain tensor whose memory is PyTorch's own. Other threads may run
  * meanwhile, since one can hold the allocator's lock while it waits for the device. */
