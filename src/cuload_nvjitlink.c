@@ -574,14 +574,20 @@ static void cul_nvjitlink_open_companions(void *library, const char *place) {
  * them itself. That is how `cuload-gen needs` tells. */
 #if defined(__clang__) && defined(__ELF__)
 /* Clang's LTO would make the program's references weak too, so only the assembler is told. That
- * holds for this file, so a caller must not be inlined into another. */
-__asm__(".ifndef cul_nvjitlink_dlopen\n.weakref cul_nvjitlink_dlopen, dlopen\n.weakref cul_nvjitlink_dlsym, dlsym\n.endif");
+ * happens inside the two callers, since a .weakref that LTO leaves without a use is a strong
+ * import. For the same reason, neither may be inlined into another file. */
+#  define CUL_NVJITLINK_REFER_WEAKLY()                                                                       \
+      __asm__(".ifndef cul_nvjitlink_dlopen\n"                                                               \
+              ".weakref cul_nvjitlink_dlopen, dlopen\n"                                                      \
+              ".weakref cul_nvjitlink_dlsym, dlsym\n"                                                        \
+              ".endif")
 void *cul_nvjitlink_dlopen(const char *, int) __asm__("cul_nvjitlink_dlopen") __attribute__((weak));
 void *cul_nvjitlink_dlsym(void *, const char *) __asm__("cul_nvjitlink_dlsym") __attribute__((weak));
 #  define CUL_NVJITLINK_CALLS_DL CUL_NVJITLINK_NOT_INLINED
 #else
 static void *cul_nvjitlink_dlopen(const char *, int) __attribute__((weakref("dlopen")));
 static void *cul_nvjitlink_dlsym(void *, const char *) __attribute__((weakref("dlsym")));
+#  define CUL_NVJITLINK_REFER_WEAKLY() (void)0
 #  define CUL_NVJITLINK_CALLS_DL CUL_NVJITLINK_COLD
 #endif
 
@@ -607,6 +613,7 @@ static int cul_nvjitlink_is_bare(const char *place) {
 
 /* RTLD_NOW makes a missing dependency an error here instead of an abort in some later call. */
 static CUL_NVJITLINK_CALLS_DL void *cul_nvjitlink_open(const char *place, cul_nvjitlink_kind kind, char *reason) {
+    CUL_NVJITLINK_REFER_WEAKLY();
     if (!CUL_NVJITLINK_HAS_DL) {
         snprintf(reason, CUL_NVJITLINK_MESSAGE_SIZE,
                  "a static program needs glibc and -Wl,-u,dlopen,-u,dlsym");
@@ -630,6 +637,7 @@ static void cul_nvjitlink_close(void *library) {
 }
 
 static CUL_NVJITLINK_CALLS_DL void *cul_nvjitlink_symbol(void *library, const char *symbol) {
+    CUL_NVJITLINK_REFER_WEAKLY();
     void *address = cul_nvjitlink_dlsym(library, symbol);
     if (!address) dlerror(); /* or the host would take the error for its own */
     return address;

@@ -567,14 +567,20 @@ static void cul_nvrtc_open_companions(void *library, const char *place) {
  * them itself. That is how `cuload-gen needs` tells. */
 #if defined(__clang__) && defined(__ELF__)
 /* Clang's LTO would make the program's references weak too, so only the assembler is told. That
- * holds for this file, so a caller must not be inlined into another. */
-__asm__(".ifndef cul_nvrtc_dlopen\n.weakref cul_nvrtc_dlopen, dlopen\n.weakref cul_nvrtc_dlsym, dlsym\n.endif");
+ * happens inside the two callers, since a .weakref that LTO leaves without a use is a strong
+ * import. For the same reason, neither may be inlined into another file. */
+#  define CUL_NVRTC_REFER_WEAKLY()                                                                       \
+      __asm__(".ifndef cul_nvrtc_dlopen\n"                                                               \
+              ".weakref cul_nvrtc_dlopen, dlopen\n"                                                      \
+              ".weakref cul_nvrtc_dlsym, dlsym\n"                                                        \
+              ".endif")
 void *cul_nvrtc_dlopen(const char *, int) __asm__("cul_nvrtc_dlopen") __attribute__((weak));
 void *cul_nvrtc_dlsym(void *, const char *) __asm__("cul_nvrtc_dlsym") __attribute__((weak));
 #  define CUL_NVRTC_CALLS_DL CUL_NVRTC_NOT_INLINED
 #else
 static void *cul_nvrtc_dlopen(const char *, int) __attribute__((weakref("dlopen")));
 static void *cul_nvrtc_dlsym(void *, const char *) __attribute__((weakref("dlsym")));
+#  define CUL_NVRTC_REFER_WEAKLY() (void)0
 #  define CUL_NVRTC_CALLS_DL CUL_NVRTC_COLD
 #endif
 
@@ -600,6 +606,7 @@ static int cul_nvrtc_is_bare(const char *place) {
 
 /* RTLD_NOW makes a missing dependency an error here instead of an abort in some later call. */
 static CUL_NVRTC_CALLS_DL void *cul_nvrtc_open(const char *place, cul_nvrtc_kind kind, char *reason) {
+    CUL_NVRTC_REFER_WEAKLY();
     if (!CUL_NVRTC_HAS_DL) {
         snprintf(reason, CUL_NVRTC_MESSAGE_SIZE,
                  "a static program needs glibc and -Wl,-u,dlopen,-u,dlsym");
@@ -623,6 +630,7 @@ static void cul_nvrtc_close(void *library) {
 }
 
 static CUL_NVRTC_CALLS_DL void *cul_nvrtc_symbol(void *library, const char *symbol) {
+    CUL_NVRTC_REFER_WEAKLY();
     void *address = cul_nvrtc_dlsym(library, symbol);
     if (!address) dlerror(); /* or the host would take the error for its own */
     return address;

@@ -10,14 +10,20 @@
  * them itself. That is how `cuload-gen needs` tells. */
 #if defined(__clang__) && defined(__ELF__)
 /* Clang's LTO would make the program's references weak too, so only the assembler is told. That
- * holds for this file, so a caller must not be inlined into another. */
-__asm__(".ifndef cul_dlopen\n.weakref cul_dlopen, dlopen\n.weakref cul_dlsym, dlsym\n.endif");
+ * happens inside the two callers, since a .weakref that LTO leaves without a use is a strong
+ * import. For the same reason, neither may be inlined into another file. */
+#  define CUL_REFER_WEAKLY()                                                                       \
+      __asm__(".ifndef cul_dlopen\n"                                                               \
+              ".weakref cul_dlopen, dlopen\n"                                                      \
+              ".weakref cul_dlsym, dlsym\n"                                                        \
+              ".endif")
 void *cul_dlopen(const char *, int) __asm__("cul_dlopen") __attribute__((weak));
 void *cul_dlsym(void *, const char *) __asm__("cul_dlsym") __attribute__((weak));
 #  define CUL_CALLS_DL CUL_NOT_INLINED
 #else
 static void *cul_dlopen(const char *, int) __attribute__((weakref("dlopen")));
 static void *cul_dlsym(void *, const char *) __attribute__((weakref("dlsym")));
+#  define CUL_REFER_WEAKLY() (void)0
 #  define CUL_CALLS_DL CUL_COLD
 #endif
 
@@ -43,6 +49,7 @@ static int cul_is_bare(const char *place) {
 
 /* RTLD_NOW makes a missing dependency an error here instead of an abort in some later call. */
 static CUL_CALLS_DL void *cul_open(const char *place, cul_kind kind, char *reason) {
+    CUL_REFER_WEAKLY();
     if (!CUL_HAS_DL) {
         snprintf(reason, CUL_MESSAGE_SIZE,
                  "a static program needs glibc and -Wl,-u,dlopen,-u,dlsym");
@@ -66,6 +73,7 @@ static void cul_close(void *library) {
 }
 
 static CUL_CALLS_DL void *cul_symbol(void *library, const char *symbol) {
+    CUL_REFER_WEAKLY();
     void *address = cul_dlsym(library, symbol);
     if (!address) dlerror(); /* or the host would take the error for its own */
     return address;

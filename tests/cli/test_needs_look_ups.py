@@ -62,6 +62,11 @@ def test_only_the_programs_own_look_up_fails_max(judge, command):
     assert "looks functions up by name" in judge(LOOK_UPS["dlsym"], command, status=2)
 
 
+def test_a_pair_that_lto_drops_leaves_no_look_up_behind(judge):
+    without_nvrtc = "#undef nvrtcVersion\n#define nvrtcVersion(major, minor) 0", "0"
+    judge(without_nvrtc, ["clang", "-O2", "-flto=thin", "-fuse-ld=lld"], status=0)
+
+
 @pytest.mark.parametrize("name", ["dlopen", "dlvsym", "pointer"])
 def test_the_other_ways_to_look_up_fail_max_too(judge, name):
     assert "looks functions up by name" in judge(LOOK_UPS[name], ["cc"], status=2)
