@@ -47,7 +47,10 @@ class Tensor(world.Exchanged):
 
 @pytest.fixture
 def torch(monkeypatch):
-    cuda = SimpleNamespace(current_stream=lambda device: SimpleNamespace(stream_id=0))
+    cuda = SimpleNamespace(
+        current_stream=lambda device: SimpleNamespace(stream_id=0),
+        get_allocator_backend=lambda: "native",
+    )
     monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(Tensor=Tensor, cuda=cuda))
 
 

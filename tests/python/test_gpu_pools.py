@@ -3,6 +3,7 @@
 import os
 import sys
 import weakref
+from textwrap import dedent
 
 import pytest
 
@@ -216,19 +217,44 @@ def test_a_familiar_storage_that_comes_back_to_its_address_is_not_reused_early(t
     assert (read(words), read(other)) == (7, 9)
 
 
+def said_by(script):
+    """In a process of its own, for what changes PyTorch for good."""
+    start = "import torch\nfrom python.device.world import *\nstart()\n"
+    path = os.pathsep.join(sys.path)
+    return python("-c", start + dedent(script), driver=None, env={"PYTHONPATH": path}).stdout
+
+
 @pytest.mark.usefixtures("torch")
 def test_a_tensor_is_taken_when_cuda_is_not_pytorchs_accelerator():
     script = """
-import torch
-from python.device.world import *
-start()
-tensor = torch.ones(COUNT, dtype=torch.int32, device="cuda")
-torch.utils.rename_privateuse1_backend("other")
-launch(kernels.add, None, tensor, tensor)
-print(read(tensor.data_ptr()))
-"""
-    path = os.pathsep.join(sys.path)
-    assert python("-c", script, driver=None, env={"PYTHONPATH": path}).stdout == "2\n"
+        tensor = torch.ones(COUNT, dtype=torch.int32, device="cuda")
+        torch.utils.rename_privateuse1_backend("other")
+        launch(kernels.add, None, tensor, tensor)
+        print(read(tensor.data_ptr()))
+    """
+    assert said_by(script) == "2\n"
+
+
+@pytest.mark.usefixtures("torch")
+def test_a_pluggable_allocator_gets_no_memory_back_while_it_is_in_use():
+    script = """
+        import os
+        from ctypes import CFUNCTYPE, c_void_p, cast
+        memory, freed = cu.cuMemAlloc(SIZE), []
+        allocate = CFUNCTYPE(c_void_p)(lambda: int(memory))
+        free = CFUNCTYPE(None, c_void_p)(freed.append)
+        addresses = (cast(each, c_void_p).value for each in (allocate, free))
+        torch._C._cuda_changeCurrentAllocator(torch._C._cuda_customAllocator(*addresses))
+        tensor, gate = torch.empty(COUNT, dtype=torch.int32, device="cuda"), Gate(None)
+        launch(kernels.affine, None, tensor, 1, 1)
+        del tensor
+        print(len(freed))
+        gate.open()
+        cu.cuCtxSynchronize()
+        print(len(freed), flush=True)
+        os._exit(0)
+    """
+    assert said_by(script) == "0\n1\n"
 
 
 def test_a_view_of_a_storage_that_was_emptied_is_refused(torch, words):

@@ -55,10 +55,13 @@ def owner_of(stream: int) -> object:
 def _torch_stream(kind: type, device: int, stream: int) -> Any:
     """PyTorch's object for its current stream, if record_stream may be given that. Otherwise None.
 
-    PyTorch must not be told of an ExternalStream, which may be gone when it frees the tensor.
+    PyTorch must not be told of an ExternalStream, which may be gone when it frees the tensor. A
+    pluggable allocator may ignore what it is told.
     """
     torch = sys.modules.get("torch")
     if torch is None or not issubclass(kind, torch.Tensor):
+        return None
+    if torch.cuda.get_allocator_backend() not in ("native", "cudaMallocAsync"):
         return None
     current = torch.cuda.current_stream(device)
     is_external = stream != _LEGACY_STREAM and current.stream_id == stream
