@@ -570,26 +570,25 @@ static void cul_nvjitlink_open_companions(void *library, const char *place) {
 
 #define CUL_NVJITLINK_TEXT_SIZE 1
 
-/* A pair refers to these only weakly, so a binary imports them strongly only if the program calls
- * them itself. That is how `cuload-gen needs` tells. */
+/* A pair refers to dlopen and dlsym only weakly, so a binary imports them strongly only if the
+ * program calls them itself. That is how `cuload-gen needs` tells. */
 #if defined(__clang__) && defined(__ELF__)
 /* Clang's LTO would make the program's references weak too, so only the assembler is told. That
- * happens inside the two callers, since a .weakref that LTO leaves without a use is a strong
- * import. For the same reason, neither may be inlined into another file. */
-#  define CUL_NVJITLINK_REFER_WEAKLY()                                                                       \
-      __asm__(".ifndef cul_nvjitlink_dlopen\n"                                                               \
-              ".weakref cul_nvjitlink_dlopen, dlopen\n"                                                      \
-              ".weakref cul_nvjitlink_dlsym, dlsym\n"                                                        \
-              ".endif")
-void *cul_nvjitlink_dlopen(const char *, int) __asm__("cul_nvjitlink_dlopen") __attribute__((weak));
-void *cul_nvjitlink_dlsym(void *, const char *) __asm__("cul_nvjitlink_dlsym") __attribute__((weak));
-#  define CUL_NVJITLINK_CALLS_DL CUL_NVJITLINK_NOT_INLINED
+ * happens in the caller, which must not be inlined into another file: where a .weakref has no use,
+ * the import is strong. */
+#  define CUL_NVJITLINK_WEAK_ALIAS(alias, name)                                                              \
+      extern __typeof__(name) alias __asm__(#alias) __attribute__((weak))
+#  define CUL_NVJITLINK_USE_ALIAS(alias, name)                                                               \
+      __asm__(".ifndef " #alias "\n.weakref " #alias ", " #name "\n.endif")
+#  define CUL_NVJITLINK_ALIAS_CALLER CUL_NVJITLINK_NOT_INLINED
 #else
-static void *cul_nvjitlink_dlopen(const char *, int) __attribute__((weakref("dlopen")));
-static void *cul_nvjitlink_dlsym(void *, const char *) __attribute__((weakref("dlsym")));
-#  define CUL_NVJITLINK_REFER_WEAKLY() (void)0
-#  define CUL_NVJITLINK_CALLS_DL CUL_NVJITLINK_COLD
+#  define CUL_NVJITLINK_WEAK_ALIAS(alias, name) static __typeof__(name) alias __attribute__((weakref(#name)))
+#  define CUL_NVJITLINK_USE_ALIAS(alias, name) (void)0
+#  define CUL_NVJITLINK_ALIAS_CALLER CUL_NVJITLINK_COLD
 #endif
+
+CUL_NVJITLINK_WEAK_ALIAS(cul_nvjitlink_dlopen, dlopen);
+CUL_NVJITLINK_WEAK_ALIAS(cul_nvjitlink_dlsym, dlsym);
 
 /* From glibc 2.34 on, even a static program has them without asking. */
 #if defined(__GLIBC__) && __GLIBC_MINOR__ >= 34
@@ -612,8 +611,9 @@ static int cul_nvjitlink_is_bare(const char *place) {
 }
 
 /* RTLD_NOW makes a missing dependency an error here instead of an abort in some later call. */
-static CUL_NVJITLINK_CALLS_DL void *cul_nvjitlink_open(const char *place, cul_nvjitlink_kind kind, char *reason) {
-    CUL_NVJITLINK_REFER_WEAKLY();
+static CUL_NVJITLINK_ALIAS_CALLER void *cul_nvjitlink_open(const char *place, cul_nvjitlink_kind kind, char *reason) {
+    CUL_NVJITLINK_USE_ALIAS(cul_nvjitlink_dlopen, dlopen);
+    CUL_NVJITLINK_USE_ALIAS(cul_nvjitlink_dlsym, dlsym);
     if (!CUL_NVJITLINK_HAS_DL) {
         snprintf(reason, CUL_NVJITLINK_MESSAGE_SIZE,
                  "a static program needs glibc and -Wl,-u,dlopen,-u,dlsym");
@@ -636,8 +636,8 @@ static void cul_nvjitlink_close(void *library) {
     dlclose(library);
 }
 
-static CUL_NVJITLINK_CALLS_DL void *cul_nvjitlink_symbol(void *library, const char *symbol) {
-    CUL_NVJITLINK_REFER_WEAKLY();
+static CUL_NVJITLINK_ALIAS_CALLER void *cul_nvjitlink_symbol(void *library, const char *symbol) {
+    CUL_NVJITLINK_USE_ALIAS(cul_nvjitlink_dlsym, dlsym);
     void *address = cul_nvjitlink_dlsym(library, symbol);
     if (!address) dlerror(); /* or the host would take the error for its own */
     return address;

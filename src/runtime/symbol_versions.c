@@ -18,7 +18,7 @@ static CUL_COLD int cul_is_known_version(const char *version) {
 }
 
 /* Weak for the same reason as cul_dlsym. Before glibc 2.34, a static program must ask for it. */
-static void *cul_dlvsym(void *, const char *, const char *) __attribute__((weakref("dlvsym")));
+CUL_WEAK_ALIAS(cul_dlvsym, dlvsym);
 
 /* The versions that one loaded file defines. */
 typedef struct {
@@ -95,8 +95,9 @@ typedef struct {
  * If the wanted version is not there, a lone definition serves. The exception is one in another
  * version, in a library that names its versions as the wrapped one did: that is the function of an
  * earlier or later ABI. Names that are all different, as with another soname, say nothing. */
-static CUL_COLD cul_choice cul_choose_version(void *library, const char *symbol, const char *wanted,
-                                              void *newest) {
+static CUL_ALIAS_CALLER cul_choice cul_choose_version(void *library, const char *symbol,
+                                                      const char *wanted, void *newest) {
+    CUL_USE_ALIAS(cul_dlvsym, dlvsym);
     cul_versions versions = cul_versions_around(library, newest);
     cul_choice choice = {newest, CUL_NOT_REFUSED};
     if (newest && !versions.first) return choice;

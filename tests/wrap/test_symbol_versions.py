@@ -268,6 +268,7 @@ def test_reason_outlasts_resolve_all_and_the_host_sees_no_error(wrap, releases):
     [
         ("g++ -xc++", "g++"),
         ("clang -xc -O2", "clang"),
+        ("clang -xc -O2 -flto=thin -fuse-ld=lld", "clang"),
         ("gcc -xc -std=c99 -O2 -fuse-ld=lld", "lld"),
         ("gcc -xc -O2 -flto -fno-pie -no-pie", "gcc"),
         ("gcc -xc -static -Wl,-u,dlopen,-u,dlsym,-u,dlvsym", "gcc"),
