@@ -55,7 +55,8 @@ def collecting(action, objects):
     pending, thresholds = [action], gc.get_threshold()
 
     def run(*_):
-        if pending:
+        # cuload's own thread collects too, and the test would not wait for that one.
+        if pending and threading.current_thread() is threading.main_thread():
             pending.pop()()
 
     def arm():
