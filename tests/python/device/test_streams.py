@@ -1,5 +1,6 @@
 """What a stream uses stays alive until it is done, and waits for whatever writes it."""
 
+import contextlib
 import ctypes
 import mmap
 import threading
@@ -288,14 +289,22 @@ def test_whatever_has_been_destroyed_is_refused_under_every_name(stream, words):
             use()
 
 
-def test_a_finalizer_may_destroy_the_stream_that_is_waited_for(stream, words):
+@pytest.mark.parametrize("later_work", [0, 50_000], ids=["after the wait", "during the wait"])
+def test_a_finalizer_may_destroy_the_stream_that_is_waited_for(stream, words, later_work):
+    destroyed = threading.Event()
+
     class Job(bytearray):
         def __del__(self):
             cu.cuStreamDestroy(stream)
+            destroyed.set()
 
-    world.delay(stream, 1000)
+    gate = Gate(stream)
     cu.cuMemcpyHtoDAsync(words, Job(SIZE), SIZE, stream)
-    cu.cuStreamSynchronize(stream)
+    world.delay(stream, later_work)
+    gate.open()
+    with contextlib.suppress(ValueError):  # The finalizer may even come before the wait.
+        cu.cuStreamSynchronize(stream)
+    assert destroyed.wait(5)
     with pytest.raises(ValueError, match="has been destroyed"):
         cu.cuStreamQuery(stream)
 

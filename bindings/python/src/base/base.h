@@ -258,6 +258,7 @@ void cup_collect_for_callbacks(void);
 /* The janitor runs `chore` every few milliseconds, for as long as that returns true. */
 int cup_init_janitor(bool (*chore)(void));
 int cup_wake_janitor(void);
+bool cup_is_janitor(void);
 /* Consumes `object`, which may be NULL: here, or on the janitor's thread if this is the library's.
  */
 void cup_let_go(PyObject *object);

@@ -18,6 +18,12 @@ static struct {
     orphan *orphans;
 } janitor;
 
+static _Thread_local bool is_janitor;
+
+bool cup_is_janitor(void) {
+    return is_janitor;
+}
+
 /* Needs no GIL. `left` may be NULL. */
 static void ring(orphan *left) {
     PyThread_acquire_lock(janitor.lock, WAIT_LOCK);
@@ -72,6 +78,7 @@ static bool tidy(void) {
 static void run(void *unused) {
     (void)unused;
     PyGILState_STATE state;
+    is_janitor = true;
     for (bool more = false;;) {
         PY_TIMEOUT_T wait = more ? PERIOD_IN_MICROSECONDS : FOR_EVER;
         if (PyThread_acquire_lock_timed(janitor.bell, wait, 0) == PY_LOCK_ACQUIRED) {

@@ -72,7 +72,15 @@ PyObject *cup_get_in_context(cup_call *call) {
     return found;
 }
 
+/* The program has no say in when the janitor runs a finalizer. So one that destroys a handle waits
+ * for other threads' calls, such as a wait for the very stream that it destroys. */
+static void await_other_users(const cup_scope *scope) {
+    while (scope->claim_count && scope->claims[0]->users > 1 && cup_hazards && cup_is_janitor())
+        cup_pause();
+}
+
 PyObject *cup_destroy(cup_call *call) {
+    await_other_users(&call->scope);
     cup_handle *handle = cup_subject(call);
     bool foreign = call->scope.uses != NULL;
     for (size_t i = 0; i < call->scope.claim_count; i++)
