@@ -573,9 +573,9 @@ static void cul_nvjitlink_open_companions(void *library, const char *place) {
 /* A pair refers to dlopen and dlsym only weakly, so a binary imports them strongly only if the
  * program calls them itself. That is how `cuload-gen needs` tells. */
 #if defined(__clang__) && defined(__ELF__)
-/* Clang's LTO would make the program's references weak too, so only the assembler is told. That
- * happens in the caller, which must not be inlined into another file: where a .weakref has no use,
- * the import is strong. */
+/* Clang's LTO would make the program's references weak too, so only the assembler is told. The
+ * callers tell it, since a .weakref without a use is a strong import. They must not be inlined
+ * into another file. */
 #  define CUL_NVJITLINK_WEAK_ALIAS(alias, name)                                                              \
       extern __typeof__(name) alias __asm__(#alias) __attribute__((weak))
 #  define CUL_NVJITLINK_USE_ALIAS(alias, name)                                                               \
