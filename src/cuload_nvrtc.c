@@ -569,8 +569,10 @@ static void cul_nvrtc_open_companions(void *library, const char *place) {
 /* Clang's LTO would make the program's references weak too, so only the assembler is told. The
  * callers tell it, since a .weakref without a use is a strong import. They must not be inlined
  * into another file. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): this is a declaration. */
 #  define CUL_NVRTC_WEAK_ALIAS(alias, name)                                                              \
       extern __typeof__(name) alias __asm__(#alias) __attribute__((weak))
+/* NOLINTEND(bugprone-macro-parentheses) */
 #  define CUL_NVRTC_USE_ALIAS(alias, name)                                                               \
       __asm__(".ifndef " #alias "\n.weakref " #alias ", " #name "\n.endif")
 #  define CUL_NVRTC_ALIAS_CALLER CUL_NVRTC_NOT_INLINED
