@@ -37,10 +37,15 @@ def library(name: str = DRIVER) -> Library:
     return library_file.complete(library_file.read(path, LIBRARIES), str(path))
 
 
-def load(name: str = DRIVER) -> Api:
-    """The model of a ready library."""
+def facts(name: str = DRIVER) -> Api:
+    """What a ready library's headers say. Its rules and effects take far longer to apply."""
     described = library(name)
-    facts = spec.load(SPECS / described.spec_file, described)
-    api = rules.apply(facts, SPECS / described.rules_file)
+    return spec.load(SPECS / described.spec_file, described)
+
+
+def load(name: str = DRIVER) -> Api:
+    """The whole model of a ready library."""
+    described = library(name)
+    api = rules.apply(facts(name), SPECS / described.rules_file)
     effects = described.ready.effects
     return effects_file.apply(api, SPECS / effects) if effects else api

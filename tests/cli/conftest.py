@@ -7,13 +7,14 @@ import pytest
 
 from cuload_gen import cli, project
 
-load_once = functools.cache(project.load)
+load_once, facts_once = functools.cache(project.load), functools.cache(project.facts)
 
 
 @pytest.fixture
 def gen(tmp_path, monkeypatch, capsys):
     """Runs cuload-gen in an empty folder, and checks its exit status."""
     monkeypatch.setattr(project, "load", load_once)
+    monkeypatch.setattr(project, "facts", facts_once)
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, status=0):

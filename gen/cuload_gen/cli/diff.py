@@ -24,7 +24,7 @@ COLUMNS = {"new": "-> {}", "since": "since {}"}
 
 
 def run(options: Namespace) -> Answer:
-    api = project.load(options.library)
+    api = project.facts(options.library)
     old, new = release(api, options.old), release(api, options.new)
     if old > new:
         raise InputError(f"name the older release first: diff {options.new} {options.old}")

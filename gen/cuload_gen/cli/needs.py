@@ -47,7 +47,7 @@ class Call(NamedTuple):
 
 
 def run(options: Namespace) -> Answer:
-    api = project.load()
+    api = project.facts()
     limit = 0 if options.max is None else parse_version(api, options.max)
     files = [text for text in options.optional if re.search("[./*]", text) or os.path.lexists(text)]
     names = " ".join(text for text in options.optional if text not in files)

@@ -83,9 +83,11 @@ class Source:
         for piece in re.finditer(r"(?s).{1,100000}\w*", self.code):
             parts = WORD.split(piece[0])
             self.spend(len(parts) // 10)
-            present = replacements.keys() & parts
+            words = parts[1::2]
+            if present := replacements.keys() & words:
+                parts[1::2] = map(replacements.get, words, words)
             found |= present
-            pieces.append("".join(map(replacements.get, parts, parts)) if present else piece[0])
+            pieces.append("".join(parts) if present else piece[0])
         self.code = "".join(pieces)
         return found
 
