@@ -77,6 +77,37 @@ cu.cuDevicePrimaryCtxReset(0)
     assert python("-c", script, driver=SIMULATOR).stdout == "finalized\n" * 2
 
 
+@pytest.mark.parametrize("end", ["cuDevicePrimaryCtxReset", "cuDevicePrimaryCtxRelease"])
+def test_a_context_ends_only_after_a_finalizers_destroy_that_had_to_wait(end):
+    script = """
+import sys, threading, time
+from python.binding import SIMULATOR
+from python.device.world import *
+start()
+stream, order, done = cu.cuStreamCreate(1), [], threading.Event()
+@ctypes.CFUNCTYPE(None)
+def in_driver():
+    time.sleep(0.05)
+    order.append("destroy")
+class Job(bytearray):
+    def __del__(self):
+        time.sleep(0.05)
+        ctypes.CDLL(str(SIMULATOR)).simulator_before_next_call(in_driver)
+        cu.cuStreamDestroy(stream)
+        done.set()
+gate = Gate(stream)
+cu.cuMemcpyHtoDAsync(cu.cuMemAlloc(SIZE), Job(SIZE), SIZE, stream)
+delay(stream, 300_000)
+gate.open()
+Gate.flags = None
+cu.cuStreamSynchronize(stream)
+getattr(cu, sys.argv[1])(0)
+order.append("end")
+print(done.wait(5), *order)
+"""
+    assert python("-c", script, end, driver=SIMULATOR).stdout == "True destroy end\n"
+
+
 def test_ptx_with_a_byte_order_mark_is_read_once_and_leaves_no_file(tmp_path):
     script = """
 import os, sys, tempfile, cuload as cu

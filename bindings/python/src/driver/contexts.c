@@ -127,6 +127,7 @@ typedef enum { ENDS_FOR_CERTAIN, MAY_LIVE_ON } ending;
 /* `itself` ends too, unless it is NULL. */
 static PyObject *end_context(cup_call *call, CUcontext context, cup_handle *itself, ending how) {
     if (!context) return cup_run(call);
+    cup_await_overdue();
     PyObject *handles = prepare_to_end(call, context);
     if (!handles || (itself && PyList_Append(handles, (PyObject *)itself) < 0)) return NULL;
     mark_ended(handles, true);
@@ -223,6 +224,7 @@ static int guard_memory(CUcontext context, CUdevice device) {
 /* Drops a reference by `call`, which destroys `green` if that is given; or with no call, directly.
  */
 static int release_primary(cup_call *call, CUdevice device, cup_handle *green) {
+    cup_await_overdue();
     CUcontext context = cup_primary_context(device);
     if (context && guard_memory(context, device) < 0) return -1;
     int failed = 0;

@@ -168,6 +168,10 @@ PyObject *cup_finish_any_wait(cup_call *call);
 extern size_t cup_held_count, cup_locks;
 
 int cup_init_lanes(void);
+/* Names the handle whose destruction the janitor has put off, or NULL once that is over. */
+void cup_set_overdue(const cup_handle *handle);
+/* Comes before a context may end. Otherwise that would overtake the destruction. */
+void cup_await_overdue(void);
 /* Keeps the needed uses until the stream has done all that it has been given. If it cannot, or if
  * `uses` is NULL because of an exception, it waits for the stream instead. A buffer that cannot be
  * resized meanwhile ("locked") is let go as soon as the program can know that the stream is done.

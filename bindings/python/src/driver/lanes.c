@@ -20,6 +20,8 @@ static struct {
     int freezing;  /* threads that may be ending a context, and with it those events */
     bool asked;    /* the janitor has asked the main thread to mark, and it has not yet */
     int waited;    /* the janitor's rounds for which the main thread has slept since then */
+
+    const cup_handle *overdue; /* borrowed: see cup_set_overdue */
 } all;
 
 /* A main thread that has slept for this many rounds, a second, is not merely held up in the midst
@@ -327,6 +329,17 @@ int cup_drain_lanes(CUcontext context) {
 }
 
 /* The end of a context */
+
+void cup_set_overdue(const cup_handle *handle) {
+    all.overdue = handle;
+}
+
+/* While the janitor still waits for a third thread, there is no telling how long that will take. */
+void cup_await_overdue(void) {
+    bool can_wait = !cup_is_janitor() && !cup_inside_callback && !frozen_here;
+    while (can_wait && all.overdue && all.overdue->users <= 1)
+        cup_pause();
+}
 
 void cup_freeze_lanes(void) {
     all.freezing++;

@@ -74,29 +74,43 @@ PyObject *cup_get_in_context(cup_call *call) {
 
 /* The program has no say in when the janitor runs a finalizer. So one that destroys a handle waits
  * for other threads' calls, such as a wait for the very stream that it destroys. */
-static void await_other_users(const cup_scope *scope) {
-    while (scope->claim_count && scope->claims[0]->users > 1 && cup_hazards && cup_is_janitor())
-        cup_pause();
+static bool must_wait(const cup_scope *scope) {
+    return scope->claim_count && scope->claims[0]->users > 1 && cup_hazards && cup_is_janitor();
 }
 
-PyObject *cup_destroy(cup_call *call) {
-    await_other_users(&call->scope);
+static int destroy(cup_call *call) {
     cup_handle *handle = cup_subject(call);
     bool foreign = call->scope.uses != NULL;
     for (size_t i = 0; i < call->scope.claim_count; i++)
         if (call->scope.claims[i]->source) foreign = true;
     if (handle && handle->type->kind == CUP_POINTER && handle->owner &&
         handle->owner->type == &cup_type_address)
-        return PyErr_Format(PyExc_TypeError, "%s: this is pinned memory of the host",
-                            call->function->name);
+        return cup_fail(PyExc_TypeError, "%s: this is pinned memory of the host",
+                        call->function->name);
     if (foreign && !(handle && handle->known))
-        return PyErr_Format(PyExc_TypeError, "%s: this belongs to another library's object",
-                            call->function->name);
+        return cup_fail(PyExc_TypeError, "%s: this belongs to another library's object",
+                        call->function->name);
     /* A bare address may well be allocated again. */
     if (handle && handle->type->kind == CUP_POINTER && !handle->known) handle = NULL;
     if (handle && handle->known && handle->type == &cup_type_CUstream)
         cup_catch_up(cup_pointer(handle->bits), true);
-    if (cup_invoke_destroyer(call, handle) < 0) return NULL;
+    return cup_invoke_destroyer(call, handle);
+}
+
+static int destroy_after_waiting(cup_call *call) {
+    cup_handle *claimed = call->scope.claims[0];
+    if (!cup_hold(&call->scope, Py_NewRef((PyObject *)claimed))) return -1;
+    cup_set_overdue(claimed);
+    while (must_wait(&call->scope))
+        cup_pause();
+    int failed = destroy(call);
+    cup_set_overdue(NULL);
+    return failed;
+}
+
+PyObject *cup_destroy(cup_call *call) {
+    int failed = must_wait(&call->scope) ? destroy_after_waiting(call) : destroy(call);
+    if (failed) return NULL;
     cup_let_go_of_rest();
     return cup_finish(call);
 }
