@@ -108,6 +108,31 @@ print(done.wait(5), *order)
     assert python("-c", script, end, driver=SIMULATOR).stdout == "True destroy end\n"
 
 
+def test_a_finalizers_destroy_does_not_make_python_wait_for_a_daemon_thread():
+    script = """
+import threading, time
+from python.device.world import *
+start()
+stream, begun = cu.cuStreamCreate(1), threading.Event()
+class Job(bytearray):
+    def __del__(self):
+        time.sleep(0.1)
+        begun.set()
+        try: cu.cuStreamDestroy(stream)
+        except RuntimeError: pass
+gate = Gate(stream)
+cu.cuMemcpyHtoDAsync(cu.cuMemAlloc(SIZE), Job(SIZE), SIZE, stream)
+Gate(stream)
+def wait():
+    cu.cuStreamSynchronize(stream)
+    print("waited", flush=True)
+threading.Thread(target=wait, daemon=True).start()
+gate.open()
+print(begun.wait(5))
+"""
+    assert python("-c", script, driver=SIMULATOR).stdout == "True\n"
+
+
 def test_ptx_with_a_byte_order_mark_is_read_once_and_leaves_no_file(tmp_path):
     script = """
 import os, sys, tempfile, cuload as cu

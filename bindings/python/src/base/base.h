@@ -240,6 +240,8 @@ void cup_pause(void);
  */
 bool cup_enter_python(PyGILState_STATE *state);
 void cup_leave_python(PyGILState_STATE state);
+/* Whether Python has begun to exit, and waits only for the threads that have entered. */
+bool cup_is_exiting(void);
 
 /* collector.c: no garbage is collected in a callback */
 

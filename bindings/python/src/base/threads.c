@@ -72,6 +72,13 @@ void cup_leave_python(PyGILState_STATE state) {
     PyThread_release_lock(entrance.lock);
 }
 
+bool cup_is_exiting(void) {
+    PyThread_acquire_lock(entrance.lock, WAIT_LOCK);
+    bool shut = entrance.shut;
+    PyThread_release_lock(entrance.lock);
+    return shut;
+}
+
 /* Also for the child of a fork, which has none of the threads that were inside. */
 static void new_entrance(void) {
     entrance.lock = PyThread_allocate_lock();

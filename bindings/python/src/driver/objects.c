@@ -73,9 +73,11 @@ PyObject *cup_get_in_context(cup_call *call) {
 }
 
 /* The program has no say in when the janitor runs a finalizer. So one that destroys a handle waits
- * for other threads' calls, such as a wait for the very stream that it destroys. */
+ * for other threads' calls, such as a wait for the very stream that it destroys. At exit it
+ * gives up, since a daemon thread's call may never return. */
 static bool must_wait(const cup_scope *scope) {
-    return scope->claim_count && scope->claims[0]->users > 1 && cup_hazards && cup_is_janitor();
+    bool is_in_use = scope->claim_count && scope->claims[0]->users > 1;
+    return is_in_use && cup_hazards && cup_is_janitor() && !cup_is_exiting();
 }
 
 static int destroy(cup_call *call) {
