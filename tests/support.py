@@ -44,6 +44,13 @@ def need(program, remedy):
     return shutil.which(program) or lacking(program, remedy)
 
 
+def need_toolchain(compiler, *flags):
+    """The compiler, and any linker that its flags choose."""
+    linkers = [flag.replace("-fuse-ld=", "ld.") for flag in flags if flag.startswith("-fuse-ld=")]
+    for program in (compiler, *linkers):
+        need(program, "see .ci/packages")
+
+
 def need_python_headers():
     if not Path(sysconfig.get_path("include"), "Python.h").exists():
         lacking("Python.h", "apt install python3-dev")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import ROOT, need, run
+from support import ROOT, need_toolchain, run
 
 PROGRAM = """
 #define _GNU_SOURCE
@@ -33,11 +33,9 @@ def judge(gen, write):
 
     def judged(parts, command, status):
         compiler, *flags = command
-        for flag in flags:
-            if flag.startswith("-fuse-ld="):
-                need(flag.replace("-fuse-ld=", "ld."), "apt install binutils-gold lld")
+        need_toolchain(compiler, *flags)
         sources = ["cuload.c", "cuload_nvrtc.c", write("main.c", PROGRAM % parts)]
-        run(need(compiler, "see .ci/packages"), *sources, *COLLECT, *flags, "-ldl", "-o", "app")
+        run(compiler, *sources, *COLLECT, *flags, "-ldl", "-o", "app")
         return gen("needs", "app", "--max", "12.0", status=status).err
 
     return judged

@@ -7,7 +7,17 @@ from pathlib import Path
 import pytest
 
 from packages.builders import OTHERS, cmake, make_install, others_work
-from support import BUILD, CACHE, ROOT, need, real_driver, real_headers, real_library, run, toolkit
+from support import (
+    BUILD,
+    CACHE,
+    ROOT,
+    need_toolchain,
+    real_driver,
+    real_headers,
+    real_library,
+    run,
+    toolkit,
+)
 
 FAKE = BUILD / "fake/libcuda.so.1"
 STATIC, SHARED = BUILD / "cuload", BUILD / "cuload/shared"
@@ -96,8 +106,8 @@ def test_lcuda_twice_is_one_copy_and_unused_entry_points_are_dropped(cuda):
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
 @pytest.mark.parametrize("kind", ["static", "dynamic"])
 def test_each_linker_takes_cuload_for_either_kind_of_library(cuda, linker, kind):
-    need(f"ld.{linker}", "apt install binutils lld")
     flags = [f"-fuse-ld={linker}", f"-I{cuda}/include", f"-L{STATIC}", f"-L{cuda}/lib64/stubs"]
+    need_toolchain("cc", *flags)
     run("cc", *flags, f"-Wl,-B{kind}", "-lcuda", "-Wl,-Bdynamic", "unchanged/app.c", "-o", "app")
     runs_on_cuload("./app")
 

@@ -7,7 +7,7 @@ import pytest
 
 from cuload_gen import cli
 from shared_libraries import shared_library
-from support import WARNINGS, need, run
+from support import WARNINGS, need, need_toolchain, run
 from targets import library_path
 
 HEADER = """\
@@ -264,20 +264,20 @@ def test_reason_outlasts_resolve_all_and_the_host_sees_no_error(wrap, releases):
 
 
 @pytest.mark.parametrize(
-    ("command", "packages"),
+    "command",
     [
-        ("g++ -xc++", "g++"),
-        ("clang -xc -O2", "clang"),
-        ("clang -xc -O2 -flto=thin -fuse-ld=lld", "clang"),
-        ("gcc -xc -std=c99 -O2 -fuse-ld=lld", "lld"),
-        ("gcc -xc -O2 -flto -fno-pie -no-pie", "gcc"),
-        ("gcc -xc -static -Wl,-u,dlopen,-u,dlsym,-u,dlvsym", "gcc"),
+        "g++ -xc++",
+        "clang -xc -O2",
+        "clang -xc -O2 -flto=thin -fuse-ld=lld",
+        "gcc -xc -std=c99 -O2 -fuse-ld=lld",
+        "gcc -xc -O2 -flto -fno-pie -no-pie",
+        "gcc -xc -static -Wl,-u,dlopen,-u,dlsym,-u,dlvsym",
     ],
 )
-def test_other_compilers_and_linkers(command, packages, wrap, releases):
-    need(packages, f"apt install {packages}")
-    wrap("first")
+def test_other_compilers_and_linkers(command, wrap, releases):
     compiler, *flags = command.split()
+    need_toolchain(compiler, *flags)
+    wrap("first")
     build('printf("%d", my_size())', *flags, compiler=compiler)
     assert said(releases["second"]) == "1"
 
