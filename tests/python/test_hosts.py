@@ -82,6 +82,19 @@ def test_a_second_life_of_an_embedded_python_is_refused(tmp_path):
     assert second.endswith("cannot start again after Py_Finalize")
 
 
+def test_a_second_copy_of_the_package_is_refused(tmp_path):
+    shutil.copytree(FOLDER / "cuload", tmp_path / "cuload")
+    script = f"""
+import sys
+import cuload as first
+for name in [name for name in sys.modules if name.startswith("cuload")]:
+    del sys.modules[name]
+sys.path.insert(0, {str(tmp_path)!r})
+exec({IF_IT_IMPORTS!r})
+"""
+    assert python("-c", script).stdout == "another copy of cuload is already in this process\n"
+
+
 def test_the_package_can_be_imported_afresh():
     script = f"""
 import sys, cuload.nvml

@@ -272,7 +272,8 @@ void cup_let_go_of_rest(void);
 /* interpreter.c */
 
 /* Fills `module` by `start` the first time, and from the first module after that. Raises
- * ImportError in any interpreter but the first main one, to which all of cuload's state belongs. */
+ * ImportError in any interpreter but the first main one, to which all of cuload's state belongs,
+ * and in a second copy of the extension. */
 int cup_start_once(PyObject *module, int (*start)(PyObject *module));
 
 #endif

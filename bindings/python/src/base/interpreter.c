@@ -12,6 +12,8 @@ int cup_start_once(PyObject *module, int (*start)(PyObject *module)) {
     PyObject *state = PyInterpreterState_GetDict(interpreter), *names = PyModule_GetDict(module);
     if (!state) return cup_no_memory();
     PyObject *first = PyDict_GetItemString(state, "cuload");
+    if (first && !started)
+        return cup_fail(PyExc_ImportError, "another copy of cuload is already in this process");
     if (first) return PyDict_Merge(names, first, 0);
     if (started)
         return cup_fail(PyExc_ImportError, "cuload was started by an earlier interpreter of this "
