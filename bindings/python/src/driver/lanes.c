@@ -314,11 +314,13 @@ static void drain_lane(cup_lane *self, void *argument) {
     if (self->oldest && self->oldest->serial <= wanted->serial && will_end) wanted->pending = true;
 }
 
-/* A callback cannot wait: the stream may be waiting for it. Nor can a thread that froze the lanes.
- */
+/* A callback cannot: the stream may be waiting for it. Nor can a thread that froze the lanes. */
+static bool can_wait(void) {
+    return !cup_inside_callback && !frozen_here;
+}
+
 int cup_drain_lanes(CUcontext context) {
-    bool can_wait = !cup_inside_callback && !frozen_here;
-    draining wanted = {cup_serial, context, .pending = can_wait && all.lanes.count};
+    draining wanted = {cup_serial, context, .pending = can_wait() && all.lanes.count};
     while (wanted.pending) {
         wanted.pending = false;
         if (cup_each_lane(drain_lane, &wanted) < 0 || PyErr_CheckSignals() < 0) return -1;
@@ -336,8 +338,8 @@ void cup_set_overdue(const cup_handle *handle) {
 
 /* While the janitor still waits for a third thread, there is no telling how long that will take. */
 void cup_await_overdue(void) {
-    bool can_wait = !cup_is_janitor() && !cup_inside_callback && !frozen_here;
-    while (can_wait && all.overdue && all.overdue->users <= 1)
+    if (cup_is_janitor() || !can_wait()) return;
+    while (all.overdue && all.overdue->users <= 1)
         cup_pause();
 }
 
