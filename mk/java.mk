@@ -63,7 +63,7 @@ $(JAVA_TOOLS).stamp: bindings/java/pom.xml | $(JAR)
 
 $(JAVA_BUILD)/tests.stamp: $(JAVA_TESTS) $(JAR) $(JAVA_TOOLS).stamp
 	rm -rf $(JAVA_BUILD)/tests
-	$(JAVAC) -proc:none -d $(JAVA_BUILD)/tests $(JAVA_TESTS) && touch $@
+	$(JAVAC) -d $(JAVA_BUILD)/tests $(JAVA_TESTS) && touch $@
 
 # tests/java skips itself, and says so, where this names no JDK.
 export CULOAD_JDK := $(if $(HAS_JAVA),$(abspath $(JDK)))
@@ -95,7 +95,7 @@ else
 	$(JAVA_SKIPPED)
 endif
 
-JAVA_LINT := -Xlint:all -Werror -proc:none -d $(JAVA_BUILD)/lint
+JAVA_LINT := -Xlint:all -Werror -d $(JAVA_BUILD)/lint
 lint: lint-java
 lint-java: $(if $(HAS_JAVA),$(JAVA_TOOLS).stamp $(JAR))
 ifdef HAS_JAVA
@@ -108,11 +108,8 @@ endif
 
 $(JAVA_BUILD)/bench.jar: $(JAVA_BENCH) $(JAR) $(JAVA_TOOLS).stamp
 	rm -rf $(JAVA_BUILD)/bench
-	$(JAVAC) -proc:full -d $(JAVA_BUILD)/bench $(JAVA_BENCH)
+	$(JAVAC) -d $(JAVA_BUILD)/bench $(JAVA_BENCH)
 	$(JDK)/bin/jar cf $@ -C $(JAVA_BUILD)/bench .
-
-$(JAVA_BUILD)/direct: bindings/java/bench/direct.c $(BUILD)/libcuload.a
-	$(call link_example)
 
 BENCHES += bench-java
 JAVA_REPORT = $(WITH_DRIVER) $(JAVA) -cp '$(JAR):$(JAVA_BUILD)/bench.jar:$(JAVA_TOOLS)/*' bench.Report
@@ -124,8 +121,8 @@ else
 	$(JAVA_SKIPPED)
 endif
 
-bench-java-driver: $(JAVA_BUILD)/bench.jar $(JAVA_BUILD)/direct | $(DRIVERS_READY)
-	$(JAVA_REPORT) $(JAVA_BUILD)/direct
+bench-java-driver: $(JAVA_BUILD)/bench.jar | $(DRIVERS_READY)
+	$(JAVA_REPORT) driver
 
 bench-java-nvrtc: $(JAVA_BUILD)/bench.jar | $(DRIVERS_READY) $(LIBRARIES_READY)
-	CULOAD_NVRTC=$(call absolute,$(folder_nvrtc)/$(soname_nvrtc)) $(JAVA_REPORT)
+	CULOAD_NVRTC=$(call absolute,$(folder_nvrtc)/$(soname_nvrtc)) $(JAVA_REPORT) nvrtc

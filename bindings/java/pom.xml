@@ -102,12 +102,6 @@
           <scope>test</scope>
         </dependency>
         <dependency>
-          <groupId>org.openjdk.jmh</groupId>
-          <artifactId>jmh-generator-annprocess</artifactId>
-          <version>1.37</version>
-          <scope>test</scope>
-        </dependency>
-        <dependency>
           <groupId>org.lwjgl</groupId>
           <artifactId>lwjgl-cuda</artifactId>
           <version>3.3.6</version>

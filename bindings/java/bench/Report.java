@@ -5,35 +5,26 @@ import cuload.Nvrtc;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.TimeUnit;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
-import org.openjdk.jmh.annotations.Mode;
-import org.openjdk.jmh.runner.Runner;
-import org.openjdk.jmh.runner.RunnerException;
-import org.openjdk.jmh.runner.options.OptionsBuilder;
-import org.openjdk.jmh.runner.options.TimeValue;
-import org.openjdk.jmh.runner.options.VerboseMode;
 
-/** Prints the driver's tables if its argument is the program of direct.c, and with no argument NVRTC's. */
+/** Prints the tables of the library that its argument names: driver or nvrtc. */
 public final class Report {
-    private static final int ROUNDS = 2;
+    private static final int TIMED_JVMS = 5;
     private static final int FRESH_JVMS = 11;
-    /** The bindings add some nanoseconds, which the noise of a longer call hides. */
-    private static final double LONGEST_COMPARED_NS = 100;
-    private static final List<String> COMPILER = List.of(
-            "nvrtcVersion", "nvrtcGetPTXSize", "nvrtcGetPTX", "sizeThenPTX", "nvrtcGetLoweredName", "createAndDestroy");
+    private static final String HEADING = "%n%-24s %9s %9s %9s%n";
+    private static final String ROW = "%-24s %9.1f %9.1f %9.2f%n";
 
-    /** Nanoseconds for one call. */
-    private record Times(double c, double cuload, double lwjgl) {
-        Times least(Times other) {
-            return new Times(Math.min(c, other.c), Math.min(cuload, other.cuload), Math.min(lwjgl, other.lwjgl));
+    /** A line that {@link Turns} has printed. */
+    private record Times(String name, double cuload, double lwjgl) {
+        static Times parse(String line) {
+            String[] words = line.split(" ");
+            return new Times(words[0], Double.parseDouble(words[1]), Double.parseDouble(words[2]));
         }
 
-        String overheadRatio() {
-            return c < LONGEST_COMPARED_NS ? "%.2f".formatted((cuload - c) / (lwjgl - c)) : "-";
+        double ratio() {
+            return cuload / lwjgl;
         }
     }
 
@@ -50,30 +41,22 @@ public final class Report {
         if (Runtime.version().feature() >= 23) {
             flags.add("--sun-misc-unsafe-memory-access=allow"); // Or LWJGL pays for a warning.
         }
-        if (args.length > 0) {
-            calls(args[0], flags);
+        if (args[0].equals("driver")) {
+            calls("bench.Calls", flags);
             firstCalls(flags);
         } else {
-            compiler(flags);
+            flags.addAll(placesOfNvrtc());
+            calls("bench.Compiler", flags);
         }
     }
 
-    private static void compiler(List<String> flags) throws RunnerException {
+    private static List<String> placesOfNvrtc() {
         Path nvrtc = Nvrtc.path().orElseThrow();
         String builtins = "libnvrtc-builtins.so." + releaseName(Nvrtc.version());
-        flags.add("-Dorg.lwjgl.cuda.toolkit.path=" + nvrtc.getParent().getParent());
-        flags.add("-Dorg.lwjgl.cuda.nvrtc.libname=" + nvrtc);
-        flags.add("-Dorg.lwjgl.cuda.nvrtc-builtins.libname=" + nvrtc.resolveSibling(builtins));
-        System.out.printf("%n%-24s %9s %9s %9s%n", "Java, ns a call", "cuload", "LWJGL", "ratio");
-        for (String function : COMPILER) {
-            double ours = Double.MAX_VALUE;
-            double theirs = Double.MAX_VALUE;
-            for (int round = 0; round < ROUNDS; round++) {
-                ours = Math.min(ours, jmh(function + "_cuload", flags));
-                theirs = Math.min(theirs, jmh(function + "_lwjgl", flags));
-            }
-            System.out.printf("%-24s %9.1f %9.1f %9.2f%n", function, ours, theirs, ours / theirs);
-        }
+        return List.of(
+                "-Dorg.lwjgl.cuda.toolkit.path=" + nvrtc.getParent().getParent(),
+                "-Dorg.lwjgl.cuda.nvrtc.libname=" + nvrtc,
+                "-Dorg.lwjgl.cuda.nvrtc-builtins.libname=" + nvrtc.resolveSibling(builtins));
     }
 
     /** 12040 as "12.4". */
@@ -81,61 +64,43 @@ public final class Report {
         return release / 1000 + "." + release % 1000 / 10;
     }
 
-    private static void calls(String direct, List<String> flags) throws Exception {
-        System.out.printf("%-24s %9s %9s %9s %14s%n", "Java, ns a call", "C", "cuload", "LWJGL", "overhead ratio");
-        Map<String, Times> least = new LinkedHashMap<>();
-        for (int round = 0; round < ROUNDS; round++) {
-            for (String line : output(List.of(direct))) {
-                String[] nameAndTime = line.split(" ");
-                String function = nameAndTime[0];
-                double c = Double.parseDouble(nameAndTime[1]);
-                Times times = new Times(c, jmh(function + "_cuload", flags), jmh(function + "_lwjgl", flags));
-                least.merge(function, times, Times::least);
-            }
+    private static void calls(String program, List<String> flags) throws Exception {
+        List<List<Times>> runs = new ArrayList<>();
+        for (int i = 0; i < TIMED_JVMS; i++) {
+            runs.add(java(flags, "-Xbatch", program).stream().map(Times::parse).toList());
         }
-        least.forEach((function, times) -> System.out.printf("%-24s %9.1f %9.1f %9.1f %14s%n",
-                function, times.c, times.cuload, times.lwjgl, times.overheadRatio()));
-        System.out.printf("cuDriverGetVersion by a bare downcall: %.1f critical, %.1f ordinary%n",
-                jmh("Floor.critical", flags), jmh("Floor.ordinary", flags));
-    }
-
-    private static double jmh(String benchmark, List<String> flags) throws RunnerException {
-        var options = new OptionsBuilder().include(benchmark).verbosity(VerboseMode.SILENT)
-                .mode(Mode.AverageTime).timeUnit(TimeUnit.NANOSECONDS).shouldFailOnError(true)
-                .warmupIterations(6).warmupTime(TimeValue.milliseconds(50))
-                .measurementIterations(20).measurementTime(TimeValue.milliseconds(5))
-                .forks(1).jvmArgs(flags.toArray(String[]::new));
-        return new Runner(options.build()).runSingle().getPrimaryResult().getStatistics().getMin();
+        System.out.printf(HEADING, "Java, ns a call", "cuload", "LWJGL", "ratio");
+        for (int row = 0; row < runs.getFirst().size(); row++) {
+            System.out.printf(ROW, runs.getFirst().get(row).name(), median(runs, row, Times::cuload),
+                    median(runs, row, Times::lwjgl), median(runs, row, Times::ratio));
+        }
     }
 
     private static void firstCalls(List<String> flags) throws Exception {
         List<List<String>> ours = new ArrayList<>();
         List<List<String>> theirs = new ArrayList<>();
         for (int i = 0; i < FRESH_JVMS; i++) {
-            ours.add(freshJvm("cuload", flags));
-            theirs.add(freshJvm("lwjgl", flags));
+            ours.add(java(flags, "bench.FirstCall", "cuload"));
+            theirs.add(java(flags, "bench.FirstCall", "lwjgl"));
         }
-        System.out.printf("%n%-24s %9s %9s %9s%n", "Java, ms in a fresh JVM", "cuload", "LWJGL", "ratio");
+        System.out.printf(HEADING, "Java, ms in a fresh JVM", "cuload", "LWJGL", "ratio");
         List<String> rows = List.of("first call", "twenty functions");
         for (int row = 0; row < rows.size(); row++) {
-            double cuload = medianMilliseconds(ours, row);
-            double lwjgl = medianMilliseconds(theirs, row);
-            System.out.printf("%-24s %9.1f %9.1f %9.2f%n", rows.get(row), cuload, lwjgl, cuload / lwjgl);
+            double cuload = median(ours, row, Double::parseDouble) / 1e6;
+            double lwjgl = median(theirs, row, Double::parseDouble) / 1e6;
+            System.out.printf(ROW, rows.get(row), cuload, lwjgl, cuload / lwjgl);
         }
     }
 
-    private static List<String> freshJvm(String binding, List<String> flags) throws Exception {
+    private static <T> double median(List<List<T>> runs, int row, ToDoubleFunction<T> figure) {
+        return Turns.median(runs.stream().map(run -> run.get(row)).mapToDouble(figure).toArray());
+    }
+
+    /** The lines that a new JVM prints. */
+    private static List<String> java(List<String> flags, String... program) throws IOException, InterruptedException {
         String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
-        var program = List.of("-cp", System.getProperty("java.class.path"), "bench.FirstCall", binding);
-        return output(Stream.of(List.of(java), flags, program).flatMap(List::stream).toList());
-    }
-
-    private static double medianMilliseconds(List<List<String>> runs, int line) {
-        long[] sorted = runs.stream().mapToLong(run -> Long.parseLong(run.get(line))).sorted().toArray();
-        return sorted[sorted.length / 2] / 1e6;
-    }
-
-    private static List<String> output(List<String> command) throws IOException, InterruptedException {
+        List<String> start = List.of(java, "-cp", System.getProperty("java.class.path"));
+        List<String> command = Stream.of(start, flags, List.of(program)).flatMap(List::stream).toList();
         Process process = new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
         List<String> lines = process.inputReader().lines().toList();
         if (process.waitFor() != 0) {
