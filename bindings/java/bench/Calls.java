@@ -47,7 +47,7 @@ public final class Calls {
 
     private void timeVersion() {
         Runnable lwjgl = () -> check(CU.cuDriverGetVersion(number));
-        Turns.time("bareDowncall", () -> check(bareVersion(out)), lwjgl);
+        Turns.time("downcallByHand", () -> check(bareVersion(out)), lwjgl);
         Turns.time("cuDriverGetVersion", () -> check(Cuda.cuDriverGetVersion(out)), lwjgl);
     }
 

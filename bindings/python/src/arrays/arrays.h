@@ -168,6 +168,7 @@ typedef struct {
  * of this is NULL until cup_meet_torch has found that it can be used. */
 typedef struct {
     PyTypeObject *plain, *parameter;
+    const void *table; /* their exchange table */
     int32_t (*address)(void *const *tensor, uint64_t *answer);
     int32_t (*offset)(void *const *tensor, int64_t *elements);
     int32_t (*type)(void *const *tensor, int32_t *answer);
@@ -184,7 +185,7 @@ extern cup_torch_functions cup_torch;
 void cup_meet_torch(void);
 
 static inline bool cup_is_plain_tensor(PyObject *object) {
-    return Py_TYPE(object) == cup_torch.plain || Py_TYPE(object) == cup_torch.parameter;
+    return CUP_LIKELY(Py_TYPE(object) == cup_torch.plain) || Py_TYPE(object) == cup_torch.parameter;
 }
 
 /* Where a tensor's storage begins. For one that is not plain, where the tensor does. */

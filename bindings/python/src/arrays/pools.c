@@ -8,47 +8,34 @@
  * A storage that is resized and comes back to its address has new memory, and shows no sign of it.
  * So all that is kept of one is whether PyTorch can be told, and it is told at every use. */
 
-#include "torch.h"
+#include "pools.h"
 
-/* It is the callback of the weak reference, and so goes with the owner. */
-typedef struct {
-    PyObject ob_base;
-    PyObject *weak;
-    uint64_t key, address, stream;
-    bool safe;
-    cup_torch_stream to_record; /* `stream` again, for a storage that is safe */
-    /* A snapshot is slow to take, so that waits until cup_recognize has missed one. */
-    enum { NO_SNAPSHOT, WANTED, TAKEN } state;
-    cup_snapshot snapshot;
-} answer;
+cup_map cup_answers;
 
-/* Borrowed; by the owner's address, or for a plain tensor by cup_storage_of. */
-static cup_map answers;
-
-static void forget(answer *self) {
-    if (cup_map_get(&answers, self->key) == self) cup_map_remove(&answers, self->key);
+static void forget(cup_answer *self) {
+    if (cup_map_get(&cup_answers, self->key) == self) cup_map_remove(&cup_answers, self->key);
     Py_CLEAR(self->weak);
 }
 
 static PyObject *answer_call(PyObject *self, PyObject *arguments, PyObject *keywords) {
     (void)arguments, (void)keywords;
-    CUP_LOCKED(forget((answer *)self));
+    CUP_LOCKED(forget((cup_answer *)self));
     Py_RETURN_NONE;
 }
 
-static answer *new_answer(const void *key, PyObject *owner) {
+static cup_answer *new_answer(const void *key, PyObject *owner) {
     static PyTypeObject *answer_class;
     PyType_Slot slots[] = {
         CUP_SLOT(Py_tp_call, answer_call), CUP_SLOT(Py_tp_dealloc, cup_deallocate), {0}};
     if (!answer_class)
-        answer_class = cup_make_class("cuload._Answer", sizeof(answer),
+        answer_class = cup_make_class("cuload._Answer", sizeof(cup_answer),
                                       Py_TPFLAGS_DISALLOW_INSTANTIATION, slots, NULL);
-    answer *made = answer_class ? PyObject_New(answer, answer_class) : NULL;
+    cup_answer *made = answer_class ? PyObject_New(cup_answer, answer_class) : NULL;
     if (!made) return NULL;
     made->key = (uintptr_t)key;
     PyObject *weak = made->weak = PyWeakref_NewRef(owner, (PyObject *)made);
     Py_DECREF((PyObject *)made);
-    return weak && cup_map_set(&answers, made->key, made) == 0 ? made : NULL;
+    return weak && cup_map_set(&cup_answers, made->key, made) == 0 ? made : NULL;
 }
 
 /* Many arrays serve for only one call, so one in a few is remembered. Any array that keeps coming
@@ -60,10 +47,10 @@ static bool is_worth_remembering(void) {
 }
 
 /* Gives the entry, or NULL without an exception. An owner without weak references never has one. */
-static answer *remember(const void *key, PyObject *owner, uint64_t address, uint64_t stream,
-                        bool safe) {
+static cup_answer *remember(const void *key, PyObject *owner, uint64_t address, uint64_t stream,
+                            bool safe) {
     if (!is_worth_remembering()) return NULL;
-    answer *entry = cup_map_get(&answers, (uintptr_t)key);
+    cup_answer *entry = cup_map_get(&cup_answers, (uintptr_t)key);
     if (!entry) entry = new_answer(key, owner);
     if (!entry) {
         PyErr_Clear();
@@ -72,12 +59,12 @@ static answer *remember(const void *key, PyObject *owner, uint64_t address, uint
     entry->address = address;
     entry->stream = stream;
     entry->safe = safe;
-    entry->state = NO_SNAPSHOT;
+    entry->state = CUP_NO_SNAPSHOT;
     return entry;
 }
 
-static CUP_INLINE answer *recall(const void *key, uint64_t address, uint64_t stream) {
-    answer *entry = cup_map_get(&answers, (uintptr_t)key);
+static CUP_INLINE cup_answer *recall(const void *key, uint64_t address, uint64_t stream) {
+    cup_answer *entry = cup_map_get(&cup_answers, (uintptr_t)key);
     return entry && entry->address == address && entry->stream == stream ? entry : NULL;
 }
 
@@ -100,7 +87,7 @@ static CUP_APART int entrust_base(const cup_array *array) {
     static PyObject *ask;
     PyObject *base = cup_cupy_base(array->follower);
     if (!base) return -1;
-    const answer *known = recall(base, 0, array->stream);
+    const cup_answer *known = recall(base, 0, array->stream);
     int safe =
         known ? known->safe : ask_helper(&ask, "cupy_pools_on", array->follower, array->stream);
     if (!known && safe >= 0) remember(base, base, 0, array->stream, safe);
@@ -131,14 +118,14 @@ static PyObject *torch_stream_of(const cup_array *array) {
     return said;
 }
 
-static answer *remember_storage(const cup_array *array, bool safe) {
+static cup_answer *remember_storage(const cup_array *array, bool safe) {
     const void *key = cup_storage_of(array->tensor);
     if (!key) return NULL;
     return remember(key, array->keeper, cup_storage_address(array), array->stream, safe);
 }
 
 static int tell_of_plain_tensor(const cup_array *array, cup_torch_stream current) {
-    answer *entry = remember_storage(array, true);
+    cup_answer *entry = remember_storage(array, true);
     if (entry) entry->to_record = current;
     cup_record_stream(array->tensor, current);
     return 1;
@@ -168,65 +155,61 @@ static CUP_APART int entrust_storage(cup_array *array) {
     return safe;
 }
 
-static answer *recall_plain_tensor(const cup_array *array) {
+static cup_answer *recall_plain_tensor(const cup_array *array) {
     return recall(cup_storage_of(array->tensor), cup_storage_address(array), array->stream);
 }
 
-/* Taking it can run Python code, so the answer is looked up only afterwards. */
-static CUP_APART void add_snapshot(const cup_array *array) {
-    cup_snapshot snapshot = cup_take_snapshot(array);
-    answer *known = recall_plain_tensor(array);
-    if (!known) return;
-    known->snapshot = snapshot;
-    known->state = TAKEN;
-}
-
 static int entrust_tensor(cup_array *array) {
-    const answer *known = recall_plain_tensor(array);
+    cup_answer *known = recall_plain_tensor(array);
     if (!known) return entrust_storage(array);
     if (!known->safe) return 0;
-    bool wants_snapshot = known->state == WANTED;
+    if (known->state == CUP_WANTED)
+        known->state = cup_take_snapshot(array, &known->snapshot) ? CUP_TAKEN : CUP_IMPOSSIBLE;
     cup_record_stream(array->tensor, known->to_record);
-    if (wants_snapshot) add_snapshot(array);
     return 1;
 }
 
 int cup_entrust(cup_array *array) {
     if (!array->follower || !array->size) return 1;
     if (array->tensor) return entrust_tensor(array);
-    const answer *known = recall(array->follower, 0, array->stream);
+    const cup_answer *known = recall(array->follower, 0, array->stream);
     return known ? known->safe : entrust_base(array);
 }
 
 /* Recognizing */
 
-static bool is_safe_for(const answer *known, const cup_consumer *consumer) {
+static bool is_safe_for(const cup_answer *known, const cup_consumer *consumer) {
     return known && known->safe && known->stream == consumer->stream;
+}
+
+static void want_snapshot(PyObject *tensor, const cup_consumer *consumer) {
+    cup_answer *known = cup_map_get(&cup_answers, (uintptr_t)cup_storage_of(tensor));
+    if (is_safe_for(known, consumer) && known->state != CUP_IMPOSSIBLE) known->state = CUP_WANTED;
 }
 
 /* These two give what cup_read_array does. */
 static int recognize_tensor(PyObject *tensor, cup_consumer *consumer, cup_familiar *found) {
-    answer *known = cup_map_get(&answers, (uintptr_t)cup_storage_of(tensor));
-    if (!is_safe_for(known, consumer) || (known->state == TAKEN && !known->snapshot.table))
-        return 0;
-    if (known->state != TAKEN || !cup_confirm(tensor, &known->snapshot, found)) {
-        known->state = WANTED;
+    uint64_t address, current;
+    const cup_answer *known = cup_confirm_familiar(tensor, &address);
+    if (!known) {
+        want_snapshot(tensor, consumer);
         return 0;
     }
-    uint64_t current;
-    if (cup_exchange_stream(known->snapshot.table, found->device, consumer, &current) < 0)
-        return -1;
+    if (known->stream != consumer->stream) return 0;
+    *found = known->snapshot.storage;
+    found->address = address;
+    if (cup_exchange_stream(cup_torch.table, found->device, consumer, &current) < 0) return -1;
     if (current != consumer->stream) return 0;
     cup_record_stream(tensor, known->to_record);
     return 1;
 }
 
 static CUP_APART int recognize_cupy(PyObject *object, cup_consumer *consumer, cup_familiar *found) {
-    const answer *known = cup_map_get(&answers, (uintptr_t)object);
+    const cup_answer *known = cup_map_get(&cup_answers, (uintptr_t)object);
     if (!known) {
         PyObject *base = cup_cupy_base(object);
         if (!base) return -1;
-        known = cup_map_get(&answers, (uintptr_t)base);
+        known = cup_map_get(&cup_answers, (uintptr_t)base);
         Py_DECREF(base); /* the view has it too, so its answer stays */
     }
     if (!is_safe_for(known, consumer)) return 0;

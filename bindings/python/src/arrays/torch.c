@@ -48,11 +48,13 @@ void cup_meet_torch(void) {
                 PyArg_ParseTuple(found, "(OO)(OKK)(KKKKKKKK)", &plain, &parameter, &sample, &head,
                                  &storage, &address, &offset, &type, &contiguous, &new_stream,
                                  &delete_stream, &negated, &record_stream);
-    if (told && head == (uintptr_t)cup_head_of(sample) &&
+    const void *table = told ? cup_exchange_table((PyTypeObject *)plain) : NULL;
+    if (table && head == (uintptr_t)cup_head_of(sample) &&
         storage == (uintptr_t)cup_head_of(sample)->storage)
         cup_torch = (cup_torch_functions){
             .plain = (PyTypeObject *)Py_NewRef(plain),
             .parameter = (PyTypeObject *)Py_NewRef(parameter),
+            .table = table,
             .address = (int32_t (*)(void *const *, uint64_t *))(uintptr_t)address,
             .offset = (int32_t (*)(void *const *, int64_t *))(uintptr_t)offset,
             .type = (int32_t (*)(void *const *, int32_t *))(uintptr_t)type,
@@ -84,13 +86,10 @@ bool cup_is_plain_tensor_at(PyObject *object, uint64_t address) {
 }
 
 /* A complex tensor may be conjugated in name, which would not show. */
-cup_snapshot cup_take_snapshot(const cup_array *array) {
-    cup_snapshot made = {.storage = {cup_storage_address(array), array->device, array->element}};
-    bool plain = array->tensor && cup_is_plain_tensor(array->tensor);
-    if (plain && array->element.kind != CUP_COMPLEXES &&
-        cup_torch.type(cup_cpp_tensor(array->tensor), &made.type) == 0)
-        made.table = cup_exchange_table(Py_TYPE(array->tensor));
-    return made;
+bool cup_take_snapshot(const cup_array *array, cup_snapshot *taken) {
+    taken->storage = (cup_familiar){cup_storage_address(array), array->device, array->element};
+    return cup_is_plain_tensor(array->tensor) && array->element.kind != CUP_COMPLEXES &&
+           cup_torch.type(cup_cpp_tensor(array->tensor), &taken->type) == 0;
 }
 
 bool cup_is_part_of(const cup_familiar *storage, void *const *tensor, uint64_t address) {

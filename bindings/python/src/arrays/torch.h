@@ -30,28 +30,36 @@ static inline const void *cup_storage_of(PyObject *tensor) {
 /* A storage as it once was, with the type of a tensor in it. With that, PyTorch can confirm such a
  * tensor in a fraction of the time that it takes to describe one. */
 typedef struct {
-    const void *table; /* its exchange table, or NULL if nothing can be confirmed */
     int32_t type;
     cup_familiar storage;
 } cup_snapshot;
 
-/* Never fails. */
-cup_snapshot cup_take_snapshot(const cup_array *array);
+/* Gives false, without an exception, for a tensor that cannot be confirmed. */
+bool cup_take_snapshot(const cup_array *array, cup_snapshot *taken);
 /* Whether the tensor at this address has the offset that would put it there in this storage. */
 bool cup_is_part_of(const cup_familiar *storage, void *const *tensor, uint64_t address);
 
 /* For a plain tensor of that storage: whether it is contiguous and as the snapshot says. */
 static CUP_INLINE bool cup_confirm(PyObject *object, const cup_snapshot *before,
-                                   cup_familiar *found) {
+                                   uint64_t *address) {
     void *const *tensor = cup_cpp_tensor(object);
     const cup_familiar *storage = &before->storage;
     int32_t type;
     bool contiguous;
-    *found = *storage;
-    return cup_torch.address(tensor, &found->address) == 0 && cup_torch.type(tensor, &type) == 0 &&
-           type == before->type && cup_torch.contiguous(tensor, &contiguous) == 0 && contiguous &&
-           !cup_torch.negated(tensor) &&
-           (found->address == storage->address || cup_is_part_of(storage, tensor, found->address));
+    if (CUP_UNLIKELY(cup_torch.address(tensor, address) != 0)) return false;
+    if (CUP_UNLIKELY(cup_torch.type(tensor, &type) != 0 || type != before->type)) return false;
+    if (CUP_UNLIKELY(cup_torch.contiguous(tensor, &contiguous) != 0 || !contiguous)) return false;
+    if (CUP_UNLIKELY(cup_torch.negated(tensor))) return false;
+    return CUP_LIKELY(*address == storage->address) || cup_is_part_of(storage, tensor, *address);
+}
+
+/* Never fails. */
+static CUP_INLINE bool cup_is_current_torch_stream(int device, uint64_t stream) {
+    cup_consumer asking;
+    if (CUP_LIKELY(cup_ask_exchange_stream(cup_torch.table, device, &asking) == 0))
+        return asking.exchanged.stream == stream;
+    PyErr_Clear();
+    return false;
 }
 
 /* Gives false, without an exception, if only Python can tell the current CUDA stream. */

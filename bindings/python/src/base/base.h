@@ -30,17 +30,25 @@
 #define Py_RETURN_FALSE return Py_NewRef(Py_False)
 #define Py_RETURN_NOTIMPLEMENTED return Py_NewRef(Py_NotImplemented)
 
-/* CUP_APART keeps a function out of line, so that its callers stay small. */
+/* CUP_APART keeps a function out of line, so that its callers stay small. CUP_COLD and CUP_LIKELY
+ * also make the usual way through a caller straight. That counts in a launch, where the driver's
+ * own code has just pushed ours out of the processor's caches. */
 #ifdef _MSC_VER
 #  include <intrin.h>
 #  define CUP_INLINE __forceinline
 #  define CUP_APART __declspec(noinline)
+#  define CUP_COLD __declspec(noinline)
+#  define CUP_LIKELY(condition) (condition)
 #  define cup_lowest_bit(bits) ((unsigned)_tzcnt_u64(bits))
 #else
 #  define CUP_INLINE inline __attribute__((always_inline))
 #  define CUP_APART __attribute__((noinline))
+#  define CUP_COLD __attribute__((noinline, cold))
+#  define CUP_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #  define cup_lowest_bit(bits) ((unsigned)__builtin_ctzll(bits))
 #endif
+
+#define CUP_UNLIKELY(condition) (!CUP_LIKELY(!(condition)))
 
 /* cup_lowest_bit, which may be given 0. */
 #define cup_first_bit(bits) cup_lowest_bit((bits) | UINT64_C(1) << 63)
@@ -54,11 +62,11 @@
 
 /* errors.c: these raise an exception, and always give -1 */
 
-int cup_fail(PyObject *exception, const char *format, ...);
-int cup_expected(const char *wanted, PyObject *found);
-int cup_no_memory(void);
+CUP_COLD int cup_fail(PyObject *exception, const char *format, ...);
+CUP_COLD int cup_expected(const char *wanted, PyObject *found);
+CUP_COLD int cup_no_memory(void);
 /* Puts a place in front of the message of the pending exception. */
-int cup_blame(const char *format, ...);
+CUP_COLD int cup_blame(const char *format, ...);
 
 /* objects.c */
 
@@ -143,7 +151,7 @@ static inline size_t cup_hash(uint64_t key) {
 /* The entry that has the key, or else the free one that would get it. */
 static inline cup_entry *cup_map_entry(const cup_map *map, uint64_t key) {
     size_t mask = map->capacity - 1, at = cup_hash(key) & mask;
-    while (map->entries[at].key && map->entries[at].key != key)
+    while (CUP_UNLIKELY(map->entries[at].key != key) && map->entries[at].key)
         at = (at + 1) & mask;
     return &map->entries[at];
 }
@@ -219,7 +227,7 @@ static inline bool cup_may_keep_gil(void) {
 /* For calls that are not expected to block. Other threads may run all the same. */
 #define CUP_BRIEFLY(statement)                                                                     \
     do {                                                                                           \
-        if (cup_may_keep_gil())                                                                    \
+        if (CUP_LIKELY(cup_may_keep_gil()))                                                        \
             (void)(statement);                                                                     \
         else                                                                                       \
             CUP_WITHOUT_GIL(statement);                                                            \

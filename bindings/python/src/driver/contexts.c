@@ -4,12 +4,6 @@
 
 /* Questions */
 
-CUcontext cup_current_context(void) {
-    CUcontext context = NULL;
-    CUP_BRIEFLY(cup_quietly(cuCtxGetCurrent(&context)));
-    return context;
-}
-
 /* A green context has the same number as the context that is made from it. */
 uint64_t cup_lasting_context(CUcontext context) {
     const cup_handle *green = cup_known(&cup_type_CUgreenCtx, (uintptr_t)context);

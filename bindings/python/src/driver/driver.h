@@ -59,7 +59,7 @@ extern cup_library cup_driver;
 
 /* For a call of the binding's own: the loader's reason must not be blamed for a later failure. */
 static inline CUresult cup_quietly(CUresult status) {
-    if (status != CUDA_SUCCESS) cuload_take_error(status);
+    if (CUP_UNLIKELY(status != CUDA_SUCCESS)) cuload_take_error(status);
     return status;
 }
 
@@ -100,7 +100,12 @@ PyObject *cup_create_context(cup_call *call), *cup_attach_context(cup_call *call
     *cup_release_primary(cup_call *call), *cup_create_green(cup_call *call),
     *cup_destroy_green(cup_call *call);
 
-CUcontext cup_current_context(void);
+static CUP_INLINE CUcontext cup_current_context(void) {
+    CUcontext context = NULL;
+    CUP_BRIEFLY(cup_quietly(cuCtxGetCurrent(&context)));
+    return context;
+}
+
 /* The context whose end frees what was made in this one: itself, or a green context's primary one.
  */
 uint64_t cup_lasting_context(CUcontext context);
@@ -131,7 +136,13 @@ extern PyMethodDef cup_stream_methods[];
 
 /* Never NULL: a default stream goes by its constant. */
 CUstream cup_stream_of(const cup_call *call);
-bool cup_is_capturing(CUstream stream);
+
+static CUP_INLINE bool cup_is_capturing(CUstream stream) {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (stream != CU_STREAM_LEGACY) CUP_BRIEFLY(cup_quietly(cuStreamIsCapturing(stream, &status)));
+    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 /* Whether holding this keeps its owner from resizing or closing it. */
 bool cup_locks_buffer(const cup_use *use);
 cup_consumer *cup_consumer_of(cup_call *call, bool may_write);
@@ -335,6 +346,10 @@ const cup_signature *cup_signature_of(cup_call *call, cup_handle *kernel);
 
 /* numbers.c, kernel.c: its arguments */
 
+static inline bool cup_is_plain_number(PyObject *object) {
+    return Py_TYPE(object) == &PyLong_Type || Py_TYPE(object) == &PyFloat_Type;
+}
+
 /* Stores any number that fits a parameter of known type. `room` has 16 bytes. */
 int cup_convert_number(PyObject *number, const cup_parameter *wanted, void *room);
 /* Whether a scalar of this format of the struct module is of the parameter's type as it is. */
@@ -369,12 +384,20 @@ extern const cup_custom cup_kernel_params, cup_kernel_extra;
 bool cup_takes_other(cup_element wanted, cup_element given);
 
 static inline bool cup_takes(cup_element wanted, cup_element given) {
-    return (wanted.kind == given.kind && wanted.bits == given.bits) ||
+    return CUP_LIKELY(wanted.kind == given.kind && wanted.bits == given.bits) ||
            cup_takes_other(wanted, given);
 }
 
 static inline bool cup_is_aligned(uint64_t address, const cup_parameter *wanted) {
     return !(address & (wanted->align - 1U));
+}
+
+/* Whether a contiguous array that may be written suits a parameter. */
+static CUP_INLINE bool cup_fits_pointer(uint64_t address, cup_element element,
+                                        const cup_parameter *wanted) {
+    if (CUP_UNLIKELY(!wanted->exact)) return cup_may_be_pointer(wanted);
+    return wanted->kind == CUP_ANY_POINTER && cup_takes(wanted->element, element) &&
+           cup_is_aligned(address, wanted);
 }
 
 /* Most launches are given the arrays of an earlier one, on the same stream. Those have passed every
@@ -383,15 +406,14 @@ static CUP_INLINE bool cup_find_familiar(PyObject *object, cup_consumer *consume
                                          const cup_parameter *wanted, cup_familiar *found) {
     if (!cup_may_be_familiar(object) || !cup_may_be_pointer(wanted)) return false;
     consumer->wants_element = wanted->element.bits != 0;
-    if (!cup_recognize(object, consumer, found)) return false;
-    return !wanted->exact ||
-           (cup_takes(wanted->element, found->element) && cup_is_aligned(found->address, wanted));
+    return cup_recognize(object, consumer, found) &&
+           cup_fits_pointer(found->address, found->element, wanted);
 }
 
 /* Holds an array to what the compiler has told of its parameter. */
 int cup_check_pointee(cup_use *use, const cup_parameter *wanted);
 
-/* launch.c: the class of cuload.compile's kernels */
+/* compiled.c, launch.c: see launch.h */
 
 /* The cells of a call of cuLaunchKernel. */
 enum { CUP_AXES = 3 };
@@ -405,7 +427,7 @@ enum {
     CUP_EXTRA,
 };
 
-int cup_init_launch(PyObject *module);
+int cup_init_compiled(PyObject *module);
 
 /* causes.c: why a call failed */
 
@@ -424,8 +446,12 @@ static inline bool cup_locks_nothing(const cup_call *call) {
     return !cup_locks;
 }
 
+static inline bool cup_streams_need_nothing(void) {
+    return !cup_captures.count && !cup_locks;
+}
+
 static inline bool cup_only_enqueues(const cup_call *call) {
-    return !call->scope.uses && !cup_captures.count && !cup_locks;
+    return !call->scope.uses && cup_streams_need_nothing();
 }
 
 #endif

@@ -233,7 +233,7 @@ static CUP_INLINE Py_ssize_t convert_argument(cup_call *call, PyObject *object,
                                               void **value) {
     PyTypeObject *given = Py_TYPE(object);
     *value = room;
-    if (given == &PyLong_Type || given == &PyFloat_Type) return as_number(object, wanted, room);
+    if (cup_is_plain_number(object)) return as_number(object, wanted, room);
     if (given == cup_type_CUdeviceptr.python && ((cup_handle *)object)->source)
         return as_memory_or_number(call, object, wanted, room);
     if (given == cup_type_CUdeviceptr.python) return as_handle(call, object, wanted, room);

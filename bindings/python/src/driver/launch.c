@@ -1,56 +1,40 @@
-/* A kernel of cuload.compile. To call it is to call cuLaunchKernel, with less to say. */
+/* To call a kernel of cuload.compile is to call cuLaunchKernel, with less to say. */
 
-#include "driver.h"
+#include "launch.h"
 
-#include <structmember.h>
-
-/* The stable ABI names this flag from 3.12 on. It is the same in 3.11. */
-#ifndef Py_TPFLAGS_HAVE_VECTORCALL
-#  define Py_TPFLAGS_HAVE_VECTORCALL (1UL << 11)
-#endif
-
-typedef struct {
-    PyObject ob_base;
-    PyObject *(*call)(PyObject *, PyObject *const *, size_t, PyObject *);
-    cup_handle *function; /* it keeps the module alive, in a graph too */
-    PyObject *name, *signature_bytes;
-    const cup_signature *signature;
-    CUcontext context;
-    CUdevice device;
-    bool in_primary;      /* as the arrays of other libraries are */
-    uint64_t most_shared; /* that the driver is known to allow */
-} kernel;
+#include "../arrays/pools.h"
 
 /* A kernel is called with these before its own arguments. */
 enum { GIVEN_GRID, GIVEN_BLOCK, SHAPES };
 
 /* The shape */
 
-static CUP_INLINE int pass_number(cup_call *call, int index, PyObject *number) {
-    return cup_to_bits(call->function->fields[index].type, number, &call->cells[index].bits);
+static CUP_INLINE int pass_number(cup_cell *cells, int index, PyObject *number) {
+    return cup_to_bits(cup_function_cuLaunchKernel.fields[index].type, number, &cells[index].bits);
 }
 
-static CUP_APART int pass_axes(cup_call *call, int first, PyObject *sequence) {
-    PyObject *axes = cup_as_tuple(sequence);
+static CUP_APART int pass_axes(cup_cell *cells, int first, PyObject *shape) {
+    if (!PyTuple_Check(shape) && !PyList_Check(shape)) return pass_number(cells, first, shape);
+    PyObject *axes = cup_as_tuple(shape);
     if (!axes) return -1;
     Py_ssize_t count = Py_SIZE(axes);
     int failed = 0;
     if (count < 1 || count > CUP_AXES)
         failed = cup_fail(PyExc_ValueError, "must have one to three axes, not %zd", count);
     for (int i = 0; i < count && !failed; i++)
-        failed = pass_number(call, first + i, PyTuple_GetItem(axes, i));
+        failed = pass_number(cells, first + i, PyTuple_GetItem(axes, i));
     Py_DECREF(axes);
     return failed;
 }
 
-static CUP_INLINE int pass_shape(cup_call *call, int first, PyObject *shape) {
-    call->cells[first + 1].bits = call->cells[first + 2].bits = 1;
-    bool has_axes = Py_TYPE(shape) != &PyLong_Type && (PyTuple_Check(shape) || PyList_Check(shape));
-    return has_axes ? pass_axes(call, first, shape) : pass_number(call, first, shape);
+static CUP_INLINE int pass_shape(cup_cell *cells, int first, PyObject *shape) {
+    cells[first + 1].bits = cells[first + 2].bits = 1;
+    if (CUP_LIKELY(Py_TYPE(shape) == &PyLong_Type)) return pass_number(cells, first, shape);
+    return pass_axes(cells, first, shape);
 }
 
 /* Beyond 48 KiB a kernel has to ask. If that is refused, so is the launch, with the reason. */
-static CUP_APART void allow_shared(kernel *self, uint64_t bytes) {
+static CUP_APART void allow_shared(cup_kernel *self, uint64_t bytes) {
     const CUfunction_attribute limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
     CUfunction function = cup_pointer(self->function->bits);
     int allowed = 0;
@@ -67,11 +51,11 @@ static int pass_keyword(cup_call *call, PyObject *name, PyObject *value, bool *h
         return cup_pass_reference(call, &cup_type_CUstream, value, &call->cells[CUP_STREAM].bits);
     }
     if (PyUnicode_CompareWithASCIIString(name, "shared") == 0)
-        return pass_number(call, CUP_SHARED, value);
+        return pass_number(call->cells, CUP_SHARED, value);
     return cup_fail(PyExc_TypeError, "the only keywords are stream and shared");
 }
 
-static CUP_APART int pass_keywords(kernel *self, cup_call *call, PyObject *names,
+static CUP_APART int pass_keywords(cup_kernel *self, cup_call *call, PyObject *names,
                                    PyObject *const *values, bool *has_stream) {
     for (Py_ssize_t i = 0; i < Py_SIZE(names); i++) {
         PyObject *name = PyTuple_GetItem(names, i);
@@ -84,7 +68,7 @@ static CUP_APART int pass_keywords(kernel *self, cup_call *call, PyObject *names
 
 /* The place */
 
-static CUP_APART int enter_context(const kernel *self, CUcontext current) {
+static CUP_APART int enter_context(const cup_kernel *self, CUcontext current) {
     if (cup_lasting_context(current) == cup_lasting_context(self->context)) return 0;
     if (current)
         return cup_fail(PyExc_ValueError,
@@ -97,7 +81,7 @@ static CUP_APART int enter_context(const kernel *self, CUcontext current) {
 
 /* Chooses among the arrays' streams: one that is being captured, or else the first that is not the
  * legacy stream. */
-static int choose_stream(const kernel *self, cup_call *call, PyObject *const *arguments) {
+static int choose_stream(const cup_kernel *self, cup_call *call, PyObject *const *arguments) {
     uint64_t *chosen = &call->cells[CUP_STREAM].bits;
     const PyTypeObject *asked = NULL; /* a class whose arrays all have the same stream */
     for (int i = 0; i < self->signature->count; i++) {
@@ -128,7 +112,7 @@ static CUP_APART int device_of(uint64_t address) {
     return type == CU_MEMORYTYPE_DEVICE && !managed ? device : -1;
 }
 
-static CUP_APART int check_devices(const kernel *self, const cup_call *call) {
+static CUP_APART int check_devices(const cup_kernel *self, const cup_call *call) {
     for (const cup_use *use = call->scope.uses; use; use = use->next) {
         const cup_array *array = &use->memory;
         if (array->device == self->device || array->on_host || !array->size) continue;
@@ -140,23 +124,15 @@ static CUP_APART int check_devices(const kernel *self, const cup_call *call) {
     return 0;
 }
 
-/* The launch */
+/* Any launch */
 
-static CUP_APART int refuse_count(const kernel *self, Py_ssize_t count) {
-    int wanted = self->signature->count;
-    if (count < SHAPES) return cup_fail(PyExc_TypeError, "a launch begins with a grid and a block");
-    return cup_fail(PyExc_TypeError,
-                    "takes %d argument%s after the grid and the block, but got %zd", wanted,
-                    wanted == 1 ? "" : "s", count - SHAPES);
-}
-
-static CUP_APART int refuse_unloaded(const kernel *self) {
+static CUP_COLD int refuse_unloaded(const cup_kernel *self) {
     if (cup_is_alive(self->function)) return -1;
     return cup_fail(PyExc_ValueError, "its module has been unloaded, or its context destroyed");
 }
 
 /* A familiar array skips check_devices. So if its device is unknown, there must be no other. */
-static CUP_INLINE bool pass_on_own_device(const kernel *self, cup_call *call, PyObject *object,
+static CUP_INLINE bool pass_on_own_device(const cup_kernel *self, cup_call *call, PyObject *object,
                                           const cup_parameter *wanted, cup_argument *room) {
     cup_familiar array;
     if (!cup_find_familiar(object, &call->consumer, wanted, &array)) return false;
@@ -165,8 +141,8 @@ static CUP_INLINE bool pass_on_own_device(const kernel *self, cup_call *call, Py
     return on_its_device;
 }
 
-static CUP_INLINE int pass_arguments(const kernel *self, cup_call *call, PyObject *const *arguments,
-                                     bool may_recognize) {
+static CUP_INLINE int pass_arguments(const cup_kernel *self, cup_call *call,
+                                     PyObject *const *arguments, bool may_recognize) {
     int count = self->signature->count;
     void **values = cup_room_for_arguments(&call->scope, count);
     if (!values) return -1;
@@ -181,48 +157,41 @@ static CUP_INLINE int pass_arguments(const kernel *self, cup_call *call, PyObjec
     return 0;
 }
 
-/* All but the kernel's own arguments. `given` is the grid and the block. */
-static CUP_INLINE int pass_shapes(const kernel *self, cup_call *call, PyObject *const *given) {
-    cup_cell *cells = call->cells;
-    cells[CUP_FUNCTION].bits = self->function->bits;
-    cells[CUP_SHARED].bits = cells[CUP_STREAM].bits = cells[CUP_EXTRA].bits = 0;
-    if (pass_shape(call, CUP_GRID, given[GIVEN_GRID]) < 0) return cup_blame("grid");
-    return pass_shape(call, CUP_BLOCK, given[GIVEN_BLOCK]) < 0 ? cup_blame("block") : 0;
-}
-
 typedef struct {
     CUstream stream;
     bool named, captured;
 } destination;
 
-static CUP_INLINE int pass_all(kernel *self, cup_call *call, PyObject *const *arguments,
-                               Py_ssize_t count, PyObject *keywords, destination *to) {
-    if (count != SHAPES + self->signature->count) return refuse_count(self, count);
+/* All but the shapes. The values of the keywords follow the kernel's arguments. */
+static CUP_INLINE int pass_rest(cup_kernel *self, cup_call *call, PyObject *const *arguments,
+                                PyObject *keywords, destination *to) {
     if (cup_claim(&call->scope, self->function) < 0) return refuse_unloaded(self);
     CUcontext current = cup_current_context();
     if (current != self->context && enter_context(self, current) < 0) return -1;
-    if (pass_shapes(self, call, arguments) < 0) return -1;
-    if (keywords && pass_keywords(self, call, keywords, arguments + count, &to->named) < 0)
-        return -1;
-    if (!to->named && choose_stream(self, call, arguments + SHAPES) < 0) return -1;
+    PyObject *const *values = arguments + self->signature->count;
+    if (keywords && pass_keywords(self, call, keywords, values, &to->named) < 0) return -1;
+    if (!to->named && choose_stream(self, call, arguments) < 0) return -1;
     void *stream = call->cells[CUP_STREAM].pointer;
     to->stream = stream ? stream : CU_STREAM_LEGACY;
-    to->captured = to->stream != CU_STREAM_LEGACY && cup_is_capturing(to->stream);
+    to->captured = cup_is_capturing(to->stream);
     call->consumer.stream = (uintptr_t)to->stream;
     bool may_recognize = !to->captured && self->in_primary && current == self->context;
-    if (pass_arguments(self, call, arguments + SHAPES, may_recognize) < 0) return -1;
+    if (pass_arguments(self, call, arguments, may_recognize) < 0) return -1;
     return call->scope.uses ? check_devices(self, call) : 0;
 }
 
-/* cup_run in line. The driver has just filled the processor's cache, so each call is slow. */
-static CUP_INLINE PyObject *run_plainly(cup_call *call) {
+/* cup_invoke in line. The driver has just filled the processor's cache, so each call is slow. */
+static CUP_INLINE bool invoke(cup_call *call) {
     const cup_cell *c = call->cells;
     CUP_WITHOUT_GIL(call->status = cuLaunchKernel(
                         c[CUP_FUNCTION].pointer, c[CUP_GRID].bits, c[CUP_GRID + 1].bits,
                         c[CUP_GRID + 2].bits, c[CUP_BLOCK].bits, c[CUP_BLOCK + 1].bits,
                         c[CUP_BLOCK + 2].bits, c[CUP_SHARED].bits, c[CUP_STREAM].pointer,
                         c[CUP_PARAMS].pointer, NULL));
-    if (call->status == CUDA_SUCCESS) Py_RETURN_NONE;
+    return call->status == CUDA_SUCCESS;
+}
+
+static CUP_COLD PyObject *raise_failure(cup_call *call) {
     call->reason = cup_take_reason(&cup_driver, call->status);
     return PyErr_Occurred() ? NULL : cup_finish(call);
 }
@@ -230,112 +199,147 @@ static CUP_INLINE PyObject *run_plainly(cup_call *call) {
 /* A program that names no stream cannot wait for it, so the arrays' other streams are made to. */
 static CUP_INLINE PyObject *run(cup_call *call, destination to) {
     if (to.captured) return cup_run_captured(call, to.stream);
-    if (cup_only_enqueues(call)) return run_plainly(call);
+    if (cup_only_enqueues(call)) return invoke(call) ? Py_NewRef(Py_None) : raise_failure(call);
     PyObject *result = cup_enqueue_now(call, to.stream);
     if (result && !to.named && cup_make_arrays_wait(call, to.stream) < 0) Py_CLEAR(result);
     return result;
 }
 
-static CUP_INLINE PyObject *launch(kernel *self, PyObject *const *arguments, Py_ssize_t count,
+static CUP_APART PyObject *launch_any(cup_kernel *self, cup_call *call, PyObject *const *arguments,
+                                      PyObject *keywords) {
+    destination to = {0};
+    cup_begin_call(call, &cup_function_cuLaunchKernel, NULL);
+    int failed = pass_rest(self, call, arguments, keywords, &to);
+    if (failed) cup_blame("%U", self->name);
+    PyObject *result = failed ? NULL : run(call, to);
+    cup_end_call(call);
+    return result;
+}
+
+/* The short way, for familiar tensors and plain numbers. Nothing has to be held or waited for, so
+ * the call is not even begun: only its cells are used. All else is left to launch_any, and so is
+ * each error in an argument. */
+
+enum { FEW_ARGUMENTS = 32 };
+
+typedef struct {
+    cup_argument rooms[FEW_ARGUMENTS];
+    void *values[FEW_ARGUMENTS];
+    uint64_t stream; /* that the last tensor is familiar on; it serves for the others too */
+    cup_torch_stream to_record;
+} familiar_arguments;
+
+static CUP_INLINE bool pass_familiar_tensor(const cup_kernel *self, PyObject *tensor,
+                                            const cup_parameter *wanted, cup_argument *room,
+                                            familiar_arguments *all) {
+    const cup_answer *known = cup_confirm_familiar(tensor, room->words);
+    if (CUP_UNLIKELY(!known)) return false;
+    all->stream = known->stream;
+    all->to_record = known->to_record;
+    const cup_familiar *storage = &known->snapshot.storage;
+    return storage->device == self->device &&
+           cup_fits_pointer(room->words[0], storage->element, wanted);
+}
+
+/* Gives false unless there is a tensor, and all else is a plain number. */
+static CUP_INLINE bool pass_tensors(const cup_kernel *self, PyObject *const *arguments,
+                                    familiar_arguments *all) {
+    all->stream = CUP_NO_STREAM;
+    for (int i = 0; i < self->signature->count; i++) {
+        const cup_parameter *wanted = &self->signature->parameters[i];
+        cup_argument *room = all->values[i] = &all->rooms[i];
+        bool suits = CUP_LIKELY(cup_is_plain_tensor(arguments[i]))
+                         ? pass_familiar_tensor(self, arguments[i], wanted, room, all)
+                         : cup_is_plain_number(arguments[i]);
+        if (CUP_UNLIKELY(!suits)) return false;
+    }
+    return all->stream != CUP_NO_STREAM;
+}
+
+/* Whether this is PyTorch's current stream, in the kernel's context, and is not being captured. */
+static CUP_INLINE bool is_usual_place(const cup_kernel *self, uint64_t stream) {
+    if (CUP_UNLIKELY(!self->in_primary || cup_current_context() != self->context)) return false;
+    if (CUP_UNLIKELY(!cup_is_current_torch_stream(self->device, stream))) return false;
+    return !cup_is_capturing(cup_pointer(stream));
+}
+
+static CUP_APART bool pass_plain_number(PyObject *object, const cup_parameter *wanted,
+                                        cup_argument *room) {
+    *room = (cup_argument){{0}};
+    if (cup_is_plain_number(object) && cup_convert_number(object, wanted, room) == 0) return true;
+    PyErr_Clear();
+    return false;
+}
+
+/* What takes time comes last, so that little is wasted on a launch that needs launch_any. Another
+ * thread may unload the module until this returns. */
+static CUP_INLINE bool take_short_way(const cup_kernel *self, PyObject *const *arguments,
+                                      familiar_arguments *all) {
+    const cup_signature *signature = self->signature;
+    if (CUP_UNLIKELY(signature->count > FEW_ARGUMENTS || !cup_streams_need_nothing())) return false;
+    if (CUP_UNLIKELY(!pass_tensors(self, arguments, all))) return false;
+    if (CUP_UNLIKELY(!is_usual_place(self, all->stream))) return false;
+    for (int i = 0; i < signature->count; i++) {
+        if (CUP_LIKELY(cup_is_plain_tensor(arguments[i])))
+            cup_record_stream(arguments[i], all->to_record);
+        else if (!pass_plain_number(arguments[i], &signature->parameters[i], &all->rooms[i]))
+            return false;
+    }
+    return cup_is_alive(self->function);
+}
+
+static CUP_COLD PyObject *raise_failure_of_short_way(cup_call *call) {
+    cup_begin_call(call, &cup_function_cuLaunchKernel, NULL);
+    PyObject *result = raise_failure(call);
+    cup_end_call(call);
+    return result;
+}
+
+static CUP_INLINE PyObject *launch_familiar(const cup_kernel *self, cup_call *call,
+                                            familiar_arguments *all) {
+    call->cells[CUP_STREAM].bits = all->stream;
+    call->cells[CUP_PARAMS].pointer = (void *)all->values;
+    cup_count_users(self->function, 1);
+    PyObject *result = invoke(call) ? Py_NewRef(Py_None) : raise_failure_of_short_way(call);
+    cup_count_users(self->function, -1);
+    return result;
+}
+
+/* Both ways */
+
+static CUP_COLD int refuse_count(const cup_kernel *self, Py_ssize_t count) {
+    int wanted = self->signature->count;
+    if (count < SHAPES) return cup_fail(PyExc_TypeError, "a launch begins with a grid and a block");
+    return cup_fail(PyExc_TypeError,
+                    "takes %d argument%s after the grid and the block, but got %zd", wanted,
+                    wanted == 1 ? "" : "s", count - SHAPES);
+}
+
+/* Fills every cell but that of the kernel's own arguments. */
+static CUP_INLINE int pass_shapes(const cup_kernel *self, cup_cell *cells, PyObject *const *given,
+                                  Py_ssize_t count) {
+    if (count != SHAPES + self->signature->count) return refuse_count(self, count);
+    cells[CUP_FUNCTION].bits = self->function->bits;
+    cells[CUP_SHARED].bits = cells[CUP_STREAM].bits = cells[CUP_EXTRA].bits = 0;
+    if (pass_shape(cells, CUP_GRID, given[GIVEN_GRID]) < 0) return cup_blame("grid");
+    return pass_shape(cells, CUP_BLOCK, given[GIVEN_BLOCK]) < 0 ? cup_blame("block") : 0;
+}
+
+static CUP_INLINE PyObject *launch(cup_kernel *self, PyObject *const *given, Py_ssize_t count,
                                    PyObject *keywords) {
     cup_call call;
-    destination to = {0};
-    cup_begin_call(&call, &cup_function_cuLaunchKernel, NULL);
-    int failed = pass_all(self, &call, arguments, count, keywords, &to);
-    if (failed) cup_blame("%U", self->name);
-    PyObject *result = failed ? NULL : run(&call, to);
-    cup_end_call(&call);
-    return result;
-}
-
-/* The class */
-
-static PyObject *kernel_vectorcall(PyObject *self, PyObject *const *arguments, size_t count,
-                                   PyObject *keywords) {
-    PyObject *result;
-    CUP_LOCKED(result = launch((kernel *)self, arguments, cup_argument_count(count), keywords));
-    return result;
-}
-
-/* For an explicit __call__. A method has Python unpack the tuple and the dict. */
-static PyObject *kernel_call(PyObject *self, PyObject *arguments, PyObject *keywords) {
-    static PyMethodDef unpacked = {"launch", (PyCFunction)(void (*)(void))kernel_vectorcall,
-                                   METH_FASTCALL | METH_KEYWORDS, NULL};
-    PyObject *method = PyCFunction_New(&unpacked, self);
-    PyObject *result = method ? PyObject_Call(method, arguments, keywords) : NULL;
-    Py_XDECREF(method);
-    return result;
-}
-
-static int fill(kernel *self, cup_handle *function, PyObject *module) {
-    self->call = kernel_vectorcall;
-    if (!cup_is_alive(function)) return cup_refuse_ended(function);
-    self->signature_bytes = cup_find_signature(function, "compile");
-    if (!self->signature_bytes) return -1;
-    self->signature = (const cup_signature *)PyBytes_AsString(self->signature_bytes);
-    self->in_primary = cup_primary_context(self->device) == self->context;
-    self->function = cup_stand_for(function->type, function->bits, module, 0);
-    if (!self->function) return -1;
-    self->function->owner = (cup_handle *)Py_NewRef((PyObject *)function);
-    return 0;
-}
-
-static PyTypeObject *kernel_class;
-
-static PyObject *make_kernel(PyObject *unused, PyObject *arguments) {
-    PyObject *name, *function, *module;
-    unsigned long long context;
-    int device, failed;
-    (void)unused;
-    if (!PyArg_ParseTuple(arguments, "UO!OKi", &name, cup_type_CUfunction.python, &function,
-                          &module, &context, &device))
+    familiar_arguments familiar;
+    if (pass_shapes(self, call.cells, given, count) < 0) {
+        cup_blame("%U", self->name);
         return NULL;
-    kernel *self = (kernel *)PyType_GenericAlloc(kernel_class, 0);
-    if (!self) return NULL;
-    self->name = Py_NewRef(name);
-    self->context = cup_pointer(context);
-    self->device = device;
-    CUP_LOCKED(failed = fill(self, (cup_handle *)function, module));
-    if (failed) Py_CLEAR(self);
-    return (PyObject *)self;
+    }
+    if (CUP_LIKELY(!keywords && take_short_way(self, given + SHAPES, &familiar)))
+        return launch_familiar(self, &call, &familiar);
+    return launch_any(self, &call, given + SHAPES, keywords);
 }
 
-static void kernel_dealloc(PyObject *object) {
-    kernel *self = (kernel *)object;
-    CUP_LOCKED(cup_let_go((PyObject *)self->function));
-    Py_XDECREF(self->signature_bytes);
-    Py_XDECREF(self->name);
-    cup_deallocate(object);
-}
-
-static PyObject *kernel_repr(PyObject *self) {
-    return PyUnicode_FromFormat("<cuload.Kernel %U on device %d>", ((kernel *)self)->name,
-                                ((kernel *)self)->device);
-}
-
-int cup_init_launch(PyObject *module) {
-    static PyMemberDef members[] = {
-        {"__vectorcalloffset__", T_PYSSIZET, offsetof(kernel, call), READONLY, NULL},
-        {"name", T_OBJECT_EX, offsetof(kernel, name), READONLY, "As it was asked for."},
-        {"function", T_OBJECT_EX, offsetof(kernel, function), READONLY,
-         "Its CUfunction, for the driver's own calls."},
-        {0},
-    };
-    static PyMethodDef functions[] = {{"_make_kernel", make_kernel, METH_VARARGS, NULL}, {0}};
-    PyType_Slot slots[] = {
-        CUP_SLOT(Py_tp_call, kernel_call),
-        CUP_SLOT(Py_tp_repr, kernel_repr),
-        CUP_SLOT(Py_tp_dealloc, kernel_dealloc),
-        {Py_tp_members, members},
-        {Py_tp_doc,
-         "kernel(grid, block, *arguments, stream=None, shared=0) launches it.\n\n"
-         "The grid and the block are ints or tuples. Without a stream it runs on that of "
-         "its arrays. `shared` is the bytes of dynamic shared memory."},
-        {0},
-    };
-    unsigned flags =
-        Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION | Py_TPFLAGS_HAVE_VECTORCALL;
-    kernel_class = cup_make_class("cuload.Kernel", sizeof(kernel), flags, slots, NULL);
-    if (!kernel_class || PyModule_AddType(module, kernel_class) < 0) return -1;
-    return PyModule_AddFunctions(module, functions);
+PyObject *cup_launch(PyObject *self, PyObject *const *arguments, size_t count, PyObject *keywords) {
+    PyObject *result;
+    CUP_LOCKED(result = launch((cup_kernel *)self, arguments, cup_argument_count(count), keywords));
+    return result;
 }

@@ -92,12 +92,13 @@ static int start(PyObject *module) {
     cup_type_CUstream.methods = cup_stream_methods;
     cup_type_CUfunction.attributes = cup_type_CUkernel.attributes = cup_kernel_attributes;
     cup_init_causes();
-    bool failed =
-        cup_make_error(&cup_driver, "cuload.CudaError", module) < 0 ||
-        PyModule_AddStringConstant(module, "__version__", cup_version) < 0 ||
-        cup_init_threads() < 0 || cup_init_classes(module) < 0 || cup_init_lanes() < 0 ||
-        cup_init_contents() < 0 || cup_init_executables() < 0 || cup_init_host_memory(module) < 0 ||
-        cup_offer_core(module, &cup_handle_adapter, &cup_image) < 0 || cup_init_launch(module) < 0;
+    bool failed = cup_make_error(&cup_driver, "cuload.CudaError", module) < 0 ||
+                  PyModule_AddStringConstant(module, "__version__", cup_version) < 0 ||
+                  cup_init_threads() < 0 || cup_init_classes(module) < 0 || cup_init_lanes() < 0 ||
+                  cup_init_contents() < 0 || cup_init_executables() < 0 ||
+                  cup_init_host_memory(module) < 0 ||
+                  cup_offer_core(module, &cup_handle_adapter, &cup_image) < 0 ||
+                  cup_init_compiled(module) < 0;
     return failed ? -1 : 0;
 }
 

@@ -12,12 +12,6 @@ CUstream cup_stream_of(const cup_call *call) {
     return function->traits & CUP_PER_THREAD ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
 }
 
-bool cup_is_capturing(CUstream stream) {
-    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    if (stream != CU_STREAM_LEGACY) CUP_BRIEFLY(cup_quietly(cuStreamIsCapturing(stream, &status)));
-    return status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 static int destroy_stream(cup_note *note, bool succeeded) {
     (void)succeeded;
     CUP_WITHOUT_GIL(cup_quietly(cuStreamDestroy_v2(note->data)));

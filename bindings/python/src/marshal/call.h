@@ -134,18 +134,15 @@ static CUP_INLINE int cup_claim(cup_scope *scope, cup_handle *handle) {
     if (scope->claim_count == scope->claim_capacity && cup_grow_claims(scope) < 0) return -1;
     handle = cup_original(handle);
     scope->claims[scope->claim_count++] = (cup_handle *)Py_NewRef((PyObject *)handle);
-    for (handle->users++; handle->owner; handle->users++)
-        handle = handle->owner;
-    if (handle->type->traits & CUP_UNLOCKED) cup_note_unlocked(scope, handle);
+    cup_handle *outermost = cup_count_users(handle, 1);
+    if (outermost->type->traits & CUP_UNLOCKED) cup_note_unlocked(scope, outermost);
     return 0;
 }
 
 static inline void cup_drop_claims(cup_scope *scope) {
     while (scope->claim_count) {
         cup_handle *handle = scope->claims[--scope->claim_count];
-        handle->users--;
-        for (cup_handle *owner = handle->owner; owner; owner = owner->owner)
-            owner->users--;
+        cup_count_users(handle, -1);
         Py_DECREF((PyObject *)handle);
     }
 }

@@ -88,7 +88,7 @@ cup_handle *cup_stand_for(cup_type *type, uint64_t bits, PyObject *source, uint6
 
 /* Borrowed: the handle itself, unless it is a twin. */
 static inline cup_handle *cup_original(cup_handle *handle) {
-    return handle->is_twin ? handle->owner : handle;
+    return CUP_UNLIKELY(handle->is_twin) ? handle->owner : handle;
 }
 
 /* Whether this is host memory that the library has pointed at, and of which no more is known. */
@@ -106,8 +106,16 @@ extern uint64_t cup_broken_loans;
 
 static inline bool cup_is_alive(const cup_handle *handle) {
     for (; handle; handle = handle->owner)
-        if (handle->ended) return false;
+        if (CUP_UNLIKELY(handle->ended)) return false;
     return true;
+}
+
+/* While a handle has users, no other thread can end it or its owners. Gives the outermost. */
+static inline cup_handle *cup_count_users(cup_handle *handle, int change) {
+    for (; handle->owner; handle = handle->owner)
+        handle->users += (uint32_t)change;
+    handle->users += (uint32_t)change;
+    return handle;
 }
 
 /* Borrowed. NULL, without an exception, unless such a handle is known and alive. */
@@ -126,7 +134,7 @@ void cup_set_owner(cup_handle *handle, cup_handle *owner);
 /* Ends a handle and all that it owns. */
 void cup_end(cup_handle *handle);
 /* Raises the error for the use of a handle that has ended. Always -1. */
-int cup_refuse_ended(const cup_handle *handle);
+CUP_COLD int cup_refuse_ended(const cup_handle *handle);
 
 /* with.c: a handle that ends with its block */
 
@@ -261,13 +269,14 @@ static inline bool cup_take_int(const cup_type *type, PyObject *number, uint64_t
     else if (number != cup_zero)
         value = PyLong_AsLongLongAndOverflow(number, &overflow);
     *bits = (uint64_t)value;
-    return !overflow && value >= type->least && value <= type->most;
+    return CUP_LIKELY(!overflow && value >= type->least && value <= type->most);
 }
 
 static CUP_INLINE int cup_to_bits(cup_type *type, PyObject *object, uint64_t *bits) {
     PyTypeObject *given = Py_TYPE(object);
     bool is_int = given == &PyLong_Type || (given == type->python && type->kind == CUP_ENUM);
-    return is_int && cup_take_int(type, object, bits) ? 0 : cup_convert(type, object, bits);
+    if (CUP_LIKELY(is_int) && CUP_LIKELY(cup_take_int(type, object, bits))) return 0;
+    return cup_convert(type, object, bits);
 }
 
 static inline int cup_narrow_float(double value, uint64_t *bits) {
