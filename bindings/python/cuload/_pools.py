@@ -15,15 +15,14 @@ _WORTH_ASKING = 1 << 20
 _MOST_SEGMENTS = 4096
 # The stream of each segment of PyTorch's, by the driver's ID, which no other allocation ever gets.
 _segment_streams: dict[int, int | None] = {}
-# In the order of cup_meet_torch. PyTorch keeps its C functions stable. The two of C++ have their
+# In the order of cup_meet_torch. PyTorch keeps its C functions stable. The three of C++ have their
 # types in their names, and without them tensors are asked and told through Python.
 _TORCH_FUNCTIONS = (
     "aoti_torch_get_data_ptr",
     "aoti_torch_get_storage_offset",
     "aoti_torch_get_dtype",
     "aoti_torch_is_contiguous",
-    "aoti_torch_get_current_stream",
-    "aoti_torch_delete_stream",
+    "_ZN3c104cuda20getCurrentCUDAStreamEa",
     "_ZN2at6native6is_negERKNS_6TensorE",
     "_ZN2at6native18record_stream_cudaERNS_6TensorEN3c106StreamE",
 )

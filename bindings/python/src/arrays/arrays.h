@@ -159,9 +159,10 @@ int cup_refuse_lazy(PyObject *tensor, cup_element element);
 /* For an array that is to be held: makes its memory, as it is now, the `keeper`. */
 int cup_keep_storage(cup_array *array);
 
-/* A c10::Stream. Its first byte is the type of its device. */
+/* A c10::Stream, or a CUDAStream, which wraps one. */
 typedef struct {
-    uint64_t words[2];
+    uint64_t device; /* its type and number, and padding */
+    int64_t id;      /* among the streams of that device */
 } cup_torch_stream;
 
 /* A plain tensor is of one of PyTorch's own two classes, since any other may have more state. All
@@ -173,8 +174,7 @@ typedef struct {
     int32_t (*offset)(void *const *tensor, int64_t *elements);
     int32_t (*type)(void *const *tensor, int32_t *answer);
     int32_t (*contiguous)(void *const *tensor, bool *answer);
-    int32_t (*new_stream)(int32_t device, cup_torch_stream **current);
-    int32_t (*delete_stream)(cup_torch_stream *stream);
+    cup_torch_stream (*current_stream)(signed char device);
     bool (*negated)(void *const *tensor);
     void (*record_stream)(void *const *tensor, cup_torch_stream stream);
 } cup_torch_functions;

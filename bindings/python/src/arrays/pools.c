@@ -124,7 +124,8 @@ static cup_answer *remember_storage(const cup_array *array, bool safe) {
     return remember(key, array->keeper, cup_storage_address(array), array->stream, safe);
 }
 
-static int tell_of_plain_tensor(const cup_array *array, cup_torch_stream current) {
+static int tell_of_plain_tensor(const cup_array *array) {
+    cup_torch_stream current = cup_current_torch_stream(array->device);
     cup_answer *entry = remember_storage(array, true);
     if (entry) entry->to_record = current;
     cup_record_stream(array->tensor, current);
@@ -136,9 +137,7 @@ static int tell_torch(const cup_array *array, PyObject *stream) {
     static cup_name resizable = {.text = "resizable"}, record_stream = {.text = "record_stream"};
     int is_torchs = take_answer(cup_call_method(array->keeper, &resizable, NULL));
     if (is_torchs <= 0) return is_torchs;
-    cup_torch_stream current;
-    if (cup_is_plain_tensor(array->tensor) && cup_current_torch_stream(array->device, &current))
-        return tell_of_plain_tensor(array, current);
+    if (cup_is_plain_tensor(array->tensor)) return tell_of_plain_tensor(array);
     return take_answer(cup_call_method(array->tensor, &record_stream, stream)) < 0 ? -1 : 1;
 }
 

@@ -42,12 +42,12 @@ void cup_meet_torch(void) {
     met = true;
     PyObject *found = cup_call_helper("cuload._pools", "torch_functions", "()");
     PyObject *plain, *parameter, *sample;
-    unsigned long long head, storage, address, offset, type, contiguous, negated, new_stream,
-        delete_stream, record_stream;
+    unsigned long long head, storage, address, offset, type, contiguous, negated, current_stream,
+        record_stream;
     bool told = found && found != Py_None &&
-                PyArg_ParseTuple(found, "(OO)(OKK)(KKKKKKKK)", &plain, &parameter, &sample, &head,
-                                 &storage, &address, &offset, &type, &contiguous, &new_stream,
-                                 &delete_stream, &negated, &record_stream);
+                PyArg_ParseTuple(found, "(OO)(OKK)(KKKKKKK)", &plain, &parameter, &sample, &head,
+                                 &storage, &address, &offset, &type, &contiguous, &current_stream,
+                                 &negated, &record_stream);
     const void *table = told ? cup_exchange_table((PyTypeObject *)plain) : NULL;
     if (table && head == (uintptr_t)cup_head_of(sample) &&
         storage == (uintptr_t)cup_head_of(sample)->storage)
@@ -59,8 +59,7 @@ void cup_meet_torch(void) {
             .offset = (int32_t (*)(void *const *, int64_t *))(uintptr_t)offset,
             .type = (int32_t (*)(void *const *, int32_t *))(uintptr_t)type,
             .contiguous = (int32_t (*)(void *const *, bool *))(uintptr_t)contiguous,
-            .new_stream = (int32_t (*)(int32_t, cup_torch_stream **))(uintptr_t)new_stream,
-            .delete_stream = (int32_t (*)(cup_torch_stream *))(uintptr_t)delete_stream,
+            .current_stream = (cup_torch_stream (*)(signed char))(uintptr_t)current_stream,
             .negated = (bool (*)(void *const *))(uintptr_t)negated,
             .record_stream = (void (*)(void *const *, cup_torch_stream))(uintptr_t)record_stream,
         };
@@ -96,22 +95,6 @@ bool cup_is_part_of(const cup_familiar *storage, void *const *tensor, uint64_t a
     int64_t offset;
     return cup_torch.offset(tensor, &offset) == 0 &&
            address == storage->address + bytes_of(offset, storage->element);
-}
-
-/* PyTorch answers for its accelerator. Once a program has registered a backend of its own, that is
- * no longer CUDA, and record_stream would throw at such a stream. */
-bool cup_current_torch_stream(int device, cup_torch_stream *stream) {
-    enum { TORCH_CUDA = 1 };
-    static bool has_other_accelerator;
-    cup_torch_stream *made;
-    if (has_other_accelerator || cup_torch.new_stream(device, &made) != 0) {
-        has_other_accelerator = true; /* PyTorch would print the failure every time */
-        return false;
-    }
-    *stream = *made;
-    cup_torch.delete_stream(made);
-    int8_t device_type = *(const int8_t *)stream;
-    return device_type == TORCH_CUDA;
 }
 
 /* Any tensor */

@@ -53,17 +53,10 @@ static CUP_INLINE bool cup_confirm(PyObject *object, const cup_snapshot *before,
     return CUP_LIKELY(*address == storage->address) || cup_is_part_of(storage, tensor, *address);
 }
 
-/* Never fails. */
-static CUP_INLINE bool cup_is_current_torch_stream(int device, uint64_t stream) {
-    cup_consumer asking;
-    if (CUP_LIKELY(cup_ask_exchange_stream(cup_torch.table, device, &asking) == 0))
-        return asking.exchanged.stream == stream;
-    PyErr_Clear();
-    return false;
+/* For the device of a plain tensor. */
+static CUP_INLINE cup_torch_stream cup_current_torch_stream(int device) {
+    return cup_torch.current_stream((signed char)device);
 }
-
-/* Gives false, without an exception, if only Python can tell the current CUDA stream. */
-bool cup_current_torch_stream(int device, cup_torch_stream *stream);
 
 /* As the method does, for a plain tensor whose memory is PyTorch's own. Other threads may run
  * meanwhile, since one can hold the allocator's lock while it waits for the device. */

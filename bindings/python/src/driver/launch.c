@@ -256,11 +256,11 @@ static CUP_INLINE bool pass_tensors(const cup_kernel *self, PyObject *const *arg
     return all->stream != CUP_NO_STREAM;
 }
 
-/* Whether this is PyTorch's current stream, in the kernel's context, and is not being captured. */
-static CUP_INLINE bool is_usual_place(const cup_kernel *self, uint64_t stream) {
+/* Whether the stream is PyTorch's current one, in the kernel's context, and is not captured. */
+static CUP_INLINE bool is_usual_place(const cup_kernel *self, const familiar_arguments *all) {
     if (CUP_UNLIKELY(!self->in_primary || cup_current_context() != self->context)) return false;
-    if (CUP_UNLIKELY(!cup_is_current_torch_stream(self->device, stream))) return false;
-    return !cup_is_capturing(cup_pointer(stream));
+    if (CUP_UNLIKELY(cup_current_torch_stream(self->device).id != all->to_record.id)) return false;
+    return !cup_is_capturing(cup_pointer(all->stream));
 }
 
 static CUP_APART bool pass_plain_number(PyObject *object, const cup_parameter *wanted,
@@ -278,7 +278,7 @@ static CUP_INLINE bool take_short_way(const cup_kernel *self, PyObject *const *a
     const cup_signature *signature = self->signature;
     if (CUP_UNLIKELY(signature->count > FEW_ARGUMENTS || !cup_streams_need_nothing())) return false;
     if (CUP_UNLIKELY(!pass_tensors(self, arguments, all))) return false;
-    if (CUP_UNLIKELY(!is_usual_place(self, all->stream))) return false;
+    if (CUP_UNLIKELY(!is_usual_place(self, all))) return false;
     for (int i = 0; i < signature->count; i++) {
         if (CUP_LIKELY(cup_is_plain_tensor(arguments[i])))
             cup_record_stream(arguments[i], all->to_record);
