@@ -10,7 +10,7 @@ import pytest
 
 from python.binding import SIMULATOR, cu
 from python.device import world
-from python.device.world import SIZE, Gate, filled, kernels, launch, read
+from python.device.world import SIZE, Exchanged, Gate, filled, kernels, launch, read
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -34,8 +34,11 @@ class Storage:
     def __init__(self, own):
         self.resizable, self.streams = lambda: own, []
 
+    def nbytes(self):
+        return SIZE
 
-class Tensor(world.Exchanged):
+
+class Tensor(Exchanged):
     """As much of PyTorch as tells its allocator of a stream."""
 
     def untyped_storage(self):
@@ -48,10 +51,11 @@ class Tensor(world.Exchanged):
 @pytest.fixture
 def torch(monkeypatch):
     cuda = SimpleNamespace(
-        current_stream=lambda device: SimpleNamespace(stream_id=0),
+        current_stream=lambda device: SimpleNamespace(stream_id=0, cuda_stream=Exchanged.current),
         get_allocator_backend=lambda: "native",
     )
-    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(Tensor=Tensor, cuda=cuda))
+    module = SimpleNamespace(Tensor=Tensor, UntypedStorage=Storage, cuda=cuda)
+    monkeypatch.setitem(sys.modules, "torch", module)
 
 
 @pytest.mark.usefixtures("torch")
@@ -81,6 +85,22 @@ def test_pytorch_is_told_of_each_use_of_its_own_memory_and_any_other_is_held(own
     assert [each() is None for each in watched] == [own] * 100
     gate.open()
     assert read(tensor.address) == 101
+
+
+@pytest.mark.usefixtures("torch")
+def test_a_tensor_is_held_if_the_current_stream_changes_during_the_call():
+    class Switching:
+        def __index__(self):
+            Exchanged.current = 0
+            return 1
+
+    stream = cu.cuStreamCreate(1)
+    gate, tensor, storage = Gate(stream), world.Library(stream).full(1, Tensor), Storage(own=True)
+    tensor.storage, alive = storage, weakref.ref(tensor)
+    launch(kernels.affine, stream, tensor, 1, Switching())
+    del tensor
+    assert (storage.streams, alive() is not None) == ([], True)
+    gate.open()
 
 
 @pytest.mark.usefixtures("torch")

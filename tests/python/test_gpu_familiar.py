@@ -151,6 +151,28 @@ def test_the_stream_is_the_one_that_is_current_now(module, familiar, torch, fami
     assert read(y) == 7
 
 
+def test_a_change_of_stream_during_a_launch_does_not_mislead_later_ones(module, full, torch):
+    class Switching:
+        def __index__(self):
+            torch.cuda.set_stream(second)
+            return 0
+
+    add, first, second, x = module["add"], torch.cuda.Stream(), torch.cuda.Stream(), full(0)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(first):
+        other = full(0)
+        add(1, 32, other, other, 0)
+    for _ in range(100):
+        with torch.cuda.stream(first):
+            add(1, 32, x, x, Switching())
+    torch.cuda.synchronize()
+    with torch.cuda.stream(second):
+        world.delay(second, 50_000)
+        x.fill_(7)
+        add(1, 32, x, x, 1)
+    assert read(x) == 14
+
+
 def test_a_capture_keeps_the_tensors(module, familiar, torch):
     with torch.cuda.stream(stream := torch.cuda.Stream()):
         add, y, x = module["add"], familiar(0), familiar(3)

@@ -63,6 +63,8 @@ def _torch_stream(kind: type, device: int, stream: int) -> Any:
     if torch.cuda.get_allocator_backend() not in ("native", "cudaMallocAsync"):
         return None
     current = torch.cuda.current_stream(device)
+    if (current.cuda_stream or _LEGACY_STREAM) != stream:
+        return None  # Python code that ran during the call has changed it
     is_external = stream != _LEGACY_STREAM and current.stream_id == stream
     return None if is_external else current
 

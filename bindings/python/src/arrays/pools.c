@@ -124,7 +124,12 @@ static cup_answer *remember_storage(const cup_array *array, bool safe) {
     return remember(key, array->keeper, cup_storage_address(array), array->stream, safe);
 }
 
+/* Python code that ran during the call may have made another stream current. Then this gives 0. */
 static int tell_of_plain_tensor(const cup_array *array) {
+    uint64_t stream;
+    if (cup_exchange_stream(cup_torch.table, array->device, &(cup_consumer){0}, &stream) < 0)
+        return -1;
+    if (stream != array->stream) return 0;
     cup_torch_stream current = cup_current_torch_stream(array->device);
     cup_answer *entry = remember_storage(array, true);
     if (entry) entry->to_record = current;
