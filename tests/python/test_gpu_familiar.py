@@ -10,6 +10,7 @@ from python.binding import INSTALLED, cu
 from python.device import world
 from python.device.test_causes import explanation
 from python.device.world import COUNT, Gate, read
+from python.test_gpu_pools import free_and_get_back
 
 pytestmark = pytest.mark.skipif(not INSTALLED, reason="needs a GPU: make test-gpu")
 
@@ -192,17 +193,10 @@ def test_a_storage_that_comes_back_to_its_address_is_not_reused_early(
         x = full(0)
     for _ in range(100):
         add(1, 32, y, x, 0)
-    storage, address = x.untyped_storage(), x.data_ptr()
-    storage.resize_(0)
-    torch.cuda.synchronize()
-    with torch.cuda.stream(home):
-        storage.resize_(4 * COUNT)
-        x.fill_(7)
-    home.synchronize()
-    assert x.data_ptr() == address
+    free_and_get_back(torch, x, home)
     gate = Gate(current)
     add(1, 32, y, x, 1)
-    storage.resize_(0)
+    x.untyped_storage().resize_(0)
     with torch.cuda.stream(home):
         other = full(9)
     home.synchronize()

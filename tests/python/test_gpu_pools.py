@@ -187,6 +187,18 @@ def test_a_negated_view_is_refused(torch, words, negate, launches):
         launch(kernels.add, None, words, negate(torch, numbers))
 
 
+def free_and_get_back(torch, tensor, home):
+    """Gives the tensor new memory of that stream's, at the same address and full of sevens."""
+    storage, address = tensor.untyped_storage(), tensor.data_ptr()
+    storage.resize_(0)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(home):
+        storage.resize_(4 * COUNT)
+        tensor.fill_(7)
+    home.synchronize()
+    assert tensor.data_ptr() == address
+
+
 @pytest.mark.parametrize("kind", ["Tensor", "subclass"])
 def test_a_familiar_storage_that_comes_back_to_its_address_is_not_reused_early(torch, words, kind):
     """Sharded training frees its parameters and gets them back in this way."""
@@ -195,17 +207,11 @@ def test_a_familiar_storage_that_comes_back_to_its_address_is_not_reused_early(t
         tensor = torch.zeros(COUNT, dtype=torch.int32, device="cuda")
     if kind == "subclass":
         tensor = tensor.as_subclass(type("Derived", (torch.Tensor,), {}))
-    storage, address = tensor.untyped_storage(), tensor.data_ptr()
+    storage = tensor.untyped_storage()
     with torch.cuda.stream(used_on):
         for _ in range(FAMILIAR):
             launch(kernels.add, used_on, nothing, tensor)
-    storage.resize_(0)
-    torch.cuda.synchronize()
-    with torch.cuda.stream(home):
-        storage.resize_(4 * COUNT)
-        tensor.fill_(7)
-    home.synchronize()
-    assert tensor.data_ptr() == address
+    free_and_get_back(torch, tensor, home)
     gate = Gate(used_on)
     with torch.cuda.stream(used_on):
         launch(kernels.add, used_on, words, tensor)
