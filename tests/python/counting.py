@@ -32,7 +32,7 @@ def calls_of_a_launch(stream, array):
 
 class Storage:
     def __init__(self, own):
-        self.resizable, self.streams = lambda: own, []
+        self.resizable, self.streams, self.sent, self._cdata = lambda: own, [], False, self
 
     def nbytes(self):
         return SIZE
@@ -54,7 +54,8 @@ def torch(monkeypatch):
         current_stream=lambda device: SimpleNamespace(stream_id=0, cuda_stream=Exchanged.current),
         get_allocator_backend=lambda: "native",
     )
-    module = SimpleNamespace(Tensor=Tensor, UntypedStorage=Storage, cuda=cuda)
+    core = SimpleNamespace(_has_Standard_Deleter=lambda storage: not storage.sent)
+    module = SimpleNamespace(Tensor=Tensor, UntypedStorage=Storage, cuda=cuda, _C=core)
     monkeypatch.setitem(sys.modules, "torch", module)
 
 
@@ -88,7 +89,20 @@ def test_pytorch_is_told_of_each_use_of_its_own_memory_and_any_other_is_held(own
 
 
 @pytest.mark.usefixtures("torch")
-def test_a_tensor_is_held_if_the_current_stream_changes_during_the_call():
+def test_a_tensor_is_held_once_it_has_been_sent_to_another_process():
+    tensor = world.Library(cu.CUstream(0)).full(1, Tensor)
+    tensor.storage, alive = Storage(own=True), weakref.ref(tensor)
+    for _ in range(100):
+        launch(kernels.affine, None, tensor, 1, 1)
+    gate, tensor.storage.sent = Gate(None), True
+    launch(kernels.affine, None, tensor, 1, 1)
+    del tensor
+    assert alive() is not None
+    gate.open()
+
+
+@pytest.mark.usefixtures("torch")
+def test_a_tensor_is_held_only_for_the_call_during_which_the_current_stream_changes():
     class Switching:
         def __index__(self):
             Exchanged.current = 0
@@ -100,6 +114,10 @@ def test_a_tensor_is_held_if_the_current_stream_changes_during_the_call():
     launch(kernels.affine, stream, tensor, 1, Switching())
     del tensor
     assert (storage.streams, alive() is not None) == ([], True)
+    later = world.Library(stream).full(1, Tensor)
+    later.storage = storage
+    launch(kernels.affine, stream, later, 1, 1)
+    assert len(storage.streams) == 1
     gate.open()
 
 

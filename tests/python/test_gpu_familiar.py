@@ -152,6 +152,52 @@ def test_the_stream_is_the_one_that_is_current_now(module, familiar, torch, fami
     assert read(y) == 7
 
 
+@pytest.mark.parametrize("way", ["short", "keyword", "cuLaunchKernel"])
+@pytest.mark.parametrize("launches", [0, 100])
+@pytest.mark.parametrize("kind", ["Tensor", "subclass"])
+def test_a_tensor_that_was_sent_to_another_process_is_not_reused_early(
+    module, familiar, full, torch, kind, launches, way
+):
+    kernel, home, y = module["add"], torch.cuda.Stream(), familiar(0)
+    add = {
+        "short": lambda *arguments: kernel(1, 32, *arguments),
+        "keyword": lambda *arguments: kernel(1, 32, *arguments, shared=0),
+        "cuLaunchKernel": lambda *arguments: world.launch(kernel.function, None, *arguments),
+    }[way]
+    with torch.cuda.stream(home):
+        x = full(0)
+    if kind == "subclass":
+        x = x.as_subclass(type("Derived", (torch.Tensor,), {}))
+    for _ in range(launches):
+        add(y, x, 0)
+    free_and_get_back(torch, x, home)  # PyTorch forgets what those launches told it.
+    # What a queue does, and then the receiver when it drops the tensor.
+    *_, counter, offset, _, _ = x.untyped_storage()._share_cuda_()
+    torch.UntypedStorage._release_ipc_counter_cuda(counter, offset)
+    gate = Gate(None)
+    add(y, x, 1)
+    del x
+    with torch.cuda.stream(home):
+        others = [full(9) for _ in range(8)]
+    home.synchronize()
+    gate.open()
+    assert (read(y), len(others)) == (7, 8)
+
+
+def test_a_familiar_tensor_is_neither_held_nor_asked_through_python(
+    module, familiar, torch, current, monkeypatch
+):
+    """This fails if a new PyTorch has closed the short way, which no result would show."""
+    add, y, gate = module["add"], familiar(1), Gate(current)
+    for name in ("untyped_storage", "record_stream", "is_neg", "__dlpack__"):
+        monkeypatch.setattr(torch.Tensor, name, None)
+    add(1, 32, y, y, 1)
+    alive = weakref.ref(y)
+    del y
+    assert alive() is None
+    gate.open()
+
+
 def test_a_change_of_stream_during_a_launch_does_not_mislead_later_ones(module, full, torch):
     class Switching:
         def __index__(self):

@@ -51,11 +51,14 @@ def owner_of(stream: int) -> object:
     return current if getattr(current, "_foreign_stream_ref", None) is None else None
 
 
-def _torch_stream(kind: type, device: int, stream: int) -> Any:
+@lru_cache(256)
+def torch_stream(kind: type, device: int, stream: int) -> Any:
     """PyTorch's object for its current stream, if record_stream may be given that. Otherwise None.
 
     PyTorch must not be told of an ExternalStream, which may be gone when it frees the tensor. A
     pluggable allocator may ignore what it is told.
+
+    If a finalizer has made another stream current, this raises LookupError, which no cache keeps.
     """
     torch = sys.modules.get("torch")
     if torch is None or not issubclass(kind, torch.Tensor):
@@ -64,12 +67,17 @@ def _torch_stream(kind: type, device: int, stream: int) -> Any:
         return None
     current = torch.cuda.current_stream(device)
     if (current.cuda_stream or _LEGACY_STREAM) != stream:
-        return None  # Python code that ran during the call has changed it
+        raise LookupError(stream)
     is_external = stream != _LEGACY_STREAM and current.stream_id == stream
     return None if is_external else current
 
 
-torch_stream = lru_cache(256)(_torch_stream)
+def has_torchs_deleter(storage: Any) -> bool:
+    """PyTorch ignores record_stream for a storage that has any other."""
+    try:
+        return bool(sys.modules["torch"]._C._has_Standard_Deleter(storage._cdata))
+    except AttributeError:
+        return False
 
 
 def torch_pools_on(storage: Any, stream: int) -> bool:
@@ -100,8 +108,8 @@ def _segment_stream(address: int) -> int | None:
     return None
 
 
-def torch_functions() -> tuple[tuple[type, type], tuple[Any, int, int], list[int]] | None:
-    """PyTorch's two classes of tensor, a sample with its C++ objects, and its functions."""
+def torch_functions() -> tuple[tuple[type, type], tuple[Any, int, int, int], list[int]] | None:
+    """PyTorch's two classes of tensor, a sample with its three addresses, and its functions."""
     import ctypes
 
     torch = sys.modules["torch"]
@@ -110,9 +118,9 @@ def torch_functions() -> tuple[tuple[type, type], tuple[Any, int, int], list[int
         found = [ctypes.cast(library[name], ctypes.c_void_p) for name in _TORCH_FUNCTIONS]
     except (AttributeError, OSError):
         return None
-    sample = torch.empty(0, device="cpu")
+    sample = torch.empty(1, device="cpu")
     return (
         (torch.Tensor, torch.nn.Parameter),
-        (sample, sample._cdata, sample.untyped_storage()._cdata),
+        (sample, sample._cdata, sample.untyped_storage()._cdata, sample.data_ptr()),
         [each.value or 0 for each in found],
     )

@@ -162,7 +162,7 @@ int cup_keep_storage(cup_array *array);
 /* A c10::Stream, or a CUDAStream, which wraps one. */
 typedef struct {
     uint64_t device; /* its type and number, and padding */
-    int64_t id;      /* among the streams of that device */
+    uint64_t id;     /* among the streams of that device */
 } cup_torch_stream;
 
 /* A plain tensor is of one of PyTorch's own two classes, since any other may have more state. All
@@ -177,6 +177,7 @@ typedef struct {
     cup_torch_stream (*current_stream)(signed char device);
     bool (*negated)(void *const *tensor);
     void (*record_stream)(void *const *tensor, cup_torch_stream stream);
+    const void *deleter; /* that of its allocator, once a tensor has shown it */
 } cup_torch_functions;
 
 extern cup_torch_functions cup_torch;

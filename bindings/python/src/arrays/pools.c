@@ -124,17 +124,25 @@ static cup_answer *remember_storage(const cup_array *array, bool safe) {
     return remember(key, array->keeper, cup_storage_address(array), array->stream, safe);
 }
 
-/* Python code that ran during the call may have made another stream current. Then this gives 0. */
-static int tell_of_plain_tensor(const cup_array *array) {
-    uint64_t stream;
-    if (cup_exchange_stream(cup_torch.table, array->device, &(cup_consumer){0}, &stream) < 0)
-        return -1;
-    if (stream != array->stream) return 0;
-    cup_torch_stream current = cup_current_torch_stream(array->device);
+/* The current stream gives only the device, since a finalizer may have changed it by now. */
+static int tell_of_plain_tensor(const cup_array *array, PyObject *stream) {
+    static cup_name stream_id = {.text = "stream_id"};
+    cup_torch_stream to_record = cup_current_torch_stream(array->device);
+    if (cup_take_unsigned(cup_attribute(stream, &stream_id), &to_record.id) < 0) return -1;
     cup_answer *entry = remember_storage(array, true);
-    if (entry) entry->to_record = current;
-    cup_record_stream(array->tensor, current);
-    return 1;
+    if (entry) entry->to_record = to_record;
+    return cup_record_stream(array->tensor, to_record);
+}
+
+/* The slow way to the answer of cup_record_stream, which also learns the deleter for it. */
+static int has_torch_heeded(const cup_array *array) {
+    static PyObject *ask;
+    const cup_storage_head *storage = cup_storage_of(array->tensor);
+    const void *deleter = storage ? storage->deleter : NULL;
+    if (!ask) ask = cup_helper("cuload._pools", "has_torchs_deleter");
+    int heeded = take_answer(ask ? PyObject_CallFunctionObjArgs(ask, array->keeper, NULL) : NULL);
+    if (heeded > 0 && deleter) cup_torch.deleter = deleter;
+    return heeded;
 }
 
 /* A storage that cannot be resized is another library's memory, which PyTorch cannot hold back. */
@@ -142,8 +150,12 @@ static int tell_torch(const cup_array *array, PyObject *stream) {
     static cup_name resizable = {.text = "resizable"}, record_stream = {.text = "record_stream"};
     int is_torchs = take_answer(cup_call_method(array->keeper, &resizable, NULL));
     if (is_torchs <= 0) return is_torchs;
-    if (cup_is_plain_tensor(array->tensor)) return tell_of_plain_tensor(array);
-    return take_answer(cup_call_method(array->tensor, &record_stream, stream)) < 0 ? -1 : 1;
+    if (cup_is_plain_tensor(array->tensor)) {
+        int heeded = tell_of_plain_tensor(array, stream);
+        return heeded == 0 ? has_torch_heeded(array) : heeded;
+    }
+    if (take_answer(cup_call_method(array->tensor, &record_stream, stream)) < 0) return -1;
+    return has_torch_heeded(array);
 }
 
 static CUP_APART int entrust_storage(cup_array *array) {
@@ -151,7 +163,11 @@ static CUP_APART int entrust_storage(cup_array *array) {
     if (cup_keep_storage(array) < 0) return -1;
     if (!array->keeper) return 0;
     PyObject *stream = torch_stream_of(array);
-    if (!stream) return -1;
+    if (!stream) {
+        if (!PyErr_ExceptionMatches(PyExc_LookupError)) return -1;
+        PyErr_Clear();
+        return 0;
+    }
     int safe = stream == Py_None ? ask_helper(&ask, "torch_pools_on", array->keeper, array->stream)
                                  : tell_torch(array, stream);
     Py_DECREF(stream);
@@ -169,8 +185,7 @@ static int entrust_tensor(cup_array *array) {
     if (!known->safe) return 0;
     if (known->state == CUP_WANTED)
         known->state = cup_take_snapshot(array, &known->snapshot) ? CUP_TAKEN : CUP_IMPOSSIBLE;
-    cup_record_stream(array->tensor, known->to_record);
-    return 1;
+    return cup_record_stream(array->tensor, known->to_record);
 }
 
 int cup_entrust(cup_array *array) {
@@ -203,9 +218,7 @@ static int recognize_tensor(PyObject *tensor, cup_consumer *consumer, cup_famili
     *found = known->snapshot.storage;
     found->address = address;
     if (cup_exchange_stream(cup_torch.table, found->device, consumer, &current) < 0) return -1;
-    if (current != consumer->stream) return 0;
-    cup_record_stream(tensor, known->to_record);
-    return 1;
+    return current == consumer->stream && cup_record_stream(tensor, known->to_record);
 }
 
 static CUP_APART int recognize_cupy(PyObject *object, cup_consumer *consumer, cup_familiar *found) {

@@ -36,21 +36,28 @@ int cup_keep_storage(cup_array *array) {
 
 cup_torch_functions cup_torch;
 
+static bool has_known_layout(const PyObject *sample, uintptr_t tensor, uintptr_t storage,
+                             uintptr_t memory) {
+    const cup_tensor_head *head = cup_head_of(sample);
+    return (uintptr_t)head == tensor && (uintptr_t)head->storage == storage &&
+           (uintptr_t)head->storage->memory == memory &&
+           (uintptr_t)head->storage->to_delete == memory;
+}
+
 void cup_meet_torch(void) {
     static bool met;
     if (met) return;
     met = true;
     PyObject *found = cup_call_helper("cuload._pools", "torch_functions", "()");
     PyObject *plain, *parameter, *sample;
-    unsigned long long head, storage, address, offset, type, contiguous, negated, current_stream,
-        record_stream;
+    unsigned long long head, storage, memory, address, offset, type, contiguous, negated,
+        current_stream, record_stream;
     bool told = found && found != Py_None &&
-                PyArg_ParseTuple(found, "(OO)(OKK)(KKKKKKK)", &plain, &parameter, &sample, &head,
-                                 &storage, &address, &offset, &type, &contiguous, &current_stream,
-                                 &negated, &record_stream);
+                PyArg_ParseTuple(found, "(OO)(OKKK)(KKKKKKK)", &plain, &parameter, &sample, &head,
+                                 &storage, &memory, &address, &offset, &type, &contiguous,
+                                 &current_stream, &negated, &record_stream);
     const void *table = told ? cup_exchange_table((PyTypeObject *)plain) : NULL;
-    if (table && head == (uintptr_t)cup_head_of(sample) &&
-        storage == (uintptr_t)cup_head_of(sample)->storage)
+    if (table && has_known_layout(sample, head, storage, memory))
         cup_torch = (cup_torch_functions){
             .plain = (PyTypeObject *)Py_NewRef(plain),
             .parameter = (PyTypeObject *)Py_NewRef(parameter),

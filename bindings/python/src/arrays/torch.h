@@ -10,20 +10,25 @@ static inline void *const *cup_cpp_tensor(const PyObject *tensor) {
     return (void *const *)(tensor + 1);
 }
 
-/* How a C++ tensor begins. PyTorch does not promise that, so cup_meet_torch checks it. */
+/* How a C++ storage and tensor begin. PyTorch does not promise that, so cup_meet_torch checks. */
 typedef struct {
     const void *methods;
     uint64_t references;
-    const void *storage;
+    const void *memory, *deleter, *to_delete;
+} cup_storage_head;
+
+typedef struct {
+    const void *methods;
+    uint64_t references;
+    const cup_storage_head *storage;
 } cup_tensor_head;
 
 static inline const cup_tensor_head *cup_head_of(const PyObject *tensor) {
     return *cup_cpp_tensor(tensor);
 }
 
-/* The C++ object of a plain tensor's storage, which its views share; or else NULL. It is only ever
- * compared. */
-static inline const void *cup_storage_of(PyObject *tensor) {
+/* The C++ object of a plain tensor's storage, which its views share; or else NULL. */
+static inline const cup_storage_head *cup_storage_of(PyObject *tensor) {
     return cup_is_plain_tensor(tensor) ? cup_head_of(tensor)->storage : NULL;
 }
 
@@ -59,9 +64,14 @@ static CUP_INLINE cup_torch_stream cup_current_torch_stream(int device) {
 }
 
 /* As the method does, for a plain tensor whose memory is PyTorch's own. Other threads may run
- * meanwhile, since one can hold the allocator's lock while it waits for the device. */
-static CUP_INLINE void cup_record_stream(PyObject *tensor, cup_torch_stream stream) {
+ * meanwhile, since one can hold the allocator's lock while it waits for the device.
+ *
+ * Gives false unless PyTorch has heeded this. It ignores a storage with another deleter than its
+ * allocator's, such as one that has been sent to another process. A queue does that in a thread of
+ * its own, so the deleter is read last. */
+static CUP_INLINE bool cup_record_stream(PyObject *tensor, cup_torch_stream stream) {
     CUP_BRIEFLY(cup_torch.record_stream(cup_cpp_tensor(tensor), stream));
+    return CUP_LIKELY(cup_head_of(tensor)->storage->deleter == cup_torch.deleter);
 }
 
 #endif

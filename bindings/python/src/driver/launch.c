@@ -280,10 +280,11 @@ static CUP_INLINE bool take_short_way(const cup_kernel *self, PyObject *const *a
     if (CUP_UNLIKELY(!pass_tensors(self, arguments, all))) return false;
     if (CUP_UNLIKELY(!is_usual_place(self, all))) return false;
     for (int i = 0; i < signature->count; i++) {
-        if (CUP_LIKELY(cup_is_plain_tensor(arguments[i])))
-            cup_record_stream(arguments[i], all->to_record);
-        else if (!pass_plain_number(arguments[i], &signature->parameters[i], &all->rooms[i]))
-            return false;
+        bool passed =
+            CUP_LIKELY(cup_is_plain_tensor(arguments[i]))
+                ? cup_record_stream(arguments[i], all->to_record)
+                : pass_plain_number(arguments[i], &signature->parameters[i], &all->rooms[i]);
+        if (CUP_UNLIKELY(!passed)) return false;
     }
     return cup_is_alive(self->function);
 }
