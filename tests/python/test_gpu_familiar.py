@@ -152,6 +152,12 @@ def test_the_stream_is_the_one_that_is_current_now(module, familiar, torch, fami
     assert read(y) == 7
 
 
+def send(torch, tensor):
+    """What a queue does, and then the receiver when it drops the tensor."""
+    *_, counter, offset, _, _ = tensor.untyped_storage()._share_cuda_()
+    torch.UntypedStorage._release_ipc_counter_cuda(counter, offset)
+
+
 @pytest.mark.parametrize("way", ["short", "keyword", "cuLaunchKernel"])
 @pytest.mark.parametrize("launches", [0, 100])
 @pytest.mark.parametrize("kind", ["Tensor", "subclass"])
@@ -171,9 +177,7 @@ def test_a_tensor_that_was_sent_to_another_process_is_not_reused_early(
     for _ in range(launches):
         add(y, x, 0)
     free_and_get_back(torch, x, home)  # PyTorch forgets what those launches told it.
-    # What a queue does, and then the receiver when it drops the tensor.
-    *_, counter, offset, _, _ = x.untyped_storage()._share_cuda_()
-    torch.UntypedStorage._release_ipc_counter_cuda(counter, offset)
+    send(torch, x)
     gate = Gate(None)
     add(y, x, 1)
     del x
@@ -187,7 +191,7 @@ def test_a_tensor_that_was_sent_to_another_process_is_not_reused_early(
 def test_a_familiar_tensor_is_neither_held_nor_asked_through_python(
     module, familiar, torch, current, monkeypatch
 ):
-    """This fails if a new PyTorch has closed the short way, which no result would show."""
+    """This fails if a new PyTorch cannot be asked and told from C, which no result would show."""
     add, y, gate = module["add"], familiar(1), Gate(current)
     for name in ("untyped_storage", "record_stream", "is_neg", "__dlpack__"):
         monkeypatch.setattr(torch.Tensor, name, None)
@@ -231,12 +235,18 @@ def test_a_capture_keeps_the_tensors(module, familiar, torch):
         assert (read(y), alive() is not None) == (3, True)
 
 
+@pytest.mark.parametrize(("sent", "others"), [(False, 0), (True, 0), (True, 1)])
 def test_a_storage_that_comes_back_to_its_address_is_not_reused_early(
-    module, familiar, full, torch, current
+    module, familiar, full, torch, current, sent, others
 ):
+    """cuload remembers one answer in a few, and a launch with another tensor changes which."""
     add, home, y = module["add"], torch.cuda.Stream(), familiar(0)
     with torch.cuda.stream(home):
         x = full(0)
+    if sent:
+        send(torch, x)
+    for _ in range(others):
+        add(1, 32, y, full(0), 0)
     for _ in range(100):
         add(1, 32, y, x, 0)
     free_and_get_back(torch, x, home)

@@ -58,7 +58,8 @@ def torch_stream(kind: type, device: int, stream: int) -> Any:
     PyTorch must not be told of an ExternalStream, which may be gone when it frees the tensor. A
     pluggable allocator may ignore what it is told.
 
-    If a finalizer has made another stream current, this raises LookupError, which no cache keeps.
+    If Python code has changed the current stream during the call, this raises LookupError, so that
+    no answer is cached.
     """
     torch = sys.modules.get("torch")
     if torch is None or not issubclass(kind, torch.Tensor):

@@ -124,7 +124,7 @@ static cup_answer *remember_storage(const cup_array *array, bool safe) {
     return remember(key, array->keeper, cup_storage_address(array), array->stream, safe);
 }
 
-/* The current stream gives only the device, since a finalizer may have changed it by now. */
+/* The id comes from `stream`, since Python code may have changed the current one by now. */
 static int tell_of_plain_tensor(const cup_array *array, PyObject *stream) {
     static cup_name stream_id = {.text = "stream_id"};
     cup_torch_stream to_record = cup_current_torch_stream(array->device);
@@ -145,10 +145,12 @@ static int has_torch_heeded(const cup_array *array) {
     return heeded;
 }
 
-/* A storage that cannot be resized is another library's memory, which PyTorch cannot hold back. */
+/* A storage that cannot be resized is another library's memory, which PyTorch cannot hold back.
+ * That lasts, and so is remembered. Any other storage may get PyTorch's deleter back. */
 static int tell_torch(const cup_array *array, PyObject *stream) {
     static cup_name resizable = {.text = "resizable"}, record_stream = {.text = "record_stream"};
     int is_torchs = take_answer(cup_call_method(array->keeper, &resizable, NULL));
+    if (is_torchs == 0) remember_storage(array, false);
     if (is_torchs <= 0) return is_torchs;
     if (cup_is_plain_tensor(array->tensor)) {
         int heeded = tell_of_plain_tensor(array, stream);
@@ -158,20 +160,24 @@ static int tell_torch(const cup_array *array, PyObject *stream) {
     return has_torch_heeded(array);
 }
 
-static CUP_APART int entrust_storage(cup_array *array) {
+static int ask_of_torchs_pool(const cup_array *array) {
     static PyObject *ask;
+    int safe = ask_helper(&ask, "torch_pools_on", array->keeper, array->stream);
+    if (safe == 0) remember_storage(array, false);
+    return safe;
+}
+
+static CUP_APART int entrust_storage(cup_array *array) {
     if (cup_keep_storage(array) < 0) return -1;
     if (!array->keeper) return 0;
     PyObject *stream = torch_stream_of(array);
     if (!stream) {
         if (!PyErr_ExceptionMatches(PyExc_LookupError)) return -1;
         PyErr_Clear();
-        return 0;
+        return 0; /* another stream is current now, so the tensor is held this once */
     }
-    int safe = stream == Py_None ? ask_helper(&ask, "torch_pools_on", array->keeper, array->stream)
-                                 : tell_torch(array, stream);
+    int safe = stream == Py_None ? ask_of_torchs_pool(array) : tell_torch(array, stream);
     Py_DECREF(stream);
-    if (safe == 0) remember_storage(array, false);
     return safe;
 }
 

@@ -66,8 +66,8 @@ static CUP_INLINE cup_torch_stream cup_current_torch_stream(int device) {
 /* As the method does, for a plain tensor whose memory is PyTorch's own. Other threads may run
  * meanwhile, since one can hold the allocator's lock while it waits for the device.
  *
- * Gives false unless PyTorch has heeded this. It ignores a storage with another deleter than its
- * allocator's, such as one that has been sent to another process. A queue does that in a thread of
+ * Gives whether the storage is known to have the deleter of PyTorch's allocator. PyTorch ignores
+ * any other, such as one that has been sent to another process. A queue does that in a thread of
  * its own, so the deleter is read last. */
 static CUP_INLINE bool cup_record_stream(PyObject *tensor, cup_torch_stream stream) {
     CUP_BRIEFLY(cup_torch.record_stream(cup_cpp_tensor(tensor), stream));
