@@ -51,8 +51,7 @@ def owner_of(stream: int) -> object:
     return current if getattr(current, "_foreign_stream_ref", None) is None else None
 
 
-@lru_cache(256)
-def torch_stream(kind: type, device: int, stream: int) -> Any:
+def _torch_stream(kind: type, device: int, stream: int) -> Any:
     """PyTorch's object for its current stream, if record_stream may be given that. Otherwise None.
 
     PyTorch must not be told of an ExternalStream, which may be gone when it frees the tensor. A
@@ -71,6 +70,10 @@ def torch_stream(kind: type, device: int, stream: int) -> Any:
         raise LookupError(stream)
     is_external = stream != _LEGACY_STREAM and current.stream_id == stream
     return None if is_external else current
+
+
+# As a decorator, the cache would fail mypy's stubtest.
+torch_stream = lru_cache(256)(_torch_stream)
 
 
 def has_torchs_deleter(storage: Any) -> bool:
