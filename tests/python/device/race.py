@@ -61,9 +61,15 @@ def replace(name, make, destroy):
         destroy(old)
 
 
+def new_node(affine, words):
+    node = cu.CUDA_KERNEL_NODE_PARAMS(func=affine, **ONE_BLOCK)
+    node.kernelParams = Array(words), 1, 1
+    return node
+
+
 def shared_work(choose, affine, words):
     """Another thread may have destroyed any of these, or be using it."""
-    node = shared.setdefault("node", cu.CUDA_KERNEL_NODE_PARAMS(**ONE_BLOCK))
+    node = shared.setdefault("node", new_node(affine, words))
     steps = (
         lambda: replace("stream", lambda: cu.cuStreamCreate(1), cu.cuStreamDestroy),
         lambda: replace("graph", lambda: cu.cuGraphCreate(0), cu.cuGraphDestroy),
@@ -91,8 +97,7 @@ def shared_work(choose, affine, words):
 
 def shared_updates(choose, affine, words):
     """Two graphs of one node each take turns in updating an executable graph."""
-    name, node = choose(("left", "right")), cu.CUDA_KERNEL_NODE_PARAMS(func=affine, **ONE_BLOCK)
-    node.kernelParams = Array(words), 1, 1
+    name, node = choose(("left", "right")), new_node(affine, words)
 
     def new_graph():
         graph = cu.cuGraphCreate(0)
